@@ -1,0 +1,31 @@
+//! Runs a [`Plan`] in a traced sandbox and returns typed events. It knows nothing of skills or secrets.
+//!
+//! A run is four processes: the caller's [`Runner`], a re-executed supervisor that traces from outside the
+//! namespaces, the sandbox's init, and the command.
+
+#![deny(unsafe_code)]
+
+mod arch;
+mod cgroup;
+mod channel;
+mod confine;
+mod controller;
+mod error;
+mod mounts;
+mod network;
+mod outcome;
+mod plan;
+mod process;
+mod snapshot;
+#[allow(unsafe_code)]
+mod sys;
+mod trace;
+mod tree;
+
+pub use controller::{CgroupUse, Runner, SUPERVISOR_ARGUMENT, usable_cpus};
+pub use error::{Error, Step};
+pub use network::{NAME_SERVER, Traffic, Transmission};
+pub use outcome::{Access, Action, Address, Change, Ending, Event, Isolation, Limit, LimitKind, Outcome, Process};
+pub use plan::{Area, Bind, LABEL_PREFIX, Limits, NOTE_PREFIX, Plan, Writable};
+pub use process::supervisor::main as supervisor_main;
+pub use tree::{Node, Tree};

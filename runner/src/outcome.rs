@@ -1,0 +1,160 @@
+//! Everything that one run returns.
+
+use std::collections::BTreeSet;
+use std::net::SocketAddr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Node, Traffic};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Outcome {
+    pub ending: Ending,
+    pub processes: Vec<Process>,
+    /// Distinct events, in the order in which each first happened.
+    pub events: Vec<Event>,
+    pub changes: Vec<Change>,
+    pub limits_hit: BTreeSet<Limit>,
+    /// Reasons why `events` or `changes` may be incomplete.
+    pub holes: BTreeSet<String>,
+    pub traffic: Traffic,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    pub isolation: Isolation,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ending {
+    Exited(i32),
+    Signalled(i32),
+    /// It was ended while it waited for clients.
+    Serving,
+    /// It was ended at a limit.
+    #[default]
+    Stopped,
+}
+
+/// One started program. Threads and forks belong to the program that they are copies of.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Process {
+    /// An index into [`Outcome::processes`]. Only the first, which launches the command, has none.
+    pub parent: Option<usize>,
+    /// The program's path as invoked.
+    pub path: String,
+    pub arguments: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Event {
+    /// An index into [`Outcome::processes`].
+    pub process: usize,
+    pub action: Action,
+    /// Absent if the call succeeded or never returned.
+    pub errno: Option<i32>,
+    pub label: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    /// `path` is absolute, with links followed.
+    File {
+        access: Access,
+        path: String,
+    },
+    /// `path` is as invoked and `resolved` has links followed.
+    Exec {
+        path: String,
+        resolved: String,
+        arguments: Vec<String>,
+    },
+    /// Connecting a datagram socket sends nothing.
+    Connect {
+        address: Address,
+        datagram: bool,
+    },
+    Send {
+        address: Address,
+    },
+    Listen {
+        address: Address,
+    },
+    Refused {
+        call: String,
+    },
+    Note {
+        text: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Access {
+    Lookup,
+    Read,
+    Write,
+    MakeFolder,
+    Remove,
+    /// Mode, owner, times or extended attributes.
+    Attributes,
+}
+
+impl Access {
+    pub fn modifies(self) -> bool {
+        !matches!(self, Access::Lookup | Access::Read)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Address {
+    Inet(SocketAddr),
+    /// A path, or `@` and an abstract name.
+    Unix(String),
+}
+
+/// How a path in an area differs from the seed after the run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Change {
+    pub path: String,
+    pub existed: bool,
+    /// Absent if it was deleted. A FIFO or socket is an empty file.
+    pub now: Option<Node>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Limit {
+    Time,
+    Memory,
+    Tasks,
+    Disk,
+    Output,
+    Trace,
+    /// A process outlived the command and its grace.
+    Lingering,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Isolation {
+    pub landlock_abi: u32,
+    pub seccomp: bool,
+    pub limits: LimitKind,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum LimitKind {
+    #[default]
+    Rlimit,
+    CgroupV1,
+    CgroupV2,
+}
+
+impl LimitKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            LimitKind::Rlimit => "rlimit",
+            LimitKind::CgroupV1 => "cgroup-v1",
+            LimitKind::CgroupV2 => "cgroup-v2",
+        }
+    }
+}

@@ -1,0 +1,293 @@
+//! Follows every task of a sandbox with ptrace, from the command's first exec until none is left.
+
+mod decode;
+mod log;
+mod memory;
+mod paths;
+mod watch;
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::rc::Rc;
+use std::time::Duration;
+
+use nix::errno::Errno;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use self::decode::{Decoded, Decoder, Pending};
+use self::log::Log;
+pub use self::log::add_unseen_reads;
+use self::watch::{Verdict, Watch};
+use crate::channel::{Channel, Job, NetworkNeed, Progress};
+use crate::error::{During, Error, Result, Step};
+use crate::sys::{self, Resume};
+use crate::{Access, Action, Ending, Event, Limit, Outcome, Process, arch};
+
+/// EXITKILL ends the sandbox if the supervisor dies.
+pub const OPTIONS: i32 = libc::PTRACE_O_TRACESYSGOOD
+    | libc::PTRACE_O_TRACEFORK
+    | libc::PTRACE_O_TRACEVFORK
+    | libc::PTRACE_O_TRACECLONE
+    | libc::PTRACE_O_TRACEEXEC
+    | libc::PTRACE_O_TRACESECCOMP
+    | libc::PTRACE_O_EXITKILL;
+const TICK: Duration = Duration::from_millis(20);
+const RUN: Resume = Resume::Run { signal: 0 };
+
+#[derive(Default)]
+struct Task {
+    process: usize,
+    /// Shared by threads, so that work handed to a pool keeps its label.
+    label: Rc<RefCell<Option<String>>>,
+    is_thread: bool,
+    pending: Option<Pending>,
+}
+
+struct Tracer<'a> {
+    init: Pid,
+    command: Option<Pid>,
+    tasks: HashMap<Pid, Task>,
+    /// New tasks that stopped before their parent's fork was reported, and whether a tick has passed since.
+    unclaimed: HashMap<Pid, bool>,
+    /// New tasks that died before their parent's fork was reported.
+    stillborn: HashSet<Pid>,
+    decoder: Decoder,
+    log: Log,
+    watch: Watch<'a>,
+    controller: &'a Channel,
+    stopping: bool,
+}
+
+/// Returns once init has been reaped.
+pub fn run(init: Pid, root: OwnedFd, scratch: BorrowedFd, job: &Job, controller: &Channel) -> Result<Outcome> {
+    let mut tracer = Tracer {
+        init,
+        command: None,
+        tasks: HashMap::new(),
+        unclaimed: HashMap::new(),
+        stillborn: HashSet::new(),
+        decoder: Decoder::new(root),
+        log: Log::new(job.plan.limits.events),
+        watch: Watch::new(job, scratch),
+        controller,
+        stopping: false,
+    };
+    sys::tick_every(TICK).during(Step::Tracer, "the timer")?;
+    loop {
+        match sys::wait_any() {
+            Ok((pid, status)) => match tracer.handle(pid, status) {
+                // A task can be killed at any moment; its death is reported next.
+                Ok(()) | Err(Errno::ESRCH) => {}
+                Err(errno) => return Err(Error::new(Step::Tracer, errno)),
+            },
+            Err(Errno::EINTR) => {}
+            Err(Errno::ECHILD) => break,
+            Err(errno) => return Err(Error::new(Step::Tracer, errno)),
+        }
+        if sys::take_tick() {
+            tracer.tick()?;
+        }
+    }
+    sys::tick_every(Duration::ZERO).during(Step::Tracer, "the timer")?;
+    tracer.check_disk();
+    Ok(tracer.log.outcome)
+}
+
+impl Tracer<'_> {
+    fn handle(&mut self, pid: Pid, status: i32) -> nix::Result<()> {
+        if !libc::WIFSTOPPED(status) {
+            self.died(pid, status);
+            return Ok(());
+        }
+        let signal = libc::WSTOPSIG(status);
+        let resume = match status >> 16 {
+            libc::PTRACE_EVENT_SECCOMP => self.call_entered(pid)?,
+            libc::PTRACE_EVENT_FORK | libc::PTRACE_EVENT_VFORK => self.forked(pid, false)?,
+            libc::PTRACE_EVENT_CLONE => self.forked(pid, true)?,
+            libc::PTRACE_EVENT_EXEC => self.executed(pid)?,
+            libc::PTRACE_EVENT_STOP if pid != self.init && !self.tasks.contains_key(&pid) => {
+                self.unclaimed.insert(pid, false);
+                return Ok(());
+            }
+            libc::PTRACE_EVENT_STOP if signal == libc::SIGTRAP => RUN,
+            libc::PTRACE_EVENT_STOP => Resume::StayStopped,
+            _ if signal == libc::SIGTRAP | 0x80 => self.call_returned(pid)?,
+            _ => {
+                match signal {
+                    libc::SIGXFSZ => self.log.hit(Limit::Disk),
+                    libc::SIGXCPU => self.log.hit(Limit::Time),
+                    _ => {}
+                }
+                Resume::Run { signal }
+            }
+        };
+        if self.log.is_full() {
+            self.stop(Verdict::Over(Limit::Trace));
+        }
+        sys::resume(pid, resume)
+    }
+
+    fn call_entered(&mut self, pid: Pid) -> nix::Result<Resume> {
+        let call = sys::call_info(pid)?;
+        let mut needs = Vec::new();
+        let decoded = self.decoder.entry(pid, &call, &mut needs);
+        for need in needs {
+            self.ask_controller(need);
+        }
+        let alone = self.tasks.len() == 1;
+        let task = self.tasks.entry(pid).or_default();
+        match decoded {
+            Decoded::Nothing => {}
+            Decoded::Label(text) => *task.label.borrow_mut() = Some(text),
+            Decoded::Done(action, errno) => self.log.record(task.event(action, errno)),
+            Decoded::Hole(reason) => self.log.hole(reason),
+            Decoded::Refuse(call) => {
+                self.log.record(task.event(Action::Refused { call }, Some(libc::EPERM)));
+                arch::refuse_call(pid, Errno::EPERM)?;
+            }
+            // With no other task to swap the path, a read that was seen before has nothing new to tell.
+            Decoded::Await(Pending::Open(action @ Action::File { access: Access::Read, .. }))
+                if alone && self.log.has(&task.event(action.clone(), None)) => {}
+            Decoded::Await(pending) => {
+                let removes = pending.removes();
+                task.pending = Some(pending);
+                if removes {
+                    self.check_disk();
+                }
+                return Ok(Resume::UntilCallReturns);
+            }
+        }
+        Ok(RUN)
+    }
+
+    fn call_returned(&mut self, pid: Pid) -> nix::Result<Resume> {
+        let value = sys::call_info(pid)?.number;
+        let errno = (-4095..0).contains(&value).then(|| -value as i32);
+        let Some(task) = self.tasks.get_mut(&pid) else { return Ok(RUN) };
+        match task.pending.take() {
+            Some(Pending::Map) if errno == Some(libc::ENOMEM) && self.watch.uses_rlimits() => {
+                self.log.hit(Limit::Memory)
+            }
+            Some(Pending::Filter) if errno.is_none() => {
+                self.log.hole("a process installed a seccomp filter of its own, which can hide its attempts");
+            }
+            Some(pending) => {
+                for action in self.decoder.exit(pid, pending, value, errno) {
+                    if matches!(action, Action::Listen { .. }) && errno.is_none() {
+                        self.watch.began_listening();
+                    }
+                    self.log.record(task.event(action, errno.filter(|errno| *errno != libc::EINPROGRESS)));
+                }
+            }
+            None => {}
+        }
+        Ok(RUN)
+    }
+
+    fn forked(&mut self, parent: Pid, is_thread: bool) -> nix::Result<Resume> {
+        let child = sys::event_task(parent)?;
+        let task = self.tasks.get(&parent).map_or_else(Task::default, |parent| Task {
+            process: parent.process,
+            label: if is_thread { parent.label.clone() } else { Rc::new((*parent.label).clone()) },
+            is_thread,
+            pending: None,
+        });
+        self.command.get_or_insert(child);
+        if !self.stillborn.remove(&child) {
+            self.tasks.entry(child).or_insert(task);
+        }
+        if self.watch.too_many(self.tasks.len()) {
+            self.stop(Verdict::Over(Limit::Tasks));
+        }
+        if self.unclaimed.remove(&child).is_some() {
+            let _ = sys::resume(child, RUN);
+        }
+        Ok(RUN)
+    }
+
+    fn executed(&mut self, pid: Pid) -> nix::Result<Resume> {
+        // A thread that calls exec takes over the id of its leader.
+        let mut task = self.tasks.remove(&sys::event_task(pid)?).unwrap_or_default();
+        let action = self.decoder.started(pid, task.pending.take());
+        if let Action::Exec { path, arguments, .. } = &action {
+            let process = Process { parent: Some(task.process), path: path.clone(), arguments: arguments.clone() };
+            self.log.record(task.event(action, None));
+            task.process = self.log.add_process(process);
+        }
+        self.tasks.insert(pid, Task { is_thread: false, ..task });
+        Ok(RUN)
+    }
+
+    fn died(&mut self, pid: Pid, status: i32) {
+        let Some(mut task) = self.tasks.remove(&pid) else {
+            self.unclaimed.remove(&pid);
+            self.stillborn.insert(pid);
+            return;
+        };
+        for action in task.pending.take().map(Pending::into_actions).unwrap_or_default() {
+            self.log.record(task.event(action, None));
+        }
+        let ending = match libc::WIFEXITED(status) {
+            true => Ending::Exited(libc::WEXITSTATUS(status)),
+            false => Ending::Signalled(libc::WTERMSIG(status)),
+        };
+        if ending == Ending::Signalled(libc::SIGSYS) {
+            self.log.record(task.event(Action::Refused { call: "a call of another architecture".into() }, None));
+        }
+        if Some(pid) == self.command && !self.stopping {
+            self.log.outcome.ending = ending;
+            self.watch.command_ended();
+        }
+    }
+
+    fn tick(&mut self) -> Result<()> {
+        if sys::terminated() {
+            return Err(Error::new(Step::Supervisor, "it was told to stop"));
+        }
+        // A parent that is killed in the middle of a fork never reports it.
+        for (pid, _) in self.unclaimed.extract_if(|_, waited| std::mem::replace(waited, true)) {
+            self.tasks.insert(pid, Task::default());
+            let _ = sys::resume(pid, RUN);
+        }
+        self.check_disk();
+        let processes: Vec<_> = self.tasks.iter().filter(|(_, task)| !task.is_thread).map(|(pid, _)| *pid).collect();
+        if let Some(verdict) = self.watch.judge(&processes, self.log.outcome.events.len()) {
+            self.stop(verdict);
+        }
+        Ok(())
+    }
+
+    fn check_disk(&mut self) {
+        if self.watch.disk_is_full() {
+            self.log.hit(Limit::Disk);
+        }
+    }
+
+    fn stop(&mut self, verdict: Verdict) {
+        if std::mem::replace(&mut self.stopping, true) {
+            return;
+        }
+        match verdict {
+            Verdict::Over(limit) => self.log.hit(limit),
+            Verdict::IdleServer => self.log.outcome.ending = Ending::Serving,
+        }
+        // The kernel ends a PID namespace with its init. Once reaped, that id may be another process's.
+        if !self.stillborn.contains(&self.init) {
+            let _ = kill(self.init, Signal::SIGKILL);
+        }
+    }
+
+    fn ask_controller(&mut self, need: NetworkNeed) {
+        if self.controller.send(&Progress::Network(need)).and_then(|()| self.controller.receive::<()>()).is_err() {
+            self.log.hole("the network could not be answered");
+        }
+    }
+}
+
+impl Task {
+    fn event(&self, action: Action, errno: Option<i32>) -> Event {
+        Event { process: self.process, action, errno, label: self.label.borrow().clone() }
+    }
+}
