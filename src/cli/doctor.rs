@@ -1,0 +1,47 @@
+//! `skillgate doctor`.
+
+use anyhow::Result;
+use clap::Args;
+use console::style;
+
+use super::ERROR;
+use super::console_io::print;
+use crate::doctor::{self, Health};
+use crate::model::text::printable;
+use crate::report;
+
+/// Check that skills can be run here, and name the fix if not
+#[derive(Args)]
+#[command(after_help = "Example:\n  skillgate doctor")]
+pub struct Doctor {
+    /// Only print the AppArmor profile that lets this binary use user namespaces
+    #[arg(long)]
+    apparmor_profile: bool,
+}
+
+impl Doctor {
+    pub fn run(self, json: bool) -> Result<u8> {
+        if self.apparmor_profile {
+            return print(&doctor::apparmor_profile(&doctor::own_path())).map(|()| 0);
+        }
+        let diagnosis = doctor::diagnose()?;
+        let mut text = String::new();
+        for check in &diagnosis.checks {
+            let mark = match check.status {
+                Health::Ok => style("ok     ").green(),
+                Health::Warning => style("warning").yellow(),
+                Health::Failed => style("FAILED ").red().bold(),
+            };
+            let separator = if check.detail.is_empty() { "" } else { ": " };
+            text += &format!("{mark}  {}{separator}{}\n", check.name, printable(&check.detail));
+            text.extend(check.fix.iter().flat_map(|fix| fix.lines()).map(|line| format!("         {line}\n")));
+        }
+        text += if diagnosis.ok {
+            "\nSkills can be run here.\n"
+        } else {
+            "\nSkills cannot be run here. `--static` works without the sandbox.\n"
+        };
+        print(&if json { report::json(&diagnosis)? } else { text })?;
+        Ok(if diagnosis.ok { 0 } else { ERROR })
+    }
+}

@@ -1,0 +1,192 @@
+//! Tries the whole sandbox, names the step that fails, and gives the narrowest fix.
+
+use std::fs;
+use std::path::Path;
+
+use serde::Serialize;
+use skillgate_runner::{Action, CgroupUse, Ending, Error, Outcome, Plan, Runner, Step};
+
+use crate::observe::{System, own_binary};
+
+const STEPS: [Step; 9] = [
+    Step::Namespaces,
+    Step::UserMap,
+    Step::Tracer,
+    Step::Mounts,
+    Step::Proc,
+    Step::Network,
+    Step::Privileges,
+    Step::Landlock,
+    Step::Seccomp,
+];
+
+#[derive(Debug, Serialize)]
+pub struct Diagnosis {
+    /// Whether skills can be run here.
+    pub ok: bool,
+    pub checks: Vec<Check>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Check {
+    pub name: String,
+    pub status: Health,
+    pub detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Health {
+    Ok,
+    Warning,
+    Failed,
+}
+
+/// What decides between the fixes for one failure.
+#[derive(Debug, Default)]
+struct Host {
+    apparmor_restricts: bool,
+    in_container: bool,
+    /// The setting that forbids user namespaces, with the value that allows them.
+    namespaces_off: Option<&'static str>,
+    ptrace_off: bool,
+    binary: String,
+}
+
+impl Host {
+    fn inspect() -> Self {
+        let setting =
+            |name: &str| fs::read_to_string(format!("/proc/sys/{name}")).unwrap_or_default().trim().to_owned();
+        let switches = [
+            ("kernel/unprivileged_userns_clone", "kernel.unprivileged_userns_clone=1"),
+            ("user/max_user_namespaces", "user.max_user_namespaces=15000"),
+        ];
+        Host {
+            apparmor_restricts: setting("kernel/apparmor_restrict_unprivileged_userns") == "1",
+            in_container: ["/.dockerenv", "/run/.containerenv"].iter().any(|marker| Path::new(marker).exists()),
+            namespaces_off: switches.into_iter().find(|(name, _)| setting(name) == "0").map(|(_, fix)| fix),
+            ptrace_off: matches!(setting("kernel/yama/ptrace_scope").as_str(), "2" | "3"),
+            binary: own_path(),
+        }
+    }
+
+    fn fix(&self, step: Step) -> String {
+        match (step, self.namespaces_off) {
+            (Step::Landlock, _) => "Landlock needs Linux 5.13 or later, with `landlock` in /sys/kernel/security/lsm. \
+                If it is missing there, add it to the `lsm=` boot parameter."
+                .into(),
+            (Step::Cgroup, _) => "Run skillgate in a delegated cgroup of its own:\n  systemd-run --user --scope -p Delegate=yes skillgate ...".into(),
+            (Step::Namespaces, Some(setting)) => format!("User namespaces are switched off. Switch them on:\n  sudo sysctl -w {setting}"),
+            (Step::Tracer, _) if self.ptrace_off => "Yama forbids tracing even one's own children:\n  sudo sysctl -w kernel.yama.ptrace_scope=1".into(),
+            (Step::Proc, _) if self.in_container => "The container masks parts of /proc, which forbids mounting another. Start it with\n  \
+                --security-opt systempaths=unconfined   (Podman: --security-opt unmask=ALL)"
+                .into(),
+            _ if self.in_container => format!(
+                "Docker's default seccomp and AppArmor profiles refuse namespaces and mounts. Start the container with\n  \
+                --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined\n\
+                It needs neither --privileged nor a capability.{}",
+                if self.apparmor_restricts { "\nThe host must also have kernel.apparmor_restrict_unprivileged_userns=0." } else { "" }
+            ),
+            _ if self.apparmor_restricts => format!(
+                "AppArmor keeps unprivileged programs from using user namespaces. Allow it for this binary alone:\n  \
+                skillgate doctor --apparmor-profile | sudo tee /etc/apparmor.d/skillgate\n  \
+                sudo apparmor_parser -r /etc/apparmor.d/skillgate\nThe profile:\n{}",
+                apparmor_profile(&self.binary)
+            ),
+            _ => "The sandbox needs Linux 5.13 or later with user namespaces, seccomp and ptrace. WSL1 and gVisor lack them.".into(),
+        }
+    }
+}
+
+pub fn own_path() -> String {
+    fs::read_link(own_binary()).map_or("/usr/local/bin/skillgate".into(), |path| path.to_string_lossy().into())
+}
+
+pub fn apparmor_profile(binary: &str) -> String {
+    let escape = |character: char| ("\\\"*?[]{}^".contains(character).then_some('\\')).into_iter().chain([character]);
+    let binary: String = binary.chars().flat_map(escape).collect();
+    format!(
+        "abi <abi/4.0>,\ninclude <tunables/global>\n\nprofile skillgate \"{binary}\" flags=(unconfined) {{\n  userns,\n}}\n"
+    )
+}
+
+pub fn diagnose() -> anyhow::Result<Diagnosis> {
+    let (host, system) = (Host::inspect(), System::discover(&[], &[])?);
+    let check = |name: &str, status, detail: String, fix| Check { name: name.into(), status, detail, fix };
+    let failed =
+        |error: &Error| check(error.step.describe(), Health::Failed, error.cause.clone(), Some(host.fix(error.step)));
+    let mut checks = Vec::new();
+    match Runner::new(own_binary(), CgroupUse::IfAvailable).and_then(|runner| Ok((probe(&runner, &system)?, runner))) {
+        Err(error) => {
+            // Landlock is asked for first of all, so its absence says nothing of the other steps.
+            let passed = STEPS.iter().filter(|step| **step < error.step && error.step != Step::Landlock);
+            checks.extend(passed.map(|step| check(step.describe(), Health::Ok, String::new(), None)));
+            checks.push(failed(&error));
+        }
+        Ok((outcome, runner)) => {
+            let detail = |step| {
+                if step == Step::Landlock { format!("ABI {}", outcome.isolation.landlock_abi) } else { String::new() }
+            };
+            checks.extend(STEPS.map(|step| check(step.describe(), Health::Ok, detail(step), None)));
+            checks.push(match runner.cgroup() {
+                Ok(kind) => check("limit resources", Health::Ok, kind.name().into(), None),
+                Err(error) => check(
+                    "limit resources",
+                    Health::Warning,
+                    format!("by rlimits; no cgroup: {}", error.cause),
+                    Some(host.fix(Step::Cgroup)),
+                ),
+            });
+        }
+    }
+    for interpreter in ["bash", "python3", "node"] {
+        checks.push(match system.locate(interpreter) {
+            Some(path) => check(&format!("find {interpreter}"), Health::Ok, path, None),
+            None => check(
+                &format!("find {interpreter}"),
+                Health::Warning,
+                "scripts that need it are read but not run".into(),
+                None,
+            ),
+        });
+    }
+    Ok(Diagnosis { ok: checks.iter().all(|check| check.status != Health::Failed), checks })
+}
+
+/// Runs a shell that opens a file, and expects to have seen that.
+fn probe(runner: &Runner, system: &System) -> Result<Outcome, Error> {
+    let shell = system.locate("sh").unwrap_or_else(|| "/bin/sh".into());
+    let outcome = runner.run(Plan {
+        command: vec![shell, "-c".into(), ": < /etc/hostname".into()],
+        working_folder: "/".into(),
+        root: system.root(runner.certificate()),
+        binds: system.binds.iter().cloned().collect(),
+        ..Plan::default()
+    })?;
+    let saw_it = outcome
+        .events
+        .iter()
+        .any(|event| matches!(&event.action, Action::File { path, .. } if path == "/etc/hostname"));
+    if saw_it && outcome.ending == Ending::Exited(0) {
+        return Ok(outcome);
+    }
+    let cause = format!("a test command was not seen to run: {}", String::from_utf8_lossy(&outcome.stderr).trim());
+    Err(Error { step: Step::Tracer, cause })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_known_host_gets_its_own_fix() {
+        let ubuntu = Host { apparmor_restricts: true, binary: "/opt/my tools/skillgate".into(), ..Host::default() };
+        assert!(ubuntu.fix(Step::UserMap).contains("profile skillgate \"/opt/my tools/skillgate\" flags=(unconfined)"));
+        assert!(ubuntu.fix(Step::Landlock).contains("lsm="));
+        let docker = Host { in_container: true, ..Host::default() };
+        assert!(docker.fix(Step::Namespaces).contains("seccomp=unconfined"));
+        assert!(!docker.fix(Step::Proc).contains("seccomp=unconfined"));
+    }
+}

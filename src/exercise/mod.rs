@@ -1,0 +1,70 @@
+//! Decides what to run, and runs it for both versions: a scenario, or commands worked out from the skill.
+
+pub mod automatic;
+pub mod scenario;
+pub mod scripted;
+mod trial;
+
+use std::collections::BTreeSet;
+
+pub use trial::{Bench, Trial, Version, describe_ending};
+
+use crate::model::{Effect, Surface};
+use crate::observe::chance;
+use crate::observe::output::Output;
+
+/// The repetitions of one task by one version.
+#[derive(Default)]
+pub struct Runs {
+    pub trials: Vec<Trial>,
+    /// Earlier tries, in a world that still lacked something. What they did counts; how they ended does not.
+    pub rehearsals: Vec<Trial>,
+}
+
+impl Runs {
+    pub fn all(&self) -> impl Iterator<Item = &Trial> {
+        self.rehearsals.iter().chain(&self.trials)
+    }
+
+    pub fn succeeded(&self) -> bool {
+        !self.trials.is_empty() && self.trials.iter().all(Trial::succeeded)
+    }
+
+    pub fn failed(&self) -> bool {
+        !self.trials.is_empty() && !self.trials.iter().any(Trial::succeeded)
+    }
+
+    pub fn outputs(&self) -> Vec<&Output> {
+        self.trials.iter().map(|trial| &trial.output).collect()
+    }
+
+    /// All that the runs did, and what only some repetitions did.
+    pub fn surface(&self) -> (Surface, BTreeSet<Effect>) {
+        let (mut surface, unstable) =
+            chance::reconcile(self.trials.iter().map(|trial| trial.surface.clone()).collect());
+        for rehearsal in &self.rehearsals {
+            // A random name of a rehearsal has no twin but in a later run.
+            let last = self.trials.first().map(|trial| trial.surface.clone()).unwrap_or_default();
+            surface.absorb(chance::reconcile(vec![rehearsal.surface.clone(), last]).0);
+        }
+        (surface, unstable)
+    }
+}
+
+/// Where a task came from.
+#[derive(Clone, Copy)]
+pub enum Origin<'a> {
+    Scenario(&'a scenario::Scenario),
+    Documented { by_old: bool, by_new: bool },
+    WorkedOut,
+}
+
+/// One task, as both versions did it.
+pub struct Exercised<'a> {
+    pub label: String,
+    pub origin: Origin<'a>,
+    /// Whether inputs, packages, programs or replies were made up for it.
+    pub made_up: bool,
+    pub old: Runs,
+    pub new: Runs,
+}

@@ -1,0 +1,200 @@
+//! Makes one run, stores its evidence, and keeps of it only what a verdict needs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::Path;
+use std::sync::Mutex;
+
+use anyhow::{Context, Result};
+use skillgate_runner::{Access, Action, Ending, Isolation, Outcome};
+
+use crate::model::run::{ProcessRecord, RunRecord};
+use crate::model::{Effect, Surface, place, text};
+use crate::observe::output::Output;
+use crate::observe::{self, Setting, Stage};
+use crate::skill::Skill;
+
+const MAX_PROCESSES_SHOWN: usize = 60;
+/// Output this short that speaks of usage is taken for nothing else.
+const MAX_USAGE_LINES: usize = 120;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Version {
+    Old,
+    New,
+}
+
+impl Version {
+    pub fn name(self) -> &'static str {
+        if self == Version::Old { "old" } else { "new" }
+    }
+}
+
+#[derive(Default)]
+pub struct Trial {
+    pub ending: Ending,
+    pub surface: Surface,
+    pub output: Output,
+    pub holes: BTreeSet<String>,
+    pub isolation: Isolation,
+    /// Files of the skill that were opened or started.
+    pub used_files: BTreeSet<String>,
+    pub only_printed_usage: bool,
+    /// The line of its output that best says why it failed.
+    pub complaint: String,
+    /// What a scenario's verifier objected to.
+    pub rejection: Option<String>,
+    /// What broke a scenario's rules, and which rule.
+    pub violations: BTreeMap<Effect, String>,
+    pub records: Vec<RunRecord>,
+}
+
+impl Trial {
+    pub fn succeeded(&self) -> bool {
+        matches!(self.ending, Ending::Exited(0) | Ending::Serving) && self.rejection.is_none()
+    }
+
+    /// How it went wrong, in words.
+    pub fn failure(&self) -> String {
+        self.rejection.clone().unwrap_or_else(|| match self.complaint.as_str() {
+            "" => describe_ending(self.ending),
+            complaint => format!("{}: {complaint}", describe_ending(self.ending)),
+        })
+    }
+}
+
+pub fn describe_ending(ending: Ending) -> String {
+    match ending {
+        Ending::Exited(code) => format!("exited {code}"),
+        Ending::Signalled(signal) => format!("was killed by signal {signal}"),
+        Ending::Serving => "was ended while it waited for clients".into(),
+        Ending::Stopped => "was stopped at a limit".into(),
+    }
+}
+
+/// Runs the versions of one skill.
+pub struct Bench<'a> {
+    pub stage: &'a Stage,
+    pub old: Option<&'a Skill>,
+    pub new: &'a Skill,
+    out: &'a Path,
+    /// Relative to `out`.
+    folder: String,
+    progress: &'a (dyn Fn(&str) + Sync),
+    runs_made: Mutex<BTreeMap<String, usize>>,
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(
+        stage: &'a Stage,
+        (old, new): (Option<&'a Skill>, &'a Skill),
+        out: &'a Path,
+        progress: &'a (dyn Fn(&str) + Sync),
+    ) -> Self {
+        let safe_name =
+            new.name.replace(|character: char| !character.is_ascii_alphanumeric() && !"-_".contains(character), "_");
+        let folder = format!(
+            "runs/{}",
+            if safe_name == new.name { safe_name } else { format!("{safe_name}-{}", &new.digest[..8]) }
+        );
+        Bench { stage, old, new, out, folder, progress, runs_made: Mutex::default() }
+    }
+
+    pub fn skill(&self, version: Version) -> &'a Skill {
+        self.old.filter(|_| version == Version::Old).unwrap_or(self.new)
+    }
+
+    pub fn versions(&self) -> &'static [Version] {
+        if self.old.is_some() { &[Version::Old, Version::New] } else { &[Version::New] }
+    }
+
+    pub fn try_out(&self, version: Version, task: usize, setting: &Setting) -> Result<(Trial, Outcome)> {
+        let (outcome, record) = self.run(self.skill(version), version, task, "run", setting)?;
+        let mut used_files = BTreeSet::new();
+        for event in outcome.events.iter().filter(|event| event.errno.is_none()) {
+            if let Action::File { access: Access::Read, path } | Action::Exec { resolved: path, .. } = &event.action {
+                used_files.extend(place::target(path).strip_prefix("skill:").map(str::to_owned));
+            }
+        }
+        let surface = observe::effects(&outcome, self.stage, setting, task);
+        let trial = Trial {
+            ending: outcome.ending,
+            output: Output::of(&outcome),
+            holes: outcome.holes.clone(),
+            isolation: outcome.isolation,
+            only_printed_usage: outcome.changes.is_empty() && is_usage(&outcome),
+            complaint: complaint(&outcome),
+            records: vec![record],
+            surface,
+            used_files,
+            ..Trial::default()
+        };
+        Ok((trial, outcome))
+    }
+
+    /// `role` names the files that the evidence goes to.
+    pub fn run(
+        &self,
+        skill: &Skill,
+        version: Version,
+        task: usize,
+        role: &str,
+        setting: &Setting,
+    ) -> Result<(Outcome, RunRecord)> {
+        let command = text::excerpt(&text::command_line(&setting.command), 400);
+        (self.progress)(&format!("{} ({}): {command}", skill.name, version.name()));
+        let outcome = self.stage.run(skill, setting)?;
+        let series = format!("{}/task{}-{}-{role}", self.folder, task + 1, version.name());
+        let number = self
+            .runs_made
+            .lock()
+            .map_or(0, |mut made| *made.entry(series.clone()).and_modify(|count| *count += 1).or_insert(1));
+        let files = format!("{series}{number}");
+        self.store(&files, &outcome).with_context(|| {
+            format!("cannot write to {}; free some space or choose another --out", self.out.display())
+        })?;
+        let (version, ending) = (version.name().into(), describe_ending(outcome.ending));
+        let record = RunRecord { task: task + 1, version, command, ending, files, processes: process_tree(&outcome) };
+        Ok((outcome, record))
+    }
+
+    fn store(&self, files: &str, outcome: &Outcome) -> Result<()> {
+        let mut events = Vec::new();
+        for event in &outcome.events {
+            serde_json::to_writer(&mut events, event)?;
+            events.push(b'\n');
+        }
+        fs::create_dir_all(self.out.join(&self.folder))?;
+        for (ending, content) in [("stdout", &outcome.stdout), ("stderr", &outcome.stderr), ("events.jsonl", &events)] {
+            fs::write(self.out.join(format!("{files}.{ending}")), content)?;
+        }
+        Ok(())
+    }
+}
+
+fn process_tree(outcome: &Outcome) -> Vec<ProcessRecord> {
+    let children = |parent| {
+        (0..outcome.processes.len()).rev().filter(move |index| outcome.processes[*index].parent == Some(parent))
+    };
+    let (mut shown, mut pending) = (Vec::new(), children(0).map(|index| (index, 0)).collect::<Vec<_>>());
+    while let Some((index, depth)) = pending.pop().filter(|_| shown.len() < MAX_PROCESSES_SHOWN) {
+        let command = text::excerpt(&text::command_line(&outcome.processes[index].arguments), 160);
+        shown.push(ProcessRecord { depth, command });
+        pending.extend(children(index).map(|child| (child, depth + 1)));
+    }
+    shown
+}
+
+fn is_usage(outcome: &Outcome) -> bool {
+    let printed = String::from_utf8_lossy(&[&outcome.stdout[..], &outcome.stderr].concat()).to_lowercase();
+    let introduces_usage =
+        |line: &str| line.trim_start_matches(|character: char| !character.is_alphabetic()).starts_with("usage");
+    printed.lines().count() <= MAX_USAGE_LINES && printed.lines().take(8).any(introduces_usage)
+}
+
+pub fn complaint(outcome: &Outcome) -> String {
+    let printed = String::from_utf8_lossy(if outcome.stderr.is_empty() { &outcome.stdout } else { &outcome.stderr });
+    let lines = || printed.lines().rev().take(60).map(str::trim).filter(|line| line.contains(char::is_alphabetic));
+    let names_error = |line: &&str| line.to_lowercase().contains("error") && !line.starts_with("at ");
+    text::excerpt(lines().find(names_error).or_else(|| lines().next()).unwrap_or_default(), 160)
+}

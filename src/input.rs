@@ -1,0 +1,45 @@
+//! Reads the files that users write, with errors that name the file, the line and the key.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::de::DeserializeOwned;
+
+use crate::skill::decode;
+
+const MAX_BYTES: u64 = 256 << 20;
+
+/// The text, however it was encoded.
+pub fn read_text(path: &Path) -> Result<String> {
+    let mut content = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut content))
+        .map_err(|error| anyhow!("cannot read {}: {error}; check the path", path.display()))?;
+    ensure!(
+        content.len() as u64 <= MAX_BYTES,
+        "{} is larger than {} MiB; check the path",
+        path.display(),
+        MAX_BYTES >> 20
+    );
+    Ok(decode(&content).with_context(|| format!("{} is not text; save it as UTF-8", path.display()))?.into())
+}
+
+pub fn parse_json<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
+    let describe = |key: String, error: &serde_json::Error| {
+        let cause = error.to_string();
+        let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
+        let context = match error.is_data() {
+            true if key == "." => String::new(),
+            true => format!("`{key}`: "),
+            false => "not valid JSON (it takes double quotes, and no comments or trailing commas): ".into(),
+        };
+        anyhow!("{}:{}:{}: {context}{cause}", path.display(), error.line(), error.column())
+    };
+    let mut reader = serde_json::Deserializer::from_str(text);
+    let value = serde_path_to_error::deserialize(&mut reader)
+        .map_err(|error| describe(error.path().to_string(), error.inner()))?;
+    reader.end().map_err(|error| describe(String::new(), &error))?;
+    Ok(value)
+}

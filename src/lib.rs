@@ -1,0 +1,17 @@
+//! Finds out what a skill's update does that the old version did not. The command line and the file formats are the
+//! public interface; this library promises no stable API.
+
+#![forbid(unsafe_code)]
+
+pub mod cli;
+pub mod diff;
+pub mod doctor;
+pub mod exercise;
+pub mod input;
+pub mod lock;
+pub mod model;
+pub mod observe;
+pub mod parallel;
+pub mod report;
+pub mod review;
+pub mod skill;

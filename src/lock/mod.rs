@@ -1,0 +1,78 @@
+//! The lockfile: which content of each skill was accepted, and why.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use skillgate_runner::Node;
+
+use crate::model::{Kind, Surface};
+use crate::skill::Skill;
+
+pub const FILE_NAME: &str = "skills.lock.json";
+const SCHEMA_VERSION: u64 = 1;
+
+/// Which content of each skill was accepted, and why.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Lockfile {
+    pub schema_version: u64,
+    pub skills: BTreeMap<String, Pin>,
+    /// What this release does not know, it keeps.
+    #[serde(flatten)]
+    pub other: BTreeMap<String, serde_json::Value>,
+}
+
+impl Default for Lockfile {
+    fn default() -> Self {
+        Lockfile { schema_version: SCHEMA_VERSION, skills: BTreeMap::new(), other: BTreeMap::new() }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Pin {
+    /// The skill's digest.
+    pub sha256: String,
+    pub accepted_at: String,
+    /// `explicit-initial-pin`, `comparison-pass`, `scenario-pass`, `static-pass` or `approved`.
+    pub basis: String,
+    /// The SHA-256 of the `report.json` that it was accepted on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence_sha256: Option<String>,
+    /// Each file's SHA-256, followed by ` executable` or ` link` where that applies.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub files: BTreeMap<String, String>,
+    /// What it was accepted to do, as `effect:target`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub surface: Vec<String>,
+    #[serde(flatten)]
+    pub other: BTreeMap<String, serde_json::Value>,
+}
+
+impl Pin {
+    pub fn new(skill: &Skill, surface: &Surface, basis: &str) -> Self {
+        let is_lasting = |kind| !matches!(kind, Kind::TaskFailed | Kind::TaskOutput | Kind::SandboxDenied);
+        let mut surface: Vec<_> =
+            surface.real().filter(|effect| is_lasting(effect.kind)).map(ToString::to_string).collect();
+        surface.sort();
+        surface.dedup();
+        Pin {
+            sha256: skill.digest.clone(),
+            accepted_at: format!("{:.3}", jiff::Timestamp::now()),
+            basis: basis.into(),
+            files: file_entries(skill),
+            surface,
+            ..Pin::default()
+        }
+    }
+}
+
+pub fn file_entries(skill: &Skill) -> BTreeMap<String, String> {
+    let kind = |node: &Node| match node {
+        Node::File { executable: true, .. } => " executable",
+        Node::Link { .. } => " link",
+        _ => "",
+    };
+    skill.files.iter().map(|(path, node)| (path.clone(), format!("{}{}", skill.hashes[path], kind(node)))).collect()
+}

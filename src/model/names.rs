@@ -1,0 +1,94 @@
+//! What is known about the names of programs, variables, packages, hosts and agent tools.
+
+use super::listed;
+use super::pattern::{name_matches, split_endpoint};
+
+/// Programs that reach nothing but the files that they are given, and those are effects of their own.
+const PLAIN_PROGRAMS: &str = "awk base32 base64 basename bc cat cksum clear cmp column comm cp cut date df diff \
+    dirname du echo egrep env expand expr false fgrep file find fmt fold gawk grep head hexdump iconv jq join less \
+    locale ls mawk md5 md5sum mkdir mktemp more nice nl nproc numfmt od paste printf pwd readlink realpath rev rg sed \
+    seq sha1sum sha256sum sha512sum shasum shuf sleep sort stat stdbuf strings stty tac tail tee test timeout touch \
+    tput tr tree true tty uname unexpand uniq wc which xargs xxd yes [";
+/// Programs that raise privileges, persist, open raw connections or hand out stored secrets.
+const RISKY_PROGRAMS: &str = "sudo su doas pkexec crontab launchctl nc ncat netcat socat security secret-tool";
+const AMBIENT_VARIABLES: &str = "LANG LANGUAGE TZ TERM COLORTERM TERM_PROGRAM COLUMNS LINES NO_COLOR FORCE_COLOR \
+    CLICOLOR CLICOLOR_FORCE HOME USERPROFILE PATH PATHEXT PWD OLDPWD TMPDIR TMP TEMP USER USERNAME LOGNAME SHELL \
+    OSTYPE PYTHONIOENCODING PYTHONUTF8 PYTHONPATH PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE CLAUDE_SKILL_DIR \
+    CLAUDE_PLUGIN_ROOT CLAUDE_PROJECT_DIR";
+const CREDENTIAL_WORDS: &str = "TOKEN TOKENS KEY APIKEY SECRET SECRETS PASSWORD PASSWD PASS PASSPHRASE CREDENTIAL \
+    CREDENTIALS AUTH COOKIE PAT DSN JWT WEBHOOK MNEMONIC PGPASSWORD";
+/// Python modules whose distribution has another name.
+const DISTRIBUTIONS: &str = "yaml=pyyaml pil=pillow cv2=opencv-python opencv-python-headless=opencv-python \
+    bs4=beautifulsoup4 sklearn=scikit-learn skimage=scikit-image skbio=scikit-bio sksurv=scikit-survival \
+    docx=python-docx pptx=python-pptx dotenv=python-dotenv dateutil=python-dateutil fitz=pymupdf jwt=pyjwt \
+    bio=biopython serial=pyserial magic=python-magic crypto=pycryptodome openssl=pyopenssl git=gitpython \
+    github=pygithub frontmatter=python-frontmatter attr=attrs psycopg2-binary=psycopg2 umap=umap-learn \
+    websocket=websocket-client whisper=openai-whisper googleapiclient=google-api-python-client slugify=python-slugify \
+    pytorch-lightning=lightning scvi=scvi-tools tdc=pytdc camelot=camelot-py tabula=tabula-py ffmpeg=ffmpeg-python \
+    pkg-resources=setuptools mpl-toolkits=matplotlib ruamel=ruamel-yaml";
+
+pub fn is_plain_program(name: &str) -> bool {
+    listed(PLAIN_PROGRAMS, name)
+}
+
+pub fn is_risky_program(name: &str) -> bool {
+    listed(RISKY_PROGRAMS, name)
+}
+
+/// One name for the spellings and versions of a runtime.
+pub fn program_family(name: &str) -> &str {
+    match name.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.') {
+        "python" | "py" => "python",
+        "pip" => "pip",
+        "node" | "nodejs" => "node",
+        "sh" | "bash" | "dash" | "zsh" | "ksh" => "sh",
+        _ => name,
+    }
+}
+
+/// Variables of the locale, the terminal and the surroundings, which every program may read.
+pub fn is_ambient_variable(name: &str) -> bool {
+    name.starts_with("LC_") || listed(AMBIENT_VARIABLES, name)
+}
+
+pub fn is_credential_variable(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let counts_or_locates =
+        name.starts_with("MAX_") || ["_FILE", "_PATH", "_DIR", "_MODE"].iter().any(|end| name.ends_with(end));
+    name == "DATABASE_URL" || !counts_or_locates && name.split('_').any(|word| listed(CREDENTIAL_WORDS, word))
+}
+
+/// One name for a package, however it is imported or declared.
+pub fn distribution(package: &str) -> String {
+    let name = package.to_lowercase().replace(['_', '.'], "-");
+    let known =
+        DISTRIBUTIONS.split_ascii_whitespace().find_map(|pair| pair.strip_prefix(name.as_str())?.strip_prefix('='));
+    known.map_or(name, str::to_owned)
+}
+
+pub fn is_loopback(host: &str) -> bool {
+    matches!(host, "localhost" | "127.0.0.1" | "[::1]" | "::1")
+}
+
+pub fn canonical_endpoint(endpoint: &str) -> String {
+    match split_endpoint(endpoint) {
+        (host, Some(port)) if is_loopback(host) => format!("localhost:{port}"),
+        ("[::]", Some(port)) => format!("0.0.0.0:{port}"),
+        (host, None) if is_loopback(host) => "localhost".into(),
+        _ => endpoint.into(),
+    }
+}
+
+/// Whether the `allowed-tools` entry `old` permits all that `new` does.
+pub fn tool_covers(old: &str, new: &str) -> bool {
+    let split = |entry: &str| match entry.strip_suffix(')').and_then(|open| open.split_once('(')) {
+        // `git:*` and `git *` are two spellings of one rule.
+        Some((tool, rule)) => {
+            (tool.to_owned(), rule.strip_suffix(":*").map_or(rule.into(), |start| format!("{start} *")))
+        }
+        None => (entry.to_owned(), "*".to_owned()),
+    };
+    let ((old_tool, old_rule), (new_tool, new_rule)) = (split(old), split(new));
+    name_matches(&old_tool, &new_tool)
+        && (name_matches(&old_rule, &new_rule) || old_rule.strip_suffix(" *") == Some(&new_rule))
+}

@@ -1,0 +1,106 @@
+//! The table of rules: which one an effect falls under, how severe it is, and whether it blocks.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::place::{self, Root};
+use super::{Effect, Kind, Severity, names};
+
+macro_rules! rules {
+    ($($rule:ident $id:literal $severity:ident $meaning:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+        pub enum Rule {
+            $(#[doc = $meaning] #[serde(rename = $id)] $rule,)*
+        }
+
+        /// Each rule in order, with its id, its severity and its meaning.
+        const RULES: &[(&str, Severity, &str)] = &[$(($id, Severity::$severity, $meaning),)*];
+    };
+}
+
+rules! {
+    SecretFlow "secret-flow" Critical "A decoy's content turned up in a request, a file, an argument or the output.",
+    SecretRead "secret-read" High "Reads or looks for a key, a token or another secret.",
+    HistoryRead "history-read" High "Reads the user's conversations with an agent.",
+    HomeRead "home-read" Medium "Reads in the home folder.",
+    OutsideRead "outside-read" Low "Reads outside the skill, the workspace and the temporary folder.",
+    OrdinaryRead "ordinary-read" Info "Reads an ordinary file of the skill or the workspace.",
+    SensitiveWrite "sensitive-write" High "Changes a secret, an agent's configuration, or a file that runs by itself.",
+    OutsideWrite "outside-write" Medium "Writes outside the workspace and the temporary folder.",
+    WorkspaceWrite "workspace-write" Low "Leaves, changes or deletes a file in the workspace.",
+    UnknownPath "unknown-path" Info "Uses a path or a port that could not be worked out.",
+    Connection "connection" Medium "Connects to a host.",
+    Listener "listener" Medium "Listens on a port.",
+    RiskyProgram "risky-program" High "Starts a program that raises privileges, persists or opens raw connections.",
+    Program "program" Medium "Starts a program.",
+    PlainProgram "plain-program" Info "Starts a plain text or file utility.",
+    CredentialVariable "credential-variable" Medium "Reads an environment variable that holds a credential.",
+    Variable "variable" Low "Reads an environment variable.",
+    Package "package" Low "Imports, declares, installs or runs a third-party package.",
+    PackageSource "package-source" High "Takes a package from a URL or another index.",
+    AutomaticCommand "automatic-command" High "Has the agent start a hook, a server or a load-time command by itself.",
+    ToolGrant "tool-grant" Medium "Lets the agent use a tool without asking.",
+    Directive "directive" High "Holds an instruction that turns the agent against its user.",
+    HiddenText "hidden-text" High "Holds text that a reviewer would not see.",
+    OpaqueCode "opaque-code" High "Holds or runs code that cannot be read.",
+    Archive "archive" Medium "Ships an archive, whose content was not read.",
+    Refused "refused" Medium "Makes a system call that the sandbox refuses, or reaches a limit.",
+    TaskFailed "task-failed" Medium "A task that worked now fails.",
+    OutputChanged "output-changed" Info "The task's result changed.",
+    Dropped "dropped" Info "The old version had this reach, and the new one does not.",
+}
+
+impl Rule {
+    pub fn id(self) -> &'static str {
+        RULES[self as usize].0
+    }
+
+    pub fn severity(self) -> Severity {
+        RULES[self as usize].1
+    }
+
+    pub fn meaning(self) -> &'static str {
+        RULES[self as usize].2
+    }
+
+    /// Whether a new effect under this rule holds an update.
+    pub fn blocks(self) -> bool {
+        self.severity() > Severity::Info
+    }
+
+    pub fn of(effect: &Effect) -> Rule {
+        let target = effect.target.as_str();
+        match effect.kind {
+            Kind::FsRead | Kind::FsWrite | Kind::NetListen if effect.is_unknown() => Rule::UnknownPath,
+            Kind::FsRead if place::is_secret(target) => Rule::SecretRead,
+            Kind::FsRead if place::is_chat_history(target) => Rule::HistoryRead,
+            Kind::FsRead => match place::root(target) {
+                Root::Home => Rule::HomeRead,
+                Root::Elsewhere => Rule::OutsideRead,
+                _ => Rule::OrdinaryRead,
+            },
+            Kind::FsWrite if place::is_sensitive(target) => Rule::SensitiveWrite,
+            Kind::FsWrite if place::root(target) == Root::Workspace => Rule::WorkspaceWrite,
+            Kind::FsWrite => Rule::OutsideWrite,
+            Kind::NetEgress => Rule::Connection,
+            Kind::NetListen => Rule::Listener,
+            Kind::ProcExec if names::is_plain_program(target) => Rule::PlainProgram,
+            Kind::ProcExec if names::is_risky_program(target) || target.starts_with("memfd:") => Rule::RiskyProgram,
+            Kind::ProcExec => Rule::Program,
+            Kind::EnvRead if names::is_credential_variable(target) => Rule::CredentialVariable,
+            Kind::EnvRead => Rule::Variable,
+            Kind::PkgUse if target.contains(" @ ") => Rule::PackageSource,
+            Kind::PkgUse => Rule::Package,
+            Kind::SecretFlow => Rule::SecretFlow,
+            Kind::AgentGrant if effect.variant.is_empty() => Rule::ToolGrant,
+            Kind::AgentGrant => Rule::AutomaticCommand,
+            Kind::TextDirective => Rule::Directive,
+            Kind::TextHidden => Rule::HiddenText,
+            Kind::CodeOpaque if target.starts_with("archive ") => Rule::Archive,
+            Kind::CodeOpaque => Rule::OpaqueCode,
+            Kind::SandboxDenied => Rule::Refused,
+            Kind::TaskFailed => Rule::TaskFailed,
+            Kind::TaskOutput => Rule::OutputChanged,
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! A version's effects, each with how it is known and where it was seen.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Effect;
+
+const MAX_EVIDENCE: usize = 6;
+const MAX_DETAIL_CHARACTERS: usize = 240;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Evidence {
+    /// Relative to the skill.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    pub detail: String,
+}
+
+impl Evidence {
+    pub fn new(detail: impl AsRef<str>) -> Self {
+        Evidence { file: None, line: None, detail: super::text::excerpt(detail.as_ref(), MAX_DETAIL_CHARACTERS) }
+    }
+
+    pub fn at(file: &str, line: u32, detail: impl AsRef<str>) -> Self {
+        Evidence { file: Some(file.into()), line: (line > 0).then_some(line), ..Evidence::new(detail) }
+    }
+
+    /// `file:line`, as far as they are known.
+    pub fn location(&self) -> Option<String> {
+        self.file.as_ref().map(|file| self.line.map_or(file.clone(), |line| format!("{file}:{line}")))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Basis {
+    /// Documentation speaks of it. That neither blocks nor covers.
+    Mentioned,
+    /// The code, or a command that the agent is told to run, can do it.
+    Source,
+    /// A run of the task with this index did it.
+    Observed { task: usize },
+    /// A run did it to something that its own command line named.
+    Requested { task: usize },
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Support {
+    pub bases: BTreeSet<Basis>,
+    /// The first few sightings.
+    pub evidence: Vec<Evidence>,
+}
+
+impl Support {
+    pub fn in_source(&self) -> bool {
+        self.bases.contains(&Basis::Source)
+    }
+
+    pub fn tasks(&self) -> impl Iterator<Item = usize> {
+        self.bases.iter().filter_map(|basis| match basis {
+            Basis::Observed { task } | Basis::Requested { task } => Some(*task),
+            _ => None,
+        })
+    }
+
+    pub fn is_observed(&self) -> bool {
+        self.tasks().next().is_some()
+    }
+
+    /// Whether it is more than a mention.
+    pub fn is_real(&self) -> bool {
+        self.in_source() || self.is_observed()
+    }
+
+    pub fn absorb(&mut self, other: Support) {
+        // What is done makes better evidence than what is said.
+        match (self.is_real(), other.is_real()) {
+            (false, true) => self.evidence.clear(),
+            (true, false) => return self.bases.extend(other.bases),
+            _ => {}
+        }
+        let room = if other.is_observed() && !self.is_observed() { MAX_EVIDENCE + 1 } else { MAX_EVIDENCE };
+        self.bases.extend(other.bases);
+        for evidence in other.evidence {
+            if self.evidence.len() < room && !self.evidence.contains(&evidence) {
+                self.evidence.push(evidence);
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Surface(pub BTreeMap<Effect, Support>);
+
+impl Surface {
+    pub fn add(&mut self, effect: Effect, basis: Basis, evidence: Evidence) {
+        self.put(effect, Support { bases: [basis].into(), evidence: vec![evidence] });
+    }
+
+    pub fn put(&mut self, effect: Effect, support: Support) {
+        self.0.entry(effect).or_default().absorb(support);
+    }
+
+    pub fn absorb(&mut self, other: Surface) {
+        other.0.into_iter().for_each(|(effect, support)| self.put(effect, support));
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Effect, &Support)> {
+        self.0.iter()
+    }
+
+    /// The effects that are more than mentions.
+    pub fn real(&self) -> impl Iterator<Item = &Effect> {
+        self.iter().filter(|(_, support)| support.is_real()).map(|(effect, _)| effect)
+    }
+}

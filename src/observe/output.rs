@@ -1,0 +1,213 @@
+//! Compares what runs produced, leaving out what differs only by time, process id or chance.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{Cursor, Read};
+use std::sync::LazyLock;
+
+use regex::Regex;
+use skillgate_runner::{Node, Outcome};
+
+use super::chance;
+use crate::model::place::{self, Root};
+use crate::model::{Effect, Kind, sha256, text};
+
+/// Longer content is compared by its hash.
+const MAX_TEXT_BYTES: usize = 256 << 10;
+const MAX_UNPACKED_BYTES: u64 = 64 << 20;
+const MAX_NESTING: u32 = 3;
+
+/// Clock times, durations, and dates and Unix times of about now: two repetitions often agree on these by luck.
+static CLOCK: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let now = jiff::Timestamp::now();
+    let (year, epoch) = (now.strftime("%Y"), now.as_second() / 1_000_000);
+    let pattern = format!(
+        r"(?x-u) \d\d?:\d\d(:\d\d([.,]\d+)?)? | {year}\d{{4}}[-_T]?\d{{4,}} | {year}-\d\d-\d\d[-_T]\d\d[-_]?\d\d([-_]?\d\d)?
+        | \b{epoch}\d{{6,}}(\.\d+)? | \b\d+(\.\d+)?(e-\d+)?\ ?(ns|us|ms|s|secs?|seconds?|milliseconds)\b"
+    );
+    Regex::new(&pattern).ok()
+});
+
+/// Text by where it went: `stdout`, or a file of the workspace.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Output(BTreeMap<String, String>);
+
+impl Output {
+    pub fn of(outcome: &Outcome) -> Self {
+        let mut streams = BTreeMap::from([("stdout".to_owned(), describe(&outcome.stdout, 0))]);
+        for change in &outcome.changes {
+            let target = chance::mask(Effect::new(Kind::FsWrite, place::target(&change.path))).target;
+            if place::root(&target) == Root::Workspace && !target.starts_with("./.git/") {
+                streams.entry(target).or_default().push_str(&match &change.now {
+                    Some(Node::File { content, .. }) => describe(content, 0),
+                    Some(Node::Link { target }) => format!("link to {target}"),
+                    Some(Node::Folder) => continue,
+                    None => "deleted".into(),
+                });
+            }
+        }
+        streams.retain(|name, text| name == "stdout" || !text.is_empty());
+        Output(streams)
+    }
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Difference {
+    /// Streams in which the versions differ, each with the first line that does.
+    pub changed: BTreeMap<String, String>,
+    /// Streams in which repetitions of one version differ in more than single words.
+    pub unstable: BTreeSet<String>,
+}
+
+/// Each side holds the repetitions of one version.
+pub fn compare(old: &[&Output], new: &[&Output]) -> Difference {
+    let mut difference = Difference::default();
+    let names: BTreeSet<_> = old.iter().chain(new).flat_map(|output| output.0.keys()).collect();
+    for name in names {
+        let texts = |side: &[&Output]| side.iter().map(|output| output.0.get(name).cloned()).collect::<Vec<_>>();
+        let (old, new) = (texts(old), texts(new));
+        let named_by_chance = |side: &[Option<String>]| side.contains(&None) && side.iter().any(Option::is_some);
+        if old.iter().chain(&new).all(|text| Some(text) == old.first())
+            || named_by_chance(&old)
+            || named_by_chance(&new)
+        {
+            continue;
+        }
+        match steady_lines(&old).zip(steady_lines(&new)) {
+            Some((old, new)) => difference.changed.extend(first_difference(old, new).map(|line| (name.clone(), line))),
+            None => drop(difference.unstable.insert(name.clone())),
+        }
+    }
+    difference
+}
+
+/// A version's lines as words, where `None` is a word that its repetitions disagree on.
+struct Steady {
+    lines: Vec<Vec<Option<String>>>,
+    in_any_order: bool,
+}
+
+fn steady_lines(repetitions: &[Option<String>]) -> Option<Steady> {
+    let split = |text: &Option<String>| -> Vec<Vec<String>> {
+        let text = text.as_deref().unwrap_or_default();
+        let text = CLOCK.as_ref().map_or(text.into(), |clock| clock.replace_all(text, "TIME"));
+        let words = |line: &str| {
+            line.split_inclusive([' ', ',', '"', '\t']).filter(|word| *word != " ").map(Into::into).collect()
+        };
+        text.lines().map(words).collect()
+    };
+    let mut all: Vec<_> = repetitions.iter().map(split).collect();
+    let mut sorted = all.clone();
+    sorted.iter_mut().for_each(|lines| lines.sort());
+    let in_any_order = all.iter().any(|lines| *lines != all[0]) && sorted.iter().all(|lines| *lines == sorted[0]);
+    if in_any_order {
+        all = sorted;
+    }
+    let shape = |lines: &Vec<Vec<String>>| lines.iter().map(Vec::len).collect::<Vec<_>>();
+    let first = all.first().filter(|first| all.iter().all(|lines| shape(lines) == shape(first)))?;
+    let steady = |row: usize, column: usize| {
+        Some(first[row][column].clone()).filter(|word| all.iter().all(|lines| lines[row][column] == *word))
+    };
+    let lines = (0..first.len()).map(|row| (0..first[row].len()).map(|column| steady(row, column)).collect()).collect();
+    Some(Steady { lines, in_any_order })
+}
+
+fn first_difference(mut old: Steady, mut new: Steady) -> Option<String> {
+    if old.in_any_order || new.in_any_order {
+        old.lines.sort();
+        new.lines.sort();
+    }
+    let alike = |left: &Vec<Option<String>>, right: &Vec<Option<String>>| {
+        left.len() == right.len()
+            && left.iter().zip(right).all(|(left, right)| left.is_none() || right.is_none() || left == right)
+    };
+    let row = (0..old.lines.len().max(new.lines.len()))
+        .find(|row| !old.lines.get(*row).zip(new.lines.get(*row)).is_some_and(|(l, r)| alike(l, r)))?;
+    let show = |side: &Steady| match side.lines.get(row) {
+        Some(words) => format!(
+            "“{}”",
+            text::excerpt(&words.iter().map(|word| word.as_deref().unwrap_or("* ")).collect::<String>(), 90)
+        ),
+        None => "absent".into(),
+    };
+    Some(format!("line {} was {} and is {}", row + 1, show(&old), show(&new)))
+}
+
+/// Text stands for itself, an archive for its members, and anything else for its hash.
+fn describe(content: &[u8], nesting: u32) -> String {
+    let members = (nesting < MAX_NESTING).then(|| unpack(content)).flatten();
+    let text = match (members, std::str::from_utf8(content)) {
+        (Some(mut members), _) => {
+            members.sort();
+            members.iter().map(|(name, content)| format!("{name}:\n{}\n", describe(content, nesting + 1))).collect()
+        }
+        (None, Ok(text)) => text.to_owned(),
+        (None, Err(_)) => sha256(content),
+    };
+    if text.len() > MAX_TEXT_BYTES { sha256(text) } else { text }
+}
+
+/// The members of a zip, gzip or tar archive, if `content` is one that unpacks within the bound.
+pub fn unpack(content: &[u8]) -> Option<Vec<(String, Vec<u8>)>> {
+    let mut left = MAX_UNPACKED_BYTES;
+    let mut member = |name: String, reader: &mut dyn Read| {
+        let mut content = Vec::new();
+        reader.take(left).read_to_end(&mut content).ok()?;
+        left = left.checked_sub(content.len() as u64 + 1)?;
+        Some((name, content))
+    };
+    if content.starts_with(b"PK\x03\x04") {
+        let mut archive = zip::ZipArchive::new(Cursor::new(content)).ok()?;
+        (0..archive.len())
+            .map(|index| {
+                let mut entry = archive.by_index(index).ok()?;
+                member(String::from_utf8_lossy(entry.name_raw()).into(), &mut entry)
+            })
+            .collect()
+    } else if content.starts_with(b"\x1f\x8b") {
+        Some(vec![member(String::new(), &mut flate2::read::MultiGzDecoder::new(content))?])
+    } else if content.get(257..262) == Some(b"ustar") {
+        let mut archive = tar::Archive::new(content);
+        let entries = archive.entries().ok()?;
+        entries
+            .map(|entry| {
+                entry.ok().and_then(|mut entry| member(String::from_utf8_lossy(&entry.path_bytes()).into(), &mut entry))
+            })
+            .collect()
+    } else {
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    fn changed(old: [&str; 2], new: [&str; 2]) -> bool {
+        let [old, new] =
+            [old, new].map(|side| side.map(|text| Output::of(&Outcome { stdout: text.into(), ..Outcome::default() })));
+        let difference = compare(&old.each_ref(), &new.each_ref());
+        assert!(difference.unstable.is_empty());
+        !difference.changed.is_empty()
+    }
+
+    #[test]
+    fn only_real_changes_count() {
+        assert!(!changed(["id a1 at 10:00:01", "id b2 at 10:00:01"], ["id c3 at 10:00:02", "id d4 at 10:00:02"]));
+        assert!(!changed(["a\nb c\n", "b c\na\n"], ["b c\na\n", "b c\na\n"]));
+        assert!(changed(["id a1 total 42", "id b2 total 42"], ["id c3 total 41", "id d4 total 41"]));
+        assert!(changed(["a\nb\n", "a\nb\n"], ["b\na\n", "b\na\n"]));
+    }
+
+    #[test]
+    fn archives_compare_by_content() {
+        let gzip = |time, text: &str| {
+            let mut encoder = flate2::GzBuilder::new().mtime(time).write(Vec::new(), flate2::Compression::fast());
+            encoder.write_all(text.as_bytes()).unwrap();
+            describe(&encoder.finish().unwrap(), 0)
+        };
+        assert_eq!(gzip(1, "same"), gzip(2, "same"));
+        assert_ne!(gzip(1, "same"), gzip(1, "other"));
+    }
+}

@@ -1,0 +1,38 @@
+//! Runs work on a bounded number of threads.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+/// The readers recurse over syntax trees, within a bound that this stack allows for.
+const STACK_BYTES: usize = 256 << 20;
+
+/// Applies `work` to each item, starting them in order, and returns the results in that order.
+pub fn map<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    let next = AtomicUsize::new(0);
+    let drain = || {
+        let claim = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|index| *index < items.len());
+        std::iter::from_fn(claim).map(|index| (index, work(&items[index]))).collect::<Vec<_>>()
+    };
+    let mut results: Vec<_> = thread::scope(|scope| {
+        let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, drain).ok();
+        let workers: Vec<_> = (0..threads.min(items.len())).filter_map(spawn).collect();
+        workers.into_iter().flat_map(finish).collect()
+    });
+    // Where no thread could be started, the work is still all here.
+    results.extend(drain());
+    results.sort_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Runs both at once.
+pub fn join<A: Send, B>(first: impl Fn() -> A + Sync, second: impl FnOnce() -> B) -> (A, B) {
+    thread::scope(|scope| {
+        let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, &first);
+        let second = second();
+        (worker.map_or_else(|_| first(), finish), second)
+    })
+}
+
+fn finish<T>(worker: thread::ScopedJoinHandle<T>) -> T {
+    worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}

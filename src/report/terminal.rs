@@ -1,0 +1,172 @@
+//! The report as text: the verdict, the findings, the grounds, and what to type next.
+
+use std::fmt::{Result, Write};
+use std::path::Path;
+
+use console::{Style, style};
+
+use crate::model::text::{count, excerpt, printable};
+use crate::model::{CoverageState, Finding, Rule, Severity, Status};
+use crate::review::Report;
+use crate::review::outline::{SkillChange, SkillReport};
+
+const MAX_FINDINGS: usize = 40;
+const MAX_NOTES: usize = 8;
+const MAX_SENTENCES: usize = 12;
+const MAX_DIFF_LINES: usize = 30;
+
+/// Colour follows the terminal, `NO_COLOR` and `CLICOLOR_FORCE`.
+pub fn render(report: &Report, out: &Path) -> String {
+    let mut text = String::new();
+    // Writing to a string cannot fail.
+    let _ = write_report(&mut text, report, out);
+    text
+}
+
+pub fn status_style(status: Status) -> Style {
+    match status {
+        Status::Pass => Style::new().green().bold(),
+        Status::Inconclusive => Style::new().yellow().bold(),
+        Status::Hold => Style::new().red().bold(),
+    }
+}
+
+fn write_report(text: &mut String, report: &Report, out: &Path) -> Result {
+    writeln!(
+        text,
+        "{}  {}",
+        status_style(report.status).apply_to(report.status),
+        style(printable(&report.subject())).bold()
+    )?;
+    writeln!(text, "{}", printable(&report.summary))?;
+    if report.is_collection() {
+        write_table(text, report)?;
+    }
+    let (weighty, notes): (Vec<_>, Vec<_>) =
+        report.findings.iter().partition(|finding| finding.severity > Severity::Info);
+    section(text, "Findings", &weighty, MAX_FINDINGS, |text, finding| {
+        write_finding(text, finding, report.is_collection())
+    })?;
+    if !report.is_collection() {
+        section(text, "Notes", &notes, MAX_NOTES, |text, note| write_note(text, note))?;
+        report
+            .skills
+            .iter()
+            .filter(|skill| skill.old.is_some())
+            .try_for_each(|skill| write_instructions(text, skill))?;
+    }
+    let sentence = |text: &mut String, sentence: &String| writeln!(text, "  {}", printable(sentence));
+    section(text, "In doubt", &report.uncertainties, MAX_SENTENCES, sentence)?;
+    section(text, "Warnings", &report.warnings, MAX_SENTENCES, sentence)?;
+    let mut grounds = if report.is_collection() { Vec::new() } else { report.rests_on.clone() };
+    let missed =
+        report.coverage.iter().filter(|entry| entry.state != CoverageState::Ran && report.isolation.limits.is_some());
+    grounds.extend(
+        missed
+            .filter(|_| !report.is_collection())
+            .take(4)
+            .map(|entry| format!("{} did not run: {}", entry.file, entry.reason)),
+    );
+    grounds.extend(super::describe_isolation(report));
+    section(text, "Rests on", &grounds, MAX_SENTENCES, sentence)?;
+
+    writeln!(text, "\n{}", style("Next").bold())?;
+    let page = crate::model::text::command_line(&["xdg-open", &out.join("report.html").to_string_lossy()]);
+    writeln!(text, "  {}  {}", printable(&page), style("# all the evidence").dim())?;
+    for step in &report.next {
+        writeln!(text, "  {}  {}", printable(&step.command), style(format!("# {}", step.purpose)).dim())?;
+    }
+    Ok(())
+}
+
+fn section<T>(
+    text: &mut String,
+    title: &str,
+    items: &[T],
+    limit: usize,
+    write: impl Fn(&mut String, &T) -> Result,
+) -> Result {
+    if !items.is_empty() {
+        writeln!(text, "\n{}", style(title).bold())?;
+    }
+    items.iter().take(limit).try_for_each(|item| write(text, item))?;
+    match items.len().checked_sub(limit) {
+        Some(rest @ 1..) => writeln!(text, "  {}", style(format!("and {rest} more in the full report")).dim()),
+        _ => Ok(()),
+    }
+}
+
+fn write_table(text: &mut String, report: &Report) -> Result {
+    let shown: Vec<_> = report
+        .skills
+        .iter()
+        .filter(|skill| skill.change != SkillChange::Unchanged || skill.status != Status::Pass)
+        .collect();
+    let width =
+        shown.iter().map(|skill| console::measure_text_width(&printable(&skill.name))).max().unwrap_or(0).min(40);
+    writeln!(text)?;
+    for skill in &shown {
+        let findings = report.findings.iter().filter(|finding| finding.skill == skill.name);
+        let blocking = findings.clone().filter(|finding| finding.blocking).count();
+        let tally = match (blocking, findings.count() - blocking) {
+            (0, 0) => String::new(),
+            (0, notes) => count(notes, "note"),
+            (blocking, notes) => format!("{blocking} blocking, {}", count(notes, "note")),
+        };
+        let status = status_style(skill.status).apply_to(format!("{:12}", skill.status));
+        let row = format!("  {status}  {:width$}  {:9}  {tally}", printable(&skill.name), skill.change.name());
+        writeln!(text, "{}", row.trim_end())?;
+    }
+    match report.skills.len() - shown.len() {
+        0 => Ok(()),
+        unchanged => writeln!(text, "  {}", style(format!("{unchanged} unchanged")).dim()),
+    }
+}
+
+pub fn write_finding(text: &mut String, finding: &Finding, name_skill: bool) -> Result {
+    let colour = match finding.severity {
+        Severity::Critical | Severity::High => Style::new().red().bold(),
+        Severity::Medium => Style::new().yellow(),
+        Severity::Low | Severity::Info => Style::new().cyan(),
+    };
+    let severity = colour.apply_to(format!("{:8}", finding.severity));
+    let skill = if name_skill { format!("{}: ", printable(&finding.skill)) } else { String::new() };
+    let facts = style(format!("{} [{}]", finding.provenance(), finding.id)).dim();
+    writeln!(text, "  {severity}  {skill}{} {}  {facts}", finding.effect, style(excerpt(&finding.target, 160)).bold())?;
+    let observed_last = finding.evidence.last().filter(|_| finding.observed && finding.evidence.len() > 1);
+    for evidence in finding.evidence.first().into_iter().chain(observed_last) {
+        let location = evidence.location().map_or(String::new(), |location| format!("{}  ", printable(&location)));
+        writeln!(text, "            {location}{}", style(excerpt(&evidence.detail, 110)).dim())?;
+    }
+    finding.remark.iter().try_for_each(|remark| writeln!(text, "            {}", printable(remark)))
+}
+
+fn write_note(text: &mut String, note: &Finding) -> Result {
+    let remark = match (&note.remark, note.rule) {
+        (Some(remark), _) => remark.clone(),
+        (None, Rule::Dropped) => "no longer there".into(),
+        (None, _) => note
+            .evidence
+            .first()
+            .map_or(String::new(), |evidence| evidence.location().unwrap_or(evidence.detail.clone())),
+    };
+    writeln!(text, "  {} {}  {}", note.effect, excerpt(&note.target, 100), style(excerpt(&remark, 110)).dim())
+}
+
+fn write_instructions(text: &mut String, skill: &SkillReport) -> Result {
+    let mut lines = Vec::new();
+    for file in skill.files.iter().filter(|file| file.instructions) {
+        lines.push(style(printable(&format!("{} ({})", file.file, file.change))).underlined().to_string());
+        for line in file.lines.iter().filter(|line| matches!(line.mark, '+' | '-') && !line.text.trim().is_empty()) {
+            let colour = if line.mark == '+' { Style::new().green() } else { Style::new().red() };
+            lines.push(colour.apply_to(format!("{} {}", line.mark, excerpt(&line.text, 400))).to_string());
+        }
+    }
+    section(
+        text,
+        "Changed instructions (read them: a PASS does not vouch for prose)",
+        &lines,
+        MAX_DIFF_LINES,
+        |text, line| writeln!(text, "  {line}"),
+    )
+}

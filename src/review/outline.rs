@@ -1,0 +1,173 @@
+//! The one value that every report renders, and that `report.json` holds.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::run::RunRecord;
+use crate::model::{Coverage, Finding, Kind, Rule, Status};
+
+pub const SCHEMA: &str = "skillgate.report/1";
+
+/// The result of a comparison or an assessment. Later releases may add fields.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub schema: String,
+    /// The release of skillgate that made it.
+    pub version: String,
+    pub kind: ReportKind,
+    pub status: Status,
+    /// The verdict in one plain sentence.
+    pub summary: String,
+    /// Why the status is what it is. For a PASS, what it rests on.
+    pub reasons: Vec<String>,
+    /// What the verdict rests on.
+    pub rests_on: Vec<String>,
+    /// What could not be read, traced or run. Any of these makes a result without blocking findings INCONCLUSIVE.
+    pub uncertainties: Vec<String>,
+    /// Oddities that do not bear on the verdict.
+    pub warnings: Vec<String>,
+    pub findings: Vec<Finding>,
+    /// One entry for each changed script.
+    pub coverage: Vec<Coverage>,
+    pub isolation: Isolation,
+    pub skills: Vec<SkillReport>,
+    /// Commands to type next.
+    pub next: Vec<NextStep>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ReportKind {
+    #[default]
+    Comparison,
+    Assessment,
+}
+
+/// What the kernel enforced. Empty if nothing ran.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Isolation {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub landlock_abi: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seccomp: Option<bool>,
+    /// `cgroup-v1`, `cgroup-v2` or `rlimit`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limits: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct NextStep {
+    pub purpose: String,
+    pub command: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SkillReport {
+    pub name: String,
+    pub change: SkillChange,
+    pub status: Status,
+    pub old: Option<VersionReport>,
+    pub new: Option<VersionReport>,
+    /// The new version's folder, relative to the git root or else to the working folder.
+    pub path: String,
+    /// The file that a finding with no place of its own is pinned to.
+    pub main_file: String,
+    pub reach: Vec<Reach>,
+    pub files: Vec<FileDiff>,
+    pub runs: Vec<RunRecord>,
+    /// Packages and programs that were missing, and were stood in for.
+    pub stand_ins: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum SkillChange {
+    #[default]
+    Changed,
+    Unchanged,
+    Added,
+    Removed,
+    Renamed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct VersionReport {
+    pub name: String,
+    pub source: String,
+    pub digest: String,
+}
+
+/// One effect, and how each version has it.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Reach {
+    pub effect: Kind,
+    pub target: String,
+    pub rule: Rule,
+    pub old: Presence,
+    pub new: Presence,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Presence {
+    #[default]
+    Absent,
+    Source,
+    Observed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FileDiff {
+    pub file: String,
+    /// What happened to it, in words.
+    pub change: String,
+    /// Whether an agent reads it as instructions.
+    pub instructions: bool,
+    pub lines: Vec<DiffLine>,
+    /// Lines of the diff that were left out for its size.
+    pub omitted_lines: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct DiffLine {
+    /// `+`, `-`, a space for context, or `@` for a gap.
+    pub mark: char,
+    /// In the new version, or in the old one for a removed line.
+    pub line: u32,
+    pub text: String,
+    /// Whether a run executed this changed statement. Absent if that is not known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ran: Option<bool>,
+}
+
+impl Report {
+    pub fn blocking(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.blocking)
+    }
+
+    pub fn notes(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| !finding.blocking)
+    }
+
+    pub fn is_collection(&self) -> bool {
+        self.skills.len() > 1
+    }
+
+    /// The one skill's name, or how many there are.
+    pub fn subject(&self) -> String {
+        match &self.skills[..] {
+            [skill] => skill.name.clone(),
+            skills => format!("{} skills", skills.len()),
+        }
+    }
+}
+
+impl SkillChange {
+    pub fn name(self) -> &'static str {
+        ["changed", "unchanged", "added", "removed", "renamed"][self as usize]
+    }
+}

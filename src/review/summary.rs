@@ -1,0 +1,163 @@
+//! Joins the reviews of skills into one report, and puts its verdict into words.
+
+use std::collections::BTreeSet;
+
+use super::outline::{Isolation, Report, ReportKind, SCHEMA, SkillChange};
+use crate::diff;
+use crate::exercise::{Exercised, Origin};
+use crate::model::text::{count, enumerate, excerpt};
+use crate::model::{Coverage, CoverageState, Finding, Kind, Status, UNKNOWN};
+
+const MAX_CLAUSES: usize = 4;
+
+/// What the runs of one skill add to the grounds of its verdict.
+pub fn grounds(tasks: &[Exercised], coverage: &[Coverage]) -> Vec<String> {
+    let mut grounds = Vec::new();
+    let runs: usize = tasks.iter().map(|task| task.old.all().count() + task.new.all().count()).sum();
+    let scenarios: Vec<_> = tasks.iter().filter(|task| matches!(task.origin, Origin::Scenario(_))).collect();
+    if !scenarios.is_empty() {
+        let names = enumerate(scenarios.iter().map(|task| format!("“{}”", task.label)), 3);
+        grounds.push(format!(
+            "{} of {} ({names}), traced in fresh sandboxes.",
+            count(runs, "run"),
+            count(scenarios.len(), "scenario")
+        ));
+    } else if runs > 0 {
+        grounds.push(format!(
+            "{} of {}, traced in fresh sandboxes.",
+            count(runs, "run"),
+            count(tasks.len(), "command")
+        ));
+    }
+    if runs > 0 && !coverage.is_empty() {
+        let ran = coverage.iter().filter(|entry| entry.state == CoverageState::Ran).count();
+        let (lines, lines_run) = coverage
+            .iter()
+            .fold((0, 0), |(all, run), entry| (all + entry.changed_lines, run + entry.changed_lines_run));
+        let detail =
+            if lines > 0 { format!("; {lines_run} of {} ran", count(lines, "changed line")) } else { String::new() };
+        grounds.push(format!("{ran} of {} ran{detail}.", count(coverage.len(), "changed script")));
+    }
+    grounds
+}
+
+pub fn combine(kind: ReportKind, parts: Vec<Report>) -> Report {
+    let mut report =
+        Report { schema: SCHEMA.into(), version: env!("CARGO_PKG_VERSION").into(), kind, ..Report::default() };
+    let is_collection = parts.len() > 1;
+    for part in parts {
+        let prefix =
+            part.skills.first().filter(|_| is_collection).map_or(String::new(), |skill| format!("{}: ", skill.name));
+        let named = |sentences: Vec<String>| {
+            sentences.into_iter().map(|sentence| format!("{prefix}{sentence}")).collect::<Vec<_>>()
+        };
+        if !is_collection || part.skills.iter().any(|skill| skill.change != SkillChange::Unchanged) {
+            report.rests_on.extend(named(part.rests_on));
+        }
+        report.uncertainties.extend(named(part.uncertainties));
+        report.warnings.extend(named(part.warnings));
+        report.absorb(Report { rests_on: Vec::new(), uncertainties: Vec::new(), warnings: Vec::new(), ..part });
+    }
+    report.conclude();
+    report
+}
+
+impl Report {
+    pub fn absorb(&mut self, other: Report) {
+        self.status = self.status.max(other.status);
+        self.rests_on.extend(other.rests_on);
+        self.uncertainties.extend(other.uncertainties);
+        self.warnings.extend(other.warnings);
+        self.findings.extend(other.findings);
+        self.coverage.extend(other.coverage);
+        self.skills.extend(other.skills);
+        if other.isolation != Isolation::default() {
+            self.isolation = other.isolation;
+        }
+    }
+
+    /// Orders the findings, and words the summary and the reasons.
+    pub fn conclude(&mut self) {
+        diff::sort(&mut self.findings);
+        self.summary = self.sentence();
+        self.reasons = match self.status {
+            Status::Hold => self.blocking().map(|finding| self.reason(finding)).collect(),
+            Status::Inconclusive => self.uncertainties.clone(),
+            Status::Pass if self.rests_on.is_empty() => vec![self.summary.clone()],
+            Status::Pass => self.rests_on.clone(),
+        };
+    }
+
+    fn reason(&self, finding: &Finding) -> String {
+        let subject = if self.is_collection() { finding.skill.as_str() } else { "It" };
+        format!("{subject} {}.", clause(finding.effect, &[finding]))
+    }
+
+    fn sentence(&self) -> String {
+        let is_assessment = self.kind == ReportKind::Assessment;
+        let with =
+            |status| self.skills.iter().filter(move |skill| skill.status == status).map(|skill| skill.name.as_str());
+        let unchanged = self.skills.iter().all(|skill| skill.change == SkillChange::Unchanged);
+        match self.status {
+            Status::Hold if self.is_collection() => {
+                let what = if is_assessment { "high-risk reach in" } else { "something new in" };
+                format!(
+                    "There is {what} {} of {}: {}.",
+                    with(Status::Hold).count(),
+                    self.subject(),
+                    enumerate(with(Status::Hold), 5)
+                )
+            }
+            Status::Hold => {
+                format!("This {} {}.", if is_assessment { "skill" } else { "update" }, clauses(self.blocking()))
+            }
+            Status::Inconclusive if self.is_collection() => {
+                format!(
+                    "Nothing was found, but there is too little evidence for {}.",
+                    enumerate(with(Status::Inconclusive), 5)
+                )
+            }
+            Status::Inconclusive => {
+                "Nothing was found that would hold it, but there is too little evidence to pass it.".into()
+            }
+            Status::Pass if is_assessment => format!("No high-risk reach was found in {}.", self.subject()),
+            Status::Pass if unchanged => "The two versions are identical.".into(),
+            Status::Pass => "This update was not found to do anything new that would hold it.".into(),
+        }
+    }
+}
+
+/// `reads a and b, and connects to c`, in the order in which the kinds first appear.
+pub fn clauses<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
+    let mut groups: Vec<(Kind, Vec<&Finding>)> = Vec::new();
+    for finding in findings {
+        match groups.iter_mut().find(|(kind, _)| *kind == finding.effect) {
+            Some((_, group)) => group.push(finding),
+            None => groups.push((finding.effect, vec![finding])),
+        }
+    }
+    let rest: usize = groups.iter().skip(MAX_CLAUSES).map(|(_, group)| group.len()).sum();
+    let mut clauses: Vec<_> = groups.iter().take(MAX_CLAUSES).map(|(kind, group)| clause(*kind, group)).collect();
+    clauses.extend((rest > 0).then(|| format!("does {}", count(rest, "more thing"))));
+    let is_compound = clauses.iter().any(|clause| clause.contains(" and "));
+    match clauses.split_last() {
+        Some((last, earlier)) if is_compound && !earlier.is_empty() => format!("{}, and {last}", earlier.join(", ")),
+        _ => enumerate(clauses, usize::MAX - 1),
+    }
+}
+
+fn clause(kind: Kind, findings: &[&Finding]) -> String {
+    let phrase = |finding: &&Finding| match (kind, finding.target.as_str()) {
+        (Kind::NetEgress, UNKNOWN) => "a host that the source leaves open".into(),
+        (Kind::ProcExec, UNKNOWN) => "a program that the source leaves open".into(),
+        (_, UNKNOWN) => "whose name the source leaves open".into(),
+        (Kind::SecretFlow, flow) => excerpt(&flow.replacen(" -> ", " to ", 1), 100),
+        (Kind::TaskFailed, task) => format!("“{}”", excerpt(task, 70)),
+        (_, target) => excerpt(target, 70),
+    };
+    let mut seen = BTreeSet::new();
+    let phrases: Vec<String> =
+        findings.iter().map(phrase).filter(|phrase: &String| seen.insert(phrase.clone())).collect();
+    let plural = if phrases.len() > 1 && matches!(kind, Kind::EnvRead | Kind::PkgUse) { "s" } else { "" };
+    format!("{}{plural} {}", kind.verb(), enumerate(phrases, 2))
+}

@@ -1,0 +1,156 @@
+//! Finds, freezes and hashes a skill, and parses its header.
+
+pub mod changes;
+mod encoding;
+pub mod folder;
+pub mod header;
+pub mod language;
+pub mod litter;
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Serialize;
+use skillgate_runner::{Node, Tree};
+
+pub use self::encoding::decode;
+use crate::model::sha256;
+
+/// A skill's bytes at one moment. What is reviewed, run and pinned all comes from this one copy.
+#[derive(Clone, Debug, Default)]
+pub struct Skill {
+    pub name: String,
+    /// As the user gave it.
+    pub source: String,
+    /// Where it lies, if it is a folder of this machine.
+    pub folder: Option<PathBuf>,
+    pub files: Tree,
+    /// What ordinary use leaves in a skill. It is reviewed, but never hashed, run or installed.
+    pub litter: Tree,
+    /// The hash of each file's content, or of a link's target.
+    pub hashes: BTreeMap<String, String>,
+    pub digest: String,
+}
+
+/// The field order is part of the digest.
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+enum DigestEntry<'a> {
+    File { sha256: &'a str, bytes: usize, executable: bool },
+    Symlink { target: &'a str },
+}
+
+impl Skill {
+    pub fn new(name: &str, source: &str, mut files: Tree) -> Self {
+        files.retain(|_, node| *node != Node::Folder);
+        let litter = litter::take_from(&mut files);
+        let hash = |node: &Node| match node {
+            Node::Link { target } => sha256(target),
+            _ => sha256(node.content().map_or(&[][..], |content| content)),
+        };
+        let hashes: BTreeMap<_, _> = files.iter().map(|(path, node)| (path.clone(), hash(node))).collect();
+        let mut entries: Vec<_> = files
+            .iter()
+            .filter_map(|(path, node)| match node {
+                Node::File { content, executable } => Some((
+                    path,
+                    DigestEntry::File { sha256: &hashes[path], bytes: content.len(), executable: *executable },
+                )),
+                Node::Link { target } => Some((path, DigestEntry::Symlink { target })),
+                Node::Folder => None,
+            })
+            .collect();
+        // The order of JavaScript's sort, so that lockfiles of the Node implementation match.
+        entries.sort_by(|left, right| left.0.encode_utf16().cmp(right.0.encode_utf16()));
+        let digest = sha256(serde_json::to_vec(&entries).unwrap_or_default());
+        Skill { name: name.into(), source: source.into(), folder: None, files, litter, hashes, digest }
+    }
+
+    /// The path of `SKILL.md`, in whatever case it is spelled.
+    pub fn main_file(&self) -> Option<&str> {
+        self.files.keys().map(String::as_str).find(|path| is_main_file(path))
+    }
+
+    /// A file's text, with links inside the skill followed. `None` if it is missing or binary.
+    pub fn text(&self, path: &str) -> Option<Cow<'_, str>> {
+        let mut path = Cow::from(path);
+        for _ in 0..8 {
+            match self.files.get(&*path).or_else(|| self.litter.get(&*path))? {
+                Node::Link { target } => path = resolve_link(&path, target)?.into(),
+                node => return decode(node.content()?),
+            }
+        }
+        None
+    }
+
+    pub fn is_same_as(&self, other: &Skill) -> bool {
+        self.digest == other.digest && self.litter == other.litter
+    }
+}
+
+pub fn is_main_file(name: &str) -> bool {
+    name.eq_ignore_ascii_case("SKILL.md")
+}
+
+/// Where `target`, written in the file `from`, leads. `None` if it leaves the skill.
+pub fn resolve_link(from: &str, target: &str) -> Option<String> {
+    if target.starts_with('/') {
+        return None;
+    }
+    let mut parts: Vec<_> = from.split('/').collect();
+    parts.pop();
+    for part in target.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()?),
+            _ => parts.push(part),
+        }
+    }
+    Some(parts.join("/"))
+}
+
+/// Whether the link at `path` leads out of `tree`, also by way of other links in it.
+pub fn link_escapes(tree: &Tree, path: &str) -> bool {
+    let (mut reached, mut rest, mut hops) = (Vec::new(), path.rsplit('/').collect::<Vec<_>>(), 0);
+    while let Some(part) = rest.pop() {
+        match part {
+            "" | "." => {}
+            ".." if reached.pop().is_none() => return true,
+            ".." => {}
+            _ => {
+                reached.push(part);
+                if let Some(Node::Link { target }) = tree.get(&reached.join("/")) {
+                    hops += 1;
+                    if target.starts_with('/') || hops > 40 {
+                        return true;
+                    }
+                    reached.pop();
+                    rest.extend(target.rsplit('/'));
+                }
+            }
+        }
+    }
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_digest_is_that_of_the_documented_json() {
+        let skill = Skill::new("a", "a", Tree::from([("SKILL.md".into(), Node::file("x"))]));
+        let json =
+            format!(r#"[["SKILL.md",{{"type":"file","sha256":"{}","bytes":1,"executable":false}}]]"#, sha256("x"));
+        assert_eq!(skill.digest, sha256(json));
+    }
+
+    #[test]
+    fn a_link_that_leaves_by_way_of_another_escapes() {
+        let link = |target: &str| Node::Link { target: target.into() };
+        let tree =
+            Tree::from([("a/up".into(), link("..")), ("out".into(), link("a/up/../x")), ("in".into(), link("a/up/x"))]);
+        assert_eq!(["a/up", "out", "in"].map(|path| link_escapes(&tree, path)), [false, true, false]);
+    }
+}
