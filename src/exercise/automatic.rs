@@ -34,7 +34,13 @@ pub fn exercise(bench: &Bench, changes: &Changes) -> Result<Vec<Exercised<'stati
             Ok(Runs { trials, ..Runs::default() })
         };
         let (old, new) = parallel::join(|| runs(Version::Old), || runs(Version::New));
-        Ok(Exercised { label: command.join(" "), origin: *origin, made_up: false, old: old?, new: new? })
+        Ok(Exercised {
+            label: command.join(" ").replace("/skill/", ""),
+            origin: *origin,
+            made_up: false,
+            old: old?,
+            new: new?,
+        })
     };
     parallel::map(&tasks, bench.stage.jobs, run).into_iter().collect()
 }

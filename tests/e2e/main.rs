@@ -1,0 +1,16 @@
+//! End-to-end tests: the real binary on the real kernel.
+//!
+//! Every skill here is harmless even if the sandbox fails: it has a scratch home folder, made-up secrets, loopback
+//! addresses and names under `.test`.
+
+#![allow(clippy::unwrap_used)]
+
+#[macro_use]
+mod support;
+
+mod bad_input;
+mod compare;
+mod reports;
+mod sandbox;
+mod scenarios;
+mod tracer;
