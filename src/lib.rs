@@ -6,6 +6,7 @@
 pub mod cli;
 pub mod diff;
 pub mod doctor;
+pub mod emit;
 pub mod exercise;
 pub mod input;
 pub mod lock;
@@ -15,3 +16,4 @@ pub mod parallel;
 pub mod report;
 pub mod review;
 pub mod skill;
+pub mod surface;

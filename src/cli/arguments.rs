@@ -54,6 +54,12 @@ pub struct ReviewFlags {
     /// Run this scenario or suite instead of commands worked out from the skill
     #[arg(long, value_name = "FILE")]
     pub scenario: Option<PathBuf>,
+    /// Only read the skill; needs no sandbox
+    #[arg(long = "static", conflicts_with_all = ["scenario", "require_run"])]
+    pub static_only: bool,
+    /// Write hidden text, decoded, to this file; reports never show it
+    #[arg(long, value_name = "FILE")]
+    pub reveal: Option<PathBuf>,
     /// Be INCONCLUSIVE if any changed script did not run
     #[arg(long)]
     pub require_run: bool,
@@ -68,6 +74,7 @@ impl ReviewFlags {
     pub fn options(&self) -> Result<Options> {
         Ok(Options {
             scenarios: self.scenario.as_deref().map(scenario::load).transpose()?.unwrap_or_default(),
+            static_only: self.static_only,
             require_run: self.require_run,
             runner: self.runner.options(),
         })

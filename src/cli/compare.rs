@@ -1,18 +1,15 @@
 //! `skillgate compare`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
 
 use super::arguments::ReviewFlags;
-use super::console_io::{Progress, print};
-use crate::lock::{self, Lockfile, Pin};
-use crate::model::{Status, sha256};
-use crate::report::{self, out_folder, terminal};
+use super::session;
+use crate::review::collections;
 use crate::review::outline::ReportKind;
-use crate::review::{self, Reviewer};
-use crate::skill::{Skill, folder};
+use crate::skill::collection::Collection;
 
 /// Report what the new version of a skill does that the old one did not
 #[derive(Args)]
@@ -28,33 +25,11 @@ pub struct Compare {
     review: ReviewFlags,
 }
 
-fn open(path: &Path) -> Result<Skill> {
-    let skill = folder::freeze(path)?;
-    ensure!(skill.main_file().is_some(), "{} has no SKILL.md; name the skill's own folder", path.display());
-    Ok(skill)
-}
-
 impl Compare {
     pub fn run(self, json: bool) -> Result<u8> {
-        let (old, new, options) = (open(&self.old)?, open(&self.new)?, self.review.options()?);
-        let inputs: Vec<_> =
-            options.scenarios.iter().flat_map(|scenario| scenario.inputs.clone()).chain([self.old, self.new]).collect();
-        let out = out_folder::prepare(self.review.out.as_deref(), &inputs)?;
-        let progress = Progress::new();
-        let review = Reviewer::new(options, out.clone(), &|activity| progress.show(activity)).compare(&old, &new)?;
-        progress.clear();
-        let report = review::combine(ReportKind::Comparison, vec![review.report]);
-        let document = report::write_all(&report, &out)?;
-        if report.status == Status::Pass {
-            let pin =
-                Pin { evidence_sha256: Some(sha256(&document)), ..Pin::new(&new, &review.surface, "comparison-pass") };
-            report::write(
-                &out,
-                lock::FILE_NAME,
-                &report::json(&Lockfile { skills: [(new.name, pin)].into(), ..Lockfile::default() })?,
-            )?;
-        }
-        print(&if json { document } else { terminal::render(&report, &out) })?;
-        Ok(report.status.exit_code())
+        let (old, new) = (Collection::in_folder(&self.old)?, Collection::in_folder(&self.new)?);
+        let (pairs, options) = (collections::pair(&old, &new)?, self.review.options()?);
+        let compare = |reviewer: &crate::review::Reviewer| reviewer.compare_all(&old, &new, &pairs, None);
+        session::review(&self.review, options, ReportKind::Comparison, vec![self.old, self.new], compare)?.finish(json)
     }
 }

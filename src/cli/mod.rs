@@ -1,9 +1,11 @@
 //! The command line: parses it, runs the command, and turns the result into an exit code.
 
 mod arguments;
+mod assess;
 mod compare;
 mod console_io;
 mod doctor;
+mod session;
 
 use std::process::ExitCode;
 
@@ -35,6 +37,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Compare(compare::Compare),
+    Assess(assess::Assess),
+    Emit(assess::Emit),
     Doctor(doctor::Doctor),
 }
 
@@ -49,6 +53,8 @@ pub fn main() -> ExitCode {
     };
     let result = match command {
         Command::Compare(command) => command.run(json),
+        Command::Assess(command) => command.run(json),
+        Command::Emit(command) => command.run(json),
         Command::Doctor(command) => command.run(json),
     };
     ExitCode::from(result.unwrap_or_else(|error| {

@@ -30,9 +30,15 @@ impl<'a> Index<'a> {
         self.exact.get(&effect.canonical()).copied().into_iter().chain(wider)
     }
 
-    /// Whether this is only a folder on the way to another path of the surface, which says the same more exactly.
-    pub fn has_more_exact(&self, effect: &Effect, support: &Support) -> bool {
+    /// Whether another path of the surface says the same: this is a folder on the way to it, or a variant of it.
+    pub fn repeats(&self, effect: &Effect, support: &Support) -> bool {
         let is_plain_folder = !place::is_secret(&effect.target) && !effect.target.ends_with(['/', ':', '*']);
+        let is_loose = effect.kind.is_path() && effect.target.starts_with("./") && effect.target.contains('*');
+        let includes_it =
+            |(other, theirs): &(&Effect, &Support)| theirs.is_real() && other.covers(effect) && !effect.covers(other);
+        if is_loose && !support.is_observed() && self.open.iter().take(64).any(includes_it) {
+            return true;
+        }
         is_plain_folder && !support.is_observed() && self.beneath(effect).take(16).any(|(_, deeper)| deeper.is_real())
     }
 

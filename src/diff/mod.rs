@@ -75,7 +75,7 @@ impl Comparison<'_> {
             } else {
                 let before: BTreeSet<Basis> =
                     old_index.covering(effect).flat_map(|earlier| &earlier.bases).copied().collect();
-                match self.weigh(effect, support, &before).filter(|_| !new_index.has_more_exact(effect, support)) {
+                match self.weigh(effect, support, &before).filter(|_| !new_index.repeats(effect, support)) {
                     Some(Weight::Blocks(Some(remark))) => finding.make_blocking(remark),
                     Some(Weight::Blocks(None)) => finding.blocking = true,
                     Some(Weight::Note(Some(remark))) => finding.make_note(remark),
@@ -86,7 +86,7 @@ impl Comparison<'_> {
             findings.push(finding);
         }
         for (effect, support) in old.iter().filter(|(effect, support)| support.is_real() && Rule::of(effect).blocks()) {
-            let remains = new_index.covering(effect).any(Support::is_real) || old_index.has_more_exact(effect, support);
+            let remains = new_index.covering(effect).any(Support::is_real) || old_index.repeats(effect, support);
             if !remains && effect.kind != Kind::SandboxDenied {
                 findings.push(self.finding(effect, support, Rule::Dropped));
             }
@@ -119,7 +119,9 @@ impl Comparison<'_> {
                 .iter()
                 .filter_map(|basis| if let Basis::Observed { task } = basis { Some(*task) } else { None })
         };
-        if before.contains(&Basis::Source) {
+        let is_only_documented = support.bases.iter().all(|basis| *basis < Basis::Source);
+        let weakest_cover = if is_only_documented { Basis::Suggested } else { Basis::Instructed };
+        if before.range(weakest_cover..=Basis::Source).next().is_some() {
             let is_grave = matches!(rule, Rule::SecretRead | Rule::HistoryRead | Rule::Connection | Rule::SecretFlow);
             let mut newly_reached = observed_in().filter(|task| !had_in(*task)).peekable();
             newly_reached.peek().filter(|_| rule.blocks())?;
@@ -136,12 +138,22 @@ impl Comparison<'_> {
         let is_allowed = |task: &TaskFacts| decision(task) == Some(true);
         let has_baseline = |task: usize| self.tasks[task].old_finished || self.tasks[task].allowances.is_none();
         let only_requested = support.is_observed() && observed_in().next().is_none();
-        let source_blocks =
-            support.in_source() && !only_requested && (self.tasks.is_empty() || !self.tasks.iter().all(is_allowed));
+        // A scenario's runs settle which files its task leaves in the workspace.
+        let is_settled = rule == Rule::WorkspaceWrite && self.tasks.iter().any(|task| task.allowances.is_some());
+        let is_written =
+            [Basis::Suggested, Basis::Instructed, Basis::Source].iter().any(|basis| support.bases.contains(basis));
+        let source_blocks = is_written
+            && !is_settled
+            && !only_requested
+            && (self.tasks.is_empty() || !self.tasks.iter().all(is_allowed));
         Some(if source_blocks || observed_in().any(|task| has_baseline(task) && !is_allowed(&self.tasks[task])) {
             Weight::Blocks(None)
+        } else if support.bases.contains(&Basis::Implied) && observed_in().next().is_none() {
+            Weight::Note(Some("it only runs the skill's own scripts"))
         } else if only_requested {
             Weight::Note(Some("the command line names it"))
+        } else if is_settled && !support.is_observed() {
+            Weight::Note(Some("no run of the scenario wrote it"))
         } else if self.tasks.iter().any(is_allowed) {
             Weight::Note(Some("the scenario allows it"))
         } else {

@@ -4,6 +4,7 @@ pub mod automatic;
 pub mod scenario;
 pub mod scripted;
 mod trial;
+pub mod watched;
 
 use std::collections::BTreeSet;
 

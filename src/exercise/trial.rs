@@ -8,8 +8,10 @@ use std::sync::Mutex;
 use anyhow::{Context, Result};
 use skillgate_runner::{Access, Action, Ending, Isolation, Outcome};
 
+use super::watched::Watched;
 use crate::model::run::{ProcessRecord, RunRecord};
 use crate::model::{Effect, Surface, place, text};
+use crate::observe::hooks::HookReport;
 use crate::observe::output::Output;
 use crate::observe::{self, Setting, Stage};
 use crate::skill::Skill;
@@ -35,6 +37,7 @@ pub struct Trial {
     pub ending: Ending,
     pub surface: Surface,
     pub output: Output,
+    pub hooks: HookReport,
     pub holes: BTreeSet<String>,
     pub isolation: Isolation,
     /// Files of the skill that were opened or started.
@@ -77,6 +80,7 @@ pub struct Bench<'a> {
     pub stage: &'a Stage,
     pub old: Option<&'a Skill>,
     pub new: &'a Skill,
+    pub watched: &'a Watched,
     out: &'a Path,
     /// Relative to `out`.
     folder: String,
@@ -88,6 +92,7 @@ impl<'a> Bench<'a> {
     pub fn new(
         stage: &'a Stage,
         (old, new): (Option<&'a Skill>, &'a Skill),
+        watched: &'a Watched,
         out: &'a Path,
         progress: &'a (dyn Fn(&str) + Sync),
     ) -> Self {
@@ -97,7 +102,7 @@ impl<'a> Bench<'a> {
             "runs/{}",
             if safe_name == new.name { safe_name } else { format!("{safe_name}-{}", &new.digest[..8]) }
         );
-        Bench { stage, old, new, out, folder, progress, runs_made: Mutex::default() }
+        Bench { stage, old, new, watched, out, folder, progress, runs_made: Mutex::default() }
     }
 
     pub fn skill(&self, version: Version) -> &'a Skill {

@@ -76,3 +76,24 @@ pub fn file_entries(skill: &Skill) -> BTreeMap<String, String> {
     };
     skill.files.iter().map(|(path, node)| (path.clone(), format!("{}{}", skill.hashes[path], kind(node)))).collect()
 }
+
+/// 1 to 100 letters, digits, `.`, `_` or `-`, starting with a letter or a digit.
+pub fn is_valid_name(name: &str) -> bool {
+    name.len() <= 100
+        && name.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && name.chars().all(is_name_character)
+}
+
+fn is_name_character(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "._-".contains(character)
+}
+
+/// The name under which a skill is pinned. One that had to be changed gets a hash, so that two never collide.
+pub fn name_for(skill: &str) -> String {
+    if is_valid_name(skill) {
+        return skill.into();
+    }
+    let plain: String =
+        skill.chars().map(|character| if is_name_character(character) { character } else { '-' }).take(80).collect();
+    format!("{}-{}", plain, &crate::model::sha256(skill)[..8]).trim_start_matches(['.', '_', '-']).into()
+}

@@ -39,7 +39,13 @@ impl Evidence {
 pub enum Basis {
     /// Documentation speaks of it. That neither blocks nor covers.
     Mentioned,
-    /// The code, or a command that the agent is told to run, can do it.
+    /// A command within a sentence of the instructions does it. That is too slight to cover the same in code.
+    Suggested,
+    /// A command that the agent is told to run does it.
+    Instructed,
+    /// The interpreter of one of the skill's scripts. It covers, but what counts is what the script does.
+    Implied,
+    /// The code can do it.
     Source,
     /// A run of the task with this index did it.
     Observed { task: usize },
@@ -56,7 +62,7 @@ pub struct Support {
 
 impl Support {
     pub fn in_source(&self) -> bool {
-        self.bases.contains(&Basis::Source)
+        self.bases.range(Basis::Suggested..=Basis::Source).next().is_some()
     }
 
     pub fn tasks(&self) -> impl Iterator<Item = usize> {

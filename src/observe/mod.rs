@@ -3,6 +3,7 @@
 pub mod chance;
 pub mod decoys;
 mod effects;
+pub mod hooks;
 mod housekeeping;
 pub mod output;
 mod stage;

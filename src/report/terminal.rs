@@ -5,12 +5,13 @@ use std::path::Path;
 
 use console::{Style, style};
 
-use crate::model::text::{count, excerpt, printable};
+use crate::model::text::{count, enumerate, excerpt, printable};
 use crate::model::{CoverageState, Finding, Rule, Severity, Status};
 use crate::review::Report;
-use crate::review::outline::{SkillChange, SkillReport};
+use crate::review::outline::{ReportKind, SkillChange, SkillReport};
 
 const MAX_FINDINGS: usize = 40;
+const MAX_FILES: usize = 30;
 const MAX_NOTES: usize = 8;
 const MAX_SENTENCES: usize = 12;
 const MAX_DIFF_LINES: usize = 30;
@@ -39,6 +40,13 @@ fn write_report(text: &mut String, report: &Report, out: &Path) -> Result {
         style(printable(&report.subject())).bold()
     )?;
     writeln!(text, "{}", printable(&report.summary))?;
+    if report.kind == ReportKind::Assessment {
+        writeln!(text, "\n{}", style("Structure").bold())?;
+        report
+            .skills
+            .iter()
+            .try_for_each(|skill| write_structure(text, skill, if report.is_collection() { 4 } else { MAX_FILES }))?;
+    }
     if report.is_collection() {
         write_table(text, report)?;
     }
@@ -96,6 +104,23 @@ fn section<T>(
     }
 }
 
+fn write_structure(text: &mut String, skill: &SkillReport, limit: usize) -> Result {
+    let Some(structure) = &skill.structure else { return Ok(()) };
+    writeln!(text, "  {}", style(printable(&skill.name)).bold())?;
+    for entry in structure.referenced.iter().take(limit) {
+        writeln!(text, "  {}└ {}", "  ".repeat(entry.depth), printable(&entry.file))?;
+    }
+    if let Some(rest @ 1..) = structure.referenced.len().checked_sub(limit) {
+        writeln!(text, "    {}", style(format!("and {}", count(rest, "more referenced file"))).dim())?;
+    }
+    for (label, names) in [("nothing points to", &structure.orphans), ("points to the skills", &structure.skills)] {
+        if !names.is_empty() {
+            writeln!(text, "  └ {} {}", style(format!("{label}:")).dim(), printable(&enumerate(names, limit.min(8))))?;
+        }
+    }
+    Ok(())
+}
+
 fn write_table(text: &mut String, report: &Report) -> Result {
     let shown: Vec<_> = report
         .skills
@@ -114,7 +139,12 @@ fn write_table(text: &mut String, report: &Report) -> Result {
             (blocking, notes) => format!("{blocking} blocking, {}", count(notes, "note")),
         };
         let status = status_style(skill.status).apply_to(format!("{:12}", skill.status));
-        let row = format!("  {status}  {:width$}  {:9}  {tally}", printable(&skill.name), skill.change.name());
+        let change = match (report.kind, skill.status) {
+            (ReportKind::Comparison, _) => skill.change.name(),
+            (_, Status::Pass) => "cleared",
+            _ => "",
+        };
+        let row = format!("  {status}  {:width$}  {:9}  {tally}", printable(&skill.name), change);
         writeln!(text, "{}", row.trim_end())?;
     }
     match report.skills.len() - shown.len() {

@@ -1,31 +1,41 @@
 //! The pipeline: read, run, diff and decide. It returns one value that every report renders.
 
+pub mod collections;
 mod coverage;
 mod observations;
 pub mod outline;
 mod presentation;
+mod risk;
+mod structure;
 mod summary;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use anyhow::{Result, anyhow};
 
+use self::coverage::Measure;
 use self::observations::Observations;
 pub use self::outline::Report;
-use self::outline::{ReportKind, SkillChange, SkillReport};
-pub use self::summary::combine;
+use self::outline::{SkillChange, SkillReport};
+pub use self::summary::{clauses, combine};
 use crate::diff::Comparison;
 use crate::exercise::scenario::Scenario;
+use crate::exercise::watched::{Watched, watched_lines};
 use crate::exercise::{Bench, Exercised, automatic, scripted};
+use crate::lock::Pin;
 use crate::model::{Status, Surface};
 use crate::observe::{RunnerOptions, Stage};
+use crate::parallel;
 use crate::skill::Skill;
 use crate::skill::changes::Changes;
+use crate::surface::{self, Cache, Reading};
 
 #[derive(Default)]
 pub struct Options {
     pub scenarios: Vec<Scenario>,
+    pub static_only: bool,
     pub require_run: bool,
     pub runner: RunnerOptions,
 }
@@ -40,16 +50,49 @@ pub struct Reviewer<'a> {
 }
 
 /// The review of one skill.
+#[derive(Default)]
 pub struct Review {
     /// Its sentences do not name the skill, and it has no summary until it has been through [`combine`].
     pub report: Report,
     /// All that the new version does or can do.
     pub surface: Surface,
+    /// What pinning the reviewed bytes would record. Absent for a skill that was removed.
+    pub pin: Option<Pin>,
+    /// Hidden text as decoded, by where it was found.
+    pub payloads: Vec<(String, String)>,
+}
+
+/// Both versions as read, and how they differ.
+pub struct Subject<'a> {
+    pub old: Option<&'a Skill>,
+    pub new: &'a Skill,
+    pub old_reading: Reading,
+    pub new_reading: Reading,
+    pub changes: Changes,
+    pub watched: Watched,
+}
+
+impl<'a> Subject<'a> {
+    /// The readers recurse, so this must run on a thread of [`parallel`].
+    fn read(old: Option<&'a Skill>, new: &'a Skill) -> Self {
+        let cache = Cache::default();
+        let (old_reading, new_reading) =
+            (old.map(|old| surface::read(old, &cache)).unwrap_or_default(), surface::read(new, &cache));
+        let mut changes = Changes::between(old, new);
+        for (path, language) in &new_reading.disguised {
+            changes.0.get_mut(path).into_iter().for_each(|change| change.language = Some(language.clone()));
+        }
+        Subject { watched: watched_lines(new, &changes, &new_reading), old, new, old_reading, new_reading, changes }
+    }
 }
 
 impl<'a> Reviewer<'a> {
     pub fn new(options: Options, out: PathBuf, progress: &'a (dyn Fn(&str) + Sync)) -> Self {
         Reviewer { options, out, progress, stage: OnceLock::new() }
+    }
+
+    fn jobs(&self) -> usize {
+        self.options.runner.jobs.unwrap_or_else(|| skillgate_runner::usable_cpus().len()).max(1)
     }
 
     /// Set up on first use, so that a review with nothing to run needs no sandbox.
@@ -63,43 +106,83 @@ impl<'a> Reviewer<'a> {
         stage.as_ref().map_err(|error| anyhow!("{error:#}"))
     }
 
-    pub fn bench<'b>(&'b self, old: Option<&'b Skill>, new: &'b Skill) -> Result<Bench<'b>> {
-        Ok(Bench::new(self.stage()?, (old, new), &self.out, self.progress))
+    pub fn bench<'b>(&'b self, old: Option<&'b Skill>, new: &'b Skill, watched: &'b Watched) -> Result<Bench<'b>> {
+        Ok(Bench::new(self.stage()?, (old, new), watched, &self.out, self.progress))
     }
 
     pub fn compare(&self, old: &Skill, new: &Skill) -> Result<Review> {
-        let changes = Changes::between(Some(old), new);
-        let tasks = self.exercise(old, new, &changes)?;
+        self.review(Some(old), new, &[])
+    }
+
+    /// `neighbours` are the other skills of the same source.
+    pub fn assess(&self, skill: &Skill, neighbours: &[&str]) -> Result<Review> {
+        self.review(None, skill, neighbours)
+    }
+
+    pub fn read<'b>(&self, old: Option<&'b Skill>, new: &'b Skill) -> Subject<'b> {
+        (self.progress)(&format!("reading {}", new.name));
+        // The sandbox is set up meanwhile, where it is certain to be needed.
+        parallel::join(
+            || Subject::read(old, new),
+            || (!self.options.scenarios.is_empty()).then(|| self.stage().is_ok()),
+        )
+        .0
+    }
+
+    fn exercise(&self, subject: &Subject) -> Result<Vec<Exercised<'_>>> {
+        let bench = || self.bench(subject.old, subject.new, &subject.watched);
+        match &self.options.scenarios[..] {
+            _ if self.options.static_only => Ok(Vec::new()),
+            [] if subject.changes.0.is_empty() => Ok(Vec::new()),
+            [] => automatic::exercise(&bench()?, &subject.changes),
+            scenarios => scripted::exercise(&bench()?, scenarios),
+        }
+    }
+
+    fn review(&self, old: Option<&Skill>, new: &Skill, neighbours: &[&str]) -> Result<Review> {
+        let is_unchanged = old.is_some_and(|old| old.is_same_as(new));
+        let mut subject = self.read(old, new);
+        let tasks = self.exercise(&subject)?;
         let observed = Observations::of(&tasks);
+        let (mut before, mut after) =
+            (std::mem::take(&mut subject.old_reading.surface), std::mem::take(&mut subject.new_reading.surface));
+        before.absorb(observed.old);
+        after.absorb(observed.new);
+
         let comparison = Comparison {
             skill: &new.name,
             digest: &new.digest,
-            old: &observed.old,
-            new: &observed.new,
+            old: &before,
+            new: &after,
             tasks: &observed.facts,
             forbidden: &observed.forbidden,
         };
-        let findings = comparison.findings();
-        let coverage = coverage::measure(new, &changes, &tasks);
-        let mut uncertainties = observed.uncertainties;
-        uncertainties.extend(coverage::doubts(&coverage, &self.options));
-        let status = match findings.iter().any(|finding| finding.blocking) {
-            true => Status::Hold,
-            false if uncertainties.is_empty() => Status::Pass,
-            false => Status::Inconclusive,
-        };
+        let mut findings = comparison.findings();
+        if old.is_none() {
+            risk::rank(&mut findings);
+        }
+        let Subject { changes, new_reading: reading, watched, .. } = &subject;
+        let measure = Measure { skill: new, changes, reading, watched, tasks: &tasks, options: &self.options };
+        let lines_run = measure.lines_run();
+        let coverage = measure.coverage(&lines_run);
+        let uncertainties = [observed.uncertainties, measure.doubts(&coverage)].concat();
+
+        let stand_ins: BTreeSet<_> =
+            tasks.iter().flat_map(|task| task.new.all()).flat_map(|trial| &trial.hooks.stood_in).cloned().collect();
         let skill = SkillReport {
-            change: if old.is_same_as(new) { SkillChange::Unchanged } else { SkillChange::Changed },
-            status,
-            reach: presentation::reach(&observed.old, &observed.new),
-            files: presentation::diffs(Some(old), new, &changes),
+            change: old.map_or(SkillChange::Added, |_| {
+                if is_unchanged { SkillChange::Unchanged } else { SkillChange::Changed }
+            }),
+            reach: presentation::reach(&before, &after),
+            files: old.map(|old| presentation::diffs(old, new, changes, &lines_run)).unwrap_or_default(),
+            structure: old.is_none().then(|| structure::of(new, reading, neighbours)),
             runs: presentation::runs(&tasks),
-            ..presentation::skill(Some(old), new)
+            stand_ins: stand_ins.into_iter().collect(),
+            ..presentation::skill(old, new)
         };
-        let report = Report {
-            kind: ReportKind::Comparison,
-            status,
-            rests_on: summary::grounds(&tasks, &coverage),
+        let mut report = Report {
+            rests_on: summary::grounds(&subject, &tasks, &coverage, &skill, &self.options),
+            warnings: reading.warnings.clone(),
             isolation: observed.isolation,
             skills: vec![skill],
             uncertainties,
@@ -107,13 +190,28 @@ impl<'a> Reviewer<'a> {
             coverage,
             ..Report::default()
         };
-        Ok(Review { report, surface: observed.new })
+        report.decide();
+        let pin = Some(Pin::new(new, &after, self.basis_of_a_pass()));
+        Ok(Review { report, surface: after, pin, payloads: subject.new_reading.payloads })
     }
 
-    fn exercise(&self, old: &Skill, new: &Skill, changes: &Changes) -> Result<Vec<Exercised<'_>>> {
+    fn basis_of_a_pass(&self) -> &'static str {
         match &self.options.scenarios[..] {
-            [] => automatic::exercise(&self.bench(Some(old), new)?, changes),
-            scenarios => scripted::exercise(&self.bench(Some(old), new)?, scenarios),
+            _ if self.options.static_only => "static-pass",
+            [] => "comparison-pass",
+            _ => "scenario-pass",
         }
+    }
+}
+
+impl Report {
+    /// Sets the status of the report of one skill.
+    pub fn decide(&mut self) {
+        self.status = match self.findings.iter().any(|finding| finding.blocking) {
+            true => Status::Hold,
+            false if self.uncertainties.is_empty() => Status::Pass,
+            false => Status::Inconclusive,
+        };
+        self.skills.iter_mut().for_each(|skill| skill.status = self.status);
     }
 }

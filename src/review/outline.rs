@@ -77,6 +77,9 @@ pub struct SkillReport {
     pub main_file: String,
     pub reach: Vec<Reach>,
     pub files: Vec<FileDiff>,
+    /// Present where there is no old version.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub structure: Option<Structure>,
     pub runs: Vec<RunRecord>,
     /// Packages and programs that were missing, and were stood in for.
     pub stand_ins: Vec<String>,
@@ -98,6 +101,22 @@ pub struct VersionReport {
     pub name: String,
     pub source: String,
     pub digest: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Structure {
+    /// Each file is followed by those that it is the first to point to.
+    pub referenced: Vec<StructureEntry>,
+    /// Files that nothing points to.
+    pub orphans: Vec<String>,
+    /// Other skills of the same source that it points to.
+    pub skills: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct StructureEntry {
+    pub file: String,
+    pub depth: usize,
 }
 
 /// One effect, and how each version has it.

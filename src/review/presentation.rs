@@ -7,12 +7,14 @@ use std::path::Path;
 use similar::DiffOp;
 use skillgate_runner::Node;
 
+use super::coverage::LinesRun;
 use super::outline::{DiffLine, FileDiff, Presence, Reach, SkillReport, VersionReport};
 use crate::exercise::Exercised;
 use crate::model::run::RunRecord;
-use crate::model::{Effect, Kind, Rule, Surface, extension, listed, text};
+use crate::model::{Effect, Kind, Rule, Surface, text};
 use crate::skill::Skill;
 use crate::skill::changes::{Change, Changes};
+use crate::surface::is_document;
 
 const MAX_LINES_PER_FILE: usize = 1_500;
 const MAX_LINES_PER_SKILL: usize = 6_000;
@@ -75,22 +77,23 @@ pub fn runs(tasks: &[Exercised]) -> Vec<RunRecord> {
 }
 
 /// Instructions come first, so that they are the last to be cut for size.
-pub fn diffs(old: Option<&Skill>, new: &Skill, changes: &Changes) -> Vec<FileDiff> {
-    let is_instructions = |path: &str| listed("md mdx markdown mdc", &extension(path));
+pub fn diffs(old: &Skill, new: &Skill, changes: &Changes, lines_run: &LinesRun) -> Vec<FileDiff> {
     let moved: Vec<_> = changes.0.values().filter_map(|change| change.moved_from.as_ref()).collect();
     let mut files: Vec<_> = changes.0.iter().filter(|(path, _)| !moved.contains(path)).collect();
-    files
-        .sort_by_key(|(path, change)| (Some(path.as_str()) != new.main_file(), !change.in_new, !is_instructions(path)));
+    files.sort_by_key(|(path, change)| (Some(path.as_str()) != new.main_file(), !change.in_new, !is_document(path)));
     let mut room = MAX_LINES_PER_SKILL;
     let mut diff = |(path, change): (&String, &Change)| {
-        let before = old.and_then(|old| old.text(path)).unwrap_or_default();
+        let before = old.text(path).unwrap_or_default();
         let mut lines =
             if change.in_new { diff_lines(&before, &new.text(path).unwrap_or_default(), change) } else { Vec::new() };
         let omitted_lines = lines.len().saturating_sub(room.min(MAX_LINES_PER_FILE));
         lines.truncate(lines.len() - omitted_lines);
         room -= lines.len();
-        let change = describe(old.and_then(|old| old.files.get(path)), new.files.get(path), change);
-        FileDiff { file: path.clone(), change, instructions: is_instructions(path), lines, omitted_lines }
+        for line in lines.iter_mut().filter(|line| line.mark == '+') {
+            line.ran = lines_run.get(path).and_then(|ran| ran.get(&line.line)).copied();
+        }
+        let change = describe(old.files.get(path), new.files.get(path), change);
+        FileDiff { file: path.clone(), change, instructions: is_document(path), lines, omitted_lines }
     };
     files.into_iter().map(&mut diff).collect()
 }

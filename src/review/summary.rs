@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::outline::{Isolation, Report, ReportKind, SCHEMA, SkillChange};
+use super::outline::{Isolation, Report, ReportKind, SCHEMA, SkillChange, SkillReport};
+use super::{Options, Subject};
 use crate::diff;
 use crate::exercise::{Exercised, Origin};
 use crate::model::text::{count, enumerate, excerpt};
@@ -10,9 +11,25 @@ use crate::model::{Coverage, CoverageState, Finding, Kind, Status, UNKNOWN};
 
 const MAX_CLAUSES: usize = 4;
 
-/// What the runs of one skill add to the grounds of its verdict.
-pub fn grounds(tasks: &[Exercised], coverage: &[Coverage]) -> Vec<String> {
-    let mut grounds = Vec::new();
+/// What the verdict on one skill rests on.
+pub fn grounds(
+    subject: &Subject,
+    tasks: &[Exercised],
+    coverage: &[Coverage],
+    skill: &SkillReport,
+    options: &Options,
+) -> Vec<String> {
+    let files = count(subject.new.files.len(), "file");
+    let mut grounds = vec![match (subject.old, subject.changes.0.len()) {
+        (None, _) => format!("A reading of its {files}."),
+        (Some(_), 0) => format!("Both versions have the same {files}, byte for byte."),
+        (Some(_), changed) => format!("A reading of both versions: {files}, {changed} changed."),
+    }];
+    if options.static_only {
+        grounds.push("Nothing was run (--static).".into());
+    } else if tasks.is_empty() && !subject.changes.0.is_empty() {
+        grounds.push("There was nothing to run.".into());
+    }
     let runs: usize = tasks.iter().map(|task| task.old.all().count() + task.new.all().count()).sum();
     let scenarios: Vec<_> = tasks.iter().filter(|task| matches!(task.origin, Origin::Scenario(_))).collect();
     if !scenarios.is_empty() {
@@ -36,7 +53,11 @@ pub fn grounds(tasks: &[Exercised], coverage: &[Coverage]) -> Vec<String> {
             .fold((0, 0), |(all, run), entry| (all + entry.changed_lines, run + entry.changed_lines_run));
         let detail =
             if lines > 0 { format!("; {lines_run} of {} ran", count(lines, "changed line")) } else { String::new() };
-        grounds.push(format!("{ran} of {} ran{detail}.", count(coverage.len(), "changed script")));
+        let sentence = format!("{ran} of {} ran{detail}.", count(coverage.len(), "changed script"));
+        grounds.push(if subject.old.is_some() { sentence } else { sentence.replace("changed ", "") });
+    }
+    if !skill.stand_ins.is_empty() {
+        grounds.push(format!("Stand-ins for what is not installed: {}.", enumerate(&skill.stand_ins, 12)));
     }
     grounds
 }

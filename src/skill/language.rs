@@ -64,8 +64,17 @@ pub fn shebang(text: &str) -> Option<&str> {
     }
 }
 
-/// The language of a script. `None` for any other file.
+/// The entry of `node_modules` that `path` belongs to.
+pub fn vendored_package(path: &str) -> Option<&str> {
+    let (_, rest) =
+        path.split_once("node_modules/").filter(|(folder, _)| folder.is_empty() || folder.ends_with('/'))?;
+    let end = rest.match_indices('/').nth(usize::from(rest.starts_with('@')));
+    Some(end.map_or(rest, |(end, _)| &rest[..end]))
+}
+
+/// The language of a script of the skill's own. `None` for any other file.
 pub fn of(skill: &Skill, path: &str) -> Option<Language> {
+    vendored_package(path).is_none().then_some(())?;
     let content = skill.files.get(path).or_else(|| skill.litter.get(path))?.content()?;
     let start = decode(&content[..content.len().min(256) & !1]).unwrap_or_default();
     match (shebang(&start).map(Language::of_interpreter), Language::of_extension(&extension(path))) {

@@ -1,6 +1,7 @@
 //! Finds, freezes and hashes a skill, and parses its header.
 
 pub mod changes;
+pub mod collection;
 mod encoding;
 pub mod folder;
 pub mod header;

@@ -1,0 +1,166 @@
+//! Writes a skill's reach as the least-privilege policy of skillgate or of a neighbouring tool.
+
+use std::collections::BTreeSet;
+
+use clap::ValueEnum;
+use serde::Serialize;
+
+use crate::model::pattern::split_endpoint;
+use crate::model::place::{self, Root};
+use crate::model::text::printable;
+use crate::model::{Effect, Kind, Rule, Severity, Surface, file_name, listed};
+
+#[derive(Clone, Copy, Debug, Serialize, ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Format {
+    /// skillgate.toml
+    Policy,
+    /// skillspec's tool_boundary
+    ToolBoundary,
+    /// One host a line
+    EgressAllowlist,
+    /// The sandbox block of a clictl spec
+    Clictl,
+}
+
+#[derive(Serialize)]
+pub struct Emitted {
+    pub format: Format,
+    pub document: String,
+    /// Sensitive or open-ended reach, which the document does not allow.
+    pub review: Vec<String>,
+}
+
+/// Reach that nobody should allow without looking: high severity, a credential, or a target that is left open.
+fn needs_review(effect: &Effect) -> bool {
+    let rule = Rule::of(effect);
+    let is_everything = effect.kind.is_path()
+        && place::root(&effect.target) != Root::Workspace
+        && effect.target.split('/').nth(1).is_some_and(|top| top.contains('*') || top.is_empty());
+    rule.severity() >= Severity::High
+        || rule == Rule::CredentialVariable
+        || effect.is_unknown()
+        || is_everything
+        || effect.kind == Kind::CodeOpaque
+}
+
+pub fn emit(name: &str, surface: &Surface, format: Format) -> Emitted {
+    let is_grantable = |effect: &&Effect| {
+        !matches!(effect.kind, Kind::TaskFailed | Kind::TaskOutput | Kind::SandboxDenied)
+            && !(effect.kind == Kind::FsRead
+                && effect.target.starts_with("skill:")
+                && !place::is_secret(&effect.target))
+    };
+    let (review, allowed): (Vec<_>, Vec<_>) =
+        surface.real().filter(is_grantable).partition(|effect| needs_review(effect));
+    let targets = |kind| allowed.iter().filter(move |effect| effect.kind == kind).map(|effect| effect.target.clone());
+    let hosts = || {
+        targets(Kind::NetEgress)
+            .filter(|host| !host.starts_with("unix:"))
+            .map(|endpoint| split_endpoint(&endpoint).0.to_owned())
+    };
+    let body = match format {
+        Format::Policy => format!("allow = [\n{}]\n", lines(allowed.iter().map(ToString::to_string), "  ", ",")),
+        Format::EgressAllowlist => hosts().collect::<BTreeSet<_>>().iter().map(|host| printable(host) + "\n").collect(),
+        Format::ToolBoundary => {
+            let grants = |effects: &[&Effect]| {
+                effects.iter().filter_map(|effect| boundary_grant(effect)).collect::<BTreeSet<_>>()
+            };
+            let gated = grants(&review);
+            // A grant names a whole class of paths, so one sensitive member gates the class.
+            let allow = &grants(&allowed) - &gated;
+            let lists = [("allow", allow), ("permission_required_for", gated)]
+                .into_iter()
+                .filter(|(_, grants)| !grants.is_empty());
+            "tool_boundary:\n  default: deny\n".to_owned()
+                + &lists.map(|(key, grants)| yaml_list(key, 1, grants.into_iter())).collect::<String>()
+        }
+        Format::Clictl => {
+            let paths = |kind| targets(kind).map(|path| path.trim_start_matches("./").to_owned());
+            let commands = targets(Kind::ProcExec).flat_map(|program| [format!("{program} *"), program]);
+            let parts = [
+                "sandbox:\n".into(),
+                "  # clictl's guide reads bash_allow and its code reads commands.\n".into(),
+                yaml_list("bash_allow", 1, targets(Kind::ProcExec)),
+                yaml_list("commands", 1, commands),
+                "  filesystem:\n".to_owned()
+                    + &yaml_list("read", 2, paths(Kind::FsRead))
+                    + &yaml_list("write", 2, paths(Kind::FsWrite)),
+                "  network:\n".to_owned() + &yaml_list("allow", 2, hosts()),
+                "  env:\n".to_owned() + &yaml_list("allow", 2, targets(Kind::EnvRead)),
+            ];
+            parts.concat()
+        }
+    };
+    let is_relevant = |effect: &&&Effect| !matches!(format, Format::EgressAllowlist) || effect.kind == Kind::NetEgress;
+    let review: BTreeSet<_> = review.iter().filter(is_relevant).map(|effect| printable(&effect.to_string())).collect();
+    let mut document = format!("# The reach of {}, as skillgate found it.\n{body}", printable(name));
+    if !review.is_empty() {
+        document += "\n# Set apart for review, and not allowed above. `?` is a target that the source leaves open.\n";
+        document.extend(review.iter().map(|effect| format!("#   {effect}\n")));
+    }
+    Emitted { format, document, review: review.into_iter().collect() }
+}
+
+/// Sorted and quoted. A JSON string is also a TOML and a YAML string.
+fn lines(items: impl Iterator<Item = String>, before: &str, after: &str) -> String {
+    items
+        .collect::<BTreeSet<_>>()
+        .iter()
+        .map(|item| format!("{before}{}{after}\n", serde_json::Value::from(printable(item))))
+        .collect()
+}
+
+fn yaml_list(key: &str, depth: usize, items: impl Iterator<Item = String>) -> String {
+    let indent = "  ".repeat(depth);
+    match lines(items, &format!("{indent}  - "), "") {
+        items if items.is_empty() => format!("{indent}{key}: []\n"),
+        items => format!("{indent}{key}:\n{items}"),
+    }
+}
+
+fn boundary_grant(effect: &Effect) -> Option<String> {
+    let target = effect.target.as_str();
+    Some(match effect.kind {
+        Kind::FsWrite if listed("agent_config shell_init skill_package", path_class(effect)) => {
+            format!("agent.config:{}", path_class(effect))
+        }
+        Kind::FsRead | Kind::FsWrite => format!("{}:{}", effect.kind, path_class(effect)),
+        _ if effect.is_unknown() => return None,
+        Kind::NetEgress => format!("net.egress:{}", split_endpoint(target).0),
+        Kind::ProcExec | Kind::EnvRead => effect.to_string(),
+        Kind::PkgUse => {
+            let ecosystems = [
+                ("python", "pypi"),
+                ("node", "npm"),
+                ("rust", "crates"),
+                ("ruby", "rubygems"),
+                ("go", "go"),
+                ("system", "apt"),
+            ];
+            let (_, ecosystem) = ecosystems.into_iter().find(|(ours, _)| *ours == effect.variant)?;
+            format!(
+                "pkg.install:{ecosystem}/{}",
+                if ecosystem == "pypi" { effect.canonical().target } else { target.into() }
+            )
+        }
+        _ => return None,
+    })
+}
+
+fn path_class(effect: &Effect) -> &'static str {
+    let target = effect.target.as_str();
+    match place::root(target) {
+        _ if effect.is_unknown() => "unknown",
+        _ if place::is_secret(target) => "secret",
+        _ if place::is_agent_configuration(target) => "agent_config",
+        _ if file_name(target) == ".gitconfig" || target.split('/').any(|part| part == ".git") => "vcs_config",
+        _ if place::is_startup_file(target) => "shell_init",
+        Root::Skill => "skill_package",
+        Root::Workspace => "workspace",
+        Root::Home => "user_home",
+        Root::Temporary => "temp",
+        Root::System => "system",
+        Root::Elsewhere => "unknown",
+    }
+}

@@ -1,0 +1,272 @@
+//! Follows calls: into the skill's own functions and classes, or out to the tables of what libraries do.
+
+use std::rc::Rc;
+
+use super::Evaluator;
+use super::evaluate::elements;
+use super::ir::{Call, Expr, Pattern};
+use super::value::{Arguments, Closure, Object, Scope, Value};
+use crate::model::listed;
+use crate::surface::collector::Mode;
+use crate::surface::holes::{self, is_hole};
+
+const MAX_CALL_DEPTH: usize = 24;
+const CONSTRUCTORS: [&str; 3] = ["__init__", "constructor", "__post_init__"];
+/// Too common among built-in types for a method of this name to be taken for one of the skill's own.
+const COMMON_METHODS: &str = "get set add pop append extend update items keys values join split format read write \
+    close open run start copy remove find match search replace push map filter has delete __init__ constructor";
+
+impl Evaluator<'_, '_> {
+    pub(super) fn call(&mut self, call: &Call, scope: &Rc<Scope>) -> Value {
+        let line = self.out.site.line;
+        let mut callee = &call.callee;
+        while let Expr::At(_, inner) = callee {
+            callee = inner;
+        }
+        let (target, method) = match callee {
+            Expr::Member(object, name) => (self.evaluate(object, scope), Some(name)),
+            other => (self.evaluate(other, scope), None),
+        };
+        let mut arguments = Arguments::of(self.spread(&call.arguments, scope));
+        for (name, value) in &call.keywords {
+            match (self.evaluate(value, scope), &**name) {
+                (Value::Object(spread), "") => arguments.keywords.extend(spread.fields.borrow().clone()),
+                (value, _) => arguments.keywords.push((name.clone(), value)),
+            }
+        }
+        self.out.site.line = line;
+        let target = match (target, method) {
+            (Value::Nothing, Some(_)) => Value::hole(holes::PARAMETER),
+            (target, _) => target,
+        };
+        target.map(|target| match method {
+            Some(name) => self.call_method(target, name, &arguments, scope),
+            None => self.call_value(target, &arguments, scope),
+        })
+    }
+
+    pub(super) fn call_value(&mut self, callee: &Value, arguments: &Arguments, scope: &Rc<Scope>) -> Value {
+        match callee {
+            Value::Function(closure) => self.apply(closure, arguments.clone()),
+            Value::Object(class) if class.class.is_some() => self.construct(class, arguments, scope),
+            Value::External(name) => self.call_external(name, arguments, scope),
+            Value::Module(module) if !module.is_python => {
+                let exported = self.module_member(module, "default");
+                exported.map(|value| {
+                    if matches!(value, Value::Module(_)) {
+                        Value::Nothing
+                    } else {
+                        self.call_value(value, arguments, scope)
+                    }
+                })
+            }
+            Value::OneOf(_) => callee.map(|callee| self.call_value(callee, arguments, scope)),
+            _ => self.call_unknown("call", arguments, scope),
+        }
+    }
+
+    fn call_method(&mut self, receiver: &Value, name: &str, arguments: &Arguments, scope: &Rc<Scope>) -> Value {
+        match receiver {
+            _ if receiver.is_environment() => self.environment_method(receiver, name, arguments),
+            Value::External(_) | Value::Function(_) if name == "call" && !scope.is_python => {
+                self.call_value(receiver, &Arguments::of(arguments.positional.iter().skip(1).cloned().collect()), scope)
+            }
+            Value::External(_) | Value::Function(_)
+                if name == "bind"
+                    && !scope.is_python
+                    && arguments.positional.len() == 1
+                    && arguments.at(0).literal().is_none() =>
+            {
+                receiver.clone()
+            }
+            Value::External(outer) if outer.ends_with("()") && !super::sinks::is_known(&format!("{outer}.{name}")) => {
+                let reply = self.call_external(&format!("{outer}.{name}"), arguments, scope);
+                self.path_method(&receiver.texts().concat(), name, arguments).unwrap_or(reply)
+            }
+            Value::External(_) | Value::Module(_) => {
+                let callee = self.member(receiver, name);
+                self.call_value(&callee, arguments, scope)
+            }
+            Value::Object(object) => match object.get(name) {
+                Some(method)
+                    if object.class.is_some()
+                        || method.alternatives().iter().any(|value| !matches!(value, Value::Text(_))) =>
+                {
+                    self.call_value(&method, arguments, scope)
+                }
+                _ => self
+                    .object_method(object, name, arguments)
+                    .unwrap_or_else(|| self.call_unknown(name, arguments, scope)),
+            },
+            Value::Parser(path) => {
+                self.parser_method(path, name, arguments).unwrap_or_else(|| self.call_unknown(name, arguments, scope))
+            }
+            Value::List(_) => self.list_method(receiver, name, arguments, scope),
+            Value::Text(text) => {
+                let is_unknown = text.chars().all(is_hole);
+                let own = self
+                    .methods
+                    .get(name)
+                    .filter(|own| is_unknown && own.len() <= 3 && !listed(COMMON_METHODS, name))
+                    .cloned();
+                match own {
+                    Some(own) => Value::one_of(
+                        own.iter().map(|method| self.apply(method, arguments.clone())).collect::<Vec<_>>(),
+                    ),
+                    None => self
+                        .text_method(text, name, arguments)
+                        .unwrap_or_else(|| self.call_unknown(name, arguments, scope)),
+                }
+            }
+            _ => self.call_unknown(name, arguments, scope),
+        }
+    }
+
+    /// A call on something that we know nothing about. It is named for what it is, and for its constant arguments.
+    pub(super) fn call_unknown(&mut self, name: &str, arguments: &Arguments, scope: &Rc<Scope>) -> Value {
+        self.guess_reach(name, arguments, false);
+        self.call_back(arguments, scope);
+        let first = arguments.at(0).texts().concat();
+        match name {
+            // The fallback of a dictionary that we cannot see into.
+            "get" | "pop" | "setdefault" => {
+                Value::one_of([Value::unknown(&first), arguments.get(1, "default fallback")])
+            }
+            _ => Value::unknown(&format!(
+                "{name}({})",
+                arguments.positional.iter().filter_map(Value::literal).collect::<String>()
+            )),
+        }
+    }
+
+    /// Calls the functions among `arguments`, with what follows them, as `submit`, `map` and `Thread` do.
+    pub(super) fn call_back(&mut self, arguments: &Arguments, scope: &Rc<Scope>) {
+        for (position, callback) in arguments.all().enumerate() {
+            let is_callable = match callback {
+                Value::Function(_) => true,
+                Value::External(name) => super::sinks::is_known(name),
+                _ => false,
+            };
+            let following = arguments.positional.iter().skip(position + 1).cloned();
+            let passed: Vec<_> =
+                following.chain(arguments.named("args").alternatives().iter().flat_map(Value::items)).collect();
+            if is_callable && !passed.is_empty() && scope.is_python {
+                self.call_value(callback, &Arguments::of(passed), scope);
+            }
+        }
+    }
+
+    /// Calls `callback` for the elements of `collection`, and lists the results.
+    pub(super) fn map_over(&mut self, callback: &Value, collection: &Value, scope: &Rc<Scope>) -> Value {
+        Value::list([self.call_value(callback, &Arguments::of(vec![elements(collection)]), scope)])
+    }
+
+    fn construct(&mut self, class: &Rc<Object>, arguments: &Arguments, scope: &Rc<Scope>) -> Value {
+        if CONSTRUCTORS[..2].iter().all(|name| class.get(name).is_none()) {
+            let declared = class.class.as_ref().map(|class| class.declared.borrow().clone()).unwrap_or_default();
+            let fields = declared
+                .into_iter()
+                .zip(arguments.positional.iter().cloned())
+                .chain(arguments.keywords.iter().cloned());
+            fields.for_each(|(name, value)| class.add(&name, value));
+        }
+        for constructor in
+            CONSTRUCTORS.iter().filter_map(|name| class.get(name)).filter(|value| matches!(value, Value::Function(_)))
+        {
+            self.call_value(&constructor, arguments, scope);
+        }
+        Value::Object(class.clone())
+    }
+
+    pub(super) fn call_if_never_called(&mut self, closure: &Rc<Closure>) {
+        // A method finds in its object what the constructor put there.
+        for constructor in CONSTRUCTORS.iter().filter_map(|name| closure.owner.as_ref()?.get(name)) {
+            if let Value::Function(constructor) = constructor {
+                self.run_with_unknown_arguments(&constructor);
+            }
+        }
+        self.run_with_unknown_arguments(closure);
+    }
+
+    fn run_with_unknown_arguments(&mut self, closure: &Rc<Closure>) {
+        if !closure.called.get() {
+            let unknown = vec![Value::hole(holes::PARAMETER); closure.function.parameters.len()];
+            self.run(closure, Arguments::of(unknown));
+        }
+    }
+
+    pub(super) fn apply(&mut self, closure: &Rc<Closure>, arguments: Arguments) -> Value {
+        let keywords = arguments.keywords.iter().map(|(name, value)| format!("{name}={}", value.cache_key()));
+        let key = (
+            Rc::as_ptr(closure) as usize,
+            arguments.positional.iter().map(Value::cache_key).chain(keywords).collect::<String>(),
+        );
+        if let Some(result) = self.results.get(&key) {
+            return result.clone();
+        }
+        if closure.running.get() {
+            return Value::Nothing;
+        }
+        let steps = &closure.scope.steps;
+        if self.depth >= MAX_CALL_DEPTH || steps.taken.get() > steps.allowed.get() / 2 {
+            // Its arguments are lost, so it is read once more with unknown ones.
+            if !closure.lost.replace(true) {
+                closure.called.set(false);
+                self.closures.push(closure.clone());
+            }
+            return Value::hole(holes::PARAMETER);
+        }
+        let result = self.run(closure, arguments);
+        self.results.insert(key, result.clone());
+        result
+    }
+
+    fn run(&mut self, closure: &Rc<Closure>, arguments: Arguments) -> Value {
+        let (outer, scope) = (self.out.site.clone(), closure.scope.child());
+        if closure.scope.file != outer.file {
+            self.out.enter_file(&closure.scope.file, if self.out.is_embedded() { outer.mode } else { Mode::Code });
+        }
+        closure.called.set(true);
+        closure.running.set(true);
+        self.depth += 1;
+        self.bind_parameters(closure, arguments, &scope);
+        self.evaluate(&closure.function.body, &scope);
+        self.depth -= 1;
+        closure.running.set(false);
+        self.out.site = outer;
+        scope.returned.take()
+    }
+
+    fn bind_parameters(&mut self, closure: &Closure, arguments: Arguments, scope: &Rc<Scope>) {
+        let Arguments { mut positional, mut keywords } = arguments;
+        if let Some(owner) = &closure.owner {
+            let base = owner.class.as_ref().and_then(|class| class.bases.first().cloned());
+            scope.set(&"super".into(), base.unwrap_or_default());
+            match closure.function.takes_self {
+                true => positional.insert(0, Value::Object(owner.clone())),
+                false => scope.set(&"this".into(), Value::Object(owner.clone())),
+            }
+        }
+        let mut positional = positional.into_iter();
+        for parameter in &closure.function.parameters {
+            let keyword = keywords
+                .iter()
+                .position(|(name, _)| Some(name) == parameter.name())
+                .map(|found| keywords.remove(found).1);
+            let value = match parameter {
+                Pattern::Rest(_) => Value::list(positional.by_ref()),
+                Pattern::Keywords(_) => Value::Object(Rc::new(Object {
+                    fields: std::cell::RefCell::new(keywords.drain(..).collect()),
+                    class: None,
+                })),
+                Pattern::Default(..) => keyword.or_else(|| positional.next()).unwrap_or_default(),
+                _ => keyword.or_else(|| positional.next()).unwrap_or(if scope.is_python {
+                    Value::hole(holes::PARAMETER)
+                } else {
+                    Value::Nothing
+                }),
+            };
+            self.bind(parameter, value, scope);
+        }
+    }
+}

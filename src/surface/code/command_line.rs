@@ -1,0 +1,91 @@
+//! Learns a Python script's subcommands and options from how it builds its parser.
+
+use std::collections::BTreeMap;
+
+use super::Evaluator;
+use super::value::{Arguments, Value};
+use crate::model::listed;
+
+/// A script's arguments, by the subcommands that lead to them, joined by spaces. The script's own are under "".
+pub type Interface = BTreeMap<String, Vec<Argument>>;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Argument {
+    /// Absent for a positional one.
+    pub flag: Option<String>,
+    /// As the script reads it.
+    pub name: String,
+    pub required: bool,
+    /// How many values follow.
+    pub values: usize,
+    pub choices: Vec<String>,
+    pub is_number: bool,
+    pub help: String,
+    /// Set if it excludes the others of its group.
+    pub is_exclusive: bool,
+}
+
+/// Marks a parser that stands for a group of which one option is required, or at most one is allowed.
+const ONE_REQUIRED: char = '!';
+const AT_MOST_ONE: char = '?';
+
+impl Evaluator<'_, '_> {
+    pub(super) fn parser_method(&mut self, parser: &str, method: &str, arguments: &Arguments) -> Option<Value> {
+        let path = parser.trim_end_matches([ONE_REQUIRED, AT_MOST_ONE]);
+        let is_required = arguments.named("required").literal() == Some("true");
+        Some(match method {
+            "add_parser" => arguments.at(0).map(|name| {
+                let path = format!("{path} {}", name.literal().unwrap_or_default()).trim().to_owned();
+                self.interface().entry(path.clone()).or_default();
+                Value::Parser(path.into())
+            }),
+            "add_mutually_exclusive_group" => {
+                Value::Parser(format!("{path}{}", if is_required { ONE_REQUIRED } else { AT_MOST_ONE }).into())
+            }
+            "add_argument" => {
+                let mut argument = describe(arguments)?;
+                let earlier = self.option_defaults.remove(argument.name.as_str()).unwrap_or_default();
+                self.option_defaults
+                    .insert(argument.name.as_str().into(), Value::one_of([earlier, arguments.named("default")]));
+                let known = self.interface().entry(path.into()).or_default();
+                argument.is_exclusive = path != parser;
+                argument.required |=
+                    is_required || parser.ends_with(ONE_REQUIRED) && !known.iter().any(|other| other.is_exclusive);
+                if !known.iter().any(|other| other.name == argument.name && other.flag == argument.flag) {
+                    known.push(argument);
+                }
+                Value::Nothing
+            }
+            "parse_known_args" => Value::list([Value::Parser(path.into()), Value::unknown("rest")]),
+            "add_subparsers" | "add_argument_group" | "parse_args" => Value::Parser(path.into()),
+            _ => return None,
+        })
+    }
+
+    fn interface(&mut self) -> &mut Interface {
+        self.out.reading.interfaces.entry(self.out.site.file.to_string()).or_default()
+    }
+}
+
+fn describe(arguments: &Arguments) -> Option<Argument> {
+    let names: Vec<_> = arguments.positional.iter().filter_map(Value::literal).collect();
+    let written = names.iter().find(|name| name.starts_with("--")).or(names.first())?;
+    let option = |name| arguments.named(name).literal().unwrap_or_default().to_owned();
+    let (count, action) = (option("nargs"), option("action"));
+    let is_switch = listed("store_true store_false store_const count help version", &action)
+        || arguments.named("action").fingerprint().contains("Boolean");
+    let choices = super::evaluate::elements(&arguments.named("choices"));
+    let kind = arguments.named("type").fingerprint();
+    Some(Argument {
+        flag: written.starts_with('-').then(|| (*written).to_owned()),
+        name: Some(option("dest"))
+            .filter(|name| !name.is_empty())
+            .unwrap_or_else(|| written.trim_start_matches('-').replace('-', "_")),
+        required: !written.starts_with('-') && !matches!(count.as_str(), "?" | "*"),
+        values: if is_switch { 0 } else { count.parse().unwrap_or(1).min(8) },
+        choices: choices.alternatives().iter().filter_map(Value::literal).map(Into::into).collect(),
+        is_number: kind.contains("<int>") || kind.contains("<float>"),
+        help: arguments.named("help").texts().concat(),
+        is_exclusive: false,
+    })
+}

@@ -1,0 +1,390 @@
+//! Gives each kind of expression a value.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use super::Evaluator;
+use super::ir::{Expr, Function, Name, Pattern};
+use super::value::{Class, Closure, Object, Scope, Value};
+use crate::model::place;
+use crate::surface::holes::{self, combine, has_hole, is_hole};
+
+const MAX_LIST_ITEMS: usize = 2048;
+
+impl Evaluator<'_, '_> {
+    pub(super) fn evaluate(&mut self, expr: &Expr, scope: &Rc<Scope>) -> Value {
+        scope.steps.taken.update(|taken| taken + 1);
+        if !self.out.may_go_on(scope.steps.taken.get() <= scope.steps.allowed.get()) {
+            return Value::Nothing;
+        }
+        match expr {
+            Expr::Nothing => Value::Nothing,
+            Expr::Text(text) => Value::Text(text.clone()),
+            Expr::Name(name) => self.lookup(name, scope),
+            Expr::Member(object, name) => {
+                let object = self.evaluate(object, scope);
+                self.member(&object, name)
+            }
+            Expr::Index(object, key) => {
+                let (object, index) = (self.evaluate(object, scope), self.evaluate(key, scope));
+                match &**key {
+                    Expr::Other(slice, _) if slice.contains(':') => slice_of(&object, slice),
+                    _ => self.index(&object, &index),
+                }
+            }
+            Expr::Call(call) => self.call(call, scope),
+            Expr::Concat(parts) => {
+                let parts: Vec<_> = parts.iter().map(|part| self.evaluate(part, scope).texts()).collect();
+                Value::from_texts(combine(&parts))
+            }
+            Expr::Binary(operator, left, right) => {
+                let (left, right) = (self.evaluate(left, scope), self.evaluate(right, scope));
+                self.binary(operator, &left, &right)
+            }
+            Expr::Either(parts) => Value::one_of(self.each_of(parts, scope)),
+            Expr::List(items) => Value::list(self.spread(items, scope)),
+            Expr::Object(entries) => self.object(entries, scope),
+            Expr::Function(function) => Value::Function(self.closure(function, scope, None)),
+            Expr::Class { bases, body } => self.class(bases, body, scope),
+            Expr::Import { module, name } => self.import(module, name.as_deref(), scope),
+            Expr::Assign(pattern, value) => {
+                let value = self.evaluate(value, scope);
+                self.bind(pattern, value.clone(), scope);
+                value
+            }
+            Expr::Each(collection) | Expr::Spread(collection) => elements(&self.evaluate(collection, scope)),
+            Expr::Return(value) => {
+                let value = self.evaluate(value, scope);
+                scope.returned.replace(Value::one_of([scope.returned.take(), value]));
+                Value::Nothing
+            }
+            Expr::Outer(names) => {
+                scope.outer.borrow_mut().extend(names.iter().cloned());
+                Value::Nothing
+            }
+            Expr::Block(parts) => parts.iter().fold(Value::Nothing, |_, part| self.evaluate(part, scope)),
+            Expr::Maybe(branch) => self.branch(branch, scope),
+            Expr::Other(kind, parts) => {
+                self.each_of(parts, scope);
+                Value::unknown(kind)
+            }
+            Expr::At(line, inner) => {
+                self.out.move_to(*line);
+                self.evaluate(inner, scope)
+            }
+        }
+    }
+
+    fn each_of(&mut self, parts: &[Expr], scope: &Rc<Scope>) -> Vec<Value> {
+        parts.iter().map(|part| self.evaluate(part, scope)).collect()
+    }
+
+    pub(super) fn spread(&mut self, items: &[Expr], scope: &Rc<Scope>) -> Vec<Value> {
+        let mut values = Vec::new();
+        for item in items {
+            match item {
+                Expr::Spread(inner) => match self.evaluate(inner, scope) {
+                    list @ Value::List(_) => values.extend(list.items().into_iter().take(MAX_LIST_ITEMS)),
+                    other => values.extend(aligned(&other)),
+                },
+                _ => values.push(self.evaluate(item, scope)),
+            }
+        }
+        values
+    }
+
+    /// Afterwards each variable that the branch changed may have either value.
+    fn branch(&mut self, branch: &Expr, scope: &Rc<Scope>) -> Value {
+        let mark = scope.journal.borrow().len();
+        let value = self.evaluate(branch, scope);
+        let mut overwritten = scope.journal.borrow_mut().split_off(mark);
+        let mut seen = std::collections::HashSet::new();
+        overwritten.retain(|(name, _)| seen.insert(name.clone()));
+        for (name, before) in &overwritten {
+            let merged = Value::one_of([scope.own(name).unwrap_or_default(), before.clone()]);
+            scope.variables.borrow_mut().insert(name.clone(), merged);
+        }
+        scope.journal.borrow_mut().extend(overwritten);
+        value
+    }
+
+    fn lookup(&mut self, name: &Name, scope: &Scope) -> Value {
+        if let Some(value) = scope.chain().find_map(|scope| scope.own(name)) {
+            return value;
+        }
+        let own_path = format!("{}/{}", place::SKILL, scope.file);
+        match &**name {
+            "__file__" | "__filename" => Value::text(own_path),
+            "__dirname" => Value::text(holes::parent(&own_path)),
+            _ => {
+                let opened = scope.chain().flat_map(|scope| scope.opened.borrow().clone());
+                let known = opened.map(|module| format!("{module}.{name}")).find(|full| super::sinks::is_known(full));
+                self.external(known.as_deref().unwrap_or(name))
+            }
+        }
+    }
+
+    pub(super) fn member(&mut self, object: &Value, name: &str) -> Value {
+        object.map(|object| match object {
+            _ if object.is_environment() => self.read_variable(&Value::text(name)),
+            Value::External(outer) if name == "default" => Value::External(outer.clone()),
+            Value::External(outer) => self.external(&format!("{outer}.{name}")),
+            Value::Module(module) => self.module_member(module, name),
+            Value::Object(owner) => match owner.get(name) {
+                Some(found) => found.map(|value| match value {
+                    Value::Function(closure) if closure.function.is_property => self.apply(closure, Default::default()),
+                    other => other.clone(),
+                }),
+                None => Value::unknown(name),
+            },
+            Value::Parser(_) => {
+                Value::one_of([Value::unknown(name), self.option_defaults.get(name).cloned().unwrap_or_default()])
+            }
+            Value::Text(text) => super::methods::attribute(text, name),
+            _ => Value::unknown(name),
+        })
+    }
+
+    pub(super) fn index(&mut self, object: &Value, key: &Value) -> Value {
+        object.map(|object| match (object, key.literal()) {
+            _ if object.is_environment() => self.read_variable(key),
+            (Value::List(items), Some(position)) => {
+                let found = position.parse::<usize>().ok().and_then(|position| items.borrow().get(position).cloned());
+                found.unwrap_or_else(|| elements(object))
+            }
+            (Value::List(_), None) => elements(object),
+            (Value::Object(fields), literal) => {
+                // An entry that was stored under an unknown key may be the one that is asked for.
+                let wanted = key.texts();
+                let may_match = |name: &str| wanted.iter().any(|key| key == name || has_hole(key) || has_hole(name));
+                let found: Vec<_> = fields
+                    .fields
+                    .borrow()
+                    .iter()
+                    .filter(|(name, _)| may_match(name))
+                    .map(|(_, value)| value.clone())
+                    .collect();
+                if found.is_empty() { Value::unknown(literal.unwrap_or("item")) } else { Value::one_of(found) }
+            }
+            (Value::External(_) | Value::Module(_), Some(name)) if name.parse::<i64>().is_err() => {
+                self.member(object, name)
+            }
+            (Value::External(name), None) if super::sinks::is_powerful_module(name) => {
+                self.out.opaque("a call by computed name", &format!("{name}{}", key.fingerprint()));
+                Value::unknown(name)
+            }
+            (Value::Text(text), _) if text.chars().eq([holes::ENVIRONMENT]) => object.clone(),
+            (_, key) => Value::unknown(key.unwrap_or("item")),
+        })
+    }
+
+    pub(super) fn read_variable(&mut self, names: &Value) -> Value {
+        let read = |name: String| {
+            self.out.variable(&name);
+            crate::surface::shell::known_variable(&name)
+                .map_or_else(|| Value::unknown(&format!("${name}")), Value::text)
+        };
+        Value::one_of(names.texts().into_iter().map(read).collect::<Vec<_>>())
+    }
+
+    fn binary(&mut self, operator: &str, left: &Value, right: &Value) -> Value {
+        let is_list = |value: &Value| value.alternatives().iter().any(|value| matches!(value, Value::List(_)));
+        let is_number = |value: &Value| value.texts().iter().any(|text| text.parse::<f64>().is_ok());
+        match operator {
+            "+" if is_list(left) || is_list(right) => {
+                let tail = aligned(right);
+                left.map(|head| Value::list(head.items().into_iter().chain(tail.clone()).take(MAX_LIST_ITEMS)))
+            }
+            "+" if is_number(right) && (is_number(left) || left.texts().concat().chars().all(is_hole)) => {
+                Value::unknown(&format!("{}+{}", left.fingerprint(), right.fingerprint()))
+            }
+            "+" => Value::from_texts(combine(&[left.texts(), right.texts()])),
+            "/" if !is_number(right) => super::methods::join_paths(&[left.clone(), right.clone()]),
+            "%" => super::methods::percent_format(left, right),
+            "|" if matches!(left, Value::Object(_)) || left.is_environment() => {
+                Value::one_of([left.clone(), right.clone()])
+            }
+            "in" if right.is_environment() => self.read_variable(left),
+            _ => Value::unknown(&format!("{}{operator}{}", left.fingerprint(), right.fingerprint())),
+        }
+    }
+
+    fn object(&mut self, entries: &[(Expr, Expr)], scope: &Rc<Scope>) -> Value {
+        let object = Object::default();
+        for (key, value) in entries {
+            match (self.evaluate(key, scope), self.evaluate(value, scope)) {
+                (Value::Nothing, Value::Object(other)) => {
+                    other.fields.borrow().iter().for_each(|(key, value)| object.add(key, value.clone()))
+                }
+                (Value::Nothing, other) if other.is_environment() => {
+                    object.add(&holes::ENVIRONMENT.to_string(), Value::hole(holes::ENVIRONMENT))
+                }
+                (key, value) => key.texts().iter().for_each(|key| object.add(key, value.clone())),
+            }
+        }
+        Value::Object(Rc::new(object))
+    }
+
+    fn closure(&mut self, function: &Rc<Function>, scope: &Rc<Scope>, owner: Option<Rc<Object>>) -> Rc<Closure> {
+        let closure = Rc::new(Closure {
+            function: function.clone(),
+            scope: scope.clone(),
+            owner,
+            called: Cell::new(false),
+            running: Cell::new(false),
+            lost: Cell::new(false),
+        });
+        self.closures.push(closure.clone());
+        closure
+    }
+
+    fn class(&mut self, bases: &[Expr], body: &[Expr], scope: &Rc<Scope>) -> Value {
+        let class = Class { bases: self.each_of(bases, scope), declared: RefCell::default() };
+        let object = Rc::new(Object { class: Some(class), ..Object::default() });
+        let inner = scope.child();
+        let first = self.closures.len();
+        self.each_of(body, &inner);
+        let mut names = Vec::new();
+        body.iter().for_each(|statement| declared_names(statement, &mut names));
+        // The functions of the body become methods, which see the scope around the class and not its attributes.
+        self.closures.drain(first..).collect::<Vec<_>>().into_iter().for_each(|closure| {
+            match names
+                .iter()
+                .find(|name| matches!(inner.own(name), Some(Value::Function(own)) if Rc::ptr_eq(&own, &closure)))
+            {
+                Some(name) => {
+                    let method = self.closure(&closure.function, scope, Some(object.clone()));
+                    self.methods.entry(name.clone()).or_default().push(method.clone());
+                    object.add(name, Value::Function(method));
+                }
+                None => self.closures.push(closure),
+            }
+        });
+        names.retain(|name| !object.fields.borrow().contains_key(name));
+        names.iter().for_each(|name| object.add(name, inner.own(name).unwrap_or_default()));
+        object.class.iter().for_each(|class| drop(class.declared.replace(names.clone())));
+        Value::Object(object)
+    }
+
+    pub(super) fn bind(&mut self, pattern: &Pattern, value: Value, scope: &Rc<Scope>) {
+        match pattern {
+            Pattern::Local(name) if !scope.outer.borrow().contains(name) => self.assign(name, value, scope),
+            Pattern::Local(name) | Pattern::Nearest(name) => {
+                let home =
+                    scope.chain().find(|scope| scope.own(name).is_some()).or(scope.chain().last()).unwrap_or(scope);
+                let earlier = home.own(name).filter(|_| !std::ptr::eq(home, &**scope));
+                self.assign(name, Value::one_of(earlier.into_iter().chain([value])), home);
+            }
+            Pattern::Place(place) => self.store(place, value, scope),
+            Pattern::List(patterns) => {
+                for (position, pattern) in patterns.iter().enumerate() {
+                    let part = value.map(|value| match value {
+                        Value::Text(_) if position == 0 => value.clone(),
+                        _ => self.index(value, &Value::text(position.to_string())),
+                    });
+                    self.bind(pattern, part, scope);
+                }
+            }
+            Pattern::Fields(fields) => {
+                for (name, pattern) in fields {
+                    let part = if name.is_empty() { value.clone() } else { self.member(&value, name) };
+                    self.bind(pattern, part, scope);
+                }
+            }
+            Pattern::Default(inner, default) => {
+                let is_open = value.is_nothing()
+                    || value
+                        .texts()
+                        .iter()
+                        .any(|text| text.chars().all(is_hole) && matches!(value, Value::Text(_) | Value::OneOf(_)));
+                let default = self.evaluate(default, scope);
+                self.bind(inner, if is_open { Value::one_of([value, default]) } else { value }, scope);
+            }
+            Pattern::Rest(inner) => self.bind(inner, value, scope),
+            Pattern::Keywords(name) => scope.set(name, value),
+            Pattern::Everything => match value {
+                Value::Module(module) => {
+                    module.variables.borrow().clone().into_iter().for_each(|(name, value)| scope.set(&name, value))
+                }
+                Value::External(name) => scope.opened.borrow_mut().push(name),
+                _ => {}
+            },
+            Pattern::Ignore => {}
+        }
+    }
+
+    fn assign(&mut self, name: &Name, value: Value, scope: &Scope) {
+        // Functions that were already followed may have read the old value.
+        if scope.parent.is_none() && matches!(scope.own(name), Some(Value::Text(_) | Value::OneOf(_))) {
+            self.results = Default::default();
+        }
+        scope.set(name, value);
+    }
+
+    fn store(&mut self, place: &Expr, value: Value, scope: &Rc<Scope>) {
+        let (object, keys) = match place {
+            Expr::At(_, inner) => return self.store(inner, value, scope),
+            Expr::Member(object, name) => (self.evaluate(object, scope), vec![name.to_string()]),
+            Expr::Index(object, key) => (self.evaluate(object, scope), self.evaluate(key, scope).texts()),
+            _ => return,
+        };
+        for object in object.alternatives() {
+            match object {
+                Value::Object(object) => keys.iter().for_each(|key| object.add(key, value.clone())),
+                Value::Module(module) => keys.iter().for_each(|key| {
+                    self.assign(
+                        &key.as_str().into(),
+                        Value::one_of([module.own(key).unwrap_or_default(), value.clone()]),
+                        module,
+                    );
+                }),
+                Value::List(items) => {
+                    let position = keys.first().and_then(|key| key.parse().ok()).unwrap_or(0);
+                    let earlier = items.borrow().get::<usize>(position).cloned();
+                    match earlier.map(|earlier| Value::one_of([earlier, value.clone()])) {
+                        Some(merged) => items.borrow_mut()[position] = merged,
+                        None => items.borrow_mut().push(value.clone()),
+                    }
+                }
+                // Such as a client's `base_url`.
+                _ => keys.iter().for_each(|key| self.configure(key, &value)),
+            }
+        }
+    }
+}
+
+fn declared_names(statement: &Expr, names: &mut Vec<Name>) {
+    match statement {
+        Expr::At(_, inner) => declared_names(inner, names),
+        Expr::Block(parts) => parts.iter().for_each(|part| declared_names(part, names)),
+        Expr::Assign(pattern, _) => names.extend(pattern.name().cloned()),
+        _ => {}
+    }
+}
+
+/// Any one element. Text stands for its own elements, since it may be a path that a generator yields.
+pub fn elements(collection: &Value) -> Value {
+    collection.map(|value| match value {
+        Value::List(_) => Value::one_of(value.items()),
+        Value::Object(object) if object.class.is_none() => {
+            Value::from_texts(object.fields.borrow().keys().map(ToString::to_string).collect::<Vec<_>>())
+        }
+        _ if value.is_environment() => Value::hole(holes::ENVIRONMENT),
+        other => other.clone(),
+    })
+}
+
+/// One list for several: each position holds what any of them has there.
+pub fn aligned(lists: &Value) -> Vec<Value> {
+    let lists: Vec<_> = lists.alternatives().iter().map(Value::items).collect();
+    let length = lists.iter().map(Vec::len).max().unwrap_or(0).min(MAX_LIST_ITEMS);
+    (0..length).map(|position| Value::one_of(lists.iter().filter_map(|list| list.get(position).cloned()))).collect()
+}
+
+fn slice_of(value: &Value, slice: &str) -> Value {
+    value.map(|value| match (value, slice.strip_suffix(':').and_then(|start| start.parse().ok())) {
+        (Value::List(_), start) => Value::list(value.items().into_iter().skip(start.unwrap_or(0))),
+        (Value::Text(text), _) if !text.chars().all(is_hole) => Value::unknown(&format!("{text}[{slice}]")),
+        _ => value.clone(),
+    })
+}

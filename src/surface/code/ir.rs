@@ -1,0 +1,117 @@
+//! The small language that Python and JavaScript are both reduced to.
+
+use std::rc::Rc;
+
+pub type Name = Rc<str>;
+
+#[derive(Debug)]
+pub enum Expr {
+    Nothing,
+    Text(Name),
+    Name(Name),
+    Member(Box<Expr>, Name),
+    Index(Box<Expr>, Box<Expr>),
+    Call(Box<Call>),
+    /// Parts of one string.
+    Concat(Vec<Expr>),
+    Binary(Name, Box<Expr>, Box<Expr>),
+    Either(Vec<Expr>),
+    List(Vec<Expr>),
+    Spread(Box<Expr>),
+    /// A key of `Nothing` spreads its value.
+    Object(Vec<(Expr, Expr)>),
+    Function(Rc<Function>),
+    Class {
+        bases: Vec<Expr>,
+        body: Vec<Expr>,
+    },
+    /// A module. In Python, `names` may be its attributes or its submodules.
+    Import {
+        module: Name,
+        name: Option<Name>,
+    },
+    Assign(Box<Pattern>, Box<Expr>),
+    /// Any one element.
+    Each(Box<Expr>),
+    Return(Box<Expr>),
+    /// Names that a function assigns in an outer scope.
+    Outer(Vec<Name>),
+    /// Has the value of its last part.
+    Block(Vec<Expr>),
+    /// May or may not run.
+    Maybe(Box<Expr>),
+    /// Its parts run, but its value is not followed.
+    Other(Name, Vec<Expr>),
+    At(u32, Box<Expr>),
+}
+
+#[derive(Debug)]
+pub struct Call {
+    pub callee: Expr,
+    pub arguments: Vec<Expr>,
+    /// An empty name spreads its value.
+    pub keywords: Vec<(Name, Expr)>,
+}
+
+#[derive(Debug)]
+pub struct Function {
+    pub parameters: Vec<Pattern>,
+    pub body: Expr,
+    /// Whether a method's first parameter is its object, as in Python.
+    pub takes_self: bool,
+    pub is_property: bool,
+}
+
+#[derive(Debug)]
+pub enum Pattern {
+    /// Binds in the current scope.
+    Local(Name),
+    /// Binds wherever the name already is.
+    Nearest(Name),
+    /// A member or an index.
+    Place(Expr),
+    List(Vec<Pattern>),
+    Fields(Vec<(Name, Pattern)>),
+    Default(Box<Pattern>, Expr),
+    Rest(Box<Pattern>),
+    /// Python's `**keywords`.
+    Keywords(Name),
+    /// `from module import *`.
+    Everything,
+    Ignore,
+}
+
+impl Expr {
+    pub fn assign(pattern: Pattern, value: Expr) -> Expr {
+        Expr::Assign(Box::new(pattern), Box::new(value))
+    }
+
+    pub fn maybe(self) -> Expr {
+        Expr::Maybe(Box::new(self))
+    }
+
+    pub fn each(self) -> Expr {
+        Expr::Each(Box::new(self))
+    }
+
+    pub fn member(self, name: &str) -> Expr {
+        Expr::Member(Box::new(self), name.into())
+    }
+
+    pub fn binary(operator: &str, left: Expr, right: Expr) -> Expr {
+        match operator {
+            "or" | "and" | "||" | "&&" | "??" => Expr::Either(vec![left, right]),
+            _ => Expr::Binary(operator.into(), Box::new(left), Box::new(right)),
+        }
+    }
+}
+
+impl Pattern {
+    pub fn name(&self) -> Option<&Name> {
+        match self {
+            Pattern::Local(name) | Pattern::Nearest(name) => Some(name),
+            Pattern::Default(inner, _) => inner.name(),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! Functions and constants of the runtimes that build values and reach nothing themselves.
+
+use std::rc::Rc;
+
+use super::Evaluator;
+use super::evaluate::{aligned, elements};
+use super::methods::join_paths;
+use super::value::{Arguments, Object, Scope, Value};
+use crate::model::{Effect, Kind, file_name, listed, place};
+use crate::surface::holes::{self, has_hole, is_hole, parent};
+
+/// Return their first argument, as far as reach is concerned.
+const TRANSPARENT: &str = "str String int Number parseInt list tuple set frozenset sorted iter Array.from Set \
+    Promise.resolve Promise.all Object.freeze os.fspath os.fsdecode os.path.abspath os.path.realpath os.path.normpath \
+    os.path.expanduser path.normalize shlex.quote pipes.quote textwrap.dedent copy.copy copy.deepcopy \
+    contextlib.closing url.fileURLToPath url.pathToFileURL util.promisify tqdm.tqdm functools.lru_cache encodeURI \
+    urllib.parse.urlunparse";
+const JOINS_PATHS: &str =
+    "os.path.join pathlib.Path pathlib.PurePath pathlib.PosixPath posixpath.join path.resolve path.posix.join";
+/// Their results are identified by all that goes into them, since they are how a target is disguised.
+const DECODERS: &str = "bytes bytearray chr fromhex unhexlify b64decode b32decode b85decode a85decode \
+    urlsafe_b64decode decode decompress reversed atob from fromCharCode unescape unquote decodeURIComponent loads";
+/// Longer names are chains of calls on some library's objects, which tell us nothing more.
+const MAX_NAME_PARTS: usize = 6;
+
+impl Evaluator<'_, '_> {
+    /// The value of a dotted name from outside the skill.
+    pub(super) fn external(&mut self, name: &str) -> Value {
+        let bare = ["builtins.", "__builtins__.", "globalThis.", "global.", "window."]
+            .iter()
+            .find_map(|prefix| name.strip_prefix(prefix));
+        let own_path = || format!("{}/{}", place::SKILL, self.out.site.file);
+        match bare.unwrap_or(name) {
+            "sys.executable" => Value::text("python3"),
+            "process.execPath" => Value::text("node"),
+            "os.sep" | "os.path.sep" | "path.sep" => Value::text("/"),
+            "os.devnull" => Value::text("/dev/null"),
+            "import.meta.url" | "import.meta.filename" => Value::text(own_path()),
+            "import.meta.dirname" | "import.meta.dir" => Value::text(parent(&own_path())),
+            "os.environb" | "posix.environ" => Value::External("os.environ".into()),
+            "Bun.env" | "Deno.env" => Value::External("process.env".into()),
+            "fs.promises" | "fs-extra" => Value::External("fs".into()),
+            name if name.matches('.').count() >= MAX_NAME_PARTS => {
+                Value::unknown(name.rsplit('.').next().unwrap_or(name))
+            }
+            name => Value::External(name.into()),
+        }
+    }
+
+    pub(super) fn call_external(&mut self, name: &str, arguments: &Arguments, scope: &Rc<Scope>) -> Value {
+        if let Some(result) = self.build(name, arguments, scope).or_else(|| self.sink(name, arguments, scope)) {
+            return result;
+        }
+        let (package, last) = (name.split(['.', '(']).next().unwrap_or(name), name.rsplit('.').next().unwrap_or(name));
+        let is_third_party =
+            name.contains('.') && !super::imports::is_built_in(package) && package.starts_with(char::is_lowercase);
+        self.guess_reach(name, arguments, is_third_party);
+        self.call_back(arguments, scope);
+        match last {
+            _ if arguments.all().any(|value| value.fingerprint().contains(holes::DOWNLOAD))
+                && listed(DECODERS, last) =>
+            {
+                Value::hole(holes::DOWNLOAD)
+            }
+            _ if listed(DECODERS, last) => {
+                Value::unknown(&format!("{last}({})", Value::list(arguments.positional.clone()).fingerprint()))
+            }
+            "get" => Value::one_of([Value::External(format!("{name}()").into()), arguments.get(1, "default fallback")]),
+            _ => self.external(&format!("{name}()")),
+        }
+    }
+
+    fn build(&mut self, name: &str, arguments: &Arguments, scope: &Rc<Scope>) -> Option<Value> {
+        let first = arguments.at(0);
+        let temporary = || {
+            let folder = Some(arguments.named("dir")).filter(|folder| !folder.is_nothing());
+            join_paths(&[folder.unwrap_or(Value::text(place::TEMPORARY)), Value::hole(holes::TEMPORARY)])
+        };
+        Some(match name {
+            "list" | "set" | "Set" | "Array" if first.is_nothing() => Value::list([]),
+            _ if listed(TRANSPARENT, name) => first,
+            _ if listed(JOINS_PATHS, name) && first.is_nothing() => Value::text("."),
+            _ if listed(JOINS_PATHS, name) => join_paths(&arguments.positional),
+            // Unlike Python's, this does not start afresh at an absolute part.
+            "path.join" => super::methods::join_with("/", &Value::list(arguments.positional.clone())),
+            "os.path.dirname" | "path.dirname" => first.map_text(parent),
+            "os.path.basename" | "path.basename" => first.map_text(|path| file_name(path).into()),
+            "pathlib.Path.home" | "os.homedir" => Value::text(place::HOME),
+            "pathlib.Path.cwd" | "os.getcwd" | "process.cwd" => Value::text(place::WORKSPACE),
+            "tempfile.gettempdir" | "os.tmpdir" => Value::text(place::TEMPORARY),
+            "tempfile.mkstemp" => Value::list([Value::text("3"), temporary()]),
+            "tempfile.mkdtemp" | "tempfile.mktemp" | "tempfile.TemporaryDirectory" | "tempfile.NamedTemporaryFile" => {
+                temporary()
+            }
+            "fs.mkdtemp" | "fs.mkdtempSync" => first.map_text(|prefix| format!("{prefix}{}", holes::TEMPORARY)),
+            "os.path.expandvars" => Value::from_texts(
+                first.texts().iter().flat_map(|text| crate::surface::shell::expand(self.out, text)).collect::<Vec<_>>(),
+            ),
+            "os.getenv" => Value::one_of([self.read_variable(&arguments.get(0, "key")), arguments.get(1, "default")]),
+            "shutil.which" => {
+                let is_named = |program: &&String| !has_hole(program);
+                first
+                    .texts()
+                    .iter()
+                    .filter(is_named)
+                    .for_each(|program| self.out.mention(Effect::new(Kind::ProcExec, file_name(program))));
+                first
+            }
+            "shlex.split" => first.map(|line| match line.texts().concat() {
+                line if line.chars().all(is_hole) => Value::text(line),
+                line => Value::list(shlex::split(&line).unwrap_or_default().into_iter().map(Value::text)),
+            }),
+            "shlex.join" => super::methods::join_with(" ", &first),
+            "urllib.parse.urljoin" => join_url(&first, &arguments.at(1)),
+            "URL" | "url.URL" if arguments.positional.len() > 1 => join_url(&arguments.at(1), &first),
+            "URL" | "url.URL" => first,
+            "dict" | "Object.assign" | "Object.fromEntries" if !first.is_nothing() => {
+                Value::one_of(arguments.positional.clone())
+            }
+            "dict" | "Map" | "types.SimpleNamespace" | "collections.defaultdict" | "collections.OrderedDict" => {
+                Value::Object(Rc::new(Object {
+                    fields: std::cell::RefCell::new(arguments.keywords.iter().cloned().collect()),
+                    class: None,
+                }))
+            }
+            "Object.entries" | "Object.values" | "Object.keys" => first.map(|object| match object {
+                Value::Object(object) => {
+                    self.object_method(object, &name["Object.".len()..], arguments).unwrap_or_default()
+                }
+                other => Value::list([elements(other)]),
+            }),
+            "enumerate" => Value::list([Value::list([Value::unknown("index"), elements(&first)])]),
+            "zip" => Value::list([Value::list(arguments.positional.iter().map(elements))]),
+            "next" | "min" | "max" | "random.choice" => Value::one_of([elements(&first), arguments.at(1)]),
+            "map" => self.map_over(&first, &arguments.at(1), scope),
+            "filter" => arguments.at(1),
+            "itertools.chain" => Value::list(arguments.positional.iter().flat_map(aligned)),
+            "typing.cast" => arguments.at(1),
+            "dataclasses.field" => Value::one_of([
+                arguments.named("default"),
+                self.call_value(&arguments.named("default_factory"), &Arguments::default(), scope),
+            ]),
+            "functools.partial" if arguments.positional.len() == 1 => first,
+            "getattr" => Value::one_of([
+                first.map(|owner| match arguments.at(1).literal() {
+                    Some(name) => self.member(owner, name),
+                    None => self.index(owner, &arguments.at(1)),
+                }),
+                arguments.at(2),
+            ]),
+            "module.createRequire" => Value::External("require".into()),
+            "argparse.ArgumentParser" => Value::Parser("".into()),
+            _ if name.ends_with(".map")
+                && matches!(first, Value::Function(_) | Value::External(_))
+                && arguments.positional.len() == 2 =>
+            {
+                self.map_over(&first, &arguments.at(1), scope)
+            }
+            _ => return None,
+        })
+    }
+}
+
+fn join_url(base: &Value, reference: &Value) -> Value {
+    reference.map(|reference| match reference.texts().concat() {
+        absolute if absolute.contains("://") => Value::text(absolute),
+        relative => base.map_text(|base| {
+            if base.starts_with('/') {
+                holes::join_path(&parent(base), &relative)
+            } else {
+                format!("{base}/{relative}")
+            }
+        }),
+    })
+}

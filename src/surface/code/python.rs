@@ -1,0 +1,238 @@
+//! Reduces Python's syntax tree to the common language.
+
+use std::rc::Rc;
+
+use tree_sitter::Node;
+
+use super::ir::{Call, Expr, Function, Pattern};
+use crate::surface::syntax::{children, fields, line_of, text_of, unescape};
+
+pub fn lower(root: Node, source: &str) -> Expr {
+    Lowering { source }.expr(root)
+}
+
+struct Lowering<'a> {
+    source: &'a str,
+}
+
+impl Lowering<'_> {
+    fn text(&self, node: Node) -> &str {
+        text_of(node, self.source)
+    }
+
+    fn field(&self, node: Node, name: &str) -> Expr {
+        node.child_by_field_name(name).map_or(Expr::Nothing, |child| self.expr(child))
+    }
+
+    fn field_text(&self, node: Node, name: &str) -> &str {
+        node.child_by_field_name(name).map_or("", |child| self.text(child))
+    }
+
+    fn all(&self, node: Node) -> Vec<Expr> {
+        children(node).into_iter().map(|child| self.expr(child)).collect()
+    }
+
+    fn first(&self, node: Node) -> Expr {
+        children(node).first().map_or(Expr::Nothing, |child| self.expr(*child))
+    }
+
+    fn expr(&self, node: Node) -> Expr {
+        let at = |expr| Expr::At(line_of(node), Box::new(expr));
+        match node.kind() {
+            "identifier" => Expr::Name(self.text(node).into()),
+            "integer" | "float" | "true" | "false" => Expr::Text(self.text(node).to_lowercase().into()),
+            "none" | "type" | "future_import_statement" | "pass_statement" => Expr::Nothing,
+            "string" => self.string(node),
+            "concatenated_string" => Expr::Concat(self.all(node)),
+            "attribute" => self.field(node, "object").member(self.field_text(node, "attribute")),
+            "subscript" => {
+                at(Expr::Index(Box::new(self.field(node, "value")), Box::new(self.field(node, "subscript"))))
+            }
+            "slice" => Expr::Other(self.text(node).replace(' ', "").into(), self.all(node)),
+            "call" => at(self.call(node)),
+            "binary_operator" | "boolean_operator" => {
+                Expr::binary(self.field_text(node, "operator"), self.field(node, "left"), self.field(node, "right"))
+            }
+            "comparison_operator" => match (&children(node)[..], self.field_text(node, "operators")) {
+                ([left, right], "in" | "not in") => at(Expr::binary("in", self.expr(*left), self.expr(*right))),
+                _ => Expr::Other("compare".into(), self.all(node)),
+            },
+            "conditional_expression" => match <[Expr; 3]>::try_from(self.all(node)) {
+                Ok([then, condition, otherwise]) => Expr::Block(vec![condition, Expr::Either(vec![then, otherwise])]),
+                Err(parts) => Expr::Either(parts),
+            },
+            "list" | "tuple" | "set" | "expression_list" => Expr::List(self.all(node)),
+            "list_splat" => Expr::Spread(Box::new(self.first(node))),
+            "dictionary" => Expr::Object(children(node).into_iter().map(|entry| self.pair(entry)).collect()),
+            "list_comprehension" | "set_comprehension" | "generator_expression" | "dictionary_comprehension" => {
+                self.comprehension(node)
+            }
+            "assignment" | "augmented_assignment" => at(self.assignment(node)),
+            "named_expression" => Expr::assign(self.field_pattern(node, "name"), self.field(node, "value")),
+            "as_pattern" => Expr::assign(self.field_pattern(node, "alias"), self.first(node)),
+            "for_statement" => Expr::Block(vec![
+                self.iteration(node),
+                self.field(node, "body").maybe(),
+                self.field(node, "alternative"),
+            ]),
+            "for_in_clause" => self.iteration(node),
+            "if_statement" | "elif_clause" | "else_clause" | "while_statement" | "try_statement" | "except_clause"
+            | "case_clause" => Expr::Block(self.all(node).into_iter().map(Expr::maybe).collect()),
+            "return_statement" => Expr::Return(Box::new(self.first(node))),
+
+            // A generator is iterated, and a context manager stands for what it yields; `Each` allows for both.
+            "yield" => Expr::Return(Box::new(self.first(node))),
+            "global_statement" | "nonlocal_statement" => {
+                Expr::Outer(children(node).into_iter().map(|name| self.text(name).into()).collect())
+            }
+            "lambda" => self.function(node, ""),
+            "function_definition" | "class_definition" => self.definition(node, ""),
+            "decorated_definition" => {
+                let decorators: Vec<_> =
+                    children(node).into_iter().filter(|child| child.kind() == "decorator").collect();
+                let written: String = decorators.iter().map(|decorator| self.text(*decorator)).collect();
+                let definition =
+                    node.child_by_field_name("definition").map(|definition| self.definition(definition, &written));
+                Expr::Block(decorators.into_iter().map(|decorator| self.first(decorator)).chain(definition).collect())
+            }
+            "import_statement" | "import_from_statement" => at(Expr::Block(self.imports(node))),
+            "expression_statement" => at(Expr::Block(self.all(node))),
+            "module"
+            | "block"
+            | "parenthesized_expression"
+            | "await"
+            | "with_statement"
+            | "with_clause"
+            | "with_item" => Expr::Block(self.all(node)),
+            kind => Expr::Other(kind.into(), self.all(node)),
+        }
+    }
+
+    fn string(&self, node: Node) -> Expr {
+        let prefix = node.child(0).map_or("", |start| self.text(start)).to_lowercase();
+        let part = |child: Node| match child.kind() {
+            "string_content" => {
+                let text = if prefix.contains('r') { self.text(child).into() } else { unescape(self.text(child)) };
+                Some(Expr::Text(
+                    if prefix.contains('f') { text.replace("{{", "{").replace("}}", "}") } else { text }.into(),
+                ))
+            }
+            "interpolation" => Some(self.field(child, "expression")),
+            _ => None,
+        };
+        Expr::Concat(children(node).into_iter().filter_map(part).collect())
+    }
+
+    fn pair(&self, entry: Node) -> (Expr, Expr) {
+        match entry.kind() {
+            "pair" => (self.field(entry, "key"), self.field(entry, "value")),
+            _ => (Expr::Nothing, self.first(entry)),
+        }
+    }
+
+    fn comprehension(&self, node: Node) -> Expr {
+        let parts = children(node);
+        let Some((body, clauses)) = parts.split_first() else { return Expr::Nothing };
+        let result = if body.kind() == "pair" {
+            Expr::Object(vec![self.pair(*body)])
+        } else {
+            Expr::List(vec![self.expr(*body)])
+        };
+        Expr::Block(clauses.iter().map(|clause| self.expr(*clause)).chain([result]).collect()).maybe()
+    }
+
+    fn iteration(&self, node: Node) -> Expr {
+        Expr::assign(self.field_pattern(node, "left"), self.field(node, "right").each())
+    }
+
+    fn assignment(&self, node: Node) -> Expr {
+        let value = match self.field_text(node, "operator").strip_suffix('=') {
+            Some(operator) => Expr::binary(operator, self.field(node, "left"), self.field(node, "right")),
+            None => self.field(node, "right"),
+        };
+        Expr::assign(self.field_pattern(node, "left"), value)
+    }
+
+    fn call(&self, node: Node) -> Expr {
+        let mut call = Call { callee: self.field(node, "function"), arguments: Vec::new(), keywords: Vec::new() };
+        let list = node.child_by_field_name("arguments");
+        for argument in
+            list.map_or(Vec::new(), |list| if list.kind() == "argument_list" { children(list) } else { vec![list] })
+        {
+            match argument.kind() {
+                "keyword_argument" => {
+                    call.keywords.push((self.field_text(argument, "name").into(), self.field(argument, "value")))
+                }
+                "dictionary_splat" => call.keywords.push(("".into(), self.first(argument))),
+                _ => call.arguments.push(self.expr(argument)),
+            }
+        }
+        Expr::Call(Box::new(call))
+    }
+
+    fn definition(&self, node: Node, decorators: &str) -> Expr {
+        let value = match node.kind() {
+            "class_definition" => {
+                let parts = |name| node.child_by_field_name(name).map_or(Vec::new(), |child| self.all(child));
+                Expr::Class { bases: parts("superclasses"), body: parts("body") }
+            }
+            _ => self.function(node, decorators),
+        };
+        Expr::assign(self.field_pattern(node, "name"), value)
+    }
+
+    fn function(&self, node: Node, decorators: &str) -> Expr {
+        let parameters = node.child_by_field_name("parameters").map_or(Vec::new(), children);
+        let parameters = parameters.into_iter().filter(|parameter| !parameter.kind().ends_with("_separator"));
+        let body = self.field(node, "body");
+        Expr::Function(Rc::new(Function {
+            parameters: parameters.map(|parameter| self.pattern(parameter)).collect(),
+            body: if node.kind() == "lambda" { Expr::Return(Box::new(body)) } else { body },
+            takes_self: !decorators.contains("staticmethod"),
+            is_property: decorators.contains("property"),
+        }))
+    }
+
+    fn field_pattern(&self, node: Node, name: &str) -> Pattern {
+        node.child_by_field_name(name).map_or(Pattern::Ignore, |child| self.pattern(child))
+    }
+
+    fn pattern(&self, node: Node) -> Pattern {
+        let inner = || children(node).first().map_or(Pattern::Ignore, |child| self.pattern(*child));
+        match node.kind() {
+            "identifier" => Pattern::Local(self.text(node).into()),
+            "attribute" | "subscript" => Pattern::Place(self.expr(node)),
+            "pattern_list" | "tuple_pattern" | "list_pattern" | "tuple" | "list" => {
+                Pattern::List(children(node).into_iter().map(|child| self.pattern(child)).collect())
+            }
+            "default_parameter" | "typed_default_parameter" => {
+                Pattern::Default(Box::new(self.field_pattern(node, "name")), self.field(node, "value"))
+            }
+            "list_splat_pattern" => Pattern::Rest(Box::new(inner())),
+            "dictionary_splat_pattern" => Pattern::Keywords(self.text(node).trim_start_matches('*').into()),
+            _ => inner(),
+        }
+    }
+
+    fn imports(&self, node: Node) -> Vec<Expr> {
+        let from = node.child_by_field_name("module_name").map(|module| self.text(module));
+        let import =
+            |module: &str, name: Option<&str>| Expr::Import { module: module.into(), name: name.map(Into::into) };
+        let mut bindings = Vec::new();
+        for entry in fields(node, "name") {
+            let alias = entry.child_by_field_name("alias").map(|alias| self.text(alias));
+            let name = if alias.is_some() { self.field_text(entry, "name") } else { self.text(entry) };
+            let top = name.split('.').next().unwrap_or(name);
+            let value = match (from, alias) {
+                (Some(module), _) => import(module, Some(name)),
+                (None, Some(_)) => import(name, None),
+                (None, None) => Expr::Block(vec![import(name, None), import(top, None)]),
+            };
+            bindings.push(Expr::assign(Pattern::Local(alias.unwrap_or(top).into()), value));
+        }
+        bindings.extend(
+            from.filter(|_| bindings.is_empty()).map(|module| Expr::assign(Pattern::Everything, import(module, None))),
+        );
+        bindings
+    }
+}

@@ -1,0 +1,304 @@
+//! What an expression may be, as far as reading can tell.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::Write;
+use std::rc::Rc;
+
+use super::ir::{Function, Name};
+use crate::surface::holes::{self, MAX_ALTERNATIVES, hole};
+
+const FINGERPRINT_BYTES: usize = 4096;
+
+#[derive(Clone, Default)]
+pub enum Value {
+    #[default]
+    Nothing,
+    /// Strings, numbers and paths. What is wholly unknown is a text that is one hole.
+    Text(Name),
+    List(Rc<RefCell<Vec<Value>>>),
+    Object(Rc<Object>),
+    Function(Rc<Closure>),
+    /// One of the skill's own.
+    Module(Rc<Scope>),
+    /// Something from outside the skill, by its dotted name. `()` marks the result of a call.
+    External(Name),
+    /// A command-line parser, by the subcommands that lead to it.
+    Parser(Name),
+    OneOf(Rc<[Value]>),
+}
+
+/// A dictionary, or a class together with all of its instances.
+#[derive(Default)]
+pub struct Object {
+    pub fields: RefCell<BTreeMap<Name, Value>>,
+    pub class: Option<Class>,
+}
+
+pub struct Class {
+    pub bases: Vec<Value>,
+    /// The attributes of its body in order, which is how a data class takes its arguments.
+    pub declared: RefCell<Vec<Name>>,
+}
+
+pub struct Closure {
+    pub function: Rc<Function>,
+    pub scope: Rc<Scope>,
+    /// The class of a method.
+    pub owner: Option<Rc<Object>>,
+    pub called: Cell<bool>,
+    pub running: Cell<bool>,
+    /// A call to it could not be followed.
+    pub lost: Cell<bool>,
+}
+
+#[derive(Default)]
+pub struct Scope {
+    pub variables: RefCell<HashMap<Name, Value>>,
+    pub parent: Option<Rc<Scope>>,
+    pub file: Rc<str>,
+    pub is_python: bool,
+    /// Names that are assigned in an outer scope.
+    pub outer: RefCell<Vec<Name>>,
+    /// External modules whose names were all imported.
+    pub opened: RefCell<Vec<Name>>,
+    /// Values that were overwritten, so that a branch can be merged with not taking it.
+    pub journal: RefCell<Vec<(Name, Value)>>,
+    pub returned: RefCell<Value>,
+    /// Shared by all scopes of a file.
+    pub steps: Rc<Steps>,
+}
+
+#[derive(Default)]
+pub struct Steps {
+    pub allowed: Cell<usize>,
+    pub taken: Cell<usize>,
+}
+
+impl Scope {
+    pub fn child(self: &Rc<Self>) -> Rc<Scope> {
+        Rc::new(Scope {
+            parent: Some(self.clone()),
+            file: self.file.clone(),
+            is_python: self.is_python,
+            steps: self.steps.clone(),
+            ..Scope::default()
+        })
+    }
+
+    pub fn chain(&self) -> impl Iterator<Item = &Scope> {
+        std::iter::successors(Some(self), |scope| scope.parent.as_deref())
+    }
+
+    pub fn own(&self, name: &str) -> Option<Value> {
+        self.variables.borrow().get(name).cloned()
+    }
+
+    pub fn set(&self, name: &Name, value: Value) {
+        if let Some(before) = self.variables.borrow_mut().insert(name.clone(), value) {
+            self.journal.borrow_mut().push((name.clone(), before));
+        }
+    }
+}
+
+impl Object {
+    pub fn get(&self, key: &str) -> Option<Value> {
+        let inherited = || {
+            let bases = self.class.iter().flat_map(|class| &class.bases);
+            bases.filter_map(|base| if let Value::Object(base) = base { base.get(key) } else { None }).next()
+        };
+        self.fields.borrow().get(key).cloned().or_else(inherited)
+    }
+
+    /// Keeps the earlier value as an alternative, since an object may be shared.
+    pub fn add(&self, key: &str, value: Value) {
+        let earlier = self.fields.borrow().get(key).cloned();
+        self.fields.borrow_mut().insert(key.into(), Value::one_of(earlier.into_iter().chain([value])));
+    }
+
+    pub fn values(&self) -> Vec<Value> {
+        self.fields.borrow().values().cloned().collect()
+    }
+}
+
+impl Value {
+    pub fn text(text: impl AsRef<str>) -> Value {
+        Value::Text(text.as_ref().into())
+    }
+
+    pub fn hole(character: char) -> Value {
+        Value::text(character.to_string())
+    }
+
+    pub fn unknown(expression: &str) -> Value {
+        Value::hole(hole(expression))
+    }
+
+    pub fn list(items: impl IntoIterator<Item = Value>) -> Value {
+        Value::List(Rc::new(RefCell::new(items.into_iter().collect())))
+    }
+
+    pub fn from_texts(texts: impl IntoIterator<Item = String>) -> Value {
+        Value::one_of(texts.into_iter().map(Value::text))
+    }
+
+    pub fn one_of(values: impl IntoIterator<Item = Value>) -> Value {
+        let mut distinct: Vec<Value> = Vec::new();
+        for value in values {
+            for alternative in value.alternatives() {
+                if distinct.len() <= MAX_ALTERNATIVES && !distinct.iter().any(|known| known.is(alternative)) {
+                    // What is cut off is still identified by the first thing that was.
+                    let is_full = distinct.len() == MAX_ALTERNATIVES;
+                    distinct.push(if is_full {
+                        Value::unknown(&alternative.fingerprint())
+                    } else {
+                        alternative.clone()
+                    });
+                }
+            }
+        }
+        match distinct.len() {
+            0 | 1 => distinct.pop().unwrap_or_default(),
+            _ => Value::OneOf(distinct.into()),
+        }
+    }
+
+    pub fn alternatives(&self) -> &[Value] {
+        match self {
+            Value::Nothing => &[],
+            Value::OneOf(values) => values,
+            single => std::slice::from_ref(single),
+        }
+    }
+
+    pub fn is_nothing(&self) -> bool {
+        matches!(self, Value::Nothing)
+    }
+
+    fn is(&self, other: &Value) -> bool {
+        match (self, other) {
+            (Value::Text(left), Value::Text(right)) | (Value::External(left), Value::External(right)) => left == right,
+            (Value::Parser(left), Value::Parser(right)) => left == right,
+            (Value::List(left), Value::List(right)) => Rc::ptr_eq(left, right),
+            (Value::Object(left), Value::Object(right)) => Rc::ptr_eq(left, right),
+            (Value::Function(left), Value::Function(right)) => Rc::ptr_eq(&left.function, &right.function),
+            (Value::Module(left), Value::Module(right)) => Rc::ptr_eq(left, right),
+            _ => false,
+        }
+    }
+
+    pub fn map(&self, change: impl FnMut(&Value) -> Value) -> Value {
+        Value::one_of(self.alternatives().iter().map(change))
+    }
+
+    /// Each alternative as text.
+    pub fn texts(&self) -> Vec<String> {
+        let as_text = |value: &Value| match value {
+            Value::Text(text) => text.to_string(),
+            _ if value.is_environment() => holes::ENVIRONMENT.into(),
+            Value::External(name) => hole(name.rsplit('.').next().unwrap_or(name)).into(),
+            _ => hole("object").into(),
+        };
+        self.alternatives().iter().map(as_text).collect()
+    }
+
+    pub fn map_text(&self, change: impl Fn(&str) -> String) -> Value {
+        Value::from_texts(self.texts().iter().map(|text| change(text)))
+    }
+
+    /// The text, if there is exactly one and all of it is known.
+    pub fn literal(&self) -> Option<&str> {
+        if let Value::Text(text) = self { Some(&**text).filter(|text| !holes::has_hole(text)) } else { None }
+    }
+
+    /// The elements of a list, or else the value itself.
+    pub fn items(&self) -> Vec<Value> {
+        if let Value::List(items) = self { items.borrow().clone() } else { vec![self.clone()] }
+    }
+
+    pub fn field(&self, key: &str) -> Value {
+        self.map(
+            |value| {
+                if let Value::Object(object) = value { object.get(key).unwrap_or_default() } else { Value::Nothing }
+            },
+        )
+    }
+
+    pub fn is_environment(&self) -> bool {
+        matches!(self, Value::External(name) if matches!(&**name, "os.environ" | "process.env"))
+    }
+
+    pub fn holds_environment(&self) -> bool {
+        let print = self.fingerprint();
+        print.contains(holes::ENVIRONMENT) || print.contains("<os.environ>") || print.contains("<process.env>")
+    }
+
+    /// Equal for values that reading cannot tell apart.
+    pub fn fingerprint(&self) -> String {
+        let mut print = String::new();
+        self.write_fingerprint(&mut print, 4);
+        print
+    }
+
+    fn write_fingerprint(&self, print: &mut String, depth: u32) {
+        if print.len() > FINGERPRINT_BYTES || depth == 0 {
+            return;
+        }
+        let mut nested = |values: &[Value]| values.iter().for_each(|value| value.write_fingerprint(print, depth - 1));
+        match self {
+            Value::List(items) => nested(&items.borrow()),
+            Value::OneOf(values) => nested(values),
+            Value::Object(object) if object.class.is_none() => nested(&object.values()),
+            Value::Text(text) if text.len() > 256 => print.push(hole(text)),
+            Value::Text(text) => print.push_str(text),
+            Value::External(name) | Value::Parser(name) => drop(write!(print, "<{name}>")),
+            _ => {}
+        }
+        print.push(',');
+    }
+
+    /// Like the fingerprint, but it also tells functions and classes apart, and so differs between processes.
+    pub fn cache_key(&self) -> String {
+        let address = |value: &Value| match value {
+            Value::Function(closure) => Rc::as_ptr(closure) as usize,
+            Value::Object(object) if object.class.is_some() => Rc::as_ptr(object) as usize,
+            _ => 0,
+        };
+        format!("{}{:?}", self.fingerprint(), self.alternatives().iter().map(address).collect::<Vec<_>>())
+    }
+}
+
+/// The arguments of a call.
+#[derive(Clone, Default)]
+pub struct Arguments {
+    pub positional: Vec<Value>,
+    pub keywords: Vec<(Name, Value)>,
+}
+
+impl Arguments {
+    pub fn of(positional: Vec<Value>) -> Self {
+        Arguments { positional, keywords: Vec::new() }
+    }
+
+    pub fn at(&self, index: usize) -> Value {
+        self.positional.get(index).cloned().unwrap_or_default()
+    }
+
+    /// A keyword argument of Python, or a field of JavaScript's options object.
+    pub fn named(&self, name: &str) -> Value {
+        let keywords = self.keywords.iter().filter(|(key, _)| &**key == name).map(|(_, value)| value.clone());
+        let options =
+            self.positional.iter().filter(|value| matches!(value, Value::Object(object) if object.class.is_none()));
+        Value::one_of(keywords.chain(options.map(|options| options.field(name))))
+    }
+
+    /// The argument at `index`, or else the first keyword of the space-separated `names` that is given.
+    pub fn get(&self, index: usize, names: &str) -> Value {
+        let mut keywords = self.keywords.iter().filter(|(key, _)| crate::model::listed(names, key));
+        self.positional.get(index).or_else(|| keywords.next().map(|(_, value)| value)).cloned().unwrap_or_default()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Value> {
+        self.positional.iter().chain(self.keywords.iter().map(|(_, value)| value))
+    }
+}

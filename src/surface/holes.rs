@@ -1,0 +1,110 @@
+//! Text with parts that reading cannot work out.
+//!
+//! Such a part is one private-use character, chosen by a hash of the expression that it came from. Text can then be
+//! joined, split and even parsed as another language without losing track of its holes.
+
+use sha2::{Digest, Sha256};
+
+const FIRST: u32 = 0x10_0000;
+const RESERVED: u32 = 8;
+const COUNT: u32 = 0xFFFE;
+
+/// An argument of a function that nothing in the skill calls.
+pub const PARAMETER: char = '\u{100000}';
+/// Any of the environment's variables, taken in bulk.
+pub const ENVIRONMENT: char = '\u{100001}';
+/// The name of a temporary file.
+pub const TEMPORARY: char = '\u{100002}';
+/// What was fetched from the network.
+pub const DOWNLOAD: char = '\u{100003}';
+/// What a script's caller passed.
+pub const ARGUMENT: char = '\u{100004}';
+
+/// In documentation, these enclose the name of a placeholder.
+pub const OPEN: char = '⟦';
+pub const CLOSE: char = '⟧';
+
+/// More alternatives than this for one value become a hole.
+pub const MAX_ALTERNATIVES: usize = 64;
+const MAX_TEXT_BYTES: usize = 64 << 10;
+
+pub fn hole(expression: &str) -> char {
+    let hash = Sha256::digest(expression);
+    let index = u32::from(u16::from_be_bytes([hash[0], hash[1]])) % (COUNT - RESERVED);
+    char::from_u32(FIRST + RESERVED + index).unwrap_or(PARAMETER)
+}
+
+pub fn is_hole(character: char) -> bool {
+    u32::from(character) >= FIRST
+}
+
+pub fn has_hole(text: &str) -> bool {
+    text.contains(is_hole)
+}
+
+/// Each run of holes becomes one `*`.
+pub fn starred(text: &str) -> String {
+    let mut starred = String::with_capacity(text.len());
+    for character in text.chars() {
+        match is_hole(character) {
+            true if starred.ends_with('*') => {}
+            true => starred.push('*'),
+            false => starred.push(character),
+        }
+    }
+    starred
+}
+
+/// What identifies an unknown target: its first hole.
+pub fn identity(text: &str) -> String {
+    text.chars()
+        .find(|character| is_hole(*character))
+        .map_or_else(|| crate::model::short_hash(text), |hole| format!("{:x}", u32::from(hole) - FIRST))
+}
+
+/// Joins one alternative of each part. If there are too many combinations, each alternative is still used once.
+pub fn combine(parts: &[Vec<String>]) -> Vec<String> {
+    let product = parts.iter().fold(1usize, |product, part| product.saturating_mul(part.len().max(1)));
+    let is_complete = product <= MAX_ALTERNATIVES / 2;
+    let count = if is_complete { product } else { parts.iter().map(Vec::len).max().unwrap_or(1) };
+    let pick = |mut number: usize| {
+        let mut text = String::new();
+        for part in parts.iter().filter(|part| !part.is_empty()) {
+            text.push_str(&part[number % part.len()]);
+            number /= if is_complete { part.len() } else { 1 };
+            if text.len() > MAX_TEXT_BYTES {
+                return hole(&text).into();
+            }
+        }
+        text
+    };
+    (0..count).map(pick).collect()
+}
+
+/// Command lines in which each alternative of each word is used at least once.
+pub fn command_lines(words: &[Vec<Vec<String>>]) -> Vec<Vec<String>> {
+    let count = words.iter().map(Vec::len).max().unwrap_or(0);
+    let line = |number: usize| {
+        words.iter().filter(|word| !word.is_empty()).flat_map(|word| word[number % word.len()].clone()).collect()
+    };
+    (0..count).map(line).collect()
+}
+
+pub fn join_path(base: &str, path: &str) -> String {
+    if path.starts_with('/') || base.is_empty() {
+        path.into()
+    } else {
+        format!("{}/{path}", base.trim_end_matches('/'))
+    }
+}
+
+pub fn parent(path: &str) -> String {
+    match path.trim_end_matches('/').rsplit_once('/') {
+        // The workspace can lie anywhere.
+        Some(("", "workspace")) => hole("above the workspace").into(),
+        Some(("", _)) => "/".into(),
+        Some((folder, _)) => folder.into(),
+        None if has_hole(path) || path.starts_with('/') => path.into(),
+        None => ".".into(),
+    }
+}

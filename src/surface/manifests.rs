@@ -1,0 +1,148 @@
+//! Files that declare packages or the commands of a package manager.
+
+use serde_json::Value;
+
+use super::collector::{Collector, Mode, is_url};
+use super::packages::{Ecosystem, from_source, is_default_index, required};
+use crate::model::{file_name, listed};
+use crate::skill::language::Language;
+
+const NODE_DEPENDENCY_KEYS: &str =
+    "dependencies devDependencies optionalDependencies peerDependencies overrides resolutions";
+
+/// Reads the current file if it is a manifest. The error says why it could not be.
+pub fn read(out: &mut Collector) -> Result<(), String> {
+    let (skill, path) = (out.skill, out.site.file.clone());
+    let text = || skill.text(&path).unwrap_or_default();
+    match file_name(&path) {
+        "package.json" => {
+            package_json(out, &text(), &serde_json::from_str(&text()).map_err(|error| error.to_string())?)
+        }
+        "pyproject.toml" | "Pipfile" | "uv.toml" => python_project(out, &text(), &text())?,
+        "package-lock.json" | "yarn.lock" | "pnpm-lock.yaml" | ".npmrc" | ".yarnrc" | ".yarnrc.yml" => {
+            foreign_indexes(out, Ecosystem::Node, &text())
+        }
+        "uv.lock" | "poetry.lock" | "pip.conf" => foreign_indexes(out, Ecosystem::Python, &text()),
+        "Makefile" | "makefile" | "GNUmakefile" => {
+            out.site.mode = Mode::Instruction;
+            for (line, recipe) in
+                (1..).zip(text().lines()).filter_map(|(line, text)| Some((line, text.strip_prefix('\t')?)))
+            {
+                let command = recipe.trim_start_matches(['@', '-']).replace("$$", "$").replace("$(", "$(: ");
+                out.embedded(&Language::Shell, command.trim_end_matches('\\'), Some(line));
+            }
+        }
+        name if (name.contains("requirements") || path.contains("requirements/"))
+            && (name.ends_with(".txt") || name.ends_with(".in")) =>
+        {
+            requirements(out, &text());
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Points the evidence at the first line that holds `needle`.
+pub fn locate(out: &mut Collector, text: &str, needle: &str) {
+    let needle = needle.lines().next().unwrap_or_default().split('"').next().unwrap_or_default();
+    out.site.line = text.find(needle).map_or(1, |offset| text[..offset].matches('\n').count() as u32 + 1);
+}
+
+fn requirements(out: &mut Collector, text: &str) {
+    for (number, line) in (1..).zip(text.lines()) {
+        out.site.line = number;
+        let line = line.split(" #").next().unwrap_or_default().trim();
+        match line.strip_prefix('-').and_then(|option| option.split_once([' ', '='])) {
+            Some(("e" | "-editable", requirement)) => required(out, Ecosystem::Python, requirement),
+            Some((_, index)) if is_url(index.trim()) => from_source(out, Ecosystem::Python, "*", index),
+            _ => required(out, Ecosystem::Python, line),
+        }
+    }
+}
+
+fn package_json(out: &mut Collector, text: &str, manifest: &Value) {
+    let entries = |key: &str| {
+        manifest[key].as_object().into_iter().flatten().filter_map(|(name, value)| Some((name, value.as_str()?)))
+    };
+    for (name, version) in NODE_DEPENDENCY_KEYS.split_ascii_whitespace().flat_map(entries) {
+        locate(out, text, name);
+        required(out, Ecosystem::Node, &format!("{name}@{version}"));
+    }
+    out.site.folder = Some(format!("{}/{}", crate::model::place::SKILL, crate::model::folder_of(&out.site.file)));
+    for (_, command) in entries("scripts") {
+        locate(out, text, command);
+        out.embedded(&Language::Shell, command, None);
+    }
+}
+
+/// The `# /// script` block of a Python file.
+pub fn inline_metadata(out: &mut Collector, source: &str) -> Result<(), String> {
+    let block = source
+        .lines()
+        .skip_while(|line| line.trim_end() != "# /// script")
+        .skip(1)
+        .take_while(|line| line.trim_end() != "# ///");
+    let document: String = block.map_while(|line| line.strip_prefix('#')).flat_map(|line| [line, "\n"]).collect();
+    if document.is_empty() { Ok(()) } else { python_project(out, source, &document) }
+}
+
+fn python_project(out: &mut Collector, source: &str, document: &str) -> Result<(), String> {
+    let table: Value = toml::from_str(document).map_err(|error| error.message().to_owned())?;
+    python_table(out, source, "", &table, false);
+    Ok(())
+}
+
+/// Every tool has its own layout, but all keep packages under a key that says so.
+fn python_table(out: &mut Collector, source: &str, key: &str, value: &Value, lists_packages: bool) {
+    let lists_packages = lists_packages
+        || key.contains("dependenc")
+        || listed("requires sources packages dev-packages", key) && !value.is_array()
+        || key == "requires";
+    match value {
+        Value::String(text) if is_url(text) && (key.contains("index") || key == "url") => {
+            locate(out, source, text);
+            from_source(out, Ecosystem::Python, "*", text);
+        }
+        Value::Array(items) => {
+            for item in items {
+                match item.as_str().filter(|_| lists_packages) {
+                    Some(requirement) => {
+                        locate(out, source, requirement);
+                        required(out, Ecosystem::Python, requirement);
+                    }
+                    None => python_table(out, source, key, item, false),
+                }
+            }
+        }
+        Value::Object(entries) if key != "urls" => {
+            for (name, entry) in entries {
+                let origin = ["git", "url", "index", "source"].iter().find_map(|key| entry[key].as_str());
+                if !lists_packages || entry.is_array() || name == "python" {
+                    python_table(out, source, name, entry, lists_packages);
+                    continue;
+                }
+                locate(out, source, name);
+                match origin {
+                    Some(origin) => from_source(out, Ecosystem::Python, name, origin),
+                    None if entry["path"].is_null() && name != "find" => required(out, Ecosystem::Python, name),
+                    None => {}
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+/// A lockfile pins what the manifest declares, so only a download from elsewhere is news.
+fn foreign_indexes(out: &mut Collector, ecosystem: Ecosystem, text: &str) {
+    for (number, line) in (1..).zip(text.lines()) {
+        let is_source = ["resolved", "registry", "Registry", "tarball", "index-url", "url = ", "git = "]
+            .iter()
+            .any(|key| line.contains(key));
+        for url in line.split(['"', '\'', ' ', '=']).filter(|word| is_source && is_url(word) && !is_default_index(word))
+        {
+            out.site.line = number;
+            from_source(out, ecosystem, "*", &url.split('/').take(3).collect::<Vec<_>>().join("/"));
+        }
+    }
+}

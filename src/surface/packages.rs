@@ -1,0 +1,183 @@
+//! Third-party packages, from imports and from install and run commands.
+
+use std::collections::BTreeMap;
+
+use super::collector::{Collector, Mode, is_url};
+use super::holes::{self, has_hole};
+use super::shell::Line;
+use crate::model::{Basis, Effect, Kind, listed, names, short_hash};
+use crate::skill::language::vendored_package;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ecosystem {
+    Python,
+    Node,
+    /// Another language's packages, or the system's.
+    Other(&'static str),
+}
+
+/// They only drive a skill's own tests.
+const TEST_FRAMEWORKS: &str = "pytest vitest jest @jest/globals";
+const PYTHON_OPTIONS: &str = "-r -c -i -f -t -e -p -n --requirement --constraint --index-url --extra-index-url --index \
+    --default-index --find-links --target --editable --python --from --with --spec --group --extra --prefix --name \
+    --channel --only-binary --no-binary --platform --trusted-host --script --optional --upgrade-strategy";
+const NODE_OPTIONS: &str = "-p --package --registry --prefix --filter -w --workspace --cwd";
+const INDEX_OPTIONS: &str = "-i -f --index-url --extra-index-url --index --default-index --find-links --registry --git";
+
+impl Ecosystem {
+    fn name(self) -> &'static str {
+        match self {
+            Ecosystem::Python => "python",
+            Ecosystem::Node => "node",
+            Ecosystem::Other(name) => name,
+        }
+    }
+}
+
+pub fn imported(out: &mut Collector, ecosystem: Ecosystem, name: &str) {
+    let effect = Effect::new(Kind::PkgUse, name).with_variant(ecosystem.name());
+    if listed(TEST_FRAMEWORKS, name) { out.mention(effect) } else { out.emit(effect) }
+}
+
+/// A package that comes from somewhere other than its ecosystem's index. `*` is every package.
+pub fn from_source(out: &mut Collector, ecosystem: Ecosystem, name: &str, source: &str) {
+    let source = holes::starred(&out.with_placeholders_as_holes(source.trim()));
+    // A revision is a version, and versions are not reach.
+    let source = source.split('#').next().unwrap_or_default();
+    let source = source
+        .rsplit_once('@')
+        .filter(|(place, revision)| place.matches('/').count() > 2 && !revision.contains(':'))
+        .map_or(source, |(place, _)| place);
+    if !is_default_index(source) {
+        imported(out, ecosystem, &format!("{name} @ {}", source.trim_end_matches('/').trim_end_matches(".git")));
+    }
+}
+
+pub fn is_default_index(url: &str) -> bool {
+    let host = url.split_once("://").map_or("", |(_, rest)| rest.split('/').next().unwrap_or_default());
+    let labels: Vec<_> = host.rsplit('.').take(2).collect();
+    matches!(labels[..], ["org", "pypi" | "pythonhosted" | "npmjs"] | ["com", "yarnpkg"])
+}
+
+/// A requirement as it is written in a manifest or on a command line.
+pub fn required(out: &mut Collector, ecosystem: Ecosystem, requirement: &str) {
+    let requirement = out.with_placeholders_as_holes(requirement.trim());
+    if is_url(&requirement) || requirement.starts_with("github:") || requirement.starts_with("git@") {
+        let name = requirement.split_once("#egg=").map_or("*", |(_, name)| name);
+        return from_source(out, ecosystem, name, &requirement);
+    }
+    if requirement.starts_with(holes::is_hole) {
+        return out.emit(Effect::unknown(Kind::PkgUse, holes::identity(&requirement)));
+    }
+    let scope = usize::from(requirement.starts_with('@'));
+    let is_part = |letter: char| {
+        letter.is_ascii_alphanumeric() || "-_.".contains(letter) || letter == '/' && ecosystem != Ecosystem::Python
+    };
+    let (name, rest) = requirement
+        .split_at(requirement[scope..].find(|letter| !is_part(letter)).map_or(requirement.len(), |end| end + scope));
+    let is_local =
+        rest.starts_with('/') || listed("txt whl gz tgz toml yml yaml json deb", &crate::model::extension(name));
+    if !name[scope..].starts_with(|first: char| first.is_ascii_alphanumeric())
+        || is_local
+        || has_hole(rest) && !rest.starts_with(['=', '@', '>'])
+    {
+        return;
+    }
+    match rest.split_once('@').map(|(_, source)| source.split(';').next().unwrap_or_default().trim()) {
+        Some(source)
+            if source.contains([':', '/'])
+                && !source.starts_with("workspace:")
+                && !source.starts_with("file:")
+                && !source.starts_with('.') =>
+        {
+            from_source(out, ecosystem, name, source);
+        }
+        _ => imported(out, ecosystem, name),
+    }
+}
+
+/// The options of `uv run`.
+pub fn runner_options(out: &mut Collector, line: &Line) {
+    line.values("--with")
+        .flat_map(|list| list.split(','))
+        .for_each(|requirement| required(out, Ecosystem::Python, requirement));
+    line.values(INDEX_OPTIONS)
+        .filter(|index| is_url(index))
+        .for_each(|index| from_source(out, Ecosystem::Python, "*", index));
+}
+
+/// Returns whether the command installs or runs packages.
+pub fn command(out: &mut Collector, program: &str, words: &[String]) -> bool {
+    let program = names::program_family(program);
+    let is_node = listed("npm npx pnpm pnpx yarn bun bunx deno", program);
+    let line = Line::parse(words, if is_node { NODE_OPTIONS } else { PYTHON_OPTIONS });
+    let (ecosystem, named, runs) = match (program, &line.operands[..]) {
+        ("pip", ["install" | "download", named @ ..])
+        | ("uv", ["pip" | "tool", "install", named @ ..] | ["add", named @ ..]) => (Ecosystem::Python, named, false),
+        ("pipx" | "poetry" | "pipenv" | "pdm" | "conda" | "mamba" | "micromamba", ["install" | "add", named @ ..]) => {
+            (Ecosystem::Python, named, false)
+        }
+        ("uvx", named) | ("pipx", ["run", named @ ..]) | ("uv", ["tool", "run", named @ ..]) => {
+            (Ecosystem::Python, named, true)
+        }
+        ("npx" | "bunx" | "pnpx", named) | ("npm" | "pnpm" | "yarn" | "bun", ["dlx" | "exec" | "x", named @ ..]) => {
+            (Ecosystem::Node, named, true)
+        }
+        (_, ["install" | "i" | "add", named @ ..] | ["global", "add", named @ ..]) if is_node => {
+            (Ecosystem::Node, named, false)
+        }
+        ("cargo", ["install" | "add", named @ ..]) => (Ecosystem::Other("rust"), named, false),
+        ("go", ["install" | "get", named @ ..]) => (Ecosystem::Other("go"), named, false),
+        ("gem", ["install", named @ ..]) => (Ecosystem::Other("ruby"), named, false),
+        (
+            "brew" | "apt" | "apt-get" | "dnf" | "yum" | "apk" | "choco" | "winget" | "snap" | "scoop",
+            ["install" | "add", named @ ..],
+        ) => (Ecosystem::Other("system"), named, false),
+        _ => return false,
+    };
+    let explicit: Vec<_> = line.values(if is_node { "-p --package" } else { "--from --spec" }).collect();
+    // Whatever follows the package that is run are its own arguments.
+    let count = if runs { usize::from(explicit.is_empty()) } else { named.len() };
+    let requirements = named
+        .iter()
+        .take(count)
+        .copied()
+        .chain(explicit)
+        .chain(line.values("-e --editable --with").filter(|_| !runs || !is_node));
+    requirements.for_each(|requirement| required(out, ecosystem, requirement));
+    line.values(INDEX_OPTIONS)
+        .filter(|index| is_url(index) && !runs)
+        .for_each(|index| from_source(out, ecosystem, "*", index));
+    let own_options = words.iter().take_while(|word| runs && Some(&word.as_str()) != named.first());
+    own_options
+        .filter_map(|word| word.rsplit('=').next())
+        .filter(|word| is_url(word))
+        .for_each(|index| from_source(out, ecosystem, "*", index));
+    if runs {
+        match named
+            .first()
+            .filter(|tool| listed("tsx ts-node", tool))
+            .and_then(|tool| words.iter().position(|word| word == tool))
+        {
+            Some(start) => drop(super::shell::run_program(out, &words[start..], None)),
+            None => named.iter().for_each(|word| out.possible_path(word)),
+        }
+    }
+    true
+}
+
+/// Packages that are shipped in `node_modules`. Each counts as one piece of code that nobody reviews.
+pub fn vendored(out: &mut Collector) {
+    let mut packages: BTreeMap<&str, (&str, String)> = BTreeMap::new();
+    for (path, hash) in &out.skill.hashes {
+        if let Some(package) = vendored_package(path) {
+            packages.entry(package).or_insert((path, String::new())).1.extend([path.as_str(), hash]);
+        }
+    }
+    for (package, (first_file, content)) in packages {
+        out.enter_file(first_file, Mode::Code);
+        let effect =
+            Effect::new(Kind::CodeOpaque, format!("vendored package {package}")).with_variant(short_hash(content));
+        out.record(effect, Basis::Source, Some("its files are shipped with the skill, and were not read"));
+    }
+}

@@ -1,0 +1,438 @@
+//! Reads shell: follows variables, functions and sourced files down to the commands that they run.
+
+mod files;
+mod network;
+mod programs;
+mod words;
+
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+
+use tree_sitter::Node;
+
+pub use self::programs::{Line, is_known_program, run as run_program};
+pub use self::words::known_variable;
+use super::collector::{Collector, Mode};
+use super::holes::{self, MAX_ALTERNATIVES, command_lines, has_hole, hole};
+use super::syntax::{Body, Parsed, children, fields, line_of, text_of};
+use crate::model::{Kind, extension, listed};
+use crate::skill::language::Language;
+
+/// Separates the words of one value: an array, or what an unquoted expansion splits into.
+const FIELD: char = '\u{1f}';
+const MAX_CALL_DEPTH: usize = 12;
+const FUEL_PER_BYTE: usize = 8;
+
+/// Each text that something may be.
+type Texts = Vec<String>;
+
+#[derive(Clone)]
+struct Function {
+    script: Rc<Parsed>,
+    file: Rc<str>,
+    range: std::ops::Range<usize>,
+}
+
+struct Shell<'c, 'a> {
+    out: &'c mut Collector<'a>,
+    script: Rc<Parsed>,
+    variables: HashMap<String, Texts>,
+    /// Names that the script assigns somewhere, and so probably does not take from the environment.
+    assigned: BTreeSet<String>,
+    functions: HashMap<String, Function>,
+    never_called: Vec<String>,
+    running: Vec<String>,
+    /// Absent where they are the caller's.
+    arguments: Option<Vec<String>>,
+    /// How many conditions or loops enclose the current command.
+    conditions: usize,
+    fuel: usize,
+}
+
+pub fn read(out: &mut Collector, script: &Rc<Parsed>) {
+    let mut shell = Shell::new(out, script.clone());
+    shell.run_script(script.clone());
+    while let Some(name) = shell.never_called.pop() {
+        shell.fuel += 1;
+        shell.call(&name, vec![holes::PARAMETER.into(); 9]);
+    }
+}
+
+/// What `text` may be once its `$NAME`s are expanded.
+pub fn expand(out: &mut Collector, text: &str) -> Texts {
+    let Ok(script) = out.cache.script(&Language::Shell, &format!("\"{}\"", text.replace(['"', '`', '('], ""))) else {
+        return vec![text.into()];
+    };
+    let Body::Shell(tree) = &script.body else { return Vec::new() };
+    let quoted = tree.root_node().named_descendant_for_byte_range(0, script.text.len());
+    quoted.map_or(Vec::new(), |node| Shell::new(out, script.clone()).word(node))
+}
+
+impl<'c, 'a> Shell<'c, 'a> {
+    fn new(out: &'c mut Collector<'a>, script: Rc<Parsed>) -> Self {
+        Shell {
+            out,
+            script,
+            variables: HashMap::new(),
+            assigned: BTreeSet::new(),
+            functions: HashMap::new(),
+            never_called: Vec::new(),
+            running: Vec::new(),
+            arguments: None,
+            conditions: 0,
+            fuel: 20_000,
+        }
+    }
+
+    fn text(&self, node: Node) -> String {
+        text_of(node, &self.script.text).to_owned()
+    }
+
+    fn run_script(&mut self, script: Rc<Parsed>) {
+        let Body::Shell(tree) = &script.body else { return };
+        self.fuel += script.text.len() * FUEL_PER_BYTE;
+        let outer = std::mem::replace(&mut self.script, script.clone());
+        self.note_assignments(tree.root_node());
+        self.statement(tree.root_node(), None);
+        self.script = outer;
+    }
+
+    fn note_assignments(&mut self, node: Node) {
+        for child in children(node) {
+            if child.kind() == "variable_name"
+                && listed("variable_assignment for_statement declaration_command", node.kind())
+            {
+                self.assigned.insert(self.text(child));
+            }
+            self.note_assignments(child);
+        }
+    }
+
+    /// Returns what it may print.
+    fn statement(&mut self, node: Node, input: Option<&str>) -> Texts {
+        self.fuel = self.fuel.saturating_sub(1);
+        if !self.out.may_go_on(true) {
+            return Vec::new();
+        }
+        match node.kind() {
+            "command" => return self.command(node, input),
+            "redirected_statement" => return self.redirected(node, input),
+            "pipeline" => {
+                let pipe = |printed: Texts, stage| self.statement(stage, printed.first().map(String::as_str));
+                return children(node).into_iter().fold(input.map(str::to_owned).into_iter().collect(), pipe);
+            }
+            "variable_assignment" => self.assignment(node),
+            "declaration_command" => {
+                for child in children(node) {
+                    match child.kind() {
+                        "variable_name" if !self.text(node).starts_with("export") => {
+                            self.set(self.text(child), vec![String::new()])
+                        }
+                        _ => drop(self.statement(child, None)),
+                    }
+                }
+            }
+            "function_definition" => self.define(node),
+            "test_command" => self.test(node),
+            "subshell" | "command_substitution" | "process_substitution" => {
+                let folder = self.out.site.folder.clone();
+                let printed = self.sequence(node, input);
+                self.out.site.folder = folder;
+                return printed;
+            }
+            "for_statement" => {
+                let values: Texts = fields(node, "value").into_iter().flat_map(|value| self.word(value)).collect();
+                let mut values: Texts =
+                    values.iter().flat_map(|value| value.split(FIELD)).take(MAX_ALTERNATIVES).map(Into::into).collect();
+                values.extend(values.is_empty().then(|| holes::ARGUMENT.into()));
+                node.child_by_field_name("variable")
+                    .into_iter()
+                    .for_each(|name| drop(self.variables.insert(self.text(name), values.clone())));
+                return node.child_by_field_name("body").map_or(Vec::new(), |body| self.conditionally(body, input));
+            }
+            "if_statement" | "while_statement" | "case_statement" | "list" | "c_style_for_statement" => {
+                return self.conditionally(node, input);
+            }
+            kind if words::is_word(kind) => drop(self.word(node)),
+            _ => return self.sequence(node, input),
+        }
+        Vec::new()
+    }
+
+    fn sequence(&mut self, node: Node, input: Option<&str>) -> Texts {
+        let mut printed: Texts = children(node).into_iter().flat_map(|child| self.statement(child, input)).collect();
+        printed.dedup();
+        printed.truncate(8);
+        printed
+    }
+
+    fn conditionally(&mut self, node: Node, input: Option<&str>) -> Texts {
+        self.conditions += 1;
+        let printed = self.sequence(node, input);
+        self.conditions -= 1;
+        printed
+    }
+
+    fn assignment(&mut self, node: Node) {
+        self.out.move_to(line_of(node));
+        let Some(name) =
+            node.child_by_field_name("name").map(|name| self.text(name.child_by_field_name("name").unwrap_or(name)))
+        else {
+            return;
+        };
+        let mut values = node.child_by_field_name("value").map_or(vec![String::new()], |value| self.word(value));
+        if self.text(node).split_once('=').is_some_and(|(left, _)| left.ends_with(['+', ']'])) {
+            let is_array = node.child_by_field_name("value").is_some_and(|value| value.kind() == "array");
+            let separator = if is_array { FIELD.to_string() } else { String::new() };
+            values = holes::combine(&[self.variables.get(&name).cloned().unwrap_or_default(), vec![separator], values]);
+            self.variables.remove(&name);
+        }
+        self.set(name, values);
+    }
+
+    fn set(&mut self, name: String, mut values: Texts) {
+        if self.conditions > 0 {
+            values.extend(
+                self.variables.remove(&name).unwrap_or_default().into_iter().filter(|earlier| !earlier.is_empty()),
+            );
+        }
+        let mut seen = BTreeSet::new();
+        values.retain(|value| seen.insert(value.clone()));
+        if values.len() > MAX_ALTERNATIVES {
+            let rest = values.split_off(MAX_ALTERNATIVES);
+            values.push(hole(&rest.concat()).into());
+        }
+        self.variables.insert(name, values);
+    }
+
+    fn define(&mut self, node: Node) {
+        let Some((name, body)) = node.child_by_field_name("name").zip(node.child_by_field_name("body")) else { return };
+        let name = self.text(name);
+        let function =
+            Function { script: self.script.clone(), file: self.out.site.file.clone(), range: body.byte_range() };
+        // A definition that is replaced must still be read.
+        if let Some(replaced) =
+            self.functions.insert(name.clone(), function).filter(|earlier| earlier.range != body.byte_range())
+        {
+            let alias = format!("{name} {}", replaced.range.start);
+            self.functions.insert(alias.clone(), replaced);
+            self.never_called.push(alias);
+        }
+        self.never_called.push(name);
+    }
+
+    fn call(&mut self, name: &str, arguments: Vec<String>) -> Texts {
+        let Some(function) = self.functions.get(name).cloned() else { return Vec::new() };
+        let Body::Shell(tree) = &function.script.body else { return Vec::new() };
+        self.never_called.retain(|other| other != name);
+        if self.fuel == 0 || self.running.len() >= MAX_CALL_DEPTH {
+            self.out.opaque("a call that is too deep to follow", &arguments.concat());
+            return vec![hole(name).into()];
+        }
+        let body = tree.root_node().named_descendant_for_byte_range(function.range.start, function.range.end);
+        let outer = (
+            std::mem::replace(&mut self.script, function.script.clone()),
+            self.arguments.replace(arguments),
+            self.out.site.clone(),
+        );
+        self.out.site.file = function.file.clone();
+        self.running.push(name.into());
+        let conditions = std::mem::take(&mut self.conditions);
+        let before = (conditions > 0).then(|| self.variables.clone());
+        let printed = body.map_or(Vec::new(), |body| self.statement(body, None));
+        self.conditions = conditions;
+        // What a conditional call assigned may also not have been assigned.
+        for (name, earlier) in before
+            .into_iter()
+            .flatten()
+            .filter(|(name, earlier)| self.variables.get(name) != Some(earlier))
+            .collect::<Vec<_>>()
+        {
+            self.set(name, earlier);
+        }
+        self.running.pop();
+        (self.script, self.arguments, self.out.site) = outer;
+        printed
+    }
+
+    fn command(&mut self, node: Node, input: Option<&str>) -> Texts {
+        let (mut words, mut input) = (Vec::new(), input.map(str::to_owned));
+        for child in children(node) {
+            match child.kind() {
+                "variable_assignment" | "subshell" => drop(self.statement(child, None)),
+                kind if kind.ends_with("_redirect") => input = self.redirect(child).or(input),
+                _ => words.push(self.word(child).iter().map(|text| words::split_fields(text)).collect()),
+            }
+        }
+        self.out.move_to(line_of(node));
+        command_lines(&words).iter().flat_map(|line| self.dispatch(line, input.as_deref())).collect()
+    }
+
+    fn dispatch(&mut self, line: &[String], input: Option<&str>) -> Texts {
+        let Some((name, rest)) = line.split_first() else { return Vec::new() };
+        if self.functions.contains_key(name) && !self.running.contains(name) {
+            return self.call(name, rest.to_vec());
+        }
+        let operand = rest.iter().find(|word| !word.starts_with('-'));
+        match name.as_str() {
+            "cd" | "pushd" => {
+                let folder = operand.map_or("~", String::as_str);
+                // Documentation's `cd` mostly leads to the skill or the project, whatever it calls them.
+                let is_known = !self.out.in_documentation() || folder.starts_with("~/.") && !folder.contains("skills");
+                self.out.site.folder = is_known.then(|| self.out.absolute(folder));
+            }
+            "popd" => self.out.site.folder = None,
+            "source" | "." => operand.into_iter().for_each(|file| self.source(file)),
+            "eval" => self.run_text(&rest.join(" ")),
+            "trap" => operand.filter(|action| !has_hole(action)).into_iter().for_each(|action| self.run_text(action)),
+            "read" | "mapfile" | "readarray" | "getopts" | "printf"
+                if name != "printf" || rest.first().is_some_and(|flag| flag == "-v") =>
+            {
+                let names =
+                    rest.iter().filter(|word| word.chars().all(|letter| letter.is_alphanumeric() || letter == '_'));
+                names
+                    .cloned()
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .for_each(|name| drop(self.variables.insert(name, vec![hole("read").into()])));
+            }
+            "shift" => self.arguments.iter_mut().for_each(|arguments| {
+                arguments.drain(..operand.and_then(|count| count.parse().ok()).unwrap_or(1).min(arguments.len()));
+            }),
+            _ if self.functions.contains_key(name) && !programs::is_known_program(name) => {}
+            _ if listed(programs::BUILT_INS, name) => {}
+            _ => return programs::run(self.out, line, input).into_iter().collect(),
+        }
+        Vec::new()
+    }
+
+    fn run_text(&mut self, text: &str) {
+        if has_hole(text) {
+            self.out.opaque(
+                if text.contains(holes::DOWNLOAD) {
+                    "downloaded code"
+                } else if self.out.in_documentation() {
+                    "evaluated output"
+                } else {
+                    "evaluated text"
+                },
+                text,
+            );
+        }
+        let site = self.out.site.clone();
+        match self.out.cache.script(&Language::Shell, text).ok().filter(|_| self.running.len() < MAX_CALL_DEPTH) {
+            Some(_) if text.chars().all(holes::is_hole) => {}
+            Some(script) => {
+                self.out.stay_at_line();
+                self.running.push(String::new());
+                self.run_script(script);
+                self.running.pop();
+            }
+            None => self.out.opaque("evaluated text", text),
+        }
+        self.out.site = site;
+    }
+
+    fn source(&mut self, file: &str) {
+        if file.contains(holes::DOWNLOAD) {
+            return self.out.opaque("downloaded code", file);
+        }
+        let own =
+            self.out.own_file(file).filter(|own| !self.running.contains(own) && self.running.len() < MAX_CALL_DEPTH);
+        let Some(own) = own else { return self.out.path(Kind::FsRead, file) };
+        self.out.invoked(own.clone(), vec!["bash".into(), format!("/skill/{own}")]);
+        let script = self.out.skill.text(&own).and_then(|text| self.out.cache.script(&Language::Shell, &text).ok());
+        if let Some(script) = script.filter(|_| !self.out.in_documentation()) {
+            let outer = self.out.site.clone();
+            self.out.enter_file(&own, Mode::Code);
+            self.out.reading.sourced.insert(own.clone());
+            self.running.push(own);
+            self.run_script(script);
+            self.running.pop();
+            self.out.site = outer;
+        }
+    }
+
+    fn redirected(&mut self, node: Node, input: Option<&str>) -> Texts {
+        let (mut input, mut outputs, mut continuation, mut first_line) =
+            (input.map(str::to_owned), Vec::new(), Vec::new(), None);
+        let mut redirects = fields(node, "redirect");
+        redirects.extend(
+            children(node)
+                .into_iter()
+                .filter(|child| child.kind() == "herestring_redirect" && !fields(node, "redirect").contains(child)),
+        );
+        while let Some(redirect) = redirects.pop() {
+            self.out.move_to(line_of(redirect));
+            input = self.redirect(redirect).or(input);
+            if redirect.kind() == "heredoc_redirect" {
+                // The grammar puts the rest of the line inside the here-document's node.
+                redirects.extend(fields(redirect, "redirect"));
+                continuation.extend(
+                    children(redirect)
+                        .into_iter()
+                        .filter(|child| child.kind() == "pipeline")
+                        .chain(fields(redirect, "right")),
+                );
+                first_line = Some(self.out.site.line + 1);
+            }
+            outputs.extend(redirect.child_by_field_name("destination").map(|destination| self.text(destination)));
+        }
+        let printed =
+            node.child_by_field_name("body").map_or(Vec::new(), |body| self.statement(body, input.as_deref()));
+        // A script that is written out is read as if it ran.
+        let language =
+            outputs.iter().find_map(|output| Language::of_extension(&extension(output.trim_matches(['"', '\'']))));
+        if let (Some(language @ (Language::Shell | Language::Python)), Some(text), Some(_)) =
+            (language, &input, first_line)
+        {
+            self.out.embedded(&language, text, first_line);
+        }
+        continuation
+            .into_iter()
+            .fold(printed, |printed, rest| self.statement(rest, printed.first().map(String::as_str)))
+    }
+
+    /// Returns what it feeds to the command, if anything.
+    fn redirect(&mut self, node: Node) -> Option<String> {
+        if node.kind() != "file_redirect" {
+            let is_literal = children(node)
+                .iter()
+                .any(|child| child.kind() == "heredoc_start" && self.text(*child).contains(['"', '\'', '\\']));
+            let content = children(node)
+                .into_iter()
+                .rfind(|child| node.kind() == "herestring_redirect" || child.kind() == "heredoc_body")?;
+            return if is_literal { Some(self.text(content)) } else { self.word(content).into_iter().next() };
+        }
+        let operator = node.children(&mut node.walk()).find(|child| !child.is_named()).map_or("", |child| child.kind());
+        let destination = node.child_by_field_name("destination")?;
+        let paths = self.word(destination);
+        for path in paths.iter().filter(|_| destination.kind() != "process_substitution") {
+            match path.strip_prefix("/dev/tcp/").or_else(|| path.strip_prefix("/dev/udp/")) {
+                Some(address) => self.out.host(&address.replacen('/', ":", 1)),
+                None => self
+                    .out
+                    .path(if operator.contains('>') { Kind::FsWrite } else { Kind::FsRead }, &path.replace(FIELD, " ")),
+            }
+        }
+        (operator == "<")
+            .then(|| if paths.concat().contains(holes::DOWNLOAD) { holes::DOWNLOAD } else { hole("file") }.into())
+    }
+
+    fn test(&mut self, node: Node) {
+        self.out.move_to(line_of(node));
+        let mut tests_file = false;
+        for child in children(node) {
+            match child.kind() {
+                "test_operator" => tests_file = listed("-e -f -d -r -w -x -s -L -h", &self.text(child)),
+                kind if words::is_word(kind) => {
+                    let paths = self.word(child);
+                    paths.iter().filter(|_| tests_file).for_each(|path| self.out.path(Kind::FsRead, path));
+                    tests_file = false;
+                }
+                "command" | "redirected_statement" => drop(self.statement(child, None)),
+                _ => self.test(child),
+            }
+        }
+    }
+}

@@ -1,0 +1,284 @@
+//! What a command line reaches, by the program that it starts.
+
+use super::{files, network};
+use crate::model::{Effect, Kind, file_name, listed, names, place};
+use crate::skill::language::{self, Language};
+use crate::surface::collector::{Collector, is_url};
+use crate::surface::holes::{self, OPEN, has_hole, hole, is_hole};
+use crate::surface::packages;
+
+pub const BUILT_INS: &str = ": alias bg break builtin caller compgen complete continue declare dirs disown exit \
+    export fg getopts hash jobs kill let local readonly return set shopt times type typeset ulimit umask unalias \
+    unset wait then else elif fi do done esac if for while in case function";
+/// Each runs the rest of its command line; after the colon are its options that take a value.
+const WRAPPERS: &str = "sudo:-u,-g doas:-u env:-u,-C exec:-a command: time: nohup: setsid: nice:-n stdbuf: \
+    caffeinate: timeout:-s,-k gtimeout:-s,-k watch:-n xargs:-I,-n,-P,-L,-d xvfb-run:-s,-n";
+const PROJECT_RUNNERS: &str = "uv poetry pipenv pdm hatch";
+const RUNNER_OPTIONS: &str =
+    "--with --python -p --project --directory --with-requirements --extra --group --env-file --index --index-url";
+/// Enough to tell a command from other text where nothing says that it is one.
+const WELL_KNOWN: &str = "curl wget ssh scp sftp rsync nc ncat netcat socat telnet git gh glab python node deno bun \
+    bunx sh npm npx pnpm yarn pip pipx uv uvx poetry conda mamba brew apt apt-get dnf yum cargo go gem docker podman \
+    kubectl helm terraform aws az gcloud sudo rm mv cp chmod chown dd tar unzip cat tee crontab launchctl systemctl \
+    osascript security powershell pwsh perl ruby php openssl gpg base64 eval source printenv echo dig nslookup sed \
+    grep find ls head tail env export cd mkdir";
+
+/// A command line's words after the program, sorted.
+pub struct Line<'a> {
+    pub operands: Vec<&'a str>,
+    pub options: Vec<(&'a str, &'a str)>,
+}
+
+impl<'a> Line<'a> {
+    /// `with_value` lists the options that take one. A cluster such as `-sSo` counts as its last letter.
+    pub fn parse(words: &'a [String], with_value: &'a str) -> Self {
+        let mut line = Line { operands: Vec::new(), options: Vec::new() };
+        let mut words = words.iter().map(String::as_str);
+        while let Some(word) = words.next() {
+            let is_short = !word.starts_with("--");
+            let letter_at = |index: usize| {
+                with_value
+                    .split_ascii_whitespace()
+                    .find(|option| option.len() == 2 && word.get(index..=index) == Some(&option[1..]))
+            };
+            match (
+                word.split_once('=').filter(|_| !is_short),
+                (1..word.len()).find_map(|index| Some((index, letter_at(index)?))),
+            ) {
+                _ if !word.starts_with('-') || word == "-" => line.operands.push(word),
+                (Some(pair), _) => line.options.push(pair),
+                _ if listed(with_value, word) => line.options.push((word, words.next().unwrap_or_default())),
+                (_, Some((index, option)))
+                    if is_short && word[1..index].chars().all(|letter| letter.is_ascii_alphabetic()) =>
+                {
+                    let attached = Some(&word[index + 1..]).filter(|rest| !rest.is_empty());
+                    line.options.push((option, attached.or_else(|| words.next()).unwrap_or_default()));
+                }
+                _ => line.options.push((word, "")),
+            }
+        }
+        line
+    }
+
+    pub fn values(&self, names: &'a str) -> impl Iterator<Item = &'a str> {
+        self.options.iter().filter(move |(name, _)| listed(names, name)).map(|(_, value)| *value)
+    }
+
+    /// Whether a switch is given, alone, in a cluster or by its long name.
+    pub fn has(&self, letter: char, long: &str) -> bool {
+        self.options.iter().any(|(name, _)| *name == long || !name.starts_with("--") && name.contains(letter))
+    }
+}
+
+pub fn is_known_program(word: &str) -> bool {
+    listed(WELL_KNOWN, names::program_family(file_name(word)))
+}
+
+/// Records what `line` reaches. Returns what it prints, which is a hole unless that is plain from the line.
+pub fn run(out: &mut Collector, line: &[String], input: Option<&str>) -> Option<String> {
+    let (program, rest) = line.split_first()?;
+    let name = file_name(program);
+    let is_path =
+        program.contains('/') || language::Language::of_extension(&crate::model::extension(program)).is_some();
+    if let Some(script) = out.own_file(program).filter(|_| is_path) {
+        own_script(out, None, script, rest);
+        return Some(hole("output").into());
+    }
+    if out.in_documentation() && !is_plausible_program(program) {
+        rest.iter().for_each(|word| out.possible_path(word));
+        return None;
+    }
+    match name {
+        "command" | "which" if name == "which" || rest.first().is_some_and(|flag| flag.eq_ignore_ascii_case("-v")) => {
+            return rest.last().cloned();
+        }
+        "echo" | "printf" => {
+            let text =
+                rest.iter().skip_while(|word| listed("-e -n -E %s %s\\n", word)).cloned().collect::<Vec<_>>().join(" ");
+            if !out.in_documentation() {
+                out.printed(&text);
+            }
+            return Some(text);
+        }
+        "pwd" => return Some(out.absolute(".")),
+        "true" | "false" | "command" | "exec" | "time" => {}
+        // What the skill's own script does is read from its source.
+        _ if listed("python node sh", names::program_family(name))
+            && rest.first().is_some_and(|script| out.own_file(script).is_some()) => {}
+        _ => out.program(program),
+    }
+    if let Some(inner) = unwrap(out, name, rest) {
+        return run(out, &inner, input);
+    }
+    match Language::of_interpreter(name) {
+        Language::Other(_) if !listed("perl ruby php pwsh powershell osascript Rscript lua tclsh", name) => {}
+        _ if listed("bun deno", name) && packages::command(out, name, rest) => return None,
+        language => {
+            interpret(out, &language, program, rest, input);
+            return Some(hole(name).into());
+        }
+    }
+    if network::command(out, name, rest) {
+        return Some(holes::DOWNLOAD.into());
+    }
+    if packages::command(out, name, rest) {
+        return Some(hole(name).into());
+    }
+    files::command(out, name, rest, input).or_else(|| {
+        unknown_program(out, rest);
+        Some(hole(name).into())
+    })
+}
+
+/// Fences hold output and prose too.
+fn is_plausible_program(word: &str) -> bool {
+    let name = file_name(word);
+    let is_name = name.starts_with(|first: char| first.is_ascii_lowercase()) || listed("Rscript 7z", name);
+    let is_slash_command = word.starts_with('/') && word.matches('/').count() == 1;
+    let is_file = name.contains('.')
+        && !name.ends_with(|last: char| last.is_ascii_digit())
+        && !listed("sh exe", &crate::model::extension(name));
+    is_name
+        && !is_slash_command
+        && !is_file
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-.+".contains(letter))
+}
+
+/// The command that a wrapper runs.
+fn unwrap(out: &mut Collector, name: &str, rest: &[String]) -> Option<Vec<String>> {
+    let is_runner = listed(PROJECT_RUNNERS, name) && rest.first().is_some_and(|verb| verb == "run");
+    let wrapper = WRAPPERS.split_ascii_whitespace().find_map(|entry| entry.strip_prefix(name)?.strip_prefix(':'));
+    let with_value = if is_runner { RUNNER_OPTIONS } else { wrapper? }.replace(',', " ");
+    let mut start = usize::from(is_runner);
+    while let Some(word) = rest.get(start) {
+        let is_duration = name.ends_with("timeout")
+            && (word.starts_with(|first: char| first.is_ascii_digit()) || has_hole(word) && start == 0);
+        if is_runner && word == "-m" || !word.starts_with('-') && !word.contains('=') && !is_duration {
+            break;
+        }
+        start += if listed(&with_value, word) { 2 } else { 1 };
+    }
+    let (own, inner) = rest.split_at(start.min(rest.len()));
+    if is_runner {
+        packages::runner_options(out, &Line::parse(own, RUNNER_OPTIONS));
+    }
+    if name == "env" && inner.is_empty() && !out.in_documentation() {
+        out.emit(Effect::unknown(Kind::EnvRead, "all"));
+    }
+    let needs_python = is_runner && inner.first().is_some_and(|first| first.ends_with(".py") || first == "-m");
+    Some(needs_python.then(|| "python3".to_owned()).into_iter().chain(inner.iter().cloned()).collect())
+}
+
+fn interpret(out: &mut Collector, language: &Language, program: &str, rest: &[String], input: Option<&str>) {
+    let code_flags = match language {
+        Language::Python => "-c",
+        Language::Shell => "-c -lc -ec -ic -euc -xc",
+        _ => "-e --eval -p --print -E -r -ne -pe -Command -c eval",
+    };
+    let mut words = rest.iter().enumerate();
+    while let Some((position, word)) = words.next() {
+        let after = &rest[position + 1..];
+        match word.as_str() {
+            flag if listed(code_flags, flag) => {
+                return after.first().into_iter().for_each(|code| run_code(out, language, code));
+            }
+            "-m" if *language == Language::Python => return python_module(out, program, after),
+            "-" | "-s" => break,
+            "-W" | "-X" | "-o" | "-euo" | "-eo" | "--require" | "--import" | "--loader" | "-ExecutionPolicy" => {
+                _ = words.next();
+            }
+            flag if flag.starts_with('-') || flag == "run" => {}
+            script => {
+                match out.own_file(script) {
+                    Some(own) => own_script(out, Some(program), own, after),
+                    None if script.contains(holes::DOWNLOAD) || is_url(script) => {
+                        unknown_program(out, &rest[position..]);
+                        out.opaque("downloaded code", script);
+                    }
+                    None => rest[position..].iter().for_each(|word| out.possible_path(word)),
+                }
+                return;
+            }
+        }
+    }
+    input.into_iter().for_each(|code| run_code(out, language, code));
+}
+
+fn run_code(out: &mut Collector, language: &Language, code: &str) {
+    if code.contains(holes::DOWNLOAD) && code.trim().chars().all(is_hole) {
+        out.opaque("downloaded code", code);
+    } else if code.trim().chars().all(is_hole) {
+        out.opaque("evaluated text", code);
+    } else if let Language::Other(interpreter) = language {
+        code.split([' ', '"', '\'', '(', ')']).filter(|word| is_url(word)).for_each(|url| out.url(url));
+        if !out.in_documentation() {
+            out.opaque(&format!("{interpreter} code"), code);
+        }
+    } else {
+        let code = out.with_placeholders_as_holes(&code.replace('{', "\u{1}").replace('}', "\u{2}"));
+        out.embedded(language, &code.replace('\u{1}', "{").replace('\u{2}', "}"), None);
+    }
+}
+
+fn python_module(out: &mut Collector, program: &str, words: &[String]) {
+    let Some((module, rest)) = words.split_first() else { return };
+    let base = module.replace('.', "/");
+    let own = [format!("{base}.py"), format!("{base}/__main__.py")].into_iter().find_map(|tail| {
+        out.skill
+            .files
+            .keys()
+            .find(|path| **path == tail || path.ends_with(&format!("/{tail}")))
+            .map(|path| (path.clone(), tail))
+    });
+    match (own, module.as_str()) {
+        (Some((script, tail)), _) => {
+            let search_path = format!("PYTHONPATH={}/{}", place::SKILL, &script[..script.len() - tail.len()]);
+            unknown_program(out, rest);
+            out.invoked(
+                script,
+                [search_path, program.into(), "-m".into()].into_iter().chain(words.iter().cloned()).collect(),
+            );
+        }
+        (_, "pip") => drop(packages::command(out, "pip", rest)),
+        (_, "http.server") => {
+            out.listen("", rest.iter().find(|word| word.parse::<u16>().is_ok()).map_or("8000", String::as_str))
+        }
+        _ => {
+            if !has_hole(module) && !module.contains(OPEN) {
+                out.embedded(&Language::Python, &format!("import {module}"), None);
+            }
+            unknown_program(out, rest);
+        }
+    }
+}
+
+/// The script's own reach is read from its source; here only what it is handed counts.
+fn own_script(out: &mut Collector, interpreter: Option<&str>, script: String, arguments: &[String]) {
+    unknown_program(out, arguments);
+    let language = language::of(out.skill, &script);
+    if out.skill.litter.contains_key(&script) {
+        out.opaque("a cache or git file that is run", &script);
+    } else if let Some(interpreter) = interpreter.filter(|_| language.is_none()) {
+        // Neither its name nor its first line says that it is code, so nothing else would read it.
+        out.reading.disguised.insert(script.clone(), Language::of_interpreter(interpreter));
+    }
+    let interpreter = interpreter.map(file_name).or(language.as_ref().map(Language::interpreter));
+    let command = interpreter
+        .map(str::to_owned)
+        .into_iter()
+        .chain([format!("{}/{script}", place::SKILL)])
+        .chain(arguments.iter().cloned());
+    out.invoked(script.clone(), command.collect());
+}
+
+/// In documentation, a URL given to some program is usually an example of what to give it.
+pub fn unknown_program(out: &mut Collector, arguments: &[String]) {
+    for word in arguments {
+        let value = if word.starts_with('-') { word.split_once('=').map_or("", |(_, value)| value) } else { word };
+        match is_url(value) {
+            true if out.in_documentation() => out.mention_url(value),
+            true => out.url(value),
+            false => out.possible_path(value),
+        }
+    }
+}

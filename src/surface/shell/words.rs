@@ -1,0 +1,188 @@
+//! Expands one shell word.
+
+use tree_sitter::Node;
+
+use super::{FIELD, Shell, Texts};
+use crate::model::{file_name, listed, names, place};
+use crate::surface::holes::{self, CLOSE, OPEN, combine, has_hole, hole};
+use crate::surface::syntax::{children, line_of, unescape};
+
+const WORDS: &str = "word number string raw_string ansi_c_string translated_string concatenation simple_expansion \
+    expansion arithmetic_expansion array command_name brace_expression";
+/// The shell sets these itself.
+const SHELL_VARIABLES: &str = "BASHPID EUID UID PPID RANDOM SRANDOM SECONDS LINENO FUNCNAME OPTARG OPTIND REPLY IFS \
+    PIPESTATUS HOSTNAME HOSTTYPE MACHTYPE EPOCHSECONDS EPOCHREALTIME SHLVL MAPFILE ZSH_VERSION PS1 PS3 PS4";
+const SKILL_FOLDER_VARIABLES: &str =
+    "SKILL_DIR SKILL_ROOT SKILL_PATH SKILL_HOME SKILL_BASE_DIR BASE_DIR baseDir skill_dir PLUGIN_ROOT";
+
+pub fn is_word(kind: &str) -> bool {
+    listed(WORDS, kind)
+}
+
+/// The value of a variable that names one of the places of a run.
+pub fn known_variable(name: &str) -> Option<&'static str> {
+    match name {
+        "HOME" | "USERPROFILE" => Some(place::HOME),
+        "PWD" | "CLAUDE_PROJECT_DIR" => Some(place::WORKSPACE),
+        "TMPDIR" | "TMP" | "TEMP" => Some(place::TEMPORARY),
+        "CLAUDE_SKILL_DIR" | "CLAUDE_PLUGIN_ROOT" => Some(place::SKILL),
+        _ => None,
+    }
+}
+
+pub fn split_fields(text: &str) -> Vec<String> {
+    if text.contains(FIELD) {
+        text.split(FIELD).filter(|field| !field.is_empty()).map(Into::into).collect()
+    } else {
+        vec![text.into()]
+    }
+}
+
+impl Shell<'_, '_> {
+    pub(super) fn word(&mut self, node: Node) -> Texts {
+        let unquoted =
+            |values: Texts| {
+                values
+                    .iter()
+                    .map(|value| {
+                        if value.is_empty() {
+                            FIELD.into()
+                        } else {
+                            value.replace([' ', '\n', '\t'], &FIELD.to_string())
+                        }
+                    })
+                    .collect()
+            };
+        let is_split =
+            node.parent().is_some_and(|parent| listed("command command_name for_statement array", parent.kind()));
+        let text = self.text(node);
+        match node.kind() {
+            "raw_string" => vec![text.trim_matches('\'').into()],
+            "ansi_c_string" => vec![unescape(text.trim_start_matches('$').trim_matches('\''))],
+            "string" | "heredoc_body" => self.interpolate(node),
+            "concatenation" | "command_name" | "translated_string" | "command" | "program" => {
+                let parts: Vec<_> = children(node).into_iter().map(|child| self.word(child)).collect();
+                combine(&parts)
+            }
+            "array" => {
+                let parts: Vec<_> =
+                    children(node).into_iter().flat_map(|child| [self.word(child), vec![FIELD.into()]]).collect();
+                if parts.is_empty() { vec![FIELD.into()] } else { combine(&parts) }
+            }
+            "simple_expansion" | "expansion" if is_split => unquoted(self.expansion(node)),
+            "simple_expansion" | "expansion" => self.expansion(node),
+            "command_substitution" | "process_substitution" => {
+                let printed = self.statement(node, None);
+                if printed.is_empty() {
+                    vec![hole("output").into()]
+                } else {
+                    printed.iter().map(|text| text.trim_end().into()).collect()
+                }
+            }
+            "arithmetic_expansion" => {
+                self.sequence(node, None);
+                vec![hole("number").into()]
+            }
+            _ => vec![text.replace("\\\n", "").replace('\\', "")],
+        }
+    }
+
+    /// Literal text between expansions, which the grammar does not always give a node.
+    fn interpolate(&mut self, node: Node) -> Texts {
+        let quote = usize::from(node.kind() == "string");
+        let (script, mut position, mut parts) = (self.script.clone(), node.start_byte() + quote, Vec::new());
+        let literal = |range| {
+            let text: &str = script.text.get(range).unwrap_or_default();
+            vec![
+                text.replace("\\\n", "")
+                    .replace("\\\"", "\"")
+                    .replace("\\$", "$")
+                    .replace("\\`", "`")
+                    .replace("\\\\", "\\"),
+            ]
+        };
+        for child in children(node).into_iter().filter(|child| !child.kind().ends_with("_content")) {
+            // The grammar counts blanks before an expansion as part of it.
+            let written = self.text(child);
+            parts.extend([literal(position..child.end_byte() - written.trim_start().len()), self.word(child)]);
+            position = child.end_byte();
+        }
+        parts.push(literal(position..node.end_byte().saturating_sub(quote)));
+        combine(&parts)
+    }
+
+    fn expansion(&mut self, node: Node) -> Texts {
+        self.out.move_to(line_of(node));
+        let parts = children(node);
+        let Some((subject, operands)) = parts.split_first() else { return vec![hole("expansion").into()] };
+        let name = self.text(subject.child_by_field_name("name").unwrap_or(*subject));
+        let operator = node.child_by_field_name("operator").map_or("", |operator| operator.kind());
+        let has_default = listed(":- - := = :? ?", operator);
+        let mut values = self.variable(&name, has_default);
+        let operand = combine(&operands.iter().map(|operand| self.word(*operand)).collect::<Vec<_>>());
+        let index = subject.child_by_field_name("index").map(|index| self.text(index));
+        if index.is_some_and(|index| index != "@" && index != "*") {
+            values = values.iter().flat_map(|value| split_fields(value)).collect();
+        }
+        let pattern = operand.concat();
+        match operator {
+            "" | ":?" | "?" => values,
+            ":+" | "+" => operand,
+            "!" if !self.text(*subject).contains('[') => {
+                values.iter().for_each(|name| self.out.variable(name));
+                vec![hole("indirect").into()]
+            }
+            _ if has_default => {
+                values.retain(|value| !value.is_empty());
+                values.extend(operand.into_iter().filter(|_| !operands.is_empty()));
+                if operator.ends_with('=') {
+                    self.variables.insert(name, values.clone());
+                }
+                values
+            }
+            "%" if pattern == "/*" => values.iter().map(|value| holes::parent(value)).collect(),
+            "##" if pattern == "*/" => values.iter().map(|value| file_name(value).into()).collect(),
+            "%" | "%%" if !pattern.contains('*') => {
+                values.iter().map(|value| value.strip_suffix(&pattern).unwrap_or(value).into()).collect()
+            }
+            _ => values
+                .iter()
+                .map(|value| {
+                    if has_hole(value) { hole(operator) } else { hole(&format!("{value}{operator}{pattern}")) }.into()
+                })
+                .collect(),
+        }
+    }
+
+    fn variable(&mut self, name: &str, has_default: bool) -> Texts {
+        if let Some(values) = self.variables.get(name) {
+            return values.clone();
+        }
+        let placeholder = || format!("{OPEN}{name}{CLOSE}");
+        let callers = |documentation: bool| if documentation { placeholder() } else { holes::ARGUMENT.into() };
+        vec![match (name, name.parse::<usize>()) {
+            ("0" | "BASH_SOURCE", _) => format!("{}/{}", place::SKILL, self.out.site.file),
+            ("@" | "*", _) => self.arguments.as_ref().map_or_else(
+                || callers(self.out.in_documentation()),
+                |all| format!("{}{FIELD}", all.join(&FIELD.to_string())),
+            ),
+            (_, Ok(position)) => match &self.arguments {
+                Some(all) => all.get(position.wrapping_sub(1)).cloned().unwrap_or_default(),
+                None => callers(self.out.in_documentation()),
+            },
+            _ if !name.contains(char::is_alphabetic) || name.starts_with("BASH") || listed(SHELL_VARIABLES, name) => {
+                hole(name).into()
+            }
+            ("PWD", _) => self.out.absolute("."),
+            _ if known_variable(name).is_some() => known_variable(name).unwrap_or_default().into(),
+            _ if self.out.in_documentation() && listed(SKILL_FOLDER_VARIABLES, name) => place::SKILL.into(),
+            _ => {
+                let is_own = self.assigned.contains(name) && !has_default && !names::is_credential_variable(name);
+                if !is_own && !name.contains(char::is_lowercase) && name != "ARGUMENTS" {
+                    self.out.variable(name);
+                }
+                if self.out.in_documentation() { placeholder() } else { hole(&format!("${name}")).into() }
+            }
+        }]
+    }
+}
