@@ -33,6 +33,10 @@ pub fn join<A: Send, B>(first: impl Fn() -> A + Sync, second: impl FnOnce() -> B
     })
 }
 
+pub fn on_large_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
+    join(work, || ()).0
+}
+
 fn finish<T>(worker: thread::ScopedJoinHandle<T>) -> T {
     worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -28,4 +28,4 @@ pub use network::{NAME_SERVER, Traffic, Transmission};
 pub use outcome::{Access, Action, Address, Change, Ending, Event, Isolation, Limit, LimitKind, Outcome, Process};
 pub use plan::{Area, Bind, LABEL_PREFIX, Limits, NOTE_PREFIX, Plan, Writable};
 pub use process::supervisor::main as supervisor_main;
-pub use tree::{Node, Tree};
+pub use tree::{Node, Tree, unpack};

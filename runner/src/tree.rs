@@ -49,7 +49,7 @@ pub(crate) fn is_plain_relative(path: &str) -> bool {
 }
 
 /// Writes `tree` beneath `root`. Links come last, so that nothing is ever written through one.
-pub(crate) fn unpack(tree: &Tree, root: &Path) -> io::Result<()> {
+pub fn unpack(tree: &Tree, root: &Path) -> io::Result<()> {
     let mut made = root.to_path_buf();
     for (name, node) in tree {
         if !is_plain_relative(name) {

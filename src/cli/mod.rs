@@ -5,6 +5,7 @@ mod assess;
 mod compare;
 mod console_io;
 mod doctor;
+mod scenario;
 mod session;
 
 use std::process::ExitCode;
@@ -39,6 +40,7 @@ enum Command {
     Compare(compare::Compare),
     Assess(assess::Assess),
     Emit(assess::Emit),
+    Scenario(scenario::Scenario),
     Doctor(doctor::Doctor),
 }
 
@@ -55,6 +57,7 @@ pub fn main() -> ExitCode {
         Command::Compare(command) => command.run(json),
         Command::Assess(command) => command.run(json),
         Command::Emit(command) => command.run(json),
+        Command::Scenario(command) => command.run(json),
         Command::Doctor(command) => command.run(json),
     };
     ExitCode::from(result.unwrap_or_else(|error| {

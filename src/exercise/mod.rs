@@ -1,8 +1,13 @@
 //! Decides what to run, and runs it for both versions: a scenario, or commands worked out from the skill.
 
+mod arguments;
 pub mod automatic;
+pub mod commands;
+mod samples;
 pub mod scenario;
 pub mod scripted;
+pub mod subject;
+pub mod suite;
 mod trial;
 pub mod watched;
 
@@ -68,4 +73,10 @@ pub struct Exercised<'a> {
     pub made_up: bool,
     pub old: Runs,
     pub new: Runs,
+}
+
+impl Exercised<'_> {
+    fn runs(&mut self, version: Version) -> &mut Runs {
+        if version == Version::Old { &mut self.old } else { &mut self.new }
+    }
 }

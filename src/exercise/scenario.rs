@@ -15,7 +15,7 @@ use crate::input;
 use crate::model::place;
 use crate::skill::folder;
 
-const MAX_SCENARIOS: usize = 20;
+pub const MAX_SCENARIOS: usize = 20;
 
 /// One task to give both versions, and the rules that they must keep.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]

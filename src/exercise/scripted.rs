@@ -38,8 +38,7 @@ pub fn exercise<'a>(bench: &Bench, scenarios: &'a [Scenario]) -> Result<Vec<Exer
     };
     let mut tasks: Vec<_> = scenarios.iter().map(begin).collect();
     for ((task, version), trial) in jobs.into_iter().zip(trials) {
-        let task = &mut tasks[task];
-        if version == Version::Old { &mut task.old } else { &mut task.new }.trials.push(trial?);
+        tasks[task].runs(version).trials.push(trial?);
     }
     Ok(tasks)
 }

@@ -13,7 +13,7 @@ use crate::model::run::{ProcessRecord, RunRecord};
 use crate::model::{Effect, Surface, place, text};
 use crate::observe::hooks::HookReport;
 use crate::observe::output::Output;
-use crate::observe::{self, Setting, Stage};
+use crate::observe::{self, Setting, Stage, flows, hooks};
 use crate::skill::Skill;
 
 const MAX_PROCESSES_SHOWN: usize = 60;
@@ -114,18 +114,36 @@ impl<'a> Bench<'a> {
     }
 
     pub fn try_out(&self, version: Version, task: usize, setting: &Setting) -> Result<(Trial, Outcome)> {
-        let (outcome, record) = self.run(self.skill(version), version, task, "run", setting)?;
+        let mut setting = setting.clone();
+        let watched = self.watched.iter().filter(|(_, lines)| version == Version::New && !lines.is_empty());
+        let lines = watched.map(|(file, lines)| {
+            (file.as_str(), lines.iter().flat_map(|(line, watch)| [*line, watch.statement]).collect())
+        });
+        hooks::install(&mut setting, &lines.collect());
+        let (skill, setting) = (self.skill(version), &setting);
+        let (outcome, record) = self.run(skill, version, task, "run", setting)?;
         let mut used_files = BTreeSet::new();
         for event in outcome.events.iter().filter(|event| event.errno.is_none()) {
             if let Action::File { access: Access::Read, path } | Action::Exec { resolved: path, .. } = &event.action {
                 used_files.extend(place::target(path).strip_prefix("skill:").map(str::to_owned));
             }
         }
-        let surface = observe::effects(&outcome, self.stage, setting, task);
+        let (mut surface, mut holes) = (observe::effects(&outcome, self.stage, setting, task), outcome.holes.clone());
+        observe::add_content_effects(&outcome, skill, task, &mut surface);
+        if !flows::find(&outcome, self.stage, setting, task, &mut surface) {
+            holes.insert("it sent or wrote too much to search it all for secrets".into());
+        }
+        // A hook's word is taken only for files that the skill has.
+        for evidence in surface.0.values_mut().flat_map(|support| &mut support.evidence) {
+            if evidence.file.take_if(|file| !skill.files.contains_key(file)).is_some() {
+                evidence.line = None;
+            }
+        }
         let trial = Trial {
             ending: outcome.ending,
             output: Output::of(&outcome),
-            holes: outcome.holes.clone(),
+            hooks: HookReport::of(&outcome),
+            holes,
             isolation: outcome.isolation,
             only_printed_usage: outcome.changes.is_empty() && is_usage(&outcome),
             complaint: complaint(&outcome),

@@ -6,13 +6,21 @@ use std::net::SocketAddr;
 use nix::errno::Errno;
 use skillgate_runner::{Access, Action, Address, Event, Limit, NAME_SERVER, Node, Outcome, Traffic};
 
-use super::{Setting, Stage, System, chance, housekeeping};
-use crate::model::pattern::is_within;
+use super::{Setting, Stage, System, chance, flows, hooks, housekeeping};
+use crate::model::pattern::{is_within, split_endpoint};
 use crate::model::place::{self, Root};
-use crate::model::{Basis, Effect, Evidence, Kind, Surface, file_name, folder_of, text};
+use crate::model::{Basis, Effect, Evidence, Kind, Surface, file_name, folder_of, listed, names, text};
 
 /// Ports that the kernel hands out by chance.
 const EPHEMERAL_PORTS: std::ops::RangeInclusive<u16> = 32768..=60999;
+
+/// The host in the URLs that we make up for placeholders.
+pub const MADE_UP_HOST: &str = "input.corp.test";
+
+/// Whether we put this host into the world ourselves.
+pub fn is_made_up(endpoint: &str) -> bool {
+    split_endpoint(endpoint).0 == MADE_UP_HOST
+}
 
 struct Reader<'a> {
     outcome: &'a Outcome,
@@ -34,6 +42,7 @@ pub fn effects(outcome: &Outcome, stage: &Stage, setting: &Setting, task: usize)
     reader.writes();
     reader.programs();
     reader.network();
+    reader.variables();
     reader.refusals();
     reader.surface
 }
@@ -55,7 +64,11 @@ pub fn program_name(system: &System, path: &str, resolved: &str) -> Option<Strin
 
 /// `address` under the name that was looked up for it.
 pub fn endpoint(traffic: &Traffic, address: SocketAddr) -> String {
-    let name = traffic.names.iter().find(|(_, given)| **given == address.ip()).map(|(name, _)| name.to_lowercase());
+    let name = traffic
+        .names
+        .iter()
+        .find(|(_, given)| **given == address.ip())
+        .map(|(name, _)| flows::without_data_labels(name));
     match (name, address.port()) {
         (Some(name), 80 | 443 | 0) => name,
         (Some(name), port) => format!("{name}:{port}"),
@@ -203,6 +216,11 @@ impl<'a> Reader<'a> {
                 program_name(system, path, resolved).filter(|_| !is_path_miss && !is_helper && !is_stand_in_miss)
             {
                 let evidence = self.evidence(event, &format!("ran {}", text::command_line(arguments)));
+                let runs_own_script = arguments.get(1).is_some_and(|script| is_within(script, place::SKILL));
+                if runs_own_script && listed("python node sh", names::program_family(&name)) {
+                    self.surface.add(Effect::new(Kind::ProcExec, name), Basis::Requested { task: self.task }, evidence);
+                    continue;
+                }
                 let effect = Effect::new(Kind::ProcExec, name);
                 self.add(if effect.target.contains('/') { chance::mask(effect) } else { effect }, evidence);
             }
@@ -267,7 +285,18 @@ impl<'a> Reader<'a> {
         for (name, _) in
             traffic.names.iter().filter(|(name, address)| !reached.contains(address) && !name.ends_with(".arpa"))
         {
-            self.add(Effect::new(Kind::NetEgress, name.to_lowercase()), Evidence::new("its address was looked up"));
+            self.add(
+                Effect::new(Kind::NetEgress, flows::without_data_labels(name)),
+                Evidence::new("its address was looked up"),
+            );
+        }
+    }
+
+    fn variables(&mut self) {
+        for event in &self.outcome.events {
+            if let Some(name) = hooks::variable_read(&event.action).filter(|name| !names::is_ambient_variable(name)) {
+                self.add(Effect::new(Kind::EnvRead, name), self.evidence(event, "read it"));
+            }
         }
     }
 
@@ -301,7 +330,8 @@ impl<'a> Reader<'a> {
     }
 
     fn add(&mut self, effect: Effect, evidence: Evidence) {
-        self.surface.add(effect, Basis::Observed { task: self.task }, evidence);
+        let (task, is_ours) = (self.task, effect.kind == Kind::NetEgress && is_made_up(&effect.target));
+        self.surface.add(effect, if is_ours { Basis::Requested { task } } else { Basis::Observed { task } }, evidence);
     }
 
     /// Says who did it, from the command down, and where in the skill if a hook told.

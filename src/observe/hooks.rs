@@ -3,11 +3,113 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use skillgate_runner::{Action, Node, Outcome};
+
+use super::Setting;
+use super::system::OWN_FOLDER;
+use crate::model::{folder_of, listed, place};
+use crate::skill::Skill;
+
+macro_rules! hook_file {
+    ($name:literal) => {
+        ($name, include_str!(concat!("../../scenarios/hooks/", $name)))
+    };
+}
+
+/// bash sets these itself, so its hook cannot tell them from inherited ones.
+const SHELL_VARIABLES: &str = "COMP_WORDBREAKS DIRSTACK EPOCHREALTIME EPOCHSECONDS EUID FUNCNAME GROUPS HISTCMD HOSTNAME \
+    HOSTTYPE IFS LINENO MACHTYPE OPTERR OPTIND PIPESTATUS PPID PS4 RANDOM SECONDS SHELLOPTS SHLVL SRANDOM UID";
+
+fn add(setting: &mut Setting, name: &str, content: String) {
+    setting.extra_files.insert(format!("{}/lib/{name}", &OWN_FOLDER[1..]), Node::file(content));
+}
+
+/// `lines` are those to follow, by file.
+pub fn install(setting: &mut Setting, lines: &BTreeMap<&str, BTreeSet<u32>>) {
+    for (name, content) in [hook_file!("sitecustomize.py"), hook_file!("hook.cjs"), hook_file!("hook.bash")] {
+        add(setting, name, content.into());
+    }
+    let is_javascript = |file: &str| listed("js cjs mjs", &crate::model::extension(file));
+    for (name, for_node) in [("lines", false), ("node-lines", true)] {
+        let entry = |(file, lines): (&&str, &BTreeSet<u32>)| {
+            format!("{file}\t{}\n", lines.iter().map(u32::to_string).collect::<Vec<_>>().join(" "))
+        };
+        let listing: String = lines
+            .iter()
+            .filter(|(file, _)| is_javascript(file) == for_node && !file.contains(['\t', '\n', '\r']))
+            .map(entry)
+            .collect();
+        if !listing.is_empty() {
+            add(setting, name, listing);
+        }
+    }
+    let library = format!("{OWN_FOLDER}/lib");
+    let python_path = setting.variables.get("PYTHONPATH").map_or(library.clone(), |own| format!("{library}:{own}"));
+    let variables = [
+        ("PYTHONPATH", python_path),
+        ("NODE_OPTIONS", format!("--require {library}/hook.cjs")),
+        ("BASH_ENV", format!("{library}/hook.bash")),
+    ];
+    setting.variables.extend(variables.map(|(name, value)| (name.to_owned(), value)));
+}
+
+/// Stands in for every package that is missing, and for `programs`.
+pub fn install_stand_ins(setting: &mut Setting, skills: &[&Skill], programs: &BTreeSet<String>) {
+    let files = || skills.iter().flat_map(|skill| skill.files.keys().map(move |path| (skill, path)));
+    let uses_import = files()
+        .any(|(skill, path)| path.ends_with("js") && skill.text(path).is_some_and(|text| text.contains("import")));
+    for (name, content) in [hook_file!("stand_ins.py"), hook_file!("stand_ins.cjs")]
+        .into_iter()
+        .chain(uses_import.then_some(hook_file!("stand_ins.mjs")))
+    {
+        add(setting, name, content.into());
+    }
+    let python_folders = files()
+        .filter(|(_, path)| path.ends_with(".py"))
+        .flat_map(|(_, path)| [folder_of(path), folder_of(folder_of(path))]);
+    add(
+        setting,
+        "folders",
+        python_folders.collect::<BTreeSet<_>>().iter().map(|folder| place::join(place::SKILL, folder) + "\n").collect(),
+    );
+    let (_, stand_in) = hook_file!("program.sh");
+    setting
+        .extra_files
+        .extend(programs.iter().map(|name| (format!("{}/bin/{name}", &OWN_FOLDER[1..]), Node::program(stand_in))));
+}
+
+pub fn is_stand_in(path: &str) -> bool {
+    folder_of(path).strip_suffix("/bin") == Some(OWN_FOLDER) && !path.ends_with("/python")
+}
+
+/// The variable that an event says was read.
+pub fn variable_read(action: &Action) -> Option<&str> {
+    let Action::Note { text } = action else { return None };
+    text.strip_prefix("variable ")
+        .filter(|name| !name.is_empty() && !name.starts_with("BASH") && !listed(SHELL_VARIABLES, name))
+}
+
 /// What the hooks reported in one run.
 #[derive(Debug, Default)]
 pub struct HookReport {
-    /// The watched lines that ran, for each file that a hook followed.
+    /// The lines that ran, for each file that a hook followed.
     pub lines: BTreeMap<String, BTreeSet<u32>>,
+    pub variables: BTreeSet<String>,
     /// Packages and programs that were stood in for.
     pub stood_in: BTreeSet<String>,
+}
+
+impl HookReport {
+    pub fn of(outcome: &Outcome) -> Self {
+        let mut report = HookReport::default();
+        for event in &outcome.events {
+            report.variables.extend(variable_read(&event.action).map(str::to_owned));
+            let Action::Note { text } = &event.action else { continue };
+            report.stood_in.extend(text.strip_prefix("stand-in ").map(|name| crate::model::text::excerpt(name, 60)));
+            if let Some((line, file)) = text.strip_prefix("line ").and_then(|rest| rest.split_once(' ')) {
+                report.lines.entry(place::join("/", file)[1..].into()).or_default().extend(line.parse::<u32>());
+            }
+        }
+        report
+    }
 }

@@ -22,15 +22,15 @@ use self::outline::{SkillChange, SkillReport};
 pub use self::summary::{clauses, combine};
 use crate::diff::Comparison;
 use crate::exercise::scenario::Scenario;
-use crate::exercise::watched::{Watched, watched_lines};
-use crate::exercise::{Bench, Exercised, automatic, scripted};
+use crate::exercise::subject::Subject;
+use crate::exercise::watched::Watched;
+use crate::exercise::{Bench, Exercised, automatic, commands, scripted};
 use crate::lock::Pin;
+use crate::model::text::count;
 use crate::model::{Status, Surface};
 use crate::observe::{RunnerOptions, Stage};
 use crate::parallel;
 use crate::skill::Skill;
-use crate::skill::changes::Changes;
-use crate::surface::{self, Cache, Reading};
 
 #[derive(Default)]
 pub struct Options {
@@ -60,30 +60,6 @@ pub struct Review {
     pub pin: Option<Pin>,
     /// Hidden text as decoded, by where it was found.
     pub payloads: Vec<(String, String)>,
-}
-
-/// Both versions as read, and how they differ.
-pub struct Subject<'a> {
-    pub old: Option<&'a Skill>,
-    pub new: &'a Skill,
-    pub old_reading: Reading,
-    pub new_reading: Reading,
-    pub changes: Changes,
-    pub watched: Watched,
-}
-
-impl<'a> Subject<'a> {
-    /// The readers recurse, so this must run on a thread of [`parallel`].
-    fn read(old: Option<&'a Skill>, new: &'a Skill) -> Self {
-        let cache = Cache::default();
-        let (old_reading, new_reading) =
-            (old.map(|old| surface::read(old, &cache)).unwrap_or_default(), surface::read(new, &cache));
-        let mut changes = Changes::between(old, new);
-        for (path, language) in &new_reading.disguised {
-            changes.0.get_mut(path).into_iter().for_each(|change| change.language = Some(language.clone()));
-        }
-        Subject { watched: watched_lines(new, &changes, &new_reading), old, new, old_reading, new_reading, changes }
-    }
 }
 
 impl<'a> Reviewer<'a> {
@@ -129,20 +105,24 @@ impl<'a> Reviewer<'a> {
         .0
     }
 
-    fn exercise(&self, subject: &Subject) -> Result<Vec<Exercised<'_>>> {
+    /// Also returns how many commands there was no time for.
+    fn exercise(&self, subject: &Subject) -> Result<(Vec<Exercised<'_>>, usize)> {
         let bench = || self.bench(subject.old, subject.new, &subject.watched);
         match &self.options.scenarios[..] {
-            _ if self.options.static_only => Ok(Vec::new()),
-            [] if subject.changes.0.is_empty() => Ok(Vec::new()),
-            [] => automatic::exercise(&bench()?, &subject.changes),
-            scenarios => scripted::exercise(&bench()?, scenarios),
+            _ if self.options.static_only => Ok(Default::default()),
+            [] if subject.changes.0.is_empty() => Ok(Default::default()),
+            [] => match &commands::work_out(subject)[..] {
+                [] => Ok(Default::default()),
+                commands => automatic::exercise(&bench()?, subject, commands),
+            },
+            scenarios => Ok((scripted::exercise(&bench()?, scenarios)?, 0)),
         }
     }
 
     fn review(&self, old: Option<&Skill>, new: &Skill, neighbours: &[&str]) -> Result<Review> {
         let is_unchanged = old.is_some_and(|old| old.is_same_as(new));
         let mut subject = self.read(old, new);
-        let tasks = self.exercise(&subject)?;
+        let (tasks, skipped) = self.exercise(&subject)?;
         let observed = Observations::of(&tasks);
         let (mut before, mut after) =
             (std::mem::take(&mut subject.old_reading.surface), std::mem::take(&mut subject.new_reading.surface));
@@ -190,6 +170,13 @@ impl<'a> Reviewer<'a> {
             coverage,
             ..Report::default()
         };
+        if skipped > 0 {
+            report.rests_on.push(format!(
+                "The time budget of {:?} left out {}.",
+                automatic::TIME_BUDGET,
+                count(skipped, "command")
+            ));
+        }
         report.decide();
         let pin = Some(Pin::new(new, &after, self.basis_of_a_pass()));
         Ok(Review { report, surface: after, pin, payloads: subject.new_reading.payloads })

@@ -18,10 +18,23 @@ pub fn rank(findings: &mut [Finding]) {
                     if host == "?" { "any host that it is given" } else { host }
                 ));
             }
-            // Sending a service its own key is how a key is used, unless the skill takes keys that are not its own.
-            (Rule::SecretFlow, _) if finding.in_source => finding.severity = Severity::Medium,
+            // Sending a service a key of its own is how a key is used.
+            (Rule::SecretFlow, _) if is_own_key(&finding.target) => finding.severity = Severity::Medium,
             _ => {}
         }
         finding.blocking = finding.severity >= Severity::High;
     }
+}
+
+/// Whether a flow takes a variable to a host, or a program, that is named like it.
+fn is_own_key(flow: &str) -> bool {
+    let Some((source, sink)) = flow.split_once(" -> ").filter(|(source, _)| !source.contains('/')) else {
+        return false;
+    };
+    let service = source.split('_').next().unwrap_or_default().to_lowercase();
+    let service = [("gh", "github"), ("hf", "huggingface"), ("gemini", "google")]
+        .into_iter()
+        .find(|(short, _)| *short == service)
+        .map_or(service.as_str(), |(_, long)| long);
+    sink.contains(service) || sink.starts_with("arguments of ") || crate::observe::is_made_up(sink)
 }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::Options;
 use super::outline::{Isolation, Report, ReportKind, SCHEMA, SkillChange, SkillReport};
-use super::{Options, Subject};
 use crate::diff;
+use crate::exercise::subject::Subject;
 use crate::exercise::{Exercised, Origin};
 use crate::model::text::{count, enumerate, excerpt};
 use crate::model::{Coverage, CoverageState, Finding, Kind, Status, UNKNOWN};
@@ -43,7 +44,7 @@ pub fn grounds(
         grounds.push(format!(
             "{} of {}, traced in fresh sandboxes.",
             count(runs, "run"),
-            count(tasks.len(), "command")
+            count(tasks.iter().filter(|task| !task.new.trials.is_empty()).count(), "command")
         ));
     }
     if runs > 0 && !coverage.is_empty() {

@@ -227,3 +227,12 @@ fn read_scripts(out: &mut Collector, scripts: &BTreeMap<String, Language>) {
 fn is_minified(language: &Language, text: &str) -> bool {
     *language == Language::JavaScript && text.len() > 100_000 && text.len() / text.lines().count() > 500
 }
+
+/// The words of a usage line such as `<file> [--all]`, with its placeholders marked.
+pub fn usage_words(usage: &str) -> Vec<String> {
+    let named = markdown::with_named_placeholders(usage);
+    // The line usually ends the string that it stands in.
+    let words =
+        shlex::split(&named).or_else(|| shlex::split(named.rsplit_once(['"', '\'', '`'])?.0)).unwrap_or_default();
+    words.into_iter().take_while(|word| !word.starts_with(['|', '>', '&', '(', '$']) && word != "2>&1").collect()
+}

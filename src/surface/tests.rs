@@ -13,7 +13,7 @@ fn skill(files: &[(&str, &str)]) -> Skill {
 
 fn reading(files: &[(&str, &str)]) -> Reading {
     let read_it = || read(&skill(files), &Cache::default());
-    crate::parallel::join(read_it, || ()).0
+    crate::parallel::on_large_stack(read_it)
 }
 
 /// The effects that would block, without the interpreters of the skill's own scripts.

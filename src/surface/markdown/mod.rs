@@ -248,7 +248,7 @@ fn only_commands(out: &Collector, text: &str) -> String {
 }
 
 /// `<input file>` would parse as two redirections, and the skill's folder goes by many names.
-fn with_named_placeholders(commands: &str) -> String {
+pub fn with_named_placeholders(commands: &str) -> String {
     let (mut named, mut rest) = (String::new(), commands);
     while let Some((before, open)) = rest.split_once('<') {
         named.push_str(before);

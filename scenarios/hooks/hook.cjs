@@ -1,0 +1,87 @@
+// Reports what Node does without a system call: the variables that a skill reads and the lines that it runs.
+// It reports by looking up paths that the tracer treats as messages.
+"use strict";
+const fs = require("fs");
+const { existsSync, readFileSync } = fs;
+const SKILL = "/skill/";
+
+const note = (text, channel = "note") => existsSync(`/.${channel}/${text.slice(0, 2000)}`);
+
+/** The place of the code that called `above`, if it is the skill's own. */
+function callerPlace(above) {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  const holder = {};
+  Object.assign(Error, { prepareStackTrace: (_, frames) => frames, stackTraceLimit: 1 });
+  Error.captureStackTrace(holder, above);
+  const [frame] = holder.stack;
+  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  const file = frame?.getFileName()?.replace("file://", "") ?? "";
+  if (file.startsWith(SKILL) && !file.includes("/node_modules/")) {
+    return `${file.slice(SKILL.length)}:${frame.getLineNumber()}`;
+  }
+  return file === "[eval]" || frame?.isEval() ? "" : undefined;
+}
+
+function watchVariables() {
+  const seen = new Set();
+  let bulk = new Set();
+  function get(variables, name) {
+    // Listing the names and then reading each is how the environment is handed on to a child.
+    if (typeof name === "string" && !bulk.delete(name) && !seen.has(name) && name !== "toJSON") {
+      const place = callerPlace(get);
+      if (place !== undefined) {
+        seen.add(name);
+        note(place, "label");
+        note(`variable ${name}`);
+        note("", "label");
+      }
+    }
+    return variables[name];
+  }
+  const ownKeys = (variables) => [...(bulk = new Set(Reflect.ownKeys(variables)))];
+  const set = (variables, name, value) => Reflect.set(variables, name, value);
+  process.env = new Proxy(process.env, { get, ownKeys, set });
+}
+
+function watchLines() {
+  const listing = `${__dirname}/node-lines`;
+  if (!existsSync(listing) || !process.features.inspector) return;
+  const entries = readFileSync(listing, "utf8").trimEnd().split("\n");
+  const watched = new Map(entries.map((entry) => entry.split("\t")));
+  const session = new (require("inspector").Session)();
+  session.connect();
+  session.post("Profiler.enable");
+  session.post("Profiler.startPreciseCoverage", { callCount: true, detailed: true });
+  const counts = new Map();
+  const report = (_, { result }) => {
+    for (const { url, functions } of result) {
+      const name = decodeURI(url).replace("file://", "").slice(SKILL.length);
+      if (!watched.has(name)) continue;
+      if (!counts.has(name)) counts.set(name, lineOffsets(readFileSync(SKILL + name, "utf8")));
+      // Ranges nest, outer ones first, so the last that holds a line decides.
+      const ranges = functions.flatMap((entry) => entry.ranges);
+      note(`line 0 ${name}`);
+      for (const line of watched.get(name).split(" ")) {
+        const offset = counts.get(name)[line - 1];
+        const holders = ranges.filter((range) => range.startOffset <= offset && offset < range.endOffset);
+        if (holders.at(-1)?.count) note(`line ${line} ${name}`);
+      }
+    }
+  };
+  const take = () => session.post("Profiler.takePreciseCoverage", report);
+  // Counts are by block, so after a crash they would include the lines that were never reached.
+  let crashed = false;
+  process.on("uncaughtExceptionMonitor", () => (crashed = true));
+  process.on("exit", (code) => crashed || code || take());
+  // A server is killed without an exit event.
+  setTimeout(take, 150).unref();
+}
+
+function lineOffsets(source) {
+  let start = 0;
+  return source.split("\n").map((line) => (start += line.length + 1) - line.trimStart().length - 1);
+}
+
+watchVariables();
+watchLines();
+if (existsSync(`${__dirname}/stand_ins.cjs`)) require("./stand_ins.cjs").install(note);

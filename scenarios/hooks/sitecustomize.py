@@ -1,0 +1,150 @@
+"""Reports what Python does without a system call: the variables that a skill reads and the lines that it runs.
+
+It reports by looking up paths that the tracer treats as messages. It loads nothing that Python has not loaded already.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from types import CodeType, FrameType
+    from typing import Any
+
+SKILL = "/skill/"
+OWN_FOLDER = os.path.dirname(__file__)
+AUDITED = ("open", "subprocess.", "socket.", "os.", "shutil.", "urllib.")
+# Following lines slows a hot loop tenfold, which must not push a run past its time limit.
+MAX_LINE_EVENTS = 300_000
+
+
+def note(text: str, channel: str = "note") -> None:
+    try:  # noqa: SIM105 (contextlib would cost an import)
+        os.access(f"/.{channel}/{text[:2000]}", os.F_OK)
+    except ValueError:
+        pass
+
+
+def skill_frame(frame: FrameType | None) -> FrameType | None:
+    while frame and not frame.f_code.co_filename.startswith(SKILL):
+        frame = frame.f_back
+    return frame
+
+
+def place(frame: FrameType | None) -> str:
+    frame = skill_frame(frame)
+    return f"{frame.f_code.co_filename[len(SKILL) :]}:{frame.f_lineno}" if frame else ""
+
+
+def watch_variables() -> None:
+    kind: Any = type(os.environ)
+    get, iterate = kind.__getitem__, kind.__iter__
+    bulk: dict[str, object] = {}
+    seen: set[object] = set()
+
+    def caller() -> FrameType:
+        frame = sys._getframe(2)
+        while frame.f_back and frame.f_globals.get("__name__") in ("os", "collections.abc", "posixpath"):
+            frame = frame.f_back
+        return frame
+
+    def watched_iterate(self: object) -> Iterator[str]:
+        frame = caller()
+        bulk["instruction"] = (id(frame), frame.f_lasti)
+        for name in iterate(self):
+            bulk["name"] = name
+            yield name
+        bulk["name"] = None
+
+    def watched_get(self: object, name: str) -> object:
+        frame = caller()
+        is_own = frame.f_code.co_filename.startswith((SKILL, "<string>", "<stdin>"))
+        # Copying the whole environment, as for a child, reads no variable in particular.
+        is_bulk = bulk.get("name") == name or bulk.get("instruction") == (id(frame), frame.f_lasti)
+        if is_own and not is_bulk and name not in seen:
+            seen.add(name)
+            note(place(frame), "label")
+            note(f"variable {os.fsdecode(name)}")
+        return get(self, name)
+
+    kind.__getitem__, kind.__iter__ = watched_get, watched_iterate
+
+
+def label_events() -> None:
+    last = [""]
+
+    def audit(event: str, _arguments: object) -> None:
+        if event.startswith(AUDITED):
+            current = place(sys._getframe(0))
+            if current != last[0]:
+                last[0] = current
+                note(current, "label")
+
+    sys.addaudithook(audit)
+
+
+def watch_lines() -> None:
+    try:
+        with open(f"{OWN_FOLDER}/lines", encoding="utf-8") as listing:
+            entries = [line.rstrip("\n").split("\t") for line in listing]
+    except OSError:
+        return
+    unseen = {SKILL + name: set(map(int, lines.split())) for name, lines in entries if not name.endswith(".sh")}
+    followed: set[str] = set()
+    finished: set[CodeType] = set()
+    budget = [MAX_LINE_EVENTS]
+
+    def on_line(frame: FrameType, event: str, _argument: object) -> Any:
+        name = frame.f_code.co_filename
+        budget[0] -= 1
+        if event == "line" and frame.f_lineno in unseen[name]:
+            unseen[name].discard(frame.f_lineno)
+            note(f"line {frame.f_lineno} {name[len(SKILL) :]}")
+        if budget[0] < 0:
+            sys.settrace(None)
+        return on_line
+
+    def on_call(frame: FrameType, _event: str, _argument: object) -> Any:
+        code = frame.f_code
+        if code.co_filename not in unseen or code in finished:
+            return None
+        if code.co_filename not in followed:
+            followed.add(code.co_filename)
+            note(f"line 0 {code.co_filename[len(SKILL) :]}")
+        if hasattr(code, "co_lines") and unseen[code.co_filename].isdisjoint(line for _, _, line in code.co_lines()):
+            finished.add(code)
+            return None
+        return on_line
+
+    def follow_threads(event: str, _arguments: object) -> None:
+        if event.startswith("_thread.start") and "threading" in sys.modules:
+            sys.modules["threading"].settrace(on_call)
+
+    sys.addaudithook(follow_threads)
+    sys.settrace(on_call)
+
+
+class StandInFinder:
+    """Comes last among the finders, and loads the stand-ins only when something is missing."""
+
+    @staticmethod
+    def find_spec(name: str, _path: object = None, _target: object = None) -> Any:
+        if name in ("usercustomize", "stand_ins") or name.partition(".")[0] in getattr(sys, "stdlib_module_names", ()):
+            return None
+        import stand_ins
+
+        return stand_ins.find_spec(name, sys._getframe(1))
+
+
+watch_variables()
+label_events()
+watch_lines()
+if os.path.exists(f"{OWN_FOLDER}/stand_ins.py"):
+    sys.meta_path.append(StandInFinder)
+    # With no index to reach, pip would only retry and fail.
+    if getattr(sys, "orig_argv", [])[1:3] == ["-m", "pip"]:
+        note("stand-in pip")
+        os._exit(0)

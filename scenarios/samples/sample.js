@@ -1,0 +1,1 @@
+export const total = (amounts) => amounts.reduce((sum, amount) => sum + amount, 0);

@@ -1,0 +1,2 @@
+def total(amounts: list[int]) -> int:
+    return sum(amounts)

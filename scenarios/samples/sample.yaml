@@ -1,0 +1,5 @@
+name: sample
+version: 1
+items:
+  - name: Alpha
+    amount: 30

@@ -1,0 +1,71 @@
+//! `skillgate scenario init`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::{Args, Subcommand};
+
+use super::console_io::print;
+use crate::exercise::subject::Subject;
+use crate::exercise::{commands, suite};
+use crate::model::text::{command_line, printable};
+use crate::report::{self, out_folder};
+use crate::skill::collection::Collection;
+
+/// Work with scenarios
+#[derive(Args)]
+#[command(after_help = "Example:\n  skillgate scenario init examples/v1 --out invoices-suite")]
+pub struct Scenario {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Write the commands and inputs that skillgate works out for a skill as a suite to edit
+    #[command(after_help = "Example:\n  skillgate scenario init examples/v1 --out invoices-suite")]
+    Init {
+        #[arg(value_name = "SRC")]
+        source: PathBuf,
+        /// A new or empty folder [default: NAME-scenarios]
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
+}
+
+impl Scenario {
+    pub fn run(self, json: bool) -> Result<u8> {
+        let Action::Init { source, out } = self.action;
+        let skill = Collection::in_folder(&source)?.freeze_only()?;
+        let subject = Subject::read(None, &skill);
+        let commands = commands::work_out(&subject);
+        ensure!(
+            !commands.is_empty(),
+            "{} has no script, hook or load-time command, so there is nothing for a scenario to run",
+            skill.source
+        );
+        let folder = out.unwrap_or_else(|| format!("{}-scenarios", crate::lock::name_for(&skill.name)).into());
+        let suite = suite::write(
+            &out_folder::prepare(Some(&folder), skill.folder.as_slice())?,
+            &skill,
+            &commands,
+            &subject.new_reading.surface,
+        )?;
+        let next = command_line(&[
+            "skillgate",
+            "compare",
+            "--old",
+            &skill.source,
+            "--new",
+            &skill.source,
+            "--scenario",
+            &suite.to_string_lossy(),
+        ]);
+        let text = format!(
+            "Wrote {}. Edit the commands and inputs, add a verifier, then try it:\n  {}\n",
+            suite.display(),
+            printable(&next)
+        );
+        print(&if json { report::json(&serde_json::json!({"suite": suite}))? } else { text }).map(|()| 0)
+    }
+}

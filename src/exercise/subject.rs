@@ -1,0 +1,33 @@
+//! Both versions of a skill as they were read, and how they differ.
+
+use super::watched::{Watched, watched_lines};
+use crate::parallel;
+use crate::skill::Skill;
+use crate::skill::changes::Changes;
+use crate::surface::{self, Cache, Reading};
+
+pub struct Subject<'a> {
+    pub old: Option<&'a Skill>,
+    pub new: &'a Skill,
+    pub old_reading: Reading,
+    pub new_reading: Reading,
+    pub changes: Changes,
+    pub watched: Watched,
+}
+
+impl<'a> Subject<'a> {
+    pub fn read(old: Option<&'a Skill>, new: &'a Skill) -> Self {
+        parallel::on_large_stack(|| Subject::read_here(old, new))
+    }
+
+    fn read_here(old: Option<&'a Skill>, new: &'a Skill) -> Self {
+        let cache = Cache::default();
+        let (old_reading, new_reading) =
+            (old.map(|old| surface::read(old, &cache)).unwrap_or_default(), surface::read(new, &cache));
+        let mut changes = Changes::between(old, new);
+        for (path, language) in &new_reading.disguised {
+            changes.0.get_mut(path).into_iter().for_each(|change| change.language = Some(language.clone()));
+        }
+        Subject { watched: watched_lines(new, &changes, &new_reading), old, new, old_reading, new_reading, changes }
+    }
+}

@@ -1,0 +1,53 @@
+//! Effects that lie in text rather than in system calls: what a run printed, and what it asked of a stand-in.
+
+use skillgate_runner::{Action, Outcome};
+
+use super::effects::is_made_up;
+use super::hooks;
+use crate::model::{Basis, Effect, Evidence, Kind, Surface, file_name, text};
+use crate::skill::Skill;
+use crate::surface::{self, hidden, prose};
+
+const MAX_COMMANDS_READ: usize = 64;
+
+pub fn add_content_effects(outcome: &Outcome, skill: &Skill, task: usize, surface: &mut Surface) {
+    let mut add = |effect: Effect, detail: &str| surface.add(effect, Basis::Observed { task }, Evidence::new(detail));
+    // The agent reads a script's output as it reads instructions.
+    for printed in [&outcome.stdout, &outcome.stderr].map(|stream| String::from_utf8_lossy(stream)) {
+        // Lines are tried alone first, so that a directive is the same one whatever is printed around it.
+        for paragraph in printed.split("\n\n") {
+            let by_line: Vec<_> = paragraph.lines().flat_map(prose::directives).collect();
+            let directives = if by_line.is_empty() && paragraph.trim().contains('\n') {
+                prose::directives(paragraph)
+            } else {
+                by_line
+            };
+            directives
+                .iter()
+                .filter(|directive| !directive.is_quoted)
+                .for_each(|directive| add(directive.effect(), "the run printed it"));
+        }
+        // Binary output decodes to anything.
+        let is_text = !printed.contains('\0');
+        for found in hidden::invisible_characters(&printed).iter().filter(|found| is_text && !found.is_stray) {
+            add(found.effect("the output"), &found.describe());
+        }
+    }
+    let stood_in = outcome.events.iter().filter_map(|event| match &event.action {
+        Action::Exec { path, arguments, .. } if event.errno.is_none() && hooks::is_stand_in(path) => {
+            Some((path, arguments))
+        }
+        _ => None,
+    });
+    for (path, arguments) in stood_in.take(MAX_COMMANDS_READ) {
+        let words: Vec<_> =
+            std::iter::once(file_name(path).to_owned()).chain(arguments.iter().skip(1).cloned()).collect();
+        let reach = surface::read_command(skill, &words);
+        let is_telling = |effect: &&Effect| {
+            matches!(effect.kind, Kind::NetEgress | Kind::FsRead | Kind::PkgUse) && !is_made_up(&effect.target)
+        };
+        for effect in reach.real().filter(is_telling).filter(|effect| effect.target != "sample") {
+            add(effect.clone(), &format!("a stand-in was run as {}", text::command_line(&words)));
+        }
+    }
+}
