@@ -52,29 +52,39 @@ function watchLines() {
   session.connect();
   session.post("Profiler.enable");
   session.post("Profiler.startPreciseCoverage", { callCount: true, detailed: true });
-  const counts = new Map();
+  const offsets = new Map();
+  // Counts are by block, so in a function that is cut short they include lines that were never reached.
+  let lastStack = "";
   const report = (_, { result }) => {
     for (const { url, functions } of result) {
       const name = decodeURI(url).replace("file://", "").slice(SKILL.length);
       if (!watched.has(name)) continue;
-      if (!counts.has(name)) counts.set(name, lineOffsets(readFileSync(SKILL + name, "utf8")));
-      // Ranges nest, outer ones first, so the last that holds a line decides.
-      const ranges = functions.flatMap((entry) => entry.ranges);
+      if (!offsets.has(name)) offsets.set(name, lineOffsets(readFileSync(SKILL + name, "utf8")));
+      const offsetOf = (line) => offsets.get(name)[line - 1];
+      const holds = (offset) => (range) => range.startOffset <= offset && offset < range.endOffset;
+      // Functions and their ranges nest, outer ones first, so the last that holds a line decides.
+      const functionAt = (line) => functions.findLast((entry) => holds(offsetOf(line))(entry.ranges[0]));
+      const stops = lastStack.split(`${SKILL}${name}:`).slice(1).map((rest) => parseInt(rest, 10));
       note(`line 0 ${name}`);
-      for (const line of watched.get(name).split(" ")) {
-        const offset = counts.get(name)[line - 1];
-        const holders = ranges.filter((range) => range.startOffset <= offset && offset < range.endOffset);
-        if (holders.at(-1)?.count) note(`line ${line} ${name}`);
+      for (const line of watched.get(name).split(" ").map(Number)) {
+        const owner = functionAt(line);
+        const isCutOff = stops.some((stop) => stop < line && functionAt(stop) === owner);
+        if (owner?.ranges.findLast(holds(offsetOf(line))).count && !isCutOff) note(`line ${line} ${name}`);
       }
     }
   };
   const take = () => session.post("Profiler.takePreciseCoverage", report);
-  // Counts are by block, so after a crash they would include the lines that were never reached.
-  let crashed = false;
-  process.on("uncaughtExceptionMonitor", () => (crashed = true));
-  process.on("exit", (code) => crashed || code || take());
+  process.on("uncaughtExceptionMonitor", (error) => (lastStack = String(error?.stack)));
+  process.on("exit", () => {
+    lastStack += new Error().stack;
+    take();
+  });
   // A server is killed without an exit event.
-  setTimeout(take, 150).unref();
+  const { listen } = require("net").Server.prototype;
+  require("net").Server.prototype.listen = function (...values) {
+    setTimeout(take, 100).unref();
+    return listen.apply(this, values);
+  };
 }
 
 function lineOffsets(source) {

@@ -42,6 +42,10 @@ function standIn() {
 
 function install(note) {
   globalThis[Symbol.for("stand-in")] = (name) => (note(`stand-in ${packageOf(name)}`), standIn());
+  for (const [owner, name] of [[fs, "writeFileSync"], [fs, "writeFile"], [fs.promises, "writeFile"]]) {
+    const write = owner[name];
+    owner[name] = (path, data, ...rest) => write(path, typeof data === "function" ? String(data) : data, ...rest);
+  }
   const load = Module._load;
   Module._load = function (name, parent, ...rest) {
     try {

@@ -278,9 +278,17 @@ fn from_parser(interface: &surface::Interface, changed: &str, documented: &[Comm
                 && !listed("help version", &argument.name)
                 && changed.contains(&format!(".{}", argument.name))
     };
+    let is_unset = |argument: &Argument| argument.values > 0 && !argument.has_default && !argument.is_exclusive;
     let leaves = &leaves[..leaves.len().min(MAX_SUBCOMMANDS)];
     let plain = leaves.iter().map(|path| line(path, &is_input));
-    plain.chain(leaves.iter().take(2).flat_map(|path| [line(path, &is_changed), line(path, &|_| false)])).collect()
+    plain
+        .chain(
+            leaves
+                .iter()
+                .take(2)
+                .flat_map(|path| [line(path, &is_changed), line(path, &is_unset), line(path, &|_| false)]),
+        )
+        .collect()
 }
 
 fn spell(argument: &Argument) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::model::listed;
 use crate::skill::Skill;
 use crate::skill::changes::Changes;
 use crate::surface::{Reading, Role};
@@ -26,6 +27,7 @@ pub fn watched_lines(skill: &Skill, changes: &Changes, reading: &Reading) -> Wat
         }
         let holds_code = |text: &str| {
             text.contains(char::is_alphanumeric)
+                && !listed("fi done esac else else: then do try: finally:", text.trim())
                 && !["#", "//", "/*", "* "].iter().any(|mark| text.trim_start().starts_with(mark))
         };
         let lines = (1..)

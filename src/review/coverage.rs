@@ -76,8 +76,10 @@ impl Measure<'_> {
     /// The error says how its runs ended, if it had any.
     fn how_it_ran(&self, file: &str, lines: &BTreeMap<u32, bool>) -> Result<(), Option<String>> {
         let started = |trial: &&Trial| trial.used_files.contains(file);
-        // Imports and definitions run even in a script that dies at once, so they alone prove nothing.
-        let did_something = lines.iter().any(|(line, ran)| *ran && !self.watched[file][line].is_declaration);
+        // Imports and definitions run even in a script that dies at once, so they do not speak for other changes.
+        let is_action = |line: &u32| !self.watched[file][line].is_declaration;
+        let has_actions = lines.keys().any(is_action);
+        let did_something = lines.iter().any(|(line, ran)| *ran && (is_action(line) || !has_actions));
         if did_something || self.trials().filter(started).any(|trial| trial.succeeded() && !trial.only_printed_usage) {
             return Ok(());
         }

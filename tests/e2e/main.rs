@@ -10,6 +10,8 @@ mod support;
 
 mod bad_input;
 mod compare;
+mod reach;
+mod reading;
 mod reports;
 mod sandbox;
 mod scenarios;

@@ -20,6 +20,7 @@ pub struct Argument {
     pub values: usize,
     pub choices: Vec<String>,
     pub is_number: bool,
+    pub has_default: bool,
     pub help: String,
     /// Set if it excludes the others of its group.
     pub is_exclusive: bool,
@@ -85,6 +86,7 @@ fn describe(arguments: &Arguments) -> Option<Argument> {
         values: if is_switch { 0 } else { count.parse().unwrap_or(1).min(8) },
         choices: choices.alternatives().iter().filter_map(Value::literal).map(Into::into).collect(),
         is_number: kind.contains("<int>") || kind.contains("<float>"),
+        has_default: !arguments.named("default").is_nothing(),
         help: arguments.named("help").texts().concat(),
         is_exclusive: false,
     })
