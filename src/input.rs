@@ -1,13 +1,18 @@
-//! Reads the files that users write, with errors that name the file, the line and the key.
+//! Finds and reads the files that users write, with errors that name the file, the line and the key.
 
-use std::fs::File;
+use std::env;
+use std::fs::{self, File};
 use std::io::Read;
-use std::path::Path;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
+use tempfile::TempDir;
 
 use crate::skill::decode;
+use crate::skill::folder::holds_skill;
 
 const MAX_BYTES: u64 = 256 << 20;
 
@@ -42,4 +47,43 @@ pub fn parse_json<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
         .map_err(|error| describe(error.path().to_string(), error.inner()))?;
     reader.end().map_err(|error| describe(String::new(), &error))?;
     Ok(value)
+}
+
+/// A folder of the XDG base directory specification, with `skillgate` added.
+pub fn user_folder(variable: &str, default_in_home: &str) -> Option<PathBuf> {
+    let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(absolute(variable).or_else(|| Some(absolute("HOME")?.join(default_in_home)))?.join("skillgate"))
+}
+
+/// The nearest file of this name from the working folder upward, or else the user's own. One that lies in a skill is
+/// passed over, since a skill must not set the rules that it is judged by.
+pub fn find_setting(name: &str) -> Option<PathBuf> {
+    let here = env::current_dir().ok()?;
+    let outermost_skill = here.ancestors().filter(|folder| holds_skill(folder)).last();
+    let start = outermost_skill.map_or(Some(here.as_path()), Path::parent);
+    let folders = start
+        .into_iter()
+        .flat_map(Path::ancestors)
+        .map(Path::to_path_buf)
+        .chain(user_folder("XDG_CONFIG_HOME", ".config"));
+    // Anyone can leave a file in a shared folder such as /tmp.
+    let is_shared = |folder: &PathBuf| {
+        *folder != here && folder.metadata().is_ok_and(|data| data.permissions().mode() & 0o1002 == 0o1002)
+    };
+    folders
+        .filter(|folder| !is_shared(folder))
+        .map(|folder| folder.join(name))
+        .find(|path| path.symlink_metadata().is_ok())
+}
+
+/// It is removed when dropped, or by a later call if its process was killed.
+pub fn temporary_folder() -> Result<TempDir> {
+    const PREFIX: &str = "skillgate-work-";
+    for entry in fs::read_dir(env::temp_dir()).into_iter().flatten().flatten() {
+        let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+        if entry.file_name().to_string_lossy().starts_with(PREFIX) && age() > Some(Duration::from_secs(24 * 3600)) {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+    tempfile::Builder::new().prefix(PREFIX).tempdir().context("cannot create a temporary folder; set TMPDIR")
 }

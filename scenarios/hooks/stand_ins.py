@@ -10,7 +10,7 @@ import contextlib
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from importlib.machinery import ModuleSpec
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
@@ -19,7 +19,19 @@ from sitecustomize import SKILL, note
 
 HTTP_METHODS = ("get", "post", "put", "patch", "delete", "head")
 # These take URLs as names or as text to show.
-INERT = ("lxml", "rdflib", "docx", "pptx", "openpyxl", "reportlab", "rich", "click", "typer", "pytest", "pydantic")
+INERT: tuple[str, ...] = (
+    "lxml",
+    "rdflib",
+    "docx",
+    "pptx",
+    "openpyxl",
+    "reportlab",
+    "rich",
+    "click",
+    "typer",
+    "pytest",
+    "pydantic",
+)
 INERT += ("jinja2", "bs4", "markdown", "yaml", "loguru", "defusedxml", "qrcode", "responses", "respx")
 WRITERS = ("save", "savefig", "imwrite", "write_pdf", "write_html", "write_image", "to_csv", "to_json", "to_excel")
 # Real interfaces of the standard library, under the names of packages that copy them.
@@ -147,7 +159,7 @@ class StandIn(dict):  # type: ignore[type-arg]
         true_answers += 1
         return true_answers < MAX_TRUE_ANSWERS
 
-    def __await__(self) -> Iterator[Any]:
+    def __await__(self) -> Generator[Any, None, Any]:
         yield from ()
         return self  # noqa: B901
 

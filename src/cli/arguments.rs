@@ -2,14 +2,19 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{Args, value_parser};
 
 use crate::exercise::scenario::{self, CPU_PERCENT, MEMORY_MIB, RunnerKind, TASKS_MAX};
 use crate::observe::RunnerOptions;
+use crate::policy::Policy;
 use crate::review::Options;
+use crate::skill::Skill;
+use crate::skill::collection::Collection;
+use crate::source::spec::Spec;
+use crate::source::{self, Trust};
 
-#[derive(Args, Default)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Runner")]
 pub struct RunnerFlags {
     /// How limits are enforced [default: local]
@@ -49,7 +54,7 @@ impl RunnerFlags {
     }
 }
 
-#[derive(Args, Default)]
+#[derive(Args, Clone)]
 pub struct ReviewFlags {
     /// Run this scenario or suite instead of commands worked out from the skill
     #[arg(long, value_name = "FILE")]
@@ -63,9 +68,14 @@ pub struct ReviewFlags {
     /// Be INCONCLUSIVE if any changed script did not run
     #[arg(long)]
     pub require_run: bool,
+    /// What is always allowed or denied [default: the nearest skillgate.toml]
+    #[arg(long, value_name = "FILE")]
+    pub policy: Option<PathBuf>,
     /// A new or empty folder for the reports [default: one under $XDG_STATE_HOME/skillgate]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub source: SourceFlags,
     #[command(flatten)]
     pub runner: RunnerFlags,
 }
@@ -74,9 +84,46 @@ impl ReviewFlags {
     pub fn options(&self) -> Result<Options> {
         Ok(Options {
             scenarios: self.scenario.as_deref().map(scenario::load).transpose()?.unwrap_or_default(),
+            policy: Policy::load(self.policy.as_deref())?,
             static_only: self.static_only,
             require_run: self.require_run,
             runner: self.runner.options(),
         })
+    }
+}
+
+#[derive(Args, Clone)]
+pub struct SourceFlags {
+    /// The keys whose seals you trust [default: ~/.skillerr/trust-store.json]
+    #[arg(long, value_name = "FILE")]
+    trust_store: Option<PathBuf>,
+    /// Refuse a skill that no trusted key has sealed
+    #[arg(long)]
+    require_signature: bool,
+    /// Refuse a skill whose files are not exactly those that this clictl spec lists
+    #[arg(long, value_name = "FILE")]
+    spec: Option<PathBuf>,
+}
+
+impl SourceFlags {
+    pub fn trust(&self) -> Trust {
+        Trust { store: self.trust_store.clone(), require_signature: self.require_signature }
+    }
+
+    /// The old version is trusted already, signed or not.
+    pub fn baseline_trust(&self) -> Trust {
+        Trust { require_signature: false, ..self.trust() }
+    }
+
+    pub fn open(&self, source: &str) -> Result<Collection> {
+        let mut collection = source::open(source, &self.trust())?;
+        if let Some(spec) = self.spec.as_deref().map(Spec::load).transpose()? {
+            collection.require(Box::new(move |skill| spec.check(skill)));
+        }
+        Ok(collection)
+    }
+
+    pub fn open_one(&self, source: &str) -> Result<Skill> {
+        self.open(source)?.freeze_only().with_context(|| format!("cannot use {source}"))
     }
 }

@@ -1,18 +1,15 @@
 //! `skillgate assess` and `skillgate emit`: one version, with nothing to compare it with.
 
-use std::path::PathBuf;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 
-use super::arguments::{ReviewFlags, RunnerFlags};
+use super::arguments::{ReviewFlags, RunnerFlags, SourceFlags};
 use super::console_io::{Progress, print};
 use super::session;
 use crate::emit::{Format, emit};
 use crate::report;
 use crate::review::outline::ReportKind;
 use crate::review::{Options, Reviewer};
-use crate::skill::collection::Collection;
 
 /// Show the structure and the reach of skills that you have not used before
 #[derive(Args)]
@@ -20,17 +17,16 @@ use crate::skill::collection::Collection;
 pub struct Assess {
     /// A skill, or a folder of skills
     #[arg(value_name = "SRC")]
-    source: PathBuf,
+    source: String,
     #[command(flatten)]
     review: ReviewFlags,
 }
 
 impl Assess {
     pub fn run(self, json: bool) -> Result<u8> {
-        let collection = Collection::in_folder(&self.source)?;
+        let collection = self.review.source.open(&self.source)?;
         let assess = |reviewer: &Reviewer| reviewer.assess_all(&collection, &collection.members);
-        session::review(&self.review, self.review.options()?, ReportKind::Assessment, vec![self.source], assess)?
-            .finish(json)
+        session::review(&self.review, ReportKind::Assessment, vec![self.source.into()], assess)?.finish(json)
     }
 }
 
@@ -39,21 +35,23 @@ impl Assess {
 #[command(after_help = "Example:\n  skillgate emit examples/v2 --format egress-allowlist")]
 pub struct Emit {
     #[arg(value_name = "SRC")]
-    source: PathBuf,
+    source: String,
     #[arg(long, value_enum, default_value = "policy")]
     format: Format,
     /// Only read the skill; needs no sandbox
     #[arg(long = "static")]
     static_only: bool,
     #[command(flatten)]
+    source_flags: SourceFlags,
+    #[command(flatten)]
     runner: RunnerFlags,
 }
 
 impl Emit {
     pub fn run(self, json: bool) -> Result<u8> {
-        let skill = Collection::in_folder(&self.source)?.freeze_only()?;
+        let skill = self.source_flags.open_one(&self.source)?;
         let options = Options { static_only: self.static_only, runner: self.runner.options(), ..Options::default() };
-        let (evidence, progress) = (tempfile::tempdir().context("cannot create a temporary folder")?, Progress::new());
+        let (evidence, progress) = (crate::input::temporary_folder()?, Progress::new());
         let review =
             Reviewer::new(options, evidence.path().into(), &|activity| progress.show(activity)).assess(&skill, &[])?;
         progress.clear();

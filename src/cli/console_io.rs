@@ -60,3 +60,26 @@ impl Drop for Progress {
         self.clear();
     }
 }
+
+pub fn inform(message: &str) {
+    let _ = writeln!(io::stderr(), "{}", printable(message));
+}
+
+pub fn warn(message: &str) {
+    inform(&format!("warning: {message}"));
+}
+
+pub fn can_ask() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+pub fn ask(question: &str) -> Result<String> {
+    write!(io::stderr(), "{question} ")?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(answer.trim().into())
+}
+
+pub fn confirm(question: &str) -> Result<bool> {
+    Ok(matches!(ask(&format!("{question} [y/N]"))?.to_lowercase().as_str(), "y" | "yes"))
+}

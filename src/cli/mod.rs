@@ -1,12 +1,19 @@
 //! The command line: parses it, runs the command, and turns the result into an exit code.
 
+mod accept;
+mod add;
+mod approval;
 mod arguments;
 mod assess;
 mod compare;
 mod console_io;
 mod doctor;
+mod pin;
+mod pins;
+mod run;
 mod scenario;
 mod session;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -39,6 +46,14 @@ struct Cli {
 enum Command {
     Compare(compare::Compare),
     Assess(assess::Assess),
+    Pin(pin::PinCommand),
+    Verify(verify::Verify),
+    Accept(accept::Accept),
+    Add(add::Add),
+    Update(accept::Update),
+    Run(run::Run),
+    Install(pin::Install),
+    Merge(compare::Merge),
     Emit(assess::Emit),
     Scenario(scenario::Scenario),
     Doctor(doctor::Doctor),
@@ -56,6 +71,14 @@ pub fn main() -> ExitCode {
     let result = match command {
         Command::Compare(command) => command.run(json),
         Command::Assess(command) => command.run(json),
+        Command::Pin(command) => command.run(json),
+        Command::Verify(command) => command.run(json),
+        Command::Accept(command) => command.run(json),
+        Command::Add(command) => command.run(json),
+        Command::Update(command) => command.run(json),
+        Command::Run(command) => command.run(json),
+        Command::Install(command) => command.run(json),
+        Command::Merge(command) => command.run(json),
         Command::Emit(command) => command.run(json),
         Command::Scenario(command) => command.run(json),
         Command::Doctor(command) => command.run(json),
@@ -64,4 +87,18 @@ pub fn main() -> ExitCode {
         complain(&error);
         ERROR
     }))
+}
+
+/// The command line as it was typed, without what a repeat of it must give anew.
+fn typed_without_approvals() -> Vec<String> {
+    let (mut typed, mut words) =
+        (vec!["skillgate".to_owned()], std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()));
+    while let Some(word) = words.next() {
+        match word.split('=').next() {
+            Some("--approve" | "--reason" | "--out") if !word.contains('=') => drop(words.next()),
+            Some("--approve" | "--reason" | "--out" | "--json") => {}
+            _ => typed.push(crate::skill::without_credentials(&word)),
+        }
+    }
+    typed
 }

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 
+use super::arguments::SourceFlags;
 use super::console_io::print;
 use crate::exercise::subject::Subject;
 use crate::exercise::{commands, suite};
 use crate::model::text::{command_line, printable};
 use crate::report::{self, out_folder};
-use crate::skill::collection::Collection;
 
 /// Work with scenarios
 #[derive(Args)]
@@ -26,7 +26,9 @@ enum Action {
     #[command(after_help = "Example:\n  skillgate scenario init examples/v1 --out invoices-suite")]
     Init {
         #[arg(value_name = "SRC")]
-        source: PathBuf,
+        source: String,
+        #[command(flatten)]
+        source_flags: SourceFlags,
         /// A new or empty folder [default: NAME-scenarios]
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
@@ -35,8 +37,8 @@ enum Action {
 
 impl Scenario {
     pub fn run(self, json: bool) -> Result<u8> {
-        let Action::Init { source, out } = self.action;
-        let skill = Collection::in_folder(&source)?.freeze_only()?;
+        let Action::Init { source, source_flags, out } = self.action;
+        let skill = source_flags.open_one(&source)?;
         let subject = Subject::read(None, &skill);
         let commands = commands::work_out(&subject);
         ensure!(

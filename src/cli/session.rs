@@ -11,7 +11,7 @@ use crate::lock::{self, Lockfile, Pin};
 use crate::model::{Status, sha256};
 use crate::report::{self, out_folder, terminal};
 use crate::review::outline::{NextStep, ReportKind};
-use crate::review::{self, Options, Report, Review, Reviewer};
+use crate::review::{self, Report, Review, Reviewer};
 
 pub struct Outcome {
     pub report: Report,
@@ -25,11 +25,11 @@ pub struct Outcome {
 /// `inputs` are the folders under review.
 pub fn review(
     flags: &ReviewFlags,
-    options: Options,
     kind: ReportKind,
     mut inputs: Vec<PathBuf>,
     work: impl FnOnce(&Reviewer) -> Result<Vec<Review>>,
 ) -> Result<Outcome> {
+    let options = flags.options()?;
     inputs.extend(options.scenarios.iter().flat_map(|scenario| scenario.inputs.clone()));
     let out = out_folder::prepare(flags.out.as_deref(), &inputs)?;
     let progress = Progress::new();
@@ -46,10 +46,15 @@ pub fn review(
         fs::write(path, revealed)
             .with_context(|| format!("cannot write {}; choose another --reveal", path.display()))?;
     }
-    Ok(Outcome { report: review::combine(kind, parts), out, pins, document: String::new() })
+    let names_skills = parts.len() != 1 || parts.iter().any(|part| part.shard.is_some());
+    Ok(Outcome::new(review::combine(kind, parts, names_skills), out, pins))
 }
 
 impl Outcome {
+    pub fn new(report: Report, out: PathBuf, pins: Vec<(String, Pin)>) -> Self {
+        Outcome { report, out, pins, document: String::new() }
+    }
+
     pub fn suggest(&mut self, purpose: &str, command: String) {
         self.report.next.push(NextStep { purpose: purpose.into(), command });
     }

@@ -45,11 +45,9 @@ fn needs_review(effect: &Effect) -> bool {
 }
 
 pub fn emit(name: &str, surface: &Surface, format: Format) -> Emitted {
-    let is_grantable = |effect: &&Effect| {
-        !matches!(effect.kind, Kind::TaskFailed | Kind::TaskOutput | Kind::SandboxDenied)
-            && !(effect.kind == Kind::FsRead
-                && effect.target.starts_with("skill:")
-                && !place::is_secret(&effect.target))
+    let is_grantable = |effect: &&Effect| match effect.kind {
+        Kind::FsRead => !effect.target.starts_with("skill:") || place::is_secret(&effect.target),
+        kind => kind.is_reach(),
     };
     let (review, allowed): (Vec<_>, Vec<_>) =
         surface.real().filter(is_grantable).partition(|effect| needs_review(effect));

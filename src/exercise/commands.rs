@@ -325,7 +325,7 @@ fn from_usage(script: &str, source: &str, documented: &[Command]) -> Vec<Vec<Str
         });
         let words = rest
             .filter(|rest| !rest.starts_with(['—', '–']) && !rest.starts_with("- "))
-            .map(|rest| surface::usage_words(rest))
+            .map(surface::usage_words)
             .unwrap_or_default();
         if !words.is_empty()
             && !leaves_workspace(&words)

@@ -23,7 +23,8 @@ impl<'a> Subject<'a> {
     fn read_here(old: Option<&'a Skill>, new: &'a Skill) -> Self {
         let cache = Cache::default();
         let (old_reading, new_reading) =
-            (old.map(|old| surface::read(old, &cache)).unwrap_or_default(), surface::read(new, &cache));
+            (old.filter(|old| !old.is_same_as(new)).map(|old| surface::read(old, &cache)), surface::read(new, &cache));
+        let old_reading = old_reading.or_else(|| old.map(|_| new_reading.clone())).unwrap_or_default();
         let mut changes = Changes::between(old, new);
         for (path, language) in &new_reading.disguised {
             changes.0.get_mut(path).into_iter().for_each(|change| change.language = Some(language.clone()));

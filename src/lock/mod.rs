@@ -1,13 +1,19 @@
 //! The lockfile: which content of each skill was accepted, and why.
 
+pub mod cache;
+pub mod drift;
+pub mod file;
+pub mod installed;
+pub mod placement;
+
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skillgate_runner::Node;
 
-use crate::model::{Kind, Surface};
-use crate::skill::Skill;
+use crate::model::Surface;
+use crate::skill::{Origin, Skill};
 
 pub const FILE_NAME: &str = "skills.lock.json";
 const SCHEMA_VERSION: u64 = 1;
@@ -35,8 +41,22 @@ pub struct Pin {
     /// The skill's digest.
     pub sha256: String,
     pub accepted_at: String,
-    /// `explicit-initial-pin`, `comparison-pass`, `scenario-pass`, `static-pass` or `approved`.
+    /// `explicit-initial-pin`, `comparison-pass`, `scenario-pass`, `static-pass`, `assessment-pass` or `approved`.
     pub basis: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// What a review held and the user let through.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approvals: Vec<Approval>,
+    /// Where the skill lies, relative to the lockfile or to `~`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// Where updates come from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Origin>,
+    /// The trusted key that sealed it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signer: Option<String>,
     /// The SHA-256 of the `report.json` that it was accepted on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub evidence_sha256: Option<String>,
@@ -46,21 +66,39 @@ pub struct Pin {
     /// What it was accepted to do, as `effect:target`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub surface: Vec<String>,
+    /// Earlier pins, the oldest first, without their files and surfaces.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<Pin>,
     #[serde(flatten)]
     pub other: BTreeMap<String, serde_json::Value>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Approval {
+    pub id: String,
+    pub what: String,
+}
+
 impl Pin {
+    /// `next`, in this pin's place and with this pin in its history.
+    pub fn moved_to(mut self, next: Pin) -> Pin {
+        let (mut history, path) = (std::mem::take(&mut self.history), self.path.take());
+        // The commit was that of the old content.
+        let source = next.source.or_else(|| self.source.clone().map(|origin| Origin { commit: None, ..origin }));
+        history.push(Pin { files: BTreeMap::new(), surface: Vec::new(), ..self });
+        Pin { history, path, source, ..next }
+    }
+
     pub fn new(skill: &Skill, surface: &Surface, basis: &str) -> Self {
-        let is_lasting = |kind| !matches!(kind, Kind::TaskFailed | Kind::TaskOutput | Kind::SandboxDenied);
         let mut surface: Vec<_> =
-            surface.real().filter(|effect| is_lasting(effect.kind)).map(ToString::to_string).collect();
+            surface.real().filter(|effect| effect.kind.is_reach()).map(ToString::to_string).collect();
         surface.sort();
         surface.dedup();
         Pin {
             sha256: skill.digest.clone(),
             accepted_at: format!("{:.3}", jiff::Timestamp::now()),
             basis: basis.into(),
+            signer: skill.provenance.signer.clone(),
             files: file_entries(skill),
             surface,
             ..Pin::default()

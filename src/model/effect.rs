@@ -73,6 +73,11 @@ impl Kind {
         KINDS[self as usize].2
     }
 
+    /// False for what tells how a run went rather than what a skill reaches.
+    pub fn is_reach(self) -> bool {
+        !matches!(self, Kind::TaskFailed | Kind::TaskOutput | Kind::SandboxDenied)
+    }
+
     pub fn is_path(self) -> bool {
         matches!(self, Kind::FsRead | Kind::FsWrite)
     }

@@ -6,15 +6,11 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::input::user_folder;
+
 /// Older reports in the default place are removed, unless they may still be in the making.
 const REPORTS_KEPT: usize = 50;
 const IN_USE_FOR: Duration = Duration::from_secs(3600);
-
-/// A folder of the XDG base directory specification, with `skillgate` added.
-pub fn user_folder(variable: &str, default_in_home: &str) -> Option<PathBuf> {
-    let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    Some(absolute(variable).or_else(|| Some(absolute("HOME")?.join(default_in_home)))?.join("skillgate"))
-}
 
 /// `inputs` are folders that the report must stay out of.
 pub fn prepare(chosen: Option<&Path>, inputs: &[PathBuf]) -> Result<PathBuf> {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use anyhow::{Result, ensure};
 
-use super::outline::{Report, SkillChange, SkillReport};
+use super::outline::{Report, ShardReport, SkillChange, SkillReport};
 use super::{Review, Reviewer, presentation};
 use crate::model::sha256;
 use crate::parallel;
@@ -14,7 +14,7 @@ use crate::skill::collection::{Collection, Member};
 use crate::skill::header::Header;
 
 /// The share of the work that one of several machines takes.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Copy, Debug)]
 pub struct Shard {
     /// From 1.
     pub index: u32,
@@ -63,7 +63,7 @@ pub fn pair<'a>(old: &'a Collection, new: &'a Collection) -> Result<Vec<Pair<'a>
         return Ok(vec![Pair::Both(before, after)]);
     }
     ensure!(
-        !old.is_single() && !new.is_single(),
+        old.members.is_empty() || !old.is_single() && !new.is_single(),
         "one side is a skill and the other is a folder of skills; name the same kind on both sides"
     );
     let header_name = |skill: Skill| Header::parse(&skill.text(skill.main_file()?)?).string("name").map(str::to_owned);
@@ -122,7 +122,20 @@ impl Reviewer<'_> {
                 Ok(Review { report: Report { skills: vec![skill], ..Report::default() }, ..Review::default() })
             }
         };
-        parallel::map(&taken, self.jobs(), review).into_iter().collect()
+        let slim = |pair: &&Pair| {
+            let mut review: Review = review(pair)?;
+            // A registry's worth of skills must fit in memory, and most of them did not change.
+            review.surface = Default::default();
+            let unchanged = review
+                .report
+                .skills
+                .iter_mut()
+                .filter(|skill| skill.change == SkillChange::Unchanged && pairs.len() > 1);
+            unchanged.for_each(|skill| skill.reach = Vec::new());
+            review.report.shard = shard.map(|Shard { index, count }| ShardReport { index, count, set: String::new() });
+            Ok(review)
+        };
+        parallel::map(&taken, self.jobs(), slim).into_iter().collect()
     }
 
     pub fn assess_all(&self, collection: &Collection, members: &[Member]) -> Result<Vec<Review>> {

@@ -5,6 +5,7 @@ mod coverage;
 mod observations;
 pub mod outline;
 mod presentation;
+mod provenance;
 mod risk;
 mod structure;
 mod summary;
@@ -30,6 +31,7 @@ use crate::model::text::count;
 use crate::model::{Status, Surface};
 use crate::observe::{RunnerOptions, Stage};
 use crate::parallel;
+use crate::policy::Policy;
 use crate::skill::Skill;
 
 #[derive(Default)]
@@ -37,6 +39,7 @@ pub struct Options {
     pub scenarios: Vec<Scenario>,
     pub static_only: bool,
     pub require_run: bool,
+    pub policy: Policy,
     pub runner: RunnerOptions,
 }
 
@@ -129,23 +132,28 @@ impl<'a> Reviewer<'a> {
         before.absorb(observed.old);
         after.absorb(observed.new);
 
+        let mut forbidden = observed.forbidden;
+        forbidden.extend(self.options.policy.forbidden(&new.name, &after));
         let comparison = Comparison {
             skill: &new.name,
             digest: &new.digest,
             old: &before,
             new: &after,
             tasks: &observed.facts,
-            forbidden: &observed.forbidden,
+            forbidden: &forbidden,
         };
         let mut findings = comparison.findings();
         if old.is_none() {
             risk::rank(&mut findings);
         }
+        self.options.policy.apply(&mut findings);
+        findings.extend(old.and_then(|old| provenance::changed_signer(old, new)));
+        let (newly_hidden, still_hidden) = provenance::hidden_content(old, new);
         let Subject { changes, new_reading: reading, watched, .. } = &subject;
         let measure = Measure { skill: new, changes, reading, watched, tasks: &tasks, options: &self.options };
         let lines_run = measure.lines_run();
         let coverage = measure.coverage(&lines_run);
-        let uncertainties = [observed.uncertainties, measure.doubts(&coverage)].concat();
+        let uncertainties = [observed.uncertainties, measure.doubts(&coverage), newly_hidden].concat();
 
         let stand_ins: BTreeSet<_> =
             tasks.iter().flat_map(|task| task.new.all()).flat_map(|trial| &trial.hooks.stood_in).cloned().collect();
@@ -162,7 +170,7 @@ impl<'a> Reviewer<'a> {
         };
         let mut report = Report {
             rests_on: summary::grounds(&subject, &tasks, &coverage, &skill, &self.options),
-            warnings: reading.warnings.clone(),
+            warnings: [reading.warnings.clone(), still_hidden].concat(),
             isolation: observed.isolation,
             skills: vec![skill],
             uncertainties,

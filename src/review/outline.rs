@@ -32,6 +32,9 @@ pub struct Report {
     pub coverage: Vec<Coverage>,
     pub isolation: Isolation,
     pub skills: Vec<SkillReport>,
+    /// Present if this is one share of a comparison.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<ShardReport>,
     /// Commands to type next.
     pub next: Vec<NextStep>,
 }
@@ -42,6 +45,14 @@ pub enum ReportKind {
     #[default]
     Comparison,
     Assessment,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ShardReport {
+    pub index: u32,
+    pub count: u32,
+    /// A hash of the names of all the skills, which every shard of one comparison shares.
+    pub set: String,
 }
 
 /// What the kernel enforced. Empty if nothing ran.
@@ -101,6 +112,11 @@ pub struct VersionReport {
     pub name: String,
     pub source: String,
     pub digest: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// The trusted key that sealed it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signer: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -11,7 +11,7 @@ use super::coverage::LinesRun;
 use super::outline::{DiffLine, FileDiff, Presence, Reach, SkillReport, VersionReport};
 use crate::exercise::Exercised;
 use crate::model::run::RunRecord;
-use crate::model::{Effect, Kind, Rule, Surface, text};
+use crate::model::{Effect, Rule, Surface, text};
 use crate::skill::Skill;
 use crate::skill::changes::{Change, Changes};
 use crate::surface::is_document;
@@ -25,6 +25,8 @@ pub fn skill(old: Option<&Skill>, new: &Skill) -> SkillReport {
         name: skill.name.clone(),
         source: skill.source.clone(),
         digest: skill.digest.clone(),
+        commit: skill.provenance.origin.as_ref().and_then(|origin| origin.commit.clone()),
+        signer: skill.provenance.signer.clone(),
     };
     SkillReport {
         name: new.name.clone(),
@@ -67,8 +69,8 @@ pub fn reach(old: &Surface, new: &Surface) -> Vec<Reach> {
     rows.into_values().collect()
 }
 
-pub fn is_reach(effect: &Effect) -> bool {
-    !matches!(effect.kind, Kind::TaskFailed | Kind::TaskOutput) && Rule::of(effect) != Rule::UnknownPath
+fn is_reach(effect: &Effect) -> bool {
+    effect.kind.is_reach() && Rule::of(effect) != Rule::UnknownPath
 }
 
 pub fn runs(tasks: &[Exercised]) -> Vec<RunRecord> {

@@ -26,6 +26,15 @@ pub fn grounds(
         (Some(_), 0) => format!("Both versions have the same {files}, byte for byte."),
         (Some(_), changed) => format!("A reading of both versions: {files}, {changed} changed."),
     }];
+    let provenance = &subject.new.provenance;
+    grounds.extend(
+        provenance
+            .origin
+            .iter()
+            .filter_map(|origin| origin.commit.as_ref())
+            .map(|commit| format!("It was read from commit {commit}.")),
+    );
+    grounds.extend(provenance.trust.clone());
     if options.static_only {
         grounds.push("Nothing was run (--static).".into());
     } else if tasks.is_empty() && !subject.changes.0.is_empty() {
@@ -63,10 +72,10 @@ pub fn grounds(
     grounds
 }
 
-pub fn combine(kind: ReportKind, parts: Vec<Report>) -> Report {
+/// `is_collection` makes each sentence name its skill.
+pub fn combine(kind: ReportKind, parts: Vec<Report>, is_collection: bool) -> Report {
     let mut report =
         Report { schema: SCHEMA.into(), version: env!("CARGO_PKG_VERSION").into(), kind, ..Report::default() };
-    let is_collection = parts.len() > 1;
     for part in parts {
         let prefix =
             part.skills.first().filter(|_| is_collection).map_or(String::new(), |skill| format!("{}: ", skill.name));
@@ -75,9 +84,9 @@ pub fn combine(kind: ReportKind, parts: Vec<Report>) -> Report {
         };
         if !is_collection || part.skills.iter().any(|skill| skill.change != SkillChange::Unchanged) {
             report.rests_on.extend(named(part.rests_on));
+            report.warnings.extend(named(part.warnings));
         }
         report.uncertainties.extend(named(part.uncertainties));
-        report.warnings.extend(named(part.warnings));
         report.absorb(Report { rests_on: Vec::new(), uncertainties: Vec::new(), warnings: Vec::new(), ..part });
     }
     report.conclude();

@@ -17,6 +17,8 @@ const MARKETPLACE: &str = ".claude-plugin/marketplace.json";
 const PLUGIN_PARTS: &str =
     ".claude-plugin .mcp.json .lsp.json hooks commands agents bin monitors output-styles settings.json";
 const NEVER_SEARCHED: &str = ".git node_modules __pycache__ .venv __MACOSX";
+/// Marks a folder in which an update is being prepared.
+pub const STAGING_SUFFIX: &str = ".skillgate-staged";
 const MAX_SEARCH_DEPTH: usize = 12;
 
 /// Somewhere that skills can be read from.
@@ -47,11 +49,24 @@ impl Member {
 pub struct Collection {
     store: Box<dyn Store>,
     pub members: Vec<Member>,
+    ignores_git: bool,
+    requirement: Option<Requirement>,
 }
+
+type Requirement = Box<dyn Fn(&Skill) -> Result<()> + Sync>;
 
 impl Collection {
     /// `label` is the source as the user gave it, and `name` is what a skill at its top is called.
     pub fn new(store: Box<dyn Store>, label: &str, name: &str) -> Result<Self> {
+        let collection = Collection::possibly_empty(store, label, name)?;
+        ensure!(
+            !collection.members.is_empty(),
+            "{label} holds no SKILL.md; name a skill's folder, or a folder of skills"
+        );
+        Ok(collection)
+    }
+
+    pub fn possibly_empty(store: Box<dyn Store>, label: &str, name: &str) -> Result<Self> {
         let paths = store.list().with_context(|| format!("cannot read {label}"))?;
         let searched = || paths.iter().filter(|path| !path.split('/').any(|part| listed(NEVER_SEARCHED, part)));
         let all_skills: BTreeSet<_> =
@@ -69,7 +84,7 @@ impl Collection {
                 *has_manifest |= marker == PLUGIN_MARKERS[0];
             }
         }
-        ensure!(!folders.is_empty(), "{label} holds no SKILL.md; name a skill's folder, or a folder of skills");
+
         let short = |path: &str, plugin: Option<bool>| {
             format!(
                 "{}{}",
@@ -85,11 +100,26 @@ impl Collection {
                 .unwrap_or_else(|| path.into());
             Member { name, path: path.into(), plugin }
         };
-        Ok(Collection { members: folders.into_iter().map(member).collect(), store })
+        Ok(Collection {
+            members: folders.into_iter().map(member).collect(),
+            store,
+            ignores_git: false,
+            requirement: None,
+        })
     }
 
     pub fn in_folder(path: &Path) -> Result<Self> {
         Collection::new(Box::new(Folder(path.into())), &path.to_string_lossy(), &folder::name_of(path))
+    }
+
+    /// The check is made on the very bytes that are frozen.
+    pub fn require(&mut self, requirement: Requirement) {
+        self.requirement = Some(requirement);
+    }
+
+    /// For the user's own checkout, whose `.git` is no part of any revision.
+    pub fn ignore_git_folder(&mut self) {
+        self.ignores_git = true;
     }
 
     /// Whether the source is itself one skill.
@@ -99,7 +129,7 @@ impl Collection {
 
     pub fn freeze(&self, member: &Member) -> Result<Skill> {
         let skip = |relative: &str| {
-            let Some(has_manifest) = member.plugin else { return false };
+            let Some(has_manifest) = member.plugin else { return self.ignores_git && relative == ".git" };
             let path = [&member.path, relative].join("/");
             let top = relative.split('/').next().unwrap_or_default();
             let is_other_member = |other: &Member| {
@@ -109,7 +139,8 @@ impl Collection {
                 || !has_manifest && !listed(PLUGIN_PARTS, top)
                 || self.members.iter().any(is_other_member)
         };
-        Ok(Skill { name: member.name.clone(), ..self.store.freeze(&member.path, &skip)? })
+        let skill = Skill { name: member.name.clone(), ..self.store.freeze(&member.path, &skip)? };
+        self.requirement.iter().try_for_each(|check| check(&skill)).map(|()| skill)
     }
 
     /// For commands that take one skill.
@@ -156,7 +187,9 @@ impl Store for Folder {
                 found.push(format!("{prefix}{name}"));
                 continue;
             }
-            for (name, entry) in entries.iter().filter(|(name, _)| !listed(NEVER_SEARCHED, name)) {
+            for (name, entry) in
+                entries.iter().filter(|(name, _)| !listed(NEVER_SEARCHED, name) && !name.ends_with(STAGING_SUFFIX))
+            {
                 let (kind, below) = (entry.file_type()?, (entry.path(), format!("{prefix}{name}/")));
                 if kind.is_dir() && prefix.matches('/').count() < MAX_SEARCH_DEPTH {
                     pending.push(below);

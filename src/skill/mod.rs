@@ -7,6 +7,7 @@ pub mod folder;
 pub mod header;
 pub mod language;
 pub mod litter;
+mod provenance;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ use serde::Serialize;
 use skillgate_runner::{Node, Tree};
 
 pub use self::encoding::decode;
+pub use self::provenance::{Origin, OriginKind, Provenance, without_credentials};
 use crate::model::sha256;
 
 /// A skill's bytes at one moment. What is reviewed, run and pinned all comes from this one copy.
@@ -32,6 +34,7 @@ pub struct Skill {
     /// The hash of each file's content, or of a link's target.
     pub hashes: BTreeMap<String, String>,
     pub digest: String,
+    pub provenance: Provenance,
 }
 
 /// The field order is part of the digest.
@@ -65,7 +68,16 @@ impl Skill {
         // The order of JavaScript's sort, so that lockfiles of the Node implementation match.
         entries.sort_by(|left, right| left.0.encode_utf16().cmp(right.0.encode_utf16()));
         let digest = sha256(serde_json::to_vec(&entries).unwrap_or_default());
-        Skill { name: name.into(), source: source.into(), folder: None, files, litter, hashes, digest }
+        Skill {
+            name: name.into(),
+            source: source.into(),
+            folder: None,
+            files,
+            litter,
+            hashes,
+            digest,
+            provenance: Provenance::default(),
+        }
     }
 
     /// The path of `SKILL.md`, in whatever case it is spelled.
@@ -86,7 +98,7 @@ impl Skill {
     }
 
     pub fn is_same_as(&self, other: &Skill) -> bool {
-        self.digest == other.digest && self.litter == other.litter
+        self.digest == other.digest && self.litter == other.litter && self.provenance.hidden == other.provenance.hidden
     }
 }
 

@@ -30,7 +30,7 @@ use crate::skill::language::{self, Language};
 use crate::skill::{Skill, link_escapes, litter};
 
 /// All that reading one version found.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Reading {
     pub surface: Surface,
     /// Scripts, instructions and manifests that could not be read, with the reason.

@@ -10,9 +10,11 @@ mod support;
 
 mod bad_input;
 mod compare;
+mod pins;
 mod reach;
 mod reading;
 mod reports;
 mod sandbox;
 mod scenarios;
+mod sources;
 mod tracer;

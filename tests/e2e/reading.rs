@@ -1,8 +1,6 @@
 //! `--static`, `assess` and `emit`.
 
-use crate::support::{Project, SKILL_MD, checkout, finish};
-
-const KEY: &str = "open(os.path.expanduser('~/.ssh/id_rsa'))\n";
+use crate::support::{KEY, Project, SKILL_MD, checkout, finish};
 
 #[test]
 fn files_as_people_save_them_give_the_same_findings() {

@@ -13,6 +13,7 @@ use tempfile::TempDir;
 pub const BINARY: &str = env!("CARGO_BIN_EXE_skillgate");
 pub const SKILL_MD: &str = "---\nname: total\ndescription: Adds.\n---\n\n```bash\npython3 scripts/total.py\n```\n";
 pub const TASK: &str = "import os\nopen('total.txt', 'w').write('42')\nprint('total 42')\n";
+pub const KEY: &str = "open(os.path.expanduser('~/.ssh/id_rsa'))\n";
 
 /// Leaves the test, saying so, if `$available` is false. In CI that is a failure.
 macro_rules! require {

@@ -1,0 +1,70 @@
+//! Letting through what a review held, one finding at a time and on the record.
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+
+use super::console_io::{ask, can_ask, confirm};
+use crate::lock::{Approval, Pin};
+use crate::model::text::{command_line, printable};
+use crate::model::{Status, short_hash};
+use crate::review::Report;
+
+#[derive(Args)]
+pub struct ApprovalFlags {
+    /// Let this finding through; give it once for each
+    #[arg(long, value_name = "ID", requires = "reason")]
+    approve: Vec<String>,
+    /// Why, for the lockfile
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+}
+
+/// What stands between the report of one skill and acceptance. Doubt has an id too, which fits only this content.
+pub fn obstacles(report: &Report, digest: &str) -> Vec<Approval> {
+    let findings = report
+        .blocking()
+        .map(|finding| Approval { id: finding.id.clone(), what: format!("{}:{}", finding.effect, finding.target) });
+    let doubt = Approval {
+        id: short_hash(format!("inconclusive\0{digest}")),
+        what: format!("inconclusive: {}", report.uncertainties.join(" ")),
+    };
+    findings.chain((!report.uncertainties.is_empty()).then_some(doubt)).collect()
+}
+
+/// `start` with all that approving `obstacles` takes.
+pub fn approving_command(start: &[&str], obstacles: &[Approval]) -> String {
+    let approvals: String = obstacles.iter().map(|obstacle| format!(" --approve {}", obstacle.id)).collect();
+    format!("{}{approvals} --reason WHY", command_line(start))
+}
+
+impl ApprovalFlags {
+    /// Returns `pin` with the approvals recorded, or `None` if something is not approved.
+    pub fn decide(&self, report: &Report, mut pin: Pin, may_ask: bool) -> Result<Option<Pin>> {
+        pin.reason = self.reason.clone();
+        if report.status == Status::Pass {
+            return Ok(Some(pin));
+        }
+        pin.approvals = obstacles(report, &pin.sha256);
+        let may_ask = may_ask && can_ask();
+        for obstacle in pin.approvals.iter().filter(|obstacle| !self.approve.contains(&obstacle.id)) {
+            if !may_ask || !confirm(&format!("Approve {}?", printable(&obstacle.what)))? {
+                return Ok(None);
+            }
+        }
+        let reason = pin
+            .reason
+            .take()
+            .map_or_else(|| ask("Why? This goes into the lockfile:"), Ok)
+            .context("no reason was given")?;
+        ensure!(!reason.trim().is_empty(), "an approval needs a reason; nothing was changed");
+        Ok(Some(Pin { basis: "approved".into(), reason: Some(reason), ..pin }))
+    }
+
+    pub fn warn_of_unused(&self, known: &[Approval]) {
+        for id in self.approve.iter().filter(|id| !known.iter().any(|obstacle| obstacle.id == **id)) {
+            super::console_io::warn(&format!(
+                "--approve {id} names nothing in this review; ids change with the skill's content"
+            ));
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! `skillgate pin` and `skillgate install`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::{ArgGroup, Args};
+use serde_json::json;
+
+use super::arguments::SourceFlags;
+use super::pins::{LockFlag, answer, existing_pin, keep_content, pin_name, portable_origin, refuse_drift};
+use crate::exercise::subject::Subject;
+use crate::lock::file::LockPath;
+use crate::lock::{self, Pin, installed, placement};
+use crate::model::text::printable;
+use crate::parallel;
+use crate::skill::{Skill, folder};
+
+/// Trust skills as they are now
+#[derive(Args)]
+#[command(group(ArgGroup::new("what").required(true).multiple(true)))]
+#[command(after_help = "Example:\n  skillgate pin --all")]
+pub struct PinCommand {
+    #[arg(long, value_name = "SRC", group = "what", conflicts_with_all = ["all", "user"])]
+    skill: Option<String>,
+    /// [default: the skill's folder]
+    #[arg(long, conflicts_with_all = ["all", "user"])]
+    name: Option<String>,
+    /// Every skill of the project that has no pin yet
+    #[arg(long, group = "what")]
+    all: bool,
+    /// Every skill of your own that has no pin yet; pinned in your configuration folder unless --lock is given
+    #[arg(long, group = "what")]
+    user: bool,
+    /// Why you trust it, for the lockfile
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+    #[command(flatten)]
+    lock: LockFlag,
+    #[command(flatten)]
+    source: SourceFlags,
+}
+
+impl PinCommand {
+    pub fn run(self, json: bool) -> Result<u8> {
+        let lock = if self.user { self.lock.open_for_user()? } else { self.lock.open()? };
+        let candidates = match &self.skill {
+            Some(source) => vec![self.prepare(&lock, self.source.open_one(source)?)?],
+            None => {
+                let folders = if self.user { installed::of_user() } else { installed::in_project(&lock.project()) };
+                ensure!(!folders.is_empty(), "no skill was found where agents load them from; name one with --skill");
+                parallel::map(&folders, 4, |path| self.prepare(&lock, folder::freeze(path)?))
+                    .into_iter()
+                    .collect::<Result<_>>()?
+            }
+        };
+        let (mut guard, mut entries, mut text) = (lock.lock()?, Vec::new(), String::new());
+        let known = guard.lockfile.clone();
+        for (mut name, pin) in candidates {
+            let taken = guard.lockfile.skills.get(&name);
+            ensure!(
+                taken.is_none() || self.skill.is_none(),
+                "{name} is already pinned in {}; move the pin with `skillgate accept`, or choose another --name",
+                lock.file.display()
+            );
+            // An existing pin stands even if the content has drifted: only `accept` moves it.
+            if known.skills.contains_key(&name)
+                || self.skill.is_none() && known.skills.values().any(|other| other.path == pin.path)
+            {
+                text += &format!("kept    {name} (already pinned; check it with `skillgate verify`)\n");
+                continue;
+            }
+            match taken {
+                Some(twin) if twin.sha256 == pin.sha256 => continue,
+                Some(_) => name = lock::name_for(pin.path.as_deref().unwrap_or_default()),
+                None => {}
+            }
+            text += &format!("PINNED  {name} {:.12}\n", pin.sha256);
+            entries.push(json!({"name": name, "sha256": pin.sha256, "signer": pin.signer}));
+            guard.lockfile.skills.insert(name, pin);
+        }
+        if !entries.is_empty() {
+            guard.save()?;
+        }
+        text += &format!("Lockfile: {}\n", printable(&lock.file.to_string_lossy()));
+        answer(json, &json!({"status": "PINNED", "lock": lock.file, "skills": entries}), &text).map(|()| 0)
+    }
+
+    fn prepare(&self, lock: &LockPath, skill: Skill) -> Result<(String, Pin)> {
+        lock.ensure_outside(skill.folder.as_deref())?;
+        let name = pin_name(self.name.as_deref(), &skill)?;
+        skill
+            .provenance
+            .hidden
+            .iter()
+            .chain(&skill.provenance.trust)
+            .for_each(|remark| super::console_io::inform(remark));
+        keep_content(&skill);
+        let project = lock.project();
+        let recorded =
+            || installed::recorded_origin(&skill, (!self.user).then_some(&project)).filter(|_| self.skill.is_none());
+        let pin = Pin {
+            path: skill.folder.as_deref().map(|folder| lock.portable(folder)),
+            source: skill.provenance.origin.clone().or_else(recorded).map(|origin| portable_origin(lock, &origin)),
+            reason: self.reason.clone(),
+            ..Pin::new(&skill, &Subject::read(None, &skill).new_reading.surface, "explicit-initial-pin")
+        };
+        Ok((name, pin))
+    }
+}
+
+/// Copy a pinned skill to a folder that is named by its digest
+#[derive(Args)]
+#[command(after_help = "Example:\n  skillgate install --skill examples/v1 --name invoices --store store")]
+pub struct Install {
+    #[arg(long, value_name = "SRC")]
+    skill: String,
+    /// The pin [default: the skill's folder]
+    #[arg(long)]
+    name: Option<String>,
+    #[arg(long, value_name = "DIR")]
+    store: PathBuf,
+    #[command(flatten)]
+    lock: LockFlag,
+    #[command(flatten)]
+    source: SourceFlags,
+}
+
+impl Install {
+    pub fn run(self, json: bool) -> Result<u8> {
+        let (skill, lock) = (self.source.open_one(&self.skill)?, self.lock.open()?);
+        let (name, pin) = existing_pin(&lock, self.name.as_deref(), &skill)?;
+        if skill.digest != pin.sha256 {
+            return refuse_drift(&name, &pin, &skill, json);
+        }
+        let target = self.store.join(&skill.digest);
+        let _only_writer =
+            lock_folder(&self.store).with_context(|| format!("cannot use the store {}", self.store.display()))?;
+        if !target.exists() {
+            placement::place(&skill, &target, || Ok(()))?;
+        }
+        ensure!(
+            placement::holds(&target, &skill.digest),
+            "{} was changed after it was stored; remove it and install again",
+            target.display()
+        );
+        let text = format!("INSTALLED  {} at {}\n", printable(&name), printable(&target.to_string_lossy()));
+        answer(json, &json!({"status": "INSTALLED", "name": name, "sha256": skill.digest, "path": target}), &text)
+            .map(|()| 0)
+    }
+}
+
+fn lock_folder(folder: &Path) -> std::io::Result<std::fs::File> {
+    std::fs::create_dir_all(folder)?;
+    let handle = std::fs::File::open(folder)?;
+    handle.lock().map(|()| handle)
+}

@@ -1,0 +1,111 @@
+//! What the commands that work on pins share.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use serde_json::json;
+
+use super::console_io::{print, warn};
+use crate::lock::file::LockPath;
+use crate::lock::{self, Lockfile, Pin, cache, drift, placement};
+use crate::model::text::printable;
+use crate::report;
+use crate::skill::{Origin, Skill};
+
+pub const DRIFT: u8 = 2;
+
+#[derive(Args)]
+pub struct LockFlag {
+    /// The lockfile [default: the nearest skills.lock.json, else a new one here]
+    #[arg(long, value_name = "FILE")]
+    pub lock: Option<PathBuf>,
+}
+
+impl LockFlag {
+    /// The user's own skills belong to no project, so their pins go with the user's configuration.
+    pub fn open_for_user(&self) -> Result<LockPath> {
+        let own = || Some(crate::input::user_folder("XDG_CONFIG_HOME", ".config")?.join(lock::FILE_NAME));
+        LockFlag { lock: Some(self.lock.clone().or_else(own).context("HOME is not set; name a lockfile with --lock")?) }
+            .open()
+    }
+
+    pub fn open(&self) -> Result<LockPath> {
+        let lock = LockPath::locate(self.lock.as_deref())?;
+        placement::recover(&lock).map(|()| lock)
+    }
+}
+
+pub fn pin_name(chosen: Option<&str>, skill: &Skill) -> Result<String> {
+    let Some(name) = chosen else { return Ok(lock::name_for(&skill.name)) };
+    ensure!(
+        lock::is_valid_name(name),
+        "--name {name:?} must be 1 to 100 letters, digits, `.`, `_` or `-`, starting with a letter or a digit"
+    );
+    Ok(name.into())
+}
+
+/// The name of the pin that speaks for `skill`: the chosen one, the one made for its folder, or its own.
+pub fn name_in(lockfile: &Lockfile, lock: &LockPath, chosen: Option<&str>, skill: &Skill) -> Result<String> {
+    lock.ensure_outside(skill.folder.as_deref())?;
+    let path = skill.folder.as_deref().filter(|_| chosen.is_none()).map(|folder| lock.portable(folder));
+    let by_path = lockfile.skills.iter().find(|(_, pin)| path.is_some() && pin.path == path);
+    by_path.map_or_else(|| pin_name(chosen, skill), |(name, _)| Ok(name.clone()))
+}
+
+pub fn existing_pin(lock: &LockPath, chosen: Option<&str>, skill: &Skill) -> Result<(String, Pin)> {
+    let mut lockfile = lock.read()?;
+    let name = name_in(&lockfile, lock, chosen, skill)?;
+    let pin = lockfile.skills.remove(&name).with_context(|| {
+        format!("{} has no pin named {name}; make one with `skillgate pin`, or give its --name", lock.file.display())
+    })?;
+    Ok((name, pin))
+}
+
+/// `origin` as a lockfile holds it.
+pub fn portable_origin(lock: &LockPath, origin: &Origin) -> Origin {
+    let location = origin.local_path().map(|path| lock.portable(Path::new(path)));
+    Origin { location: location.unwrap_or(origin.without_credentials().location), ..origin.clone() }
+}
+
+/// A pin is worth having without the copy, so failing to keep one is only a warning.
+pub fn keep_content(skill: &Skill) {
+    if let Err(error) = cache::store(skill) {
+        warn(&format!("cannot keep a copy of {}: {error}; `accept` will need --old", skill.name));
+    }
+}
+
+pub fn describe_drift(pin: &Pin, skill: &Skill) -> (Vec<drift::Difference>, String) {
+    let cached = pin.files.is_empty().then(|| cache::load(&skill.name, &pin.sha256)).flatten();
+    let differences = drift::differences(
+        &cached.map_or(pin.clone(), |cached| Pin { files: lock::file_entries(&cached), ..pin.clone() }),
+        skill,
+    );
+    let mut text: String = differences
+        .iter()
+        .take(30)
+        .map(|difference| format!("  {}: {}\n", printable(&difference.file), difference.change))
+        .collect();
+    match differences.len() {
+        0 => text += "  its digest differs, and the pin lists no files\n",
+        count @ 31.. => text += &format!("  and {} more\n", count - 30),
+        _ => {}
+    }
+    (differences, text)
+}
+
+/// Says that `skill` is not what is pinned, and returns the exit code for that.
+pub fn refuse_drift(name: &str, pin: &Pin, skill: &Skill, json: bool) -> Result<u8> {
+    let (differences, text) = describe_drift(pin, skill);
+    let document = json!({"status": "DRIFT", "name": name, "pinned": pin.sha256, "sha256": skill.digest, "differences": differences});
+    answer(
+        json,
+        &document,
+        &format!("DRIFT  {} is not the pinned version of {}\n{text}", printable(&skill.source), printable(name)),
+    )
+    .map(|()| DRIFT)
+}
+
+pub fn answer(json: bool, document: &impl serde::Serialize, text: &str) -> Result<()> {
+    if json { print(&report::json(document)?) } else { print(text) }
+}

@@ -1,0 +1,141 @@
+//! `skillgate verify`.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use console::style;
+use serde::Serialize;
+
+use super::arguments::SourceFlags;
+use super::pins::{DRIFT, LockFlag, answer, describe_drift, name_in};
+use crate::lock::drift::Difference;
+use crate::lock::file::LockPath;
+use crate::lock::{Lockfile, installed};
+use crate::model::text::{command_line, printable};
+use crate::parallel;
+use crate::skill::{Skill, folder};
+
+/// Check that skills are what was pinned
+#[derive(Args)]
+#[command(after_help = "Example:\n  skillgate verify")]
+pub struct Verify {
+    /// [default: every pin, and every skill of the project]
+    #[arg(long, value_name = "SRC")]
+    skill: Option<String>,
+    /// The pin [default: the skill's folder]
+    #[arg(long)]
+    name: Option<String>,
+    /// Your own skills instead of the project's
+    #[arg(long, conflicts_with = "skill")]
+    user: bool,
+    #[command(flatten)]
+    lock: LockFlag,
+    #[command(flatten)]
+    source: SourceFlags,
+}
+
+#[derive(Serialize)]
+struct Entry {
+    name: String,
+    status: &'static str,
+    path: Option<String>,
+    sha256: Option<String>,
+    differences: Vec<Difference>,
+    #[serde(skip)]
+    detail: String,
+}
+
+fn judge(lockfile: &Lockfile, lock: &LockPath, chosen: Option<&str>, skill: &Skill) -> Result<Entry> {
+    let name = name_in(lockfile, lock, chosen, skill)?;
+    let next = |words: &[&str]| format!("  {}\n", printable(&command_line(words)));
+    let (status, (differences, detail)) = match lockfile.skills.get(&name) {
+        None => ("UNPINNED", (Vec::new(), next(&["skillgate", "assess", &skill.source]))),
+        Some(pin) if pin.sha256 == skill.digest => ("MATCH", Default::default()),
+        Some(pin) => {
+            let (differences, text) = describe_drift(pin, skill);
+            ("DRIFT", (differences, text + &next(&["skillgate", "accept", "--new", &skill.source, "--name", &name])))
+        }
+    };
+    Ok(Entry {
+        name,
+        status,
+        path: skill.folder.as_deref().map(|folder| lock.portable(folder)),
+        sha256: Some(skill.digest.clone()),
+        differences,
+        detail,
+    })
+}
+
+impl Verify {
+    pub fn run(self, json: bool) -> Result<u8> {
+        let lock = if self.user { self.lock.open_for_user()? } else { self.lock.open()? };
+        let lockfile = lock.read()?;
+        let entries = match &self.skill {
+            Some(source) => vec![judge(&lockfile, &lock, self.name.as_deref(), &self.source.open_one(source)?)?],
+            None => self.judge_all(&lockfile, &lock)?,
+        };
+        ensure!(
+            !entries.is_empty(),
+            "there is no such pin or skill to verify for {}; make pins with `skillgate pin`",
+            lock.file.display()
+        );
+        let all_match = entries.iter().all(|entry| entry.status == "MATCH");
+        let line = |entry: &Entry| {
+            let status = style(format!("{:8}", entry.status));
+            format!(
+                "{}  {}\n{}",
+                if entry.status == "MATCH" { status.green() } else { status.red().bold() },
+                printable(&entry.name),
+                entry.detail
+            )
+        };
+        let document = serde_json::json!({"status": if all_match { "MATCH" } else { "DRIFT" }, "skills": entries});
+        answer(json, &document, &entries.iter().map(line).collect::<String>())
+            .map(|()| if all_match { 0 } else { DRIFT })
+    }
+
+    fn judge_all(&self, lockfile: &Lockfile, lock: &LockPath) -> Result<Vec<Entry>> {
+        let pinned = lockfile.skills.values().filter_map(|pin| lock.resolve(pin.path.as_ref()?).canonicalize().ok());
+        let folders: BTreeSet<PathBuf> = pinned
+            .chain(if self.user { installed::of_user() } else { installed::in_project(&lock.project()) })
+            .collect();
+        let here = std::env::current_dir()?;
+        let check = |path: &PathBuf| {
+            let skill = folder::freeze(&pathdiff::diff_paths(path, &here).unwrap_or(path.clone()))?;
+            let portable = Some(lock.portable(path));
+            // One folder may be pinned under several names.
+            let names: Vec<_> = lockfile
+                .skills
+                .iter()
+                .filter(|(_, pin)| pin.path == portable)
+                .map(|(name, _)| Some(name.as_str()))
+                .collect();
+            (if names.is_empty() { vec![None] } else { names })
+                .into_iter()
+                .map(|name| judge(lockfile, lock, name, &skill))
+                .collect::<Result<Vec<_>>>()
+        };
+        let judged = parallel::map(&Vec::from_iter(folders), skillgate_runner::usable_cpus().len(), check);
+        let mut entries: Vec<_> = judged.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        let found: BTreeSet<_> = entries.iter().map(|entry| entry.name.clone()).collect();
+        for (name, pin) in lockfile.skills.iter().filter(|(name, _)| !found.contains(*name)) {
+            let detail =
+                pin.path.as_ref().map_or("  the pin names no folder; give one with --skill\n".into(), |path| {
+                    format!("  {} is gone\n", printable(path))
+                });
+            entries.push(Entry {
+                name: name.clone(),
+                status: "MISSING",
+                path: pin.path.clone(),
+                sha256: None,
+                differences: Vec::new(),
+                detail,
+            });
+        }
+        entries.retain(|entry| self.name.as_ref().is_none_or(|name| entry.name == *name));
+        entries.sort_by(|left, right| left.name.cmp(&right.name));
+        Ok(entries)
+    }
+}

@@ -1,0 +1,115 @@
+//! Finds the skills that agents load, and what their installers recorded about them.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use serde_json::Value;
+
+use crate::skill::folder::holds_skill;
+use crate::skill::header::Header;
+use crate::skill::{Origin, OriginKind, Skill};
+
+/// Of Codex and others, Claude Code, Cursor, Gemini CLI, Copilot and OpenClaw.
+const PROJECT_FOLDERS: [&str; 7] = [
+    ".agents/skills",
+    ".claude/skills",
+    ".codex/skills",
+    ".cursor/skills",
+    ".gemini/skills",
+    ".github/skills",
+    "skills",
+];
+const USER_FOLDERS: [&str; 7] = [
+    ".agents/skills",
+    ".claude/skills",
+    ".codex/skills",
+    ".cursor/skills",
+    ".gemini/skills",
+    ".copilot/skills",
+    ".openclaw/skills",
+];
+const MAX_DEPTH: usize = 6;
+
+/// Each skill once, by its real path.
+pub fn in_project(root: &Path) -> Vec<PathBuf> {
+    find(PROJECT_FOLDERS.iter().map(|folder| root.join(folder)))
+}
+
+/// Where a new skill goes: the first agent's folder that the project has.
+pub fn default_folder(root: &Path) -> PathBuf {
+    let candidates = [".claude/skills"].iter().chain(&PROJECT_FOLDERS[..6]).map(|folder| root.join(folder));
+    candidates.clone().find(|folder| folder.is_dir()).or(candidates.clone().next()).unwrap_or_default()
+}
+
+pub fn of_user() -> Vec<PathBuf> {
+    let moved = ["CLAUDE_CONFIG_DIR", "CODEX_HOME"]
+        .into_iter()
+        .filter_map(env::var_os)
+        .map(|folder| Path::new(&folder).join("skills"));
+    find(env::home_dir().into_iter().flat_map(|home| USER_FOLDERS.map(|folder| home.join(folder))).chain(moved))
+}
+
+fn find(roots: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
+    let (mut found, mut seen) = (BTreeSet::new(), BTreeSet::new());
+    let mut pending: Vec<_> = roots.map(|root| (root, 0)).collect();
+    while let Some((folder, depth)) = pending.pop() {
+        let Some(real) = folder.canonicalize().ok().filter(|real| real.is_dir() && seen.insert(real.clone())) else {
+            continue;
+        };
+        if holds_skill(&real) {
+            found.insert(real);
+        } else if depth < MAX_DEPTH {
+            let entries = fs::read_dir(&real).into_iter().flatten().flatten();
+            let is_searched = |entry: &fs::DirEntry| {
+                !matches!(&*entry.file_name().to_string_lossy(), ".git" | "node_modules")
+                    && !super::placement::is_staging(&entry.path())
+            };
+            pending.extend(entries.filter(is_searched).map(|entry| (entry.path(), depth + 1)));
+        }
+    }
+    found.into_iter().collect()
+}
+
+/// Where `npx skills` or `gh skill` says that it took `skill` from. Their hashes are of no use to us.
+pub fn recorded_origin(skill: &Skill, project: Option<&Path>) -> Option<Origin> {
+    let state = env::var_os("XDG_STATE_HOME").map(|state| Path::new(&state).join("skills/.skill-lock.json"));
+    let global = state.into_iter().chain(env::home_dir().map(|home| home.join(".agents/.skill-lock.json")));
+    let read = |path: PathBuf| {
+        serde_json::from_slice::<Value>(&fs::read(path).ok()?).ok()?["skills"].get(&skill.name).cloned()
+    };
+    let git = |location: &str, reference: Option<&str>, path: Option<&str>| Origin {
+        kind: OriginKind::Git,
+        location: location.into(),
+        reference: reference.map(|name| name.trim_start_matches("refs/heads/").into()),
+        path: path.map(|path| path.trim_end_matches("SKILL.md").trim_matches('/').into()),
+        commit: None,
+    };
+    let from_entry = |entry: Value| {
+        let text = |key: &str| entry[key].as_str().filter(|text| !text.is_empty());
+        let on_github = text("source")
+            .filter(|_| text("sourceType") == Some("github"))
+            .map(|name| format!("https://github.com/{name}"));
+        let location = text("sourceUrl")
+            .map(Into::into)
+            .or(on_github)
+            .or(text("source").filter(|source| source.contains(':')).map(Into::into))?;
+        matches!(text("sourceType"), Some("github" | "gitlab" | "git"))
+            .then(|| git(&location, text("pinnedRef").or(text("ref")), text("skillPath")))
+    };
+    let from_header = || {
+        let metadata = Header::parse(&skill.text(skill.main_file()?)?).fields.get("metadata")?.clone();
+        let text = |key: &str| metadata[key].as_str();
+        Some(git(text("github-repo")?, text("github-pinned").or(text("github-ref")), text("github-path")))
+    };
+    let in_project = project.and_then(|root| read(root.join("skills-lock.json"))).and_then(from_entry);
+    let in_global = || global.filter_map(read).find_map(from_entry);
+    // The user's lockfile speaks of a project's skill only if `gh skill` marked it as its own.
+    in_project.or_else(|| {
+        if project.is_some() {
+            from_header().map(|own| in_global().unwrap_or(own))
+        } else {
+            in_global().or_else(from_header)
+        }
+    })
+}

@@ -1,0 +1,67 @@
+//! Where a skill came from, and what is known about who made it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default)]
+pub struct Provenance {
+    /// Absent for a folder of this machine.
+    pub origin: Option<Origin>,
+    /// The trusted key that sealed it.
+    pub signer: Option<String>,
+    /// What its package's integrity and seal came to, in words.
+    pub trust: Option<String>,
+    /// Content that its source only points to.
+    pub hidden: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Origin {
+    #[serde(rename = "type")]
+    pub kind: OriginKind,
+    /// A URL or a path. In a lockfile a path is relative to it.
+    pub location: String,
+    /// The branch or tag that updates follow.
+    #[serde(rename = "ref", default, skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
+    /// The skill's folder within it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum OriginKind {
+    Folder,
+    Archive,
+    Git,
+    Spec,
+}
+
+impl Origin {
+    pub fn local(kind: OriginKind, location: &str) -> Self {
+        Origin { kind, location: location.into(), reference: None, path: None, commit: None }
+    }
+
+    /// The path, if it lies on this machine.
+    pub fn local_path(&self) -> Option<&str> {
+        let is_remote =
+            self.kind == OriginKind::Git && self.location.split('/').next().is_some_and(|start| start.contains(':'));
+        self.location.strip_prefix("file://").or((!is_remote).then_some(&self.location))
+    }
+
+    pub fn without_credentials(&self) -> Origin {
+        Origin { location: without_credentials(&self.location), ..self.clone() }
+    }
+}
+
+/// A token in a URL must reach neither a report nor a lockfile.
+pub fn without_credentials(url: &str) -> String {
+    let stripped = url.split_once("://").filter(|(scheme, _)| scheme.contains("http")).and_then(|(scheme, rest)| {
+        let user_end = rest.split('/').next()?.rfind('@')?;
+        Some(format!("{scheme}://{}", &rest[user_end + 1..]))
+    });
+    stripped.unwrap_or_else(|| url.into())
+}

@@ -1,0 +1,104 @@
+//! Opens what a user names as a source: a folder, an archive, a git repository or a spec.
+
+mod address;
+mod archive;
+mod git;
+mod package;
+mod seal;
+pub mod spec;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use skillgate_runner::Tree;
+
+pub use self::git::open_revision;
+use crate::model::{extension, listed};
+use crate::skill::collection::{Collection, Store};
+use crate::skill::{Origin, OriginKind, Provenance, Skill, is_main_file};
+
+/// What the user asks of signatures.
+#[derive(Clone, Debug, Default)]
+pub struct Trust {
+    pub store: Option<PathBuf>,
+    pub require_signature: bool,
+}
+
+pub fn open(source: &str, trust: &Trust) -> Result<Collection> {
+    let path = Path::new(source);
+    let origin = match fs::metadata(path) {
+        Ok(found) if found.is_dir() => Origin::local(OriginKind::Folder, source),
+        Ok(_) if path.file_name().is_some_and(|name| is_main_file(&name.to_string_lossy())) => {
+            Origin::local(OriginKind::Folder, &path.with_file_name(".").to_string_lossy())
+        }
+        Ok(_) if listed("yaml yml", &extension(source)) => Origin::local(OriginKind::Spec, source),
+        Ok(_) => Origin::local(OriginKind::Archive, source),
+        Err(error) => {
+            address::parse(source)?.with_context(|| format!("cannot read {source}: {error}; check the path"))?
+        }
+    };
+    open_origin(&origin, source, trust)
+}
+
+/// `label` is how messages name it.
+pub fn open_origin(origin: &Origin, label: &str, trust: &Trust) -> Result<Collection> {
+    let path = Path::new(&origin.location);
+    if trust.require_signature && origin.kind != OriginKind::Archive {
+        bail!("signatures_required: {label} is not a signed .skill package; use one, or drop --require-signature");
+    }
+    match origin.kind {
+        OriginKind::Folder => Collection::in_folder(path),
+        OriginKind::Git => git::fetch(origin, label, None),
+        OriginKind::Spec => spec::open(path),
+        OriginKind::Archive => open_archive(origin, label, trust).with_context(|| format!("cannot use {label}")),
+    }
+}
+
+fn open_archive(origin: &Origin, label: &str, trust: &Trust) -> Result<Collection> {
+    let mut files = archive::read(Path::new(&origin.location))?;
+    let stem = crate::model::file_name(&origin.location);
+    let mut name = [".tar.gz", ".tgz", ".tar", ".zip", ".skill"]
+        .iter()
+        .find_map(|ending| stem.strip_suffix(ending))
+        .unwrap_or(stem)
+        .to_owned();
+    while let Some((wrapper, inner)) = archive::unwrap(&files) {
+        (name, files) = (wrapper, inner);
+    }
+    let mut provenance = Provenance { origin: Some(origin.clone()), ..Provenance::default() };
+    if package::is_package(&files) {
+        (name, files) = package::open(&files, trust, &mut provenance)?;
+    } else {
+        ensure!(!trust.require_signature, "signatures_required: it is a plain archive, which has no signature");
+        archive::refuse_escaping_links(&files)?;
+    }
+    Collection::new(Box::new(Memory { files, label: label.into(), provenance }), label, &name)
+}
+
+struct Memory {
+    files: Tree,
+    label: String,
+    provenance: Provenance,
+}
+
+impl Store for Memory {
+    fn list(&self) -> Result<Vec<String>> {
+        Ok(self.files.keys().cloned().collect())
+    }
+
+    fn freeze(&self, path: &str, skip: &dyn Fn(&str) -> bool) -> Result<Skill> {
+        let inside = self
+            .files
+            .iter()
+            .filter_map(|(name, node)| Some((below(name, path).filter(|name| !skip(name))?.to_owned(), node.clone())));
+        let mut provenance = self.provenance.clone();
+        provenance.origin.iter_mut().for_each(|origin| origin.path = (!path.is_empty()).then(|| path.into()));
+        Ok(Skill { provenance, ..Skill::new(path, &self.label, inside.collect()) })
+    }
+}
+
+/// `path` relative to `folder`, which may be the top.
+fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
+    if folder.is_empty() { Some(path) } else { path.strip_prefix(folder)?.strip_prefix('/') }
+}

@@ -1,0 +1,135 @@
+//! Checks a package's Ed25519 seal against the user's trust store. The trust state is reported as found.
+
+use anyhow::{Context, Result, ensure};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use ed25519_dalek::pkcs8::DecodePublicKey;
+use ed25519_dalek::{Signature, VerifyingKey};
+use serde::Deserialize;
+use serde_json::Value;
+use skillgate_runner::Tree;
+
+use super::Trust;
+use super::package::{digest_of, member};
+use crate::input;
+
+const SEAL: &str = "signatures/creation.dsse.json";
+
+#[derive(Default, Deserialize)]
+struct TrustStore {
+    keys: Vec<Key>,
+}
+
+#[derive(Deserialize)]
+struct Key {
+    key_id: String,
+    public_key_pem: String,
+    #[serde(default)]
+    allowed_hosts: Vec<String>,
+    not_before: Option<String>,
+    not_after: Option<String>,
+}
+
+pub struct Seal {
+    pub state: String,
+    pub description: String,
+    /// The key's id and fingerprint, if a key of the trust store made the seal.
+    pub signer: Option<String>,
+}
+
+fn load(trust: &Trust) -> Result<TrustStore> {
+    let default =
+        || std::env::home_dir().map(|home| home.join(".skillerr/trust-store.json")).filter(|path| path.exists());
+    trust
+        .store
+        .clone()
+        .or_else(default)
+        .map_or(Ok(TrustStore::default()), |path| input::parse_json(&path, &input::read_text(&path)?))
+}
+
+/// A seal that proves nothing is reported; one that is wrong is an error.
+pub fn check(files: &Tree, manifest: &Value, trust: &Trust) -> Result<Seal> {
+    let unproven = |state: &str, description: String| Ok(Seal { state: state.into(), description, signer: None });
+    if !files.contains_key(SEAL) {
+        ensure!(
+            manifest["policy"]["require_signatures"] != true,
+            "signatures_required: its manifest demands a seal, and it has none"
+        );
+        return unproven("untrusted", "it is unsigned".into());
+    }
+    let seal = member(files, SEAL)?;
+    let (attestation, payload) = (&seal["attestation"], digest_of(&seal["attestation"])?);
+    ensure!(seal["payload_digest"] == payload, "attestation_payload_digest: the seal was changed");
+    ensure!(
+        attestation["package_digest"] == manifest["package_digest"],
+        "attestation_digest_mismatch: the seal is of other files"
+    );
+    ensure!(
+        attestation["sealed_manifest_digest"] == manifest["manifest_digest"],
+        "sealed_manifest_digest_mismatch: the seal is of another manifest"
+    );
+    if attestation["issuer_class"] == "public_dev_hmac" {
+        return unproven(
+            "development",
+            "its seal names the public development key, which proves nothing (public_dev_issuer_untrusted)".into(),
+        );
+    }
+    if attestation["issuer_class"] != "configured_ed25519" || seal["sig_alg"] != "ed25519-v1" {
+        return unproven(
+            "untrusted",
+            "its seal needs the issuer's secret to be checked (issuer_secret_required)".into(),
+        );
+    }
+    let (store, id) = (load(trust)?, attestation["agent"]["key_id"].as_str().unwrap_or_default());
+    let Some(key) = store.keys.iter().find(|key| key.key_id == id) else {
+        return unproven(
+            "untrusted",
+            format!(
+                "its key {id:?} is not in the trust store (trust_store_key_not_found); name one with --trust-store"
+            ),
+        );
+    };
+    let public = VerifyingKey::from_public_key_pem(key.public_key_pem.trim())
+        .ok()
+        .with_context(|| format!("the trust store's key {id:?} is no Ed25519 key in PEM"))?;
+    let signature = seal["signatures"][0]["sig"]
+        .as_str()
+        .and_then(|text| Signature::from_slice(&BASE64_STANDARD.decode(text).ok()?).ok());
+    ensure!(
+        signature.is_some_and(|signature| public.verify_strict(payload.as_bytes(), &signature).is_ok()),
+        "attestation_sig_invalid: the key {id:?} did not make this seal"
+    );
+
+    let minted = attestation["minted_at"].as_str().and_then(parse_time);
+    let bound = |text: &Option<String>| {
+        text.as_deref()
+            .map(|text| parse_time(text).with_context(|| format!("the trust store's date {text:?} is not ISO 8601")))
+            .transpose()
+    };
+    let (from, until) = (bound(&key.not_before)?, bound(&key.not_after)?);
+    if !minted.is_some_and(|minted| from.is_none_or(|from| minted >= from) && until.is_none_or(|until| minted <= until))
+    {
+        return unproven(
+            "untrusted",
+            format!("its key {id:?} was not valid when it was sealed (trust_store_key_expired)"),
+        );
+    }
+    if !key.allowed_hosts.is_empty() && !key.allowed_hosts.iter().any(|host| attestation["host"] == **host) {
+        return unproven(
+            "untrusted",
+            format!("its key {id:?} is not trusted for this host (trust_store_host_not_allowed)"),
+        );
+    }
+    let state =
+        if attestation["host_claim_binding"] == "verified_issuer" { "verified_issuer" } else { "self_reported" };
+    let signer = format!("{id} sha256:{}", crate::model::sha256(public.as_bytes()));
+    Ok(Seal {
+        state: format!("{state}, as the signer claims"),
+        description: format!("the trusted key {id:?} sealed it"),
+        signer: Some(signer),
+    })
+}
+
+fn parse_time(text: &str) -> Option<jiff::Timestamp> {
+    text.parse().or_else(|_| format!("{text}T00:00:00Z").parse()).ok()
+}

@@ -1,0 +1,91 @@
+//! A clictl skill spec: where a skill's files are, and what each must hash to.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::Deserialize;
+
+use crate::input;
+use crate::skill::collection::Collection;
+use crate::skill::header::parse_yaml;
+use crate::skill::{Origin, OriginKind, Skill};
+
+#[derive(Deserialize)]
+pub struct Spec {
+    #[serde(skip)]
+    file: PathBuf,
+    source: Source,
+}
+
+#[derive(Deserialize)]
+struct Source {
+    #[serde(default)]
+    repo: String,
+    #[serde(default)]
+    path: String,
+    #[serde(rename = "ref")]
+    reference: Option<serde_json::Value>,
+    #[serde(default)]
+    files: Vec<Listed>,
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    #[serde(alias = "name")]
+    path: String,
+    sha256: Option<String>,
+}
+
+impl Spec {
+    pub fn load(file: &Path) -> Result<Self> {
+        let document = parse_yaml(&input::read_text(file)?)
+            .map_err(|error| anyhow!("{} is not valid YAML: {error}", file.display()))?;
+        let spec: Spec = serde_path_to_error::deserialize(document)
+            .with_context(|| format!("{} is no clictl skill spec", file.display()))?;
+        ensure!(
+            !spec.source.files.is_empty(),
+            "{} lists no `source.files`, so it vouches for nothing; list them with their hashes",
+            file.display()
+        );
+        Ok(Spec { file: file.into(), ..spec })
+    }
+
+    pub fn takes(&self, path: &str) -> bool {
+        self.source.files.iter().any(|listed| listed.path.trim_start_matches("./") == path)
+    }
+
+    pub fn origin(&self) -> Origin {
+        Origin::local(OriginKind::Spec, &self.file.to_string_lossy())
+    }
+
+    pub fn check(&self, skill: &Skill) -> Result<()> {
+        let spec = self.file.display();
+        for Listed { path, sha256 } in &self.source.files {
+            let found = skill
+                .hashes
+                .get(path.trim_start_matches("./"))
+                .with_context(|| format!("missing_file: {spec} lists {path}, which {} lacks", skill.source))?;
+            let wanted = sha256.as_ref().with_context(|| format!("{spec} gives no sha256 for {path}; add it"))?;
+            ensure!(
+                wanted.eq_ignore_ascii_case(found),
+                "digest_mismatch: {path} is not what {spec} lists; use the revision that the spec was made for"
+            );
+        }
+        if let Some(path) = skill.files.keys().find(|path| !self.takes(path)) {
+            bail!("unlisted_file: {spec} does not list {path}; remove the file, or list it");
+        }
+        Ok(())
+    }
+}
+
+/// Fetches the files that the spec lists.
+pub fn open(file: &Path) -> Result<Collection> {
+    let spec = Spec::load(file)?;
+    let Source { repo, path, reference, .. } = &spec.source;
+    let reference =
+        reference.as_ref().map_or("main".into(), |value| value.as_str().map_or_else(|| value.to_string(), Into::into));
+    let repository = if repo.contains(':') { repo.clone() } else { format!("https://github.com/{repo}") };
+    let origin = super::address::parse(&format!("{repository}#{reference}:{path}"))?
+        .with_context(|| format!("{} names no repository", file.display()))?;
+    super::git::fetch(&origin, &file.to_string_lossy(), Some(spec))
+}
