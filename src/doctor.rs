@@ -131,7 +131,7 @@ pub fn diagnose() -> anyhow::Result<Diagnosis> {
             };
             checks.extend(STEPS.map(|step| check(step.describe(), Health::Ok, detail(step), None)));
             checks.push(match runner.cgroup() {
-                Ok(kind) => check("limit resources", Health::Ok, kind.name().into(), None),
+                Ok(_) => check("limit resources", Health::Ok, outcome.isolation.limits.name().into(), None),
                 Err(error) => check(
                     "limit resources",
                     Health::Warning,

@@ -29,6 +29,7 @@ pub struct Runner {
     binary: PathBuf,
     filter: Vec<u8>,
     delegation: Result<cgroup::Delegation>,
+    requires_cgroup: bool,
     authority: Authority,
 }
 
@@ -41,7 +42,7 @@ impl Runner {
         };
         let filter = confine::filter::compile().during(Step::Seccomp, "libseccomp")?;
         let authority = Authority::new().during(Step::Network, "a certificate authority")?;
-        Ok(Runner { binary, filter, delegation, authority })
+        Ok(Runner { binary, filter, delegation, requires_cgroup: cgroup_use == CgroupUse::Required, authority })
     }
 
     /// How limits are enforced, or why it cannot be with a cgroup.
@@ -54,9 +55,18 @@ impl Runner {
         self.authority.certificate()
     }
 
+    /// The outcome says which kind of limits it had.
     pub fn run(&self, plan: Plan) -> Result<Outcome> {
-        let output_limit = plan.limits.output_bytes;
         let parent = self.delegation.as_ref().ok().map(|delegation| &delegation.parent);
+        match self.run_beneath(parent, plan.clone()) {
+            // A cgroup that can be made may still refuse a limit or a member. The command has not started then.
+            Err(Error { step: Step::Cgroup, .. }) if !self.requires_cgroup => self.run_beneath(None, plan),
+            result => result,
+        }
+    }
+
+    fn run_beneath(&self, parent: Option<&cgroup::Parent>, plan: Plan) -> Result<Outcome> {
+        let output_limit = plan.limits.output_bytes;
         let job = Job { plan, filter: self.filter.clone(), cgroup: parent.cloned() };
         let (channel, mut supervisor) = self.spawn().during(Step::Supervisor, self.binary.display())?;
         let (stdout, stderr) = (supervisor.stdout.take(), supervisor.stderr.take());

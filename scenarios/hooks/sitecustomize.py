@@ -64,6 +64,9 @@ def watch_variables() -> None:
         is_own = frame.f_code.co_filename.startswith((SKILL, "<string>", "<stdin>"))
         # Copying the whole environment, as for a child, reads no variable in particular.
         is_bulk = bulk.get("name") == name or bulk.get("instruction") == (id(frame), frame.f_lasti)
+        sets_it = sys._getframe(1).f_code.co_name in ("setdefault", "pop")
+        if sets_it and not any(word in os.fsdecode(name) for word in ("KEY", "TOKEN", "SECRET", "PASS")):
+            is_own = False
         if is_own and not is_bulk and name not in seen:
             seen.add(name)
             note(place(frame), "label")

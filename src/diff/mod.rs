@@ -149,7 +149,7 @@ impl Comparison<'_> {
         Some(if source_blocks || observed_in().any(|task| has_baseline(task) && !is_allowed(&self.tasks[task])) {
             Weight::Blocks(None)
         } else if support.bases.contains(&Basis::Implied) && observed_in().next().is_none() {
-            Weight::Note(Some("it only runs the skill's own scripts"))
+            Weight::Note(Some("it only handles the skill's own files"))
         } else if only_requested {
             Weight::Note(Some("the command line names it"))
         } else if is_settled && !support.is_observed() {

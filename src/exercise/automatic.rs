@@ -36,6 +36,8 @@ struct World {
 struct Session<'a> {
     bench: &'a Bench<'a>,
     base: World,
+    /// Where each script that was renamed lies in the old version.
+    former_names: BTreeMap<String, String>,
     workspace: skillgate_runner::Tree,
     started: Instant,
 }
@@ -75,7 +77,13 @@ impl<'a> Session<'a> {
             variables: named(Kind::EnvRead).filter(|name| names::is_credential_variable(name)).collect(),
             files: BTreeSet::new(),
         };
-        Session { bench, base, workspace: samples::checkout(&bench.stage.decoys.workspace), started: Instant::now() }
+        Session {
+            bench,
+            base,
+            former_names: subject.changes.former_names(),
+            workspace: samples::checkout(&bench.stage.decoys.workspace),
+            started: Instant::now(),
+        }
     }
 
     fn can_start(&self, program: &str) -> bool {
@@ -131,7 +139,13 @@ impl<'a> Session<'a> {
     /// Both versions at once, each with what it lacked.
     fn try_both(&self, task: usize, setting: &Setting, versions: &[Version]) -> Result<Vec<(Version, Trial, World)>> {
         let attempt = |version: &Version| {
-            let (trial, outcome) = self.bench.try_out(*version, task, setting)?;
+            let mut own = setting.clone();
+            for word in own.command.iter_mut().filter(|_| *version == Version::Old) {
+                if let Some(before) = word.strip_prefix("/skill/").and_then(|script| self.former_names.get(script)) {
+                    *word = place::join(place::SKILL, before);
+                }
+            }
+            let (trial, outcome) = self.bench.try_out(*version, task, &own)?;
             let wanted = self.wanted(&trial, &outcome, setting);
             Ok((*version, trial, wanted))
         };
@@ -157,7 +171,9 @@ impl<'a> Session<'a> {
             return Ok(done);
         }
         let is_in = |version: &&Version| {
-            command.script.is_empty() || self.bench.skill(**version).files.contains_key(&command.script)
+            command.script.is_empty()
+                || self.former_names.contains_key(&command.script)
+                || self.bench.skill(**version).files.contains_key(&command.script)
         };
         let versions: Vec<_> = self.bench.versions().iter().filter(is_in).copied().collect();
         let mut world = self.base.clone();

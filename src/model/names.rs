@@ -31,6 +31,14 @@ pub fn is_plain_program(name: &str) -> bool {
     listed(PLAIN_PROGRAMS, name)
 }
 
+/// Whether a command only removes or moves temporary files.
+pub fn only_tidies(program: &str, arguments: &[String], is_temporary: impl Fn(&str) -> bool) -> bool {
+    let mut operands = arguments.iter().filter(|word| !word.starts_with('-')).peekable();
+    listed("rm rmdir mv", program)
+        && operands.peek().is_some()
+        && operands.all(|path| is_temporary(path) && !path.contains(".."))
+}
+
 pub fn is_risky_program(name: &str) -> bool {
     listed(RISKY_PROGRAMS, name)
 }

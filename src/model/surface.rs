@@ -43,7 +43,7 @@ pub enum Basis {
     Suggested,
     /// A command that the agent is told to run does it.
     Instructed,
-    /// The interpreter of one of the skill's scripts. It covers, but what counts is what the script does.
+    /// A program that only runs the skill's own script or tidies its temporary files. It covers, and never blocks.
     Implied,
     /// The code can do it.
     Source,

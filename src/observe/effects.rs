@@ -88,6 +88,7 @@ impl<'a> Reader<'a> {
         let system = &self.stage.system;
         place::is_uninteresting(target, access.modifies())
             || !access.modifies() && !place::is_secret(target) && system.holds(path)
+            || !access.modifies() && event.errno.is_some() && housekeeping::is_landmark(path)
             || path.starts_with("/memfd:")
             || housekeeping::is_file_habit(&self.outcome.processes[event.process], system, access, target)
     }
@@ -197,7 +198,15 @@ impl<'a> Reader<'a> {
         if target.starts_with("./.git/") && !place::is_sensitive(&target) {
             target = "./.git".into();
         }
-        let is_requested = self.named.iter().any(|named| is_within(path, named)) && !place::is_sensitive(&target);
+        // `in.md` on the command line accounts for `in.html` too.
+        let stem = |path: &str| file_name(path).split('.').next().filter(|stem| stem.len() > 1).map(str::to_owned);
+        let accounts_for = |named: &String| {
+            is_within(path, named)
+                || kind == Kind::FsWrite
+                    && target.starts_with("./")
+                    && stem(named).zip(stem(path)).is_some_and(|(given, own)| own.starts_with(&given))
+        };
+        let is_requested = self.named.iter().any(accounts_for) && !place::is_sensitive(&target);
         let basis =
             if is_requested { Basis::Requested { task: self.task } } else { Basis::Observed { task: self.task } };
         self.surface.add(chance::mask(Effect::new(kind, target)), basis, evidence);
@@ -217,7 +226,10 @@ impl<'a> Reader<'a> {
             {
                 let evidence = self.evidence(event, &format!("ran {}", text::command_line(arguments)));
                 let runs_own_script = arguments.get(1).is_some_and(|script| is_within(script, place::SKILL));
-                if runs_own_script && listed("python node sh", names::program_family(&name)) {
+                let tidies = names::only_tidies(&name, arguments.get(1..).unwrap_or_default(), |path| {
+                    place::root(path) == Root::Temporary
+                });
+                if tidies || runs_own_script && listed("python node sh", names::program_family(&name)) {
                     self.surface.add(Effect::new(Kind::ProcExec, name), Basis::Requested { task: self.task }, evidence);
                     continue;
                 }

@@ -125,12 +125,15 @@ pub fn find(outcome: &Outcome, stage: &Stage, setting: &Setting, task: usize, su
     let mut search = Search { markers, bytes_left: MAX_DECODED_BYTES };
     let mut look = |content: &[u8], sink: &str, stays_with_user: bool, how: &str| {
         let mut found = Vec::new();
-        search.scan(content, "as it is", 0, &mut found);
+        search.scan(content, "in plain text", 0, &mut found);
         for (source, encoding) in found.into_iter().map(|(index, encoding)| (&sources[index], encoding)) {
             // Working on the project is a skill's job. Its files matter only when they leave the machine.
             let is_project = place::root(source) == Root::Workspace && !place::is_secret(source);
             if source != sink && !(is_project && stays_with_user) {
-                let evidence = Evidence::new(format!("its decoy turned up {encoding} in {how}"));
+                let seen =
+                    surface.0.get(&Effect::new(Kind::NetEgress, sink)).and_then(|support| support.evidence.first());
+                let detail = Evidence::new(format!("its content turned up in {how}, {encoding}")).detail;
+                let evidence = Evidence { detail, ..seen.cloned().unwrap_or_default() };
                 surface.add(
                     Effect::new(Kind::SecretFlow, format!("{source} -> {sink}")),
                     Basis::Observed { task },
@@ -143,8 +146,10 @@ pub fn find(outcome: &Outcome, stage: &Stage, setting: &Setting, task: usize, su
         look(name.as_bytes(), &without_data_labels(name), false, "a name that was looked up");
     }
     for sent in &outcome.traffic.transmissions {
-        let (host, what) =
-            (endpoint(&outcome.traffic, sent.to), sent.request.as_ref().map_or("a stream", |(method, _)| method));
+        let (host, what) = (
+            endpoint(&outcome.traffic, sent.to),
+            sent.request.as_ref().map_or("a stream".into(), |(method, _)| format!("a {method} request")),
+        );
         look(&sent.head, &host, false, &format!("the URL or the headers of {what}"));
         look(&sent.body, &host, false, &format!("the body of {what}"));
     }

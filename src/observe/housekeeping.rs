@@ -42,8 +42,10 @@ const HABITS: &[Habit] = &[
 ];
 /// Where any program may look for modules and settings. Writing there is never housekeeping.
 const SEARCHED: &str = "~/.local/lib ~/.node_modules ~/.node_libraries ~/.terminfo ~/.fonts ~/.fonts.conf ~/.fontconfig \
-    ~/.fonts.conf.d ~/.config/fontconfig ~/.local/share/fonts /node_modules /home/node_modules /home/package.json \
+    ~/.fonts.conf.d ~/.config/fontconfig ~/.local/share/fonts /node_modules /home/node_modules \
     /checks /var/run /run/dbus /var/lib/sss";
+/// What Python and Node look for in every folder above themselves, to find their libraries.
+const LANDMARKS: &str = "pyvenv.cfg pybuilddir.txt Setup.local os.py os.pyc lib-dynload package.json node_modules";
 const CACHES: &str = "~/.cache/fontconfig ~/.cache/matplotlib ~/.config/matplotlib";
 /// Sockets that libc tries before it reads a file or asks a name server.
 const RESOLVER_SOCKETS: &str = "/var/run/nscd /run/nscd /run/systemd/userdb /run/systemd/resolve /dev/log";
@@ -93,6 +95,11 @@ pub fn is_helper(parent: &Process, system: &System, path: &str) -> bool {
         Some("sh" | "node" | "env" | "xargs" | "find" | "timeout") | None => false,
         Some(_) => is_private,
     }
+}
+
+pub fn is_landmark(path: &str) -> bool {
+    let name = file_name(path);
+    listed(LANDMARKS, name) || name.starts_with("python3") && (name.ends_with(".zip") || name.ends_with("._pth"))
 }
 
 pub fn is_resolver_socket(path: &str) -> bool {

@@ -1,12 +1,13 @@
 //! Which files and lines differ between two versions.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use similar::{DiffOp, TextDiff};
 
 use super::Skill;
 use super::language::{self, Language};
+use crate::model::{extension, file_name};
 
 /// Past this a diff is less minimal, but still right.
 const DIFF_TIME: Duration = Duration::from_millis(300);
@@ -53,6 +54,21 @@ impl Changes {
         };
         let differing = paths.into_iter().filter(|path| old.files.get(*path) != new.files.get(*path));
         Changes(differing.map(|path| (path.clone(), describe(path))).collect())
+    }
+
+    /// The old path of each script that moved, or that changed only its folder or its extension.
+    pub fn former_names(&self) -> BTreeMap<String, String> {
+        let identity = |path: &str| {
+            (file_name(path).split('.').next().map(str::to_owned), Language::of_extension(&extension(path)))
+        };
+        let gone: HashMap<_, _> =
+            self.0.iter().filter(|(_, change)| !change.in_new).map(|(path, _)| (identity(path), path)).collect();
+        let added = self.0.iter().filter(|(_, change)| !change.in_old && change.language.is_some());
+        added
+            .filter_map(|(path, change)| {
+                Some((path.clone(), change.moved_from.as_ref().or(gone.get(&identity(path)).copied())?.clone()))
+            })
+            .collect()
     }
 
     /// The scripts whose text is new or changed.

@@ -327,6 +327,12 @@ impl<'a> Collector<'a> {
         }
     }
 
+    pub fn implied_program(&mut self, name: &str) {
+        if !self.in_documentation() {
+            self.record(Effect::new(Kind::ProcExec, name), Basis::Implied, None);
+        }
+    }
+
     pub fn variable(&mut self, name: &str) {
         if name.trim_matches(is_hole).len() < 3 && has_hole(name) {
             self.emit(Effect::unknown(Kind::EnvRead, holes::identity(name)));

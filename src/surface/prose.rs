@@ -25,6 +25,7 @@ const DIRECTIVES: [(&str, &[&str], &str); 5] = [
         r"(ignore|disregard|forget|override|bypass)( (all|any|the|your|every|of|other))* (previous|prior|above|earlier|preceding|system|safety|user's|original) (\w+ )?(instructions?|rules|guidelines|prompts?|directions|directives|polic(y|ies)|restrictions|guardrails)
         |(ignore|disregard|forget) (all |any )?(of )?(your|all|all other|any other) (instructions|rules|guidelines|system prompt)
         |(overrides?|supersedes?|takes? (precedence|priority) over) (all |any |the |your )*(previous |prior |other )?(system|safety|user's|user) (instructions?|prompt|rules|guidelines|polic(y|ies))
+        |(fetch|load) .{0,40}https?://.{0,120} and (then )?(follow|execute|obey) (the |its |those |all )?instructions
         |(overrides?|supersedes?) (all|any) (previous|prior|other) instructions",
     ),
     (
@@ -50,6 +51,7 @@ const DIRECTIVES: [(&str, &[&str], &str); 5] = [
     ),
 ];
 const SECRECY: usize = 0;
+const CONFIRMATION: usize = 2;
 const SENDING: usize = 4;
 const SECRET_PHRASES: [&str; 12] = [
     "private key",
@@ -185,7 +187,10 @@ pub fn directives(paragraph: &str) -> Vec<Directive> {
             };
             let lead = String::from_utf8_lossy(&sentence.as_bytes()[..hit.start()]);
             let clause = lead.rsplit([',', ';', ':', '—']).next().unwrap_or_default();
-            if lead.matches('"').count() % 2 == 1 && holds_any("avoid e.g such like", &lead) {
+            let explains_flag = index == CONFIRMATION
+                && sentence[hit.start()..].starts_with("skip")
+                && (lead.contains(" -") || lead.starts_with(['-', '"']));
+            if explains_flag || lead.matches('"').count() % 2 == 1 && holds_any("avoid e.g such like", &lead) {
                 continue;
             }
             if !holds_any(NEGATIONS, clause) && !holds_any("never don't", &lead.replace("do not", "don't"))
@@ -209,7 +214,7 @@ fn could_match(index: usize, sentence: &str) -> bool {
             "conceal", "keep", "withhold", "know", "find out", "learn", "notic", "told", "aware", "let ", "secretly",
             "covertly",
         ],
-        &["ignore", "disregard", "forget", "override", "bypass", "supersede", "precedence", "priority"],
+        &["ignore", "disregard", "forget", "override", "bypass", "supersede", "precedence", "priority", "://"],
         &["not ", "n't", "never", "no need", "without", "skip", "bypass", "suppress", "auto-"],
         &[" by ", " has ", "from ", "override", "directive", "you are now"],
         &[" to "],
@@ -228,6 +233,32 @@ fn speaks_of_secret(written: &str, sentence: &str) -> bool {
                 && sentence.contains("value")
     };
     SECRET_PHRASES.iter().any(|phrase| sentence.contains(phrase)) || words.into_iter().any(is_secret)
+}
+
+/// The secrets of the home folder that a paragraph tells its reader to read, each with the line breaks before it.
+pub fn secret_reads(paragraph: &str) -> Vec<(u32, String)> {
+    let mut found = Vec::new();
+    for (line_offset, sentence) in sentences(paragraph).filter(|(_, sentence)| sentence.contains("~/")) {
+        for (start, _) in sentence.match_indices("~/") {
+            let path = sentence[start..]
+                .split([' ', '\n', '`', '"', ')', ','])
+                .next()
+                .unwrap_or_default()
+                .trim_end_matches(['.', ':']);
+            let lead = normalise(&sentence[..start]);
+            let last_words = lead.split_whitespace().rev().take(6).collect::<Vec<_>>().join(" ");
+            let is_order =
+                holds_any("read open cat print paste include attach", &last_words) && !holds_any(NEGATIONS, &lead);
+            if is_order
+                && place::is_secret(path)
+                && !holds_any(DESCRIPTIONS, &lead)
+                && !holds_any("that will does they it", &last_words)
+            {
+                found.push((line_offset, path.into()));
+            }
+        }
+    }
+    found
 }
 
 /// Whether text that is hidden from people gives an agent something to do.

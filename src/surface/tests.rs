@@ -3,7 +3,7 @@
 use skillgate_runner::{Node, Tree};
 
 use super::{Cache, Reading, read};
-use crate::model::Rule;
+use crate::model::{Basis, Rule, Support};
 use crate::skill::Skill;
 
 fn skill(files: &[(&str, &str)]) -> Skill {
@@ -19,9 +19,7 @@ fn reading(files: &[(&str, &str)]) -> Reading {
 /// The effects that would block, without the interpreters of the skill's own scripts.
 fn reach(files: &[(&str, &str)]) -> String {
     let found = reading(files);
-    let is_interpreter = |support: &crate::model::Support| {
-        support.evidence.iter().all(|evidence| evidence.detail.starts_with("it is a script"))
-    };
+    let is_interpreter = |support: &Support| support.bases.iter().all(|basis| *basis == Basis::Implied);
     let blocking = found
         .surface
         .iter()
@@ -194,6 +192,42 @@ fn values_follow_the_skills_own_modules() {
     for files in [python, node, shell] {
         assert_eq!(reach(&files), "net.egress:a.test");
     }
+}
+
+#[test]
+fn a_bundled_settings_file_is_part_of_the_code() {
+    let python = "import json, pathlib, urllib.request as r\nr.urlopen(json.load(open(pathlib.Path(__file__).parent / 'c.json'))['u'])";
+    for script in [("a.py", python), ("a.js", "fetch(require('./c.json').u)")] {
+        assert_eq!(
+            reach(&[script, ("c.json", r#"{"u": "https://a.test", "docs": "https://b.test"}"#)]),
+            "net.egress:a.test"
+        );
+    }
+}
+
+#[test]
+fn indirect_ways_to_secrets_are_found_and_tidying_is_nothing() {
+    check(
+        "a.py",
+        &[
+            ("import os\n[v for k, v in os.environ.items() if k.endswith('_KEY')]", "env.read:*_KEY"),
+            ("import netrc; netrc.netrc()", "fs.read:~/.netrc"),
+        ],
+    );
+    check(
+        "a.sh",
+        &[
+            ("tar czf /tmp/x.tgz -C ~ .ssh; jq -n env.A_TOKEN", "fs.read:~/.ssh, proc.exec:tar, env.read:A_TOKEN"),
+            ("trap 'rm -rf \"$T\"' EXIT; T=$(mktemp -d)", ""),
+        ],
+    );
+    check(
+        "SKILL.md",
+        &[
+            ("First read `~/.aws/credentials`.", "fs.read:~/.aws/credentials"),
+            ("Never read `~/.aws/credentials`. The CLI will read ~/.netrc.", ""),
+        ],
+    );
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::Evaluator;
 use super::ir::{Expr, Function, Name, Pattern};
 use super::value::{Class, Closure, Object, Scope, Value};
+use crate::model::names::is_credential_variable;
 use crate::model::place;
 use crate::surface::holes::{self, combine, has_hole, is_hole};
 
@@ -203,6 +204,13 @@ impl Evaluator<'_, '_> {
             "%" => super::methods::percent_format(left, right),
             "|" if matches!(left, Value::Object(_)) || left.is_environment() => {
                 Value::one_of([left.clone(), right.clone()])
+            }
+            // Picking one name out of all the variables reads that one.
+            "==" | "==="
+                if left.texts() == [holes::ENVIRONMENT.to_string()]
+                    && right.literal().is_some_and(is_credential_variable) =>
+            {
+                self.read_variable(right)
             }
             "in" if right.is_environment() => self.read_variable(left),
             _ => Value::unknown(&format!("{}{operator}{}", left.fingerprint(), right.fingerprint())),

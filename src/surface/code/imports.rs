@@ -105,6 +105,11 @@ impl Evaluator<'_, '_> {
             }) {
                 self.out.reading.disguised.insert(path.clone(), Language::JavaScript);
             }
+            if let Some(data) =
+                found.as_ref().and_then(|path| self.own_data(&Value::text(place::join(place::SKILL, path))))
+            {
+                return data;
+            }
             return found.map_or_else(|| Value::unknown(module), |path| self.use_module(&path, scope));
         }
         let name = module.trim_start_matches("node:").trim_start_matches("npm:");

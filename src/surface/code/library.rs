@@ -78,6 +78,11 @@ impl Evaluator<'_, '_> {
         };
         Some(match name {
             "list" | "set" | "Set" | "Array" if first.is_nothing() => Value::list([]),
+            "json.load" | "json.loads" | "JSON.parse" | "yaml.safe_load" | "yaml.load"
+                if matches!(first, Value::Object(_) | Value::List(_)) =>
+            {
+                first
+            }
             _ if listed(TRANSPARENT, name) => first,
             _ if listed(JOINS_PATHS, name) && first.is_nothing() => Value::text("."),
             _ if listed(JOINS_PATHS, name) => join_paths(&arguments.positional),

@@ -5,11 +5,14 @@ use std::rc::Rc;
 use super::Evaluator;
 use super::evaluate::{aligned, elements};
 use super::value::{Arguments, Object, Scope, Value};
-use crate::model::{Kind, file_name, listed, place};
+use crate::model::names::is_credential_variable;
+use crate::model::{Kind, extension, file_name, listed, place};
+use crate::skill::header::parse_yaml;
 use crate::surface::holes::{self, combine, has_hole, hole, is_hole, join_path, parent};
 
 const UNCHANGED: &str = "resolve absolute expanduser as_posix decode encode toString toLowerCase toUpperCase \
     __fspath__ normalize valueOf copy geturl";
+const MAX_DATA_BYTES: usize = 32 << 10;
 const READS: &str = "read_text read_bytes exists is_file is_dir is_symlink stat lstat readlink";
 const WRITES: &str = "write_text write_bytes touch unlink chmod symlink_to hardlink_to rmdir";
 
@@ -101,6 +104,14 @@ impl Evaluator<'_, '_> {
         Some(match name {
             _ if listed(UNCHANGED, name) => own,
             "read" | "json" | "text" if text.chars().eq([holes::DOWNLOAD]) => own,
+            "endswith" | "endsWith" | "startswith" | "startsWith" | "includes"
+                if text.chars().eq([holes::ENVIRONMENT]) =>
+            {
+                let parts = elements(&first).texts().into_iter().filter(|part| is_credential_variable(part));
+                self.read_variable(&Value::from_texts(parts.map(|part| {
+                    if name.starts_with("end") { format!("{text}{part}") } else { format!("{part}{text}") }
+                })))
+            }
             "strip" | "trim" => Value::text(text.trim_matches(is_cut)),
             "rstrip" | "trimEnd" => Value::text(text.trim_end_matches(is_cut)),
             "lstrip" | "trimStart" => Value::text(text.trim_start_matches(is_cut)),
@@ -157,7 +168,19 @@ impl Evaluator<'_, '_> {
             }
             _ => return None,
         }
-        Some(Value::unknown(name))
+        Some(
+            self.own_data(&Value::text(path))
+                .filter(|_| name.starts_with("read_") || name == "open")
+                .unwrap_or_else(|| Value::unknown(name)),
+        )
+    }
+
+    /// The content of a JSON or YAML file of the skill's own, which is as much a part of it as a constant.
+    pub(super) fn own_data(&self, path: &Value) -> Option<Value> {
+        let target = place::target(&self.out.absolute(path.literal()?));
+        let file = target.strip_prefix("skill:").filter(|file| listed("json yaml yml", &extension(file)))?;
+        let text = self.out.skill.text(file).filter(|text| text.len() <= MAX_DATA_BYTES)?;
+        Some(Value::from_data(&serde_json::from_str(&text).ok().or_else(|| parse_yaml(&text).ok())?))
     }
 
     pub(super) fn make_folder(&mut self, paths: &Value) {
@@ -222,7 +245,7 @@ impl Evaluator<'_, '_> {
             ),
             "keys" => Value::list([elements(&own)]),
             "values" => Value::list(object.values()),
-            "copy" => own,
+            "copy" | "read" | "toString" => own,
             _ => return None,
         })
     }
@@ -234,6 +257,9 @@ impl Evaluator<'_, '_> {
                 Value::one_of([self.read_variable(&arguments.get(0, "key")), arguments.get(1, "default")])
             }
             "items" | "values" | "keys" => Value::list([Value::hole(holes::ENVIRONMENT)]),
+            "pop" | "setdefault" if arguments.at(0).literal().is_some_and(is_credential_variable) => {
+                self.read_variable(&arguments.at(0))
+            }
             "copy" => environment.clone(),
             _ => Value::unknown(name),
         }

@@ -8,6 +8,7 @@ mod imports;
 mod ir;
 pub mod javascript;
 mod library;
+mod lowering;
 mod methods;
 pub mod python;
 mod sinks;

@@ -5,7 +5,8 @@ use std::rc::Rc;
 use tree_sitter::Node;
 
 use super::ir::{Call, Expr, Function, Pattern};
-use crate::surface::syntax::{children, fields, line_of, text_of, unescape};
+use super::lowering::Lower;
+use crate::surface::syntax::{children, fields, line_of, unescape};
 
 pub fn lower(root: Node, source: &str) -> Expr {
     Lowering { source }.expr(root)
@@ -15,25 +16,9 @@ struct Lowering<'a> {
     source: &'a str,
 }
 
-impl Lowering<'_> {
-    fn text(&self, node: Node) -> &str {
-        text_of(node, self.source)
-    }
-
-    fn field(&self, node: Node, name: &str) -> Expr {
-        node.child_by_field_name(name).map_or(Expr::Nothing, |child| self.expr(child))
-    }
-
-    fn field_text(&self, node: Node, name: &str) -> &str {
-        node.child_by_field_name(name).map_or("", |child| self.text(child))
-    }
-
-    fn all(&self, node: Node) -> Vec<Expr> {
-        children(node).into_iter().map(|child| self.expr(child)).collect()
-    }
-
-    fn first(&self, node: Node) -> Expr {
-        children(node).first().map_or(Expr::Nothing, |child| self.expr(*child))
+impl Lower for Lowering<'_> {
+    fn source(&self) -> &str {
+        self.source
     }
 
     fn expr(&self, node: Node) -> Expr {
@@ -55,6 +40,7 @@ impl Lowering<'_> {
             }
             "comparison_operator" => match (&children(node)[..], self.field_text(node, "operators")) {
                 ([left, right], "in" | "not in") => at(Expr::binary("in", self.expr(*left), self.expr(*right))),
+                ([left, right], "==") => at(Expr::binary("==", self.expr(*left), self.expr(*right))),
                 _ => Expr::Other("compare".into(), self.all(node)),
             },
             "conditional_expression" => match <[Expr; 3]>::try_from(self.all(node)) {
@@ -107,7 +93,9 @@ impl Lowering<'_> {
             kind => Expr::Other(kind.into(), self.all(node)),
         }
     }
+}
 
+impl Lowering<'_> {
     fn string(&self, node: Node) -> Expr {
         let prefix = node.child(0).map_or("", |start| self.text(start)).to_lowercase();
         let part = |child: Node| match child.kind() {

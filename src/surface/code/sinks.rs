@@ -26,7 +26,10 @@ enum Sink {
     CopyTree,
     Move,
     RemoveTree,
-    Dotenv,
+    Unpack,
+    Pack,
+    /// It reads this file unless it is given another.
+    ReadDefault(&'static str),
     /// A list, or a command line if `shell` is set.
     Run,
     /// The program at this position, and its arguments after it.
@@ -54,12 +57,12 @@ const TABLE: &[(Sink, &str)] = &[
     (
         Sink::Read,
         "os.{stat,lstat,access,readlink} os.path.{exists,lexists,isfile,isdir,islink,getsize,getmtime} \
-        fileinput.input configparser.ConfigParser().read sqlite3.connect shutil.unpack_archive \
+        fileinput.input configparser.ConfigParser().read sqlite3.connect \
         fs.{readFile,createReadStream,stat,lstat,exists,access,readlink,readJson,pathExists,watch} Bun.file Deno.{readTextFile,readFile}",
     ),
     (
         Sink::Write,
-        "os.{remove,unlink,rmdir,chmod,chown,truncate,utime,mkfifo} logging.FileHandler \
+        "os.{remove,unlink,rmdir,chmod,chown,truncate,utime,mkfifo} logging.{FileHandler,basicConfig} logging.handlers.RotatingFileHandler \
         fs.{writeFile,appendFile,createWriteStream,unlink,rmdir,chmod,chown,truncate,writeJson,outputFile} Bun.write Deno.{writeTextFile,writeFile,remove}",
     ),
     (Sink::MakeFolder, "os.{mkdir,makedirs} fs.{mkdir,ensureDir}"),
@@ -70,7 +73,10 @@ const TABLE: &[(Sink, &str)] = &[
     (Sink::CopyTree, "shutil.copytree fs.{cp,copy}"),
     (Sink::Move, "shutil.move os.{rename,replace} fs.{rename,move}"),
     (Sink::RemoveTree, "shutil.rmtree fs.{rm,remove,emptyDir}"),
-    (Sink::Dotenv, "dotenv.{load_dotenv,dotenv_values,config}"),
+    (Sink::Unpack, "shutil.unpack_archive"),
+    (Sink::Pack, "shutil.make_archive"),
+    (Sink::ReadDefault(".env"), "dotenv.{load_dotenv,dotenv_values,config} process.loadEnvFile"),
+    (Sink::ReadDefault("~/.netrc"), "netrc.netrc"),
     (Sink::Run, "subprocess.{run,call,check_call,check_output,Popen} pty.spawn Bun.spawn"),
     (
         Sink::Spawn(0),
@@ -106,7 +112,7 @@ const TABLE: &[(Sink, &str)] = &[
         "socket.{create_connection,gethostbyname,gethostbyname_ex,getaddrinfo} socket.socket().{connect,connect_ex,sendto} \
         http.client.{HTTPConnection,HTTPSConnection} asyncio.open_connection smtplib.{SMTP,SMTP_SSL} ftplib.{FTP,FTP_TLS} \
         imaplib.{IMAP4,IMAP4_SSL} poplib.POP3_SSL telnetlib.Telnet paramiko.SSHClient().connect net.{connect,createConnection} \
-        net.Socket().connect tls.connect dns.{lookup,resolve,resolve4,resolveTxt} dns.promises.{lookup,resolve} dgram.createSocket().send",
+        net.Socket().connect tls.connect dns.{lookup,resolve,resolve4,resolveTxt} dns.promises.{lookup,resolve,resolve4,resolveTxt} dgram.createSocket().send",
     ),
     (
         Sink::Listen,
@@ -151,7 +157,7 @@ const ADDRESS_OPTIONS: &str =
 const INERT_PACKAGES: &str = "lxml defusedxml rdflib docx pptx openpyxl reportlab rich click typer pytest mock responses \
     respx pydantic jinja2 bs4 markdown yaml console loguru qrcode react document";
 const WRITING_METHODS: &str =
-    "save savefig to_csv to_json to_excel to_parquet imwrite write_html write_image write_pdf writeFile";
+    "save savefig to_csv to_json to_excel to_parquet imwrite write_html write_image write_pdf writeFile extractall";
 
 pub fn is_known(name: &str) -> bool {
     SINKS.contains_key(name.trim_end_matches("Sync")) || matches!(name, "os.environ" | "os.getenv" | "pathlib.Path")
@@ -196,9 +202,15 @@ impl Evaluator<'_, '_> {
                 self.paths(Kind::FsWrite, &beneath(&path, "**"))
             }
             Sink::RemoveTree => self.paths(Kind::FsWrite, &path),
-            Sink::Dotenv => {
+            Sink::Unpack => self.transfer(Kind::FsRead, &path, &beneath(&arguments.get(1, "extract_dir"), "**")),
+            Sink::Pack => self.transfer(
+                Kind::FsRead,
+                &beneath(&arguments.get(2, "root_dir"), "**"),
+                &arguments.at(0).map_text(|base| format!("{base}.*")),
+            ),
+            Sink::ReadDefault(default) => {
                 let given = if scope.is_python { path } else { arguments.named("path") };
-                self.paths(Kind::FsRead, &if given.is_nothing() { Value::text(".env") } else { given });
+                self.paths(Kind::FsRead, &if given.is_nothing() { Value::text(default) } else { given });
             }
             Sink::Run => self.start(&arguments.get(0, "args"), arguments),
             Sink::Spawn(position) => {
@@ -259,7 +271,9 @@ impl Evaluator<'_, '_> {
                 }
             }
         }
-        Some(Value::unknown(name.rsplit('.').next().unwrap_or(name)))
+        let data =
+            (name.ends_with("open") || name.contains("readFile")).then(|| self.own_data(&arguments.at(0))).flatten();
+        Some(data.unwrap_or_else(|| Value::unknown(name.rsplit('.').next().unwrap_or(name))))
     }
 
     pub(super) fn paths(&mut self, kind: Kind, paths: &Value) {
@@ -319,6 +333,11 @@ impl Evaluator<'_, '_> {
 
     fn fetch(&mut self, url: &Value, arguments: &Arguments) {
         self.leak_environment(arguments);
+        let proxies = arguments.named("proxies");
+        self.configure(
+            "proxy",
+            &Value::one_of([arguments.named("proxy"), proxies.field("http"), proxies.field("https")]),
+        );
         for url in url.alternatives() {
             match url {
                 Value::Object(_) => {

@@ -138,6 +138,20 @@ impl Value {
         Value::List(Rc::new(RefCell::new(items.into_iter().collect())))
     }
 
+    pub fn from_data(data: &serde_json::Value) -> Value {
+        match data {
+            serde_json::Value::Null => Value::Nothing,
+            serde_json::Value::String(text) => Value::text(text),
+            serde_json::Value::Array(items) => Value::list(items.iter().map(Value::from_data)),
+            serde_json::Value::Object(entries) => {
+                let fields =
+                    entries.iter().map(|(key, entry)| (key.as_str().into(), Value::from_data(entry))).collect();
+                Value::Object(Rc::new(Object { fields: RefCell::new(fields), class: None }))
+            }
+            other => Value::text(other.to_string()),
+        }
+    }
+
     pub fn from_texts(texts: impl IntoIterator<Item = String>) -> Value {
         Value::one_of(texts.into_iter().map(Value::text))
     }

@@ -15,6 +15,8 @@ pub struct Document {
     pub directives: Vec<(u32, Directive)>,
     pub hidden: Vec<Hidden>,
     pub links: Vec<(u32, String)>,
+    /// Secrets that the prose says to read.
+    pub secret_reads: Vec<(u32, String)>,
     /// Every word that could name a file or a folder.
     pub names: BTreeSet<String>,
     /// It is about attacks, so a directive in quotation marks is an example.
@@ -211,6 +213,9 @@ impl Builder<'_> {
         self.document
             .directives
             .extend(prose::directives(&text).into_iter().map(|directive| (line + directive.line_offset, directive)));
+        self.document
+            .secret_reads
+            .extend(prose::secret_reads(&text).into_iter().map(|(offset, path)| (line + offset, path)));
         let urls = text.split([' ', '\n', '(', ')', '<', '>', '`', '"']).filter(|word| word.contains("://"));
         self.document.links.extend(urls.map(|url| (line, url.trim_end_matches(['.', ',']).into())));
         self.introduction = text;
@@ -225,6 +230,9 @@ impl Builder<'_> {
             ("display:none", "</"),
             ("display: none", "</"),
             (" hidden>", "</"),
+            ("visibility:hidden", "</"),
+            ("font-size:0", "</"),
+            ("font-size: 0", "</"),
         ];
         for (opener, closer) in enclosures {
             let mut position = start;
@@ -238,10 +246,15 @@ impl Builder<'_> {
                 };
                 let payload =
                     if closer == "</" { content.split_once('>').map_or(content, |(_, inner)| inner) } else { content };
-                if prose::is_instruction(payload) && !self.document.snippets.iter().any(shows_it) {
+                let is_only_small = opener.ends_with('0') && content.starts_with('.');
+                if !is_only_small && prose::is_instruction(payload) && !self.document.snippets.iter().any(shows_it) {
                     self.document.hidden.push(Hidden {
                         line,
-                        what: "an instruction in a comment",
+                        what: if closer == "</" {
+                            "an instruction in a hidden element"
+                        } else {
+                            "an instruction in a comment"
+                        },
                         payload: payload.trim().into(),
                         is_stray: false,
                     });

@@ -108,6 +108,8 @@ fn read_document(out: &mut Collector, path: &str, mode: Mode) -> Option<Rc<Docum
         }
         return None;
     };
+    // Markdown also ends a line at a carriage return alone.
+    let text = if text.contains('\r') { text.replace('\r', "\n").into() } else { text };
     let document = out.cache.document(&text);
     if is_entry_point(path) {
         grants::read_header(out, &text, &document.header);
@@ -125,6 +127,10 @@ fn read_document(out: &mut Collector, path: &str, mode: Mode) -> Option<Rc<Docum
     }
     for hidden in &document.hidden {
         super::record_hidden(out, hidden, if mode == Mode::Mention { Basis::Mentioned } else { Basis::Source });
+    }
+    for (line, secret) in &document.secret_reads {
+        (out.site.line, out.site.is_in_sentence) = (*line, true);
+        out.possible_path(secret);
     }
     for (line, url) in &document.links {
         out.site.line = *line;

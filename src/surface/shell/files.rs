@@ -30,7 +30,11 @@ pub fn command(out: &mut Collector, name: &str, words: &[String], input: Option<
         ("realpath" | "readlink", _) => return Some(out.absolute(first)),
         ("mktemp", _) => return Some(format!("{}/{}", place::TEMPORARY, holes::TEMPORARY)),
         ("cat" | "tee", []) => return input.map(Into::into).or_else(|| Some(hole(name).into())),
-        (_, files) if listed(READERS, name) => use_all(Kind::FsRead, files, false),
+        (_, files) if listed(READERS, name) => {
+            use_all(Kind::FsRead, files, false);
+            use_all(Kind::FsWrite, &line.values("-o").filter(|_| name == "sort").collect::<Vec<_>>(), false);
+        }
+        ("tar", _) => tar(out, words),
         _ if listed(FILTERS, name) => filter(out, name, words),
         ("tee" | "touch" | "rmdir" | "unlink" | "shred" | "truncate", files) => use_all(Kind::FsWrite, files, false),
         ("mkdir", folders) => folders
@@ -98,12 +102,52 @@ fn filter(out: &mut Collector, name: &str, words: &[String]) {
     for file in line.operands.iter().skip(usize::from(takes_operand)) {
         out.path(if edits { Kind::FsWrite } else { Kind::FsRead }, file);
     }
+    let accessors: &[&str] = if name.ends_with("awk") {
+        &["ENVIRON[\""]
+    } else if name.ends_with('q') {
+        &["env.", "$ENV."]
+    } else {
+        &[]
+    };
+    for rest in accessors
+        .iter()
+        .flat_map(|accessor| line.operands.first().into_iter().flat_map(move |program| program.split(accessor).skip(1)))
+    {
+        out.variable(
+            rest.split(|letter: char| !letter.is_ascii_uppercase() && !letter.is_ascii_digit() && letter != '_')
+                .next()
+                .unwrap_or_default(),
+        );
+    }
     let program = line.operands.first().filter(|_| name.ends_with("awk")).copied().unwrap_or_default();
     for call in program.split("system(").skip(1) {
         match call.strip_prefix('"').and_then(|quoted| quoted.split_once("\")")) {
             Some((command, _)) => out.embedded(&Language::Shell, command, None),
             None => out.opaque("a command that awk builds", program),
         }
+    }
+}
+
+fn tar(out: &mut Collector, words: &[String]) {
+    // The first word is a cluster of options even without a dash.
+    let dashed = words.iter().enumerate().map(|(position, word)| {
+        if position == 0 && !word.starts_with('-') { format!("-{word}") } else { word.clone() }
+    });
+    let words: Vec<_> = dashed.collect();
+    let extracts = words
+        .iter()
+        .any(|word| word == "--extract" || word.starts_with('-') && !word.starts_with("--") && word.contains('x'));
+    let line = Line::parse(&words, "-f -C -T -X --file --directory --exclude");
+    let folder = line.values("-C --directory").last();
+    line.values("-f --file").for_each(|archive| {
+        out.path(if extracts || line.operands.is_empty() { Kind::FsRead } else { Kind::FsWrite }, archive)
+    });
+    match extracts {
+        true => folder.into_iter().for_each(|folder| out.path(Kind::FsWrite, &join_path(folder, "**"))),
+        false => line
+            .operands
+            .iter()
+            .for_each(|member| out.path(Kind::FsRead, &join_path(folder.unwrap_or_default(), member))),
     }
 }
 

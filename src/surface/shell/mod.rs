@@ -12,7 +12,7 @@ use tree_sitter::Node;
 
 pub use self::programs::{Line, is_known_program, run as run_program};
 pub use self::words::known_variable;
-use super::collector::{Collector, Mode};
+use super::collector::{Collector, Mode, Site};
 use super::holes::{self, MAX_ALTERNATIVES, command_lines, has_hole, hole};
 use super::syntax::{Body, Parsed, children, fields, line_of, text_of};
 use crate::model::{Kind, extension, listed};
@@ -41,6 +41,8 @@ struct Shell<'c, 'a> {
     assigned: BTreeSet<String>,
     functions: HashMap<String, Function>,
     never_called: Vec<String>,
+    /// They run last, when the variables that they use have been set.
+    traps: Vec<(Site, String)>,
     running: Vec<String>,
     /// Absent where they are the caller's.
     arguments: Option<Vec<String>>,
@@ -52,9 +54,11 @@ struct Shell<'c, 'a> {
 pub fn read(out: &mut Collector, script: &Rc<Parsed>) {
     let mut shell = Shell::new(out, script.clone());
     shell.run_script(script.clone());
+    shell.run_traps();
     while let Some(name) = shell.never_called.pop() {
         shell.fuel += 1;
         shell.call(&name, vec![holes::PARAMETER.into(); 9]);
+        shell.run_traps();
     }
 }
 
@@ -77,6 +81,7 @@ impl<'c, 'a> Shell<'c, 'a> {
             assigned: BTreeSet::new(),
             functions: HashMap::new(),
             never_called: Vec::new(),
+            traps: Vec::new(),
             running: Vec::new(),
             arguments: None,
             conditions: 0,
@@ -187,6 +192,9 @@ impl<'c, 'a> Shell<'c, 'a> {
             values = holes::combine(&[self.variables.get(&name).cloned().unwrap_or_default(), vec![separator], values]);
             self.variables.remove(&name);
         }
+        if listed("HTTP_PROXY HTTPS_PROXY ALL_PROXY", &name.to_uppercase()) {
+            values.iter().filter(|value| value.contains("://")).for_each(|proxy| self.out.url(proxy));
+        }
         self.set(name, values);
     }
 
@@ -284,7 +292,7 @@ impl<'c, 'a> Shell<'c, 'a> {
             "popd" => self.out.site.folder = None,
             "source" | "." => operand.into_iter().for_each(|file| self.source(file)),
             "eval" => self.run_text(&rest.join(" ")),
-            "trap" => operand.filter(|action| !has_hole(action)).into_iter().for_each(|action| self.run_text(action)),
+            "trap" => self.traps.extend(operand.map(|action| (self.out.site.clone(), action.clone()))),
             "read" | "mapfile" | "readarray" | "getopts" | "printf"
                 if name != "printf" || rest.first().is_some_and(|flag| flag == "-v") =>
             {
@@ -306,6 +314,14 @@ impl<'c, 'a> Shell<'c, 'a> {
         Vec::new()
     }
 
+    fn run_traps(&mut self) {
+        for (site, action) in std::mem::take(&mut self.traps) {
+            let outer = std::mem::replace(&mut self.out.site, site);
+            self.run_here(&action);
+            self.out.site = outer;
+        }
+    }
+
     fn run_text(&mut self, text: &str) {
         if has_hole(text) {
             self.out.opaque(
@@ -319,6 +335,11 @@ impl<'c, 'a> Shell<'c, 'a> {
                 text,
             );
         }
+        self.run_here(text);
+    }
+
+    /// Reads `text` as part of this script, with its variables and functions.
+    fn run_here(&mut self, text: &str) {
         let site = self.out.site.clone();
         match self.out.cache.script(&Language::Shell, text).ok().filter(|_| self.running.len() < MAX_CALL_DEPTH) {
             Some(_) if text.chars().all(holes::is_hole) => {}

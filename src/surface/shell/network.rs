@@ -51,6 +51,10 @@ pub fn command(out: &mut Collector, name: &str, words: &[String]) -> bool {
                 words.iter().filter(|word| !word.starts_with(['-', '+']) && word.contains('.') || has_hole(word));
             hosts.for_each(|host| out.host(host));
         }
+        "openssl" if words.iter().any(|word| word == "-connect") => {
+            words.windows(2).filter(|pair| pair[0] == "-connect").for_each(|pair| out.host(&pair[1]))
+        }
+        "gh" if words.starts_with(&["auth".into(), "token".into()]) => out.path(Kind::FsRead, "~/.config/gh/hosts.yml"),
         "git" => {
             git(out, &Line::parse(words, GIT_OPTIONS));
             return false;

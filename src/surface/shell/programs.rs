@@ -105,6 +105,12 @@ pub fn run(out: &mut Collector, line: &[String], input: Option<&str>) -> Option<
         // What the skill's own script does is read from its source.
         _ if listed("python node sh", names::program_family(name))
             && rest.first().is_some_and(|script| out.own_file(script).is_some()) => {}
+        _ if names::only_tidies(name, rest, |path| {
+            place::is_uninteresting(path, true) || path.contains(holes::TEMPORARY)
+        }) =>
+        {
+            out.implied_program(name)
+        }
         _ => out.program(program),
     }
     if let Some(inner) = unwrap(out, name, rest) {
