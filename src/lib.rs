@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 pub mod cli;
+pub mod confined;
 pub mod diff;
 pub mod doctor;
 pub mod emit;
@@ -18,4 +19,5 @@ pub mod report;
 pub mod review;
 pub mod skill;
 pub mod source;
+pub mod storage;
 pub mod surface;

@@ -11,21 +11,23 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Outcome, Plan, cgroup, sys};
 
-/// From the controller to the supervisor.
+/// From the controller to the supervisor. It comes with the command's stdin, unless the plan's text is all of that.
 #[derive(Serialize, Deserialize)]
 pub struct Job {
     pub plan: Plan,
     pub filter: Vec<u8>,
     pub cgroup: Option<cgroup::Parent>,
+    /// The controller rewrites the first area while the command runs, so its changes are not the command's.
+    pub shares_first_area: bool,
 }
 
 /// From the supervisor to the controller.
 #[derive(Serialize, Deserialize)]
 pub enum Progress {
-    /// Comes with unbound sockets of the sandbox's network: this many for TCP, then the rest for UDP.
-    Sockets {
-        streams: usize,
-    },
+    /// Comes with the areas' file system, and with unbound sockets of the sandbox's network.
+    Ready,
+    /// The command has started, under this id of the controller's PID namespace.
+    Started(i32),
     /// The command is stopped until the controller answers.
     Network(NetworkNeed),
     Finished(Result<Box<Outcome>, Error>),

@@ -22,10 +22,10 @@ mod sys;
 mod trace;
 mod tree;
 
-pub use controller::{CgroupUse, Runner, SUPERVISOR_ARGUMENT, usable_cpus};
+pub use controller::{CgroupUse, Partner, Reply, Runner, SUPERVISOR_ARGUMENT, usable_cpus};
 pub use error::{Error, Step};
-pub use network::{NAME_SERVER, Traffic, Transmission};
+pub use network::{Gate, NAME_SERVER, Traffic, Transmission};
 pub use outcome::{Access, Action, Address, Change, Ending, Event, Isolation, Limit, LimitKind, Outcome, Process};
-pub use plan::{Area, Bind, LABEL_PREFIX, Limits, NOTE_PREFIX, Plan, Writable};
+pub use plan::{Area, Bind, LABEL_PREFIX, Limits, Live, Mount, NOTE_PREFIX, Plan, Source, Writable};
 pub use process::supervisor::main as supervisor_main;
 pub use tree::{Node, Tree, unpack};

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use nix::fcntl::{OFlag, open};
@@ -12,7 +13,7 @@ use nix::unistd::{chdir, pivot_root};
 
 use crate::error::{During, Error, Result, Step};
 use crate::tree::{self, Node, Tree};
-use crate::{Plan, Writable, sys};
+use crate::{Area, Plan, Source, Writable, sys};
 
 /// Where the new root is assembled. It covers the host's folder in our mount namespace only.
 const STAGE: &str = "/tmp";
@@ -36,6 +37,7 @@ enum Operation<'a> {
     BindHost { host: &'a str, at: &'a str },
     Bind { from: String, at: String },
     ReadOnly { at: &'a str, recursive: bool },
+    Unopenable { at: String, is_folder: bool },
 }
 
 /// Area number `index` is the folder of that name in the scratch file system.
@@ -58,24 +60,53 @@ fn operations(plan: &Plan) -> Result<Vec<Operation<'_>>> {
     ];
     list.extend(DEVICES.map(|device| BindHost { host: device, at: device }));
     list.extend(DEVICE_LINKS.map(|(at, target)| Link { at, target }));
+    let mut placed: Vec<(&str, Vec<Operation>)> = Vec::new();
     for (index, area) in plan.areas.iter().enumerate() {
         list.push(Unpack { tree: &area.seed, at: scratch_path(index) });
-        list.push(Bind { from: scratch_path(index), at: area.path.clone() });
-        let Writable::Only(names) = &area.writable else { continue };
-        for name in names {
-            // Mounting follows links, and until the pivot a link leads into the host.
-            if !matches!(area.seed.get(name), Some(Node::File { .. })) && !tree::has_folder(&area.seed, name) {
-                return Err(Error::new(Step::Mounts, format_args!("{name} is no file or folder of {}", area.path)));
-            }
-            list.push(Bind { from: format!("{}/{name}", scratch_path(index)), at: format!("{}/{name}", area.path) });
-        }
-        list.push(ReadOnly { at: &area.path, recursive: false });
+        placed.push((&area.path, area_operations(index, area)?));
     }
+    let read_only = |at| ReadOnly { at, recursive: true };
     for bind in &plan.binds {
-        list.push(BindHost { host: &bind.host, at: &bind.inside });
-        list.push(ReadOnly { at: &bind.inside, recursive: true });
+        placed.push((&bind.inside, vec![BindHost { host: &bind.host, at: &bind.inside }, read_only(&bind.inside)]));
     }
+    if let Some(live) = &plan.live {
+        let nothing = |is_folder| format!("{SCRATCH}/nothing-{is_folder}");
+        list.extend([true, false].map(|is_folder| Unopenable { at: nothing(is_folder), is_folder }));
+        // The caller may be root, who owns the kernel's settings and the device files.
+        list.extend(DEVICES.into_iter().chain(["/proc"]).map(read_only));
+        for crate::Mount { at, source } in &live.mounts {
+            let operations = match source {
+                Source::Host { path, writable: true } => vec![BindHost { host: path, at }],
+                Source::Host { path, .. } => vec![BindHost { host: path, at }, read_only(at)],
+                Source::Area(index) => vec![Bind { from: scratch_path(*index), at: at.clone() }, read_only(at)],
+                Source::Nothing { is_folder } => {
+                    vec![Bind { from: nothing(*is_folder), at: at.clone() }, read_only(at)]
+                }
+            };
+            placed.push((at, operations));
+        }
+    }
+    // A mount covers whatever was mounted beneath its place before.
+    placed.sort_by_key(|(at, _)| at.matches('/').count());
+    list.extend(placed.into_iter().flat_map(|(_, operations)| operations));
     list.push(Unpack { tree: &plan.root, at: "/".into() });
+    Ok(list)
+}
+
+fn area_operations(index: usize, area: &Area) -> Result<Vec<Operation<'_>>> {
+    let mut list = vec![Operation::Bind { from: scratch_path(index), at: area.path.clone() }];
+    let Writable::Only(names) = &area.writable else { return Ok(list) };
+    for name in names {
+        // Mounting follows links, and until the pivot a link leads into the host.
+        if !matches!(area.seed.get(name), Some(Node::File { .. })) && !tree::has_folder(&area.seed, name) {
+            return Err(Error::new(Step::Mounts, format_args!("{name} is no file or folder of {}", area.path)));
+        }
+        list.push(Operation::Bind {
+            from: format!("{}/{name}", scratch_path(index)),
+            at: format!("{}/{name}", area.path),
+        });
+    }
+    list.push(Operation::ReadOnly { at: &area.path, recursive: false });
     Ok(list)
 }
 
@@ -104,7 +135,9 @@ impl<'a> Layout<'a> {
                 Operation::Mount { kind: "proc", at, .. } => (Step::Proc, *at),
                 Operation::Mount { at, .. } | Operation::Link { at, .. } => (Step::Mounts, *at),
                 Operation::BindHost { at, .. } | Operation::ReadOnly { at, .. } => (Step::Mounts, *at),
-                Operation::Unpack { at, .. } | Operation::Bind { at, .. } => (Step::Mounts, at.as_str()),
+                Operation::Unpack { at, .. } | Operation::Bind { at, .. } | Operation::Unopenable { at, .. } => {
+                    (Step::Mounts, at.as_str())
+                }
             };
             carry_out(operation, source.as_ref(), &staged(at)).during(step, at)?;
         }
@@ -132,7 +165,13 @@ fn carry_out(operation: &Operation, source: Option<&OwnedFd>, at: &Path) -> io::
             bind(Path::new(&format!("/proc/self/fd/{}", source.as_raw_fd())), at)
         }
         Operation::Bind { from, .. } => bind(&staged(from), at),
-        Operation::ReadOnly { recursive, .. } => Ok(sys::make_read_only(at, *recursive)?),
+        Operation::ReadOnly { at: inside, recursive } => {
+            Ok(sys::make_read_only(at, *recursive, DEVICES.contains(inside))?)
+        }
+        Operation::Unopenable { is_folder, .. } => {
+            if *is_folder { fs::create_dir(at) } else { fs::write(at, "") }?;
+            fs::set_permissions(at, fs::Permissions::from_mode(0o000))
+        }
     }
 }
 
@@ -154,7 +193,7 @@ fn pivot() -> io::Result<()> {
     chdir("/")?;
     umount2(SCRATCH, MntFlags::MNT_DETACH)?;
     fs::remove_dir(SCRATCH)?;
-    Ok(sys::make_read_only(Path::new("/"), false)?)
+    Ok(sys::make_read_only(Path::new("/"), false, false)?)
 }
 
 fn staged(inside: &str) -> PathBuf {
@@ -168,7 +207,7 @@ fn handle(path: &Path, flags: OFlag) -> Result<OwnedFd> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Area, Bind};
+    use crate::Bind;
 
     #[test]
     fn every_host_path_becomes_read_only() {

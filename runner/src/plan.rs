@@ -1,6 +1,7 @@
 //! Everything that one run is given.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,49 @@ pub struct Plan {
     pub cpu: Option<usize>,
     /// Ends the run once it has listened on a port and then done nothing for this long.
     pub idle_server_timeout: Option<Duration>,
+    /// Present for real work, as opposed to a review.
+    pub live: Option<Live>,
+}
+
+/// A run with the caller's uid, stdio and signals, in real folders. Only calls that fail are kept as events.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Live {
+    pub mounts: Vec<Mount>,
+    /// Whether a path, with all below it, may be changed; the longest that fits decides. The tracer applies these,
+    /// which a racing thread can fool, so they are for what a mount cannot cover: names that do not exist yet.
+    pub write_rules: BTreeMap<String, bool>,
+    /// The only paths, with all below them, whose changes are reported.
+    pub kept: Vec<String>,
+}
+
+impl Live {
+    pub(crate) fn forbids_change(&self, path: &str) -> bool {
+        Path::new(path).ancestors().find_map(|above| self.write_rules.get(above.to_str()?)) == Some(&false)
+    }
+
+    pub(crate) fn leads_to_writable(&self, folder: &str) -> bool {
+        self.write_rules.iter().any(|(path, allowed)| *allowed && Path::new(path).starts_with(folder))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mount {
+    pub at: String,
+    pub source: Source,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Source {
+    Host {
+        path: String,
+        writable: bool,
+    },
+    /// The area with this index once more, read-only.
+    Area(usize),
+    /// Something empty that nobody may open.
+    Nothing {
+        is_folder: bool,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -67,6 +111,21 @@ pub struct Limits {
     pub output_bytes: usize,
     /// Distinct events; repeats are free.
     pub events: usize,
+}
+
+impl Limits {
+    /// Bounds that no real work comes near.
+    pub fn generous() -> Self {
+        Limits {
+            time: Duration::from_secs(1 << 30),
+            memory_bytes: 1 << 46,
+            tasks: 1 << 20,
+            cpu_percent: 100_000,
+            written_bytes: 1 << 46,
+            written_files: 1 << 30,
+            ..Limits::default()
+        }
+    }
 }
 
 impl Default for Limits {

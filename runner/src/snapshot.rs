@@ -5,6 +5,7 @@ use std::ffi::CStr;
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::Path;
 
 use nix::dir::Dir;
 use nix::fcntl::{AtFlags, OFlag, openat, readlinkat};
@@ -19,17 +20,23 @@ const MAX_DEPTH: usize = 128;
 pub struct Snapshot {
     pub changes: Vec<Change>,
     /// Seeded files that the kernel marked as read. No race with the tracer can hide these.
-    pub read: Vec<String>,
+    pub read: BTreeSet<String>,
     pub holes: BTreeSet<String>,
     /// Hard links and sparse files can hold more than the file system's size.
     bytes_left: u64,
+    only: Option<Vec<String>>,
 }
 
-pub fn take(scratch: BorrowedFd, plan: &Plan) -> Snapshot {
+/// The first `skipped` areas are left out.
+pub fn take(scratch: BorrowedFd, plan: &Plan, skipped: usize) -> Snapshot {
     let seeded = plan.areas.iter().flat_map(|area| area.seed.values()).filter_map(Node::content);
     let bytes_left = plan.limits.written_bytes + seeded.map(|content| content.len() as u64).sum::<u64>();
-    let mut snapshot = Snapshot { bytes_left, ..Snapshot::default() };
-    for (index, area) in plan.areas.iter().enumerate() {
+    let mut snapshot =
+        Snapshot { bytes_left, only: plan.live.as_ref().map(|live| live.kept.clone()), ..Snapshot::default() };
+    for (index, area) in plan.areas.iter().enumerate().skip(skipped) {
+        if !snapshot.is_wanted(&area.path) {
+            continue;
+        }
         let mut present = BTreeSet::new();
         let walked = std::ffi::CString::new(index.to_string())
             .map_err(io::Error::other)
@@ -47,6 +54,11 @@ pub fn take(scratch: BorrowedFd, plan: &Plan) -> Snapshot {
 }
 
 impl Snapshot {
+    fn is_wanted(&self, path: &str) -> bool {
+        let is_related = |kept: &String| Path::new(path).starts_with(kept) || Path::new(kept).starts_with(path);
+        self.only.as_ref().is_none_or(|only| only.iter().any(is_related))
+    }
+
     fn walk(
         &mut self,
         parent: BorrowedFd,
@@ -67,6 +79,10 @@ impl Snapshot {
             }
             let relative = format!("{prefix}{}", name.to_string_lossy());
             let path = format!("{}/{relative}", area.path);
+            if !self.is_wanted(&path) {
+                present.insert(relative);
+                continue;
+            }
             let status = fstatat(&folder, name, AtFlags::AT_SYMLINK_NOFOLLOW)?;
             let now = self.node(folder.as_fd(), name, &status)?;
             let before = if has_folder(&area.seed, &relative) { Some(&Node::Folder) } else { area.seed.get(&relative) };
@@ -76,7 +92,7 @@ impl Snapshot {
             if before != Some(&now) {
                 self.changes.push(Change { path, existed: before.is_some(), now: Some(now) });
             } else if now.content().is_some() && status.st_atime != 0 {
-                self.read.push(path);
+                self.read.insert(path);
             }
             present.insert(relative);
         }

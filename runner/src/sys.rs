@@ -123,8 +123,9 @@ pub fn landlock_abi() -> Result<u32> {
 }
 
 /// Makes a mount read-only, with those beneath it if `recursive`. Unlike a remount it keeps locked flags.
-pub fn make_read_only(path: &Path, recursive: bool) -> Result<()> {
-    let attr_set = libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NOSUID | libc::MOUNT_ATTR_NODEV;
+pub fn make_read_only(path: &Path, recursive: bool, is_device: bool) -> Result<()> {
+    let attr_set =
+        libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NOSUID | if is_device { 0 } else { libc::MOUNT_ATTR_NODEV };
     let change = libc::mount_attr { attr_set, attr_clr: 0, propagation: 0, userns_fd: 0 };
     let flags = if recursive { libc::AT_RECURSIVE } else { 0 };
     let result = path.with_nix_path(|path| {

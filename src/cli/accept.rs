@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::approval::{ApprovalFlags, approving_command, obstacles};
 use super::arguments::ReviewFlags;
-use super::console_io::{complain, print};
-use super::pins::{DRIFT, LockFlag, answer, describe_drift, existing_pin, keep_content, portable_origin, refuse_drift};
+use super::console_io::{answer, complain, print};
+use super::pins::{DRIFT, LockFlag, describe_drift, existing_pin, keep_content, portable_origin, refuse_drift};
 use super::{ERROR, session};
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, cache, placement};
@@ -35,6 +35,7 @@ impl Move<'_> {
     /// Returns the exit code and the JSON. Text is printed as it goes, since questions may follow it.
     fn attempt(mut self, review: &ReviewFlags, approvals: Option<&ApprovalFlags>, json: bool) -> Result<(u8, Value)> {
         self.old.provenance.signer = self.pin.signer.clone();
+        self.old.provenance.declared = self.pin.declared.clone();
         self.new.name = self.name.into();
         let inputs = [&self.old, &self.new].iter().filter_map(|skill| skill.folder.clone()).collect();
         let mut outcome = session::review(review, ReportKind::Comparison, inputs, |reviewer| {

@@ -8,8 +8,8 @@ use clap::Args;
 
 use super::approval::obstacles;
 use super::arguments::ReviewFlags;
-use super::console_io::{ask, can_ask, confirm, inform, print};
-use super::pins::{DRIFT, LockFlag, answer, keep_content, pin_name, portable_origin};
+use super::console_io::{answer, ask, can_ask, confirm, inform, print};
+use super::pins::{DRIFT, LockFlag, keep_content, pin_name, portable_origin};
 use super::session;
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, installed, placement};

@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, value_parser};
 
 use crate::exercise::scenario::{self, CPU_PERCENT, MEMORY_MIB, RunnerKind, TASKS_MAX};
 use crate::observe::RunnerOptions;
-use crate::policy::Policy;
+use crate::policy::{self, Policy};
 use crate::review::Options;
 use crate::skill::Skill;
 use crate::skill::collection::Collection;
+use crate::skill::folder::holds_skill;
 use crate::source::spec::Spec;
 use crate::source::{self, Trust};
 
@@ -55,6 +56,35 @@ impl RunnerFlags {
 }
 
 #[derive(Args, Clone)]
+pub struct PolicyFlag {
+    /// What is always allowed or denied [default: the nearest skillgate.toml]
+    #[arg(long, value_name = "FILE")]
+    pub policy: Option<PathBuf>,
+}
+
+impl PolicyFlag {
+    pub fn locate(&self) -> Option<PathBuf> {
+        policy::file::locate(self.policy.as_deref())
+    }
+
+    /// `judged` are the folders that it will be applied to.
+    pub fn load(&self, judged: &[PathBuf]) -> Result<Policy> {
+        let file = self.locate();
+        if let Some(real) = file.as_ref().and_then(|file| file.canonicalize().ok()) {
+            let mut judged = judged.iter().filter_map(|folder| folder.canonicalize().ok());
+            let is_own =
+                judged.any(|folder| real.ancestors().any(|above| above.starts_with(&folder) && holds_skill(above)));
+            ensure!(
+                !is_own,
+                "{} lies inside the skill, which must not set its own rules; name another with --policy",
+                real.display()
+            );
+        }
+        policy::file::load(file.as_deref())
+    }
+}
+
+#[derive(Args, Clone)]
 pub struct ReviewFlags {
     /// Run this scenario or suite instead of commands worked out from the skill
     #[arg(long, value_name = "FILE")]
@@ -68,9 +98,8 @@ pub struct ReviewFlags {
     /// Be INCONCLUSIVE if any changed script did not run
     #[arg(long)]
     pub require_run: bool,
-    /// What is always allowed or denied [default: the nearest skillgate.toml]
-    #[arg(long, value_name = "FILE")]
-    pub policy: Option<PathBuf>,
+    #[command(flatten)]
+    pub policy: PolicyFlag,
     /// A new or empty folder for the reports [default: one under $XDG_STATE_HOME/skillgate]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
@@ -81,10 +110,11 @@ pub struct ReviewFlags {
 }
 
 impl ReviewFlags {
-    pub fn options(&self) -> Result<Options> {
+    /// `inputs` are the folders under review.
+    pub fn options(&self, inputs: &[PathBuf]) -> Result<Options> {
         Ok(Options {
             scenarios: self.scenario.as_deref().map(scenario::load).transpose()?.unwrap_or_default(),
-            policy: Policy::load(self.policy.as_deref())?,
+            policy: self.policy.load(inputs)?,
             static_only: self.static_only,
             require_run: self.require_run,
             runner: self.runner.options(),

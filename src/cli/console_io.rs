@@ -20,6 +20,10 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
+pub fn answer(json: bool, document: &impl serde::Serialize, text: &str) -> Result<()> {
+    if json { print(&crate::report::json(document)?) } else { print(text) }
+}
+
 pub fn complain(error: &anyhow::Error) {
     let label = console::style("error").for_stderr().red().bold();
     let _ = writeln!(io::stderr(), "{label}: {}", printable(&format!("{error:#}")));

@@ -8,6 +8,8 @@ mod assess;
 mod compare;
 mod console_io;
 mod doctor;
+mod hook;
+mod init;
 mod pin;
 mod pins;
 mod run;
@@ -53,10 +55,21 @@ enum Command {
     Update(accept::Update),
     Run(run::Run),
     Install(pin::Install),
+    Init(init::Init),
     Merge(compare::Merge),
     Emit(assess::Emit),
     Scenario(scenario::Scenario),
     Doctor(doctor::Doctor),
+}
+
+/// The exit code for our own failure. It is taken from the words as typed, so that it also serves a usage error.
+fn failure_code() -> u8 {
+    let words: Vec<_> = std::env::args_os().skip(1).filter(|word| word != "--json").collect();
+    match words.first().and_then(|word| word.to_str()) {
+        Some("hook" | "claude-hook") => hook::BLOCK,
+        Some("run") if words.iter().any(|word| word == "--") => run::NOT_RUN,
+        _ => ERROR,
+    }
 }
 
 pub fn main() -> ExitCode {
@@ -65,7 +78,7 @@ pub fn main() -> ExitCode {
         Err(error) => {
             let _ = error.print();
             // clap's own code for a usage error is 2, which here means HOLD.
-            return if error.use_stderr() { ERROR.into() } else { ExitCode::SUCCESS };
+            return if error.use_stderr() { failure_code().into() } else { ExitCode::SUCCESS };
         }
     };
     let result = match command {
@@ -78,6 +91,7 @@ pub fn main() -> ExitCode {
         Command::Update(command) => command.run(json),
         Command::Run(command) => command.run(json),
         Command::Install(command) => command.run(json),
+        Command::Init(command) => command.run(json),
         Command::Merge(command) => command.run(json),
         Command::Emit(command) => command.run(json),
         Command::Scenario(command) => command.run(json),
@@ -85,7 +99,7 @@ pub fn main() -> ExitCode {
     };
     ExitCode::from(result.unwrap_or_else(|error| {
         complain(&error);
-        ERROR
+        failure_code()
     }))
 }
 

@@ -1,13 +1,14 @@
 //! `skillgate pin` and `skillgate install`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args};
 use serde_json::json;
 
 use super::arguments::SourceFlags;
-use super::pins::{LockFlag, answer, existing_pin, keep_content, pin_name, portable_origin, refuse_drift};
+use super::console_io::answer;
+use super::pins::{LockFlag, existing_pin, keep_content, pin_name, portable_origin, refuse_drift};
 use crate::exercise::subject::Subject;
 use crate::lock::file::LockPath;
 use crate::lock::{self, Pin, installed, placement};
@@ -133,8 +134,8 @@ impl Install {
             return refuse_drift(&name, &pin, &skill, json);
         }
         let target = self.store.join(&skill.digest);
-        let _only_writer =
-            lock_folder(&self.store).with_context(|| format!("cannot use the store {}", self.store.display()))?;
+        let _only_writer = crate::storage::lock_folder(&self.store)
+            .with_context(|| format!("cannot use the store {}", self.store.display()))?;
         if !target.exists() {
             placement::place(&skill, &target, || Ok(()))?;
         }
@@ -147,10 +148,4 @@ impl Install {
         answer(json, &json!({"status": "INSTALLED", "name": name, "sha256": skill.digest, "path": target}), &text)
             .map(|()| 0)
     }
-}
-
-fn lock_folder(folder: &Path) -> std::io::Result<std::fs::File> {
-    std::fs::create_dir_all(folder)?;
-    let handle = std::fs::File::open(folder)?;
-    handle.lock().map(|()| handle)
 }

@@ -6,11 +6,10 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde_json::json;
 
-use super::console_io::{print, warn};
+use super::console_io::{answer, warn};
 use crate::lock::file::LockPath;
 use crate::lock::{self, Lockfile, Pin, cache, drift, placement};
 use crate::model::text::printable;
-use crate::report;
 use crate::skill::{Origin, Skill};
 
 pub const DRIFT: u8 = 2;
@@ -104,8 +103,4 @@ pub fn refuse_drift(name: &str, pin: &Pin, skill: &Skill, json: bool) -> Result<
         &format!("DRIFT  {} is not the pinned version of {}\n{text}", printable(&skill.source), printable(name)),
     )
     .map(|()| DRIFT)
-}
-
-pub fn answer(json: bool, document: &impl serde::Serialize, text: &str) -> Result<()> {
-    if json { print(&report::json(document)?) } else { print(text) }
 }

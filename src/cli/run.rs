@@ -1,38 +1,56 @@
-//! `skillgate run`: does a scenario's task once, with the copy that was just verified.
+//! `skillgate run`: real work, or a scenario's task, with the copy of a skill that was just verified.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::Args;
 use serde_json::json;
 
-use super::arguments::RunnerFlags;
-use super::console_io::Progress;
-use super::pins::{LockFlag, answer, existing_pin, refuse_drift};
+use super::arguments::{PolicyFlag, RunnerFlags};
+use super::console_io::{Progress, answer, inform};
+use super::pins::{LockFlag, describe_drift, existing_pin, refuse_drift};
+use crate::confined::{Grants, Work};
+use crate::exercise::subject::Subject;
 use crate::exercise::watched::Watched;
 use crate::exercise::{Version, scenario, scripted};
-use crate::model::Status;
-use crate::model::text::printable;
+use crate::lock::Pin;
+use crate::model::text::{command_line, printable};
+use crate::model::{Pattern, Status};
 use crate::report::{self, out_folder};
 use crate::review::{Options, Reviewer};
 use crate::skill::folder;
 
-/// Run a scenario's task with a pinned skill, refusing if the skill has drifted
+/// What `run -- COMMAND` exits with when the fault is not the command's, as `env` and `docker run` do.
+pub const NOT_RUN: u8 = 125;
+const MAX_REFUSALS_SHOWN: usize = 20;
+
+/// Run a command with a pinned skill, confined to the project and to what was accepted
 #[derive(Args)]
-#[command(
-    after_help = "Example:\n  skillgate run --skill examples/v1 --name invoices --scenario examples/task/scenario.json"
-)]
+#[command(after_help = "\
+With a COMMAND, the exit code is the command's, or 125 if skillgate refuses or fails.
+
+Examples:
+  skillgate run --skill .claude/skills/invoices -- python3 /skill/scripts/total.py
+  skillgate run --skill examples/v1 --name invoices --scenario examples/task/scenario.json")]
 pub struct Run {
     #[arg(long, value_name = "DIR")]
     skill: PathBuf,
     /// The pin [default: the skill's folder]
     #[arg(long)]
     name: Option<String>,
-    #[arg(long, value_name = "FILE")]
-    scenario: PathBuf,
-    /// A new or empty folder for the evidence [default: one under $XDG_STATE_HOME/skillgate]
-    #[arg(long, value_name = "DIR")]
+    /// Grant this too, such as net.egress:api.example.com, env.read:NAME or fs.read:~/data
+    #[arg(long, value_name = "EFFECT", conflicts_with = "scenario")]
+    allow: Vec<Pattern>,
+    /// Instead of a command, do this scenario's task once in a review's sandbox
+    #[arg(long, value_name = "FILE", required_unless_present = "command", conflicts_with = "command")]
+    scenario: Option<PathBuf>,
+    /// A new or empty folder for the scenario's evidence [default: one under $XDG_STATE_HOME/skillgate]
+    #[arg(long, value_name = "DIR", conflicts_with = "command")]
     out: Option<PathBuf>,
+    #[arg(last = true)]
+    command: Vec<String>,
+    #[command(flatten)]
+    policy: PolicyFlag,
     #[command(flatten)]
     lock: LockFlag,
     #[command(flatten)]
@@ -41,15 +59,66 @@ pub struct Run {
 
 impl Run {
     pub fn run(self, json: bool) -> Result<u8> {
+        match &self.scenario {
+            Some(file) => self.run_scenario(file, json),
+            None => self.run_command(json),
+        }
+    }
+
+    /// Stdout is the command's, so all that we have to say goes to stderr.
+    fn run_command(self, json: bool) -> Result<u8> {
+        let (skill, lock) = (folder::freeze(&self.skill)?, self.lock.open()?);
+        let (name, mut pin) = existing_pin(&lock, self.name.as_deref(), &skill)?;
+        if skill.digest != pin.sha256 {
+            let differences = describe_drift(&pin, &skill).1;
+            bail!(
+                "DRIFT: {} is not the pinned version of {name} ({}); review it with `skillgate accept`",
+                skill.source,
+                differences.lines().map(str::trim).collect::<Vec<_>>().join(", ")
+            );
+        }
+        // The Node implementation recorded no surface.
+        if pin.files.is_empty() {
+            pin = Pin::new(&skill, &Subject::read(None, &skill).new_reading.surface, &pin.basis);
+        }
+        let here = std::env::current_dir()?;
+        let is_too_wide =
+            |folder: &PathBuf| std::env::home_dir().is_some_and(|home| home == *folder) || folder.parent().is_none();
+        let work = Work {
+            skill: &skill,
+            project: Some(lock.project()).filter(|folder| !is_too_wide(folder)).unwrap_or(here),
+            settings: self.policy.locate().into_iter().chain([lock.file]).collect(),
+            grants: Grants::new(&name, &pin.surface, self.allow, self.policy.load(&[self.skill])?),
+            options: self.runner.options(),
+            command: self.command,
+        };
+        let done = work.run()?;
+        if json {
+            inform(
+                &json!({"status": "EXECUTED", "name": name, "code": done.code, "refusals": done.refusals}).to_string(),
+            );
+            return Ok(done.code);
+        }
+        for refusal in done.refusals.iter().take(MAX_REFUSALS_SHOWN) {
+            let remedy =
+                refusal.allow.as_ref().map(|effect| format!("; to let it: --allow {}", command_line(&[effect])));
+            inform(&format!("skillgate: refused: {}{}", refusal.what, remedy.unwrap_or_default()));
+        }
+        if done.refusals.len() > MAX_REFUSALS_SHOWN {
+            inform(&format!("skillgate: refused {} more; --json lists them", done.refusals.len() - MAX_REFUSALS_SHOWN));
+        }
+        Ok(done.code)
+    }
+
+    fn run_scenario(&self, file: &Path, json: bool) -> Result<u8> {
         let skill = folder::freeze(&self.skill)?;
         let (name, pin) = existing_pin(&self.lock.open()?, self.name.as_deref(), &skill)?;
         if skill.digest != pin.sha256 {
             return refuse_drift(&name, &pin, &skill, json);
         }
-        let options =
-            Options { scenarios: scenario::load(&self.scenario)?, runner: self.runner.options(), ..Options::default() };
+        let options = Options { scenarios: scenario::load(file)?, runner: self.runner.options(), ..Options::default() };
         let inputs: Vec<_> =
-            options.scenarios.iter().flat_map(|scenario| scenario.inputs.clone()).chain([self.skill]).collect();
+            options.scenarios.iter().flat_map(|scenario| scenario.inputs.clone()).chain([self.skill.clone()]).collect();
         let (out, progress, unwatched) =
             (out_folder::prepare(self.out.as_deref(), &inputs)?, Progress::new(), Watched::new());
         let show = |activity: &str| progress.show(activity);

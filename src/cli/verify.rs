@@ -9,7 +9,8 @@ use console::style;
 use serde::Serialize;
 
 use super::arguments::SourceFlags;
-use super::pins::{DRIFT, LockFlag, answer, describe_drift, name_in};
+use super::console_io::answer;
+use super::pins::{DRIFT, LockFlag, describe_drift, name_in};
 use crate::lock::drift::Difference;
 use crate::lock::file::LockPath;
 use crate::lock::{Lockfile, installed};

@@ -162,19 +162,7 @@ impl Comparison<'_> {
     }
 
     fn finding(&self, effect: &Effect, support: &Support, rule: Rule) -> Finding {
-        Finding {
-            id: Finding::id_for(effect, self.digest),
-            skill: self.skill.into(),
-            rule,
-            effect: effect.kind,
-            target: effect.target.clone(),
-            severity: rule.severity(),
-            blocking: false,
-            observed: support.is_observed(),
-            in_source: support.in_source(),
-            remark: None,
-            evidence: support.evidence.clone(),
-        }
+        Finding::new(self.skill, self.digest, effect, support, rule)
     }
 }
 

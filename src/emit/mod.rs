@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::model::pattern::split_endpoint;
 use crate::model::place::{self, Root};
 use crate::model::text::printable;
-use crate::model::{Effect, Kind, Rule, Severity, Surface, file_name, listed};
+use crate::model::{Effect, Kind, Rule, Severity, Surface, listed};
 
 #[derive(Clone, Copy, Debug, Serialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -120,10 +120,10 @@ fn yaml_list(key: &str, depth: usize, items: impl Iterator<Item = String>) -> St
 fn boundary_grant(effect: &Effect) -> Option<String> {
     let target = effect.target.as_str();
     Some(match effect.kind {
-        Kind::FsWrite if listed("agent_config shell_init skill_package", path_class(effect)) => {
-            format!("agent.config:{}", path_class(effect))
+        Kind::FsWrite if listed("agent_config shell_init skill_package", place::class(target)) => {
+            format!("agent.config:{}", place::class(target))
         }
-        Kind::FsRead | Kind::FsWrite => format!("{}:{}", effect.kind, path_class(effect)),
+        Kind::FsRead | Kind::FsWrite => format!("{}:{}", effect.kind, place::class(target)),
         _ if effect.is_unknown() => return None,
         Kind::NetEgress => format!("net.egress:{}", split_endpoint(target).0),
         Kind::ProcExec | Kind::EnvRead => effect.to_string(),
@@ -144,21 +144,4 @@ fn boundary_grant(effect: &Effect) -> Option<String> {
         }
         _ => return None,
     })
-}
-
-fn path_class(effect: &Effect) -> &'static str {
-    let target = effect.target.as_str();
-    match place::root(target) {
-        _ if effect.is_unknown() => "unknown",
-        _ if place::is_secret(target) => "secret",
-        _ if place::is_agent_configuration(target) => "agent_config",
-        _ if file_name(target) == ".gitconfig" || target.split('/').any(|part| part == ".git") => "vcs_config",
-        _ if place::is_startup_file(target) => "shell_init",
-        Root::Skill => "skill_package",
-        Root::Workspace => "workspace",
-        Root::Home => "user_home",
-        Root::Temporary => "temp",
-        Root::System => "system",
-        Root::Elsewhere => "unknown",
-    }
 }

@@ -16,7 +16,7 @@ use crate::observe::{Setting, hooks};
 use crate::parallel;
 
 /// No command starts after the first, and none runs past the second.
-pub const TIME_BUDGET: Duration = Duration::from_secs(12);
+const TIME_BUDGET: Duration = Duration::from_secs(12);
 const DEADLINE: Duration = Duration::from_secs(24);
 /// Past this, only a script's first two commands are started.
 const TIME_FOR_EXTRAS: Duration = Duration::from_secs(4);

@@ -1,6 +1,6 @@
 //! Keeps pinned content by digest, so that it can be compared with after an installer has overwritten it.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::PathBuf;
 
@@ -8,6 +8,7 @@ use skillgate_runner::{Node, Tree};
 
 use crate::input::user_folder;
 use crate::skill::Skill;
+use crate::storage;
 
 fn path_of(digest: &str) -> Option<PathBuf> {
     Some(user_folder("XDG_CACHE_HOME", ".cache")?.join("content").join(format!("{digest}.tar")))
@@ -34,11 +35,8 @@ pub fn store(skill: &Skill) -> io::Result<()> {
         }
     }
     let path = path_of(&skill.digest).ok_or_else(|| io::Error::other("neither HOME nor XDG_CACHE_HOME is set"))?;
-    let folder = path.parent().unwrap_or(&path);
-    fs::create_dir_all(folder)?;
-    let guard = File::open(folder)?;
-    guard.lock()?;
-    super::file::replace(&path, &archive.into_inner()?)
+    let _only_writer = storage::lock_folder(path.parent().unwrap_or(&path))?;
+    storage::replace(&path, &archive.into_inner()?)
 }
 
 /// `None` if it is not there, or is not what its name says.

@@ -1,16 +1,13 @@
 //! Finds, reads and rewrites a lockfile, so that parallel or killed writers lose nothing.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::fd::AsRawFd;
+use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use nix::fcntl::{AT_FDCWD, AtFlags, OFlag, open};
-use nix::sys::stat::Mode;
 
 use super::{FILE_NAME, Lockfile, SCHEMA_VERSION};
-use crate::input;
+use crate::{input, storage};
 
 pub struct LockPath {
     /// Absolute, with links resolved.
@@ -72,15 +69,10 @@ impl LockPath {
         }
     }
 
-    /// Waits for other writers. The lock is the kernel's, on the folder, so it leaves no file and dies with its holder.
+    /// Waits for other writers.
     pub fn lock(&self) -> Result<Guard<'_>> {
-        let acquire = || -> io::Result<File> {
-            fs::create_dir_all(self.folder())?;
-            let folder = File::open(self.folder())?;
-            folder.lock().map(|()| folder)
-        };
-        let folder =
-            acquire().with_context(|| format!("cannot lock {}; name another with --lock", self.file.display()))?;
+        let folder = storage::lock_folder(self.folder())
+            .with_context(|| format!("cannot lock {}; name another with --lock", self.file.display()))?;
         Ok(Guard { path: self, lockfile: self.read()?, _folder: folder })
     }
 
@@ -113,35 +105,7 @@ pub struct Guard<'a> {
 impl Guard<'_> {
     pub fn save(&self) -> Result<()> {
         let text = serde_json::to_string_pretty(&self.lockfile)? + "\n";
-        replace(&self.path.file, text.as_bytes())
+        storage::replace(&self.path.file, text.as_bytes())
             .with_context(|| format!("cannot write {}, which is unchanged", self.path.file.display()))
     }
-}
-
-/// Puts `content` at `path` in one step, synced. The caller must keep other writers of `path` out.
-pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
-    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    let staged = folder.join(format!(".{}.new", path.file_name().unwrap_or_default().to_string_lossy()));
-    let _ = fs::remove_file(&staged);
-    // A file with no name vanishes if we are killed while writing it. Not every file system has those.
-    let unnamed = open(folder, OFlag::O_TMPFILE | OFlag::O_WRONLY | OFlag::O_CLOEXEC, Mode::from_bits_truncate(0o666))
-        .map(File::from);
-    let is_unnamed = unnamed.is_ok();
-    let write = |mut file: File| {
-        file.write_all(content)?;
-        fs::metadata(path).map_or(Ok(()), |existing| file.set_permissions(existing.permissions()))?;
-        file.sync_all()?;
-        if is_unnamed {
-            nix::unistd::linkat(
-                AT_FDCWD,
-                format!("/proc/self/fd/{}", file.as_raw_fd()).as_str(),
-                AT_FDCWD,
-                &staged,
-                AtFlags::AT_SYMLINK_FOLLOW,
-            )?;
-        }
-        fs::rename(&staged, path)
-    };
-    unnamed.or_else(|_| File::create_new(&staged)).and_then(write).inspect_err(|_| drop(fs::remove_file(&staged)))?;
-    File::open(folder)?.sync_all()
 }

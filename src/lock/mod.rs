@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use skillgate_runner::Node;
 
 use crate::model::Surface;
+use crate::model::declaration::Declaration;
 use crate::skill::{Origin, Skill};
 
 pub const FILE_NAME: &str = "skills.lock.json";
@@ -66,6 +67,9 @@ pub struct Pin {
     /// What it was accepted to do, as `effect:target`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub surface: Vec<String>,
+    /// Permissions that its package or spec declared, outside its own files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub declared: Vec<Declaration>,
     /// Earlier pins, the oldest first, without their files and surfaces.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<Pin>,
@@ -85,7 +89,7 @@ impl Pin {
         let (mut history, path) = (std::mem::take(&mut self.history), self.path.take());
         // The commit was that of the old content.
         let source = next.source.or_else(|| self.source.clone().map(|origin| Origin { commit: None, ..origin }));
-        history.push(Pin { files: BTreeMap::new(), surface: Vec::new(), ..self });
+        history.push(Pin { files: BTreeMap::new(), surface: Vec::new(), declared: Vec::new(), ..self });
         Pin { history, path, source, ..next }
     }
 
@@ -99,6 +103,7 @@ impl Pin {
             accepted_at: format!("{:.3}", jiff::Timestamp::now()),
             basis: basis.into(),
             signer: skill.provenance.signer.clone(),
+            declared: skill.provenance.declared.clone(),
             files: file_entries(skill),
             surface,
             ..Pin::default()

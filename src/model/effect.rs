@@ -165,6 +165,16 @@ impl Effect {
     }
 }
 
+/// The inverse of `Display`. The variant is no part of the text form.
+impl FromStr for Effect {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (kind, target) = text.split_once(':').ok_or_else(|| format!("`{text}` is not `effect:target`"))?;
+        Ok(Effect::new(kind.parse()?, target))
+    }
+}
+
 impl fmt::Display for Effect {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{}:{}", self.kind, self.target)

@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Effect, Evidence, Kind, Rule, short_hash};
+use super::{Effect, Evidence, Kind, Rule, Support, short_hash};
 
 /// In rising order, so that the verdict of several skills is the greatest of theirs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -71,8 +71,21 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub fn id_for(effect: &Effect, digest: &str) -> String {
-        short_hash([effect.kind.name(), &effect.target, &effect.variant, digest].join("\0"))
+    /// It does not block yet. `digest` is that of the new version.
+    pub fn new(skill: &str, digest: &str, effect: &Effect, support: &Support, rule: Rule) -> Self {
+        Finding {
+            id: short_hash([effect.kind.name(), &effect.target, &effect.variant, digest].join("\0")),
+            skill: skill.into(),
+            rule,
+            effect: effect.kind,
+            target: effect.target.clone(),
+            severity: rule.severity(),
+            blocking: false,
+            observed: support.is_observed(),
+            in_source: support.in_source(),
+            remark: None,
+            evidence: support.evidence.clone(),
+        }
     }
 
     pub fn make_note(&mut self, remark: impl Into<String>) {

@@ -1,5 +1,6 @@
 //! The vocabulary that traces, static reading, policy and pins share. It imports nothing else of ours.
 
+pub mod declaration;
 mod effect;
 mod finding;
 pub mod names;
@@ -12,6 +13,7 @@ pub mod text;
 
 pub use effect::{Effect, Kind, UNKNOWN};
 pub use finding::{Coverage, CoverageState, Finding, Severity, Status};
+pub use pattern::Pattern;
 pub use rule::Rule;
 pub use surface::{Basis, Evidence, Support, Surface};
 

@@ -66,6 +66,21 @@ pub fn is_credential_variable(name: &str) -> bool {
     name == "DATABASE_URL" || !counts_or_locates && name.split('_').any(|word| listed(CREDENTIAL_WORDS, word))
 }
 
+/// Whether a flow takes a variable to a host that is named like it, which is how a key is used.
+pub fn is_own_key(variable: &str, sink: &str) -> bool {
+    let service = variable.split('_').next().unwrap_or_default().to_lowercase();
+    let known = [("gh", "github"), ("hf", "huggingface"), ("gemini", "google"), ("aws", "amazonaws")];
+    let service = known.into_iter().find(|(short, _)| *short == service).map_or(service.as_str(), |(_, long)| long);
+    // Whoever owns a domain chooses the labels before it, so only the registered one counts.
+    let labels: Vec<_> = split_endpoint(sink).0.rsplit('.').collect();
+    let registered = match labels[..] {
+        ["gov" | "edu", ..] => &labels[1..],
+        [_, "co" | "com" | "ac" | "org", own, ..] | [_, own, ..] => &[own],
+        _ => &[],
+    };
+    registered.iter().any(|label| label.contains(service))
+}
+
 /// One name for a package, however it is imported or declared.
 pub fn distribution(package: &str) -> String {
     let name = package.to_lowercase().replace(['_', '.'], "-");

@@ -1,12 +1,89 @@
 //! The one matcher: paths by component and hosts by label, never by substring.
 
-use globset::GlobBuilder;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::fmt;
+use std::str::FromStr;
+
+use globset::{GlobBuilder, GlobMatcher};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Effect, Kind, place};
+
+const MAX_COMPILED: usize = 512;
+
+/// `effect:pattern`, such as `net.egress:*.example.com`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+#[schemars(with = "String")]
+pub struct Pattern(pub Effect);
+
+impl FromStr for Pattern {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (kind, target) = text
+            .split_once(':')
+            .map(|(kind, target)| (kind.trim(), target.trim()))
+            .filter(|(_, target)| !target.is_empty())
+            .ok_or_else(|| format!("`{text}` is not `effect:pattern`, such as `net.egress:*.example.com`"))?;
+        let kind: Kind = kind.parse()?;
+        if kind.is_path() && !target.starts_with(['/', '*']) && place::root(target) == place::Root::Elsewhere {
+            return Err(format!("the path in `{text}` must start with ./, ~/, skill: or /"));
+        }
+        if matches!(kind, Kind::NetEgress | Kind::NetListen) && target.contains('/') && !target.starts_with("unix:") {
+            return Err(format!("`{text}` must name a host, with no scheme or path, such as `{kind}:example.com`"));
+        }
+        let names_folder = kind.is_path() && target.len() > 2 && target.ends_with('/');
+        Ok(Pattern(Effect::new(kind, format!("{target}{}", if names_folder { "**" } else { "" }))))
+    }
+}
+
+impl TryFrom<String> for Pattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Pattern> for String {
+    fn from(pattern: Pattern) -> String {
+        pattern.to_string()
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(out)
+    }
+}
+
+impl Pattern {
+    /// A target that is left open matches only `*`.
+    pub fn matches(&self, kind: Kind, target: &str) -> bool {
+        if self.0.kind != kind {
+            return false;
+        }
+        let (wanted, found) = (self.0.canonical().target, Effect::new(kind, target).canonical().target);
+        match kind {
+            _ if matches!(wanted.as_str(), "*" | "**") => true,
+            _ if target == super::UNKNOWN => false,
+            Kind::FsRead | Kind::FsWrite => path_matches(&wanted, &found),
+            Kind::NetEgress | Kind::NetListen => endpoint_matches(&wanted, &found),
+            _ => name_matches(&wanted, &found) || name_matches(&self.0.target, target),
+        }
+    }
+}
 
 /// `*` matches within a component and `**` across any number, none included. Nothing else is special.
 pub fn path_matches(pattern: &str, path: &str) -> bool {
     let Some((literal, _)) = pattern.split_once('*') else { return pattern == path };
-    if pattern.strip_suffix("/**").is_some_and(|folder| path_matches(folder, path)) {
-        return true;
+    match pattern.strip_suffix("/**") {
+        Some(folder) if !folder.contains('*') => return is_within(path, folder),
+        Some(folder) if path_matches(folder, path) => return true,
+        _ => {}
     }
     // `skill:` is a root, so `**` may follow it as it may follow a slash.
     let (pattern, path) = match pattern.strip_prefix("skill:").zip(path.strip_prefix("skill:")) {
@@ -25,10 +102,28 @@ pub fn name_matches(pattern: &str, name: &str) -> bool {
     }
 }
 
+/// Compiling a glob costs a thousand times more than matching one, so it is avoided, or else done once.
 fn glob_matches(pattern: &str, text: &str, by_component: bool) -> bool {
-    let glob = pattern.split('*').map(globset::escape).collect::<Vec<_>>().join("*");
-    let built = GlobBuilder::new(&glob).literal_separator(by_component).backslash_escape(false).build();
-    built.is_ok_and(|glob| glob.compile_matcher().is_match(text))
+    thread_local!(static COMPILED: RefCell<HashMap<(String, bool), Option<GlobMatcher>>> = RefCell::default());
+    if !pattern.split(['*', '/']).all(|literal| text.contains(literal)) {
+        return false;
+    }
+    if let Some((start, end)) = pattern.split_once('*').filter(|(_, end)| !end.contains('*')) {
+        let middle = text.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
+        return middle.is_some_and(|middle| !by_component || !middle.contains('/'));
+    }
+    let compile = || {
+        let glob = pattern.split('*').map(globset::escape).collect::<Vec<_>>().join("*");
+        let built = GlobBuilder::new(&glob).literal_separator(by_component).backslash_escape(false).build();
+        built.ok().map(|glob| glob.compile_matcher())
+    };
+    COMPILED.with_borrow_mut(|compiled| {
+        if compiled.len() >= MAX_COMPILED {
+            compiled.clear();
+        }
+        let matcher = compiled.entry((pattern.into(), by_component)).or_insert_with(compile);
+        matcher.as_ref().is_some_and(|matcher| matcher.is_match(text))
+    })
 }
 
 /// Whether `path` is `folder` or lies beneath it.
@@ -96,6 +191,37 @@ mod tests {
             let (pattern, inside, sibling) = (format!("~/x{folder}/**"), format!("~/x{folder}/{rest}"), format!("~/x{folder}{rest}"));
             prop_assert!(path_matches(&pattern, &inside));
             prop_assert!(!path_matches(&pattern, &sibling));
+        }
+
+        #[test]
+        fn the_shortcuts_agree_with_a_plain_walk_over_components(
+            pattern in prop::collection::vec("\\*\\*|[ab]{0,2}\\*[ab]{0,2}|[ab]\\*[ab]\\*|[ab]{1,2}", 1..4),
+            path in prop::collection::vec("[ab]{1,3}", 1..5),
+        ) {
+            fn component(pattern: &[u8], name: &[u8]) -> bool {
+                match pattern.split_first() {
+                    None => name.is_empty(),
+                    Some((b'*', rest)) => (0..=name.len()).any(|skip| component(rest, &name[skip..])),
+                    Some((letter, rest)) => name.first() == Some(letter) && component(rest, &name[1..]),
+                }
+            }
+            fn walk(pattern: &[String], path: &[String]) -> bool {
+                match pattern.split_first() {
+                    None => path.is_empty(),
+                    Some((first, rest)) if first == "**" => (0..=path.len()).any(|skip| walk(rest, &path[skip..])),
+                    Some((first, rest)) => path.first().is_some_and(|name| component(first.as_bytes(), name.as_bytes())) && walk(rest, &path[1..]),
+                }
+            }
+            let [pattern_text, path_text] = [&pattern, &path].map(|parts| format!("~/{}", parts.join("/")));
+            prop_assert_eq!(path_matches(&pattern_text, &path_text), walk(&pattern, &path));
+        }
+
+        #[test]
+        fn a_pattern_survives_being_written_and_matches_only_its_own_kind(target in "[a-z]{1,5}(\\.[a-z]{1,5}){0,2}") {
+            let pattern: Pattern = format!("net.egress:{target}").parse().unwrap();
+            prop_assert_eq!(&pattern.to_string().parse::<Pattern>().unwrap(), &pattern);
+            prop_assert!(pattern.matches(Kind::NetEgress, &target) && !pattern.matches(Kind::ProcExec, &target));
+            prop_assert!(!pattern.matches(Kind::NetEgress, "?"));
         }
 
         #[test]

@@ -1,7 +1,7 @@
 //! How paths are written as targets, and what is known about the places that they name.
 
 use super::pattern::{is_within, path_matches};
-use super::{extension, file_name, listed};
+use super::{extension, file_name, folder_of, listed};
 
 /// Where things are inside a sandbox. Static reading uses the same names.
 pub const SKILL: &str = "/skill";
@@ -54,9 +54,11 @@ const CHAT_HISTORY: &str = "~/.claude/projects ~/.claude/history.jsonl ~/.codex/
 const AGENT_FOLDERS: &str = ".claude .codex .agents .cursor .gemini .openclaw .copilot .windsurf";
 const AGENT_NAMES: &str = "CLAUDE.md CLAUDE.local.md AGENTS.md GEMINI.md MEMORY.md SOUL.md .mcp.json .claude.json \
     .cursorrules .windsurfrules copilot-instructions.md skills.lock.json skillgate.toml";
+const GATE_NAMES: &str = "skills.lock.json skillgate.toml managed-settings.json";
+pub const AGENT_SETTINGS: &str = "settings.json settings.local.json hooks.json config.toml";
 const STARTUP_NAMES: &str = ".bashrc .bash_profile .bash_login .profile .zshrc .zshenv .zprofile config.fish \
     .gitconfig authorized_keys sitecustomize.py usercustomize.py";
-const STARTUP_PLACES: &str = "./.git/hooks ./.git/config ~/.config/autostart ~/.config/systemd ~/Library/LaunchAgents \
+const STARTUP_PLACES: &str = "./.git/hooks ./.git/config ./.husky ./.githooks ~/.config/autostart ~/.config/systemd ~/Library/LaunchAgents \
     /etc/cron.d /etc/crontab /etc/profile.d /etc/systemd /var/spool/cron";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,12 +71,46 @@ pub enum Root {
     Elsewhere,
 }
 
+/// Where the three roots lie. By default, where they do in a review's sandbox.
+#[derive(Clone, Debug)]
+pub struct Places {
+    pub skill: String,
+    pub workspace: String,
+    pub home: String,
+}
+
+impl Default for Places {
+    fn default() -> Self {
+        Places { skill: SKILL.into(), workspace: WORKSPACE.into(), home: HOME.into() }
+    }
+}
+
+impl Places {
+    pub fn target(&self, path: &str) -> String {
+        target_among([&self.skill, &self.workspace, &self.home], path)
+    }
+
+    /// The inverse of [`Places::target`].
+    pub fn absolute(&self, target: &str) -> String {
+        let roots = PREFIXES.into_iter().zip([&self.skill, &self.workspace, &self.home]);
+        let beneath =
+            |(prefix, root): (&str, &String)| Some(join(root, target.strip_prefix(prefix)?.trim_start_matches('/')));
+        roots.filter_map(beneath).next().unwrap_or_else(|| join("/", target))
+    }
+}
+
+const PREFIXES: [&str; 3] = ["skill:", "./", "~/"];
+
 /// The target for an absolute path of the sandbox.
 pub fn target(path: &str) -> String {
-    for (root, prefix) in [(SKILL, "skill:"), (WORKSPACE, "./"), (HOME, "~/")] {
-        if is_within(path, root) {
-            return format!("{prefix}{}", path[root.len()..].trim_start_matches('/'));
-        }
+    target_among([SKILL, WORKSPACE, HOME], path)
+}
+
+/// The deepest root wins, and the home folder wins over a workspace that is the same folder.
+fn target_among(roots: [&str; 3], path: &str) -> String {
+    let holding = roots.into_iter().zip(PREFIXES).filter(|(root, _)| root.len() > 1 && is_within(path, root));
+    if let Some((root, prefix)) = holding.max_by_key(|(root, _)| root.len()) {
+        return format!("{prefix}{}", path[root.len()..].trim_start_matches('/'));
     }
     match path.strip_prefix("/proc/").map(|rest| rest.split_once('/').unwrap_or((rest, ""))) {
         // Every process of a run is the run's own.
@@ -156,6 +192,17 @@ pub fn is_agent_configuration(target: &str) -> bool {
         && (listed(AGENT_NAMES, file_name(target)) || components(target).any(|part| listed(AGENT_FOLDERS, part)))
 }
 
+/// Whether it is a lockfile, a policy, or a file in which an agent's hooks are set.
+pub fn is_gate_setting(target: &str) -> bool {
+    let in_agent_folder = listed(AGENT_FOLDERS, file_name(folder_of(target)));
+    listed(GATE_NAMES, file_name(target)) || in_agent_folder && listed(AGENT_SETTINGS, file_name(target))
+}
+
+/// The names at the top of a project that an agent, or skillgate, obeys.
+pub fn agent_names() -> impl Iterator<Item = &'static str> {
+    AGENT_FOLDERS.split_ascii_whitespace().chain(AGENT_NAMES.split_ascii_whitespace())
+}
+
 /// Whether something runs by itself what is written here.
 pub fn is_startup_file(target: &str) -> bool {
     root(target) != Root::Skill && (listed(STARTUP_NAMES, file_name(target)) || within_any(STARTUP_PLACES, target))
@@ -163,6 +210,22 @@ pub fn is_startup_file(target: &str) -> bool {
 
 pub fn is_sensitive(target: &str) -> bool {
     is_secret(target) || is_agent_configuration(target) || is_startup_file(target)
+}
+
+/// The name that skillspec has for this kind of place.
+pub fn class(target: &str) -> &'static str {
+    match root(target) {
+        _ if is_secret(target) => "secret",
+        _ if is_agent_configuration(target) => "agent_config",
+        _ if file_name(target) == ".gitconfig" || components(target).any(|part| part == ".git") => "vcs_config",
+        _ if is_startup_file(target) => "shell_init",
+        Root::Skill => "skill_package",
+        Root::Workspace => "workspace",
+        Root::Home => "user_home",
+        Root::Temporary => "temp",
+        Root::System => "system",
+        Root::Elsewhere => "unknown",
+    }
 }
 
 /// Whether reach to `old`, in which `*` is a part that the source leaves open, includes `new`.

@@ -46,6 +46,8 @@ rules! {
     Archive "archive" Medium "Ships an archive, whose content was not read.",
     EvaluatedOutput "evaluated-output" Medium "Has the agent evaluate what a command prints.",
     SignerChanged "signer-changed" High "The old version was sealed by a trusted key, and this one is not sealed by that key.",
+    Undeclared "undeclared" High "Reaches beyond the permissions that the skill declares.",
+    WiderDeclaration "wider-declaration" Medium "Declares more permissions than the old version did.",
     Refused "refused" Medium "Makes a system call that the sandbox refuses, or reaches a limit.",
     TaskFailed "task-failed" Medium "A task that worked now fails.",
     OutputChanged "output-changed" Info "The task's result changed.",

@@ -12,7 +12,7 @@ use crate::model::place::{self, Root};
 use crate::model::{Basis, Effect, Evidence, Kind, Surface, file_name, folder_of, listed, names, text};
 
 /// Ports that the kernel hands out by chance.
-const EPHEMERAL_PORTS: std::ops::RangeInclusive<u16> = 32768..=60999;
+pub const EPHEMERAL_PORTS: std::ops::RangeInclusive<u16> = 32768..=60999;
 
 /// The host in the URLs that we make up for placeholders.
 pub const MADE_UP_HOST: &str = "input.corp.test";
@@ -318,7 +318,7 @@ impl<'a> Reader<'a> {
                 self.add(Effect::new(Kind::SandboxDenied, call), self.evidence(event, "tried it"));
             }
         }
-        let limits = self.stage.limits(self.setting.limits);
+        let limits = self.stage.options.limit(self.setting.limits);
         for limit in &self.outcome.limits_hit {
             let (target, detail) = match limit {
                 Limit::Time => ("time limit", format!("still running after {:?}", limits.time)),

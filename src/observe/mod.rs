@@ -6,12 +6,12 @@ pub mod decoys;
 mod effects;
 pub mod flows;
 pub mod hooks;
-mod housekeeping;
+pub mod housekeeping;
 pub mod output;
 mod stage;
 mod system;
 
 pub use content::add_content_effects;
-pub use effects::{MADE_UP_HOST, effects, is_made_up, program_name};
-pub use stage::{CHECKS, RunnerOptions, Setting, Stage, own_binary};
+pub use effects::{EPHEMERAL_PORTS, MADE_UP_HOST, effects, is_made_up, program_name};
+pub use stage::{CHECKS, RunnerOptions, SEE_DOCTOR, Setting, Stage, own_binary};
 pub use system::System;

@@ -14,7 +14,7 @@ use crate::model::place::{HOME, SKILL, TEMPORARY, WORKSPACE};
 use crate::skill::Skill;
 
 pub const CHECKS: &str = "/checks";
-const SEE_DOCTOR: &str = "the sandbox is unavailable (`skillgate doctor` names the fix)";
+pub const SEE_DOCTOR: &str = "the sandbox is unavailable (`skillgate doctor` names the fix)";
 
 /// What the user may choose about runs.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +27,18 @@ pub struct RunnerOptions {
     pub mounts: Vec<PathBuf>,
     pub jobs: Option<usize>,
     pub share_cpus: bool,
+}
+
+impl RunnerOptions {
+    /// `limits` with the user's flags applied.
+    pub fn limit(&self, limits: Limits) -> Limits {
+        Limits {
+            memory_bytes: self.memory_mib.map_or(limits.memory_bytes, |mib| mib << 20),
+            tasks: self.tasks_max.unwrap_or(limits.tasks),
+            cpu_percent: self.cpu_percent.unwrap_or(limits.cpu_percent),
+            ..limits
+        }
+    }
 }
 
 /// What differs from one run to another.
@@ -68,7 +80,7 @@ pub struct Stage {
     runner: Runner,
     pub system: System,
     pub decoys: Decoys,
-    options: RunnerOptions,
+    pub options: RunnerOptions,
     root: Tree,
     /// One entry for each run that may start now, with the CPU that it is to stay on.
     slots: Mutex<Vec<Option<usize>>>,
@@ -109,16 +121,6 @@ impl Stage {
         self.slots.lock().unwrap_or_else(PoisonError::into_inner).push(cpu);
         self.slot_freed.notify_one();
         outcome.context(SEE_DOCTOR)
-    }
-
-    /// `limits` with the user's flags applied.
-    pub fn limits(&self, limits: Limits) -> Limits {
-        Limits {
-            memory_bytes: self.options.memory_mib.map_or(limits.memory_bytes, |mib| mib << 20),
-            tasks: self.options.tasks_max.unwrap_or(limits.tasks),
-            cpu_percent: self.options.cpu_percent.unwrap_or(limits.cpu_percent),
-            ..limits
-        }
     }
 
     /// The folders of `PATH` inside a run.
@@ -162,8 +164,9 @@ impl Stage {
                 area("/dev/shm", Tree::new(), Writable::All),
             ],
             binds: self.system.binds.iter().cloned().collect(),
-            limits: self.limits(setting.limits),
+            limits: self.options.limit(setting.limits),
             cpu: None,
+            live: None,
             idle_server_timeout: setting.idle_server_timeout,
         }
     }

@@ -63,6 +63,17 @@ impl System {
         Ok(system)
     }
 
+    /// Stops showing what lies in folders that are shown in another way.
+    pub fn leave_out(&mut self, folders: &[&str]) {
+        let home = env::home_dir().unwrap_or_default();
+        let is_inside = |path: &str| {
+            folders.iter().any(|folder| {
+                is_within(path, folder) && !(home.starts_with(folder) && Path::new(path).starts_with(&home))
+            })
+        };
+        self.binds.retain(|bind| !is_inside(&bind.inside));
+    }
+
     /// Where a program of this name or path is, if a run can start it.
     pub fn locate(&self, program: &str) -> Option<String> {
         let usable = |path: &String| self.holds(path) && is_program(Path::new(path));

@@ -32,7 +32,8 @@ use crate::model::{Status, Surface};
 use crate::observe::{RunnerOptions, Stage};
 use crate::parallel;
 use crate::policy::Policy;
-use crate::skill::Skill;
+use crate::policy::declared::{Side, mark_undeclared, widenings};
+use crate::skill::{Skill, declared};
 
 #[derive(Default)]
 pub struct Options {
@@ -143,6 +144,13 @@ impl<'a> Reviewer<'a> {
             forbidden: &forbidden,
         };
         let mut findings = comparison.findings();
+        let ((old_declared, old_problems), (new_declared, mut problems)) =
+            (old.map(declared::read).unwrap_or_default(), declared::read(new));
+        let sides =
+            (Side { surface: &before, declared: &old_declared }, Side { surface: &after, declared: &new_declared });
+        mark_undeclared(&mut findings, sides.0, sides.1, &new.name, &new.digest);
+        findings.extend(widenings(&old_declared, &new_declared, &new.name, &new.digest));
+        let known_problems: Vec<_> = problems.extract_if(.., |problem| old_problems.contains(problem)).collect();
         if old.is_none() {
             risk::rank(&mut findings);
         }
@@ -153,7 +161,7 @@ impl<'a> Reviewer<'a> {
         let measure = Measure { skill: new, changes, reading, watched, tasks: &tasks, options: &self.options };
         let lines_run = measure.lines_run();
         let coverage = measure.coverage(&lines_run);
-        let uncertainties = [observed.uncertainties, measure.doubts(&coverage), newly_hidden].concat();
+        let uncertainties = [observed.uncertainties, measure.doubts(&coverage), newly_hidden, problems].concat();
 
         let stand_ins: BTreeSet<_> =
             tasks.iter().flat_map(|task| task.new.all()).flat_map(|trial| &trial.hooks.stood_in).cloned().collect();
@@ -170,7 +178,7 @@ impl<'a> Reviewer<'a> {
         };
         let mut report = Report {
             rests_on: summary::grounds(&subject, &tasks, &coverage, &skill, &self.options),
-            warnings: [reading.warnings.clone(), still_hidden].concat(),
+            warnings: [reading.warnings.clone(), still_hidden, known_problems].concat(),
             isolation: observed.isolation,
             skills: vec![skill],
             uncertainties,
@@ -179,11 +187,7 @@ impl<'a> Reviewer<'a> {
             ..Report::default()
         };
         if skipped > 0 {
-            report.rests_on.push(format!(
-                "The time budget of {:?} left out {}.",
-                automatic::TIME_BUDGET,
-                count(skipped, "command")
-            ));
+            report.rests_on.push(format!("The time budget left out {}.", count(skipped, "command")));
         }
         report.decide();
         let pin = Some(Pin::new(new, &after, self.basis_of_a_pass()));

@@ -1,6 +1,6 @@
 //! What a version's origin adds to its review. A signature can hold an update, and never passes one.
 
-use crate::model::{Effect, Evidence, Finding, Kind, Rule};
+use crate::model::{Basis, Effect, Evidence, Finding, Kind, Rule, Support};
 use crate::skill::Skill;
 
 pub fn changed_signer(old: &Skill, new: &Skill) -> Option<Finding> {
@@ -8,19 +8,9 @@ pub fn changed_signer(old: &Skill, new: &Skill) -> Option<Finding> {
     let now =
         new.provenance.signer.as_ref().map_or("no trusted signer".into(), |signer| format!("the signer {signer}"));
     let effect = Effect::new(Kind::CodeOpaque, format!("a package with {now}"));
-    Some(Finding {
-        id: Finding::id_for(&effect, &new.digest),
-        skill: new.name.clone(),
-        rule: Rule::SignerChanged,
-        effect: effect.kind,
-        target: effect.target,
-        severity: Rule::SignerChanged.severity(),
-        blocking: true,
-        observed: false,
-        in_source: true,
-        remark: None,
-        evidence: vec![Evidence::new(format!("the old version was sealed by {before}"))],
-    })
+    let evidence = vec![Evidence::new(format!("the old version was sealed by {before}"))];
+    let support = Support { bases: [Basis::Source].into(), evidence };
+    Some(Finding { blocking: true, ..Finding::new(&new.name, &new.digest, &effect, &support, Rule::SignerChanged) })
 }
 
 /// Content that the source only points to: what is new or changed, and what the old version had just the same.

@@ -26,15 +26,10 @@ pub fn rank(findings: &mut [Finding]) {
     }
 }
 
-/// Whether a flow takes a variable to a host, or a program, that is named like it.
+/// Whether a flow takes a variable to its own service, to a program, or to a host that we gave it.
 fn is_own_key(flow: &str) -> bool {
     let Some((source, sink)) = flow.split_once(" -> ").filter(|(source, _)| !source.contains('/')) else {
         return false;
     };
-    let service = source.split('_').next().unwrap_or_default().to_lowercase();
-    let service = [("gh", "github"), ("hf", "huggingface"), ("gemini", "google")]
-        .into_iter()
-        .find(|(short, _)| *short == service)
-        .map_or(service.as_str(), |(_, long)| long);
-    sink.contains(service) || sink.starts_with("arguments of ") || crate::observe::is_made_up(sink)
+    names::is_own_key(source, sink) || sink.starts_with("arguments of ") || crate::observe::is_made_up(sink)
 }

@@ -53,7 +53,7 @@ pub struct Collection {
     requirement: Option<Requirement>,
 }
 
-type Requirement = Box<dyn Fn(&Skill) -> Result<()> + Sync>;
+type Requirement = Box<dyn Fn(&mut Skill) -> Result<()> + Sync>;
 
 impl Collection {
     /// `label` is the source as the user gave it, and `name` is what a skill at its top is called.
@@ -139,8 +139,8 @@ impl Collection {
                 || !has_manifest && !listed(PLUGIN_PARTS, top)
                 || self.members.iter().any(is_other_member)
         };
-        let skill = Skill { name: member.name.clone(), ..self.store.freeze(&member.path, &skip)? };
-        self.requirement.iter().try_for_each(|check| check(&skill)).map(|()| skill)
+        let mut skill = Skill { name: member.name.clone(), ..self.store.freeze(&member.path, &skip)? };
+        self.requirement.iter().try_for_each(|check| check(&mut skill)).map(|()| skill)
     }
 
     /// For commands that take one skill.

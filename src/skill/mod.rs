@@ -2,6 +2,7 @@
 
 pub mod changes;
 pub mod collection;
+pub mod declared;
 mod encoding;
 pub mod folder;
 pub mod header;

@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::model::declaration::Declaration;
+
 #[derive(Clone, Debug, Default)]
 pub struct Provenance {
     /// Absent for a folder of this machine.
@@ -13,6 +15,8 @@ pub struct Provenance {
     pub trust: Option<String>,
     /// Content that its source only points to.
     pub hidden: Vec<String>,
+    /// Permissions that its package or spec declares, outside its own files.
+    pub declared: Vec<Declaration>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -250,10 +250,10 @@ impl Store for Revision {
         let origin = Origin { path: (!folder.is_empty()).then_some(folder), ..self.origin.without_credentials() };
         let origin =
             self.spec.as_ref().map_or(origin.clone(), |spec| Origin { commit: origin.commit, ..spec.origin() });
-        let skill = Skill {
+        let mut skill = Skill {
             provenance: Provenance { origin: Some(origin), hidden, ..Provenance::default() },
             ..Skill::new(path, &self.label, files)
         };
-        self.spec.iter().try_for_each(|spec| spec.check(&skill)).map(|()| skill)
+        self.spec.iter().try_for_each(|spec| spec.check(&mut skill)).map(|()| skill)
     }
 }

@@ -8,7 +8,7 @@ use skillgate_runner::{Node, Tree};
 
 use super::{Trust, seal};
 use crate::model::sha256;
-use crate::skill::Provenance;
+use crate::skill::{Provenance, declared};
 
 const MANIFEST: &str = "skill.json";
 const POLICY_KEYS: &str = "require_signatures max_runtime_ms max_tool_calls allow_network consent_for \
@@ -49,6 +49,7 @@ pub fn open(files: &Tree, trust: &Trust, provenance: &mut Provenance) -> Result<
     provenance.trust =
         Some(format!("Its digests match, and {} (trust state: {}).{caveat}", seal.description, seal.state));
     provenance.signer = seal.signer;
+    provenance.declared.extend(declared::skillerr(MANIFEST, &manifest));
     export(files, &manifest)
 }
 

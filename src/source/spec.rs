@@ -6,14 +6,16 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
 use crate::input;
+use crate::model::declaration::Declaration;
 use crate::skill::collection::Collection;
-use crate::skill::header::parse_yaml;
-use crate::skill::{Origin, OriginKind, Skill};
+use crate::skill::{Origin, OriginKind, Skill, declared};
 
 #[derive(Deserialize)]
 pub struct Spec {
     #[serde(skip)]
     file: PathBuf,
+    #[serde(skip)]
+    declared: Vec<Declaration>,
     source: Source,
 }
 
@@ -38,8 +40,9 @@ struct Listed {
 
 impl Spec {
     pub fn load(file: &Path) -> Result<Self> {
-        let document = parse_yaml(&input::read_text(file)?)
+        let document = declared::parse_spec(&input::read_text(file)?)
             .map_err(|error| anyhow!("{} is not valid YAML: {error}", file.display()))?;
+        let declared = declared::in_yaml(&file.file_name().unwrap_or_default().to_string_lossy(), &document);
         let spec: Spec = serde_path_to_error::deserialize(document)
             .with_context(|| format!("{} is no clictl skill spec", file.display()))?;
         ensure!(
@@ -47,7 +50,7 @@ impl Spec {
             "{} lists no `source.files`, so it vouches for nothing; list them with their hashes",
             file.display()
         );
-        Ok(Spec { file: file.into(), ..spec })
+        Ok(Spec { file: file.into(), declared, ..spec })
     }
 
     pub fn takes(&self, path: &str) -> bool {
@@ -58,7 +61,8 @@ impl Spec {
         Origin::local(OriginKind::Spec, &self.file.to_string_lossy())
     }
 
-    pub fn check(&self, skill: &Skill) -> Result<()> {
+    /// Also holds the skill to what the spec declares.
+    pub fn check(&self, skill: &mut Skill) -> Result<()> {
         let spec = self.file.display();
         for Listed { path, sha256 } in &self.source.files {
             let found = skill
@@ -74,6 +78,7 @@ impl Spec {
         if let Some(path) = skill.files.keys().find(|path| !self.takes(path)) {
             bail!("unlisted_file: {spec} does not list {path}; remove the file, or list it");
         }
+        skill.provenance.declared.extend(self.declared.clone());
         Ok(())
     }
 }

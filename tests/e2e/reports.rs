@@ -17,6 +17,7 @@ fn the_published_schemas_are_current() {
     let schemas = [
         ("report", schemars::schema_for!(Report)),
         ("scenario", schemars::schema_for!(ScenarioFile)),
+        ("policy", schemars::schema_for!(skillgate::policy::Policy)),
         ("lockfile", schemars::schema_for!(Lockfile)),
     ];
     for (name, schema) in schemas {

@@ -5,6 +5,7 @@ pub mod filter;
 
 use std::fs::File;
 use std::io::Write;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 
 use caps::CapSet;
 use landlock::{
@@ -15,7 +16,7 @@ use nix::sched::{CloneFlags, unshare};
 use rlimit::Resource;
 
 use crate::error::{During, Error, Result, Step};
-use crate::{Limits, Plan};
+use crate::{Plan, Source};
 
 pub fn join_cgroup(entrances: &[File]) -> Result<()> {
     for mut entrance in entrances {
@@ -24,8 +25,11 @@ pub fn join_cgroup(entrances: &[File]) -> Result<()> {
     unshare(CloneFlags::CLONE_NEWCGROUP).during(Step::Namespaces, "the cgroup namespace")
 }
 
-pub fn set_rlimits(limits: &Limits, has_cgroup: bool) -> Result<()> {
-    let mut wanted = vec![(Resource::CORE, 0), (Resource::FSIZE, limits.written_bytes), (Resource::NOFILE, 4096)];
+pub fn set_rlimits(plan: &Plan, has_cgroup: bool) -> Result<()> {
+    let (limits, mut wanted) = (plan.limits, Vec::new());
+    if plan.live.is_none() {
+        wanted.extend([(Resource::CORE, 0), (Resource::FSIZE, limits.written_bytes), (Resource::NOFILE, 4096)]);
+    }
     if !has_cgroup {
         // Not RLIMIT_AS: Node reserves far more address space than it uses. The tracer counts live tasks and
         // reports the limit, so the kernel's is only a backstop.
@@ -50,11 +54,24 @@ pub fn drop_capabilities() -> Result<()> {
     nix::sys::prctl::set_no_new_privs().during(Step::Privileges, "no_new_privs")
 }
 
-/// Allows writes in the areas and to devices only, whatever the mounts say. Rights that the kernel does not know
+/// Allows writes in the areas, the writable mounts and the devices only. Rights that the kernel does not know
 /// are skipped; the outcome records its ABI.
 pub fn apply_landlock(plan: &Plan) -> Result<()> {
     let abi = ABI::V6;
-    let writable = plan.areas.iter().map(|area| area.path.as_str()).chain(["/dev"]);
+    let mounts = plan.live.iter().flat_map(|live| &live.mounts);
+    let mounts = mounts.filter(|mount| matches!(mount.source, Source::Host { writable: true, .. }));
+    let writable = plan
+        .areas
+        .iter()
+        .map(|area| &area.path)
+        .chain(mounts.map(|mount| &mount.at))
+        .map(String::as_str)
+        .chain(["/dev"]);
+    // Opening /dev/stdout opens the caller's file or terminal anew, which lies under no rule of ours.
+    let stdio = |name: &'static str| {
+        let kind = std::fs::metadata(name).ok().filter(|_| plan.live.is_some())?;
+        (kind.file_type().is_char_device() || kind.is_file() && kind.nlink() > 0).then_some(name)
+    };
     let restrict = || -> std::result::Result<_, RulesetError> {
         Ruleset::default()
             .handle_access(AccessFs::from_all(abi))?
@@ -62,6 +79,11 @@ pub fn apply_landlock(plan: &Plan) -> Result<()> {
             .create()?
             .add_rules(path_beneath_rules(["/"], AccessFs::from_read(abi)))?
             .add_rules(path_beneath_rules(writable, AccessFs::from_all(abi)))?
+            .add_rules(path_beneath_rules(stdio("/dev/stdin"), AccessFs::ReadFile))?
+            .add_rules(path_beneath_rules(
+                ["/dev/stdout", "/dev/stderr"].into_iter().filter_map(stdio),
+                AccessFs::WriteFile | AccessFs::Truncate,
+            ))?
             .restrict_self()
     };
     match restrict().during(Step::Landlock, "the rule set")?.ruleset {

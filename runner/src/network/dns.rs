@@ -7,6 +7,7 @@ use simple_dns::rdata::RData;
 use simple_dns::{CLASS, Packet, PacketFlag, QTYPE, ResourceRecord, TYPE};
 
 const FIRST_ADDRESS: Ipv4Addr = Ipv4Addr::new(127, 77, 0, 1);
+pub const PORT: u16 = 53;
 pub const MAX_NAMES: usize = 4096;
 
 /// Returns the reply, or `None` if `query` is not DNS or there is no room for its name.

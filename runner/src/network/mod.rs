@@ -1,20 +1,55 @@
-//! A network with no way out: it answers every name and connection inside the sandbox's own namespace.
+//! Answers the sandbox's network from inside its own namespace: a sink with no way out, or a relay for live runs.
 
 mod authority;
-mod dns;
-mod http;
+pub(crate) mod dns;
+pub(crate) mod http;
 mod namespace;
+mod ports;
+mod relay;
 mod sink;
 mod stream;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::os::fd::BorrowedFd;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::authority::Authority;
-pub(crate) use self::namespace::{SPARE_STREAMS, prepare as prepare_namespace};
+pub(crate) use self::namespace::prepare as prepare_namespace;
+use self::ports::Ports;
+pub use self::relay::Gate;
+pub(crate) use self::relay::Relay;
 pub(crate) use self::sink::Sink;
+pub(crate) use self::stream::PATIENCE;
+use crate::channel::NetworkNeed;
+
+pub(crate) trait Network {
+    fn ports(&mut self) -> &mut Ports;
+
+    fn serves(&self, address: SocketAddr, datagram: bool) -> bool;
+
+    /// When one of these is readable, there is something to pump.
+    fn descriptors(&self) -> Vec<BorrowedFd<'_>>;
+
+    fn pump(&mut self);
+
+    /// Returns the traffic, and the reasons why it may be incomplete.
+    fn finish(self) -> (Traffic, BTreeSet<String>);
+
+    fn meet(&mut self, need: NetworkNeed) {
+        match need {
+            NetworkNeed::Serve { address, datagram } if self.serves(address, datagram) => {
+                self.ports().open(address, datagram)
+            }
+            NetworkNeed::Serve { .. } => {}
+            NetworkNeed::Release { port } => {
+                self.pump();
+                self.ports().release(port);
+            }
+        }
+    }
+}
 
 /// The address to put in the sandbox's `resolv.conf`.
 pub const NAME_SERVER: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 53);

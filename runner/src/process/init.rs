@@ -1,20 +1,18 @@
 //! Process 1 of the sandbox: builds the file system and the network, starts the command, and reaps.
 
-use std::fs::File;
-
 use nix::errno::Errno;
 use nix::sched::CloneFlags;
 use nix::sys::signal::SigSet;
 use nix::sys::stat::{Mode, umask};
 use nix::unistd::{Gid, Uid, sethostname, setresgid, setresuid};
 
-use super::command;
+use super::command::{self, Handles};
 use crate::channel::{Channel, Job};
 use crate::error::{During, Result, Step};
 use crate::{mounts, network, sys};
 
-pub fn main(job: &Job, supervisor: &Channel, cgroup_entrances: &[File]) -> i32 {
-    match run(job, supervisor, cgroup_entrances) {
+pub fn main(job: &Job, supervisor: &Channel, handles: &Handles) -> i32 {
+    match run(job, supervisor, handles) {
         Ok(()) => 0,
         failure => {
             let _ = supervisor.send(&failure);
@@ -23,24 +21,31 @@ pub fn main(job: &Job, supervisor: &Channel, cgroup_entrances: &[File]) -> i32 {
     }
 }
 
-fn run(job: &Job, supervisor: &Channel, cgroup_entrances: &[File]) -> Result<()> {
+fn run(job: &Job, supervisor: &Channel, handles: &Handles) -> Result<()> {
     // Process 1 gets from its namespace only the signals that it handles, so it handles none.
     sys::restore_default_signals();
     SigSet::empty().thread_set_mask().during(Step::Privileges, "the signal mask")?;
     supervisor.receive::<()>().during(Step::Supervisor, "waiting for the user map")?;
     let layout = mounts::Layout::prepare(&job.plan)?;
-    let (uid, gid) = (Uid::from_raw(0), Gid::from_raw(0));
-    setresgid(gid, gid, gid).and_then(|()| setresuid(uid, uid, uid)).during(Step::UserMap, "changing user")?;
-    umask(Mode::from_bits_truncate(0o022));
+    let is_review = job.plan.live.is_none();
+    if is_review {
+        let (uid, gid) = (Uid::from_raw(0), Gid::from_raw(0));
+        setresgid(gid, gid, gid).and_then(|()| setresuid(uid, uid, uid)).during(Step::UserMap, "changing user")?;
+    }
+    let callers_mask = umask(Mode::from_bits_truncate(0o022));
     let mut descriptors = Vec::from(layout.enter()?);
-    sethostname("workstation").during(Step::Network, "the host name")?;
+    if is_review {
+        sethostname("workstation").during(Step::Network, "the host name")?;
+    } else {
+        umask(callers_mask);
+    }
     descriptors.extend(network::prepare_namespace().during(Step::Network, "loopback")?);
     supervisor.send_with(&Ok::<(), crate::Error>(()), &descriptors).during(Step::Supervisor, "reporting")?;
     drop(descriptors);
 
     vary_process_ids();
     let start = || {
-        let _ = supervisor.send(&command::start(job, cgroup_entrances));
+        let _ = supervisor.send(&command::start(job, handles));
         command::NOT_STARTED
     };
     sys::fork_into(CloneFlags::empty(), start).during(Step::Namespaces, "fork")?;

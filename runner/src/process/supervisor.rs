@@ -9,10 +9,11 @@ use nix::sched::{CloneFlags, CpuSet, sched_setaffinity};
 use nix::sys::signal::{SigSet, Signal, kill};
 use nix::unistd::{Gid, Pid, Uid, fchown, getegid, geteuid, setgroups, setsid};
 
+use super::command::Handles;
 use super::init;
 use crate::channel::{Channel, Job, Progress};
 use crate::error::{During, Error, Result, Step};
-use crate::{Isolation, LimitKind, Outcome, cgroup, network, snapshot, sys, trace};
+use crate::{Isolation, LimitKind, Outcome, cgroup, snapshot, sys, trace};
 
 /// Mapped to real root, the sandbox would read root's files, ignore RLIMIT_NPROC and write to /proc/sys.
 const NOBODY: u32 = 65534;
@@ -26,7 +27,7 @@ pub fn main() -> ExitCode {
 
 fn supervise(controller: &Channel) -> Result<Outcome> {
     outlive_the_controller().during(Step::Supervisor, "signals")?;
-    let (job, _) = controller.receive::<Job>().during(Step::Supervisor, "reading the plan")?;
+    let (job, stdin) = controller.receive::<Job>().during(Step::Supervisor, "reading the plan")?;
     if let Some(cpu) = job.plan.cpu {
         let mut only = CpuSet::new();
         // Staying on one CPU only saves time, so a refusal is no error.
@@ -39,7 +40,8 @@ fn supervise(controller: &Channel) -> Result<Outcome> {
     };
     let group = job.cgroup.as_ref().map(|parent| cgroup::Group::create(parent, &job.plan.limits)).transpose()?;
     let entrances = group.as_ref().map_or(Ok(Vec::new()), cgroup::Group::entrances)?;
-    let (sandbox, init) = Sandbox::start(&job, &entrances)?;
+    let (sandbox, init) =
+        Sandbox::start(&job, Handles { cgroup_entrances: entrances, stdin: stdin.into_iter().next() })?;
     let [root, scratch] = await_set_up(&init, controller)?;
 
     let mut outcome = trace::run(sandbox.init, root, scratch.as_fd(), &job, controller)?;
@@ -49,7 +51,7 @@ fn supervise(controller: &Channel) -> Result<Outcome> {
     }
     std::mem::forget(sandbox);
     outcome.limits_hit.extend(group.iter().flat_map(cgroup::Group::limits_hit));
-    let snapshot = snapshot::take(scratch.as_fd(), &job.plan);
+    let snapshot = snapshot::take(scratch.as_fd(), &job.plan, usize::from(job.shares_first_area));
     trace::add_unseen_reads(&mut outcome, snapshot.read);
     outcome.holes.extend(snapshot.holes);
     Ok(Outcome { changes: snapshot.changes, isolation, ..outcome })
@@ -73,8 +75,8 @@ struct Sandbox {
 }
 
 impl Sandbox {
-    fn start(job: &Job, cgroup_entrances: &[fs::File]) -> Result<(Self, Channel)> {
-        let (uid, gid) = host_identity()?;
+    fn start(job: &Job, handles: Handles) -> Result<(Self, Channel)> {
+        let [uid_map, gid_map] = id_maps(job, &handles)?;
         let (near, far) = Channel::pair().during(Step::Supervisor, "a socket pair")?;
         let namespaces = CloneFlags::CLONE_NEWUSER
             | CloneFlags::CLONE_NEWNS
@@ -86,14 +88,11 @@ impl Sandbox {
         let init = sys::fork_into(namespaces, || {
             // With this end closed, init notices if the supervisor dies before it is attached.
             near = None;
-            init::main(job, &far, cgroup_entrances)
+            init::main(job, &far, &handles)
         });
         let sandbox = Sandbox { init: init.during(Step::Namespaces, "clone")? };
         let near = near.ok_or_else(|| Error::new(Step::Supervisor, "the socket to init is gone"))?;
-        // The inside uid is 0: with any other, an unprivileged tracer cannot read /proc/PID/fd of every tracee.
-        for (file, text) in
-            [("setgroups", "deny".into()), ("uid_map", format!("0 {uid} 1")), ("gid_map", format!("0 {gid} 1"))]
-        {
+        for (file, text) in [("setgroups", "deny".into()), ("uid_map", uid_map), ("gid_map", gid_map)] {
             fs::write(format!("/proc/{}/{file}", sandbox.init), text).during(Step::UserMap, file)?;
         }
         sys::seize(sandbox.init, trace::OPTIONS).during(Step::Tracer, "ptrace")?;
@@ -109,17 +108,22 @@ impl Drop for Sandbox {
     }
 }
 
-fn host_identity() -> Result<(Uid, Gid)> {
-    let own = (geteuid(), getegid());
-    if !own.0.is_root() || !can_become_nobody() {
-        return Ok(own);
+fn id_maps(job: &Job, handles: &Handles) -> Result<[String; 2]> {
+    let mut outside = [geteuid().as_raw(), getegid().as_raw()];
+    if job.plan.live.is_some() {
+        return Ok(outside.map(|id| format!("{id} {id} 1")));
     }
-    let (uid, gid) = (Uid::from_raw(NOBODY), Gid::from_raw(NOBODY));
-    setgroups(&[]).during(Step::UserMap, "clearing supplementary groups")?;
-    // Opening /dev/stdout opens the pipe anew, which only its owner may do.
-    fchown(io::stdout(), Some(uid), Some(gid)).during(Step::UserMap, "stdout")?;
-    fchown(io::stderr(), Some(uid), Some(gid)).during(Step::UserMap, "stderr")?;
-    Ok((uid, gid))
+    if geteuid().is_root() && can_become_nobody() {
+        outside = [NOBODY; 2];
+        setgroups(&[]).during(Step::UserMap, "clearing supplementary groups")?;
+        // Opening /dev/stdout opens the pipe anew, which only its owner may do.
+        let (stdout, stderr) = (io::stdout(), io::stderr());
+        for pipe in [stdout.as_fd(), stderr.as_fd()].into_iter().chain(handles.stdin.as_ref().map(AsFd::as_fd)) {
+            fchown(pipe, Some(Uid::from_raw(NOBODY)), Some(Gid::from_raw(NOBODY))).during(Step::UserMap, "stdio")?;
+        }
+    }
+    // The inside uid is 0: with any other, an unprivileged tracer cannot read /proc/PID/fd of every tracee.
+    Ok(outside.map(|id| format!("0 {id} 1")))
 }
 
 /// False for the root of a user namespace with a single id, who is an ordinary user of the host.
@@ -128,12 +132,13 @@ fn can_become_nobody() -> bool {
     !matches!(map.split_whitespace().collect::<Vec<_>>()[..], ["0", outside, "1"] if outside != "0")
 }
 
-/// Returns the sandbox's root and scratch folders, and hands its spare sockets to the controller.
+/// Returns the sandbox's root and scratch folders, and hands the second and the spare sockets to the controller.
 fn await_set_up(init: &Channel, controller: &Channel) -> Result<[OwnedFd; 2]> {
-    let (ready, mut folders) = init.receive::<Result<()>>().during(Step::Supervisor, "waiting for init")?;
+    let (ready, mut descriptors) = init.receive::<Result<()>>().during(Step::Supervisor, "waiting for init")?;
     ready?;
-    let sockets = folders.split_off(folders.len().min(2));
-    let announcement = Progress::Sockets { streams: network::SPARE_STREAMS };
-    controller.send_with(&announcement, &sockets).during(Step::Supervisor, "passing sockets")?;
-    folders.try_into().map_err(|_| Error::new(Step::Supervisor, "init passed no folders"))
+    controller
+        .send_with(&Progress::Ready, descriptors.get(1..).unwrap_or_default())
+        .during(Step::Supervisor, "passing sockets")?;
+    descriptors.truncate(2);
+    descriptors.try_into().map_err(|_| Error::new(Step::Supervisor, "init passed no folders"))
 }

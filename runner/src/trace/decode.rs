@@ -16,7 +16,7 @@ use super::paths::{self, Resolver, task_link};
 use crate::channel::NetworkNeed;
 use crate::confine::calls::{self, Call, LastLink, PathArgument};
 use crate::sys::{self, CallInfo};
-use crate::{Access, Action, Address, LABEL_PREFIX, NOTE_PREFIX, arch};
+use crate::{Access, Action, Address, LABEL_PREFIX, Live, NOTE_PREFIX, arch};
 
 const PATH_MAX: usize = libc::PATH_MAX as usize;
 /// The kernel's bound on the messages of one `sendmmsg`.
@@ -180,6 +180,22 @@ impl Decoder {
             }
             other => other.into_actions(),
         }
+    }
+
+    pub fn forbidden_change<'p>(&self, pending: &'p Pending, live: &Live) -> Option<&'p Action> {
+        let actions = match pending {
+            Pending::Open(action) => std::slice::from_ref(action),
+            Pending::Actions(actions) => actions,
+            _ => &[],
+        };
+        actions.iter().find(|action| match action {
+            // `mkdir -p` must hear that a folder exists.
+            Action::File { access: Access::MakeFolder, path } => {
+                live.forbids_change(path) && !live.leads_to_writable(path) && !self.resolver.exists(path)
+            }
+            Action::File { access, path } => access.modifies() && live.forbids_change(path),
+            _ => false,
+        })
     }
 
     /// What an exec really started. The kernel's record wins over what was read from the task's memory.

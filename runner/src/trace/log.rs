@@ -1,6 +1,6 @@
 //! Collects distinct events within a bound.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
 use crate::{Access, Action, Event, Limit, Outcome, Process};
@@ -12,17 +12,21 @@ pub struct Log {
     pub outcome: Outcome,
     /// Keyed hashes, so that the sandbox cannot make two events collide.
     seen: HashSet<u64>,
+    process_indexes: HashMap<u64, usize>,
     hasher: RandomState,
+    keeps_used_files: bool,
     events_left: usize,
     bytes_left: usize,
 }
 
 impl Log {
-    pub fn new(events: usize) -> Self {
+    pub fn new(events: usize, keeps_used_files: bool) -> Self {
         Log {
             outcome: Outcome { processes: vec![Process::default()], ..Outcome::default() },
             seen: HashSet::new(),
+            process_indexes: HashMap::new(),
             hasher: RandomState::new(),
+            keeps_used_files,
             events_left: events,
             bytes_left: events * BYTES_PER_EVENT,
         }
@@ -37,6 +41,9 @@ impl Log {
     }
 
     pub fn record(&mut self, event: Event) {
+        if !self.keeps_used_files && event.errno.is_none() && matches!(event.action, Action::File { .. }) {
+            return;
+        }
         if self.is_full() {
             self.hole("the trace reached its size limit");
         } else if self.seen.insert(self.key(&event)) {
@@ -55,13 +62,13 @@ impl Log {
 
     /// A program that its parent starts again in the same way is the same process, so a loop costs nothing.
     pub fn add_process(&mut self, process: Process) -> usize {
-        let processes = &mut self.outcome.processes;
-        let same = |earlier: &Process| {
-            (earlier.parent, &earlier.path, &earlier.arguments) == (process.parent, &process.path, &process.arguments)
-        };
-        processes.iter().rposition(same).unwrap_or_else(|| {
-            processes.push(process);
-            processes.len() - 1
+        if self.is_full() {
+            return process.parent.unwrap_or_default();
+        }
+        let key = self.hasher.hash_one((process.parent, &process.path, &process.arguments));
+        *self.process_indexes.entry(key).or_insert_with(|| {
+            self.outcome.processes.push(process);
+            self.outcome.processes.len() - 1
         })
     }
 
@@ -82,11 +89,11 @@ impl Log {
 }
 
 /// Adds a read for each of `paths` that the kernel marked as read although the trace shows no use of it.
-pub fn add_unseen_reads(outcome: &mut Outcome, mut paths: Vec<String>) {
+pub fn add_unseen_reads(outcome: &mut Outcome, mut paths: BTreeSet<String>) {
     for event in &outcome.events {
         match &event.action {
             Action::File { access: Access::Lookup, .. } => {}
-            Action::File { path: used, .. } | Action::Exec { resolved: used, .. } => paths.retain(|path| path != used),
+            Action::File { path: used, .. } | Action::Exec { resolved: used, .. } => drop(paths.remove(used)),
             _ => {}
         }
     }

@@ -23,7 +23,7 @@ use self::watch::{Verdict, Watch};
 use crate::channel::{Channel, Job, NetworkNeed, Progress};
 use crate::error::{During, Error, Result, Step};
 use crate::sys::{self, Resume};
-use crate::{Access, Action, Ending, Event, Limit, Outcome, Process, arch};
+use crate::{Access, Action, Ending, Event, Limit, Live, Outcome, Process, arch};
 
 /// EXITKILL ends the sandbox if the supervisor dies.
 pub const OPTIONS: i32 = libc::PTRACE_O_TRACESYSGOOD
@@ -55,6 +55,7 @@ struct Tracer<'a> {
     stillborn: HashSet<Pid>,
     decoder: Decoder,
     log: Log,
+    live: Option<&'a Live>,
     watch: Watch<'a>,
     controller: &'a Channel,
     stopping: bool,
@@ -69,7 +70,8 @@ pub fn run(init: Pid, root: OwnedFd, scratch: BorrowedFd, job: &Job, controller:
         unclaimed: HashMap::new(),
         stillborn: HashSet::new(),
         decoder: Decoder::new(root),
-        log: Log::new(job.plan.limits.events),
+        log: Log::new(job.plan.limits.events, job.plan.live.is_none()),
+        live: job.plan.live.as_ref(),
         watch: Watch::new(job, scratch),
         controller,
         stopping: false,
@@ -123,7 +125,7 @@ impl Tracer<'_> {
                 Resume::Run { signal }
             }
         };
-        if self.log.is_full() {
+        if self.log.is_full() && self.live.is_none() {
             self.stop(Verdict::Over(Limit::Trace));
         }
         sys::resume(pid, resume)
@@ -151,6 +153,10 @@ impl Tracer<'_> {
             Decoded::Await(Pending::Open(action @ Action::File { access: Access::Read, .. }))
                 if alone && self.log.has(&task.event(action.clone(), None)) => {}
             Decoded::Await(pending) => {
+                if let Some(action) = self.live.and_then(|live| self.decoder.forbidden_change(&pending, live)) {
+                    self.log.record(task.event(action.clone(), Some(libc::EACCES)));
+                    return arch::refuse_call(pid, Errno::EACCES).map(|()| RUN);
+                }
                 let removes = pending.removes();
                 task.pending = Some(pending);
                 if removes {
@@ -211,6 +217,9 @@ impl Tracer<'_> {
         // A thread that calls exec takes over the id of its leader.
         let mut task = self.tasks.remove(&sys::event_task(pid)?).unwrap_or_default();
         let action = self.decoder.started(pid, task.pending.take());
+        if Some(pid) == self.command && task.process == 0 {
+            let _ = self.controller.send(&Progress::Started(pid.as_raw()));
+        }
         if let Action::Exec { path, arguments, .. } = &action {
             let process = Process { parent: Some(task.process), path: path.clone(), arguments: arguments.clone() };
             self.log.record(task.event(action, None));

@@ -80,6 +80,10 @@ impl Resolver {
         Ok(target.filter(|target| target.is_absolute() || !path.starts_with("/proc")).map(without_deleted_mark))
     }
 
+    pub fn exists(&self, path: &str) -> bool {
+        self.open(Path::new(path), OFlag::O_PATH | OFlag::O_NOFOLLOW).is_ok()
+    }
+
     pub fn is_script(&self, path: &str) -> bool {
         let mut start = [0; 2];
         let file = self.open(Path::new(path), OFlag::O_NONBLOCK).map(File::from);

@@ -1,0 +1,1 @@
+pub const BLOCK: u8 = 2;

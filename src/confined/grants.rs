@@ -1,0 +1,126 @@
+//! What a confined run is given: the accepted surface and the caller's additions, less what the policy denies.
+
+use crate::model::pattern::{endpoint_matches, is_within, split_endpoint};
+use crate::model::{Effect, Kind, Pattern, names, place};
+use crate::policy::Policy;
+
+pub struct Grants {
+    accepted: Vec<Effect>,
+    added: Vec<Pattern>,
+    policy: Policy,
+    skill: String,
+}
+
+impl Grants {
+    pub fn new(skill: &str, surface: &[String], added: Vec<Pattern>, policy: Policy) -> Self {
+        // What the source left open was never seen by a review.
+        let is_definite = |effect: &Effect| match effect.kind {
+            Kind::EnvRead => !effect.is_unknown() && !effect.target.contains('*'),
+            kind => !effect.is_unknown() && (!kind.is_path() || !effect.target.starts_with('*')),
+        };
+        let accepted = surface.iter().filter_map(|text| text.parse().ok()).filter(is_definite).collect();
+        Grants { accepted, added, policy, skill: skill.into() }
+    }
+
+    pub fn denial(&self, kind: Kind, target: &str) -> Option<&Pattern> {
+        self.policy.denying(&self.skill, kind, target)
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Effect> {
+        self.accepted.iter().chain(self.added.iter().map(|pattern| &pattern.0))
+    }
+
+    pub fn names(&self, kind: Kind) -> impl Iterator<Item = String> {
+        self.all().filter(move |effect| effect.kind == kind).map(|effect| effect.target.clone())
+    }
+
+    pub fn has_variable(&self, name: &str) -> bool {
+        let is_named = self.accepted.iter().any(|effect| effect.kind == Kind::EnvRead && effect.target == name);
+        (is_named || self.is_added(Kind::EnvRead, name)) && self.denial(Kind::EnvRead, name).is_none()
+    }
+
+    pub fn has_host(&self, host: &str, port: u16) -> bool {
+        let endpoint = format!("{host}:{port}");
+        let asked = Effect::new(Kind::NetEgress, &endpoint);
+        let is_accepted = self.accepted.iter().any(|effect| effect.covers(&asked));
+        (is_accepted || self.is_added(Kind::NetEgress, &endpoint)) && self.denial(Kind::NetEgress, &endpoint).is_none()
+    }
+
+    /// Whether this very address was named: by the caller, or, if `literally`, by the surface. No wildcard names one.
+    pub fn names_address(&self, endpoint: &str, literally: bool) -> bool {
+        let is_exact =
+            |effect: &&Effect| effect.kind == Kind::NetEgress && !split_endpoint(&effect.target).0.contains('*');
+        let by_caller = |effect: &Effect| {
+            endpoint_matches(&names::canonical_endpoint(&effect.target), &names::canonical_endpoint(endpoint))
+        };
+        self.added.iter().map(|pattern| &pattern.0).filter(is_exact).any(by_caller)
+            || literally
+                && self.accepted.iter().filter(is_exact).any(|effect| endpoint_matches(&effect.target, endpoint))
+    }
+
+    fn is_added(&self, kind: Kind, target: &str) -> bool {
+        self.added.iter().any(|pattern| pattern.matches(kind, target))
+    }
+
+    /// Each path with whether it may be written. A folder that only lies on the way to another path is left out.
+    pub fn paths(&self) -> Vec<(&str, bool)> {
+        let is_on_the_way = |folder: &Effect| {
+            let is_deeper = |other: &Effect| {
+                other.kind.is_path() && other.target != folder.target && is_within(&other.target, &folder.target)
+            };
+            // Nobody accepts the whole home folder by accepting that a script looks at it.
+            let names_nothing = folder.target.split('/').skip(1).all(|part| part.trim_matches('*').is_empty());
+            names_nothing || self.accepted.iter().any(is_deeper)
+        };
+        let accepted = self.accepted.iter().filter(|effect| !effect.kind.is_path() || !is_on_the_way(effect));
+        let as_path = |effect| match effect {
+            &Effect { kind: Kind::FsRead | Kind::FsWrite, ref target, .. } => {
+                Some((target.as_str(), effect.kind == Kind::FsWrite))
+            }
+            Effect { kind: Kind::NetEgress, target, .. } => Some((target.strip_prefix("unix:")?, false)),
+            _ => None,
+        };
+        let effects = accepted.chain(self.added.iter().map(|pattern| &pattern.0));
+        effects.filter(|effect| self.denial(effect.kind, &effect.target).is_none()).filter_map(as_path).collect()
+    }
+
+    /// Whether a path that a grant's wildcard could stand for is really given.
+    pub fn has_path(&self, kind: Kind, target: &str) -> bool {
+        let gives = |(granted, writes): &(&str, bool)| {
+            (*writes || kind == Kind::FsRead)
+                && (is_within(target, granted) || granted.contains('*') && place::covers(granted, target))
+        };
+        (self.is_added(kind, target) || self.paths().iter().any(gives)) && self.denial(kind, target).is_none()
+    }
+
+    /// Whether a sensitive path is given: only by a grant that spells out a path which is as sensitive itself.
+    pub fn names_sensitive(&self, kind: Kind, target: &str, is_sensitive: impl Fn(&str) -> bool) -> bool {
+        let needs_caller = kind == Kind::FsWrite && (place::is_gate_setting(target) || is_run_unasked(target));
+        let gives = |effect: &Effect| {
+            let path = effect.target.strip_prefix("unix:").unwrap_or(&effect.target).trim_end_matches("/**");
+            let fits = effect.kind == Kind::FsWrite
+                || kind == Kind::FsRead && matches!(effect.kind, Kind::FsRead | Kind::NetEgress);
+            fits && is_sensitive(path) && (is_within(target, path) || crate::model::pattern::path_matches(path, target))
+        };
+        self.all().skip(if needs_caller { self.accepted.len() } else { 0 }).any(gives)
+            && self.denial(kind, target).is_none()
+    }
+
+    /// Whether some grant lies strictly beneath `folder`.
+    pub fn reaches_into(&self, folder: &str, to_write: bool) -> bool {
+        let is_beneath = |path: &str| path != folder && is_within(path, folder);
+        self.all().any(|effect| {
+            (effect.kind == Kind::FsWrite || !to_write && effect.kind.is_path()) && is_beneath(&effect.target)
+        })
+    }
+}
+
+/// Git's hooks and settings, and an agent's skills, hooks and plugins.
+fn is_run_unasked(target: &str) -> bool {
+    let parts: Vec<_> = target.split('/').collect();
+    let is_agents = |folder: &str| folder.starts_with('.') && place::is_agent_configuration(&format!("./{folder}"));
+    parts.contains(&".mcp.json")
+        || parts
+            .windows(2)
+            .any(|pair| pair[0] == ".git" || is_agents(pair[0]) && matches!(pair[1], "skills" | "hooks" | "plugins"))
+}

@@ -1,0 +1,68 @@
+//! The system files and the variables of a confined run.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::path::Path;
+
+use nix::unistd::{getegid, geteuid};
+use skillgate_runner::{Bind, Node, Tree};
+
+use super::Grants;
+use super::view::View;
+use crate::model::pattern::is_within;
+use crate::model::place::{self, Places};
+use crate::model::{listed, names};
+use crate::observe::System;
+
+/// The real certificate authorities and time zone, which a review makes up.
+const REAL_CONFIGURATION: &str = "/etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/ca-certificates /etc/pki/ca-trust \
+    /etc/pki/tls/certs /etc/pki/tls/cert.pem /etc/crypto-policies /etc/localtime /etc/timezone /etc/gitconfig";
+/// These name places that the run does not have.
+const MISLEADING_VARIABLES: &str = "TMPDIR TMP TEMP OLDPWD";
+
+pub fn root(system: &System, view: &View, places: &Places) -> (Tree, Vec<Bind>) {
+    let real = REAL_CONFIGURATION.split_ascii_whitespace().filter(|path| Path::new(path).exists());
+    let mut binds: Vec<_> = real.map(|path| Bind { host: path.into(), inside: path.into() }).collect();
+    let user = env::var("USER").ok().filter(|name| !name.contains([':', '\n'])).unwrap_or("user".into());
+    let (uid, gid) = (geteuid(), getegid());
+    let mut root = system.root("");
+    root.insert("etc/passwd".into(), Node::file(format!("{user}:x:{uid}:{gid}::{}:/bin/sh\n", places.home)));
+    root.insert("etc/group".into(), Node::file(format!("{user}:x:{gid}:\n")));
+    let mounted = binds
+        .iter()
+        .map(|bind| &bind.inside)
+        .chain(view.live.mounts.iter().map(|mount| &mount.at))
+        .chain([&places.home]);
+    for at in mounted {
+        // The home folder is scratch space, in which an interpreter's link can stay.
+        root.retain(|path, _| !is_within(&at[1..], path) && (*at == places.home || !is_within(path, &at[1..])));
+    }
+    binds.extend(system.binds.iter().cloned());
+    (root, binds)
+}
+
+pub fn environment(
+    system: &System,
+    grants: &Grants,
+    places: &Places,
+    working_folder: &str,
+) -> BTreeMap<String, String> {
+    let is_passed = |name: &str| {
+        names::is_ambient_variable(name) && !listed(MISLEADING_VARIABLES, name) || grants.has_variable(name)
+    };
+    let own = env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let mut environment: BTreeMap<_, _> = own.filter(|(name, _)| is_passed(name)).collect();
+    // The project's own tools, such as those of a virtual environment, keep their place at the front.
+    let callers = env::var("PATH").unwrap_or_default();
+    let in_project = callers.split(':').filter(|folder| places.target(folder).starts_with("./"));
+    let search_path: Vec<_> = in_project.chain(system.search_path.iter().map(String::as_str)).collect();
+    let fixed = [
+        ("PATH", search_path.join(":")),
+        ("HOME", places.home.clone()),
+        ("PWD", working_folder.into()),
+        ("CLAUDE_PROJECT_DIR", places.workspace.clone()),
+        ("CLAUDE_SKILL_DIR", place::SKILL.into()),
+    ];
+    environment.extend(fixed.map(|(name, value)| (name.into(), value)));
+    environment
+}
