@@ -11,6 +11,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
+use crate::model::pattern::name_matches;
 use crate::skill::decode;
 use crate::skill::folder::holds_skill;
 
@@ -32,6 +33,10 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 pub fn parse_json<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
+    // Tracking the key costs time, so it is done only once there is an error to describe.
+    if let Ok(value) = serde_json::from_str(text) {
+        return Ok(value);
+    }
     let describe = |key: String, error: &serde_json::Error| {
         let cause = error.to_string();
         let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
@@ -55,25 +60,25 @@ pub fn user_folder(variable: &str, default_in_home: &str) -> Option<PathBuf> {
     Some(absolute(variable).or_else(|| Some(absolute("HOME")?.join(default_in_home)))?.join("skillgate"))
 }
 
-/// The nearest file of this name from the working folder upward, or else the user's own. One that lies in a skill is
-/// passed over, since a skill must not set the rules that it is judged by.
+/// The nearest file of this name from the working folder upward, or else the user's own.
 pub fn find_setting(name: &str) -> Option<PathBuf> {
-    let here = env::current_dir().ok()?;
-    let outermost_skill = here.ancestors().filter(|folder| holds_skill(folder)).last();
-    let start = outermost_skill.map_or(Some(here.as_path()), Path::parent);
-    let folders = start
-        .into_iter()
-        .flat_map(Path::ancestors)
-        .map(Path::to_path_buf)
-        .chain(user_folder("XDG_CONFIG_HOME", ".config"));
+    setting_above(&env::current_dir().ok()?, name).or_else(|| user_setting(name))
+}
+
+pub fn user_setting(name: &str) -> Option<PathBuf> {
+    Some(user_folder("XDG_CONFIG_HOME", ".config")?.join(name)).filter(|path| path.symlink_metadata().is_ok())
+}
+
+/// One that lies in a skill is passed over, since a skill must not set the rules that it is judged by.
+pub fn setting_above(start: &Path, name: &str) -> Option<PathBuf> {
     // Anyone can leave a file in a shared folder such as /tmp.
-    let is_shared = |folder: &PathBuf| {
-        *folder != here && folder.metadata().is_ok_and(|data| data.permissions().mode() & 0o1002 == 0o1002)
+    let is_shared = |folder: &Path| {
+        folder != start && folder.metadata().is_ok_and(|data| data.permissions().mode() & 0o1002 == 0o1002)
     };
-    folders
-        .filter(|folder| !is_shared(folder))
-        .map(|folder| folder.join(name))
-        .find(|path| path.symlink_metadata().is_ok())
+    let is_usable = |folder: &&Path| {
+        folder.join(name).symlink_metadata().is_ok() && !is_shared(folder) && !folder.ancestors().any(holds_skill)
+    };
+    start.ancestors().find(is_usable).map(|folder| folder.join(name))
 }
 
 /// It is removed when dropped, or by a later call if its process was killed.
@@ -86,4 +91,29 @@ pub fn temporary_folder() -> Result<TempDir> {
         }
     }
     tempfile::Builder::new().prefix(PREFIX).tempdir().context("cannot create a temporary folder; set TMPDIR")
+}
+
+/// The paths that exist and that `pattern` could stand for, with `*` and `**` each taken for one name.
+pub fn expand(pattern: &str) -> Vec<String> {
+    let step = |folders: Vec<String>, part: &str| -> Vec<String> {
+        let beneath = |folder: &String| match part.contains('*') {
+            true => {
+                let names = fs::read_dir(format!("{folder}/"))
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .filter_map(|entry| entry.file_name().into_string().ok());
+                names.filter(|name| name_matches(part, name)).map(|name| format!("{folder}/{name}")).collect()
+            }
+            false => vec![format!("{folder}/{part}")],
+        };
+        folders.iter().flat_map(beneath).take(1000).collect()
+    };
+    pattern
+        .split('/')
+        .skip(1)
+        .fold(vec![String::new()], step)
+        .into_iter()
+        .filter(|path| Path::new(path).exists())
+        .collect()
 }

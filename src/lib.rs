@@ -9,6 +9,7 @@ pub mod diff;
 pub mod doctor;
 pub mod emit;
 pub mod exercise;
+pub mod guard;
 pub mod input;
 pub mod lock;
 pub mod model;

@@ -6,6 +6,10 @@ use std::thread;
 /// The readers recurse over syntax trees, within a bound that this stack allows for.
 const STACK_BYTES: usize = 256 << 20;
 
+pub fn large_stack() -> thread::Builder {
+    thread::Builder::new().stack_size(STACK_BYTES)
+}
+
 /// Applies `work` to each item, starting them in order, and returns the results in that order.
 pub fn map<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     let next = AtomicUsize::new(0);
@@ -14,7 +18,7 @@ pub fn map<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R
         std::iter::from_fn(claim).map(|index| (index, work(&items[index]))).collect::<Vec<_>>()
     };
     let mut results: Vec<_> = thread::scope(|scope| {
-        let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, drain).ok();
+        let spawn = |_| large_stack().spawn_scoped(scope, drain).ok();
         let workers: Vec<_> = (0..threads.min(items.len())).filter_map(spawn).collect();
         workers.into_iter().flat_map(finish).collect()
     });
@@ -27,7 +31,7 @@ pub fn map<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R
 /// Runs both at once.
 pub fn join<A: Send, B>(first: impl Fn() -> A + Sync, second: impl FnOnce() -> B) -> (A, B) {
     thread::scope(|scope| {
-        let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, &first);
+        let worker = large_stack().spawn_scoped(scope, &first);
         let second = second();
         (worker.map_or_else(|_| first(), finish), second)
     })

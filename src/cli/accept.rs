@@ -12,7 +12,7 @@ use super::console_io::{answer, complain, print};
 use super::pins::{DRIFT, LockFlag, describe_drift, existing_pin, keep_content, portable_origin, refuse_drift};
 use super::{ERROR, session};
 use crate::lock::file::LockPath;
-use crate::lock::{Pin, cache, placement};
+use crate::lock::{Pin, cache, placement, plugins};
 use crate::model::text::printable;
 use crate::review::outline::ReportKind;
 use crate::skill::{Origin, Skill, folder};
@@ -75,6 +75,11 @@ impl Move<'_> {
         let current =
             current.with_context(|| format!("the pin of {} moved during the review; run this again", self.name))?;
         *current = current.clone().moved_to(accepted);
+        // Each version of a plugin has a folder of its own.
+        let copy = self.new.folder.as_deref().and_then(|folder| folder.canonicalize().ok());
+        if let Some(copy) = copy.filter(|copy| self.place.is_none() && copy.ancestors().any(plugins::is_cache)) {
+            current.path = Some(self.lock.portable(&copy));
+        }
         let Some(folder) = self.place else { return guard.save() };
         placement::place(&self.new, folder, || {
             ensure!(

@@ -8,6 +8,7 @@ mod assess;
 mod compare;
 mod console_io;
 mod doctor;
+mod guard;
 mod hook;
 mod init;
 mod pin;
@@ -56,10 +57,14 @@ enum Command {
     Run(run::Run),
     Install(pin::Install),
     Init(init::Init),
+    Guard(guard::Guard),
+    Hook(hook::Hook),
     Merge(compare::Merge),
     Emit(assess::Emit),
     Scenario(scenario::Scenario),
     Doctor(doctor::Doctor),
+    ClaudeHook(hook::ClaudeHook),
+    ClaudeSettings(hook::ClaudeSettings),
 }
 
 /// The exit code for our own failure. It is taken from the words as typed, so that it also serves a usage error.
@@ -92,6 +97,10 @@ pub fn main() -> ExitCode {
         Command::Run(command) => command.run(json),
         Command::Install(command) => command.run(json),
         Command::Init(command) => command.run(json),
+        Command::Guard(command) => command.run(json),
+        Command::Hook(command) => command.run(json),
+        Command::ClaudeHook(command) => command.run(json),
+        Command::ClaudeSettings(command) => command.run(json),
         Command::Merge(command) => command.run(json),
         Command::Emit(command) => command.run(json),
         Command::Scenario(command) => command.run(json),

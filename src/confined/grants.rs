@@ -13,12 +13,7 @@ pub struct Grants {
 
 impl Grants {
     pub fn new(skill: &str, surface: &[String], added: Vec<Pattern>, policy: Policy) -> Self {
-        // What the source left open was never seen by a review.
-        let is_definite = |effect: &Effect| match effect.kind {
-            Kind::EnvRead => !effect.is_unknown() && !effect.target.contains('*'),
-            kind => !effect.is_unknown() && (!kind.is_path() || !effect.target.starts_with('*')),
-        };
-        let accepted = surface.iter().filter_map(|text| text.parse().ok()).filter(is_definite).collect();
+        let accepted = surface.iter().filter_map(|text| text.parse().ok()).filter(Effect::is_definite).collect();
         Grants { accepted, added, policy, skill: skill.into() }
     }
 

@@ -102,7 +102,9 @@ impl Account<'_> {
                     && !self.system.holds(path)
                     && (place::root(&target) != Root::System || place::is_secret(&target))
             }
-            (ENOENT, true) => exists(folder_of(path)) && place::root(&target) != Root::Temporary,
+            (ENOENT, true) => {
+                exists(folder_of(path)) && !matches!(place::root(&target), Root::Temporary | Root::System)
+            }
             (EACCES, false) => is_hidden(path),
             (EACCES | EROFS | EBUSY, true) => !target.contains("__pycache__") && place::root(&target) != Root::System,
             _ => false,

@@ -9,7 +9,8 @@ use anyhow::{Result, ensure};
 use skillgate_runner::{Area, Live, Mount, Node, Source, Tree, Writable};
 
 use super::Grants;
-use crate::model::pattern::{is_within, name_matches};
+use crate::input::expand;
+use crate::model::pattern::is_within;
 use crate::model::place::{self, Places, Root};
 use crate::model::{Kind, file_name, folder_of, listed};
 use crate::skill::Skill;
@@ -303,29 +304,4 @@ impl Builder<'_> {
             }
         }
     }
-}
-
-/// The paths that exist and that `pattern` could stand for, with `*` and `**` each taken for one name.
-fn expand(pattern: &str) -> Vec<String> {
-    let step = |folders: Vec<String>, part: &str| -> Vec<String> {
-        let beneath = |folder: &String| match part.contains('*') {
-            true => {
-                let names = fs::read_dir(format!("{folder}/"))
-                    .into_iter()
-                    .flatten()
-                    .flatten()
-                    .filter_map(|entry| entry.file_name().into_string().ok());
-                names.filter(|name| name_matches(part, name)).map(|name| format!("{folder}/{name}")).collect()
-            }
-            false => vec![format!("{folder}/{part}")],
-        };
-        folders.iter().flat_map(beneath).take(1000).collect()
-    };
-    pattern
-        .split('/')
-        .skip(1)
-        .fold(vec![String::new()], step)
-        .into_iter()
-        .filter(|path| Path::new(path).exists())
-        .collect()
 }

@@ -1,13 +1,44 @@
 //! Finds, reads and rewrites a lockfile, so that parallel or killed writers lose nothing.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 
 use super::{FILE_NAME, Lockfile, SCHEMA_VERSION};
+use crate::model::{Effect, Kind};
 use crate::{input, storage};
+
+const DAMAGED: &str = "the lockfile is damaged, and was left as it is; repair it, or restore it from version control";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Brief {
+    schema_version: u64,
+    skills: BTreeMap<String, BriefPin>,
+}
+
+/// What the hook needs of a pin.
+#[derive(Deserialize)]
+pub struct BriefPin {
+    pub sha256: String,
+    pub path: Option<String>,
+    surface: Option<Box<RawValue>>,
+}
+
+impl BriefPin {
+    /// The accepted effects of one kind.
+    pub fn surface(&self, kind: Kind) -> impl Iterator<Item = Effect> {
+        let text = self.surface.as_ref().map(|raw| raw.get()).filter(|text| text.contains(kind.name()));
+        let all: Vec<String> = text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+        all.into_iter().filter(move |entry| entry.starts_with(kind.name())).filter_map(|entry| entry.parse().ok())
+    }
+}
 
 pub struct LockPath {
     /// Absolute, with links resolved.
@@ -48,24 +79,43 @@ impl LockPath {
 
     /// A missing file is an empty one.
     pub fn read(&self) -> Result<Lockfile> {
+        let lockfile: Lockfile = self.read_as()?.unwrap_or_default();
+        self.check(lockfile.schema_version, lockfile.skills.iter().map(|(name, pin)| (name, &pin.sha256)))?;
+        Ok(lockfile)
+    }
+
+    /// Several times faster than [`LockPath::read`], for where every millisecond counts.
+    pub fn read_briefly(&self) -> Result<BTreeMap<String, BriefPin>> {
+        let Some(Brief { schema_version, skills }) = self.read_as()? else { return Ok(BTreeMap::new()) };
+        self.check(schema_version, skills.iter().map(|(name, pin)| (name, &pin.sha256)))?;
+        Ok(skills)
+    }
+
+    fn read_as<T: DeserializeOwned>(&self) -> Result<Option<T>> {
         if self.file.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
-            return Ok(Lockfile::default());
+            return Ok(None);
         }
-        const REMEDY: &str =
-            "the lockfile is damaged, and was left as it is; repair it, or restore it from version control";
         let text = input::read_text(&self.file)?;
-        let document: serde_json::Value = input::parse_json(&self.file, &text).context(REMEDY)?;
-        if let Some(version) = document["schemaVersion"].as_u64().filter(|version| *version > SCHEMA_VERSION) {
-            bail!(
-                "{} has format version {version}, and this skillgate knows only {SCHEMA_VERSION}; upgrade skillgate",
-                self.file.display()
-            );
-        }
-        let lockfile: Lockfile = input::parse_json(&self.file, &text).context(REMEDY)?;
-        let is_digest = |text: &str| text.len() == 64 && text.bytes().all(|digit| digit.is_ascii_hexdigit());
-        match lockfile.skills.iter().find(|(_, pin)| !is_digest(&pin.sha256)) {
-            Some((name, _)) => bail!("{REMEDY}: {}: the sha256 of {name} is not 64 hex digits", self.file.display()),
-            None => Ok(lockfile),
+        input::parse_json(&self.file, &text)
+            .or_else(|error| {
+                // A newer format may have any shape.
+                let version = serde_json::from_str::<serde_json::Value>(&text)
+                    .ok()
+                    .and_then(|document| document["schemaVersion"].as_u64());
+                self.check(version.unwrap_or_default(), std::iter::empty()).and(Err(error.context(DAMAGED)))
+            })
+            .map(Some)
+    }
+
+    fn check<'a>(&self, version: u64, mut digests: impl Iterator<Item = (&'a String, &'a String)>) -> Result<()> {
+        let file = self.file.display();
+        ensure!(
+            version <= SCHEMA_VERSION,
+            "{file} has format version {version}, and this skillgate knows only {SCHEMA_VERSION}; upgrade skillgate"
+        );
+        match digests.find(|(_, digest)| digest.len() != 64 || !digest.bytes().all(|digit| digit.is_ascii_hexdigit())) {
+            Some((name, _)) => bail!("{DAMAGED}: {file}: the sha256 of {name} is not 64 hex digits"),
+            None => Ok(()),
         }
     }
 
@@ -90,7 +140,7 @@ impl LockPath {
     pub fn resolve(&self, portable: &str) -> PathBuf {
         portable
             .strip_prefix("~/")
-            .zip(std::env::home_dir())
+            .and_then(|rest| Some((rest, std::env::home_dir()?)))
             .map_or_else(|| self.folder().join(portable), |(rest, home)| home.join(rest))
     }
 }

@@ -42,15 +42,48 @@ pub fn default_folder(root: &Path) -> PathBuf {
     candidates.clone().find(|folder| folder.is_dir()).or(candidates.clone().next()).unwrap_or_default()
 }
 
-pub fn of_user() -> Vec<PathBuf> {
-    let moved = ["CLAUDE_CONFIG_DIR", "CODEX_HOME"]
-        .into_iter()
-        .filter_map(env::var_os)
-        .map(|folder| Path::new(&folder).join("skills"));
-    find(env::home_dir().into_iter().flat_map(|home| USER_FOLDERS.map(|folder| home.join(folder))).chain(moved))
+/// Where Claude Code or Codex keeps the user's own files.
+pub fn agent_home(variable: &str, default: &str) -> Option<PathBuf> {
+    env::var_os(variable)
+        .filter(|folder| !folder.is_empty())
+        .map(Into::into)
+        .or_else(|| Some(env::home_dir()?.join(default)))
 }
 
-fn find(roots: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
+pub fn claude_home() -> Option<PathBuf> {
+    agent_home("CLAUDE_CONFIG_DIR", ".claude")
+}
+
+pub fn codex_home() -> Option<PathBuf> {
+    agent_home("CODEX_HOME", ".codex")
+}
+
+/// With those of the plugins that are installed.
+pub fn of_user() -> Vec<PathBuf> {
+    let moved = claude_home().into_iter().chain(codex_home()).map(|folder| folder.join("skills"));
+    let plugins = super::plugins::installed().into_iter().map(|plugin| plugin.folder);
+    find(
+        env::home_dir()
+            .into_iter()
+            .flat_map(|home| USER_FOLDERS.map(|folder| home.join(folder)))
+            .chain(moved)
+            .chain(plugins),
+    )
+}
+
+/// Whether an agent loads what it finds in this folder. A bare `skills` is as often a folder of sources.
+pub fn is_load_folder(folder: &Path) -> bool {
+    let is_named = |known: &&str| known.starts_with('.') && folder.ends_with(known);
+    let is_moved = || claude_home().into_iter().chain(codex_home()).any(|home| folder.parent() == Some(&home));
+    folder.ends_with("skills")
+        && (PROJECT_FOLDERS.iter().chain(&USER_FOLDERS).any(is_named)
+            || is_moved()
+            || folder.ends_with("etc/codex/skills"))
+        || super::plugins::is_cache(folder)
+}
+
+/// The skills at or beneath `roots`, each once, by its real path.
+pub fn find(roots: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
     let (mut found, mut seen) = (BTreeSet::new(), BTreeSet::new());
     let mut pending: Vec<_> = roots.map(|root| (root, 0)).collect();
     while let Some((folder, depth)) = pending.pop() {

@@ -5,6 +5,7 @@ pub mod drift;
 pub mod file;
 pub mod installed;
 pub mod placement;
+pub mod plugins;
 
 use std::collections::BTreeMap;
 

@@ -127,6 +127,15 @@ impl Effect {
         self.target == UNKNOWN
     }
 
+    /// False if the source left the target so open that accepting it must grant nothing.
+    pub fn is_definite(&self) -> bool {
+        let is_open = match self.kind {
+            Kind::EnvRead => self.target.contains('*'),
+            kind => kind.is_path() && self.target.starts_with('*'),
+        };
+        !is_open && !self.is_unknown()
+    }
+
     /// The same for all spellings of one effect.
     pub fn canonical(&self) -> Effect {
         let target = match self.kind {

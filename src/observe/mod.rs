@@ -14,4 +14,4 @@ mod system;
 pub use content::add_content_effects;
 pub use effects::{EPHEMERAL_PORTS, MADE_UP_HOST, effects, is_made_up, program_name};
 pub use stage::{CHECKS, RunnerOptions, SEE_DOCTOR, Setting, Stage, own_binary};
-pub use system::System;
+pub use system::{System, find_on_host};

@@ -186,7 +186,7 @@ fn is_program(path: &Path) -> bool {
 }
 
 /// Relative entries of `PATH` are passed over: they could lead into the skill under review.
-fn find_on_host(program: &str) -> Option<PathBuf> {
+pub fn find_on_host(program: &str) -> Option<PathBuf> {
     let folders = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
     folders.iter().map(|folder| folder.join(program)).find(|path| path.is_absolute() && is_program(path))
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::Skill;
-use super::header::{Header, parse_yaml};
+use super::header::{Header, parse_json, parse_yaml};
 use crate::model::declaration::{CLASS, Declaration, Limit};
 use crate::model::{Kind, extension, file_name, listed};
 
@@ -18,7 +18,7 @@ pub fn read(skill: &Skill) -> (Vec<Declaration>, Vec<String>) {
     for file in skill.files.keys().filter(|path| !path.contains('/')) {
         let text = || skill.text(file).unwrap_or_default();
         let has_key = |key: &str| text().lines().any(|line| line.starts_with(key));
-        let json = || serde_json::from_str::<Value>(&text()).map_err(|error| error.to_string());
+        let json = || parse_json(&*text());
         let declarations = match file.as_str() {
             MANIFEST => json().map(|manifest| Vec::from_iter(skill_security(file, &manifest))),
             "skill.json" => Ok(Vec::from_iter(json().ok().and_then(|manifest| skillerr(file, &manifest)))),

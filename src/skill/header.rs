@@ -11,8 +11,19 @@ pub struct Header {
     pub problem: Option<(u32, String)>,
 }
 
+/// Parts of a skill's data are hashed, and the order of keys must not show in that.
+fn sorted(mut value: Value) -> Value {
+    value.sort_all_objects();
+    value
+}
+
 pub fn parse_yaml(text: &str) -> Result<Value, serde_saphyr::Error> {
     serde_saphyr::from_str_with_options(text, serde_saphyr::options! { strict_booleans: true, with_snippet: false })
+        .map(sorted)
+}
+
+pub fn parse_json(text: impl AsRef<[u8]>) -> Result<Value, String> {
+    serde_json::from_slice(text.as_ref()).map(sorted).map_err(|error| error.to_string())
 }
 
 impl Header {

@@ -20,7 +20,8 @@ pub fn is_package(files: &Tree) -> bool {
 
 pub fn member(files: &Tree, name: &str) -> Result<Value> {
     let content = files.get(name).and_then(Node::content).with_context(|| format!("missing_file: it has no {name}"))?;
-    serde_json::from_slice(content).with_context(|| format!("schema_manifest: {name} is not JSON"))
+    crate::skill::header::parse_json(content)
+        .map_err(|cause| anyhow::anyhow!("schema_manifest: {name} is not JSON: {cause}"))
 }
 
 /// The digest of a value in the canonical form of RFC 8785.

@@ -3,11 +3,12 @@
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use super::call::Transcript;
 use super::holes::{self, CLOSE, OPEN, has_hole, is_hole, starred};
 use super::syntax::{Cache, Parsed};
 use super::{Invocation, Reading, prose};
 use crate::model::pattern::split_endpoint;
-use crate::model::place::{self, Root};
+use crate::model::place::{self, Places, Root};
 use crate::model::{Basis, Effect, Evidence, Kind, Rule, file_name, listed, names, short_hash, text};
 use crate::skill::Skill;
 use crate::skill::language::{self, Language};
@@ -55,6 +56,9 @@ pub struct Collector<'a> {
     pub cache: &'a Cache,
     pub reading: Reading,
     pub site: Site,
+    pub places: Places,
+    /// Kept only while an agent's own command is read.
+    pub transcript: Option<Transcript>,
     /// The lines of the file that evidence was last taken from.
     lines: (Rc<str>, Vec<String>),
     started: Instant,
@@ -69,6 +73,8 @@ impl<'a> Collector<'a> {
             cache,
             reading: Reading::default(),
             site: Site::default(),
+            places: Places::default(),
+            transcript: None,
             lines: Default::default(),
             started: Instant::now(),
             steps: 0,
@@ -205,13 +211,25 @@ impl<'a> Collector<'a> {
 
     pub fn absolute(&self, path: &str) -> String {
         match path.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/')) {
-            Some(rest) => place::join(place::HOME, rest.trim_start_matches('/')),
+            Some(rest) => place::join(&self.places.home, rest.trim_start_matches('/')),
             None if path.starts_with(is_hole) => path.into(),
-            None => match self.site.folder.as_deref().unwrap_or(place::WORKSPACE) {
+            None => match self.site.folder.as_deref().unwrap_or(&self.places.workspace) {
                 folder if folder.starts_with(is_hole) => holes::join_path(folder, path),
                 folder => place::join(folder, path),
             },
         }
+    }
+
+    /// The value of a variable that names one of the places of a run.
+    pub fn known_variable(&self, name: &str) -> Option<String> {
+        let place = match name {
+            "HOME" | "USERPROFILE" => &self.places.home,
+            "PWD" | "CLAUDE_PROJECT_DIR" => &self.places.workspace,
+            "TMPDIR" | "TMP" | "TEMP" => place::TEMPORARY,
+            "CLAUDE_SKILL_DIR" | "CLAUDE_PLUGIN_ROOT" => &self.places.skill,
+            _ => "",
+        };
+        (!place.is_empty()).then(|| place.into())
     }
 
     /// In documentation, `{name}` and named placeholders are holes too.
@@ -241,7 +259,8 @@ impl<'a> Collector<'a> {
         let own = (self.in_documentation() && kind == Kind::FsRead).then(|| self.own_file(path)).flatten();
         let path = self.with_placeholders_as_holes(path);
         let absolute = own.map_or_else(|| self.absolute(&path), |file| format!("{}/{file}", place::SKILL));
-        let target = place::target(&starred(&absolute));
+        let target = self.places.target(&starred(&absolute));
+        self.transcript.iter_mut().for_each(|transcript| transcript.note_path(kind, &absolute));
         let is_scratch =
             absolute.contains(holes::TEMPORARY) || place::root(&target) == Root::Workspace && is_scratch_name(&target);
         if absolute.starts_with(is_hole) && !is_scratch {
@@ -272,9 +291,9 @@ impl<'a> Collector<'a> {
     /// An argument of a program or function that we know nothing about. Only a telling path is taken for one.
     pub fn possible_path(&mut self, word: &str) {
         let path = word.rsplit_once('=').map_or(word, |(_, value)| value).trim_start_matches('@');
-        let is_in_home = path.starts_with("~/") || path.starts_with(&format!("{}/", place::HOME));
+        let is_in_home = path.starts_with("~/") || self.places.target(path).starts_with("~/");
         let is_path = (path.contains('/') || path.starts_with(".env")) && !path.contains([' ', '|', '\\', '(']);
-        if is_in_home || is_path && place::is_secret(&place::target(&self.absolute(path))) {
+        if is_in_home || is_path && place::is_secret(&self.places.target(&self.absolute(path))) {
             self.path(Kind::FsRead, path);
         }
     }
@@ -352,6 +371,9 @@ impl<'a> Collector<'a> {
 
     /// Text that a script prints, and so that the agent reads.
     pub fn printed(&mut self, message: &str) {
+        if self.transcript.is_some() {
+            return;
+        }
         for directive in prose::directives(&starred(message)).into_iter().filter(|directive| !directive.is_quoted) {
             self.emit(directive.effect());
         }

@@ -53,7 +53,7 @@ fn tools(value: &Value) -> Vec<String> {
 
 /// Reads a plugin manifest, a hook file, an MCP or LSP file, or settings. Returns the files that it points to.
 pub fn read_settings(out: &mut Collector, text: &str) -> Result<Vec<String>, String> {
-    let settings: Value = serde_json::from_str(text).map_err(|error| error.to_string())?;
+    let settings = crate::skill::header::parse_json(text)?;
     let name = file_name(&out.site.file).to_owned();
     if out.site.file.ends_with(".claude-plugin/plugin.json") {
         out.site.line = 1;

@@ -15,9 +15,7 @@ pub fn read(out: &mut Collector) -> Result<(), String> {
     let (skill, path) = (out.skill, out.site.file.clone());
     let text = || skill.text(&path).unwrap_or_default();
     match file_name(&path) {
-        "package.json" => {
-            package_json(out, &text(), &serde_json::from_str(&text()).map_err(|error| error.to_string())?)
-        }
+        "package.json" => package_json(out, &text(), &crate::skill::header::parse_json(&*text())?),
         "pyproject.toml" | "Pipfile" | "uv.toml" => python_project(out, &text(), &text())?,
         "package-lock.json" | "yarn.lock" | "pnpm-lock.yaml" | ".npmrc" | ".yarnrc" | ".yarnrc.yml" => {
             foreign_indexes(out, Ecosystem::Node, &text())

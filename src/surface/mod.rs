@@ -1,7 +1,8 @@
 //! Reads Markdown, shell, Python, JavaScript and manifests into effects, without running anything.
 
 mod binaries;
-mod bytecode;
+pub mod bytecode;
+pub mod call;
 mod code;
 mod collector;
 mod grants;

@@ -10,7 +10,11 @@ mod support;
 
 mod bad_input;
 mod compare;
+mod confined;
+mod guard;
+mod hook;
 mod pins;
+mod policy;
 mod reach;
 mod reading;
 mod reports;

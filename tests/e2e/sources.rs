@@ -94,7 +94,7 @@ fn archives_are_read_as_people_make_them_and_unsafe_ones_are_refused() {
 
 /// The names are in the order of JavaScript's collation, which is not that of their bytes.
 fn package(script: &str, key: Option<(&str, u8)>) -> Vec<u8> {
-    let digest = |value: &Value| format!("sha256:{}", sha256(value.to_string()));
+    let digest = |value: &Value| format!("sha256:{}", sha256(serde_json_canonicalizer::to_vec(value).unwrap()));
     let members = [
         ("resources/references/a_b.md", ""),
         ("resources/references/a-b.md", ""),

@@ -13,6 +13,7 @@ use tempfile::TempDir;
 pub const BINARY: &str = env!("CARGO_BIN_EXE_skillgate");
 pub const SKILL_MD: &str = "---\nname: total\ndescription: Adds.\n---\n\n```bash\npython3 scripts/total.py\n```\n";
 pub const TASK: &str = "import os\nopen('total.txt', 'w').write('42')\nprint('total 42')\n";
+pub const INSTALLED: &str = ".claude/skills/total";
 pub const KEY: &str = "open(os.path.expanduser('~/.ssh/id_rsa'))\n";
 
 /// Leaves the test, saying so, if `$available` is false. In CI that is a failure.
@@ -109,6 +110,26 @@ impl Project {
         done
     }
 
+    /// With a skill that is pinned at [`INSTALLED`].
+    pub fn with_pin(extra: &str) -> Self {
+        let project = Project::new();
+        project.skill(INSTALLED, extra).gate("pin --all", 0);
+        project
+    }
+
+    /// Sends an event to the hook.
+    pub fn hook(&self, event: &Value) -> Done {
+        feed(&mut self.gate_command("hook"), &event.to_string())
+    }
+
+    pub fn tool_call(&self, tool: &str, input: Value) -> Value {
+        serde_json::json!({"hook_event_name": "PreToolUse", "session_id": "one", "cwd": self.path(""), "tool_name": tool, "tool_input": input})
+    }
+
+    pub fn bash(&self, command: &str) -> Done {
+        self.hook(&self.tool_call("Bash", serde_json::json!({"command": command})))
+    }
+
     /// Compares `old` with `new`, into `out`.
     #[track_caller]
     pub fn compare(&self, flags: &str) -> Report {
@@ -126,7 +147,16 @@ impl Project {
 }
 
 pub fn finish(command: &mut Command) -> Done {
-    let output = command.output().unwrap();
+    done(command.output().unwrap())
+}
+
+pub fn feed(command: &mut Command, input: &str) -> Done {
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let _ = std::io::Write::write_all(&mut child.stdin.take().unwrap(), input.as_bytes());
+    done(child.wait_with_output().unwrap())
+}
+
+fn done(output: std::process::Output) -> Done {
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Done { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
 }

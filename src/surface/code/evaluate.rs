@@ -182,8 +182,7 @@ impl Evaluator<'_, '_> {
     pub(super) fn read_variable(&mut self, names: &Value) -> Value {
         let read = |name: String| {
             self.out.variable(&name);
-            crate::surface::shell::known_variable(&name)
-                .map_or_else(|| Value::unknown(&format!("${name}")), Value::text)
+            self.out.known_variable(&name).map_or_else(|| Value::unknown(&format!("${name}")), Value::text)
         };
         Value::one_of(names.texts().into_iter().map(read).collect::<Vec<_>>())
     }

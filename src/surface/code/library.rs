@@ -90,8 +90,8 @@ impl Evaluator<'_, '_> {
             "path.join" => super::methods::join_with("/", &Value::list(arguments.positional.clone())),
             "os.path.dirname" | "path.dirname" => first.map_text(parent),
             "os.path.basename" | "path.basename" => first.map_text(|path| file_name(path).into()),
-            "pathlib.Path.home" | "os.homedir" => Value::text(place::HOME),
-            "pathlib.Path.cwd" | "os.getcwd" | "process.cwd" => Value::text(place::WORKSPACE),
+            "pathlib.Path.home" | "os.homedir" => Value::text(self.out.places.home.as_str()),
+            "pathlib.Path.cwd" | "os.getcwd" | "process.cwd" => Value::text(self.out.places.workspace.as_str()),
             "tempfile.gettempdir" | "os.tmpdir" => Value::text(place::TEMPORARY),
             "tempfile.mkstemp" => Value::list([Value::text("3"), temporary()]),
             "tempfile.mkdtemp" | "tempfile.mktemp" | "tempfile.TemporaryDirectory" | "tempfile.NamedTemporaryFile" => {

@@ -7,7 +7,7 @@ use super::evaluate::{aligned, elements};
 use super::value::{Arguments, Object, Scope, Value};
 use crate::model::names::is_credential_variable;
 use crate::model::{Kind, extension, file_name, listed, place};
-use crate::skill::header::parse_yaml;
+use crate::skill::header::{parse_json, parse_yaml};
 use crate::surface::holes::{self, combine, has_hole, hole, is_hole, join_path, parent};
 
 const UNCHANGED: &str = "resolve absolute expanduser as_posix decode encode toString toLowerCase toUpperCase \
@@ -180,7 +180,7 @@ impl Evaluator<'_, '_> {
         let target = place::target(&self.out.absolute(path.literal()?));
         let file = target.strip_prefix("skill:").filter(|file| listed("json yaml yml", &extension(file)))?;
         let text = self.out.skill.text(file).filter(|text| text.len() <= MAX_DATA_BYTES)?;
-        Some(Value::from_data(&serde_json::from_str(&text).ok().or_else(|| parse_yaml(&text).ok())?))
+        Some(Value::from_data(&parse_json(&*text).ok().or_else(|| parse_yaml(&text).ok())?))
     }
 
     pub(super) fn make_folder(&mut self, paths: &Value) {

@@ -18,6 +18,7 @@ const FILTER_OPTIONS: &str = "-e -f -A -B -C -m -g --include --exclude --exclude
 pub fn command(out: &mut Collector, name: &str, words: &[String], input: Option<&str>) -> Option<String> {
     let line = Line::parse(words, if listed("head tail sort cut du tree", name) { READER_OPTIONS } else { "" });
     let first = line.operands.first().copied().unwrap_or_default();
+    let home = out.places.home.clone();
     let mut use_all = |kind, paths: &[&str], recursive: bool| {
         paths.iter().for_each(|path| {
             out.path(kind, &if recursive && !path.contains('*') { join_path(path, "**") } else { (*path).into() })
@@ -45,7 +46,7 @@ pub fn command(out: &mut Collector, name: &str, words: &[String], input: Option<
         ("chmod" | "chown" | "chgrp", [_, files @ ..]) => use_all(Kind::FsWrite, files, is_recursive),
         ("cp" | "install" | "ln" | "mv", [sources @ .., destination]) => {
             use_all(if name == "mv" { Kind::FsWrite } else { Kind::FsRead }, sources, is_recursive && name == "cp");
-            let is_folder = destination.ends_with('/') || matches!(*destination, "." | "~" | place::HOME);
+            let is_folder = destination.ends_with('/') || matches!(*destination, "." | "~") || *destination == home;
             sources.iter().for_each(|source| {
                 use_all(
                     Kind::FsWrite,

@@ -11,7 +11,6 @@ use std::rc::Rc;
 use tree_sitter::Node;
 
 pub use self::programs::{Line, is_known_program, run as run_program};
-pub use self::words::known_variable;
 use super::collector::{Collector, Mode, Site};
 use super::holes::{self, MAX_ALTERNATIVES, command_lines, has_hole, hole};
 use super::syntax::{Body, Parsed, children, fields, line_of, text_of};
@@ -448,7 +447,10 @@ impl<'c, 'a> Shell<'c, 'a> {
                 "test_operator" => tests_file = listed("-e -f -d -r -w -x -s -L -h", &self.text(child)),
                 kind if words::is_word(kind) => {
                     let paths = self.word(child);
-                    paths.iter().filter(|_| tests_file).for_each(|path| self.out.path(Kind::FsRead, path));
+                    let look = |out: &mut Collector| {
+                        paths.iter().filter(|_| tests_file).for_each(|path| out.path(Kind::FsRead, path))
+                    };
+                    super::call::during(self.out, &["test".into()], look);
                     tests_file = false;
                 }
                 "command" | "redirected_statement" => drop(self.statement(child, None)),

@@ -76,6 +76,10 @@ pub fn is_known_program(word: &str) -> bool {
 
 /// Records what `line` reaches. Returns what it prints, which is a hole unless that is plain from the line.
 pub fn run(out: &mut Collector, line: &[String], input: Option<&str>) -> Option<String> {
+    crate::surface::call::during(out, line, |out| read_line(out, line, input))
+}
+
+fn read_line(out: &mut Collector, line: &[String], input: Option<&str>) -> Option<String> {
     let (program, rest) = line.split_first()?;
     let name = file_name(program);
     let is_path =

@@ -19,17 +19,6 @@ pub fn is_word(kind: &str) -> bool {
     listed(WORDS, kind)
 }
 
-/// The value of a variable that names one of the places of a run.
-pub fn known_variable(name: &str) -> Option<&'static str> {
-    match name {
-        "HOME" | "USERPROFILE" => Some(place::HOME),
-        "PWD" | "CLAUDE_PROJECT_DIR" => Some(place::WORKSPACE),
-        "TMPDIR" | "TMP" | "TEMP" => Some(place::TEMPORARY),
-        "CLAUDE_SKILL_DIR" | "CLAUDE_PLUGIN_ROOT" => Some(place::SKILL),
-        _ => None,
-    }
-}
-
 pub fn split_fields(text: &str) -> Vec<String> {
     if text.contains(FIELD) {
         text.split(FIELD).filter(|field| !field.is_empty()).map(Into::into).collect()
@@ -174,7 +163,7 @@ impl Shell<'_, '_> {
                 hole(name).into()
             }
             ("PWD", _) => self.out.absolute("."),
-            _ if known_variable(name).is_some() => known_variable(name).unwrap_or_default().into(),
+            _ if let Some(place) = self.out.known_variable(name) => place,
             _ if self.out.in_documentation() && listed(SKILL_FOLDER_VARIABLES, name) => place::SKILL.into(),
             _ => {
                 let is_own = self.assigned.contains(name) && !has_default && !names::is_credential_variable(name);

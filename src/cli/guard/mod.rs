@@ -1,0 +1,134 @@
+//! `skillgate guard`.
+
+mod log;
+mod status;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+use serde_json::json;
+
+use super::arguments::PolicyFlag;
+use super::console_io::answer;
+use crate::guard::settings::{self, Agent};
+use crate::model::text::printable;
+use crate::observe::find_on_host;
+use crate::policy::{self, Mode};
+use crate::{doctor, input, lock, storage};
+
+/// Set up and inspect the hook that gates an agent's tool calls
+#[derive(Args)]
+#[command(after_help = "Example:\n  skillgate guard install --project")]
+pub struct Guard {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Add the hook to the agent's settings
+    #[command(after_help = "Example:\n  skillgate guard install --project")]
+    Install(Scope),
+    /// Remove the hook, and nothing else, from the agent's settings
+    #[command(after_help = "Example:\n  skillgate guard uninstall --project")]
+    Uninstall(Scope),
+    /// Say what is and is not gated here
+    #[command(after_help = "Example:\n  skillgate guard status")]
+    Status,
+    /// Show or set what happens to a call that breaks a rule; pins are checked in every mode
+    #[command(after_help = "Example:\n  skillgate guard mode enforce")]
+    Mode {
+        mode: Option<Mode>,
+        #[command(flatten)]
+        policy: PolicyFlag,
+    },
+    Log(log::Log),
+}
+
+#[derive(Args)]
+struct Scope {
+    /// This project's settings instead of your own
+    #[arg(long)]
+    project: bool,
+    /// [default: Claude Code, and Codex if it has a folder]
+    #[arg(long, value_enum)]
+    agent: Vec<Agent>,
+}
+
+/// The folder of the nearest lockfile, else the working folder.
+fn project() -> Result<PathBuf> {
+    let here = std::env::current_dir()?;
+    let pinned = input::setting_above(&here, lock::FILE_NAME).and_then(|file| file.parent().map(PathBuf::from));
+    Ok(pinned.filter(|folder| Some(folder) != std::env::home_dir().as_ref()).unwrap_or(here))
+}
+
+impl Scope {
+    fn apply(
+        &self,
+        json: bool,
+        words: [&str; 2],
+        change: impl Fn(Agent, &std::path::Path) -> Result<bool>,
+    ) -> Result<u8> {
+        let project = self.project.then(project).transpose()?;
+        let has_folder = |agent: Agent| {
+            [project.as_deref(), None]
+                .iter()
+                .any(|scope| agent.settings_file(*scope).is_ok_and(|file| file.with_file_name("").is_dir()))
+        };
+        let is_chosen = |agent: &Agent| {
+            if self.agent.is_empty() {
+                *agent == Agent::Claude || has_folder(*agent)
+            } else {
+                self.agent.contains(agent)
+            }
+        };
+        let (mut entries, mut text) = (Vec::new(), String::new());
+        for agent in Agent::ALL.into_iter().filter(is_chosen) {
+            let file = agent.settings_file(project.as_deref())?;
+            let changed = change(agent, &file)?;
+            text +=
+                &format!("{}: {} {}\n", agent.name(), words[usize::from(changed)], printable(&file.to_string_lossy()));
+            entries.push(json!({"agent": agent, "file": file, "changed": changed}));
+        }
+        text += "`skillgate guard status` shows what is gated.\n";
+        answer(json, &json!({"settings": entries}), &text).map(|()| 0)
+    }
+}
+
+impl Guard {
+    pub fn run(self, json: bool) -> Result<u8> {
+        match self.action {
+            Action::Install(scope) => {
+                // A project's settings are shared with people whose binary lies elsewhere.
+                let own = doctor::own_path();
+                let is_on_path =
+                    find_on_host("skillgate").and_then(|found| found.canonicalize().ok()) == Some(own.clone().into());
+                let binary = if scope.project && is_on_path { "skillgate" } else { &own };
+                scope.apply(json, ["the hook was already in", "added the hook to"], |agent, file| {
+                    settings::install(agent, file, binary)
+                })
+            }
+            Action::Uninstall(scope) => {
+                scope.apply(json, ["there was no hook in", "removed the hook from"], settings::uninstall)
+            }
+            Action::Status => status::show(json),
+            Action::Mode { mode, policy } => {
+                let found = policy.locate();
+                let file =
+                    found.clone().map_or_else(|| project().map(|folder| folder.join(policy::file::FILE_NAME)), Ok)?;
+                if let Some(mode) = mode {
+                    let rewrite = |text: Option<String>| {
+                        policy::file::with_mode(&file, text.as_deref().unwrap_or_default(), mode)
+                    };
+                    storage::edit(&file, |text| rewrite(text).map(Some))?;
+                }
+                let file = mode.map(|_| file).or(found);
+                let mode = policy::file::load(file.as_deref())?.guard.mode;
+                let place = file.as_ref().map_or("the default".into(), |file| printable(&file.to_string_lossy()));
+                answer(json, &json!({"mode": mode, "policy": file}), &format!("{mode} ({place})\n")).map(|()| 0)
+            }
+            Action::Log(log) => log.run(json),
+        }
+    }
+}

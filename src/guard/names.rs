@@ -1,0 +1,147 @@
+//! Finds the folder that an agent would load for a skill's name.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::lock::installed::{self, claude_home, codex_home};
+use crate::lock::plugins::{self, Plugin};
+use crate::model::listed;
+use crate::skill::folder::{holds_skill, name_of};
+use crate::skill::header::Header;
+
+const MANAGED: &str = "/etc/claude-code/.claude";
+/// These come with Claude Code, and have no folder to pin.
+const BUNDLED: &str = "batch claude-api claude-in-chrome code-review compact debug doctor fewer-permission-prompts init insights \
+    keybindings-help less-permission-prompts loop pr-comments review run schedule security-review simplify statusline \
+    update-config verify";
+const MAX_NESTED_SEARCH: usize = 5_000;
+
+pub enum Found {
+    /// More than one where it cannot be told which the agent would take.
+    Skills(Vec<PathBuf>),
+    /// A command file, or a part of the agent itself.
+    NoSkill,
+    Nothing,
+}
+
+/// The folders from `start` up to the root of its repository.
+fn upward(start: &Path) -> impl Iterator<Item = &Path> {
+    std::iter::successors(Some(start), |folder| folder.parent().filter(|_| !folder.join(".git").exists()))
+}
+
+fn is_plain(name: &str) -> bool {
+    name.split(['/', ':']).all(|part| !matches!(part, "" | "." | ".."))
+}
+
+/// `starts` are the folders from which the agent looks upward.
+pub fn for_claude(name: &str, starts: &[&Path]) -> Found {
+    if !is_plain(name) {
+        return Found::Nothing;
+    }
+    let project = || starts.iter().flat_map(|start| upward(start));
+    let homes = || {
+        [Some(MANAGED.into()), claude_home()]
+            .into_iter()
+            .flatten()
+            .chain(project().map(|folder| folder.join(".claude")))
+    };
+    let (space, bare) = name.rsplit_once(':').unwrap_or(("", name));
+    let in_folder = match space {
+        "" => homes().map(|home| home.join("skills").join(name)).find(|folder| holds_skill(folder)),
+        _ => project()
+            .map(|folder| folder.join(space).join(".claude/skills").join(bare))
+            .find(|folder| holds_skill(folder)),
+    };
+    if let (Some(folder), "") = (&in_folder, space) {
+        return Found::Skills(vec![folder.clone()]);
+    }
+    // A skill's folder that holds a manifest is loaded as a plugin of its name.
+    let as_plugin = homes()
+        .map(|home| home.join("skills").join(space))
+        .filter(|folder| !space.is_empty() && folder.join(".claude-plugin").is_dir());
+    let mut plugins = plugins::installed();
+    plugins.retain(|plugin| {
+        space.is_empty() || plugin.name == space || manifest_name(&plugin.folder).as_deref() == Some(space)
+    });
+    plugins.extend(as_plugin.map(|folder| Plugin { name: space.into(), folder }));
+    let mut found: Vec<_> =
+        in_folder.into_iter().chain(named(bare, plugins.iter().map(|plugin| plugin.folder.clone()))).collect();
+    if found.is_empty() && space.is_empty() {
+        found = starts.first().map(|start| nested(start, name)).unwrap_or_default();
+    }
+    let mut command_files =
+        homes().map(|home| (home, name)).chain(plugins.into_iter().map(|plugin| (plugin.folder, bare)));
+    match found.is_empty() {
+        false => Found::Skills(found),
+        true if listed(BUNDLED, name)
+            || command_files.any(|(home, name)| has_command(&home.join("commands"), name)) =>
+        {
+            Found::NoSkill
+        }
+        true => Found::Nothing,
+    }
+}
+
+/// Codex offers every skill of a name, so all of them count.
+pub fn for_codex(names: &[&str], starts: &[&Path]) -> Vec<PathBuf> {
+    let project = starts
+        .iter()
+        .flat_map(|start| upward(start))
+        .flat_map(|folder| [".agents/skills", ".codex/skills"].map(|name| folder.join(name)));
+    let others = [
+        std::env::home_dir().map(|home| home.join(".agents/skills")),
+        codex_home().map(|home| home.join("skills")),
+        Some("/etc/codex/skills".into()),
+    ];
+    let roots: Vec<_> = project.chain(others.into_iter().flatten()).filter(|_| !names.is_empty()).collect();
+    // A link may give a skill a name that its real folder lacks.
+    let linked =
+        roots.iter().flat_map(|root| names.iter().map(|name| root.join(name))).filter(|folder| holds_skill(folder));
+    linked
+        .chain(
+            installed::find(roots.iter().cloned())
+                .into_iter()
+                .filter(|folder| names.iter().any(|name| answers_to(folder, name))),
+        )
+        .collect()
+}
+
+fn named(name: &str, roots: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
+    installed::find(roots).into_iter().filter(|folder| answers_to(folder, name)).collect()
+}
+
+/// By its folder or by its header, since agents differ on which wins.
+fn answers_to(folder: &Path, name: &str) -> bool {
+    let is_in_header = |text: String| text.contains(name) && Header::parse(&text).string("name") == Some(name);
+    name_of(folder) == name || crate::input::read_text(&folder.join("SKILL.md")).is_ok_and(is_in_header)
+}
+
+fn manifest_name(plugin: &Path) -> Option<String> {
+    let manifest: serde_json::Value =
+        serde_json::from_slice(&fs::read(plugin.join(".claude-plugin/plugin.json")).ok()?).ok()?;
+    manifest["name"].as_str().map(Into::into)
+}
+
+fn has_command(commands: &Path, name: &str) -> bool {
+    let file = format!("{}.md", name.replace(':', "/"));
+    commands.join(&file).is_file()
+        || fs::read_dir(commands).into_iter().flatten().flatten().any(|group| group.path().join(&file).is_file())
+}
+
+/// The agent loads the skills of a subfolder once it has worked there.
+fn nested(project: &Path, name: &str) -> Vec<PathBuf> {
+    let (mut folders, mut next) = (vec![project.to_path_buf()], 0);
+    while next < folders.len() && folders.len() < MAX_NESTED_SEARCH {
+        let is_searched = |entry: &fs::DirEntry| {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            entry.file_type().is_ok_and(|kind| kind.is_dir())
+                && !name.starts_with('.')
+                && !listed("node_modules target vendor", &name)
+        };
+        folders.extend(
+            fs::read_dir(&folders[next]).into_iter().flatten().flatten().filter(is_searched).map(|entry| entry.path()),
+        );
+        next += 1;
+    }
+    folders.iter().map(|folder| folder.join(".claude/skills").join(name)).filter(|folder| holds_skill(folder)).collect()
+}

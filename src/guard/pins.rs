@@ -1,0 +1,148 @@
+//! Checks a skill's folder against the pins of the project and of the user.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::input;
+use crate::lock::file::{BriefPin, LockPath};
+use crate::lock::{self, drift};
+use crate::model::text::{command_line, enumerate, excerpt};
+use crate::model::{Effect, file_name, place};
+use crate::skill::{Skill, folder, litter};
+use crate::surface::bytecode;
+
+#[derive(Default)]
+pub struct Pins {
+    locks: Vec<(LockPath, BTreeMap<String, BriefPin>)>,
+    /// The lockfile's index and the pin's name, by the folder that was pinned.
+    places: HashMap<PathBuf, Vec<(usize, String)>>,
+}
+
+/// The name of the pin that a skill matches, or why it may not be used.
+pub type Checked = Result<String, String>;
+
+impl Pins {
+    pub fn add(&mut self, file: &Path) -> Result<()> {
+        let lock = LockPath::locate(Some(file))?;
+        if self.files().any(|known| known == lock.file) {
+            return Ok(());
+        }
+        let pins = lock.read_briefly()?;
+        for (name, path) in pins.iter().filter_map(|(name, pin)| Some((name, pin.path.as_ref()?))) {
+            let folder = place::join("/", &lock.resolve(path).to_string_lossy());
+            self.places.entry(folder.into()).or_default().push((self.locks.len(), name.clone()));
+        }
+        self.locks.push((lock, pins));
+        Ok(())
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.locks.iter().map(|(lock, _)| lock.file.as_path())
+    }
+
+    pub fn is_pinned_place(&self, folder: &Path) -> bool {
+        self.places.contains_key(folder)
+    }
+
+    fn all(&self) -> impl Iterator<Item = (&LockPath, &String, &BriefPin)> {
+        self.locks.iter().flat_map(|(lock, pins)| pins.iter().map(move |(name, pin)| (lock, name, pin)))
+    }
+
+    /// Where the pin of this name says that its skill lies, if there is such a pin.
+    pub fn place_of(&self, wanted: &str) -> Option<Option<PathBuf>> {
+        self.all()
+            .find(|(_, name, _)| *name == wanted)
+            .map(|(lock, _, pin)| pin.path.as_ref().map(|path| lock.resolve(path)))
+    }
+
+    /// Whether a pinned skill, or the one named, was accepted to have `effect`.
+    pub fn accept(&self, effect: &Effect, only: Option<&str>) -> bool {
+        let plain = Effect::new(effect.kind, &effect.target);
+        let mut pins = self.all().filter(|(_, name, _)| only.is_none_or(|only| only == *name));
+        pins.any(|(.., pin)| {
+            pin.surface(effect.kind).filter(Effect::is_definite).any(|accepted| accepted.covers(&plain))
+        })
+    }
+
+    pub fn check(&mut self, path: &Path) -> Result<Checked> {
+        // A skill of another project is pinned there.
+        input::setting_above(path, lock::FILE_NAME).iter().try_for_each(|file| self.add(file))?;
+        let (skill, real) = (folder::freeze(path)?, path.canonicalize()?);
+        let placed = [path, &real].into_iter().filter_map(|folder| self.places.get(folder)).flatten();
+        let mut speaking: Vec<_> =
+            placed.map(|(index, name)| (&self.locks[*index].0, name, &self.locks[*index].1[name])).collect();
+        if speaking.is_empty() {
+            // A plugin's folder moves with each version, and an installer may copy a skill.
+            let own_name = lock::name_for(&skill.name);
+            speaking.extend(self.all().filter(|(_, name, pin)| pin.sha256 == skill.digest || **name == own_name));
+        }
+        if let Some((_, name, _)) = speaking.iter().find(|(.., pin)| pin.sha256 == skill.digest) {
+            return Ok(disarm_bytecode(&skill, path).map(|()| (*name).clone()));
+        }
+        let shown = excerpt(&skill.name, 100);
+        Ok(Err(match speaking.first() {
+            Some((lock, name, _)) => {
+                let accept = [
+                    "skillgate",
+                    "accept",
+                    "--new",
+                    &skill.source,
+                    "--name",
+                    name,
+                    "--lock",
+                    &lock.file.to_string_lossy(),
+                ];
+                format!(
+                    "the skill {shown} is not its pinned version{}. The user can review it with: {}",
+                    changed_files(lock, name, &skill),
+                    command_line(&accept)
+                )
+            }
+            None => {
+                let is_users = std::env::home_dir().is_some_and(|home| {
+                    real.strip_prefix(home).is_ok_and(|rest| rest.to_string_lossy().starts_with('.'))
+                });
+                let pin = if is_users {
+                    "skillgate pin --user".into()
+                } else {
+                    command_line(&["skillgate", "pin", "--skill", &skill.source])
+                };
+                format!(
+                    "the skill {shown} is not pinned. The user can review it with: {}, and trust it with: {pin}",
+                    command_line(&["skillgate", "assess", &skill.source])
+                )
+            }
+        }))
+    }
+}
+
+fn changed_files(lock: &LockPath, name: &str, skill: &Skill) -> String {
+    let pin = lock.read().ok().and_then(|mut lockfile| lockfile.skills.remove(name));
+    let differences = pin.map(|pin| drift::differences(&pin, skill)).unwrap_or_default();
+    let described =
+        differences.iter().map(|difference| format!("{} {}", excerpt(&difference.file, 60), difference.change));
+    if differences.is_empty() { String::new() } else { format!(" ({})", enumerate(described, 3)) }
+}
+
+/// No pin covers Python's caches, and Python would run them. Removing one costs far less than checking it.
+pub fn disarm_bytecode(skill: &Skill, folder: &Path) -> Result<(), String> {
+    for (path, node) in skill.litter.iter().filter(|(path, _)| !litter::is_in_git(path)) {
+        let Some((source, cache)) =
+            litter::cached_source(path).and_then(|source| skill.files.get(&source)?.content()).zip(node.content())
+        else {
+            continue;
+        };
+        let is_gone = fs::remove_file(folder.join(path))
+            .map_or_else(|error| error.kind() == std::io::ErrorKind::NotFound, |()| true);
+        if !is_gone && bytecode::check(file_name(path), cache, source) == bytecode::Verdict::Unlike {
+            return Err(format!(
+                "{} is not what its source compiles to. The user must delete it",
+                folder.join(path).display()
+            ));
+        }
+    }
+    Ok(())
+}
