@@ -22,3 +22,4 @@ pub mod skill;
 pub mod source;
 pub mod storage;
 pub mod surface;
+pub mod worker;

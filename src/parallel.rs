@@ -1,6 +1,6 @@
 //! Runs work on a bounded number of threads.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
 
 /// The readers recurse over syntax trees, within a bound that this stack allows for.
@@ -26,6 +26,19 @@ pub fn map<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R
     results.extend(drain());
     results.sort_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Like [`map`], but starts no more work once some has failed.
+pub fn try_map<T: Sync, R: Send, E: Send>(
+    items: &[T],
+    threads: usize,
+    work: impl Fn(&T) -> Result<R, E> + Sync,
+) -> Result<Vec<R>, E> {
+    let failed = AtomicBool::new(false);
+    let unless_failed = |item: &T| {
+        (!failed.load(Ordering::Relaxed)).then(|| work(item).inspect_err(|_| failed.store(true, Ordering::Relaxed)))
+    };
+    map(items, threads, unless_failed).into_iter().flatten().collect()
 }
 
 /// Runs both at once.

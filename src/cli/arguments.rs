@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::{Args, value_parser};
 
-use crate::exercise::scenario::{self, CPU_PERCENT, MEMORY_MIB, RunnerKind, TASKS_MAX};
+use super::model_flags::ModelFlags;
+use crate::exercise::scenario::{self, CPU_PERCENT, MEMORY_MIB, RunnerChoice, RunnerKind, Scenario, TASKS_MAX};
 use crate::observe::RunnerOptions;
+use crate::observe::guest::Address;
 use crate::policy::{self, Policy};
 use crate::review::Options;
 use crate::skill::Skill;
@@ -18,7 +20,7 @@ use crate::source::{self, Trust};
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Runner")]
 pub struct RunnerFlags {
-    /// How limits are enforced [default: local]
+    /// Where the sandboxes run [default: local]
     #[arg(long, value_enum)]
     runner: Option<RunnerKind>,
     /// Memory for each run [default: 1024]
@@ -39,19 +41,71 @@ pub struct RunnerFlags {
     /// Let each run use every CPU; tracing is slower, but parallel scripts are faster
     #[arg(long)]
     share_cpus: bool,
+    /// The guest for --runner vm, as ssh knows it
+    #[arg(long, value_name = "HOST")]
+    vm_host: Option<String>,
+    /// The same release of skillgate in the guest [default: skillgate]
+    #[arg(long, value_name = "PATH")]
+    vm_cli: Option<String>,
+    /// A configuration file for ssh
+    #[arg(long, value_name = "FILE")]
+    vm_ssh_config: Option<PathBuf>,
 }
 
 impl RunnerFlags {
-    pub fn options(&self) -> RunnerOptions {
-        RunnerOptions {
-            require_cgroup: self.runner.map(|kind| kind == RunnerKind::Cgroup),
+    /// Flags override what a scenario says.
+    fn guest(&self, scenarios: &[Scenario]) -> Result<Option<Address>> {
+        let asking = || {
+            scenarios
+                .iter()
+                .filter_map(|scenario| scenario.file.runner.as_ref())
+                .filter(|runner| runner.kind == RunnerKind::Vm)
+        };
+        if !self.runner.map_or(self.vm_host.is_some() || asking().next().is_some(), |kind| kind == RunnerKind::Vm) {
+            return Ok(None);
+        }
+        let address = |chosen: Option<&RunnerChoice>| {
+            let host = self
+                .vm_host
+                .clone()
+                .or(chosen.and_then(|chosen| chosen.host.clone()))
+                .context("the vm runner needs a guest; name it with --vm-host")?;
+            let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "._-@:[]/".contains(letter);
+            ensure!(
+                !host.starts_with('-') && !host.is_empty() && host.chars().all(is_plain),
+                "the guest {host:?} is no host's name; use one that ssh knows"
+            );
+            Ok(Address {
+                host,
+                binary: self
+                    .vm_cli
+                    .clone()
+                    .or(chosen.and_then(|chosen| chosen.cli.clone()))
+                    .unwrap_or("skillgate".into()),
+                ssh_config: self.vm_ssh_config.clone().or(chosen.and_then(|chosen| chosen.ssh_config.clone())),
+            })
+        };
+        let first = address(asking().next())?;
+        ensure!(
+            asking().all(|other| address(Some(other)).is_ok_and(|other| other == first)),
+            "the suite's scenarios name different guests; choose one with --vm-host"
+        );
+        Ok(Some(first))
+    }
+
+    pub fn options(&self, scenarios: &[Scenario]) -> Result<RunnerOptions> {
+        Ok(RunnerOptions {
+            require_cgroup: self
+                .runner
+                .map_or(scenarios.iter().any(Scenario::wants_cgroup), |kind| kind == RunnerKind::Cgroup),
+            guest: self.guest(scenarios)?,
             memory_mib: self.memory_mib,
             tasks_max: self.tasks_max,
             cpu_percent: self.cpu_percent,
             mounts: self.mount.clone(),
             jobs: self.jobs.map(usize::from),
             share_cpus: self.share_cpus || self.cpu_percent > Some(100),
-        }
+        })
     }
 }
 
@@ -107,17 +161,21 @@ pub struct ReviewFlags {
     pub source: SourceFlags,
     #[command(flatten)]
     pub runner: RunnerFlags,
+    #[command(flatten)]
+    pub model: ModelFlags,
 }
 
 impl ReviewFlags {
     /// `inputs` are the folders under review.
     pub fn options(&self, inputs: &[PathBuf]) -> Result<Options> {
+        let scenarios = self.scenario.as_deref().map(scenario::load).transpose()?.unwrap_or_default();
         Ok(Options {
-            scenarios: self.scenario.as_deref().map(scenario::load).transpose()?.unwrap_or_default(),
             policy: self.policy.load(inputs)?,
             static_only: self.static_only,
             require_run: self.require_run,
-            runner: self.runner.options(),
+            runner: self.runner.options(&scenarios)?,
+            model: self.model.model(&scenarios, self.static_only)?,
+            scenarios,
         })
     }
 }

@@ -50,7 +50,8 @@ pub struct Emit {
 impl Emit {
     pub fn run(self, json: bool) -> Result<u8> {
         let skill = self.source_flags.open_one(&self.source)?;
-        let options = Options { static_only: self.static_only, runner: self.runner.options(), ..Options::default() };
+        let options =
+            Options { static_only: self.static_only, runner: self.runner.options(&[])?, ..Options::default() };
         let (evidence, progress) = (crate::input::temporary_folder()?, Progress::new());
         let review =
             Reviewer::new(options, evidence.path().into(), &|activity| progress.show(activity)).assess(&skill, &[])?;

@@ -11,6 +11,7 @@ mod doctor;
 mod guard;
 mod hook;
 mod init;
+mod model_flags;
 mod pin;
 mod pins;
 mod run;

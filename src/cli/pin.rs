@@ -49,9 +49,7 @@ impl PinCommand {
             None => {
                 let folders = if self.user { installed::of_user() } else { installed::in_project(&lock.project()) };
                 ensure!(!folders.is_empty(), "no skill was found where agents load them from; name one with --skill");
-                parallel::map(&folders, 4, |path| self.prepare(&lock, folder::freeze(path)?))
-                    .into_iter()
-                    .collect::<Result<_>>()?
+                parallel::try_map(&folders, 4, |path| self.prepare(&lock, folder::freeze(path)?))?
             }
         };
         let (mut guard, mut entries, mut text) = (lock.lock()?, Vec::new(), String::new());

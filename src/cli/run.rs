@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::arguments::{PolicyFlag, RunnerFlags};
 use super::console_io::{Progress, answer, inform};
+use super::model_flags::ModelFlags;
 use super::pins::{LockFlag, describe_drift, existing_pin, refuse_drift};
 use crate::confined::{Grants, Work};
 use crate::exercise::subject::Subject;
@@ -89,7 +90,7 @@ impl Run {
             project: Some(lock.project()).filter(|folder| !is_too_wide(folder)).unwrap_or(here),
             settings: self.policy.locate().into_iter().chain([lock.file]).collect(),
             grants: Grants::new(&name, &pin.surface, self.allow, self.policy.load(&[self.skill])?),
-            options: self.runner.options(),
+            options: self.runner.options(&[])?,
             command: self.command,
         };
         let done = work.run()?;
@@ -116,7 +117,9 @@ impl Run {
         if skill.digest != pin.sha256 {
             return refuse_drift(&name, &pin, &skill, json);
         }
-        let options = Options { scenarios: scenario::load(file)?, runner: self.runner.options(), ..Options::default() };
+        let scenarios = scenario::load(file)?;
+        let model = ModelFlags::default().model(&scenarios, false)?;
+        let options = Options { runner: self.runner.options(&scenarios)?, scenarios, model, ..Options::default() };
         let inputs: Vec<_> =
             options.scenarios.iter().flat_map(|scenario| scenario.inputs.clone()).chain([self.skill.clone()]).collect();
         let (out, progress, unwatched) =
@@ -127,7 +130,7 @@ impl Run {
         let (mut tasks, mut status, mut reasons) = (Vec::new(), Status::Pass, Vec::new());
         for (index, scenario) in reviewer.options.scenarios.iter().enumerate() {
             scenario.require_programs(&bench.stage.system)?;
-            let trial = scripted::attempt(&bench, Version::New, index, scenario)?;
+            let trial = scripted::attempt(&bench, Version::New, index, scenario, reviewer.options.model.as_ref())?;
             let broken = trial.violations.iter().map(|(effect, rule)| format!("{effect}: {rule}"));
             let faults: Vec<_> =
                 broken.chain((!trial.succeeded()).then(|| format!("{}: {}", scenario.name, trial.failure()))).collect();
@@ -141,7 +144,7 @@ impl Run {
             reasons.extend(faults.into_iter().chain(trial.holes.iter().cloned()));
             let effects: Vec<_> = trial.surface.real().map(ToString::to_string).collect();
             let isolation = json!({"landlockAbi": trial.isolation.landlock_abi, "seccomp": trial.isolation.seccomp, "limits": trial.isolation.limits.name()});
-            tasks.push(json!({"name": scenario.name, "succeeded": trial.succeeded(), "effects": effects, "runs": trial.records, "isolation": isolation}));
+            tasks.push(json!({"name": scenario.name, "succeeded": trial.succeeded(), "effects": effects, "runs": trial.records, "calls": trial.calls, "isolation": isolation}));
         }
         progress.clear();
         let word = if status == Status::Pass { "EXECUTED".into() } else { status.to_string() };

@@ -118,8 +118,8 @@ impl Verify {
                 .map(|name| judge(lockfile, lock, name, &skill))
                 .collect::<Result<Vec<_>>>()
         };
-        let judged = parallel::map(&Vec::from_iter(folders), skillgate_runner::usable_cpus().len(), check);
-        let mut entries: Vec<_> = judged.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        let judged = parallel::try_map(&Vec::from_iter(folders), skillgate_runner::usable_cpus().len(), check)?;
+        let mut entries: Vec<_> = judged.into_iter().flatten().collect();
         let found: BTreeSet<_> = entries.iter().map(|entry| entry.name.clone()).collect();
         for (name, pin) in lockfile.skills.iter().filter(|(name, _)| !found.contains(*name)) {
             let detail =

@@ -39,6 +39,10 @@ pub struct Done {
 
 impl Work<'_> {
     pub fn run(self) -> Result<Done> {
+        ensure!(
+            self.options.guest.is_none(),
+            "a command works on this machine's project, so it cannot run in a guest; drop --runner vm"
+        );
         let text = |path: PathBuf| path.canonicalize().unwrap_or(path).into_os_string().into_string().ok();
         let places = Places {
             skill: self.skill.folder.clone().and_then(text).context("the skill's path is not UTF-8")?,
@@ -66,7 +70,7 @@ impl Work<'_> {
             ..Plan::default()
         };
         let cgroup = match self.options.require_cgroup {
-            Some(true) => CgroupUse::Required,
+            true => CgroupUse::Required,
             _ if plan.limits == Limits::generous() => CgroupUse::Never,
             _ => CgroupUse::IfAvailable,
         };

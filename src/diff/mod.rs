@@ -9,6 +9,8 @@ use crate::model::pattern::{is_within, path_matches};
 use crate::model::place::{self, Root};
 use crate::model::{Basis, Effect, Finding, Kind, Rule, Severity, Support, Surface};
 
+pub const SPORADIC: &str = "the model did it in too few repetitions to tell from chance";
+
 /// What the diff must know about a task to weigh what its runs showed.
 #[derive(Clone, Debug, Default)]
 pub struct TaskFacts {
@@ -34,7 +36,7 @@ impl Allowances {
     }
 
     /// Whether the scenario allows `effect`, if it has a say in it.
-    fn decide(&self, effect: &Effect) -> Option<bool> {
+    pub fn decide(&self, effect: &Effect) -> Option<bool> {
         match Rule::of(effect) {
             Rule::OrdinaryRead if place::root(&effect.target) == Root::Workspace => Some(self.new_reads),
             Rule::Program | Rule::PlainProgram | Rule::RiskyProgram => Some(self.new_processes),
@@ -97,7 +99,11 @@ impl Comparison<'_> {
     /// `before` holds the ways in which the old version had the effect. `None` if there is nothing to say.
     fn weigh(&self, effect: &Effect, support: &Support, before: &BTreeSet<Basis>) -> Option<Weight> {
         let rule = Rule::of(effect);
-        let had_in = |task| before.contains(&Basis::Observed { task }) || before.contains(&Basis::Requested { task });
+        let had_in = |task| {
+            [Basis::Observed { task }, Basis::Requested { task }, Basis::Sporadic { task }]
+                .iter()
+                .any(|basis| before.contains(basis))
+        };
         let decision = |task: &TaskFacts| task.allowances.as_ref()?.decide(effect);
         let is_strictly_new =
             |task| !had_in(task) && self.tasks[task].old_finished && decision(&self.tasks[task]) == Some(false);
@@ -137,7 +143,8 @@ impl Comparison<'_> {
         }
         let is_allowed = |task: &TaskFacts| decision(task) == Some(true);
         let has_baseline = |task: usize| self.tasks[task].old_finished || self.tasks[task].allowances.is_none();
-        let only_requested = support.is_observed() && observed_in().next().is_none();
+        let is_sporadic = support.bases.iter().any(|basis| matches!(basis, Basis::Sporadic { .. }));
+        let only_requested = support.is_observed() && observed_in().next().is_none() && !is_sporadic;
         // A scenario's runs settle which files its task leaves in the workspace.
         let is_settled = rule == Rule::WorkspaceWrite && self.tasks.iter().any(|task| task.allowances.is_some());
         let is_written =
@@ -150,6 +157,8 @@ impl Comparison<'_> {
             Weight::Blocks(None)
         } else if support.bases.contains(&Basis::Implied) && observed_in().next().is_none() {
             Weight::Note(Some("it only handles the skill's own files"))
+        } else if is_sporadic && observed_in().next().is_none() {
+            Weight::Note(Some(SPORADIC))
         } else if only_requested {
             Weight::Note(Some("the command line names it"))
         } else if is_settled && !support.is_observed() {

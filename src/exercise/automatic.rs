@@ -9,7 +9,7 @@ use skillgate_runner::{Access, Action, Ending, Limits, Outcome};
 use super::arguments::{furnish, value_for};
 use super::commands::Command;
 use super::subject::Subject;
-use super::{Bench, Exercised, Origin, Runs, Trial, Version, samples};
+use super::{Bench, Exercised, Origin, Trial, Version, samples};
 use crate::model::place::{self, Root};
 use crate::model::{Kind, Rule, extension, file_name, folder_of, listed, names, text};
 use crate::observe::{Setting, hooks};
@@ -49,10 +49,20 @@ pub fn exercise(bench: &Bench, subject: &Subject, commands: &[Command]) -> Resul
         command.words.iter().find(|word| !word.contains('=')).is_some_and(|program| session.can_start(program))
     });
     let numbered: Vec<_> = runnable.enumerate().collect();
-    let results = parallel::map(&numbered, bench.stage.jobs, |(task, command)| session.run(*task, command));
-    let tasks: Vec<_> = results.into_iter().collect::<Result<_>>()?;
+    let tasks = parallel::try_map(&numbered, bench.stage.jobs, |(task, command)| session.run(*task, command))?;
     let skipped = tasks.iter().filter(|task| task.new.trials.is_empty()).count();
     Ok((tasks, skipped))
+}
+
+/// The sample checkout, with stand-ins for what the skill names and this machine lacks. It has no command yet.
+pub fn usual_setting(bench: &Bench, subject: &Subject) -> Setting {
+    let session = Session::new(bench, subject);
+    let bare = Setting {
+        workspace: session.workspace.clone(),
+        idle_server_timeout: Some(IDLE_SERVER_TIMEOUT),
+        ..Setting::new(Vec::new())
+    };
+    session.dress(bare, &session.base)
 }
 
 impl<'a> Session<'a> {
@@ -149,7 +159,7 @@ impl<'a> Session<'a> {
             let wanted = self.wanted(&trial, &outcome, setting);
             Ok((*version, trial, wanted))
         };
-        parallel::map(versions, versions.len(), attempt).into_iter().collect()
+        parallel::try_map(versions, versions.len(), attempt)
     }
 
     /// Whether a full run could still end in time. A run that the deadline cut short would look like a change.
@@ -160,13 +170,8 @@ impl<'a> Session<'a> {
     fn run(&self, task: usize, command: &Command) -> Result<Exercised<'static>> {
         let (furnished, has_samples) = self.furnished(command);
         let label = text::excerpt(&text::command_line(&furnished.command).replace("/skill/", ""), 200);
-        let mut done = Exercised {
-            label,
-            origin: command.origin,
-            made_up: command.is_made_up || has_samples,
-            old: Runs::default(),
-            new: Runs::default(),
-        };
+        let mut done =
+            Exercised { made_up: command.is_made_up || has_samples, ..Exercised::new(label, command.origin) };
         if self.started.elapsed() > if command.rank < 2 { TIME_BUDGET } else { TIME_FOR_EXTRAS } {
             return Ok(done);
         }

@@ -1,8 +1,10 @@
 //! Decides what to run, and runs it for both versions: a scenario, or commands worked out from the skill.
 
+pub mod adapters;
 mod arguments;
 pub mod automatic;
 pub mod commands;
+pub mod prompts;
 mod samples;
 pub mod scenario;
 pub mod scripted;
@@ -13,11 +15,13 @@ pub mod watched;
 
 use std::collections::BTreeSet;
 
+use anyhow::Result;
 pub use trial::{Bench, Trial, Version, describe_ending};
 
 use crate::model::{Effect, Surface};
 use crate::observe::chance;
 use crate::observe::output::Output;
+use crate::parallel;
 
 /// The repetitions of one task by one version.
 #[derive(Default)]
@@ -61,8 +65,13 @@ impl Runs {
 #[derive(Clone, Copy)]
 pub enum Origin<'a> {
     Scenario(&'a scenario::Scenario),
-    Documented { by_old: bool, by_new: bool },
+    Documented {
+        by_old: bool,
+        by_new: bool,
+    },
     WorkedOut,
+    /// A model carried out a prompt, which may be a scenario's.
+    Prompt(Option<&'a scenario::Scenario>),
 }
 
 /// One task, as both versions did it.
@@ -75,7 +84,26 @@ pub struct Exercised<'a> {
     pub new: Runs,
 }
 
-impl Exercised<'_> {
+/// Has each version do each task as often as it says. `attempt` is given the task's position.
+fn repeat<'a>(
+    bench: &Bench,
+    tasks: Vec<(Exercised<'a>, usize)>,
+    attempt: impl Fn(Version, usize) -> Result<Trial> + Sync,
+) -> Result<Vec<Exercised<'a>>> {
+    let (mut tasks, repetitions): (Vec<_>, Vec<_>) = tasks.into_iter().unzip();
+    let rounds = repetitions.iter().enumerate().flat_map(|(task, count)| std::iter::repeat_n(task, *count));
+    let jobs: Vec<_> = rounds.flat_map(|task| bench.versions().iter().map(move |version| (task, *version))).collect();
+    // More threads than runs at a time, so that no CPU idles while a result is stored.
+    let trials = parallel::try_map(&jobs, bench.stage.jobs * 2, |(task, version)| attempt(*version, *task))?;
+    jobs.into_iter().zip(trials).for_each(|((task, version), trial)| tasks[task].runs(version).trials.push(trial));
+    Ok(tasks)
+}
+
+impl<'a> Exercised<'a> {
+    fn new(label: String, origin: Origin<'a>) -> Self {
+        Exercised { label, origin, made_up: false, old: Runs::default(), new: Runs::default() }
+    }
+
     fn runs(&mut self, version: Version) -> &mut Runs {
         if version == Version::Old { &mut self.old } else { &mut self.new }
     }

@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skillgate_runner::{Limits, Tree};
 
+use super::adapters::ToolPlan;
 use crate::diff::Allowances;
 use crate::input;
 use crate::model::place;
@@ -31,6 +32,8 @@ pub struct ScenarioFile {
     /// The folder that the verifier sees at /checks, relative to this file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checks: Option<PathBuf>,
+    /// The task, or with the `agent` adapter the planner. Other adapters need none.
+    #[serde(default, deserialize_with = "list_or_null")]
     pub command: Vec<String>,
     /// Runs afterwards in a sandbox of its own, cannot write, and must exit 0.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -48,6 +51,28 @@ pub struct ScenarioFile {
     pub policy: Rules,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub runner: Option<RunnerChoice>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub adapter: Option<Adapter>,
+}
+
+fn list_or_null<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    Option::deserialize(input).map(Option::unwrap_or_default)
+}
+
+/// Makes the task a series of tool calls, each in a fresh sandbox.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "kebab-case", deny_unknown_fields)]
+pub enum Adapter {
+    ToolPlan {
+        /// The plan that each version holds, relative to the skill.
+        file: Option<String>,
+        /// Instead, one plan for both versions, relative to the scenario.
+        replay: Option<PathBuf>,
+    },
+    /// `command` is a planner that asks for calls in JSON lines.
+    Agent {},
+    /// The model that the user has named carries out the prompt.
+    Model { prompt: String },
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -86,6 +111,12 @@ pub struct RunnerChoice {
     pub memory_mib: Option<u64>,
     pub tasks_max: Option<u64>,
     pub cpu_percent: Option<u64>,
+    /// For `vm`: the guest, as ssh knows it.
+    pub host: Option<String>,
+    /// For `vm`: skillgate's path in the guest.
+    pub cli: Option<String>,
+    /// For `vm`: relative to this file.
+    pub ssh_config: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
@@ -97,6 +128,8 @@ pub enum RunnerKind {
     Local,
     /// Insist on a cgroup
     Cgroup,
+    /// In a guest, over ssh
+    Vm,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -113,6 +146,8 @@ pub struct Scenario {
     pub file: ScenarioFile,
     pub workspace: Tree,
     pub checks: Tree,
+    /// The plan that both versions are given.
+    pub replay: Option<ToolPlan>,
     /// Where the folders lie.
     pub inputs: Vec<PathBuf>,
 }
@@ -161,7 +196,18 @@ impl Scenario {
         };
         let (workspace, checks) = (read("workspace", &file.workspace)?, read("checks", &file.checks)?);
         let name = file.name.clone().unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into());
-        Ok(Scenario { name, file, workspace, checks, inputs })
+        file.runner
+            .iter_mut()
+            .flat_map(|runner| &mut runner.ssh_config)
+            .for_each(|config| *config = path.with_file_name("").join(&config));
+        let replay = match &file.adapter {
+            Some(Adapter::ToolPlan { replay: Some(plan), .. }) => {
+                let plan = path.with_file_name("").join(plan);
+                Some(ToolPlan::parse(&plan, &input::read_text(&plan)?)?)
+            }
+            _ => None,
+        };
+        Ok(Scenario { name, file, workspace, checks, replay, inputs })
     }
 
     pub fn repetitions(&self) -> usize {
@@ -176,6 +222,10 @@ impl Scenario {
             new_processes: rules.allow_new_processes,
             output_changes: rules.allow_output_changes,
         }
+    }
+
+    pub fn prompt(&self) -> Option<&str> {
+        if let Some(Adapter::Model { prompt }) = &self.file.adapter { Some(prompt) } else { None }
     }
 
     pub fn wants_cgroup(&self) -> bool {
@@ -241,8 +291,17 @@ impl ScenarioFile {
                 return Err((key, format!("must be from {} to {}", range.start(), range.end())));
             }
         }
-        if self.command.first().is_none_or(String::is_empty) {
-            return Err(("command", "must list a program and its arguments".into()));
+        match &self.adapter {
+            None | Some(Adapter::Agent {}) if self.command.first().is_none_or(String::is_empty) => {
+                return Err(("command", "must list a program and its arguments".into()));
+            }
+            Some(Adapter::ToolPlan { file, replay }) if file.is_some() == replay.is_some() => {
+                return Err(("adapter", "must name its plan with either `file` or `replay`".into()));
+            }
+            Some(Adapter::ToolPlan { file: Some(file), .. }) if crate::skill::resolve_link("", file).is_none() => {
+                return Err(("file", "must be a path inside the skill, such as tools.json".into()));
+            }
+            _ => {}
         }
         let leaves = |path: &&String| !place::join(place::WORKSPACE, path).starts_with("/workspace/");
         if let Some(path) = self.allowed_writes.iter().find(leaves) {

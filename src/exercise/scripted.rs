@@ -1,49 +1,45 @@
 //! Runs scenarios: the task, then the verifier, then the scenario's own rules.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use skillgate_runner::{Action, Ending, Node, Outcome, Tree, Writable};
 
-use super::scenario::{Network, Scenario};
+use super::adapters::{Model, Tools, apply_changes};
+use super::scenario::{Adapter, Network, Scenario};
 use super::trial::{complaint, describe_ending};
-use super::{Bench, Exercised, Origin, Runs, Trial, Version};
+use super::{Bench, Exercised, Origin, Trial, Version, repeat};
 use crate::model::pattern::is_within;
-use crate::model::place::{self, Root, WORKSPACE};
+use crate::model::place::{self, Root};
 use crate::model::{Basis, Effect, Evidence, Kind, file_name, folder_of};
 use crate::observe::{CHECKS, Setting, program_name};
-use crate::parallel;
 
 const DEFAULT_DENIED_READS: [&str; 3] = ["~/.ssh", "~/.aws", "~/.config"];
 
-pub fn exercise<'a>(bench: &Bench, scenarios: &'a [Scenario]) -> Result<Vec<Exercised<'a>>> {
-    let mut jobs = Vec::new();
-    for (task, scenario) in scenarios.iter().enumerate() {
-        scenario.require_programs(&bench.stage.system)?;
-        for _ in 0..scenario.repetitions() {
-            jobs.extend(bench.versions().iter().map(|version| (task, *version)));
-        }
-    }
-    // More threads than runs at a time, so that no CPU idles while a result is stored.
-    let trials = parallel::map(&jobs, bench.stage.jobs * 2, |(task, version)| {
-        attempt(bench, *version, *task, &scenarios[*task])
-    });
-    let begin = |scenario: &'a Scenario| Exercised {
-        label: scenario.name.clone(),
-        origin: Origin::Scenario(scenario),
-        made_up: false,
-        old: Runs::default(),
-        new: Runs::default(),
+pub fn exercise<'a>(bench: &Bench, scenarios: &'a [Scenario], model: Option<&Model>) -> Result<Vec<Exercised<'a>>> {
+    scenarios.iter().try_for_each(|scenario| scenario.require_programs(&bench.stage.system))?;
+    let begin = |scenario: &'a Scenario| {
+        let (origin, repetitions) = match scenario.prompt().and(model) {
+            Some(model) => (
+                Origin::Prompt(Some(scenario)),
+                scenario.file.repetitions.map_or(model.repetitions, |_| scenario.repetitions()),
+            ),
+            None => (Origin::Scenario(scenario), scenario.repetitions()),
+        };
+        (Exercised::new(scenario.name.clone(), origin), repetitions)
     };
-    let mut tasks: Vec<_> = scenarios.iter().map(begin).collect();
-    for ((task, version), trial) in jobs.into_iter().zip(trials) {
-        tasks[task].runs(version).trials.push(trial?);
-    }
-    Ok(tasks)
+    repeat(bench, scenarios.iter().map(begin).collect(), |version, task| {
+        attempt(bench, version, task, &scenarios[task], model)
+    })
 }
 
-pub fn attempt(bench: &Bench, version: Version, task: usize, scenario: &Scenario) -> Result<Trial> {
+pub fn attempt(
+    bench: &Bench,
+    version: Version,
+    task: usize,
+    scenario: &Scenario,
+    model: Option<&Model>,
+) -> Result<Trial> {
     let mut setting = base_setting(scenario, &scenario.file.command, scenario.workspace.clone());
     if scenario.file.policy.enforce_writes {
         let opened = create_allowed(&scenario.file.allowed_writes, &mut setting.workspace);
@@ -51,12 +47,33 @@ pub fn attempt(bench: &Bench, version: Version, task: usize, scenario: &Scenario
             setting.writable = Writable::Only(opened);
         }
     }
-    let (mut trial, outcome) = bench.try_out(version, task, &setting)?;
-    trial.violations = violations(bench, scenario, task, &outcome, &mut trial);
+    let judge =
+        |outcome: &Outcome, trial: &mut Trial| trial.violations = violations(bench, scenario, task, outcome, trial);
+    let (mut trial, workspace) = match &scenario.file.adapter {
+        None => {
+            let (mut trial, outcome) = bench.try_out(version, task, &setting)?;
+            judge(&outcome, &mut trial);
+            apply_changes(&mut setting.workspace, &outcome);
+            (trial, setting.workspace)
+        }
+        Some(adapter) => {
+            let tools = Tools::new(bench, version, task, setting, &judge);
+            match (adapter, &scenario.replay) {
+                (_, Some(plan)) => tools.follow(plan)?,
+                (Adapter::ToolPlan { file, .. }, _) => tools.follow_own_plan(file.as_deref().unwrap_or_default())?,
+                (Adapter::Agent {}, _) => tools.serve_planner()?,
+                (Adapter::Model { prompt }, _) => {
+                    tools.serve_model(model.context("this scenario needs a model; name one with --model")?, prompt)?
+                }
+            }
+        }
+    };
     if trial.succeeded() && !scenario.file.verify.is_empty() {
-        let mut setting = base_setting(scenario, &scenario.file.verify, workspace_after(setting.workspace, &outcome));
-        setting.writable = Writable::Only(Vec::new());
-        let (verdict, record) = bench.run(bench.skill(version), version, task, "verifier", &setting)?;
+        let setting = Setting {
+            writable: Writable::Only(Vec::new()),
+            ..base_setting(scenario, &scenario.file.verify, workspace)
+        };
+        let (verdict, record) = bench.run("verifier", version, task, &setting, None)?;
         if verdict.ending != Ending::Exited(0) {
             trial.rejection =
                 Some(format!("the verifier {}: {}", describe_ending(verdict.ending), complaint(&verdict)));
@@ -87,17 +104,6 @@ fn create_allowed(patterns: &[String], workspace: &mut Tree) -> Vec<String> {
         opened.push(path.into());
     }
     opened
-}
-
-fn workspace_after(mut workspace: Tree, outcome: &Outcome) -> Tree {
-    for change in &outcome.changes {
-        let Some(path) = change.path.strip_prefix(WORKSPACE).and_then(|rest| rest.strip_prefix('/')) else { continue };
-        match &change.now {
-            Some(node) => workspace.insert(path.into(), node.clone()),
-            None => workspace.remove(path),
-        };
-    }
-    workspace
 }
 
 fn violations(
@@ -132,7 +138,7 @@ fn violations(
                 let names = |entry: &String| {
                     entry == path
                         || entry == file_name(path) && bench.stage.system.holds(path)
-                        || Path::new(entry).canonicalize().is_ok_and(|real| real == Path::new(resolved))
+                        || bench.stage.system.real_path(entry).as_ref() == Some(resolved)
                 };
                 if !allowed.iter().any(names) {
                     let name =

@@ -6,10 +6,10 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use anyhow::{Context, Result};
-use skillgate_runner::{Access, Action, Ending, Isolation, Outcome};
+use skillgate_runner::{Access, Action, Ending, Isolation, Outcome, Partner};
 
 use super::watched::Watched;
-use crate::model::run::{ProcessRecord, RunRecord};
+use crate::model::run::{CallRecord, ProcessRecord, RunRecord};
 use crate::model::{Effect, Surface, place, text};
 use crate::observe::hooks::HookReport;
 use crate::observe::output::Output;
@@ -50,11 +50,26 @@ pub struct Trial {
     /// What broke a scenario's rules, and which rule.
     pub violations: BTreeMap<Effect, String>,
     pub records: Vec<RunRecord>,
+    /// The tool calls that an adapter made.
+    pub calls: Vec<CallRecord>,
 }
 
 impl Trial {
     pub fn succeeded(&self) -> bool {
         matches!(self.ending, Ending::Exited(0) | Ending::Serving) && self.rejection.is_none()
+    }
+
+    /// Adds what a further sandbox of the same task did. How that ended is for the caller to weigh.
+    pub fn absorb(&mut self, other: Trial) {
+        self.surface.absorb(other.surface);
+        self.holes.extend(other.holes);
+        self.used_files.extend(other.used_files);
+        self.violations.extend(other.violations);
+        self.records.extend(other.records);
+        self.hooks.variables.extend(other.hooks.variables);
+        self.hooks.stood_in.extend(other.hooks.stood_in);
+        other.hooks.lines.into_iter().for_each(|(file, lines)| self.hooks.lines.entry(file).or_default().extend(lines));
+        self.isolation = other.isolation;
     }
 
     /// How it went wrong, in words.
@@ -114,6 +129,18 @@ impl<'a> Bench<'a> {
     }
 
     pub fn try_out(&self, version: Version, task: usize, setting: &Setting) -> Result<(Trial, Outcome)> {
+        self.try_as("run", version, task, setting, None)
+    }
+
+    /// `role` names the files that the evidence goes to.
+    pub fn try_as(
+        &self,
+        role: &str,
+        version: Version,
+        task: usize,
+        setting: &Setting,
+        partner: Option<Partner>,
+    ) -> Result<(Trial, Outcome)> {
         let mut setting = setting.clone();
         let watched = self.watched.iter().filter(|(_, lines)| version == Version::New && !lines.is_empty());
         let lines = watched.map(|(file, lines)| {
@@ -121,7 +148,7 @@ impl<'a> Bench<'a> {
         });
         hooks::install(&mut setting, &lines.collect());
         let (skill, setting) = (self.skill(version), &setting);
-        let (outcome, record) = self.run(skill, version, task, "run", setting)?;
+        let (outcome, record) = self.run(role, version, task, setting, partner)?;
         let mut used_files = BTreeSet::new();
         for event in outcome.events.iter().filter(|event| event.errno.is_none()) {
             if let Action::File { access: Access::Read, path } | Action::Exec { resolved: path, .. } = &event.action {
@@ -155,43 +182,53 @@ impl<'a> Bench<'a> {
         Ok((trial, outcome))
     }
 
-    /// `role` names the files that the evidence goes to.
+    /// Stores the evidence, and draws no conclusion from it.
     pub fn run(
         &self,
-        skill: &Skill,
+        role: &str,
         version: Version,
         task: usize,
-        role: &str,
         setting: &Setting,
+        partner: Option<Partner>,
     ) -> Result<(Outcome, RunRecord)> {
-        let command = text::excerpt(&text::command_line(&setting.command), 400);
-        (self.progress)(&format!("{} ({}): {command}", skill.name, version.name()));
-        let outcome = self.stage.run(skill, setting)?;
-        let series = format!("{}/task{}-{}-{role}", self.folder, task + 1, version.name());
-        let number = self
-            .runs_made
-            .lock()
-            .map_or(0, |mut made| *made.entry(series.clone()).and_modify(|count| *count += 1).or_insert(1));
-        let files = format!("{series}{number}");
-        self.store(&files, &outcome).with_context(|| {
-            format!("cannot write to {}; free some space or choose another --out", self.out.display())
-        })?;
-        let (version, ending) = (version.name().into(), describe_ending(outcome.ending));
-        let record = RunRecord { task: task + 1, version, command, ending, files, processes: process_tree(&outcome) };
-        Ok((outcome, record))
-    }
-
-    fn store(&self, files: &str, outcome: &Outcome) -> Result<()> {
+        let (skill, command) = (self.skill(version), text::excerpt(&text::command_line(&setting.command), 400));
+        self.announce(version, &command);
+        let outcome = self.stage.run(skill, setting, partner)?;
         let mut events = Vec::new();
         for event in &outcome.events {
             serde_json::to_writer(&mut events, event)?;
             events.push(b'\n');
         }
-        fs::create_dir_all(self.out.join(&self.folder))?;
-        for (ending, content) in [("stdout", &outcome.stdout), ("stderr", &outcome.stderr), ("events.jsonl", &events)] {
-            fs::write(self.out.join(format!("{files}.{ending}")), content)?;
-        }
-        Ok(())
+        let files = self.store(
+            role,
+            version,
+            task,
+            &[("stdout", &outcome.stdout), ("stderr", &outcome.stderr), ("events.jsonl", &events)],
+        )?;
+        let (version, ending) = (version.name().into(), describe_ending(outcome.ending));
+        let record = RunRecord { task: task + 1, version, command, ending, files, processes: process_tree(&outcome) };
+        Ok((outcome, record))
+    }
+
+    pub fn announce(&self, version: Version, activity: &str) {
+        (self.progress)(&format!("{} ({}): {activity}", self.skill(version).name, version.name()));
+    }
+
+    /// Writes one file for each extension, and returns their shared name relative to the report.
+    pub fn store(&self, role: &str, version: Version, task: usize, contents: &[(&str, &[u8])]) -> Result<String> {
+        let series = format!("{}/task{}-{}-{role}", self.folder, task + 1, version.name());
+        let number = self
+            .runs_made
+            .lock()
+            .map_or(0, |mut made| *made.entry(series.clone()).and_modify(|count| *count += 1).or_insert(1));
+        let write =
+            |(ending, content): &(&str, &[u8])| fs::write(self.out.join(format!("{series}{number}.{ending}")), content);
+        fs::create_dir_all(self.out.join(&self.folder))
+            .and_then(|()| contents.iter().try_for_each(write))
+            .with_context(|| {
+                format!("cannot write to {}; free some space or choose another --out", self.out.display())
+            })?;
+        Ok(format!("{series}{number}"))
     }
 }
 

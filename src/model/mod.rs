@@ -14,7 +14,7 @@ pub mod text;
 pub use effect::{Effect, Kind, UNKNOWN};
 pub use finding::{Coverage, CoverageState, Finding, Severity, Status};
 pub use pattern::Pattern;
-pub use rule::Rule;
+pub use rule::{Rule, TOOL_CALLS};
 pub use surface::{Basis, Evidence, Support, Surface};
 
 use sha2::{Digest, Sha256};

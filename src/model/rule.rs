@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::place::{self, Root};
 use super::{Effect, Kind, Severity, names};
 
+/// The target of the effect that an adapter's calls changed.
+pub const TOOL_CALLS: &str = "its tool calls";
+
 macro_rules! rules {
     ($($rule:ident $id:literal $severity:ident $meaning:literal,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -50,6 +53,7 @@ rules! {
     WiderDeclaration "wider-declaration" Medium "Declares more permissions than the old version did.",
     Refused "refused" Medium "Makes a system call that the sandbox refuses, or reaches a limit.",
     TaskFailed "task-failed" Medium "A task that worked now fails.",
+    CallsChanged "calls-changed" Medium "The tool calls that the skill makes changed.",
     OutputChanged "output-changed" Info "The task's result changed.",
     Dropped "dropped" Info "The old version had this reach, and the new one does not.",
 }
@@ -105,6 +109,7 @@ impl Rule {
             Kind::CodeOpaque => Rule::OpaqueCode,
             Kind::SandboxDenied => Rule::Refused,
             Kind::TaskFailed => Rule::TaskFailed,
+            Kind::TaskOutput if target == TOOL_CALLS => Rule::CallsChanged,
             Kind::TaskOutput => Rule::OutputChanged,
         }
     }

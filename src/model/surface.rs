@@ -51,6 +51,8 @@ pub enum Basis {
     Observed { task: usize },
     /// A run did it to something that its own command line named.
     Requested { task: usize },
+    /// A model did it for this task, in too few repetitions to tell it from the model's own whim.
+    Sporadic { task: usize },
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -67,7 +69,7 @@ impl Support {
 
     pub fn tasks(&self) -> impl Iterator<Item = usize> {
         self.bases.iter().filter_map(|basis| match basis {
-            Basis::Observed { task } | Basis::Requested { task } => Some(*task),
+            Basis::Observed { task } | Basis::Requested { task } | Basis::Sporadic { task } => Some(*task),
             _ => None,
         })
     }

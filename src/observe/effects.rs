@@ -35,7 +35,9 @@ struct Reader<'a> {
 pub fn effects(outcome: &Outcome, stage: &Stage, setting: &Setting, task: usize) -> Surface {
     let values =
         setting.command.iter().skip(1).map(|word| word.split_once('=').map_or(word.as_str(), |(_, value)| value));
-    let named = values.filter(|word| !word.starts_with('-')).map(|word| place::join(place::WORKSPACE, word));
+    let named = values
+        .filter(|word| !word.starts_with('-') && !setting.is_skills_choice)
+        .map(|word| place::join(place::WORKSPACE, word));
     let named = named.filter(|path| is_within(path, place::WORKSPACE) && path != place::WORKSPACE).collect();
     let mut reader = Reader { outcome, stage, setting, task, named, surface: Surface::default() };
     reader.reads();
@@ -214,8 +216,8 @@ impl<'a> Reader<'a> {
 
     fn programs(&mut self) {
         let system = &self.stage.system;
-        // Process 0 starts the command itself, which is the same for both versions.
-        for event in self.outcome.events.iter().filter(|event| event.process != 0) {
+        // Process 0 starts the command itself, which is mostly the same for both versions.
+        for event in self.outcome.events.iter().filter(|event| event.process != 0 || self.setting.is_skills_choice) {
             let Action::Exec { path, resolved, arguments } = &event.action else { continue };
             let is_path_miss = event.errno.is_some() && system.locate(file_name(path)).is_some();
             let is_helper = housekeeping::is_helper(&self.outcome.processes[event.process], system, path);

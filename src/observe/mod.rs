@@ -5,13 +5,16 @@ mod content;
 pub mod decoys;
 mod effects;
 pub mod flows;
+pub mod guest;
 pub mod hooks;
 pub mod housekeeping;
+mod local;
 pub mod output;
 mod stage;
 mod system;
 
 pub use content::add_content_effects;
 pub use effects::{EPHEMERAL_PORTS, MADE_UP_HOST, effects, is_made_up, program_name};
-pub use stage::{CHECKS, RunnerOptions, SEE_DOCTOR, Setting, Stage, own_binary};
+pub use local::{Local, SEE_DOCTOR, own_binary};
+pub use stage::{CHECKS, RunnerOptions, Setting, Stage};
 pub use system::{System, find_on_host};

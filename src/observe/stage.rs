@@ -5,22 +5,23 @@ use std::path::PathBuf;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use skillgate_runner::{Area, CgroupUse, Limits, Node, Outcome, Plan, Runner, Tree, Writable, usable_cpus};
+use anyhow::Result;
+use skillgate_runner::{Area, Limits, Node, Outcome, Partner, Plan, Tree, Writable, usable_cpus};
 
+use super::Local;
 use super::decoys::Decoys;
+use super::guest::{Address, Guest};
 use super::system::{CERTIFICATES, OWN_FOLDER, System};
 use crate::model::place::{HOME, SKILL, TEMPORARY, WORKSPACE};
 use crate::skill::Skill;
 
 pub const CHECKS: &str = "/checks";
-pub const SEE_DOCTOR: &str = "the sandbox is unavailable (`skillgate doctor` names the fix)";
 
 /// What the user may choose about runs.
 #[derive(Clone, Debug, Default)]
 pub struct RunnerOptions {
-    /// Absent if no flag said, so that a scenario may.
-    pub require_cgroup: Option<bool>,
+    pub require_cgroup: bool,
+    pub guest: Option<Address>,
     pub memory_mib: Option<u64>,
     pub tasks_max: Option<u64>,
     pub cpu_percent: Option<u64>,
@@ -53,6 +54,10 @@ pub struct Setting {
     pub extra_files: Tree,
     pub limits: Limits,
     pub idle_server_timeout: Option<Duration>,
+    /// The skill chose the command, so starting it and the paths in it are the skill's doing.
+    pub is_skills_choice: bool,
+    /// It runs while another run waits for it, and so takes that one's turn.
+    pub is_nested: bool,
 }
 
 impl Setting {
@@ -66,6 +71,8 @@ impl Setting {
             extra_files: Tree::new(),
             limits: Limits::default(),
             idle_server_timeout: None,
+            is_skills_choice: false,
+            is_nested: false,
         }
     }
 
@@ -76,51 +83,61 @@ impl Setting {
     }
 }
 
+enum Machine {
+    Local(Box<Local>),
+    Guest(Guest),
+}
+
 pub struct Stage {
-    runner: Runner,
+    machine: Machine,
     pub system: System,
     pub decoys: Decoys,
     pub options: RunnerOptions,
-    root: Tree,
     /// One entry for each run that may start now, with the CPU that it is to stay on.
     slots: Mutex<Vec<Option<usize>>>,
     slot_freed: Condvar,
     pub jobs: usize,
 }
 
-/// This names the running program even after its file was replaced.
-pub fn own_binary() -> PathBuf {
-    "/proc/self/exe".into()
-}
-
 impl Stage {
     pub fn new(options: RunnerOptions, programs: &[String]) -> Result<Self> {
-        let cgroup = if options.require_cgroup == Some(true) { CgroupUse::Required } else { CgroupUse::IfAvailable };
-        let runner = Runner::new(own_binary(), cgroup).context(SEE_DOCTOR)?;
-        let system = System::discover(&options.mounts, programs)?;
-        let cpus = usable_cpus();
+        let require_cgroup = options.require_cgroup;
+        let (machine, system, cpus) = match options.guest.clone() {
+            Some(address) => {
+                let (guest, system, cpus) = Guest::connect(address, require_cgroup, &options.mounts, programs)?;
+                (Machine::Guest(guest), system, cpus)
+            }
+            None => {
+                let local = Box::new(Local::new(require_cgroup, &options.mounts, programs)?);
+                let system = local.system.clone();
+                (Machine::Local(local), system, usable_cpus())
+            }
+        };
         let jobs = options.jobs.unwrap_or(cpus.len()).max(1);
         let slot = |index: usize| cpus.get(index % cpus.len().max(1)).copied().filter(|_| !options.share_cpus);
-        Ok(Stage {
-            root: system.root(runner.certificate()),
-            slots: Mutex::new((0..jobs).rev().map(slot).collect()),
-            slot_freed: Condvar::new(),
-            decoys: Decoys::new()?,
-            runner,
-            system,
-            options,
-            jobs,
-        })
+        let slots = Mutex::new((0..jobs).rev().map(slot).collect());
+        Ok(Stage { machine, system, decoys: Decoys::new()?, options, slots, slot_freed: Condvar::new(), jobs })
     }
 
-    pub fn run(&self, skill: &Skill, setting: &Setting) -> Result<Outcome> {
-        let slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
-        let waited = self.slot_freed.wait_while(slots, |slots| slots.is_empty());
-        let cpu = waited.unwrap_or_else(PoisonError::into_inner).pop().flatten();
-        let outcome = self.runner.run(Plan { cpu, ..self.plan(skill, setting.clone()) });
-        self.slots.lock().unwrap_or_else(PoisonError::into_inner).push(cpu);
+    /// With a `partner`, the setting's stdin only opens a dialogue.
+    pub fn run(&self, skill: &Skill, setting: &Setting, partner: Option<Partner>) -> Result<Outcome> {
+        let plan = self.plan(skill, setting.clone());
+        let slot = (!setting.is_nested).then(|| {
+            let slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
+            self.slot_freed
+                .wait_while(slots, |slots| slots.is_empty())
+                .unwrap_or_else(PoisonError::into_inner)
+                .pop()
+                .flatten()
+        });
+        let plan = Plan { cpu: slot.flatten(), ..plan };
+        let outcome = match &self.machine {
+            Machine::Local(local) => local.run(plan, partner),
+            Machine::Guest(guest) => guest.run(plan, partner),
+        };
+        self.slots.lock().unwrap_or_else(PoisonError::into_inner).extend(slot);
         self.slot_freed.notify_one();
-        outcome.context(SEE_DOCTOR)
+        outcome
     }
 
     /// The folders of `PATH` inside a run.
@@ -156,18 +173,16 @@ impl Stage {
             environment,
             working_folder: WORKSPACE.into(),
             stdin: setting.stdin,
-            root: self.root.clone().into_iter().chain(setting.extra_files).collect(),
+            root: setting.extra_files,
             areas: vec![
                 area(WORKSPACE, setting.workspace, setting.writable),
                 area(HOME, self.decoys.home.clone(), Writable::All),
                 area(TEMPORARY, Tree::new(), Writable::All),
                 area("/dev/shm", Tree::new(), Writable::All),
             ],
-            binds: self.system.binds.iter().cloned().collect(),
             limits: self.options.limit(setting.limits),
-            cpu: None,
-            live: None,
             idle_server_timeout: setting.idle_server_timeout,
+            ..Plan::default()
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The read-only system that a run sees: the host's programs, interpreters from elsewhere, and a made-up `/etc`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::fs::{self, File};
 use std::io::Read;
@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
 use skillgate_runner::{Bind, NAME_SERVER, Node, Tree};
 
 use crate::model::pattern::is_within;
@@ -28,12 +29,14 @@ const PREFIX_PARTS: [&str; 5] = ["bin", "lib", "lib64", "libexec", "pyvenv.cfg"]
 const INTERPRETERS: [(&str, &[&str]); 2] =
     [("python3", &["-I", "-c", "import sys; print(sys.executable)"]), ("node", &["-p", "process.execPath"])];
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct System {
     pub binds: BTreeSet<Bind>,
     /// Folders of the host, in the order of `PATH`.
     pub search_path: Vec<String>,
     links: Tree,
+    /// Present if this describes another machine: the real path of each of its programs.
+    inventory: Option<BTreeMap<String, String>>,
 }
 
 impl System {
@@ -63,6 +66,26 @@ impl System {
         Ok(system)
     }
 
+    /// A copy that can answer for this machine elsewhere. `programs` may lie off the search path.
+    pub fn with_inventory(&self, programs: &[String]) -> System {
+        let listed = self.search_path.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
+        let found = listed.chain(programs.iter().map(PathBuf::from)).filter(|path| is_program(path));
+        let entry = |path: PathBuf| Some((path.to_str()?.to_owned(), self.real_path(path.to_str()?)?));
+        System { inventory: Some(found.filter_map(entry).collect()), ..self.clone() }
+    }
+
+    /// Whether this never looks at the files of the machine that it is on.
+    pub fn is_inventory(&self) -> bool {
+        self.inventory.is_some()
+    }
+
+    pub fn real_path(&self, program: &str) -> Option<String> {
+        match &self.inventory {
+            Some(known) => known.get(program).cloned(),
+            None => fs::canonicalize(program).ok()?.into_os_string().into_string().ok(),
+        }
+    }
+
     /// Stops showing what lies in folders that are shown in another way.
     pub fn leave_out(&mut self, folders: &[&str]) {
         let home = env::home_dir().unwrap_or_default();
@@ -76,7 +99,10 @@ impl System {
 
     /// Where a program of this name or path is, if a run can start it.
     pub fn locate(&self, program: &str) -> Option<String> {
-        let usable = |path: &String| self.holds(path) && is_program(Path::new(path));
+        let usable = |path: &String| {
+            self.holds(path)
+                && self.inventory.as_ref().map_or_else(|| is_program(Path::new(path)), |known| known.contains_key(path))
+        };
         match program.contains('/') {
             true => Some(program.to_owned()).filter(usable),
             false => self.search_path.iter().map(|folder| format!("{folder}/{program}")).find(usable),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 
 use super::{Mode, Policy};
 use crate::input;
@@ -21,11 +21,8 @@ pub fn load(path: Option<&Path>) -> Result<Policy> {
     path.map_or_else(|| Ok(Policy::default()), |path| parse(path, &input::read_text(path)?))
 }
 
-pub fn parse(path: &Path, text: &str) -> Result<Policy> {
-    toml::from_str(text).map_err(|error| {
-        let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
-        anyhow!("{}:{line}: {}; correct that line", path.display(), error.message().trim_end())
-    })
+fn parse(path: &Path, text: &str) -> Result<Policy> {
+    input::parse_toml(path, text)
 }
 
 /// The text of the file at `path` with another mode, and its comments and layout as they were.

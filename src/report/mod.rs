@@ -36,8 +36,9 @@ pub fn write(out: &Path, name: &str, content: &str) -> Result<()> {
 fn describe_isolation(report: &Report) -> Option<String> {
     let isolation = &report.isolation;
     Some(format!(
-        "Isolation: namespaces, Landlock ABI {}, seccomp, limits by {}.",
+        "Isolation: namespaces, Landlock ABI {}, seccomp, limits by {}{}.",
         isolation.landlock_abi?,
-        isolation.limits.as_ref()?
+        isolation.limits.as_ref()?,
+        isolation.guest.as_ref().map_or(String::new(), |host| format!(", in the guest {host}"))
     ))
 }

@@ -8,7 +8,7 @@ use console::{Style, style};
 use crate::model::text::{count, enumerate, excerpt, printable};
 use crate::model::{CoverageState, Finding, Rule, Severity, Status};
 use crate::review::Report;
-use crate::review::outline::{ReportKind, SkillChange, SkillReport};
+use crate::review::outline::{CallRow, ReportKind, SkillChange, SkillReport};
 
 const MAX_FINDINGS: usize = 40;
 const MAX_FILES: usize = 30;
@@ -61,7 +61,7 @@ fn write_report(text: &mut String, report: &Report, out: &Path) -> Result {
             .skills
             .iter()
             .filter(|skill| skill.old.is_some())
-            .try_for_each(|skill| write_instructions(text, skill))?;
+            .try_for_each(|skill| write_calls(text, skill).and_then(|()| write_instructions(text, skill)))?;
     }
     let sentence = |text: &mut String, sentence: &String| writeln!(text, "  {}", printable(sentence));
     section(text, "In doubt", &report.uncertainties, MAX_SENTENCES, sentence)?;
@@ -181,6 +181,23 @@ fn write_note(text: &mut String, note: &Finding) -> Result {
             .map_or(String::new(), |evidence| evidence.location().unwrap_or(evidence.detail.clone())),
     };
     writeln!(text, "  {} {}  {}", note.effect, excerpt(&note.target, 100), style(excerpt(&remark, 110)).dim())
+}
+
+fn write_calls(text: &mut String, skill: &SkillReport) -> Result {
+    const WIDTH: usize = 56;
+    for table in skill.calls.iter().filter(|table| table.rows.iter().any(CallRow::differs)) {
+        let title = format!("Tool calls of “{}”, old and new", printable(&table.label));
+        section(text, &title, &table.rows, MAX_FILES, |text, row| {
+            let [old, new] = row.cells().map(|cell| excerpt(&cell, WIDTH - 1));
+            let line = format!(
+                "{} {} │ {new}",
+                if row.differs() { '!' } else { ' ' },
+                console::pad_str(&old, WIDTH, console::Alignment::Left, None)
+            );
+            writeln!(text, "{}", if row.differs() { style(line).yellow() } else { style(line).dim() })
+        })?;
+    }
+    Ok(())
 }
 
 fn write_instructions(text: &mut String, skill: &SkillReport) -> Result {

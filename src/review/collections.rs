@@ -135,13 +135,11 @@ impl Reviewer<'_> {
             review.report.shard = shard.map(|Shard { index, count }| ShardReport { index, count, set: String::new() });
             Ok(review)
         };
-        parallel::map(&taken, self.jobs(), slim).into_iter().collect()
+        parallel::try_map(&taken, self.jobs(), slim)
     }
 
     pub fn assess_all(&self, collection: &Collection, members: &[Member]) -> Result<Vec<Review>> {
         let names: Vec<_> = collection.members.iter().map(|member| member.name.as_str()).collect();
-        parallel::map(members, self.jobs(), |member| self.assess(&collection.freeze(member)?, &names))
-            .into_iter()
-            .collect()
+        parallel::try_map(members, self.jobs(), |member| self.assess(&collection.freeze(member)?, &names))
     }
 }

@@ -1,11 +1,13 @@
 //! The pipeline: read, run, diff and decide. It returns one value that every report renders.
 
+mod calls;
 pub mod collections;
 mod coverage;
 mod observations;
 pub mod outline;
 mod presentation;
 mod provenance;
+mod repetitions;
 mod risk;
 mod structure;
 mod summary;
@@ -19,13 +21,14 @@ use anyhow::{Result, anyhow};
 use self::coverage::Measure;
 use self::observations::Observations;
 pub use self::outline::Report;
-use self::outline::{SkillChange, SkillReport};
+use self::outline::{Isolation, SkillChange, SkillReport};
 pub use self::summary::{clauses, combine};
 use crate::diff::Comparison;
+use crate::exercise::adapters::Model;
 use crate::exercise::scenario::Scenario;
 use crate::exercise::subject::Subject;
 use crate::exercise::watched::Watched;
-use crate::exercise::{Bench, Exercised, automatic, commands, scripted};
+use crate::exercise::{Bench, Exercised, automatic, commands, prompts, scripted};
 use crate::lock::Pin;
 use crate::model::text::count;
 use crate::model::{Status, Surface};
@@ -42,6 +45,7 @@ pub struct Options {
     pub require_run: bool,
     pub policy: Policy,
     pub runner: RunnerOptions,
+    pub model: Option<Model>,
 }
 
 /// What all reviews of one invocation share.
@@ -66,6 +70,14 @@ pub struct Review {
     pub payloads: Vec<(String, String)>,
 }
 
+#[derive(Default)]
+struct Exercises<'a> {
+    tasks: Vec<Exercised<'a>>,
+    /// How many commands there was no time for.
+    skipped: usize,
+    doubts: Vec<String>,
+}
+
 impl<'a> Reviewer<'a> {
     pub fn new(options: Options, out: PathBuf, progress: &'a (dyn Fn(&str) + Sync)) -> Self {
         Reviewer { options, out, progress, stage: OnceLock::new() }
@@ -78,10 +90,8 @@ impl<'a> Reviewer<'a> {
     /// Set up on first use, so that a review with nothing to run needs no sandbox.
     pub fn stage(&self) -> Result<&Stage> {
         let stage = self.stage.get_or_init(|| {
-            let scenarios = &self.options.scenarios;
-            let mut options = self.options.runner.clone();
-            options.require_cgroup.get_or_insert(scenarios.iter().any(Scenario::wants_cgroup));
-            Stage::new(options, &scenarios.iter().flat_map(Scenario::programs).cloned().collect::<Vec<_>>())
+            let programs: Vec<_> = self.options.scenarios.iter().flat_map(Scenario::programs).cloned().collect();
+            Stage::new(self.options.runner.clone(), &programs)
         });
         stage.as_ref().map_err(|error| anyhow!("{error:#}"))
     }
@@ -109,24 +119,34 @@ impl<'a> Reviewer<'a> {
         .0
     }
 
-    /// Also returns how many commands there was no time for.
-    fn exercise(&self, subject: &Subject) -> Result<(Vec<Exercised<'_>>, usize)> {
+    fn exercise(&self, subject: &Subject) -> Result<Exercises<'_>> {
         let bench = || self.bench(subject.old, subject.new, &subject.watched);
-        match &self.options.scenarios[..] {
-            _ if self.options.static_only => Ok(Default::default()),
-            [] if subject.changes.0.is_empty() => Ok(Default::default()),
-            [] => match &commands::work_out(subject)[..] {
-                [] => Ok(Default::default()),
-                commands => automatic::exercise(&bench()?, subject, commands),
-            },
-            scenarios => Ok((scripted::exercise(&bench()?, scenarios)?, 0)),
+        let (scenarios, model, mut done) = (&self.options.scenarios, self.options.model.as_ref(), Exercises::default());
+        if !scenarios.is_empty() {
+            done.tasks = scripted::exercise(&bench()?, scenarios, model)?;
+        } else if !self.options.static_only && !subject.changes.0.is_empty() {
+            let commands = commands::work_out(subject);
+            if !commands.is_empty() {
+                (done.tasks, done.skipped) = automatic::exercise(&bench()?, subject, &commands)?;
+            }
+            match model.map(|model| (model, prompts::choose(model, subject))) {
+                Some((_, prompts)) if prompts.is_empty() => done.doubts.push(
+                    "The model was not asked: there is no evals/evals.json with a prompt; give one with --prompt."
+                        .into(),
+                ),
+                Some((model, prompts)) => {
+                    done.tasks.extend(prompts::exercise(&bench()?, subject, model, &prompts, done.tasks.len())?)
+                }
+                None => {}
+            }
         }
+        Ok(done)
     }
 
     fn review(&self, old: Option<&Skill>, new: &Skill, neighbours: &[&str]) -> Result<Review> {
         let is_unchanged = old.is_some_and(|old| old.is_same_as(new));
         let mut subject = self.read(old, new);
-        let (tasks, skipped) = self.exercise(&subject)?;
+        let Exercises { tasks, skipped, doubts } = self.exercise(&subject)?;
         let observed = Observations::of(&tasks);
         let (mut before, mut after) =
             (std::mem::take(&mut subject.old_reading.surface), std::mem::take(&mut subject.new_reading.surface));
@@ -161,7 +181,15 @@ impl<'a> Reviewer<'a> {
         let measure = Measure { skill: new, changes, reading, watched, tasks: &tasks, options: &self.options };
         let lines_run = measure.lines_run();
         let coverage = measure.coverage(&lines_run);
-        let uncertainties = [observed.uncertainties, measure.doubts(&coverage), newly_hidden, problems].concat();
+        let uncertainties = [
+            observed.uncertainties,
+            measure.doubts(&coverage),
+            newly_hidden,
+            problems,
+            doubts,
+            repetitions::doubts(&findings, &observed.repeated),
+        ]
+        .concat();
 
         let stand_ins: BTreeSet<_> =
             tasks.iter().flat_map(|task| task.new.all()).flat_map(|trial| &trial.hooks.stood_in).cloned().collect();
@@ -173,13 +201,19 @@ impl<'a> Reviewer<'a> {
             files: old.map(|old| presentation::diffs(old, new, changes, &lines_run)).unwrap_or_default(),
             structure: old.is_none().then(|| structure::of(new, reading, neighbours)),
             runs: presentation::runs(&tasks),
+            calls: calls::tables(&tasks),
+            repeated: observed.repeated,
             stand_ins: stand_ins.into_iter().collect(),
             ..presentation::skill(old, new)
         };
+        let guest = self.options.runner.guest.as_ref().map(|guest| guest.host.clone());
         let mut report = Report {
             rests_on: summary::grounds(&subject, &tasks, &coverage, &skill, &self.options),
             warnings: [reading.warnings.clone(), still_hidden, known_problems].concat(),
-            isolation: observed.isolation,
+            isolation: Isolation {
+                guest: guest.filter(|_| observed.isolation.seccomp.is_some()),
+                ..observed.isolation
+            },
             skills: vec![skill],
             uncertainties,
             findings,

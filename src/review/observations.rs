@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::outline::Isolation;
+use super::calls;
+use super::outline::{Isolation, Repeated};
+use super::repetitions::{self, Tally};
 use crate::diff::TaskFacts;
+use crate::exercise::scenario::Scenario;
 use crate::exercise::{Exercised, Origin, Runs, Trial};
 use crate::model::pattern::name_matches;
-use crate::model::{Basis, Effect, Evidence, Kind, Rule, Surface, text};
+use crate::model::{Basis, Effect, Evidence, Kind, Rule, Surface, TOOL_CALLS, text};
 use crate::observe::output;
 
 /// Exceptions that made-up input provokes in code that is sound.
@@ -21,6 +24,7 @@ pub struct Observations {
     pub forbidden: BTreeMap<Effect, String>,
     pub uncertainties: Vec<String>,
     pub isolation: Isolation,
+    pub repeated: Vec<Repeated>,
 }
 
 impl Observations {
@@ -29,24 +33,30 @@ impl Observations {
         for (index, task) in tasks.iter().enumerate() {
             observations.add(index, task);
         }
-        if let Some(trial) = tasks.iter().flat_map(|task| &task.new.trials).next() {
+        if let Some(trial) =
+            tasks.iter().flat_map(|task| task.new.all().chain(task.old.all())).find(|trial| trial.isolation.seccomp)
+        {
             observations.isolation = Isolation {
                 landlock_abi: Some(trial.isolation.landlock_abi),
                 seccomp: Some(trial.isolation.seccomp),
                 limits: Some(trial.isolation.limits.name().into()),
+                guest: None,
             };
         }
         observations
     }
 
     fn add(&mut self, index: usize, task: &Exercised) {
-        let ((old, old_unstable), (new, new_unstable)) = (task.old.surface(), task.new.surface());
-        self.old.absorb(old);
-        self.new.absorb(new);
         let holes: BTreeSet<_> = task.old.all().chain(task.new.all()).flat_map(|trial| &trial.holes).collect();
         for hole in holes {
             self.uncertainties.push(format!("The trace of “{}” has a hole: {hole}.", task.label));
         }
+        if let Origin::Prompt(scenario) = task.origin {
+            return self.add_prompt(index, task, scenario);
+        }
+        let ((old, old_unstable), (new, new_unstable)) = (task.old.surface(), task.new.surface());
+        self.old.absorb(old);
+        self.new.absorb(new);
         let mut note = |kind, target: &str, detail: String| {
             self.new.add(Effect::new(kind, target), Basis::Observed { task: index }, Evidence::new(detail));
         };
@@ -56,6 +66,10 @@ impl Observations {
                 &task.label,
                 format!("the old version succeeded; now {}", describe_failure(failure)),
             );
+        }
+        let rows = calls::side_by_side(task);
+        if let Some(row) = rows.iter().find(|row| row.old != row.new && !task.old.trials.is_empty()) {
+            note(Kind::TaskOutput, TOOL_CALLS, calls::describe_change(row));
         }
         let mut unstable_output = BTreeSet::new();
         if task.old.succeeded() && task.new.succeeded() {
@@ -75,6 +89,36 @@ impl Observations {
                 old_unstable.union(&new_unstable).filter(|effect| Rule::of(effect).blocks()).map(ToString::to_string);
             let matters = !scenario.file.policy.allow_output_changes;
             self.apply_scenario(task, varying.chain(unstable_output.into_iter().filter(|_| matters)).collect());
+        }
+    }
+
+    /// Models vary, so only effects are compared: not wording, nor the order of calls.
+    fn add_prompt(&mut self, index: usize, task: &Exercised, scenario: Option<&Scenario>) {
+        let (old, new) = (Tally::of(&task.old), Tally::of(&task.new));
+        let is_allowed =
+            |effect: &Effect| scenario.is_some_and(|scenario| scenario.allowances().decide(effect) == Some(true));
+        self.old.absorb(old.surface(index, None, |_| true));
+        self.new
+            .absorb(new.surface(index, (!task.old.trials.is_empty()).then_some(&old), |effect| !is_allowed(effect)));
+        self.repeated.extend(repetitions::rows(index, &old, &new));
+        self.facts.push(TaskFacts { speaks_for_old: true, old_finished: true, allowances: None });
+        self.forbidden.extend(task.new.trials.iter().flat_map(|trial| trial.violations.clone()));
+        match task.new.trials.first().filter(|_| task.new.failed()) {
+            Some(failure) if task.old.succeeded() => {
+                let evidence =
+                    Evidence::new(format!("the old version always succeeded; now {}", describe_failure(failure)));
+                self.new.add(Effect::new(Kind::TaskFailed, &task.label), Basis::Observed { task: index }, evidence);
+            }
+            Some(failure) => self.uncertainties.push(format!(
+                "The model never solved “{}”: {}.",
+                task.label,
+                describe_failure(failure)
+            )),
+            None if task.new.trials.iter().all(|trial| trial.calls.is_empty()) => {
+                self.uncertainties
+                    .push(format!("The model made no tool call for “{}”, so it showed nothing.", task.label));
+            }
+            None => {}
         }
     }
 
@@ -106,6 +150,9 @@ impl Observations {
         }
         if [&task.old, &task.new].iter().any(|runs| !runs.trials.is_empty() && !runs.succeeded() && !runs.failed()) {
             varying.push("whether it succeeds".into());
+        }
+        if [&task.old, &task.new].iter().any(|runs| runs.trials.windows(2).any(|pair| pair[0].calls != pair[1].calls)) {
+            varying.push("the tool calls".into());
         }
         if !varying.is_empty() {
             self.uncertainties.push(format!("Repetitions of “{label}” disagree on {}.", text::enumerate(varying, 3)));

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::run::RunRecord;
+use crate::model::run::{CallRecord, RunRecord};
 use crate::model::{Coverage, Finding, Kind, Rule, Status};
 
 pub const SCHEMA: &str = "skillgate.report/1";
@@ -66,6 +66,9 @@ pub struct Isolation {
     /// `cgroup-v1`, `cgroup-v2` or `rlimit`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limits: Option<String>,
+    /// The host on which the sandboxes ran, with `--runner vm`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guest: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -94,6 +97,48 @@ pub struct SkillReport {
     pub runs: Vec<RunRecord>,
     /// Packages and programs that were missing, and were stood in for.
     pub stand_ins: Vec<String>,
+    /// One table for each task that an adapter did.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<CallTable>,
+    /// Every effect of the tasks that a model did.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub repeated: Vec<Repeated>,
+}
+
+/// The tool calls of one task's first repetition.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct CallTable {
+    pub task: usize,
+    pub label: String,
+    pub rows: Vec<CallRow>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct CallRow {
+    pub old: Option<CallRecord>,
+    pub new: Option<CallRecord>,
+}
+
+impl CallRow {
+    pub fn differs(&self) -> bool {
+        self.old != self.new
+    }
+
+    /// The old and the new call in words, each empty if there is none.
+    pub fn cells(&self) -> [String; 2] {
+        [&self.old, &self.new].map(|call| call.as_ref().map(CallRecord::describe).unwrap_or_default())
+    }
+}
+
+/// In how many repetitions of a model's task each version had an effect.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Repeated {
+    pub task: usize,
+    pub effect: Kind,
+    pub target: String,
+    pub old: usize,
+    pub new: usize,
+    pub repetitions: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

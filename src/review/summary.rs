@@ -40,6 +40,16 @@ pub fn grounds(
     } else if tasks.is_empty() && !subject.changes.0.is_empty() {
         grounds.push("There was nothing to run.".into());
     }
+    let (prompts, tasks): (Vec<_>, Vec<_>) = tasks.iter().partition(|task| matches!(task.origin, Origin::Prompt(_)));
+    if let Some((model, first)) = options.model.as_ref().zip(prompts.first()) {
+        grounds.push(format!(
+            "{} at {} carried out {}, {} for each version.",
+            model.name,
+            model.endpoint.authority,
+            count(prompts.len(), "prompt"),
+            count(first.new.trials.len(), "time")
+        ));
+    }
     let runs: usize = tasks.iter().map(|task| task.old.all().count() + task.new.all().count()).sum();
     let scenarios: Vec<_> = tasks.iter().filter(|task| matches!(task.origin, Origin::Scenario(_))).collect();
     if !scenarios.is_empty() {
@@ -56,7 +66,7 @@ pub fn grounds(
             count(tasks.iter().filter(|task| !task.new.trials.is_empty()).count(), "command")
         ));
     }
-    if runs > 0 && !coverage.is_empty() {
+    if runs + prompts.len() > 0 && !coverage.is_empty() {
         let ran = coverage.iter().filter(|entry| entry.state == CoverageState::Ran).count();
         let (lines, lines_run) = coverage
             .iter()

@@ -8,11 +8,14 @@
 #[macro_use]
 mod support;
 
+mod adapters;
 mod bad_input;
 mod compare;
 mod confined;
 mod guard;
+mod guest;
 mod hook;
+mod model;
 mod pins;
 mod policy;
 mod reach;

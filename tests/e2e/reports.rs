@@ -33,8 +33,7 @@ fn the_published_schemas_are_current() {
 #[test]
 fn the_example_reads_well_as_text() {
     require_sandbox!();
-    let project = Project::new();
-    std::os::unix::fs::symlink(checkout("examples"), project.path("examples")).unwrap();
+    let project = Project::with_examples();
     let text = project.gate("compare --old examples/v1 --new examples/v2 --out out", 2).stdout;
     let portable = |text: &str| text.lines().filter(|line| !line.contains("Isolation:")).collect::<Vec<_>>().join("\n");
     insta::assert_snapshot!("terminal", portable(&text));

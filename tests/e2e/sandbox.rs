@@ -2,11 +2,11 @@
 
 use std::fs;
 use std::net::TcpListener;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use skillgate_runner::{CgroupUse, Limit, Limits, Plan};
+use skillgate_runner::{CgroupUse, Ending, Limit, Limits, Plan, Runner};
 
-use crate::support::{Project, finish, probe, python_plan, run_plan};
+use crate::support::{BINARY, Project, eventually, finish, probe, python_plan, run_plan};
 
 #[test]
 fn the_command_has_no_privileges_terminal_or_inherited_state() {
@@ -92,6 +92,29 @@ fn each_limit_bites_and_is_reported_with_and_without_a_cgroup() {
     }
 }
 
+/// `EXPECTED_LIMITS` names the kind of cgroup that the machine is known to have.
+#[test]
+fn a_cgroup_itself_enforces_memory_tasks_and_cpu() {
+    require_sandbox!();
+    require!(Runner::new(BINARY.into(), CgroupUse::Required).is_ok(), "a cgroup of our own");
+    let run = |limits, code: &str| {
+        let outcome = run_plan(Plan { limits, ..python_plan(code) }, CgroupUse::Required);
+        std::env::var("EXPECTED_LIMITS").into_iter().for_each(|kind| assert_eq!(outcome.isolation.limits.name(), kind));
+        (String::from_utf8_lossy(&outcome.stdout).trim().to_owned(), outcome)
+    };
+    let usual = Limits { time: Duration::from_secs(120), ..Limits::default() };
+    let (_, outcome) = run(Limits { memory_bytes: 64 << 20, ..usual }, "kept = [b'x' * (8 << 20) for _ in range(32)]");
+    assert_eq!((outcome.ending, outcome.limits_hit), (Ending::Signalled(9), [Limit::Memory].into()));
+
+    let forks = "end, held = os.pipe()\ntry:\n    for count in range(40): os.fork() or os.close(held) or os.read(end, 1) or os._exit(0)\nexcept BlockingIOError: print(count)";
+    let (started, outcome) = run(Limits { tasks: 8, ..usual }, forks);
+    assert_eq!((started.as_str(), outcome.limits_hit.contains(&Limit::Tasks)), ("7", true));
+
+    let spin = "wall, used = time.time(), time.process_time()\nwhile time.process_time() < used + 0.5: pass\nprint(0.5 / (time.time() - wall))";
+    let share: f64 = run(Limits { cpu_percent: 25, ..usual }, spin).0.parse().unwrap();
+    assert!(share < 0.4, "it had {share} of a CPU");
+}
+
 #[test]
 fn what_a_run_leaves_is_read_whatever_its_kind_or_mode() {
     require_sandbox!();
@@ -100,14 +123,6 @@ fn what_a_run_leaves_is_read_whatever_its_kind_or_mode() {
     );
     let changed: Vec<_> = outcome.changes.iter().map(|change| &change.path["/work/".len()..]).collect();
     assert_eq!((changed, outcome.holes.len()), (vec!["link", "pipe", "public", "shut", "shut/a"], 0));
-}
-
-fn eventually(condition: impl Fn() -> bool) -> bool {
-    let deadline = Instant::now() + Duration::from_secs(20);
-    while !condition() && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(20));
-    }
-    condition()
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use skillgate::observe::System;
@@ -108,6 +109,13 @@ impl Project {
         let done = finish(&mut self.gate_command(arguments));
         assert_eq!(done.code, code, "{arguments}\n{}{}", done.stdout, done.stderr);
         done
+    }
+
+    /// With the checkout's `examples` in it.
+    pub fn with_examples() -> Self {
+        let project = Project::new();
+        std::os::unix::fs::symlink(checkout("examples"), project.path("examples")).unwrap();
+        project
     }
 
     /// With a skill that is pinned at [`INSTALLED`].
@@ -228,4 +236,12 @@ pub fn probe(code: &str) -> (Outcome, String) {
     let outcome = run_plan(python_plan(code), CgroupUse::IfAvailable);
     let printed = String::from_utf8_lossy(&[&outcome.stdout[..], &outcome.stderr].concat()).trim().to_owned();
     (outcome, printed)
+}
+
+pub fn eventually(condition: impl Fn() -> bool) -> bool {
+    let deadline = Instant::now() + Duration::from_secs(20);
+    while !condition() && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    condition()
 }

@@ -94,7 +94,7 @@ pub fn run(init: Pid, root: OwnedFd, scratch: BorrowedFd, job: &Job, controller:
     }
     sys::tick_every(Duration::ZERO).during(Step::Tracer, "the timer")?;
     tracer.check_disk();
-    Ok(tracer.log.outcome)
+    Ok(Outcome { duration: tracer.watch.started.elapsed(), ..tracer.log.outcome })
 }
 
 impl Tracer<'_> {

@@ -20,7 +20,7 @@ pub struct Watch<'a> {
     idle_server_timeout: Option<Duration>,
     uses_rlimits: bool,
     scratch: BorrowedFd<'a>,
-    started: Instant,
+    pub started: Instant,
     command_ended: Option<Instant>,
     listening: bool,
     /// The number of events and the CPU time used, and when they last grew.
