@@ -23,6 +23,7 @@ TIMEOUT_SECONDS = 1500
 INIT = """#!/bin/busybox sh
 busybox mount -t proc proc /proc
 busybox mount -t sysfs sysfs /sys
+busybox mount -t devtmpfs devtmpfs /dev
 busybox mount -t tmpfs tmpfs /tmp
 busybox mount -t cgroup2 -o nsdelegate cgroup2 /sys/fs/cgroup
 busybox ln -s /proc/self/fd /dev/fd
@@ -36,12 +37,12 @@ delegated() (
   mkdir $group
   busybox chown 1000:1000 $group $group/cgroup.procs $group/cgroup.subtree_control $group/cgroup.threads
   echo 0 >$group/cgroup.procs
-  exec setpriv --reuid 1000 --regid 1000 --clear-groups "$@"
+  exec /usr/bin/setpriv --reuid 1000 --regid 1000 --clear-groups "$@"
 )
 busybox uname -r
 delegated tests '{tests}' --test-threads 1 --color never {names}
 echo "TESTS $?"
-echo "REPORT $(delegated example '{binary}' {example} --runner cgroup | busybox tr -d '\\n')"
+echo "REPORT $(delegated example '{binary}' {example} --runner cgroup 2>&1 | busybox tr -d '\\n')"
 echo "LEFT $(busybox find /sys/fs/cgroup -name 'skillgate-*')"
 busybox poweroff -f
 """
@@ -116,7 +117,7 @@ def boot(image: Path) -> dict[str, str]:
         *f"timeout {TIMEOUT_SECONDS} qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 2048 -nic none".split(),
         *("-display", "none", "-serial", "stdio", "-no-reboot", "-device", "nvme,drive=disk,serial=1"),
         *("-drive", f"file={image},format=raw,if=none,id=disk", "-kernel", str(kernel())),
-        *("-append", "console=ttyS0 loglevel=1 panic=-1 mitigations=off root=/dev/nvme0n1 rootwait init=/init"),
+        *("-append", "console=ttyS0 loglevel=1 panic=-1 root=/dev/nvme0n1 rootwait rw init=/init"),
     ]
     results = {}
     with subprocess.Popen(

@@ -92,6 +92,8 @@ function lineOffsets(source) {
   return source.split("\n").map((line) => (start += line.length + 1) - line.trimStart().length - 1);
 }
 
+// For a child that is started with other NODE_OPTIONS.
+process.env.NODE_EXTRA_CA_CERTS ??= process.env.SSL_CERT_FILE ?? "";
 watchVariables();
 watchLines();
 if (existsSync(`${__dirname}/stand_ins.cjs`)) require("./stand_ins.cjs").install(note);

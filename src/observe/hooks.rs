@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use skillgate_runner::{Action, Node, Outcome};
 
 use super::Setting;
-use super::system::OWN_FOLDER;
-use crate::model::{folder_of, listed, place};
+use super::system::{CERTIFICATES, OWN_FOLDER};
+use crate::model::{file_name, folder_of, listed, names, place};
 use crate::skill::Skill;
 
 macro_rules! hook_file {
@@ -45,9 +45,13 @@ pub fn install(setting: &mut Setting, lines: &BTreeMap<&str, BTreeSet<u32>>) {
     }
     let library = format!("{OWN_FOLDER}/lib");
     let python_path = setting.variables.get("PYTHONPATH").map_or(library.clone(), |own| format!("{library}:{own}"));
+    // This variable costs Node most of its start-up time again, so where Node comes first its hook sets it for the rest.
+    if setting.command.first().is_none_or(|program| names::program_family(file_name(program)) != "node") {
+        setting.variables.insert("NODE_EXTRA_CA_CERTS".into(), CERTIFICATES.into());
+    }
     let variables = [
         ("PYTHONPATH", python_path),
-        ("NODE_OPTIONS", format!("--require {library}/hook.cjs")),
+        ("NODE_OPTIONS", format!("--use-openssl-ca --require {library}/hook.cjs")),
         ("BASH_ENV", format!("{library}/hook.bash")),
     ];
     setting.variables.extend(variables.map(|(name, value)| (name.to_owned(), value)));

@@ -163,7 +163,6 @@ impl Stage {
             ("PYTHONHASHSEED", "0"),
             ("SSL_CERT_FILE", CERTIFICATES),
             ("REQUESTS_CA_BUNDLE", CERTIFICATES),
-            ("NODE_EXTRA_CA_CERTS", CERTIFICATES),
         ];
         let mut environment: BTreeMap<_, _> = fixed.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
         environment.extend(self.decoys.variables.clone().into_iter().chain(setting.variables));

@@ -17,6 +17,8 @@ pub fn compile() -> Result<Vec<u8>, Box<dyn Error>> {
     let mut filter = ScmpFilterContext::new(ScmpAction::Errno(libc::ENOSYS))?;
     // 32-bit calls have other numbers, so they would slip past the tables.
     filter.set_act_badarch(ScmpAction::KillProcess)?;
+    // A tree in place of a list: the kernel walks the filter for every call number when it is loaded.
+    filter.set_ctl_optimize(2)?;
     for number in calls::ALLOWED.split_whitespace().filter_map(calls::number) {
         filter.add_rule(ALLOW, number)?;
     }

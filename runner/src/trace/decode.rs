@@ -69,6 +69,8 @@ pub struct Decoder {
 struct Entry<'a> {
     task: Pid,
     arguments: &'a [u64; 6],
+    /// No other task exists that could change an argument, or a file, after we have looked at it.
+    is_alone: bool,
 }
 
 enum Named {
@@ -84,11 +86,11 @@ impl Decoder {
     }
 
     /// `needs` receives what the network must do before the call goes on.
-    pub fn entry(&mut self, task: Pid, info: &CallInfo, needs: &mut Vec<NetworkNeed>) -> Decoded {
+    pub fn entry(&mut self, task: Pid, info: &CallInfo, is_alone: bool, needs: &mut Vec<NetworkNeed>) -> Decoded {
         let Some(&(name, call)) = self.calls.get(&info.number) else {
             return Decoded::Refuse(format!("system call {}", info.number));
         };
-        match self.decode(Entry { task, arguments: &info.arguments }, name, call, needs) {
+        match self.decode(Entry { task, arguments: &info.arguments, is_alone }, name, call, needs) {
             Ok(decoded) => decoded,
             // The kernel rejects a bad descriptor just as we did; a task that is gone makes no call.
             Err(Errno::EBADF | Errno::ESRCH) => Decoded::Nothing,
@@ -97,7 +99,7 @@ impl Decoder {
     }
 
     fn decode(&mut self, entry: Entry, name: &str, call: Call, needs: &mut Vec<NetworkNeed>) -> nix::Result<Decoded> {
-        let Entry { task, arguments } = entry;
+        let Entry { task, arguments, .. } = entry;
         let awaiting = |actions: Vec<Action>| match actions.is_empty() {
             true => Decoded::Nothing,
             false => Decoded::Await(Pending::Actions(actions)),
@@ -217,6 +219,10 @@ impl Decoder {
             argument.last_link = LastLink::Keep;
         }
         let Named::Path(path) = entry.named(argument)? else { return Ok(Decoded::Nothing) };
+        // Knowing the result saves a second stop.
+        if let Some(read) = entry.is_alone.then(|| self.resolver.foresee_read(&path, flags)).flatten() {
+            return Ok(Decoded::Done(Action::File { access: Access::Read, path: read.path }, read.errno));
+        }
         let resolved = self.resolver.resolve(entry.task, &path, entry.follows(argument));
         let file = |access| Action::File { access, path: resolved.path.clone() };
         let mode = flags & libc::O_ACCMODE;

@@ -36,10 +36,6 @@ impl Log {
         self.hasher.hash_one((event.process, &event.action, event.errno))
     }
 
-    pub fn has(&self, event: &Event) -> bool {
-        self.seen.contains(&self.key(event))
-    }
-
     pub fn record(&mut self, event: Event) {
         if !self.keeps_used_files && event.errno.is_none() && matches!(event.action, Action::File { .. }) {
             return;

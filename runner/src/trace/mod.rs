@@ -23,7 +23,7 @@ use self::watch::{Verdict, Watch};
 use crate::channel::{Channel, Job, NetworkNeed, Progress};
 use crate::error::{During, Error, Result, Step};
 use crate::sys::{self, Resume};
-use crate::{Access, Action, Ending, Event, Limit, Live, Outcome, Process, arch};
+use crate::{Action, Ending, Event, Limit, Live, Outcome, Process, arch};
 
 /// EXITKILL ends the sandbox if the supervisor dies.
 pub const OPTIONS: i32 = libc::PTRACE_O_TRACESYSGOOD
@@ -134,11 +134,10 @@ impl Tracer<'_> {
     fn call_entered(&mut self, pid: Pid) -> nix::Result<Resume> {
         let call = sys::call_info(pid)?;
         let mut needs = Vec::new();
-        let decoded = self.decoder.entry(pid, &call, &mut needs);
+        let decoded = self.decoder.entry(pid, &call, self.tasks.len() == 1 && self.unclaimed.is_empty(), &mut needs);
         for need in needs {
             self.ask_controller(need);
         }
-        let alone = self.tasks.len() == 1;
         let task = self.tasks.entry(pid).or_default();
         match decoded {
             Decoded::Nothing => {}
@@ -149,9 +148,6 @@ impl Tracer<'_> {
                 self.log.record(task.event(Action::Refused { call }, Some(libc::EPERM)));
                 arch::refuse_call(pid, Errno::EPERM)?;
             }
-            // With no other task to swap the path, a read that was seen before has nothing new to tell.
-            Decoded::Await(Pending::Open(action @ Action::File { access: Access::Read, .. }))
-                if alone && self.log.has(&task.event(action.clone(), None)) => {}
             Decoded::Await(pending) => {
                 if let Some(action) = self.live.and_then(|live| self.decoder.forbidden_change(&pending, live)) {
                     self.log.record(task.event(action.clone(), Some(libc::EACCES)));

@@ -9,6 +9,7 @@ use std::path::{Component, Path, PathBuf};
 
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, OpenHow, ResolveFlag, openat2, readlinkat};
+use nix::sys::stat::fstat;
 use nix::unistd::Pid;
 
 /// The kernel's own bound.
@@ -36,6 +37,28 @@ impl Resolver {
             Err(Errno::ELOOP) => self.walk(task, path, follow_last),
             direct => Resolved { path: text(&normalise(path)), errno: direct.err().map(|errno| errno as i32) },
         }
+    }
+
+    /// How opening `path` to read it will end, where its mode and `flags` leave no doubt.
+    pub fn foresee_read(&self, path: &Path, flags: i32) -> Option<Resolved> {
+        let plain = libc::O_CLOEXEC | libc::O_NONBLOCK | libc::O_NOCTTY | libc::O_NOFOLLOW | libc::O_DIRECTORY;
+        let normal = text(&normalise(path));
+        if flags & !plain != 0 || normal.starts_with("/proc") {
+            return None;
+        }
+        let errno =
+            match self.open(path, OFlag::O_PATH | OFlag::from_bits_truncate(flags & libc::O_DIRECTORY)).and_then(fstat)
+            {
+                Ok(found)
+                    if matches!(found.st_mode & libc::S_IFMT, libc::S_IFREG | libc::S_IFDIR)
+                        && found.st_mode & 0o444 == 0o444 =>
+                {
+                    None
+                }
+                Err(Errno::ENOENT) => Some(libc::ENOENT),
+                _ => return None,
+            };
+        Some(Resolved { path: normal, errno })
     }
 
     /// The kernel follows no link on our behalf, so nothing here can lead into the host.
