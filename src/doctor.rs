@@ -68,7 +68,7 @@ impl Host {
             in_container: ["/.dockerenv", "/run/.containerenv"].iter().any(|marker| Path::new(marker).exists()),
             namespaces_off: switches.into_iter().find(|(name, _)| setting(name) == "0").map(|(_, fix)| fix),
             ptrace_off: matches!(setting("kernel/yama/ptrace_scope").as_str(), "2" | "3"),
-            binary: own_path(),
+            binary: crate::input::own_path(),
         }
     }
 
@@ -98,10 +98,6 @@ impl Host {
             _ => "The sandbox needs Linux 5.13 or later with user namespaces, seccomp and ptrace. WSL1 and gVisor lack them.".into(),
         }
     }
-}
-
-pub fn own_path() -> String {
-    fs::read_link(own_binary()).map_or("/usr/local/bin/skillgate".into(), |path| path.to_string_lossy().into())
 }
 
 pub fn apparmor_profile(binary: &str) -> String {

@@ -5,11 +5,9 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
-use tempfile::TempDir;
 
 use crate::model::pattern::name_matches;
 use crate::skill::decode;
@@ -62,6 +60,11 @@ pub fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
     })
 }
 
+/// The path of this program, for settings and messages.
+pub fn own_path() -> String {
+    env::current_exe().map_or("/usr/local/bin/skillgate".into(), |path| path.to_string_lossy().into())
+}
+
 /// A folder of the XDG base directory specification, with `skillgate` added.
 pub fn user_folder(variable: &str, default_in_home: &str) -> Option<PathBuf> {
     let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
@@ -87,18 +90,6 @@ pub fn setting_above(start: &Path, name: &str) -> Option<PathBuf> {
         folder.join(name).symlink_metadata().is_ok() && !is_shared(folder) && !folder.ancestors().any(holds_skill)
     };
     start.ancestors().find(is_usable).map(|folder| folder.join(name))
-}
-
-/// It is removed when dropped, or by a later call if its process was killed.
-pub fn temporary_folder() -> Result<TempDir> {
-    const PREFIX: &str = "skillgate-work-";
-    for entry in fs::read_dir(env::temp_dir()).into_iter().flatten().flatten() {
-        let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
-        if entry.file_name().to_string_lossy().starts_with(PREFIX) && age() > Some(Duration::from_secs(24 * 3600)) {
-            let _ = fs::remove_dir_all(entry.path());
-        }
-    }
-    tempfile::Builder::new().prefix(PREFIX).tempdir().context("cannot create a temporary folder; set TMPDIR")
 }
 
 /// The paths that exist and that `pattern` could stand for, with `*` and `**` each taken for one name.

@@ -15,7 +15,7 @@ const PREFIX: &str = "skillgate-";
 const CONTROLLERS: [&str; 3] = ["memory", "pids", "cpu"];
 const CPU_PERIOD_MICROSECONDS: u64 = 100_000;
 /// A cgroup is empty for a moment after it is made; an empty one this old was left by a killed supervisor.
-const ABANDONED_AFTER: Duration = Duration::from_secs(60);
+const ABANDONED_AFTER: Duration = Duration::from_secs(2);
 
 /// The caller's own cgroup.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -28,4 +28,9 @@ pub use network::{Gate, NAME_SERVER, Traffic, Transmission};
 pub use outcome::{Access, Action, Address, Change, Ending, Event, Isolation, Limit, LimitKind, Outcome, Process};
 pub use plan::{Area, Bind, LABEL_PREFIX, Limits, Live, Mount, NOTE_PREFIX, Plan, Source, Writable};
 pub use process::supervisor::main as supervisor_main;
+pub use sys::end_with_caller;
 pub use tree::{Node, Tree, unpack};
+
+/// The parsers of the network sink, for the fuzzer.
+#[cfg(fuzzing)]
+pub use network::{dns::answer as answer_dns, http::parse as parse_http};

@@ -212,3 +212,10 @@ pub fn restore_default_signals() {
         let _ = unsafe { nix::sys::signal::signal(signal, SigHandler::SigDfl) };
     }
 }
+
+/// Has the program that `command` starts terminated once the thread that starts it is gone, however that comes.
+pub fn end_with_caller(command: &mut std::process::Command) {
+    use std::os::unix::process::CommandExt;
+    // SAFETY: between fork and exec this makes one system call, and neither allocates nor takes a lock.
+    unsafe { command.pre_exec(|| Ok(nix::sys::prctl::set_pdeathsig(Signal::SIGTERM)?)) };
+}

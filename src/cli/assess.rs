@@ -52,7 +52,7 @@ impl Emit {
         let skill = self.source_flags.open_one(&self.source)?;
         let options =
             Options { static_only: self.static_only, runner: self.runner.options(&[])?, ..Options::default() };
-        let (evidence, progress) = (crate::input::temporary_folder()?, Progress::new());
+        let (evidence, progress) = (crate::storage::TemporaryFolder::new()?, Progress::new());
         let review =
             Reviewer::new(options, evidence.path().into(), &|activity| progress.show(activity)).assess(&skill, &[])?;
         progress.clear();

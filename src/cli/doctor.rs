@@ -14,15 +14,15 @@ use crate::report;
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate doctor")]
 pub struct Doctor {
-    /// Only print the AppArmor profile that lets this binary use user namespaces
-    #[arg(long)]
-    apparmor_profile: bool,
+    /// Only print the AppArmor profile that lets this binary, or the one at PATH, use user namespaces
+    #[arg(long, value_name = "PATH")]
+    apparmor_profile: Option<Option<String>>,
 }
 
 impl Doctor {
     pub fn run(self, json: bool) -> Result<u8> {
-        if self.apparmor_profile {
-            return print(&doctor::apparmor_profile(&doctor::own_path())).map(|()| 0);
+        if let Some(path) = self.apparmor_profile {
+            return print(&doctor::apparmor_profile(&path.unwrap_or_else(crate::input::own_path))).map(|()| 0);
         }
         let diagnosis = doctor::diagnose()?;
         let mut text = String::new();

@@ -15,7 +15,7 @@ use super::pins::LockFlag;
 use crate::guard::event::{Agent, Event};
 use crate::guard::{self, Chosen, Decision, original};
 use crate::model::text::{enumerate, printable};
-use crate::{doctor, parallel, storage};
+use crate::{input, parallel, storage};
 
 /// The one exit code with which a hook stops a call. With any other, the agent goes on.
 pub const BLOCK: u8 = 2;
@@ -115,7 +115,7 @@ impl ClaudeSettings {
     pub fn run(self, json: bool) -> Result<u8> {
         original::load(&self.config)?;
         let (config, out) = (std::path::absolute(&self.config)?, std::path::absolute(&self.out)?);
-        storage::create(&out, &format!("{:#}\n", original::settings(&doctor::own_path(), &config)))?;
+        storage::create(&out, &format!("{:#}\n", original::settings(&input::own_path(), &config)))?;
         let text =
             format!("CONFIGURED  start the agent with: claude --settings {}\n", printable(&out.to_string_lossy()));
         answer(json, &json!({"status": "CONFIGURED", "settings": out}), &text).map(|()| 0)

@@ -11,9 +11,11 @@ mod doctor;
 mod guard;
 mod hook;
 mod init;
+mod manual;
 mod model_flags;
 mod pin;
 mod pins;
+mod prune;
 mod run;
 mod scenario;
 mod session;
@@ -64,6 +66,9 @@ enum Command {
     Emit(assess::Emit),
     Scenario(scenario::Scenario),
     Doctor(doctor::Doctor),
+    Prune(prune::Prune),
+    Completions(manual::Completions),
+    Man(manual::Man),
     ClaudeHook(hook::ClaudeHook),
     ClaudeSettings(hook::ClaudeSettings),
 }
@@ -102,6 +107,9 @@ pub fn main() -> ExitCode {
         Command::Hook(command) => command.run(json),
         Command::ClaudeHook(command) => command.run(json),
         Command::ClaudeSettings(command) => command.run(json),
+        Command::Prune(command) => command.run(json),
+        Command::Completions(command) => command.run(json),
+        Command::Man(command) => command.run(json),
         Command::Merge(command) => command.run(json),
         Command::Emit(command) => command.run(json),
         Command::Scenario(command) => command.run(json),

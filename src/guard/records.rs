@@ -3,7 +3,7 @@
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::Decision;
 use crate::input::user_folder;
 use crate::model::short_hash;
+use crate::storage;
 
 pub const LOG_VERSION: u32 = 1;
 const MAX_LOG_BYTES: u64 = 4 << 20;
@@ -47,7 +48,7 @@ fn private_folder(below: &str) -> io::Result<PathBuf> {
 
 pub fn append(entry: &Entry) -> io::Result<()> {
     let folder = private_folder("")?;
-    let _only_writer = crate::storage::lock_folder(&folder)?;
+    let _only_writer = storage::lock_folder(&folder)?;
     if fs::metadata(folder.join(LOG_FILES[0])).is_ok_and(|log| log.len() >= MAX_LOG_BYTES) {
         for pair in LOG_FILES.windows(2).rev() {
             let _ = fs::rename(folder.join(pair[0]), folder.join(pair[1]));
@@ -84,15 +85,8 @@ pub fn secret_read_in(session: &str) -> Option<String> {
 pub fn remember_secret_read(session: &str, target: &str) -> Result<()> {
     let write = || {
         let folder = private_folder("conversations")?;
-        let is_old = |path: &Path| {
-            path.metadata()
-                .and_then(|data| data.modified())
-                .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > CONVERSATIONS_KEPT_FOR))
-        };
-        fs::read_dir(&folder)?
-            .flatten()
-            .filter(|entry| is_old(&entry.path()))
-            .for_each(|entry| drop(fs::remove_file(entry.path())));
+        let all = fs::read_dir(&folder)?.flatten().map(|entry| entry.path());
+        all.filter(|path| storage::age(path) > CONVERSATIONS_KEPT_FOR).for_each(|path| drop(fs::remove_file(path)));
         fs::write(folder.join(short_hash(session)), target)
     };
     write().context(

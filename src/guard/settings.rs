@@ -55,7 +55,7 @@ fn hook_command(binary: &str) -> String {
 pub fn our_binary(handler: &Value) -> Option<String> {
     let mut words = shlex::split(handler["command"].as_str()?)?;
     words.extend(handler["args"].as_array().into_iter().flatten().filter_map(Value::as_str).map(Into::into));
-    let is_ours = |program: &str| file_name(program) == "skillgate" || program == crate::doctor::own_path();
+    let is_ours = |program: &str| file_name(program) == "skillgate" || program == input::own_path();
     match &words[..] {
         [program, verb, ..] if verb == "hook" && is_ours(program) => Some(program.clone()),
         _ => None,

@@ -1,6 +1,6 @@
 //! Keeps pinned content by digest, so that it can be compared with after an installer has overwritten it.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::PathBuf;
 
@@ -10,8 +10,16 @@ use crate::input::user_folder;
 use crate::skill::Skill;
 use crate::storage;
 
-fn path_of(digest: &str) -> Option<PathBuf> {
-    Some(user_folder("XDG_CACHE_HOME", ".cache")?.join("content").join(format!("{digest}.tar")))
+fn folder() -> Option<PathBuf> {
+    Some(user_folder("XDG_CACHE_HOME", ".cache")?.join("content"))
+}
+
+pub fn path_of(digest: &str) -> Option<PathBuf> {
+    Some(folder()?.join(format!("{digest}.tar")))
+}
+
+pub fn stored() -> Vec<PathBuf> {
+    folder().into_iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path()).collect()
 }
 
 pub fn store(skill: &Skill) -> io::Result<()> {

@@ -1,5 +1,6 @@
 //! Chooses and prepares the folder that a report goes to.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs};
@@ -7,6 +8,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 
 use crate::input::user_folder;
+use crate::storage::age;
 
 /// Older reports in the default place are removed, unless they may still be in the making.
 const REPORTS_KEPT: usize = 50;
@@ -34,35 +36,42 @@ pub fn prepare(chosen: Option<&Path>, inputs: &[PathBuf]) -> Result<PathBuf> {
     Ok(out.into())
 }
 
-fn fresh() -> Result<PathBuf> {
-    let stamp = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S-").to_string();
-    let create = |parent: &Path, prefix: &str| {
-        tempfile::Builder::new().prefix(prefix).tempdir_in(parent).map(tempfile::TempDir::keep)
-    };
-    let in_state =
-        user_folder("XDG_STATE_HOME", ".local/state").map(|state| state.join("reports")).and_then(|reports| {
-            fs::create_dir_all(&reports).ok()?;
-            prune(&reports, "");
-            create(&reports, &stamp).ok()
-        });
-    // With no home folder to write to, the review is still worth having.
-    let in_temporary = || {
-        prune(&env::temp_dir(), "skillgate-report-");
-        create(&env::temp_dir(), &format!("skillgate-report-{stamp}"))
-    };
-    in_state.map_or_else(in_temporary, Ok).context("cannot create a folder for the report; name one with --out")
+/// Where reports go by default, each with how their names start. With no home folder to write to, a review is still
+/// worth having.
+fn default_places() -> impl Iterator<Item = (PathBuf, &'static str)> {
+    let in_state = user_folder("XDG_STATE_HOME", ".local/state").map(|state| (state.join("reports"), ""));
+    in_state.into_iter().chain([(env::temp_dir(), "skillgate-report-")])
 }
 
-fn prune(parent: &Path, prefix: &str) {
+fn fresh() -> Result<PathBuf> {
+    let stamp = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S-").to_string();
+    let create = |place: (PathBuf, &str)| {
+        fs::create_dir_all(&place.0).ok()?;
+        let reports = reports_in(&place);
+        let surplus = reports.iter().rev().skip(REPORTS_KEPT).filter(|report| age(report) > IN_USE_FOR);
+        surplus.for_each(|report| drop(fs::remove_dir_all(report)));
+        tempfile::Builder::new()
+            .prefix(&format!("{}{stamp}", place.1))
+            .tempdir_in(&place.0)
+            .ok()
+            .map(tempfile::TempDir::keep)
+    };
+    default_places().find_map(create).context("cannot create a folder for the report; name one with --out")
+}
+
+/// The oldest first.
+fn reports_in((parent, prefix): &(PathBuf, &str)) -> Vec<PathBuf> {
     let is_ours = |entry: &fs::DirEntry| {
         entry.file_name().to_string_lossy().strip_prefix(prefix).is_some_and(|stamp| stamp.starts_with("20"))
+            && entry.metadata().is_ok_and(|data| data.uid() == nix::unistd::geteuid().as_raw())
     };
-    let mut reports: Vec<_> = fs::read_dir(parent).into_iter().flatten().flatten().filter(is_ours).collect();
-    reports.sort_by_key(fs::DirEntry::file_name);
-    for report in &reports[..reports.len().saturating_sub(REPORTS_KEPT)] {
-        let age = report.metadata().and_then(|data| data.modified()).ok().and_then(|time| time.elapsed().ok());
-        if age > Some(IN_USE_FOR) {
-            let _ = fs::remove_dir_all(report.path());
-        }
-    }
+    let mut reports: Vec<_> =
+        fs::read_dir(parent).into_iter().flatten().flatten().filter(is_ours).map(|entry| entry.path()).collect();
+    reports.sort();
+    reports
+}
+
+/// Every report in a default place.
+pub fn stored() -> Vec<PathBuf> {
+    default_places().flat_map(|place| reports_in(&place)).collect()
 }

@@ -36,7 +36,10 @@ enum Member {
 
 pub fn read(path: &Path) -> Result<Tree> {
     ensure!(path.is_file(), "it is no file or folder");
-    let mut file = File::open(path)?;
+    unpack(File::open(path)?)
+}
+
+pub fn unpack(mut file: File) -> Result<Tree> {
     let archive_bytes = file.metadata()?.len();
     ensure!(archive_bytes <= MAX_ARCHIVE_BYTES, "archive_too_large: it is over {} MiB", MAX_ARCHIVE_BYTES >> 20);
     let mut start = Vec::new();

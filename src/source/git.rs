@@ -7,7 +7,6 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 use skillgate_runner::{Node, Tree};
-use tempfile::TempDir;
 
 use super::spec::Spec;
 use super::{address, below};
@@ -15,6 +14,7 @@ use crate::model::{extension, file_name};
 use crate::skill::collection::{Collection, Store};
 use crate::skill::folder::{Budget, name_of};
 use crate::skill::{Origin, OriginKind, Provenance, Skill, is_main_file, link_escapes, resolve_link};
+use crate::storage::TemporaryFolder;
 
 /// Set when we run inside a git hook, and meant for that repository.
 const REPOSITORY_VARIABLES: [&str; 5] =
@@ -29,7 +29,7 @@ struct Entry {
 
 struct Revision {
     repository: PathBuf,
-    _fetched: Option<TempDir>,
+    _fetched: Option<TemporaryFolder>,
     /// All of the commit, so that a link can be followed within it.
     entries: BTreeMap<String, Entry>,
     origin: Origin,
@@ -39,6 +39,7 @@ struct Revision {
 
 fn git(repository: &Path) -> Command {
     let mut command = Command::new("git");
+    skillgate_runner::end_with_caller(&mut command);
     command.arg("-C").arg(repository).args([
         "--no-replace-objects",
         "-c",
@@ -64,7 +65,7 @@ fn commit_of(repository: &Path, reference: &str) -> Result<String> {
 /// With a `spec`, only the files that it lists are taken, and checked.
 pub fn fetch(origin: &Origin, label: &str, spec: Option<Spec>) -> Result<Collection> {
     address::check(origin)?;
-    let folder = crate::input::temporary_folder()?;
+    let folder = TemporaryFolder::new()?;
     let mut origin = origin.clone();
     let local = Path::new(&origin.location).canonicalize().ok().map(|path| format!("file://{}", path.display()));
     let failure = format!(
@@ -140,7 +141,7 @@ pub fn open_revision(folder: &Path, reference: &str) -> Result<Collection> {
 }
 
 impl Revision {
-    fn list(repository: PathBuf, fetched: Option<TempDir>, origin: Origin, label: &str) -> Result<Self> {
+    fn list(repository: PathBuf, fetched: Option<TemporaryFolder>, origin: Origin, label: &str) -> Result<Self> {
         let listing = run(
             &repository,
             &["ls-tree", "-r", "-z", "--long", "--full-tree", origin.commit.as_deref().unwrap_or_default()],

@@ -1,7 +1,7 @@
 //! Opens what a user names as a source: a folder, an archive, a git repository or a spec.
 
 mod address;
-mod archive;
+pub mod archive;
 mod git;
 mod package;
 mod seal;

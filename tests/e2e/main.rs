@@ -12,6 +12,7 @@ mod adapters;
 mod bad_input;
 mod compare;
 mod confined;
+mod faults;
 mod guard;
 mod guest;
 mod hook;

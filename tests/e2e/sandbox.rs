@@ -64,7 +64,7 @@ fn each_limit_bites_and_is_reported_with_and_without_a_cgroup() {
         written_files: 100,
         output_bytes: 1 << 16,
         events: 2000,
-        ..Limits::default()
+        ..python_plan("").limits
     };
     let brief = Duration::from_millis(300);
     let cases = [
@@ -102,7 +102,7 @@ fn a_cgroup_itself_enforces_memory_tasks_and_cpu() {
         std::env::var("EXPECTED_LIMITS").into_iter().for_each(|kind| assert_eq!(outcome.isolation.limits.name(), kind));
         (String::from_utf8_lossy(&outcome.stdout).trim().to_owned(), outcome)
     };
-    let usual = Limits { time: Duration::from_secs(120), ..Limits::default() };
+    let usual = python_plan("").limits;
     let (_, outcome) = run(Limits { memory_bytes: 64 << 20, ..usual }, "kept = [b'x' * (8 << 20) for _ in range(32)]");
     assert_eq!((outcome.ending, outcome.limits_hit), (Ending::Signalled(9), [Limit::Memory].into()));
 

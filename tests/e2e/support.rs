@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use skillgate::observe::System;
-use skillgate_runner::{Area, CgroupUse, Node, Outcome, Plan, Runner, Tree, Writable};
+use skillgate_runner::{Area, CgroupUse, Limits, Node, Outcome, Plan, Runner, Tree, Writable};
 use tempfile::TempDir;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_skillgate");
@@ -223,6 +223,8 @@ pub fn python_plan(code: &str) -> Plan {
         root: system.root(""),
         binds: system.binds.into_iter().collect(),
         areas: vec![Area { path: "/work".into(), seed, writable: Writable::All }],
+        // Under emulation Python takes seconds to start.
+        limits: Limits { time: Duration::from_secs(120), ..Limits::default() },
         ..Plan::default()
     }
 }

@@ -15,7 +15,7 @@ use crate::guard::settings::{self, Agent};
 use crate::model::text::printable;
 use crate::observe::find_on_host;
 use crate::policy::{self, Mode};
-use crate::{doctor, input, lock, storage};
+use crate::{input, lock, storage};
 
 /// Set up and inspect the hook that gates an agent's tool calls
 #[derive(Args)]
@@ -101,7 +101,7 @@ impl Guard {
         match self.action {
             Action::Install(scope) => {
                 // A project's settings are shared with people whose binary lies elsewhere.
-                let own = doctor::own_path();
+                let own = input::own_path();
                 let is_on_path =
                     find_on_host("skillgate").and_then(|found| found.canonicalize().ok()) == Some(own.clone().into());
                 let binary = if scope.project && is_on_path { "skillgate" } else { &own };

@@ -33,6 +33,7 @@ pub struct Connection {
 }
 
 impl Connection {
+    /// If we are killed, ssh and the worker see the stream end, and end too.
     pub fn open(address: &Address) -> Result<Self> {
         let (stream, far) = UnixStream::pair()?;
         let complaints = File::from(memfd_create(c"stderr", MFdFlags::MFD_CLOEXEC | MFdFlags::MFD_ALLOW_SEALING)?);

@@ -1,0 +1,62 @@
+//! `skillgate prune`.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use serde_json::json;
+
+use super::console_io::answer;
+use super::pins::LockFlag;
+use crate::lock::file::LockPath;
+use crate::lock::{self, cache};
+use crate::model::text::count;
+use crate::report::out_folder;
+use crate::{input, storage};
+
+/// Remove old reports, and kept copies of skills that are not pinned here
+#[derive(Args)]
+#[command(after_help = "\
+No pin is touched. Where another project loses the copy of a pinned skill, `accept` takes it from the skill's folder or
+from --old.
+
+Example:
+  skillgate prune --days 7")]
+pub struct Prune {
+    /// Keep what is younger than this; 0 keeps nothing
+    #[arg(long, value_name = "N", default_value = "30")]
+    days: u16,
+    /// Only count what would be removed
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    lock: LockFlag,
+}
+
+impl Prune {
+    pub fn run(self, json: bool) -> Result<u8> {
+        let mut pinned = BTreeSet::new();
+        for lock in
+            [self.lock.open()?].into_iter().chain(input::user_setting(lock::FILE_NAME).map(|file| LockPath { file }))
+        {
+            pinned.extend(lock.read_briefly()?.values().filter_map(|pin| cache::path_of(&pin.sha256)));
+        }
+        let (mut reports, mut copies) = (out_folder::stored(), cache::stored());
+        copies.retain(|copy| !pinned.contains(copy));
+        for paths in [&mut reports, &mut copies] {
+            paths.retain(|path| storage::age(path) >= Duration::from_secs(u64::from(self.days) * 24 * 3600));
+        }
+        if !self.dry_run {
+            storage::clear_abandoned_folders();
+            for path in reports.iter().chain(&copies) {
+                let removed = if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+                removed.with_context(|| format!("cannot remove {}; check its owner and mode", path.display()))?;
+            }
+        }
+        let verb = if self.dry_run { "Would remove" } else { "Removed" };
+        let text = format!("{verb} {} and {}\n", count(reports.len(), "report"), count(copies.len(), "kept skill"));
+        answer(json, &json!({"reports": reports, "content": copies, "dryRun": self.dry_run}), &text).map(|()| 0)
+    }
+}
