@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Measures the figures in docs/measurements.md. Build with `cargo build --release` first."""
 
+import argparse
 import json
 import os
 import shutil
@@ -9,11 +10,22 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-BINARY = str(ROOT / "target" / "release" / "skillgate")
 EXAMPLES = ROOT / "examples"
+HEADER = "---\nname: probe\ndescription: Works.\n---\n"
+# Each is the interpreter, the file, and its text.
+WORKLOADS = {
+    "a small Python script": ("python3", "work.py", "import json\nprint(json.dumps([1]))\n"),
+    "Python with many imports": ("python3", "work.py", "import asyncio, csv, decimal, http.client, sqlite3\n"),
+    "a small Node script": ("node", "work.js", "console.log(1);\n"),
+    "300 processes": ("bash", "work.sh", "for n in $(seq 300); do /bin/true; done\n"),
+    "20,000 opened files": ("python3", "work.py", "for _ in range(20_000):\n    open(__file__).close()\n"),
+}
 
 SECTION = (
     "## Step {0}\n\nRead the figures for region {0}, and explain what changed since the last quarter. " * 2 + "\n\n"
@@ -39,55 +51,193 @@ def write_skill(folder: Path, scripts: int = 1, edit: str = "") -> None:
         edit = ""
 
 
-def run(work: Path, *arguments: object) -> tuple[float, float]:
-    """Returns milliseconds, and the peak MiB of the largest process, sandboxed ones included."""
-    shutil.rmtree(work / "out", ignore_errors=True)
-    environment = {"HOME": str(work), "PATH": "/usr/local/bin:/usr/bin:/bin"}
-    started = time.perf_counter()
-    child = subprocess.Popen([BINARY, *map(str, arguments)], cwd=work, env=environment, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    elapsed = time.perf_counter() - started
-    if os.waitstatus_to_exitcode(status) not in (0, 2):
-        sys.exit(f"skillgate {arguments} failed")
-    return elapsed * 1000, usage.ru_maxrss / 1024
+class Bench:
+    """A scratch project in which commands are timed."""
 
+    def __init__(self, binary: Path, work: Path) -> None:
+        self.binary, self.work = binary, work
 
-def measure(label: str, work: Path, repeats: int, *arguments: object, per: int = 1) -> None:
-    results = [run(work, *arguments) for _ in range(repeats)]
-    median = statistics.median(milliseconds for milliseconds, _ in results) / per
-    print(f"| {label} | {median:,.1f} ms | {max(memory for _, memory in results):.0f} MiB |", flush=True)
+    def call(self, *command: object, feed: str = "", codes: tuple[int, ...] = (0, 2)) -> tuple[float, float]:
+        """Returns milliseconds, and the peak MiB of the largest process, sandboxed ones included."""
+        shutil.rmtree(self.work / "out", ignore_errors=True)
+        environment = {"HOME": str(self.work / "home"), "PATH": "/usr/bin:/bin:/usr/local/bin"}
+        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as said:
+            given.write(feed.encode())
+            given.seek(0)
+            words, started = [*map(str, command)], time.perf_counter()
+            child = subprocess.Popen(words, cwd=self.work, env=environment, stdin=given, stdout=said, stderr=said)
+            _, status, usage = os.wait4(child.pid, 0)
+            elapsed, child.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
+            if child.returncode not in codes:
+                said.seek(0)
+                sys.exit(f"{' '.join(words)} exited with {child.returncode}:\n{said.read().decode()}")
+        return elapsed * 1000, usage.ru_maxrss / 1024
+
+    def median(self, repeats: int, *command: object) -> float:
+        return statistics.median(self.call(*command)[0] for _ in range(repeats))
+
+    def cost(self, repeats: int, *arguments: object, codes: tuple[int, ...] = (0, 2)) -> str:
+        times, memory = zip(*(self.call(self.binary, *arguments, codes=codes) for _ in range(repeats)), strict=True)
+        return f"{statistics.median(times):,.0f} ms, {max(memory):.0f} MiB"
+
+    def write(self, path: str, text: str) -> None:
+        (self.work / path).parent.mkdir(parents=True, exist_ok=True)
+        (self.work / path).write_text(text)
+
+    def update(self, old: dict[str, str], new: dict[str, str], *flags: object) -> tuple[object, ...]:
+        """Writes two versions, and returns the arguments that compare them."""
+        for side, files in (("old", old), ("new", new)):
+            shutil.rmtree(self.work / side, ignore_errors=True)
+            for path, text in {"SKILL.md": HEADER + side, **files}.items():
+                self.write(f"{side}/{path}", text)
+        return compare("old", "new", *flags)
+
+    def scripted(self, interpreter: str, file: str, text: str, repetitions: int = 2) -> tuple[object, ...]:
+        scenario = {"command": [interpreter, f"/skill/{file}"], "repetitions": repetitions, "timeoutMs": 120_000}
+        self.write("task.json", json.dumps(scenario))
+        return self.update({file: text}, {file: text + "\n"}, "--scenario", "task.json")
+
+    def pin(self, count: int) -> None:
+        for number in range(count):
+            if not (folder := self.work / f".claude/skills/s{number}").exists():
+                write_skill(folder)
+        self.call(self.binary, "pin", "--all")
 
 
 def compare(old: object, new: object, *flags: object) -> tuple[object, ...]:
     return ("compare", "--old", old, "--new", new, "--out", "out", *flags)
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        work = Path(folder)
-        print("| What | Median time | Peak memory |\n|---|---|---|")
-        old, new = EXAMPLES / "v1", EXAMPLES / "v2"
-        (work / "true.json").write_text(json.dumps({"command": ["true"], "repetitions": 5}))
-        (work / "suite.json").write_text(json.dumps({"scenarios": ["true.json"] * 10}))
-        suite = compare(old, old, "--scenario", "suite.json", "--jobs", 1)
-        measure("One sandbox: start, run `true`, end, store the evidence", work, 5, *suite, per=100)
-        measure("The example comparison", work, 15, *compare(old, new))
-        measure(
-            "The same with its scenario", work, 15, *compare(old, new, "--scenario", EXAMPLES / "task/scenario.json")
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def table(*titles: str) -> None:
+    print()
+    row(*titles)
+    print("|---" * len(titles) + "|")
+
+
+def speed(bench: Bench) -> None:
+    table("Script", "Four native runs", "`compare`", "Ratio", "One run traced by skillgate", "By `strace -f`")
+    for label, (interpreter, file, text) in WORKLOADS.items():
+        arguments = bench.scripted(interpreter, file, text)
+        native, whole = 4 * bench.median(15, interpreter, f"old/{file}"), bench.median(15, bench.binary, *arguments)
+        serial = bench.median(5, bench.binary, *bench.scripted(interpreter, file, text, 5), "--jobs", 1) / 10
+        straced = bench.median(5, "strace", "-f", "-o", "/dev/null", interpreter, f"old/{file}")
+        row(
+            label,
+            f"{native:.0f} ms",
+            f"{whole:.0f} ms",
+            f"{whole / native:.2f}",
+            f"{serial:.0f} ms",
+            f"{straced:.0f} ms",
         )
-        for scripts in (1, 10, 100):
-            write_skill(work / f"a{scripts}", scripts)
-            write_skill(work / f"b{scripts}", scripts, "unused = 1\n")
-            label = "a typical skill" if scripts == 1 else f"{scripts} scripts"
-            measure(f"`compare --static`, {label}", work, 15, *compare(f"a{scripts}", f"b{scripts}", "--static"))
-        for number in range(100):
-            write_skill(work / f".claude/skills/s{number}")
-        run(work, "pin", "--all")
-        measure("`verify`, 100 typical skills", work, 15, "verify")
-        for number in range(1000):
-            write_skill(work / f"old/s{number}")
-            write_skill(work / f"new/s{number}", edit="unused = 1\n" if number < 10 else "")
-        measure("Two collections of 1,000 typical skills, 10 changed", work, 3, *compare("old", "new"))
+
+
+def commands(bench: Bench) -> None:
+    table("What", "Cost")
+    old, new = EXAMPLES / "v1", EXAMPLES / "v2"
+    bench.write("true.json", json.dumps({"command": ["true"], "repetitions": 5}))
+    bench.write("suite.json", json.dumps({"scenarios": ["true.json"] * 10}))
+    hundred = bench.median(5, bench.binary, *compare(old, old, "--scenario", "suite.json", "--jobs", 1))
+    row("One sandbox: start, run `true`, end, store the evidence", f"{hundred / 100:.1f} ms")
+    row("The example comparison", bench.cost(15, *compare(old, new)))
+    row("The same with its scenario", bench.cost(15, *compare(old, new, "--scenario", EXAMPLES / "task/scenario.json")))
+    write_skill(bench.work / "a")
+    write_skill(bench.work / "b", edit="unused = 1\n")
+    row("`compare --static`, a typical skill", bench.cost(15, *compare("a", "b", "--static")))
+    bench.pin(100)
+    row("`run -- true`, 100 pins", bench.cost(50, "run", "--skill", ".claude/skills/s7", "--", "true"))
+    calls = {"an ordinary command": "git status", "a pinned script": "python3 .claude/skills/s7/scripts/tool0.py"}
+    for label, command in calls.items():
+        event = {"hook_event_name": "PreToolUse", "session_id": "s", "cwd": str(bench.work), "tool_name": "Bash"}
+        feed = json.dumps({**event, "tool_input": {"command": command}})
+        times = sorted(bench.call(bench.binary, "hook", feed=feed, codes=(0,))[0] for _ in range(500))
+        row(f"`hook`, 100 pins, {label}", f"{times[250]:.1f} ms, p99 {times[495]:.1f} ms")
+
+
+def growth(bench: Bench) -> None:
+    def static(make: Callable[[int], dict[str, str]], size: int) -> str:
+        return bench.cost(3, *bench.update({}, make(size), "--static"))
+
+    def traced(script: str, size: int) -> str:
+        return bench.cost(
+            1, *bench.scripted("python3", "work.py", f"import os\nfor n in range({size}):\n    {script}\n")
+        )
+
+    def skills(size: int) -> str:
+        for number in range(size):
+            write_skill(bench.work / f"old{size}/s{number}")
+            write_skill(bench.work / f"new{size}/s{number}", edit="" if number % 100 else "unused = 1\n")
+        return bench.cost(3, *compare(f"old{size}", f"new{size}"))
+
+    def pins(size: int) -> str:
+        bench.pin(size)
+        return bench.cost(3, "verify")
+
+    cases: list[tuple[str, int, Callable[[int], str]]] = [
+        ("new scripts", 100, partial(static, lambda size: {f"s{n}.py": FUNCTION.format(n) for n in range(size)})),
+        (
+            "KB in one script",
+            100,
+            partial(static, lambda size: {"a.py": "".join(map(FUNCTION.format, range(size * 4)))}),
+        ),
+        ("findings", 1000, partial(static, lambda size: {"a.sh": "".join(f"curl h{n}.test\n" for n in range(size))})),
+        ("different events in a run", 2000, partial(traced, "os.path.exists(f'/tmp/{n}')")),
+        ("traced calls in a run", 100_000, partial(traced, "os.stat('/tmp')")),
+        ("skills in a collection, 1% changed", 100, skills),
+        ("pins to `verify`", 100, pins),
+    ]
+    table("Size", "At that size", "At ten times it")
+    for label, size, measure in cases:
+        row(f"{size:,} {label}", measure(size), measure(size * 10))
+
+
+def refusals(bench: Bench) -> None:
+    table("Past a limit, with 1 GiB of data segment and 20 s of CPU", "Time to refuse")
+    cases = {
+        "20,001 files": {f"f/{n}": "" for n in range(20_001)},
+        "65 folders deep": {"d/" * 65 + "f": ""},
+        "a file of 4 GiB": {"huge": ""},
+    }
+    for label, files in cases.items():
+        arguments = bench.update({}, files)
+        if "huge" in files:
+            os.truncate(bench.work / "new/huge", 4 << 30)
+        elapsed, _ = bench.call("prlimit", f"--data={1 << 30}", "--cpu=20", bench.binary, *arguments, codes=(1,))
+        row(label, f"{elapsed:.0f} ms")
+
+
+def repeats(bench: Bench) -> None:
+    table("Under load on every core", "Verdicts", "Different sets of findings")
+    spin = [sys.executable, "-c", "import time\nend = time.time() + 3600\nwhile time.time() < end: pass"]
+    load = [subprocess.Popen(spin) for _ in os.sched_getaffinity(0)]
+    ways = {"The example": (), "With its scenario": ("--scenario", EXAMPLES / "task/scenario.json")}
+    try:
+        for label, flags in ways.items():
+            verdicts, findings = Counter[str](), set()
+            for _ in range(500):
+                bench.call(bench.binary, *compare(EXAMPLES / "v1", EXAMPLES / "v2", *flags), codes=(0, 2, 3))
+                report = json.loads((bench.work / "out/report.json").read_text())
+                verdicts[report["status"]] += 1
+                findings.add(tuple((each["id"], each["blocking"], each["observed"]) for each in report["findings"]))
+            row(label, ", ".join(f"{count} {status}" for status, count in verdicts.items()), len(findings))
+    finally:
+        for process in load:
+            process.kill()
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (speed, commands, growth, refusals, repeats)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--bin", type=Path, default=ROOT / "target/release/skillgate")
+    parser.add_argument("--only", action="append", choices=parts)
+    options = parser.parse_args()
+    for name in options.only or parts:
+        with tempfile.TemporaryDirectory() as folder:
+            (Path(folder) / "home").mkdir()
+            parts[name](Bench(options.bin.resolve(), Path(folder)))
 
 
 if __name__ == "__main__":
