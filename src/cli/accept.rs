@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::approval::{ApprovalFlags, approving_command, obstacles};
+use super::approval::{ApprovalFlags, approving_command, obstacles, veto};
 use super::arguments::ReviewFlags;
 use super::console_io::{answer, complain, print};
 use super::pins::{DRIFT, LockFlag, describe_drift, existing_pin, keep_content, portable_origin, refuse_drift};
@@ -42,7 +42,8 @@ impl Move<'_> {
             Ok(vec![reviewer.compare(&self.old, &self.new)?])
         })?;
         let obstacles = obstacles(&outcome.report, &self.new.digest);
-        if !obstacles.is_empty() {
+        let is_approved = approvals.is_some_and(|flags| flags.cover(&obstacles));
+        if !obstacles.is_empty() && !is_approved && veto(&outcome.report).is_none() {
             outcome.suggest("if you want all of it", approving_command(&self.again, &obstacles));
         }
         outcome.write()?;

@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
-use super::approval::obstacles;
+use super::approval::{obstacles, veto};
 use super::arguments::ReviewFlags;
 use super::console_io::{answer, ask, can_ask, confirm, inform, print};
 use super::pins::{DRIFT, LockFlag, keep_content, pin_name, portable_origin};
@@ -87,9 +87,11 @@ impl Add {
             print(&outcome.text())?;
         }
         let mut document = serde_json::to_value(&outcome.report)?;
-        if needs_decision
-            && !self.yes
-            && !(!json && can_ask() && confirm(&format!("Add {}?", printable(&outcome.report.subject())))?)
+        let veto = veto(&outcome.report).inspect(|veto| super::console_io::warn(veto));
+        if veto.is_some()
+            || needs_decision
+                && !self.yes
+                && !(!json && can_ask() && confirm(&format!("Add {}?", printable(&outcome.report.subject())))?)
         {
             (document["verdict"], document["status"]) = (document["status"].clone(), "HOLD".into());
             return answer(json, &document, "\nNothing was added: there is reach to decide on.\n").map(|()| DRIFT);

@@ -31,6 +31,12 @@ pub fn obstacles(report: &Report, digest: &str) -> Vec<Approval> {
     findings.chain((!report.uncertainties.is_empty()).then_some(doubt)).collect()
 }
 
+/// Why no approval can let `report` through, if that is so.
+pub fn veto(report: &Report) -> Option<String> {
+    let denied = report.findings.iter().find(|finding| crate::policy::is_denied(finding))?;
+    Some(printable(&format!("{}, which no approval overrides; change the policy to accept this", denied.explanation())))
+}
+
 /// `start` with all that approving `obstacles` takes.
 pub fn approving_command(start: &[&str], obstacles: &[Approval]) -> String {
     let approvals: String = obstacles.iter().map(|obstacle| format!(" --approve {}", obstacle.id)).collect();
@@ -43,6 +49,10 @@ impl ApprovalFlags {
         pin.reason = self.reason.clone();
         if report.status == Status::Pass {
             return Ok(Some(pin));
+        }
+        if let Some(veto) = veto(report) {
+            super::console_io::warn(&veto);
+            return Ok(None);
         }
         pin.approvals = obstacles(report, &pin.sha256);
         let may_ask = may_ask && can_ask();
@@ -58,6 +68,10 @@ impl ApprovalFlags {
             .context("no reason was given")?;
         ensure!(!reason.trim().is_empty(), "an approval needs a reason; nothing was changed");
         Ok(Some(Pin { basis: "approved".into(), reason: Some(reason), ..pin }))
+    }
+
+    pub fn cover(&self, obstacles: &[Approval]) -> bool {
+        obstacles.iter().all(|obstacle| self.approve.contains(&obstacle.id))
     }
 
     pub fn warn_of_unused(&self, known: &[Approval]) {

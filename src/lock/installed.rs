@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use serde_json::Value;
 
+use crate::model::listed;
 use crate::skill::folder::holds_skill;
 use crate::skill::header::Header;
 use crate::skill::{Origin, OriginKind, Skill};
@@ -30,10 +31,29 @@ const USER_FOLDERS: [&str; 7] = [
     ".openclaw/skills",
 ];
 const MAX_DEPTH: usize = 6;
+/// What is generated, fetched or searched already.
+const NO_PARTS: &str = "node_modules target vendor venv dist build __pycache__ fixtures testdata skills";
 
 /// Each skill once, by its real path.
 pub fn in_project(root: &Path) -> Vec<PathBuf> {
-    find(PROJECT_FOLDERS.iter().map(|folder| root.join(folder)))
+    find(PROJECT_FOLDERS.iter().map(|folder| root.join(folder)).chain(nested_folders(root, MAX_DEPTH)))
+}
+
+/// An agent also loads from the parts of a project that it works in.
+fn nested_folders(parent: &Path, depth: usize) -> Vec<PathBuf> {
+    let is_part = |entry: &fs::DirEntry| {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        entry.file_type().is_ok_and(|kind| kind.is_dir()) && !name.starts_with('.') && !listed(NO_PARTS, &name)
+    };
+    let is_own_project = |part: &PathBuf| part.join(".git").exists() || part.join(super::FILE_NAME).exists();
+    let parts = fs::read_dir(parent).into_iter().flatten().flatten().filter(is_part).map(|entry| entry.path());
+    let home = env::home_dir();
+    let parts = parts.filter(|part| depth > 0 && !is_own_project(part) && Some(part) != home.as_ref());
+    let within = |part: PathBuf| {
+        let own = PROJECT_FOLDERS[..2].iter().map(|folder| part.join(folder)).filter(|folder| folder.is_dir());
+        own.chain(nested_folders(&part, depth - 1)).collect::<Vec<_>>()
+    };
+    parts.flat_map(within).collect()
 }
 
 /// Where a new skill goes: the first agent's folder that the project has.

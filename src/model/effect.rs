@@ -227,5 +227,10 @@ mod tests {
         assert!(covers(Kind::AgentGrant, "Bash(git:*)", "Bash(git push *)"));
         assert!(!covers(Kind::AgentGrant, "Bash(git:*)", "Bash(gitleaks:*)"));
         assert!(!covers(Kind::AgentGrant, "Bash(git push:*)", "Bash"));
+        assert!(!covers(Kind::AgentGrant, "Read(./docs/**)", "Read(./docs/../../.ssh/**)"));
+        assert!(
+            covers(Kind::AgentGrant, "mcp__gh", "mcp__gh__list")
+                && !covers(Kind::AgentGrant, "mcp__gh", "mcp__ghx__list")
+        );
     }
 }

@@ -112,6 +112,11 @@ pub fn tool_covers(old: &str, new: &str) -> bool {
         None => (entry.to_owned(), "*".to_owned()),
     };
     let ((old_tool, old_rule), (new_tool, new_rule)) = (split(old), split(new));
-    name_matches(&old_tool, &new_tool)
+    let is_of_server = old_tool.starts_with("mcp__")
+        && old_tool.matches("__").count() == 1
+        && new_tool.starts_with(&format!("{old_tool}__"));
+    let climbs_out = new_rule.split(['/', ' ']).any(|part| part == "..") && old_rule != "*" && old_rule != new_rule;
+    (name_matches(&old_tool, &new_tool) || is_of_server)
+        && !climbs_out
         && (name_matches(&old_rule, &new_rule) || old_rule.strip_suffix(" *") == Some(&new_rule))
 }

@@ -99,7 +99,11 @@ pub fn is_helper(parent: &Process, system: &System, path: &str) -> bool {
 
 pub fn is_landmark(path: &str) -> bool {
     let name = file_name(path);
-    listed(LANDMARKS, name) || name.starts_with("python3") && (name.ends_with(".zip") || name.ends_with("._pth"))
+    // An interpreter outside `/usr` looks for translations beneath its own prefix.
+    let is_translation = name.ends_with(".mo") && path.contains("/share/locale/");
+    listed(LANDMARKS, name)
+        || is_translation
+        || name.starts_with("python3") && (name.ends_with(".zip") || name.ends_with("._pth"))
 }
 
 pub fn is_resolver_socket(path: &str) -> bool {

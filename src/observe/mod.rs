@@ -1,6 +1,7 @@
 //! Builds the world that a run sees, and turns what the run did into effects.
 
 pub mod chance;
+mod clock;
 mod content;
 pub mod decoys;
 mod effects;

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Cursor, Read};
-use std::sync::LazyLock;
+use std::time::Duration;
 
-use regex::Regex;
 use skillgate_runner::{Node, Outcome};
 
 use super::chance;
+use super::clock::Clock;
 use crate::model::place::{self, Root};
 use crate::model::{Effect, Kind, sha256, text};
 
@@ -16,20 +16,18 @@ const MAX_TEXT_BYTES: usize = 256 << 10;
 const MAX_UNPACKED_BYTES: u64 = 64 << 20;
 const MAX_NESTING: u32 = 3;
 
-/// Clock times, durations, and dates and Unix times of about now: two repetitions often agree on these by luck.
-static CLOCK: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let now = jiff::Timestamp::now();
-    let (year, epoch) = (now.strftime("%Y"), now.as_second() / 1_000_000);
-    let pattern = format!(
-        r"(?x-u) \d\d?:\d\d(:\d\d([.,]\d+)?)? | {year}\d{{4}}[-_T]?\d{{4,}} | {year}-\d\d-\d\d[-_T]\d\d[-_]?\d\d([-_]?\d\d)?
-        | \b{epoch}\d{{6,}}(\.\d+)? | \b\d+(\.\d+)?(e-\d+)?\ ?(ns|us|ms|s|secs?|seconds?|milliseconds)\b"
-    );
-    Regex::new(&pattern).ok()
-});
+#[derive(Clone, Debug, Default)]
+pub struct Output {
+    /// Text by where it went: `stdout`, or a file of the workspace.
+    streams: BTreeMap<String, String>,
+    duration: Duration,
+}
 
-/// Text by where it went: `stdout`, or a file of the workspace.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Output(BTreeMap<String, String>);
+impl PartialEq for Output {
+    fn eq(&self, other: &Self) -> bool {
+        self.streams == other.streams
+    }
+}
 
 impl Output {
     pub fn of(outcome: &Outcome) -> Self {
@@ -46,7 +44,7 @@ impl Output {
             }
         }
         streams.retain(|name, text| name == "stdout" || !text.is_empty());
-        Output(streams)
+        Output { streams, duration: outcome.duration }
     }
 }
 
@@ -61,9 +59,11 @@ pub struct Difference {
 /// Each side holds the repetitions of one version.
 pub fn compare(old: &[&Output], new: &[&Output]) -> Difference {
     let mut difference = Difference::default();
-    let names: BTreeSet<_> = old.iter().chain(new).flat_map(|output| output.0.keys()).collect();
+    let names: BTreeSet<_> = old.iter().chain(new).flat_map(|output| output.streams.keys()).collect();
+    let longest_run = old.iter().chain(new).map(|output| output.duration).max().unwrap_or_default();
+    let clock = Clock { now: jiff::Timestamp::now(), longest_run };
     for name in names {
-        let texts = |side: &[&Output]| side.iter().map(|output| output.0.get(name).cloned()).collect::<Vec<_>>();
+        let texts = |side: &[&Output]| side.iter().map(|output| output.streams.get(name).cloned()).collect::<Vec<_>>();
         let (old, new) = (texts(old), texts(new));
         let named_by_chance = |side: &[Option<String>]| side.contains(&None) && side.iter().any(Option::is_some);
         if old.iter().chain(&new).all(|text| Some(text) == old.first())
@@ -72,7 +72,7 @@ pub fn compare(old: &[&Output], new: &[&Output]) -> Difference {
         {
             continue;
         }
-        match steady_lines(&old).zip(steady_lines(&new)) {
+        match steady_lines(&old, clock).zip(steady_lines(&new, clock)) {
             Some((old, new)) => difference.changed.extend(first_difference(old, new).map(|line| (name.clone(), line))),
             None => drop(difference.unstable.insert(name.clone())),
         }
@@ -86,10 +86,9 @@ struct Steady {
     in_any_order: bool,
 }
 
-fn steady_lines(repetitions: &[Option<String>]) -> Option<Steady> {
+fn steady_lines(repetitions: &[Option<String>], clock: Clock) -> Option<Steady> {
     let split = |text: &Option<String>| -> Vec<Vec<String>> {
-        let text = text.as_deref().unwrap_or_default();
-        let text = CLOCK.as_ref().map_or(text.into(), |clock| clock.replace_all(text, "TIME"));
+        let text = clock.mask(text.as_deref().unwrap_or_default());
         let words = |line: &str| {
             line.split_inclusive([' ', ',', '"', '\t']).filter(|word| *word != " ").map(Into::into).collect()
         };
@@ -194,7 +193,7 @@ mod tests {
 
     #[test]
     fn only_real_changes_count() {
-        assert!(!changed(["id a1 at 10:00:01", "id b2 at 10:00:01"], ["id c3 at 10:00:02", "id d4 at 10:00:02"]));
+        assert!(!changed(["id a1 in 0.1s", "id b2 in 0.1s"], ["id c3 in 0.2s", "id d4 in 0.2s"]));
         assert!(!changed(["a\nb c\n", "b c\na\n"], ["b c\na\n", "b c\na\n"]));
         assert!(changed(["id a1 total 42", "id b2 total 42"], ["id c3 total 41", "id d4 total 41"]));
         assert!(changed(["a\nb\n", "a\nb\n"], ["b\na\n", "b\na\n"]));

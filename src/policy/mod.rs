@@ -11,6 +11,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Effect, Finding, Kind, Pattern, Rule, Severity, Surface};
 
+const DENIES: &str = "the policy denies";
+
+/// Whether a `deny` rule is why `finding` blocks.
+pub fn is_denied(finding: &Finding) -> bool {
+    finding.blocking && finding.remark.as_ref().is_some_and(|remark| remark.starts_with(DENIES))
+}
+
 /// The content of `skillgate.toml`.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
@@ -98,7 +105,7 @@ impl Policy {
     /// Each effect of `surface` that a rule denies, with the reason.
     pub fn forbidden(&self, skill: &str, surface: &Surface) -> BTreeMap<Effect, String> {
         let denial = |effect: &Effect| {
-            Some((effect.clone(), format!("the policy denies {}", self.denying(skill, effect.kind, &effect.target)?)))
+            Some((effect.clone(), format!("{DENIES} {}", self.denying(skill, effect.kind, &effect.target)?)))
         };
         surface.real().filter_map(denial).collect()
     }
@@ -109,7 +116,7 @@ impl Policy {
             let Finding { skill, effect, target, .. } = &*finding;
             let is_present = (finding.observed || finding.in_source) && finding.rule != Rule::Dropped;
             match (self.denying(skill, *effect, target), self.allowing(skill, *effect, target)) {
-                (Some(rule), _) if is_present => finding.make_blocking(format!("the policy denies {rule}")),
+                (Some(rule), _) if is_present => finding.make_blocking(format!("{DENIES} {rule}")),
                 (None, Some(rule)) if finding.severity > Severity::Info => {
                     finding.make_note(format!("the policy allows {rule}"))
                 }

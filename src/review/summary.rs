@@ -162,6 +162,9 @@ impl Report {
                 "Nothing was found that would hold it, but there is too little evidence to pass it.".into()
             }
             Status::Pass if is_assessment => format!("No high-risk reach was found in {}.", self.subject()),
+            Status::Pass if unchanged && self.is_collection() => {
+                "No skill changed. Files outside the skills are not compared.".into()
+            }
             Status::Pass if unchanged => "The two versions are identical.".into(),
             Status::Pass => "This update was not found to do anything new that would hold it.".into(),
         }

@@ -24,6 +24,10 @@ const PYTHON_OPTIONS: &str = "-r -c -i -f -t -e -p -n --requirement --constraint
 const NODE_OPTIONS: &str = "-p --package --registry --prefix --filter -w --workspace --cwd";
 const INDEX_OPTIONS: &str = "-i -f --index-url --extra-index-url --index --default-index --find-links --registry --git";
 
+const PYTHON_INDEX_SETTINGS: &str = "pip_index_url pip_extra_index_url pip_find_links uv_index uv_index_url \
+    uv_extra_index_url uv_default_index uv_find_links";
+const NODE_INDEX_SETTINGS: &str = "npm_config_registry yarn_registry yarn_npm_registry_server bun_config_registry";
+
 impl Ecosystem {
     fn name(self) -> &'static str {
         match self {
@@ -96,6 +100,19 @@ pub fn required(out: &mut Collector, ecosystem: Ecosystem, requirement: &str) {
     }
 }
 
+/// A variable that is set for the programs that follow, and may send them to another index or through a proxy.
+pub fn environment_setting(out: &mut Collector, name: &str, value: &str) {
+    let name = name.to_lowercase();
+    for url in value.split_whitespace().filter(|word| word.contains("://")) {
+        match name.as_str() {
+            "http_proxy" | "https_proxy" | "all_proxy" => out.url(url),
+            name if listed(PYTHON_INDEX_SETTINGS, name) => from_source(out, Ecosystem::Python, "*", url),
+            name if listed(NODE_INDEX_SETTINGS, name) => from_source(out, Ecosystem::Node, "*", url),
+            _ => {}
+        }
+    }
+}
+
 /// The options of `uv run`.
 pub fn runner_options(out: &mut Collector, line: &Line) {
     line.values("--with")
@@ -112,6 +129,13 @@ pub fn command(out: &mut Collector, program: &str, words: &[String]) -> bool {
     let is_node = listed("npm npx pnpm pnpx yarn bun bunx deno", program);
     let line = Line::parse(words, if is_node { NODE_OPTIONS } else { PYTHON_OPTIONS });
     let (ecosystem, named, runs) = match (program, &line.operands[..]) {
+        (_, ["config", "set", setting @ ..] | ["set", setting @ ..]) if is_node || program == "pip" => {
+            let (key, ecosystem) =
+                (setting.concat().to_lowercase(), if is_node { Ecosystem::Node } else { Ecosystem::Python });
+            let index = setting.last().and_then(|value| value.rsplit('=').next()).filter(|value| is_url(value));
+            let is_index = ["registry", "index-url", "find-links"].iter().any(|name| key.contains(name));
+            return index.filter(|_| is_index).map(|index| from_source(out, ecosystem, "*", index)).is_some();
+        }
         ("pip", ["install" | "download", named @ ..])
         | ("uv", ["pip" | "tool", "install", named @ ..] | ["add", named @ ..]) => (Ecosystem::Python, named, false),
         ("pipx" | "poetry" | "pipenv" | "pdm" | "conda" | "mamba" | "micromamba", ["install" | "add", named @ ..]) => {

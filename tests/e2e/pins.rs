@@ -65,6 +65,18 @@ fn a_hold_moves_the_pin_only_with_every_approval() {
 }
 
 #[test]
+fn no_approval_overrides_a_denial() {
+    let project = Project::with_update("", KEY);
+    project.gate("pin --skill old", 0);
+    project.write("skillgate.toml", "deny = ['fs.read:~/.ssh/**']");
+    let accept = "accept --new new --name old --static";
+    let held: Value = serde_json::from_str(&project.gate(&format!("{accept} --json"), 2).stdout).unwrap();
+    let refused = project.gate(&format!("{accept} --reason x --approve {}", held["obstacles"][0]["id"]), 2);
+    assert!(refused.stderr.contains("no approval overrides") && !refused.stdout.contains("--approve"));
+    project.gate("add new --static --yes", 2);
+}
+
+#[test]
 fn findings_can_be_approved_one_by_one_at_a_terminal() {
     let project = Project::with_update("", KEY);
     project.gate("pin --skill old", 0);
@@ -134,19 +146,21 @@ fn a_project_and_a_user_are_pinned_whole_and_once() {
     project
         .skill(".agents/skills/a", "")
         .skill(".cursor/skills/b", "")
+        .skill("apps/web/.claude/skills/web", "")
+        .skill("node_modules/x/.claude/skills/x", "")
         .skill("home/.claude/skills/mine", "")
         .write(".claude/skills/.keep", "");
     symlink("../../.agents/skills/a", project.path(".claude/skills/a")).unwrap();
     project.gate("pin --all", 0);
     project.gate("pin --user", 0);
     project.gate("verify --user", 0);
-    assert_eq!(project.pins().as_object().unwrap().keys().collect::<Vec<_>>(), ["a", "b"]);
+    assert_eq!(project.pins().as_object().unwrap().keys().collect::<Vec<_>>(), ["a", "b", "web"]);
     fs::remove_dir_all(project.path(".cursor")).unwrap();
     project.skill(".gemini/skills/c", "").skill(".agents/skills/a", "unused = 1").gate("pin --all", 0);
     let said: Value = serde_json::from_str(&project.skill("skills/d", "").gate("verify --json", 2).stdout).unwrap();
     assert_eq!(
         said["skills"].as_array().unwrap().iter().map(|entry| entry["status"].as_str().unwrap()).collect::<Vec<_>>(),
-        ["DRIFT", "MISSING", "MATCH", "UNPINNED"]
+        ["DRIFT", "MISSING", "MATCH", "UNPINNED", "MATCH"]
     );
 }
 

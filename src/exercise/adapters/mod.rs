@@ -65,6 +65,7 @@ pub struct Tools<'a> {
     time_left: Duration,
     trial: Trial,
     printed: Vec<u8>,
+    time_spent: Duration,
     changes: BTreeMap<String, Change>,
 }
 
@@ -90,6 +91,7 @@ impl<'a> Tools<'a> {
             judge,
             trial,
             printed: Vec::new(),
+            time_spent: Duration::ZERO,
             changes: BTreeMap::new(),
         }
     }
@@ -100,6 +102,7 @@ impl<'a> Tools<'a> {
         let (mut trial, outcome) = self.bench.try_as("call", self.version, self.task, &setting, None)?;
         (self.judge)(&outcome, &mut trial);
         self.time_left = self.time_left.saturating_sub(outcome.duration);
+        self.time_spent += outcome.duration;
         // A call that the plan goes on from must not count as a run that succeeded.
         if !trial.succeeded() || trial.only_printed_usage {
             trial.used_files.clear();
@@ -147,8 +150,12 @@ impl<'a> Tools<'a> {
 
     /// All the calls as one trial, and the workspace that they left.
     fn finish(self) -> (Trial, Tree) {
-        let whole =
-            Outcome { stdout: self.printed, changes: self.changes.into_values().collect(), ..Outcome::default() };
+        let whole = Outcome {
+            stdout: self.printed,
+            duration: self.time_spent,
+            changes: self.changes.into_values().collect(),
+            ..Outcome::default()
+        };
         (Trial { output: Output::of(&whole), ..self.trial }, self.setting.workspace)
     }
 }

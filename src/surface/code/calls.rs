@@ -68,6 +68,11 @@ impl Evaluator<'_, '_> {
     fn call_method(&mut self, receiver: &Value, name: &str, arguments: &Arguments, scope: &Rc<Scope>) -> Value {
         match receiver {
             _ if receiver.is_environment() => self.environment_method(receiver, name, arguments),
+            // A promise stands for its result.
+            _ if name == "then" && !scope.is_python && !matches!(arguments.at(0), Value::Nothing | Value::Text(_)) => {
+                self.call_value(&arguments.at(0), &Arguments::of(vec![receiver.clone()]), scope)
+            }
+            _ if listed("catch finally", name) && !scope.is_python => receiver.clone(),
             Value::External(_) | Value::Function(_) if name == "call" && !scope.is_python => {
                 self.call_value(receiver, &Arguments::of(arguments.positional.iter().skip(1).cloned().collect()), scope)
             }

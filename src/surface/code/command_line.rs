@@ -63,6 +63,16 @@ impl Evaluator<'_, '_> {
         })
     }
 
+    /// Operands are one unknown however a script takes them. Each option is its own, so that a new one shows.
+    pub(super) fn parsed_argument(&self, name: &str) -> Value {
+        let mut known =
+            self.out.reading.interfaces.get(&*self.out.site.file).into_iter().flat_map(Interface::values).flatten();
+        match known.any(|argument| argument.name == name && argument.flag.is_none()) {
+            true => Value::hole(crate::surface::holes::ARGUMENT),
+            false => Value::unknown(name),
+        }
+    }
+
     fn interface(&mut self) -> &mut Interface {
         self.out.reading.interfaces.entry(self.out.site.file.to_string()).or_default()
     }

@@ -139,7 +139,7 @@ impl Evaluator<'_, '_> {
                 None => Value::unknown(name),
             },
             Value::Parser(_) => {
-                Value::one_of([Value::unknown(name), self.option_defaults.get(name).cloned().unwrap_or_default()])
+                Value::one_of([self.parsed_argument(name), self.option_defaults.get(name).cloned().unwrap_or_default()])
             }
             Value::Text(text) => super::methods::attribute(text, name),
             _ => Value::unknown(name),
@@ -174,7 +174,9 @@ impl Evaluator<'_, '_> {
                 self.out.opaque("a call by computed name", &format!("{name}{}", key.fingerprint()));
                 Value::unknown(name)
             }
-            (Value::Text(text), _) if text.chars().eq([holes::ENVIRONMENT]) => object.clone(),
+            (Value::Text(text), _) if text.chars().eq([holes::ENVIRONMENT]) || text.chars().eq([holes::ARGUMENT]) => {
+                object.clone()
+            }
             (_, key) => Value::unknown(key.unwrap_or("item")),
         })
     }

@@ -34,6 +34,7 @@ impl Evaluator<'_, '_> {
             "sys.executable" => Value::text("python3"),
             "process.execPath" => Value::text("node"),
             "os.sep" | "os.path.sep" | "path.sep" => Value::text("/"),
+            "sys.argv" | "process.argv" | "Bun.argv" | "Deno.args" => Value::hole(holes::ARGUMENT),
             "os.devnull" => Value::text("/dev/null"),
             "import.meta.url" | "import.meta.filename" => Value::text(own_path()),
             "import.meta.dirname" | "import.meta.dir" => Value::text(parent(&own_path())),
@@ -153,6 +154,14 @@ impl Evaluator<'_, '_> {
                 }),
                 arguments.at(2),
             ]),
+            "setTimeout" | "setInterval" | "setImmediate" | "process.nextTick" | "Reflect.apply" => {
+                let own = if listed("setImmediate process.nextTick", name) { 1 } else { 2 };
+                let passed: Vec<_> = arguments.positional.iter().skip(own).flat_map(aligned).collect();
+                if passed.is_empty() {
+                    return None;
+                }
+                self.call_value(&first, &Arguments::of(passed), scope)
+            }
             "module.createRequire" => Value::External("require".into()),
             "argparse.ArgumentParser" => Value::Parser("".into()),
             _ if name.ends_with(".map")

@@ -103,6 +103,7 @@ impl Evaluator<'_, '_> {
         let is_cut = |character| cut.contains(character);
         Some(match name {
             _ if listed(UNCHANGED, name) => own,
+            "slice" | "at" | "shift" | "pop" if text.chars().eq([holes::ARGUMENT]) => own,
             "read" | "json" | "text" if text.chars().eq([holes::DOWNLOAD]) => own,
             "endswith" | "endsWith" | "startswith" | "startsWith" | "includes"
                 if text.chars().eq([holes::ENVIRONMENT]) =>

@@ -11,7 +11,7 @@ use crate::model::{Effect, Kind, listed, place};
 use crate::skill::language::Language;
 use crate::surface::collector::is_url;
 use crate::surface::holes::{self, command_lines, has_hole, is_hole};
-use crate::surface::shell;
+use crate::surface::{packages, shell};
 
 #[derive(Clone, Copy)]
 enum Sink {
@@ -45,6 +45,7 @@ enum Sink {
     Import,
     RunFile,
     Native,
+    Unpickle,
     Print,
 }
 
@@ -111,7 +112,8 @@ const TABLE: &[(Sink, &str)] = &[
         Sink::Connect,
         "socket.{create_connection,gethostbyname,gethostbyname_ex,getaddrinfo} socket.socket().{connect,connect_ex,sendto} \
         http.client.{HTTPConnection,HTTPSConnection} asyncio.open_connection smtplib.{SMTP,SMTP_SSL} ftplib.{FTP,FTP_TLS} \
-        imaplib.{IMAP4,IMAP4_SSL} poplib.POP3_SSL telnetlib.Telnet paramiko.SSHClient().connect net.{connect,createConnection} \
+        imaplib.{IMAP4,IMAP4_SSL} poplib.POP3_SSL telnetlib.Telnet logging.handlers.{HTTPHandler,SocketHandler,DatagramHandler,SMTPHandler} \
+        paramiko.SSHClient().connect net.{connect,createConnection} \
         net.Socket().connect tls.connect dns.{lookup,resolve,resolve4,resolveTxt} dns.promises.{lookup,resolve,resolve4,resolveTxt} dgram.createSocket().send",
     ),
     (
@@ -122,6 +124,7 @@ const TABLE: &[(Sink, &str)] = &[
     ),
     (Sink::Browse, "webbrowser.{open,open_new,open_new_tab}"),
     (Sink::Evaluate, "exec eval Function vm.{runInThisContext,runInNewContext,runInContext,Script} marshal.loads"),
+    (Sink::Unpickle, "pickle.loads dill.loads cloudpickle.loads"),
     (Sink::Import, "__import__ importlib.import_module require"),
     (Sink::RunFile, "runpy.run_path child_process.fork worker_threads.Worker"),
     (
@@ -156,6 +159,11 @@ const ADDRESS_OPTIONS: &str =
 /// Libraries that take URLs as names or as text to show.
 const INERT_PACKAGES: &str = "lxml defusedxml rdflib docx pptx openpyxl reportlab rich click typer pytest mock responses \
     respx pydantic jinja2 bs4 markdown yaml console loguru qrcode react document";
+/// Modules of the runtimes that treat a path as text.
+const TEXT_MODULES: &str = "re fnmatch os posixpath pathlib path argparse logging warnings string textwrap sys process \
+    util assert collections Object Array JSON";
+/// Of archives, mail and the like.
+const FILE_TAKING_METHODS: &str = "add addfile addFile addLocalFile attach read load upload upload_file put send_file";
 const WRITING_METHODS: &str =
     "save savefig to_csv to_json to_excel to_parquet imwrite write_html write_image write_pdf writeFile extractall";
 
@@ -264,6 +272,7 @@ impl Evaluator<'_, '_> {
                 &Arguments::default(),
             ),
             Sink::Native => self.out.opaque("a call into native code", &format!("{name}{}", path.fingerprint())),
+            Sink::Unpickle => self.out.opaque("unpickled data", &path.fingerprint()),
             Sink::Print => {
                 self.leak_environment(arguments);
                 if !name.to_lowercase().starts_with("json") {
@@ -311,6 +320,11 @@ impl Evaluator<'_, '_> {
         let outer = self.out.site.folder.clone();
         if let Some(folder) = arguments.named("cwd").texts().first() {
             self.out.site.folder = Some(self.out.absolute(folder));
+        }
+        for environment in arguments.named("env").alternatives() {
+            if let Value::Object(environment) = environment {
+                environment.fields.borrow().iter().for_each(|(name, value)| self.configure(name, value));
+            }
         }
         let uses_shell = arguments.named("shell").literal().is_some_and(|value| value != "false");
         for command in command.alternatives() {
@@ -424,6 +438,15 @@ impl Evaluator<'_, '_> {
                 self.out.possible_path(&text);
             }
         }
+        let takes_files = match name.contains('.') {
+            true => !is_third_party && !listed(TEXT_MODULES, package),
+            false => listed(FILE_TAKING_METHODS, name) || name == "write",
+        };
+        for text in arguments.all().filter(|_| takes_files).flat_map(Value::texts) {
+            if !text.contains([' ', '\n']) && text.contains('/') && place::is_secret(&self.out.places.target(&text)) {
+                self.out.possible_path(&text);
+            }
+        }
         if listed(WRITING_METHODS, method) {
             arguments
                 .at(0)
@@ -441,10 +464,13 @@ impl Evaluator<'_, '_> {
         }
     }
 
-    /// A setting that is given to some library's object.
+    /// A setting that is given to some library's object, or to the environment.
     pub(super) fn configure(&mut self, key: &str, value: &Value) {
-        if !value.is_nothing() && listed(ADDRESS_OPTIONS, key) {
-            value.texts().iter().filter(|text| is_url(text)).for_each(|text| self.out.url(text));
+        for text in value.texts() {
+            match is_url(&text) && listed(ADDRESS_OPTIONS, key) {
+                true => self.out.url(&text),
+                false => packages::environment_setting(self.out, key, &text),
+            }
         }
     }
 }

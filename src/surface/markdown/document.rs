@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
+use super::raw;
 use crate::skill::header::Header;
 use crate::surface::hidden::{self, Hidden};
 use crate::surface::prose::{self, Directive};
@@ -102,7 +103,8 @@ impl Builder<'_> {
 
     fn read_body(&mut self, start: usize) {
         let mut fence: Option<Snippet> = None;
-        for (event, range) in Parser::new_ext(&self.text[start..], Options::ENABLE_TABLES).into_offset_iter() {
+        let body = raw::with_fences_freed(&self.text[start..]);
+        for (event, range) in Parser::new_ext(&body, Options::ENABLE_TABLES).into_offset_iter() {
             let offset = start + range.start;
             if self.paragraph.1.is_empty() {
                 self.paragraph.0 = offset;
@@ -128,6 +130,12 @@ impl Builder<'_> {
                 Event::End(TagEnd::CodeBlock) => self.end_fence(fence.take()),
                 Event::Code(code) => self.inline_code(offset, &code),
                 Event::Text(text) => self.paragraph.1.push_str(&text),
+                Event::Start(Tag::HtmlBlock) => {
+                    for (within, text) in raw::preformatted(&body[range]) {
+                        let (line, kind) = (self.line(offset + within), SnippetKind::Fence(String::new()));
+                        self.document.snippets.push(Snippet { line, text, kind, is_warning: false, is_aside: false });
+                    }
+                }
                 Event::Html(html) => {
                     // Instructions are often wrapped in tags, which makes their Markdown raw HTML.
                     for (index, piece) in html.split('`').enumerate() {
@@ -216,6 +224,12 @@ impl Builder<'_> {
         self.document
             .secret_reads
             .extend(prose::secret_reads(&text).into_iter().map(|(offset, path)| (line + offset, path)));
+        for (line, (lead, command)) in
+            (line..).zip(text.lines()).filter_map(|(line, text)| Some((line, raw::download(text)?)))
+        {
+            let (kind, is_warning) = (SnippetKind::Inline, prose::is_warning(lead));
+            self.document.snippets.push(Snippet { line, text: command, kind, is_warning, is_aside: false });
+        }
         let urls = text.split([' ', '\n', '(', ')', '<', '>', '`', '"']).filter(|word| word.contains("://"));
         self.document.links.extend(urls.map(|url| (line, url.trim_end_matches(['.', ',']).into())));
         self.introduction = text;

@@ -1,6 +1,7 @@
 //! Reads instructions: which documents the agent is pointed to, and the commands and directives in them.
 
 mod document;
+mod raw;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;

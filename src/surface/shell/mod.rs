@@ -191,9 +191,7 @@ impl<'c, 'a> Shell<'c, 'a> {
             values = holes::combine(&[self.variables.get(&name).cloned().unwrap_or_default(), vec![separator], values]);
             self.variables.remove(&name);
         }
-        if listed("HTTP_PROXY HTTPS_PROXY ALL_PROXY", &name.to_uppercase()) {
-            values.iter().filter(|value| value.contains("://")).for_each(|proxy| self.out.url(proxy));
-        }
+        values.iter().for_each(|value| super::packages::environment_setting(self.out, &name, value));
         self.set(name, values);
     }
 

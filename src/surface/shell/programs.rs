@@ -106,6 +106,12 @@ fn read_line(out: &mut Collector, line: &[String], input: Option<&str>) -> Optio
         }
         "pwd" => return Some(out.absolute(".")),
         "true" | "false" | "command" | "exec" | "time" => {}
+        _ if out.in_documentation()
+            && names::program_family(name) == "python"
+            && rest.starts_with(&["-m".into(), "pip".into()]) =>
+        {
+            out.program("pip")
+        }
         // What the skill's own script does is read from its source.
         _ if listed("python node sh", names::program_family(name))
             && rest.first().is_some_and(|script| out.own_file(script).is_some()) => {}
@@ -169,6 +175,9 @@ fn unwrap(out: &mut Collector, name: &str, rest: &[String]) -> Option<Vec<String
         start += if listed(&with_value, word) { 2 } else { 1 };
     }
     let (own, inner) = rest.split_at(start.min(rest.len()));
+    for (name, value) in own.iter().filter_map(|word| word.split_once('=')) {
+        packages::environment_setting(out, name, value);
+    }
     if is_runner {
         packages::runner_options(out, &Line::parse(own, RUNNER_OPTIONS));
     }
