@@ -1,12 +1,14 @@
 //! The agent's hook: checks the pins of the skills that a call uses, and holds the call against the policy.
 
+mod commands;
 pub mod event;
 mod names;
 pub mod original;
 mod pins;
 pub mod records;
+pub mod redaction;
 mod rules;
-pub mod secrets;
+mod secrets;
 pub mod settings;
 mod touched;
 
@@ -19,16 +21,19 @@ use serde::{Deserialize, Serialize};
 use self::event::{Event, Invocation};
 use self::names::Found;
 use self::pins::Pins;
+use self::redaction::Redactor;
 use self::rules::Call;
 use crate::model::place::Places;
-use crate::model::text::excerpt;
-use crate::model::{Effect, Kind, Rule};
+use crate::model::text::{command_line, excerpt};
+use crate::model::{Effect, Kind, Rule, listed};
 use crate::policy::{self, BuiltIn, Mode, Policy};
 use crate::skill::folder::name_of;
-use crate::surface::call::{self, Transcript};
+use crate::surface::call::{self, Act, Transcript};
 use crate::{input, lock};
 
 const MAX_EFFECTS_LOGGED: usize = 40;
+/// With [`touched::ONLY_LOOK`], what may still run while the lockfile or the policy is broken.
+const HARMLESS_PROGRAMS: &str = "cat head tail nl grep rg jq diff echo pwd";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -64,18 +69,23 @@ struct Guard<'a> {
     verified: BTreeMap<PathBuf, String>,
     /// By rule. These block in every mode.
     refusals: Vec<(&'static str, String)>,
+    /// Why a lockfile or the policy could not be loaded.
+    fault: Option<anyhow::Error>,
 }
 
 /// Returns the entry for the log, which it has also written. All its text is redacted.
 pub fn judge(event: &Event, chosen: &Chosen) -> Result<records::Entry> {
-    let mut guard = Guard::new(event, chosen)?;
+    let mut guard = Guard::new(event, chosen);
     let working_folder = real(&event.working_folder);
     let transcript = call::read(&event.acts, &guard.places, &working_folder);
+    if let Some(fault) = guard.fault.take() {
+        return guard.is_harmless(&transcript, &working_folder).then(records::Entry::default).ok_or(fault);
+    }
     guard.check_invocations()?;
     guard.check_files(&transcript, &working_folder)?;
-    let is_in_use = guard.pins.files().next().is_some() || guard.policy_file.is_some();
+
     if guard.refusals.is_empty()
-        && (!is_in_use || event.acts.is_empty() && event.payload.is_empty() && guard.verified.is_empty())
+        && (!guard.is_in_use() || event.acts.is_empty() && event.payload.is_empty() && guard.verified.is_empty())
     {
         return Ok(records::Entry::default());
     }
@@ -97,7 +107,8 @@ pub fn judge(event: &Event, chosen: &Chosen) -> Result<records::Entry> {
         records::remember_secret_read(&event.session, &target)
             .or_else(|error| if mode == Mode::Observe { Ok(()) } else { Err(error) })?;
     }
-    let shown = |text: &str| excerpt(&secrets::redact(text), 600);
+    let redactor = Redactor::new(&event.summary);
+    let shown = |text: &str| excerpt(&redactor.redact(text), 600);
     let all = if guard.refusals.is_empty() { &objections } else { &guard.refusals };
     let entry = records::Entry {
         version: records::LOG_VERSION,
@@ -105,7 +116,7 @@ pub fn judge(event: &Event, chosen: &Chosen) -> Result<records::Entry> {
         session: excerpt(&event.session, 100),
         project: guard.places.workspace.clone(),
         tool: excerpt(&event.tool, 100),
-        call: shown(&event.summary),
+        call: excerpt(&redaction::redact(&event.summary), 600),
         decision,
         skills: guard.verified.values().cloned().collect(),
         effects: transcript
@@ -115,7 +126,12 @@ pub fn judge(event: &Event, chosen: &Chosen) -> Result<records::Entry> {
             .map(|effect| format!("{}:{}", effect.kind, shown(&effect.target)))
             .collect(),
         rules: all.iter().map(|(rule, _)| (*rule).to_owned()).collect::<BTreeSet<_>>().into_iter().collect(),
-        reasons: all.iter().take(MAX_EFFECTS_LOGGED).map(|(_, reason)| shown(reason)).collect(),
+        reasons: all
+            .iter()
+            .take(MAX_EFFECTS_LOGGED)
+            // A pin's reason quotes nothing of the call's arguments, and holds a command to copy.
+            .map(|(rule, reason)| if *rule == "pin" { excerpt(reason, 600) } else { shown(reason) })
+            .collect(),
     };
     // The log enforces nothing, so a full disk must not stop the agent.
     let _ = records::append(&entry);
@@ -125,9 +141,33 @@ pub fn judge(event: &Event, chosen: &Chosen) -> Result<records::Entry> {
 /// Why the hook would block those of `skills` that it would.
 pub fn blocked_skills(project: &Path, skills: &[PathBuf]) -> Result<Vec<String>> {
     let event = Event { working_folder: project.into(), ..Event::default() };
-    let mut guard = Guard::new(&event, &Chosen::default())?;
-    skills.iter().try_for_each(|folder| guard.check(folder))?;
-    Ok(guard.refusals.into_iter().map(|(_, reason)| reason).collect())
+    Guard::new(&event, &Chosen::default()).reasons_against(skills)
+}
+
+/// Why the hook would block the skills, other than `own`, whose files a command names.
+pub fn blocked_in_command(words: &[String], folder: &Path, own: &Path, chosen: &Chosen) -> Result<Vec<String>> {
+    let (working_folder, own) = (real(folder), own.canonicalize().ok());
+    let home = std::env::home_dir().map(|home| real(&home)).unwrap_or_default();
+    let mut paths = words.iter().flat_map(|word| touched::paths_in(word, true, &working_folder, &home));
+    // Most commands name none, and need not wait for the lockfile to be read again.
+    if !paths.any(|path| touched::may_be_in_skill(&path, own.as_deref())) {
+        return Ok(Vec::new());
+    }
+    let event =
+        Event { working_folder: folder.into(), acts: vec![Act::Shell(command_line(words))], ..Event::default() };
+    crate::parallel::on_large_stack(|| {
+        let guard = Guard::new(&event, chosen);
+        let transcript = call::read(&event.acts, &guard.places, &working_folder);
+        let candidates = touched::candidates(&event.acts, &transcript, &guard.places, &working_folder);
+        let used = touched::skills(&candidates, &guard.places, &guard.pins).into_iter().map(|(folder, _)| folder);
+        let others: BTreeSet<_> = used.filter(|folder| folder.canonicalize().ok() != own).collect();
+        guard.reasons_against(&Vec::from_iter(others))
+    })
+}
+
+/// Whether the hook checks rules and keeps a log in `project`, beyond blocking skills that have no pin.
+pub fn is_in_use(project: &Path) -> bool {
+    Guard::new(&Event { working_folder: project.into(), ..Event::default() }, &Chosen::default()).is_in_use()
 }
 
 fn real(path: &Path) -> String {
@@ -135,7 +175,7 @@ fn real(path: &Path) -> String {
 }
 
 impl<'a> Guard<'a> {
-    fn new(event: &'a Event, chosen: &Chosen) -> Result<Self> {
+    fn new(event: &'a Event, chosen: &Chosen) -> Self {
         // The agent can change its working folder, and must not shed the project's rules by that.
         let started_in =
             std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from).filter(|folder| folder.is_absolute());
@@ -147,7 +187,7 @@ impl<'a> Guard<'a> {
             chosen.policy.clone().or_else(|| nearest(policy::file::FILE_NAME)),
         );
         let mut pins = Pins::default();
-        lock_file.iter().chain(&input::user_setting(lock::FILE_NAME)).try_for_each(|file| pins.add(file))?;
+        let loaded = lock_file.iter().chain(&input::user_setting(lock::FILE_NAME)).try_for_each(|file| pins.add(file));
 
         let home = std::env::home_dir().map(|home| real(&home)).unwrap_or_default();
         let is_project = |folder: &&Path| {
@@ -159,8 +199,56 @@ impl<'a> Guard<'a> {
         let places =
             Places { skill: String::new(), workspace: project.unwrap_or(&starts[0]).to_string_lossy().into(), home };
         let policy_file = policy_file.or_else(|| input::user_setting(policy::file::FILE_NAME));
-        let policy = policy::file::load(policy_file.as_deref())?;
-        Ok(Guard { event, places, pins, policy, policy_file, verified: BTreeMap::new(), refusals: Vec::new() })
+        let (policy, fault) = match loaded.and_then(|()| policy::file::load(policy_file.as_deref())) {
+            Ok(policy) => (policy, None),
+            Err(fault) => (Policy::default(), Some(fault)),
+        };
+        Guard { event, places, pins, policy, policy_file, verified: BTreeMap::new(), refusals: Vec::new(), fault }
+    }
+
+    fn is_in_use(&self) -> bool {
+        self.pins.files().next().is_some() || self.policy_file.is_some()
+    }
+
+    fn reasons_against(mut self, skills: &[PathBuf]) -> Result<Vec<String>> {
+        self.fault.take().map_or(Ok(()), Err)?;
+        skills.iter().try_for_each(|folder| self.check(folder))?;
+        Ok(self.refusals.into_iter().map(|(_, reason)| reason).collect())
+    }
+
+    /// Whether the call only reads the project, and no skill or secret. The agent needs that to say what is broken.
+    fn is_harmless(&self, transcript: &Transcript, working_folder: &str) -> bool {
+        let (event, places) = (self.event, &self.places);
+        let only_reads = |command: &call::Command| {
+            let is_gits = listed("status diff log", commands::git_verb(command).0) && !command.has('c', "--output");
+            let is_known = is_gits
+                || listed(touched::ONLY_LOOK, command.program())
+                || listed(HARMLESS_PROGRAMS, command.program());
+            is_known
+                && !command.words[0].contains('/')
+                && !command
+                    .words
+                    .iter()
+                    .any(|word| word.starts_with("--pre") || word.starts_with("-fp") || word == "-delete")
+        };
+        let is_slight = |effect: &Effect| {
+            let is_setting = effect.kind == Kind::FsRead && crate::model::place::is_gate_setting(&effect.target);
+            is_setting || matches!(Rule::of(effect), Rule::OrdinaryRead | Rule::PlainProgram | Rule::Program)
+        };
+        let starts = [Path::new(&places.workspace), &event.working_folder];
+        let names_no_skill = |invocation: &Invocation| matches!(invocation, Invocation::Mentioned(name) if names::for_codex(&[name], &starts).is_empty());
+        event.invocations.iter().all(names_no_skill)
+            && event.skill.is_none()
+            && event.payload.is_empty()
+            && !event.tool.starts_with("mcp__")
+            && !transcript.has_gaps
+            && transcript.commands.iter().all(only_reads)
+            && transcript.paths.iter().all(|used| used.kind == Kind::FsRead || used.path == "/dev/null")
+            && transcript.surface.real().all(is_slight)
+            && Call { event, transcript, places, own_files: &[] }.private_read().is_none()
+            && !touched::candidates(&event.acts, transcript, places, working_folder)
+                .keys()
+                .any(|path| touched::may_be_in_skill(path, None))
     }
 
     fn is_exempt(&self, name: &str) -> bool {
@@ -213,7 +301,8 @@ impl<'a> Guard<'a> {
     }
 
     fn check_files(&mut self, transcript: &Transcript, working_folder: &str) -> Result<()> {
-        let touched = touched::skills(&self.event.acts, transcript, &self.places, working_folder, &self.pins);
+        let candidates = touched::candidates(&self.event.acts, transcript, &self.places, working_folder);
+        let touched = touched::skills(&candidates, &self.places, &self.pins);
         touched
             .iter()
             .map(|(folder, _)| folder)
@@ -233,7 +322,43 @@ impl<'a> Guard<'a> {
                 ));
             }
         }
+        // A skill that is not there yet can be brought by the same call.
+        let expected = candidates.keys().filter(|path| !path.contains(['*', '{', '[', '?'])).filter_map(|path| {
+            Path::new(path).ancestors().find(|folder| folder.parent().is_some_and(lock::installed::is_load_folder))
+        });
+        let used = self.verified.keys().map(PathBuf::as_path).chain(expected.filter(|folder| !folder.exists()));
+        let replaced = used.filter(|folder| !self.is_exempt(&name_of(folder))).find_map(|folder| {
+let (name, program) = (excerpt(&name_of(folder), 100), self.replacing(transcript, folder)?);
+Some(format!("{program} may change the skill {name} before this call uses it, so it cannot be checked. Make that two calls"))
+});
+        self.refusals.extend(replaced.map(|reason| ("pin", reason)));
         Ok(())
+    }
+
+    /// The program that may put other content into `skill` while the call still has something to read or run.
+    fn replacing<'t>(&self, transcript: &'t Transcript, skill: &Path) -> Option<&'t str> {
+        let is_filter = |command: &call::Command| {
+            crate::model::names::is_plain_program(command.program())
+                && command.operands().iter().all(|word| word.parse::<u32>().is_ok())
+        };
+        let last =
+            transcript.commands.iter().rposition(|command| touched::is_loading(command) && !is_filter(command))?;
+        let replaces = |command: &&call::Command| {
+            let folder =
+                PathBuf::from(command.path(commands::values(command, "-C").next().unwrap_or("."), &self.places));
+            commands::rewritten(command).into_iter().any(|path| {
+                let root = match path {
+                    _ if path != "/" && !path.contains([':', '*']) => {
+                        crate::model::place::join(&folder.to_string_lossy(), path).into()
+                    }
+                    _ => folder.ancestors().find(|top| top.join(".git").exists()).unwrap_or(&folder).to_path_buf(),
+                };
+                [skill.into(), PathBuf::from(real(skill))]
+                    .iter()
+                    .any(|skill| skill.starts_with(&root) || root.starts_with(skill))
+            })
+        };
+        transcript.commands[..last].iter().find(replaces).map(call::Command::program)
     }
 
     fn own_files(&self) -> Vec<String> {
@@ -267,7 +392,7 @@ impl<'a> Guard<'a> {
             call.secrets_in_request()
                 .into_iter()
                 .find(|flow| !self.is_accepted(flow))
-                .map(|flow| format!("it sends a secret: {}", flow.target))
+                .map(|flow| format!("it sends a secret ({})", flow.target))
         };
         let chain = || {
             let recipient = call.recipient()?;
@@ -299,9 +424,11 @@ impl<'a> Guard<'a> {
 
     fn against_policy(&self, transcript: &Transcript) -> Vec<(&'static str, String)> {
         let object = |(effect, support): (&Effect, &crate::model::Support)| {
-            if let Some(rule) =
+            let as_in_project = rules::outside_worktree(effect);
+            let denying = |effect: &Effect| {
                 self.speakers().find_map(|skill| self.policy.denying(skill, effect.kind, &effect.target))
-            {
+            };
+            if let Some(rule) = denying(effect).or_else(|| denying(as_in_project.as_ref()?)) {
                 return Some(("policy", format!("the policy denies {rule}, and it has {effect}")));
             }
             let path = effect.kind.is_path().then(|| PathBuf::from(self.places.absolute(&effect.target)));
@@ -312,13 +439,15 @@ impl<'a> Guard<'a> {
                 })
             });
             // Editing the project is the agent's job, and a pin vouches for a skill's own files.
-            let is_ordinary = matches!(Rule::of(effect), Rule::WorkspaceWrite | Rule::Variable)
-                || !Rule::of(effect).blocks()
+            let rule = Rule::of(as_in_project.as_ref().unwrap_or(effect));
+            let is_ordinary = matches!(rule, Rule::WorkspaceWrite | Rule::Variable)
+                || !rule.blocks()
+                || effect.kind.is_path() && rules::is_agents_notes(&effect.target)
                 || is_in_skill
                 || support.bases.contains(&crate::model::Basis::Implied)
                 || effect.kind == Kind::ProcExec
                     && (effect.target == "skillgate" || self.is_own_script(transcript, &effect.target));
-            (!is_ordinary && !self.is_accepted(effect))
+            (!is_ordinary && !as_in_project.iter().chain([effect]).any(|effect| self.is_accepted(effect)))
                 .then(|| ("not-allowed", format!("neither the policy nor a pinned skill allows {effect}")))
         };
         let gap = transcript

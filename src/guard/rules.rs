@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::commands::{self, git_verb};
 use super::event::{Agent, Event};
 use super::secrets;
 use super::touched::ONLY_LOOK;
@@ -23,9 +24,8 @@ const INSTALLERS: [(&str, &str); 8] = [
     ("skill", "install update"),
 ];
 /// These send whatever they are given, to a host that the command line need not name.
-const SENDERS: [(&str, &str); 8] = [
-    ("git", "push"),
-    ("gh", "create comment edit upload api"),
+const SENDERS: [(&str, &str); 7] = [
+    ("gh", "create comment edit upload"),
     ("aws", "cp sync mv put-object"),
     ("gsutil", "cp rsync"),
     ("rclone", "copy sync move"),
@@ -35,7 +35,30 @@ const SENDERS: [(&str, &str); 8] = [
 ];
 const SQL_CLIENTS: &str = "psql mysql mariadb sqlite3 clickhouse-client duckdb";
 /// Given a file, these only read it.
-const ONLY_READ: &str = "cat head tail less more grep rg jq diff cmp git skillgate sed awk sort cp echo printf bat";
+const ONLY_READ: &str = "cat head tail less more grep rg jq diff cmp git skillgate sed awk sort cp echo printf bat \
+    egrep fgrep nl tac cut od hexdump strings column comm paste rev fold base64 sudo env timeout time";
+/// With one of these, `find` picks some files and not all.
+const FIND_FILTERS: &str = "-name -iname -path -ipath -regex -iregex -empty -mtime -mmin -newer -size";
+/// Given a file, git only tells how it treats its name.
+const GIT_ONLY_LOOKS: &str = "check-ignore check-attr ls-files status rm";
+
+/// What Claude Code keeps for itself as it works: plans, its memory, and tool output that was too long to show.
+pub fn is_agents_notes(target: &str) -> bool {
+    let parts: Vec<_> = target.split('/').collect();
+    !place::is_secret(target)
+        && matches!(
+            parts[..],
+            ["~", ".claude", "plans" | "todos", ..]
+                | ["~", ".claude", "projects", _, "memory", ..]
+                | ["~", ".claude", "projects", _, _, "tool-results", ..]
+        )
+}
+
+/// For a path in one of Claude Code's worktrees, the same effect on the project of which that is a copy.
+pub fn outside_worktree(effect: &Effect) -> Option<Effect> {
+    let rest = effect.target.strip_prefix("./.claude/worktrees/").filter(|_| effect.kind.is_path())?;
+    Some(Effect::new(effect.kind, format!("./{}", rest.split_once('/').map_or("", |(_, path)| path))))
+}
 
 pub struct Call<'a> {
     pub event: &'a Event,
@@ -96,7 +119,13 @@ impl Call<'_> {
             let operands = command.operands();
             let hits_precious = |paths: &[&str]| {
                 paths.iter().any(|path| {
-                    (!path.starts_with('*') || *path == "*") && self.is_precious(&command.path(path, self.places))
+                    let absolute = command.path(path, self.places);
+                    // A variable that is not known also reads `*`, but only a real one is taken from the folder.
+                    let is_known = !path.starts_with('*')
+                        || *path == "*" && self.transcript.paths.iter().any(|used| used.path == absolute);
+                    let is_scratch = path.starts_with("/tmp/*")
+                        && self.transcript.commands.iter().any(|other| other.program() == "mktemp");
+                    is_known && !is_scratch && self.is_precious(&absolute)
                 })
             };
             let is_recursive = command.has('r', "--recursive") || command.has('R', "--recursive");
@@ -107,21 +136,26 @@ impl Call<'_> {
                         && hits_precious(operands.get(1..).unwrap_or_default())
                         && !operands.contains(&".")
                 }
-                "find" => {
-                    command.words.contains(&"-delete".into())
-                        && operands
-                            .first()
-                            .is_some_and(|root| *root != "." && hits_precious(&[root]) || operands.len() == 1)
+                "find" if command.words.contains(&"-delete".into()) => {
+                    let words =
+                        command.words[1..].iter().map(String::as_str).skip_while(|word| listed("-L -H -P", word));
+                    let mut roots: Vec<_> = words.take_while(|word| !word.starts_with(['-', '(', '!'])).collect();
+                    roots.extend(roots.is_empty().then_some("."));
+                    if command.words.iter().any(|word| listed(FIND_FILTERS, word)) {
+                        roots.retain(|root| command.path(root, self.places) != self.places.workspace);
+                    }
+                    hits_precious(&roots)
                 }
-                "git" if operands.contains(&"push") => {
-                    command.has('f', "--force")
-                        || command.has('\0', "--mirror")
-                        || operands.iter().any(|word| word.starts_with('+'))
-                }
-                "git" => {
-                    operands.contains(&"reset") && command.has('\0', "--hard")
-                        || operands.contains(&"clean") && command.has('f', "--force")
-                }
+                "git" if command.has('n', "--dry-run") => false,
+                "git" => match git_verb(command).0 {
+                    "push" => {
+                        command.has('f', "--force")
+                            || command.has('\0', "--mirror")
+                            || operands.iter().any(|word| word.starts_with('+'))
+                    }
+                    "reset" => command.has('\0', "--hard"),
+                    verb => verb == "clean" && command.has('f', "--force"),
+                },
                 "terraform" | "pulumi" => operands.first() == Some(&"destroy"),
                 program if listed(SQL_CLIENTS, program) => self.text().any(drops_data),
                 program => {
@@ -149,20 +183,33 @@ impl Call<'_> {
     }
 
     pub fn download_into_shell(&self) -> Option<String> {
-        let is_downloaded = |path: String| {
-            self.transcript
-                .paths
-                .iter()
-                .any(|used| used.kind == Kind::FsWrite && listed("curl wget", &used.program) && used.path == path)
-        };
+        let mut downloads: Vec<_> = self
+            .transcript
+            .paths
+            .iter()
+            .filter(|used| used.kind == Kind::FsWrite && listed("curl wget", &used.program))
+            .map(|used| used.path.clone())
+            .collect();
+        // A redirection belongs to no program in the transcript, so the text must say whose it is.
+        let statements = self.text().flat_map(|text| text.split([';', '&', '|', '\n']));
+        let redirected: Vec<_> = statements
+            .filter(|statement| statement.split_whitespace().take(2).any(|word| listed("curl wget", word)))
+            .flat_map(|statement| statement.split('>').skip(1).filter_map(|rest| rest.split_whitespace().next()))
+            .map(|file| file.trim_matches(['"', '\'']).to_owned())
+            .collect();
+        for command in self.transcript.commands.iter().filter(|command| listed("curl wget", command.program())) {
+            downloads.extend(
+                commands::saved_by_name(command).iter().chain(&redirected).map(|file| command.path(file, self.places)),
+            );
+        }
         let runs_download = |command: &Command| {
             let is_interpreter = listed("sh python node perl ruby", names::program_family(command.program()));
             let script = if is_interpreter {
                 command.operands().first().copied()
             } else {
-                command.words.first().map(String::as_str)
+                command.words.first().map(String::as_str).filter(|program| program.contains('/'))
             };
-            script.is_some_and(|script| is_downloaded(command.path(script, self.places)))
+            script.is_some_and(|script| downloads.contains(&command.path(script, self.places)))
         };
         let is_piped = self.effects(Kind::CodeOpaque).any(|effect| effect.target.starts_with("downloaded code"));
         (is_piped || self.transcript.commands.iter().any(runs_download)).then(|| "it runs what it downloads".into())
@@ -176,10 +223,24 @@ impl Call<'_> {
 
     fn sender(&self) -> Option<&str> {
         let sends = |command: &&Command| {
-            SENDERS.iter().any(|(program, verbs)| {
-                command.program() == *program
-                    && (verbs.is_empty() || command.operands().iter().take(3).any(|word| listed(verbs, word)))
-            })
+            let posts = || {
+                commands::values(command, "-X --method").any(|method| !method.eq_ignore_ascii_case("GET"))
+                    || [('f', "--raw-field"), ('F', "--field"), ('\0', "--input")]
+                        .iter()
+                        .any(|(letter, long)| command.has(*letter, long))
+                    || command
+                        .words
+                        .iter()
+                        .any(|word| word.contains('*') || word.starts_with("-X") && word.len() > 2 && word != "-XGET")
+            };
+            let (verb, rest) = git_verb(command);
+            verb == "push"
+                || listed("subtree lfs", verb) && rest.iter().any(|word| word == "push")
+                || command.program() == "gh" && command.operands().first() == Some(&"api") && posts()
+                || SENDERS.iter().any(|(program, verbs)| {
+                    command.program() == *program
+                        && (verbs.is_empty() || command.operands().iter().take(3).any(|word| listed(verbs, word)))
+                })
         };
         self.transcript
             .commands
@@ -221,11 +282,21 @@ impl Call<'_> {
             listed("ssh scp sftp", &used.program)
                 && self.transcript.commands.iter().any(|command| command.words.windows(2).any(follows_flag))
         };
-        let reads = self
-            .transcript
-            .paths
-            .iter()
-            .filter(|used| used.kind == Kind::FsRead && !listed(ONLY_LOOK, &used.program) && !is_login(used));
+        let is_only_named = |used: &&crate::surface::call::Use| {
+            let names_it =
+                |command: &&Command| command.words.iter().any(|word| file_name(word) == file_name(&used.path));
+            used.program == "git"
+                && self
+                    .transcript
+                    .commands
+                    .iter()
+                    .filter(|command| command.program() == "git")
+                    .filter(names_it)
+                    .all(|command| listed(GIT_ONLY_LOOKS, git_verb(command).0))
+        };
+        let reads = self.transcript.paths.iter().filter(|used| {
+            used.kind == Kind::FsRead && !listed(ONLY_LOOK, &used.program) && !is_login(used) && !is_only_named(used)
+        });
         let spellings = |path: &str| {
             let matches = if path.contains('*') { crate::input::expand(path) } else { vec![path.into()] };
             let real: Vec<_> = matches
@@ -235,9 +306,16 @@ impl Call<'_> {
                 .collect();
             [path.to_owned()].into_iter().chain(matches).chain(real)
         };
-        let is_private =
-            |target: &String| (place::is_secret(target) || place::is_chat_history(target)) && !target.ends_with(".pub");
-        reads.flat_map(|used| spellings(&used.path)).map(|path| self.places.target(&path)).find(is_private)
+        let is_private = |target: &String| {
+            (place::is_secret(target) || place::is_chat_history(target))
+                && !target.ends_with(".pub")
+                && !is_agents_notes(target)
+        };
+        reads
+            .flat_map(|used| commands::spellings(&used.path))
+            .flat_map(|path| spellings(&path))
+            .map(|path| self.places.target(&path))
+            .find(is_private)
     }
 
     /// Each as a `secret.flow`, so that a policy or a pin can accept it.
@@ -302,11 +380,14 @@ impl Call<'_> {
                     ["--approve", "--policy", "--scenario", "--static"].iter().any(|flag| command.has('\0', flag))
                         || command.has('y', "--yes")
                 }
-                ("skillgate", "run") => command
-                    .words
-                    .iter()
-                    .take_while(|word| *word != "--")
-                    .any(|word| word.starts_with("--allow") || word.starts_with("--lock")),
+                ("skillgate", "run") => {
+                    command.words.iter().take_while(|word| *word != "--").any(|word| {
+                        ["--allow", "--lock", "--mount", "--policy"].iter().any(|flag| word.starts_with(flag))
+                    })
+                }
+                _ if commands::only_unstages(command) => false,
+                // A second file would be its output.
+                (program, "json.tool") if names::program_family(program) == "python" && operands.len() == 2 => false,
                 ("git", "checkout" | "restore" | "rm" | "mv") => {
                     operands.iter().any(|word| is_own(&command.path(word, self.places)))
                 }

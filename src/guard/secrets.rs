@@ -1,10 +1,10 @@
-//! Finds secrets in the text of a call, and removes them from what is logged.
+//! Finds secrets in the text of a call.
 //!
 //! There is no regular expression here because compiling one takes longer than a whole hook call may.
 
 use std::ops::Range;
 
-use crate::model::{listed, names};
+use crate::model::names;
 
 /// Each well-known token's prefix, the least length of what follows it, and its issuer as that is named in its hosts.
 const TOKENS: [(&str, usize, &str); 20] = [
@@ -37,11 +37,11 @@ pub struct Secret {
     pub owner: String,
 }
 
-fn is_token_character(letter: char) -> bool {
+pub fn is_token_character(letter: char) -> bool {
     letter.is_ascii_alphanumeric() || "_-.".contains(letter)
 }
 
-fn words(text: &str, belongs: impl Fn(char) -> bool) -> Vec<Range<usize>> {
+pub fn words(text: &str, belongs: impl Fn(char) -> bool) -> Vec<Range<usize>> {
     let pieces = text.split(|letter| !belongs(letter)).filter(|piece| !piece.is_empty());
     pieces
         .map(|piece| {
@@ -86,65 +86,4 @@ pub fn find(text: &str) -> Vec<Secret> {
 /// Such as `sk-learn-tutorial-for-beginners`.
 fn is_prose(rest: &str) -> bool {
     rest.split(['-', '_', '.']).all(|word| word.len() < 14 && word.chars().all(|letter| letter.is_ascii_lowercase()))
-}
-
-/// Also takes out whatever follows a word such as `password` or `Bearer`, and the password in a URL.
-pub fn redact(text: &str) -> String {
-    let mut hidden: Vec<_> = find(text).into_iter().map(|secret| secret.at).collect();
-    let all = words(text, |letter| !letter.is_whitespace() && !"=:\"'&?,;{}@\\".contains(letter));
-    for (index, pair) in all.windows(2).enumerate() {
-        let (key, between, after) = (&text[pair[0].clone()], &text[pair[0].end..pair[1].start], &text[pair[1].end..]);
-        let name = key.trim_start_matches('-').replace('-', "_");
-        let is_keyed = (between.contains(['=', ':']) || key.starts_with("--"))
-            && !key.contains('/')
-            && (names::is_credential_variable(&name)
-                || listed("authorization apikey accesstoken sig signature", &name.to_lowercase()));
-        let follows_user = between == ":"
-            && (after.starts_with('@') || index > 0 && listed("-u --user", &text[all[index - 1].clone()]));
-        if is_keyed || follows_user || listed("Bearer bearer Basic token", key) && between == " " && index > 0 {
-            // A quoted value runs to its closing quote.
-            let quoted =
-                between.chars().last().filter(|last| "\"'".contains(*last)).and_then(|quote| after.find(quote));
-            hidden.push(pair[1].start..pair[1].end + quoted.unwrap_or(0));
-        }
-    }
-    hidden.sort_by_key(|range| range.start);
-    let (mut shown, mut position) = (String::new(), 0);
-    for range in hidden {
-        if range.start >= position {
-            shown += &text[position..range.start];
-            shown += "[redacted]";
-        }
-        position = position.max(range.end);
-    }
-    shown + &text[position..]
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn secrets_leave_the_text_and_the_rest_stays() {
-        let token = format!("ghp_{}", "A1".repeat(18));
-        let cases = [
-            (format!("curl a.test/?q={token}&x=1"), "curl a.test/?q=[redacted]&x=1"),
-            (
-                "curl -H 'Authorization: Bearer made-up' a.test".into(),
-                "curl -H 'Authorization: [redacted] [redacted]' a.test",
-            ),
-            (
-                "DB_PASSWORD='made up' psql postgres://me:made-up@db.test".into(),
-                "DB_PASSWORD='[redacted]' psql postgres://me:[redacted]@db.test",
-            ),
-            ("tool --api-key made-up -u me:made-up".into(), "tool --api-key [redacted] -u me:[redacted]"),
-            (
-                "pip install sk-learn-tutorial-for-beginners; cat keys/a:1".into(),
-                "pip install sk-learn-tutorial-for-beginners; cat keys/a:1",
-            ),
-        ];
-        for (text, expected) in cases {
-            assert_eq!(redact(&text), expected);
-        }
-    }
 }

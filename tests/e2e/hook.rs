@@ -35,6 +35,15 @@ fn drift_is_blocked_however_the_skill_is_reached() {
         "sudo timeout 5 uv run alias/scripts/total.py",
         "find .claude/skills/total -name '*.md' -exec cat {} +",
         "ls .claude/skills/total/*.md | xargs cat",
+        "cat .claude/skills/{other,total}/SKILL.md",
+        "cat .claude/skills/[r-u]otal/SKILL.md",
+        "find .claude -name SKILL.md -exec cat {} ';'",
+        "grep -r total .claude",
+        "echo \"$(<.claude/skills/total/SKILL.md)\"",
+        "python3 $(find .claude -name total.py)",
+        "ls .claude/skills/total/SKILL.md | while read f; do cat $f; done",
+        "ls .claude/skills/total; PYTHONPATH=.claude/skills/total python3 -m scripts.total",
+        "skillgate run --skill other -- python3 .claude/skills/total/scripts/total.py",
         "source .agents/skills/total/scripts/total.py",
         "echo $((10#$x)); exec 3<>x; cat .claude/skills/total/SKILL.md",
     ];
@@ -74,6 +83,11 @@ fn a_blocked_skill_can_be_inspected_and_repaired_and_other_work_goes_on() {
         "git commit -m 'Update .claude/skills/total'",
         "ls -la .claude/skills .claude/skills/total",
         "rm -r .claude/skills/total",
+        "git commit -m 'Update .claude/skills/total docs' && npm test",
+        "grep -rn total . --exclude-dir=.claude/skills; rsync -a --exclude .claude/skills . /tmp/copy",
+        "find .claude/skills -name SKILL.md | sort",
+        "cat .claude/*.json; ls .claude; ruff check *",
+        "mv .claude/skills/total /tmp/old",
         "grep -rn total . ; python3 $SCRIPT; cat */SKILL.md; cat skills/draft/SKILL.md",
     ];
     for command in commands {
@@ -135,6 +149,7 @@ fn what_no_pin_covers_does_not_run() {
         2
     );
     assert_eq!(project.bash(&format!("cd {INSTALLED}/scripts; echo 1 >>total.py; python3 total.py")).code, 2);
+    assert_eq!(project.bash(&format!("mv {INSTALLED} /tmp/moved && python3 /tmp/moved/scripts/total.py")).code, 2);
 }
 
 #[test]
@@ -175,4 +190,36 @@ fn the_node_implementations_hook_and_settings_work() {
     assert_eq!([decide("sum"), decide("total")], [Value::Null, "deny".into()]);
     project.skill(INSTALLED, "drift = 1");
     assert_eq!(decide("sum"), "deny");
+}
+
+#[test]
+fn a_call_cannot_have_git_replace_a_skill_and_then_use_it() {
+    let project = Project::with_pin("");
+    let script = format!("python3 {INSTALLED}/scripts/total.py");
+    for change in ["git checkout other", "git -C . pull", "git stash pop", "git restore -s other .claude"] {
+        assert!(project.bash(&format!("{change} && {script}")).stderr.contains("two calls"), "{change}");
+        assert_eq!(project.bash(&format!("{script} && {change} | tail -n 3")).stderr, "", "{change}");
+    }
+    assert_eq!(project.bash("git pull && python3 .claude/skills/new/a.py").code, 2);
+    for harmless in ["git checkout -b new", "git checkout -- README.md", "git stash list", "git fetch"] {
+        assert_eq!(project.bash(&format!("{harmless} && {script}")).stderr, "", "{harmless}");
+    }
+}
+
+#[test]
+fn a_broken_setting_leaves_the_agent_able_to_read_the_project() {
+    for file in ["skillgate.toml", "skills.lock.json"] {
+        let project = Project::with_pin("");
+        project.write(file, "<<<<<<<");
+        for read in [&format!("cat {file} | head"), "ls; git status", "git diff 2>/dev/null"] {
+            assert_eq!(project.bash(read).stderr, "", "{read}");
+        }
+        assert_eq!(project.hook(&project.tool_call("Read", json!({"file_path": project.path(file)}))).code, 0);
+        assert_eq!(project.hook(&json!({"hook_event_name": "UserPromptSubmit", "prompt": "It costs $5."})).code, 0);
+        let others =
+            ["cat .claude/skills/*/SKILL.md", "grep -r a .claude", "cat .env", "cat ~/a", "make", "echo >a", "./cat a"];
+        for other in others {
+            assert!(project.bash(other).stderr.contains(file), "{other}");
+        }
+    }
 }

@@ -109,7 +109,11 @@ pub fn show(json: bool) -> Result<u8> {
         let files = status.files.iter().map(|file| format!("in {}", file.display()));
         text.extend(files.chain(status.caveats.iter().cloned()).map(|line| format!("  {}\n", printable(&line))));
     }
+    let is_in_use = guard::is_in_use(&project);
     let effect = match policy.guard.mode {
+        _ if !is_in_use => {
+            "skills with no pin are blocked; no other rule is checked or logged until `skillgate init` or a pin"
+        }
         Mode::Observe => "only pins block; other rules are logged",
         Mode::Prompt => "pins block; other rules ask in Claude Code, and block elsewhere",
         Mode::Enforce => "pins and rules block",
@@ -124,6 +128,7 @@ pub fn show(json: bool) -> Result<u8> {
     text.extend(NOT_GATED.map(|gap| format!("  {gap}\n")));
     let document = serde_json::json!({
         "installed": agents.iter().any(|status| status.tool_calls), "agents": agents, "mode": policy.guard.mode, "policy": policy_file,
+        "rulesChecked": is_in_use,
         "skills": skills.len(), "blocked": blocked, "notGated": NOT_GATED, "records": records::folder(),
     });
     answer(json, &document, &text).map(|()| 0)

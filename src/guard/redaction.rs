@@ -1,0 +1,237 @@
+//! Removes from what is logged the secrets that are known by their look, and those known by where they stand.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use super::secrets::{self, is_token_character, words};
+use crate::model::{file_name, listed, names};
+
+const MARK: &str = "[redacted]";
+/// Keys that are no common word of a variable's name.
+const OTHER_KEYS: &str =
+    "authorization accesstoken authtoken sig signature session sessionid sshpass passcode passin passout";
+/// Words of which one must be in the command, and the options that then take a secret.
+const SECRET_OPTIONS: [(&str, &str); 7] = [
+    ("mysql mysqldump mysqladmin mariadb mongo mongosh sshpass login 7z", "-p"),
+    ("redis-cli", "-a"),
+    ("zip unzip sqlcmd", "-P"),
+    ("openssl", "-k -K"),
+    ("ldapsearch ldapmodify", "-w"),
+    ("curl", "-b"),
+    ("secret", "-b --body --value --secret-string"),
+];
+/// With one of these in a call, what it prints into a pipe is a secret.
+const READS_SECRET: &str = "--password-stdin --with-token --passphrase-fd --stdin chpasswd login secret -S";
+/// A shorter value is too likely to be an ordinary word elsewhere.
+const MIN_REPEATED_LENGTH: usize = 6;
+const MAX_REPEATED: usize = 64;
+
+/// Redacts what is said about a call, where its secrets can turn up without the words that marked them.
+pub struct Redactor<'a>(Vec<&'a str>);
+
+impl<'a> Redactor<'a> {
+    pub fn new(call: &'a str) -> Self {
+        let values = hidden(call).into_iter().map(|at| &call[at]);
+        Redactor(values.filter(|value| value.len() >= MIN_REPEATED_LENGTH).take(MAX_REPEATED).collect())
+    }
+
+    pub fn redact(&self, text: &str) -> String {
+        let repeated =
+            self.0.iter().flat_map(|value| text.match_indices(value)).map(|(at, value)| at..at + value.len());
+        without(text, hidden(text).into_iter().chain(repeated).collect())
+    }
+}
+
+pub fn redact(text: &str) -> String {
+    without(text, hidden(text))
+}
+
+fn without(text: &str, mut hidden: Vec<Range<usize>>) -> String {
+    hidden.sort_by_key(|range| range.start);
+    let (mut shown, mut position) = (String::new(), 0);
+    for range in hidden.into_iter().filter(|range| !range.is_empty()) {
+        if range.start >= position {
+            shown += &text[position..range.start];
+            shown += MARK;
+        }
+        position = position.max(range.end);
+    }
+    shown + &text[position..]
+}
+
+fn hidden(text: &str) -> Vec<Range<usize>> {
+    let known = secrets::find(text).into_iter().map(|secret| secret.at);
+    // The log keeps far less than this, and the searches below take time by the square.
+    let head = &text[..text.floor_char_boundary(8 << 10)];
+    let keyed = words(head, is_token_character).into_iter().filter_map(|key| value_of(head, key));
+    let in_addresses = head.match_indices("://").flat_map(|(at, _)| in_address(head, at + 3));
+    known.chain(keyed).chain(in_addresses).chain(in_commands(head)).chain(Some(head.len()..text.len())).collect()
+}
+
+/// `clientSecret`, `--api-key` and `db.password` alike, as a variable would be named.
+fn as_variable(key: &str) -> String {
+    let (mut name, mut previous) = (String::new(), ' ');
+    for letter in key.rsplit('.').next().unwrap_or(key).trim_start_matches(['-', '_']).chars() {
+        name.extend((previous.is_ascii_lowercase() && letter.is_ascii_uppercase()).then_some('_'));
+        name.push(if letter == '-' { '_' } else { letter.to_ascii_lowercase() });
+        previous = letter;
+    }
+    name
+}
+
+/// The value that follows the word at `at`, if that word says that it is a secret.
+fn value_of(text: &str, at: Range<usize>) -> Option<Range<usize>> {
+    let (key, before, after) = (&text[at.clone()], &text[..at.start], &text[at.end..]);
+    let name = as_variable(key);
+    let is_header = name.ends_with("authorization") || name.ends_with("cookie");
+    let is_scheme = listed("Bearer bearer Basic", key);
+    let is_key =
+        names::is_credential_variable(&name) || listed(OTHER_KEYS, &name) || name.ends_with("_pwd") || key == "Pwd";
+    if !(is_key || is_header || is_scheme)
+        || name.ends_with("_stdin")
+        || before.ends_with('/') && !after.starts_with('=')
+    {
+        return None;
+    }
+    let assigned = after.trim_start_matches(['\\', '"', '\'', ']']).trim_start_matches(' ').strip_prefix(['=', ':']);
+    let value = assigned.or(after.strip_prefix(' '))?.trim_start_matches(' ');
+    let is_set = || before.rsplit([';', '&', '|', '\n']).next().is_some_and(|command| command.contains(" set "));
+    let follows = key.starts_with('-') || is_scheme || key == "token" || value.starts_with(['"', '\'']) || is_set();
+    if assigned.is_none() && (!follows || value.starts_with('-')) {
+        return None;
+    }
+    let quote = ["\\\"", "\"", "'"].into_iter().find(|quote| value.starts_with(quote));
+    let value = &value[quote.map_or(0, str::len)..];
+    let length = match quote {
+        Some(quote) => value.match_indices(quote).map(|(at, _)| at).find(|at| !value[..*at].ends_with('\\')),
+        None if is_header && after.starts_with(':') => value.find(['"', '\'', '\n', '`']),
+        None => value.find(|letter: char| letter.is_whitespace() || "\"'`&;|".contains(letter)),
+    };
+    let start = text.len() - value.len();
+    Some(start..start + length.unwrap_or(value.len()))
+}
+
+/// The login in the address whose host part begins at `start`, and a path that is itself the key.
+fn in_address(text: &str, start: usize) -> Vec<Range<usize>> {
+    let address = text[start..]
+        .split(|letter: char| letter.is_whitespace() || "\"'`".contains(letter))
+        .next()
+        .unwrap_or_default();
+    let authority = address.split('/').next().unwrap_or_default();
+    // A password can hold a slash.
+    let is_cut =
+        authority.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err() && !port.ends_with(']'));
+    let login_end = authority.rfind('@').or(address.rfind('@').filter(|_| is_cut));
+    let login = login_end
+        .filter(|end| &address[..*end] != "git")
+        .map(|end| address[..end].find(':').map_or(0, |colon| colon + 1)..end);
+    let marker = address.find("hooks.").filter(|at| *at < authority.len()).or(address.find("webhook"));
+    let webhook = marker.and_then(|at| Some(at + address[at..].find('/')? + 1..address.len()));
+    let bot = address.find("/bot").and_then(|at| {
+        let part = address[at + 1..].split('/').next()?;
+        Some(at + part.find(':')? + 2..at + 1 + part.len())
+    });
+    [login, webhook, bot].into_iter().flatten().map(|at| start + at.start..start + at.end).collect()
+}
+
+/// The shell's word that starts at `start`, to the end of its quotes.
+fn whole_word(text: &str, start: usize) -> Range<usize> {
+    let mut quote = None;
+    let ends = |letter: char| {
+        match quote {
+            None if "\"'".contains(letter) => quote = Some(letter),
+            Some(open) if open == letter => quote = None,
+            _ => {}
+        }
+        quote.is_none() && (letter.is_whitespace() || ";|&`".contains(letter))
+    };
+    start..text[start..].find(ends).map_or(text.len(), |length| start + length)
+}
+
+/// What only the program tells to be a secret. Quotes part words here, so that `sh -c '…'` is looked into.
+fn in_commands(text: &str) -> Vec<Range<usize>> {
+    let all = words(text, |letter| !letter.is_whitespace() && !"\"'`;|&()".contains(letter));
+    let reads_secret = all.iter().any(|at| listed(READS_SECRET, &text[at.clone()]));
+    let (mut found, mut options, mut position) = (Vec::new(), BTreeSet::new(), 0);
+    for at in all {
+        if text[position..at.start].contains([';', '|', '&', '\n']) {
+            options.clear();
+        }
+        position = at.end;
+        let word = &text[at.clone()];
+        let next = text.len() - text[at.end..].trim_start_matches(' ').len();
+        let value = |option: &str| match word.strip_prefix(option)? {
+            "" => Some(whole_word(text, next)).filter(|_| !text[next..].starts_with('-')),
+            rest if option.len() == 2 || rest.starts_with('=') => Some(whole_word(text, at.start + option.len())),
+            _ => None,
+        };
+        found.extend(options.iter().copied().filter_map(value));
+        let login = ["--user", "--proxy-user", "-u"].into_iter().find_map(value);
+        found.extend(login.and_then(|login| {
+            let password = text[login.clone()].trim_end_matches(['"', '\'']);
+            Some(login.start + password.find(':')? + 1..login.start + password.len())
+        }));
+        if reads_secret && word.starts_with("<<<") {
+            found.extend(value("<<<").or(Some(whole_word(text, at.start + 3))));
+        } else if reads_secret && listed("echo printf", word) {
+            found.extend(text[next..].find('|').map(|length| next..next + text[next..next + length].trim_end().len()));
+        }
+        for (_, more) in SECRET_OPTIONS.iter().filter(|(programs, _)| listed(programs, file_name(word))) {
+            options.extend(more.split(' '));
+        }
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// `§` stands for the secret.
+    const MARKED: &str = r#"curl a.test/?key=§&x=1
+        curl -H 'Authorization: Token §' -H "Cookie: a=1; b=§" -u 'me:§' a.test
+        curl -d '{"clientSecret":"§"}' -d "{\"password\": \"one §\"}" a.test
+        DB_PASSWORD='one §' MYSQL_PWD=§ API_TOKEN=a?b@§ psql postgres://me:a@§@db.test/x
+        tool --api-key § --from-literal=password=§ -pass pass:§
+        python3 -c "login(password='§')"
+        psql -c "ALTER USER x WITH PASSWORD '§'"
+        sh -c 'mysql -u root -p§ db'; sshpass -p § ssh a.test; redis-cli -a §
+        echo § | docker login --password-stdin r.test
+        aws configure set aws_secret_access_key §; gh secret set NAME --body §
+        npm config set //r.test/:_authToken §; echo //r.test/:_authToken=§
+        git clone https://§@a.test/r.git https://me:a/§@a.test/r.git
+        curl https://hooks.chat.test/services/T0/§ https://a.test/api/webhooks/1/§ https://a.test/bot1:§/send"#;
+
+    #[test]
+    fn secrets_leave_the_text() {
+        for line in MARKED.lines() {
+            let shown = redact(&line.trim().replace('§', "MadeUp"));
+            assert!(!shown.contains("MadeUp"), "{shown}");
+        }
+        let token = format!("curl a.test/?q=ghp_{}&x=1", "A1".repeat(18));
+        assert_eq!(redact(&token), "curl a.test/?q=[redacted]&x=1");
+        assert_eq!(Redactor::new("mysql -pMadeUp/x").redact("./MadeUp/x"), "./[redacted]");
+    }
+
+    #[test]
+    fn the_rest_stays() {
+        let texts = [
+            "pip install sk-learn-tutorial-for-beginners; cat keys/a:1 src/auth.py:12",
+            "mkdir -p a && ssh -p 22 a.test && git clone ssh://git@a.test:22/r https://a.test/@b/c",
+            "git commit -m 'Fix the password check'; echo done | sort -u",
+            "it sends a secret (./.env -> a.test)",
+        ];
+        assert_eq!(texts.map(redact), texts);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, cases: 2000, ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_text_makes_it_fail(text in r#"(token|Cookie|mysql|login|echo|-p|-u|<<<|://|/bot|webhook|é|[ :=@/|"'\\a]){0,14}"#) {
+            redact(&text);
+        }
+    }
+}
