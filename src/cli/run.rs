@@ -2,24 +2,26 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use serde_json::json;
 
 use super::arguments::{PolicyFlag, RunnerFlags};
-use super::console_io::{Progress, answer, inform};
+use super::console_io::{Progress, answer, complain, inform, warn};
 use super::model_flags::ModelFlags;
 use super::pins::{LockFlag, describe_drift, existing_pin, refuse_drift};
-use crate::confined::{Grants, Work};
+use crate::confined::{self, Grants, Work};
 use crate::exercise::subject::Subject;
 use crate::exercise::watched::Watched;
 use crate::exercise::{Version, scenario, scripted};
+use crate::guard::{self, Chosen};
 use crate::lock::Pin;
+use crate::lock::file::LockPath;
 use crate::model::text::{command_line, printable};
-use crate::model::{Pattern, Status};
+use crate::model::{Kind, Pattern, Status};
 use crate::report::{self, out_folder};
 use crate::review::{Options, Reviewer};
-use crate::skill::folder;
+use crate::skill::{declared, folder};
 
 /// What `run -- COMMAND` exits with when the fault is not the command's, as `env` and `docker run` do.
 pub const NOT_RUN: u8 = 125;
@@ -27,6 +29,9 @@ const MAX_REFUSALS_SHOWN: usize = 20;
 
 /// Run a command with a pinned skill, confined to the project and to what was accepted
 #[derive(Args)]
+#[command(
+    override_usage = "skillgate run [OPTIONS] --skill <DIR> -- <COMMAND>...\n       skillgate run [OPTIONS] --skill <DIR> --scenario <FILE>"
+)]
 #[command(after_help = "\
 With a COMMAND, the exit code is the command's, or 125 if skillgate refuses or fails.
 
@@ -48,7 +53,8 @@ pub struct Run {
     /// A new or empty folder for the scenario's evidence [default: one under $XDG_STATE_HOME/skillgate]
     #[arg(long, value_name = "DIR", conflicts_with = "command")]
     out: Option<PathBuf>,
-    #[arg(last = true)]
+    /// What to run, after `--`
+    #[arg(trailing_var_arg = true)]
     command: Vec<String>,
     #[command(flatten)]
     policy: PolicyFlag,
@@ -68,8 +74,23 @@ impl Run {
 
     /// Stdout is the command's, so all that we have to say goes to stderr.
     fn run_command(self, json: bool) -> Result<u8> {
-        let (skill, lock) = (folder::freeze(&self.skill)?, self.lock.open()?);
-        let (name, mut pin) = existing_pin(&lock, self.name.as_deref(), &skill)?;
+        if std::env::args_os().rev().nth(self.command.len()).is_none_or(|word| word != "--") {
+            let (skill, command) = (self.skill.to_string_lossy(), command_line(&self.command));
+            complain(&anyhow!(
+                "the command must follow `--`: skillgate run --skill {} -- {command}",
+                command_line(&[&skill])
+            ));
+            return Ok(NOT_RUN);
+        }
+        let (skill, lock) = (folder::freeze(&self.skill)?, LockPath::locate(self.lock.lock.as_deref())?);
+        let (skill, (name, mut pin)) = match confined::matching_pin(&lock, self.name.as_deref(), &skill) {
+            Some(found) => (skill, found),
+            None => {
+                let found = existing_pin(&self.lock.open()?, self.name.as_deref(), &skill)?;
+                // Opening the lockfile may have finished an update that was cut short.
+                (if found.1.sha256 == skill.digest { skill } else { folder::freeze(&self.skill)? }, found)
+            }
+        };
         if skill.digest != pin.sha256 {
             let differences = describe_drift(&pin, &skill).1;
             bail!(
@@ -83,13 +104,20 @@ impl Run {
             pin = Pin::new(&skill, &Subject::read(None, &skill).new_reading.surface, &pin.basis);
         }
         let here = std::env::current_dir()?;
-        let is_too_wide =
-            |folder: &PathBuf| std::env::home_dir().is_some_and(|home| home == *folder) || folder.parent().is_none();
+        let chosen = Chosen { lock: Some(lock.file.clone()), policy: self.policy.locate() };
+        if let Some(reason) = guard::blocked_in_command(&self.command, &here, &self.skill, &chosen)?.first() {
+            bail!("the command uses another skill, and {reason}");
+        }
+        if self.allow.iter().any(|pattern| pattern.0.kind == Kind::NetListen) {
+            warn("net.listen opens no port of this machine; only the run itself can connect to its servers");
+        }
+        let declared = [declared::read(&skill).0, pin.declared].concat();
         let work = Work {
             skill: &skill,
-            project: Some(lock.project()).filter(|folder| !is_too_wide(folder)).unwrap_or(here),
-            settings: self.policy.locate().into_iter().chain([lock.file]).collect(),
-            grants: Grants::new(&name, &pin.surface, self.allow, self.policy.load(&[self.skill])?),
+            project: confined::project(lock.project(), here),
+            settings: chosen.policy.into_iter().chain([lock.file]).collect(),
+            grants: Grants::new(&name, &pin.surface, self.allow, self.policy.load(&[self.skill])?)
+                .narrowed_to(&declared),
             options: self.runner.options(&[])?,
             command: self.command,
         };

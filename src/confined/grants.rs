@@ -1,5 +1,6 @@
 //! What a confined run is given: the accepted surface and the caller's additions, less what the policy denies.
 
+use crate::model::declaration::Declaration;
 use crate::model::pattern::{endpoint_matches, is_within, split_endpoint};
 use crate::model::{Effect, Kind, Pattern, names, place};
 use crate::policy::Policy;
@@ -15,6 +16,17 @@ impl Grants {
     pub fn new(skill: &str, surface: &[String], added: Vec<Pattern>, policy: Policy) -> Self {
         let accepted = surface.iter().filter_map(|text| text.parse().ok()).filter(Effect::is_definite).collect();
         Grants { accepted, added, policy, skill: skill.into() }
+    }
+
+    /// Drops what was accepted and the skill does not declare. Programs are not confined by name, so they stay.
+    pub fn narrowed_to(mut self, declared: &[Declaration]) -> Self {
+        self.accepted.retain(|effect| effect.kind == Kind::ProcExec || declared.iter().all(|one| one.permits(effect)));
+        self
+    }
+
+    /// Whether the caller asks to write `target` or something beneath it, by name.
+    pub fn caller_writes_in(&self, target: &str) -> bool {
+        self.added.iter().any(|Pattern(effect)| effect.kind == Kind::FsWrite && is_within(&effect.target, target))
     }
 
     pub fn denial(&self, kind: Kind, target: &str) -> Option<&Pattern> {

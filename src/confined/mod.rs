@@ -1,12 +1,16 @@
 //! Real work with a pinned skill: the project and the accepted surface, and nothing else.
 
+mod git;
 mod grants;
 mod network;
+mod pin;
 mod refusals;
+mod secrets;
 mod view;
 mod world;
 
-use std::path::PathBuf;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -14,11 +18,12 @@ use skillgate_runner::{CgroupUse, Ending, Limits, Plan, Runner};
 
 pub use self::grants::Grants;
 use self::network::Hosts;
+pub use self::pin::matching_pin;
 pub use self::refusals::Refusal;
 use self::view::View;
 use crate::model::Kind;
 use crate::model::place::Places;
-use crate::observe::{RunnerOptions, SEE_DOCTOR, System, own_binary};
+use crate::observe::{RunnerOptions, SEE_DOCTOR, own_binary};
 use crate::skill::Skill;
 
 pub struct Work<'a> {
@@ -37,6 +42,20 @@ pub struct Done {
     pub refusals: Vec<Refusal>,
 }
 
+/// The folder that a run works in: that of the lockfile, or a worktree of git that lies inside it.
+pub fn project(of_lockfile: PathBuf, here: PathBuf) -> PathBuf {
+    let worktree =
+        git::Repository::around(&here).filter(|found| found.is_linked() && found.top.starts_with(&of_lockfile));
+    let project = worktree.map_or(of_lockfile, |found| found.top);
+    let is_too_wide = std::env::home_dir().is_some_and(|home| home == project) || project.parent().is_none();
+    if is_too_wide { here } else { project }
+}
+
+/// Scratch space is mounted at the home folder's path, which takes a folder or nothing.
+fn can_be_home(path: &Path) -> bool {
+    path.metadata().map_or_else(|error| error.kind() == ErrorKind::NotFound, |data| data.is_dir())
+}
+
 impl Work<'_> {
     pub fn run(self) -> Result<Done> {
         ensure!(
@@ -47,20 +66,23 @@ impl Work<'_> {
         let places = Places {
             skill: self.skill.folder.clone().and_then(text).context("the skill's path is not UTF-8")?,
             workspace: text(self.project).context("the project's path is not UTF-8")?,
-            home: std::env::home_dir().and_then(text).filter(|home| home.len() > 1).unwrap_or("/home/agent".into()),
+            home: std::env::home_dir()
+                .filter(|home| can_be_home(home))
+                .and_then(text)
+                .filter(|home| home.len() > 1)
+                .unwrap_or("/home/agent".into()),
         };
         let working_folder = std::env::current_dir().ok().and_then(text).context("cannot read the working folder")?;
         ensure!(places.workspace != "/", "the project would be the whole machine; run this from a project's folder");
 
         let programs: Vec<_> = self.command.iter().take(1).cloned().chain(self.grants.names(Kind::ProcExec)).collect();
-        let mut system = System::discover(&self.options.mounts, &programs)?;
-        system.leave_out(&[&places.workspace, &places.skill]);
         let settings: Vec<_> = self.settings.into_iter().filter_map(text).collect();
-        let view = View::build(&places, &self.grants, self.skill, &settings, &self.command)?;
+        let view = View::build(&places, &self.grants, self.skill, &settings, &self.options.mounts, &self.command)?;
+        let system = world::system(&self.options.mounts, programs, &view, &places)?;
         let (root, binds) = world::root(&system, &view, &places);
         let plan = Plan {
             environment: world::environment(&system, &self.grants, &places, &working_folder),
-            command: self.command,
+            command: self.command.clone(),
             areas: view.areas.clone(),
             live: Some(view.live.clone()),
             limits: self.options.limit(Limits::generous()),
@@ -85,6 +107,10 @@ impl Work<'_> {
         };
         let account =
             refusals::Account { outcome: &outcome, view: &view, places: &places, system: &system, hosts: &hosts };
-        Ok(Done { code, refusals: account.settle() })
+        let mut refusals = account.settle();
+        if code != 0 {
+            refusals.extend(account.withheld_variables(self.skill, &self.command));
+        }
+        Ok(Done { code, refusals })
     }
 }

@@ -2,17 +2,19 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::net::IpAddr;
 use std::path::Path;
 
 use nix::libc::{EACCES, EBUSY, ENOENT, EROFS};
 use serde::Serialize;
-use skillgate_runner::{Action, Address, Change, Ending, Event, Node, Outcome, Source, Tree};
+use skillgate_runner::{Action, Address, Change, Ending, Event, Limit, Node, Outcome, Source, Tree};
 
-use super::network::{Hosts, Refused, is_local};
+use super::network::{Hosts, Refused};
 use super::view::View;
 use crate::model::place::{self, Places, Root};
-use crate::model::{Effect, Kind, file_name, folder_of};
-use crate::observe::{EPHEMERAL_PORTS, System, housekeeping};
+use crate::model::{Effect, Kind, file_name, folder_of, names};
+use crate::observe::{EPHEMERAL_PORTS, System, find_on_host, housekeeping};
+use crate::skill::Skill;
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Refusal {
@@ -40,10 +42,69 @@ impl Account<'_> {
         refusals.extend(self.outcome.events.iter().filter_map(|event| self.of_event(event)));
         refusals.extend(self.hosts.refused().into_iter().filter_map(|refused| self.of_connection(refused)));
         refusals.extend(self.view.absent.iter().filter_map(|path| self.of_new_setting(path)));
-        refusals.extend(
-            self.outcome.limits_hit.iter().map(|limit| plain(format!("it reached a limit: {limit:?}").to_lowercase())),
-        );
+        refusals.extend(self.outcome.events.iter().filter_map(|event| self.of_missing_program(event)));
+        refusals.extend(self.servers().filter_map(|port| self.of_server(port)));
+        refusals.extend(self.outcome.limits_hit.iter().map(|limit| {
+            plain(match limit {
+                Limit::Lingering => {
+                    "leaving a process running; it was stopped when the command had ended, so `wait` for it".into()
+                }
+                _ => format!("it reached a limit: {limit:?}").to_lowercase(),
+            })
+        }));
         refusals.into_iter().collect()
+    }
+
+    /// Reading a variable takes no system call, so these are the caller's that the skill or the command mentions.
+    pub fn withheld_variables(&self, skill: &Skill, command: &[String]) -> Vec<Refusal> {
+        let is_withheld = |name: &String| {
+            name.len() > 2
+                && !name.contains(char::is_lowercase)
+                && !names::is_ambient_variable(name)
+                && !self.hosts.grants.has_variable(name)
+        };
+        let withheld: BTreeSet<_> =
+            std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(is_withheld).collect();
+        let files: Vec<_> = skill.files.keys().filter_map(|path| skill.text(path)).collect();
+        let texts = files.iter().map(AsRef::as_ref).chain(command.iter().map(String::as_str));
+        let words =
+            texts.flat_map(|text: &str| text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_'));
+        let mentioned: BTreeSet<_> = words.filter(|word| withheld.contains(*word)).collect();
+        let refusal =
+            |name| self.liftable(format!("the variable {name}, which it may need"), Effect::new(Kind::EnvRead, name));
+        mentioned.into_iter().map(refusal).collect()
+    }
+
+    /// A program that a failed command searched for, and that only the caller's `PATH` has.
+    fn of_missing_program(&self, event: &Event) -> Option<Refusal> {
+        let (Action::File { path, .. } | Action::Exec { path, .. }) = &event.action else { return None };
+        let name = file_name(path);
+        let is_missing = event.errno == Some(ENOENT)
+            && self.outcome.ending != Ending::Exited(0)
+            && self.system.search_path.iter().any(|folder| folder == folder_of(path))
+            && self.system.locate(name).is_none();
+        let found = is_missing.then(|| find_on_host(name)).flatten()?;
+        Some(
+            self.liftable(
+                format!("starting {}", self.places.target(found.to_str()?)),
+                Effect::new(Kind::ProcExec, name),
+            ),
+        )
+    }
+
+    /// The ports that the run listened on; 0 for one that the kernel chose.
+    fn servers(&self) -> impl Iterator<Item = u16> {
+        self.outcome.events.iter().filter_map(|event| match event.action {
+            Action::Listen { address: Address::Inet(own) } => Some(own.port()),
+            _ => None,
+        })
+    }
+
+    /// A server that the run did not use itself was meant for someone outside.
+    fn of_server(&self, port: u16) -> Option<Refusal> {
+        let is_client = |event: &Event| matches!(event.action, Action::Connect { address: Address::Inet(to), .. } if to.port() == port);
+        (port != 0 && !self.outcome.events.iter().any(is_client))
+            .then(|| plain(format!("serving port {port} to this machine; only the run itself can connect to it")))
     }
 
     fn liftable(&self, what: String, effect: Effect) -> Refusal {
@@ -110,8 +171,14 @@ impl Account<'_> {
             _ => false,
         };
         // What a tool looks for by habit matters only if the command failed for the lack of it.
-        let is_habit =
-            || housekeeping::is_file_habit(&self.outcome.processes[event.process], self.system, access, &target);
+        let process = &self.outcome.processes[event.process];
+        let is_habit = || {
+            // Git tries to remove each folder above a file of its own that it has removed.
+            housekeeping::is_file_habit(process, self.system, access, &target)
+                || housekeeping::tool(process, self.system) == Some("git")
+                    && Path::new(path).is_dir()
+                    && path.split('/').any(|part| part == ".git")
+        };
         if !is_refused || housekeeping::is_landmark(path) || self.outcome.ending == Ending::Exited(0) && is_habit() {
             return None;
         }
@@ -123,16 +190,16 @@ impl Account<'_> {
     }
 
     fn of_connection(&self, refused: Refused) -> Option<Refusal> {
-        let has_server =
-            |event: &Event| matches!(event.action, Action::Listen { address: Address::Inet(own) } if own.port() == 0);
+        // A client that waits for the run's own server to start is turned away until it has.
+        let is_own = |host: &str, port: u16| {
+            (names::is_loopback(host)
+                || host.parse().is_ok_and(|address: IpAddr| address.is_loopback() || address.is_unspecified()))
+                && self.servers().any(|own| own == port || own == 0 && EPHEMERAL_PORTS.contains(&port))
+        };
         let (what, endpoint) = match refused {
-            Refused::Host { host, port } => {
-                let is_near = host.parse().is_ok_and(is_local);
-                if is_near && EPHEMERAL_PORTS.contains(&port) && self.outcome.events.iter().any(has_server) {
-                    return None;
-                }
-                (format!("connecting to {host}:{port}"), format!("{host}:{port}"))
-            }
+            Refused::Host { host, port } if is_own(&host, port) => return None,
+            Refused::Address { host, address } if is_own(&host, address.port()) => return None,
+            Refused::Host { host, port } => (format!("connecting to {host}:{port}"), format!("{host}:{port}")),
             Refused::Address { host, address } => {
                 (format!("connecting to {host}, which is the local address {address}"), address.to_string())
             }

@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 use std::fs::{self, FileType};
 use std::os::unix::fs::FileTypeExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use skillgate_runner::{Area, Live, Mount, Node, Source, Tree, Writable};
 
 use super::Grants;
+use super::git::{self, Repository};
+use super::secrets::{Examiner, is_plain_source, is_private, looks_private};
 use crate::input::expand;
 use crate::model::pattern::is_within;
 use crate::model::place::{self, Places, Root};
@@ -18,8 +20,6 @@ use crate::skill::Skill;
 /// Other people's code and build output, which can be huge, are not searched for secrets.
 const UNSEARCHED: &str = "node_modules site-packages __pycache__ .tox .mypy_cache";
 const MAX_SEARCHED: usize = 2_000_000;
-/// In `.git`, these decide what git runs. `commondir` would send it to another folder for them.
-const GIT_SETTINGS: [&str; 4] = ["hooks", "config", "config.worktree", "commondir"];
 /// Tools expect to be able to write here. What they write is gone after the run.
 const SCRATCH_IN_HOME: [&str; 3] = [".cache", ".npm", ".config/matplotlib"];
 
@@ -28,21 +28,22 @@ pub struct View {
     pub live: Live,
     /// Protected paths that do not exist, and that no mount can therefore cover.
     pub absent: Vec<String>,
+    /// The virtual environments of Python that are in sight.
+    pub environments: Vec<PathBuf>,
 }
 
 struct Builder<'a> {
     view: View,
     places: &'a Places,
     grants: &'a Grants,
+    examiner: Examiner,
     searched: usize,
+    /// The search is beneath a folder with a name such as `credentials`.
+    is_in_private_folder: bool,
 }
 
 fn real_path(path: &str) -> Option<String> {
     fs::canonicalize(path).ok()?.into_os_string().into_string().ok()
-}
-
-fn is_private(target: &str) -> bool {
-    place::is_secret(target) || place::is_chat_history(target)
 }
 
 fn is_obeyed(target: &str) -> bool {
@@ -56,6 +57,7 @@ impl View {
         grants: &Grants,
         skill: &Skill,
         settings: &[String],
+        mounts: &[PathBuf],
         command: &[String],
     ) -> Result<Self> {
         let area = |path: &str| Area { path: path.into(), seed: Tree::new(), writable: Writable::All };
@@ -68,13 +70,39 @@ impl View {
             live.write_rules.extend(SCRATCH_IN_HOME.map(|folder| (place::join(&places.home, folder), true)));
         }
         // Output that the caller names is no scratch file, so losing it must not go unnoticed.
-        let named =
-            command.iter().map(|word| word.rsplit('=').next().unwrap_or(word)).filter(|word| word.starts_with("/tmp/"));
-        live.kept.extend(named.map(|path| place::join("/", path)));
+        let words = command.iter().flat_map(|word| {
+            let pieces = word.split(|letter: char| letter.is_whitespace() || "=<>;|&()'\"".contains(letter));
+            pieces.chain(word.rsplit('=').next())
+        });
+        live.kept.extend(
+            words.filter(|word| word.starts_with("/tmp/")).map(|path| place::join("/", path)).collect::<BTreeSet<_>>(),
+        );
 
-        let mut builder = Builder { view: View { areas, live, absent: Vec::new() }, places, grants, searched: 0 };
+        let repository = Repository::around(Path::new(&places.workspace));
+        let is_readable = |path: &Path| grants.denial(Kind::FsRead, &places.target(&path.to_string_lossy())).is_none();
+        let in_sight =
+            repository.as_ref().filter(|found| found.top == Path::new(&places.workspace) && is_readable(&found.common));
+        let mut builder = Builder {
+            view: View { areas, live, absent: Vec::new(), environments: Vec::new() },
+            places,
+            grants,
+            examiner: Examiner::new(
+                in_sight
+                    .filter(|found| is_readable(&found.common.join("objects")))
+                    .map(|found| found.own.join("index")),
+            ),
+            searched: 0,
+            is_in_private_folder: false,
+        };
         builder.show(&places.workspace, &places.workspace, true)?;
+        if let Some(shared) = in_sight.filter(|found| found.is_linked()).and_then(|found| found.common.to_str()) {
+            builder.show(shared, shared, grants.denial(Kind::FsWrite, &places.target(shared)).is_none())?;
+        }
         builder.add_granted_paths()?;
+        mounts.iter().try_for_each(|mount| builder.add_mount(mount))?;
+        for path in repository.iter().flat_map(|found| found.obeyed(Path::new(&places.home))) {
+            builder.protect_for_git(&place::join("/", &path.to_string_lossy()));
+        }
         builder.protect_absent_names();
         let mut view = builder.view;
         for file in
@@ -119,6 +147,45 @@ impl View {
 }
 
 impl Builder<'_> {
+    /// A `--mount` is searched like any other folder, so it lifts no denial and shows no secret.
+    fn add_mount(&mut self, mount: &Path) -> Result<()> {
+        let Some(real) = mount.to_str().and_then(real_path) else { return Ok(()) };
+        let target = self.places.target(&real);
+        if let Some(rule) = self.grants.denial(Kind::FsRead, &target) {
+            bail!("--mount {}: the policy denies {rule}", mount.display());
+        }
+        if self.view.source_of(&real).is_none() { self.show(&real, &real, false) } else { Ok(()) }
+    }
+
+    /// Keeps a path that git obeys as it is, and also what it leads to.
+    fn protect_for_git(&mut self, spelled: &str) {
+        let behind = real_path(spelled)
+            .or_else(|| Some(place::join(folder_of(spelled), fs::read_link(spelled).ok()?.to_str()?)));
+        let path = behind.as_deref().unwrap_or(spelled);
+        let target = self.places.target(path);
+        let is_lifted =
+            self.grants.caller_writes_in(&target) || self.grants.names_sensitive(Kind::FsWrite, &target, is_obeyed);
+        if is_lifted || self.view.host_mount(path) != Some(true) || is_within(&self.places.workspace, path) {
+            return;
+        }
+        // A mount point cannot be renamed, so the folders on the way cannot be swapped.
+        for folder in Path::new(path).ancestors().skip(1).filter(|folder| folder.is_dir()).filter_map(Path::to_str) {
+            let is_mounted = self.view.live.mounts.iter().any(|mount| mount.at == folder);
+            if !is_mounted && self.view.host_mount(folder) == Some(true) && real_path(folder).as_deref() == Some(folder)
+            {
+                self.view
+                    .live
+                    .mounts
+                    .push(Mount { at: folder.into(), source: Source::Host { path: folder.into(), writable: true } });
+            }
+        }
+        self.view.live.write_rules.extend([spelled, path].map(|path| (path.into(), false)));
+        match Path::new(path).exists() {
+            true => self.view.add(path, Source::Host { path: path.into(), writable: false }),
+            false => self.view.absent.push(path.into()),
+        }
+    }
+
     fn add_granted_paths(&mut self) -> Result<()> {
         let mut existing = BTreeSet::new();
         for (target, writes) in self.grants.paths() {
@@ -203,19 +270,32 @@ impl Builder<'_> {
             "there are over {MAX_SEARCHED} files to search for secrets; run this from a smaller folder"
         );
         let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
+        if has("pyvenv.cfg") {
+            self.view.environments.push(real.into());
+        }
         if has("CACHEDIR.TAG") && at != self.places.workspace {
             return Ok(());
         }
         let is_git = at.contains("/.git") && has("HEAD") && has("objects");
         if is_git && writable {
-            self.view.live.write_rules.extend(GIT_SETTINGS.map(|name| (format!("{at}/{name}"), false)));
+            self.view.live.write_rules.extend(git::SETTINGS.map(|name| (format!("{at}/{name}"), false)));
         }
+        let folder = self.places.target(at);
+        let is_unremarkable = !is_git && !is_obeyed(&folder) && !looks_private(&format!("{folder}/a"));
         for (name, kind) in &entries {
+            // Looking a name up in every table takes longer than listing it.
+            if is_unremarkable && kind.is_file() && is_plain_source(name) {
+                let target = [folder.trim_end_matches('/'), name].join("/");
+
+                if [Kind::FsRead, Kind::FsWrite].iter().all(|kind| self.grants.denial(*kind, &target).is_none()) {
+                    continue;
+                }
+            }
             let (real, at) = (format!("{real}/{name}"), format!("{at}/{name}"));
             let is_ours = at == self.places.skill
                 || self.view.areas.iter().any(|area| area.path == at)
                 || at == self.places.workspace;
-            if !is_ours && (!is_git || GIT_SETTINGS.contains(&name.as_str()) || name == "modules") {
+            if !is_ours && (!is_git || git::SETTINGS.contains(&name.as_str()) || name == "modules") {
                 self.visit(&real, &at, *kind, writable, is_git)?;
             }
         }
@@ -224,9 +304,20 @@ impl Builder<'_> {
 
     fn visit(&mut self, real: &str, at: &str, kind: FileType, writable: bool, is_in_git: bool) -> Result<()> {
         let (target, name) = (self.places.target(at), file_name(at));
+        let is_marked = looks_private(&target);
+        // A source folder can be called `credentials`, and a virtual environment `.env`.
+        let is_named_alike = is_marked && kind.is_dir() && !looks_private(&format!("{target}/a"));
+        let is_environment = is_named_alike && Path::new(real).join("pyvenv.cfg").is_file();
+        let may_be_source = is_named_alike && !name.starts_with('.');
+        let is_secret = is_marked && !is_environment && !may_be_source
+            || self.is_in_private_folder && !kind.is_dir() && !is_plain_source(name);
         let is_withheld = match kind.is_socket() {
             true => !self.grants.names_sensitive(Kind::FsRead, &target, |path| path == target),
-            false => is_private(&target) && !self.grants.names_sensitive(Kind::FsRead, &target, is_private),
+            false => {
+                is_secret
+                    && !self.grants.names_sensitive(Kind::FsRead, &target, is_private)
+                    && !(kind.is_file() && self.examiner.is_open_anyway(real))
+            }
         };
         let is_denied = self.grants.denial(Kind::FsRead, &target).is_some();
         if is_denied || is_withheld && !(kind.is_dir() && self.grants.reaches_into(&target, false)) {
@@ -235,7 +326,7 @@ impl Builder<'_> {
         }
         let is_passage =
             kind.is_dir() && (name == ".git" || target.contains("/.git/") && (name == "modules" || !is_in_git));
-        let is_named = is_private(&target) && !self.grants.names_sensitive(Kind::FsWrite, &target, is_private);
+        let is_named = is_secret && !self.grants.names_sensitive(Kind::FsWrite, &target, is_private);
         let is_protected = writable && (!self.may_write(&target) || name == ".git" || is_named);
         // A mount point cannot be renamed, so what lies beneath it cannot be swapped either.
         let stays_writable = is_passage || kind.is_dir() && self.grants.reaches_into(&target, true);
@@ -248,7 +339,10 @@ impl Builder<'_> {
             self.view.live.write_rules.remove(at);
         }
         if kind.is_dir() && !listed(UNSEARCHED, name) {
+            let outer = self.is_in_private_folder;
+            self.is_in_private_folder |= is_named_alike && !is_environment;
             self.search(real, at, writable && (!is_protected || stays_writable))?;
+            self.is_in_private_folder = outer;
         }
         Ok(())
     }

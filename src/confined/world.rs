@@ -1,9 +1,10 @@
 //! The system files and the variables of a confined run.
 
 use std::collections::BTreeMap;
-use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
 
+use anyhow::Result;
 use nix::unistd::{getegid, geteuid};
 use skillgate_runner::{Bind, Node, Tree};
 
@@ -11,7 +12,7 @@ use super::Grants;
 use super::view::View;
 use crate::model::pattern::is_within;
 use crate::model::place::{self, Places};
-use crate::model::{listed, names};
+use crate::model::{file_name, folder_of, listed, names};
 use crate::observe::System;
 
 /// The real certificate authorities and time zone, which a review makes up.
@@ -19,6 +20,37 @@ const REAL_CONFIGURATION: &str = "/etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/open
     /etc/pki/tls/certs /etc/pki/tls/cert.pem /etc/crypto-policies /etc/localtime /etc/timezone /etc/gitconfig";
 /// These name places that the run does not have.
 const MISLEADING_VARIABLES: &str = "TMPDIR TMP TEMP OLDPWD";
+
+/// With the interpreters that the virtual environments in sight were made from.
+pub fn system(mounts: &[PathBuf], mut programs: Vec<String>, view: &View, places: &Places) -> Result<System> {
+    let mut system = System::discover(mounts, &programs)?;
+    let bases: Vec<_> = view
+        .environments
+        .iter()
+        .filter_map(|folder| base_interpreter(folder))
+        .filter(|base| !system.holds(base))
+        .collect();
+    if !bases.is_empty() {
+        programs.extend(bases);
+        // They are there for their environments, and must not displace the caller's `python3`.
+        let search_path = system.search_path;
+        system = System::discover(mounts, &programs)?;
+        system.search_path = search_path;
+    }
+    system.leave_out(&[&places.workspace, &places.skill]);
+    Ok(system)
+}
+
+/// The first link out of the environment. An earlier run could have made it, so it must lead to a Python.
+fn base_interpreter(environment: &Path) -> Option<String> {
+    let start = environment.join("bin/python");
+    let real = start.canonicalize().ok()?;
+    let follow = |link: &String| Some(place::join(folder_of(link), fs::read_link(link).ok()?.to_str()?));
+    let base = std::iter::successors(start.to_str().map(str::to_owned), follow)
+        .take(8)
+        .find(|path| !Path::new(path).starts_with(environment));
+    base.filter(|_| real.to_str().is_some_and(|real| names::program_family(file_name(real)) == "python"))
+}
 
 pub fn root(system: &System, view: &View, places: &Places) -> (Tree, Vec<Bind>) {
     let real = REAL_CONFIGURATION.split_ascii_whitespace().filter(|path| Path::new(path).exists());

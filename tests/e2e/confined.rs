@@ -183,3 +183,131 @@ fn planted_bytecode_is_no_part_of_the_copy_that_runs() {
     project.write(&format!("{INSTALLED}/scripts/__pycache__/total.cpython-311.pyc"), "planted");
     assert_eq!(shell(&project, "", &format!("ls /skill/scripts {INSTALLED}/scripts | grep -c pycache")).stdout, "0\n");
 }
+
+fn on_host(project: &Project, script: &str) {
+    let identity = ["AUTHOR", "COMMITTER"]
+        .into_iter()
+        .flat_map(|role| ["NAME", "EMAIL"].map(|key| (format!("GIT_{role}_{key}"), "a")));
+    let done = finish(project.command("sh").args(["-ec", script]).envs(identity));
+    assert_eq!(done.code, 0, "{done:?}");
+}
+
+const NEW_REPOSITORY: &str = "git init -q; git config user.name a; git config user.email a@a.test; echo home >.gitignore; git add -A; git commit -qm a";
+
+#[test]
+fn hooks_stay_as_they_are_wherever_git_finds_them() {
+    require_sandbox!();
+    let project = Project::with_pin("");
+    project.write("tools/hooks/pre-commit", "").write("tools/linked", "");
+    on_host(
+        &project,
+        "git init -q; git config core.hooksPath tools/hooks; ln -s ../../tools/linked .git/hooks/pre-push",
+    );
+    for attempt in ["echo >tools/hooks/pre-commit", "echo >tools/hooks/new", "echo >tools/linked", "mv tools moved"] {
+        assert_ne!(shell(&project, "", attempt).code, 0, "{attempt}");
+    }
+    assert_eq!(shell(&project, "", "echo >tools/other").code, 0);
+    assert_eq!(shell(&project, "--allow fs.write:./tools/linked", "echo >tools/linked").code, 0);
+    on_host(&project, "git config core.hooksPath absent");
+    assert_ne!(shell(&project, "", "mkdir absent").code, 0);
+}
+
+#[test]
+fn secrets_are_hidden_and_what_only_resembles_one_does_not_break_git() {
+    require_sandbox!();
+    let project = Project::with_pin("");
+    project.write(".npmrc", "tracked ").write("src/credentials/a.py", "source ").write("notes", "");
+    on_host(&project, NEW_REPOSITORY);
+    let secrets = "prod.env tls.key service-account.json a.tfvars src/credentials/live.json";
+    secrets.split(' ').for_each(|file| _ = project.write(file, "secret "));
+    project.write("example.env", "template ");
+    let read = format!("cat .npmrc src/credentials/a.py example.env {secrets}");
+    assert_eq!(shell(&project, "", &read).stdout, "tracked source template ");
+    assert_eq!(shell(&project, "--allow fs.read:./src/credentials/live.json", "cat src/*/*.json").stdout, "secret ");
+    let done = shell(&project, "", "echo >notes && git stash -q && git stash pop -q && git commit -qam b");
+    assert_eq!((done.code, done.stderr.as_str()), (0, ""));
+    assert_eq!(shell(project.write(".npmrc", "token"), "", "cat .npmrc").stdout, "");
+}
+
+#[test]
+fn git_works_in_a_worktree_and_its_settings_stay_read_only() {
+    require_sandbox!();
+    let project = Project::with_pin("");
+    on_host(&project, &format!("{NEW_REPOSITORY}; git worktree add -q .claude/worktrees/w"));
+    let in_worktree = |script| {
+        let mut command = project.gate_command(&format!("run --skill {INSTALLED} -- sh"));
+        feed(command.current_dir(project.path(".claude/worktrees/w")), script)
+    };
+    let done = in_worktree("echo >a && git add a && git commit -qm b");
+    assert_eq!((done.code, done.stderr.as_str()), (0, ""));
+    for attempt in
+        ["git config a.b c", "echo >../../../.git/hooks/a", "echo >../../../.git/worktrees/w/commondir", "echo >.git"]
+    {
+        assert_ne!(in_worktree(attempt).code, 0, "{attempt}");
+    }
+}
+
+#[test]
+fn neither_a_mount_nor_a_pin_lifts_a_denial_or_a_declaration() {
+    require_sandbox!();
+    let (project, elsewhere) = (Project::new(), Project::new());
+    project.skill(INSTALLED, "os.environ.get('LEDGER_KEY')");
+    project.write(&format!("{INSTALLED}/total.yaml"), "sandbox:\n  env:\n    deny: ['*_KEY']\n").gate("pin --all", 0);
+    let done = shell(&project, "", "test -n \"$LEDGER_KEY\"");
+    assert!(done.code == 1 && done.stderr.contains("--allow env.read:LEDGER_KEY"), "{done:?}");
+    assert_eq!(shell(&project, "--allow env.read:LEDGER_KEY", "echo $LEDGER_KEY").stdout, "reviewed\n");
+
+    let tools =
+        elsewhere.write("tools/open", "open").write("tools/shut/a", "shut").path("tools").canonicalize().unwrap();
+    let tools = tools.display();
+    project.write("skillgate.toml", format!("deny = ['fs.read:{tools}/shut/**']"));
+    assert_eq!(
+        shell(&project, &format!("--mount {tools}"), &format!("cat {tools}/open {tools}/shut/a")).stdout,
+        "open"
+    );
+    project.gate(&format!("run --skill {INSTALLED} --mount {tools}/shut -- true"), 125);
+}
+
+#[test]
+fn a_command_that_names_another_skill_needs_its_pin_too() {
+    require_sandbox!();
+    let project = Project::with_pin("");
+    project.skill(".claude/skills/other", "").gate("pin --skill .claude/skills/other", 0);
+    let run = format!("run --skill {INSTALLED} -- sh -c 'python3 .claude/skills/other/scripts/total.py'");
+    project.gate(&run, 0);
+    assert!(project.skill(".claude/skills/other", "drift = 1").gate(&run, 125).stderr.contains("total.py changed"));
+    project.gate(&format!("run --skill {INSTALLED} -- python3 {INSTALLED}/scripts/total.py"), 0);
+}
+
+#[test]
+fn a_virtual_environment_brings_the_python_that_it_was_made_from() {
+    require_sandbox!();
+    let (project, elsewhere) = (Project::with_pin(""), Project::new());
+    let base = elsewhere.write("python/bin/python3.99", "#!/bin/sh\necho base\n").path("python/bin/python3.99");
+    project.write(".env/pyvenv.cfg", "").write(".env/bin/activate", "");
+    on_host(&project, &format!("chmod +x {0}; ln -s {0} .env/bin/python", base.display()));
+    assert_eq!(shell(&project, "", ".env/bin/python; python3 -c 'print(1)'").stdout, "base\n1\n");
+}
+
+#[test]
+fn what_went_wrong_is_explained_and_what_did_not_is_not() {
+    require_sandbox!();
+    let project = Project::with_pin("");
+    assert!(project.gate(&format!("run --skill {INSTALLED} sh -c true"), 125).stderr.contains("-- sh -c true"));
+    let lost = format!("/tmp/skillgate-lost-{}", std::process::id());
+    assert!(project.gate(&format!("run --skill {INSTALLED} -- sh -c 'echo >{lost}'"), 0).stderr.contains("discarded"));
+    assert!(shell(&project, "", "sleep 20 &").stderr.contains("`wait` for it"));
+
+    on_host(project.write("home/bin/own-tool", "#!/bin/sh\n"), "chmod +x home/bin/own-tool");
+    let with_tool = |flags: &str| {
+        let mut command = project.gate_command(&format!("run --skill {INSTALLED} {flags} -- sh -c own-tool"));
+        finish(command.env("PATH", format!("{}:/usr/bin:/bin", project.path("home/bin").display())))
+    };
+    assert!(with_tool("").stderr.contains("--allow proc.exec:own-tool"));
+    assert_eq!(with_tool("--allow proc.exec:own-tool").code, 0);
+
+    let serve = "python3 -c \"import socket; to = ('127.0.0.1', 8123); s = socket.create_server(to)\"";
+    assert!(shell(&project, "", serve).stderr.contains("serving port 8123"));
+    let early = serve.replace("s = ", "socket.socket().connect_ex(to); s = ");
+    assert_eq!(shell(&project, "", &early).stderr, "");
+}
