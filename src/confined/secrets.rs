@@ -47,6 +47,16 @@ pub fn is_plain_source(name: &str) -> bool {
     }
 }
 
+/// Whether a name alone shows that a file needs no cover. Markdown can be an agent's instructions, if it is `writable`.
+pub fn is_never_marked(name: &str, writable: bool) -> bool {
+    is_plain_source(name)
+        || match name.rsplit_once('.').filter(|_| !name.starts_with('.')) {
+            Some((_, "txt" | "rst" | "csv" | "xml" | "xsd" | "sh" | "sql" | "pdf" | "ttf" | "log")) => true,
+            Some((_, "md")) => !writable,
+            _ => false,
+        }
+}
+
 pub struct Examiner {
     index_file: Option<PathBuf>,
     index: OnceCell<Vec<u8>>,
@@ -92,7 +102,7 @@ mod tests {
     #[test]
     fn the_shortcut_passes_over_no_secret_or_setting() {
         let others = [".env.js", "sitecustomize.py", "usercustomize.py", "config.fish", "secrets.yml", "a.pem"];
-        assert!(!place::agent_names().chain(others).any(is_plain_source));
+        assert!(!place::agent_names().chain(others).any(|name| is_never_marked(name, true)));
         assert!(["credentials.py", "secrets.ts"].iter().all(|name| is_plain_source(name) && !looks_private(name)));
     }
 

@@ -10,7 +10,7 @@ use skillgate_runner::{Area, Live, Mount, Node, Source, Tree, Writable};
 
 use super::Grants;
 use super::git::{self, Repository};
-use super::secrets::{Examiner, is_plain_source, is_private, looks_private};
+use super::secrets::{Examiner, is_never_marked, is_plain_source, is_private, looks_private};
 use crate::input::expand;
 use crate::model::pattern::is_within;
 use crate::model::place::{self, Places, Root};
@@ -281,10 +281,13 @@ impl Builder<'_> {
             self.view.live.write_rules.extend(git::SETTINGS.map(|name| (format!("{at}/{name}"), false)));
         }
         let folder = self.places.target(at);
-        let is_unremarkable = !is_git && !is_obeyed(&folder) && !looks_private(&format!("{folder}/a"));
+        let is_unremarkable = !(is_git
+            || self.is_in_private_folder
+            || writable && is_obeyed(&folder)
+            || looks_private(&format!("{folder}/a")));
         for (name, kind) in &entries {
             // Looking a name up in every table takes longer than listing it.
-            if is_unremarkable && kind.is_file() && is_plain_source(name) {
+            if is_unremarkable && kind.is_file() && is_never_marked(name, writable) {
                 let target = [folder.trim_end_matches('/'), name].join("/");
 
                 if [Kind::FsRead, Kind::FsWrite].iter().all(|kind| self.grants.denial(*kind, &target).is_none()) {

@@ -218,7 +218,7 @@ fn secrets_are_hidden_and_what_only_resembles_one_does_not_break_git() {
     let project = Project::with_pin("");
     project.write(".npmrc", "tracked ").write("src/credentials/a.py", "source ").write("notes", "");
     on_host(&project, NEW_REPOSITORY);
-    let secrets = "prod.env tls.key service-account.json a.tfvars src/credentials/live.json";
+    let secrets = "prod.env tls.key service-account.json a.tfvars src/credentials/live.json src/credentials/live.txt";
     secrets.split(' ').for_each(|file| _ = project.write(file, "secret "));
     project.write("example.env", "template ");
     let read = format!("cat .npmrc src/credentials/a.py example.env {secrets}");
