@@ -21,7 +21,7 @@ use crate::{input, lock, source};
 /// Report what the new version of a skill does that the old one did not
 #[derive(Args)]
 #[command(after_help = "\
-SRC is a folder (a skill, or many), an archive (.zip, .tar.gz, .skill), GIT-URL[#REF[:PATH]], OWNER/REPO,
+SRC is a folder (a skill, or many), an archive (.zip, .tar.gz, .skill), GIT-URL[#REF[:PATH]], OWNER/REPO, \
 a forge's folder URL, or a clictl spec.
 
 Examples:
@@ -66,8 +66,13 @@ impl Compare {
         }
         let shown = crate::skill::without_credentials(&self.new);
         match (outcome.report.status, new.is_single()) {
-            (Status::Hold, true) => outcome
-                .suggest("to approve it for a pinned skill", command_line(&["skillgate", "accept", "--new", &shown])),
+            (Status::Hold, true) => {
+                let scenario = self.review.scenario.as_ref().map(|file| file.to_string_lossy());
+                let mut words = vec!["skillgate", "accept", "--new", &shown];
+                words.extend(scenario.iter().flat_map(|file| ["--scenario", file]));
+                words.extend(self.review.static_only.then_some("--static"));
+                outcome.suggest("to approve it for a pinned skill", command_line(&words))
+            }
             (Status::Inconclusive, true) => {
                 outcome.suggest("to give it real inputs", command_line(&["skillgate", "scenario", "init", &shown]))
             }

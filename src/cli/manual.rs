@@ -27,6 +27,7 @@ impl Completions {
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate man --out ~/.local/share/man/man1")]
 pub struct Man {
+    /// The folder to write the pages into
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
 }

@@ -19,8 +19,8 @@ use crate::{input, storage};
 /// Remove old reports, and kept copies of skills that are not pinned here
 #[derive(Args)]
 #[command(after_help = "\
-No pin is touched. Where another project loses the copy of a pinned skill, `accept` takes it from the skill's folder or
-from --old.
+No pin is touched. Where another project loses the copy of a pinned skill, `accept` takes it from the skill's folder \
+or from --old.
 
 Example:
   skillgate prune --days 7")]

@@ -52,9 +52,9 @@ fn scenarios_name_the_file_the_line_and_the_key() {
 fn a_linked_skill_is_normal_but_its_main_file_must_be_markdown() {
     require_sandbox!();
     let project = Project::new();
-    project.skill("old", "").skill("real", "").write("shared.md", SKILL_MD).write("home/key", "made up");
+    project.skill("old", "").skill("real", "").write("common.md", SKILL_MD).write("home/key", "made up");
     symlink("real", project.path("new")).unwrap();
-    for (target, code) in [("../shared.md", 0), ("../home/key", 1)] {
+    for (target, code) in [("../common.md", 0), ("../home/key", 1)] {
         std::fs::remove_file(project.path("real/SKILL.md")).unwrap();
         symlink(target, project.path("real/SKILL.md")).unwrap();
         project.gate("compare --old old --new new", code);
