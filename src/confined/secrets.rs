@@ -13,6 +13,8 @@ use crate::model::{extension, file_name, listed};
 const LIKELY_EXTENSIONS: &str = "env key tfvars tfstate p8";
 const LIKELY_JSON_NAMES: [&str; 5] = ["serviceaccount", "clientsecret", "adminsdk", ".tfvars", "credentials."];
 const TEMPLATE_NAMES: &str = "example sample template dist defaults";
+/// They can hold a token, and are usually committed without one.
+const SHARED_SETTINGS: &str = ".npmrc .yarnrc .yarnrc.yml .envrc";
 const MAX_EXAMINED_BYTES: u64 = 1 << 20;
 
 /// Whether its own name, or the place where it lies, marks it.
@@ -69,9 +71,13 @@ impl Examiner {
     }
 
     /// Whether hiding this regular file would keep nothing from the run.
-    pub fn is_open_anyway(&self, path: &str) -> bool {
+    pub fn is_open_anyway(&self, path: &str, target: &str) -> bool {
+        // A key or a `.env` that was committed by mistake is a secret still.
+        let is_shared = !place::is_secret(target) || listed(SHARED_SETTINGS, file_name(target));
         let is_small = fs::metadata(path).is_ok_and(|data| data.len() <= MAX_EXAMINED_BYTES);
-        is_small && fs::read(path).is_ok_and(|content| is_only_certificates(&content) || self.is_in_git(&content))
+        is_small
+            && fs::read(path)
+                .is_ok_and(|content| is_only_certificates(&content) || is_shared && self.is_in_git(&content))
     }
 
     /// Git hands out what it tracks, and fails if the file is hidden. One with local changes stays hidden.

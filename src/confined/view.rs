@@ -319,7 +319,7 @@ impl Builder<'_> {
             false => {
                 is_secret
                     && !self.grants.names_sensitive(Kind::FsRead, &target, is_private)
-                    && !(kind.is_file() && self.examiner.is_open_anyway(real))
+                    && !(kind.is_file() && self.examiner.is_open_anyway(real, &target))
             }
         };
         let is_denied = self.grants.denial(Kind::FsRead, &target).is_some();

@@ -25,15 +25,13 @@ use self::redaction::Redactor;
 use self::rules::Call;
 use crate::model::place::Places;
 use crate::model::text::{command_line, excerpt};
-use crate::model::{Effect, Kind, Rule, listed};
+use crate::model::{Effect, Kind, Rule};
 use crate::policy::{self, BuiltIn, Mode, Policy};
 use crate::skill::folder::name_of;
 use crate::surface::call::{self, Act, Transcript};
 use crate::{input, lock};
 
 const MAX_EFFECTS_LOGGED: usize = 40;
-/// With [`touched::ONLY_LOOK`], what may still run while the lockfile or the policy is broken.
-const HARMLESS_PROGRAMS: &str = "cat head tail nl grep rg jq diff echo pwd";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -69,18 +67,13 @@ struct Guard<'a> {
     verified: BTreeMap<PathBuf, String>,
     /// By rule. These block in every mode.
     refusals: Vec<(&'static str, String)>,
-    /// Why a lockfile or the policy could not be loaded.
-    fault: Option<anyhow::Error>,
 }
 
 /// Returns the entry for the log, which it has also written. All its text is redacted.
 pub fn judge(event: &Event, chosen: &Chosen) -> Result<records::Entry> {
-    let mut guard = Guard::new(event, chosen);
+    let mut guard = Guard::new(event, chosen)?;
     let working_folder = real(&event.working_folder);
     let transcript = call::read(&event.acts, &guard.places, &working_folder);
-    if let Some(fault) = guard.fault.take() {
-        return guard.is_harmless(&transcript, &working_folder).then(records::Entry::default).ok_or(fault);
-    }
     guard.check_invocations()?;
     guard.check_files(&transcript, &working_folder)?;
 
@@ -141,7 +134,7 @@ pub fn judge(event: &Event, chosen: &Chosen) -> Result<records::Entry> {
 /// Why the hook would block those of `skills` that it would.
 pub fn blocked_skills(project: &Path, skills: &[PathBuf]) -> Result<Vec<String>> {
     let event = Event { working_folder: project.into(), ..Event::default() };
-    Guard::new(&event, &Chosen::default()).reasons_against(skills)
+    Guard::new(&event, &Chosen::default())?.reasons_against(skills)
 }
 
 /// Why the hook would block the skills, other than `own`, whose files a command names.
@@ -156,7 +149,7 @@ pub fn blocked_in_command(words: &[String], folder: &Path, own: &Path, chosen: &
     let event =
         Event { working_folder: folder.into(), acts: vec![Act::Shell(command_line(words))], ..Event::default() };
     crate::parallel::on_large_stack(|| {
-        let guard = Guard::new(&event, chosen);
+        let guard = Guard::new(&event, chosen)?;
         let transcript = call::read(&event.acts, &guard.places, &working_folder);
         let candidates = touched::candidates(&event.acts, &transcript, &guard.places, &working_folder);
         let used = touched::skills(&candidates, &guard.places, &guard.pins).into_iter().map(|(folder, _)| folder);
@@ -167,7 +160,8 @@ pub fn blocked_in_command(words: &[String], folder: &Path, own: &Path, chosen: &
 
 /// Whether the hook checks rules and keeps a log in `project`, beyond blocking skills that have no pin.
 pub fn is_in_use(project: &Path) -> bool {
-    Guard::new(&Event { working_folder: project.into(), ..Event::default() }, &Chosen::default()).is_in_use()
+    Guard::new(&Event { working_folder: project.into(), ..Event::default() }, &Chosen::default())
+        .is_ok_and(|guard| guard.is_in_use())
 }
 
 fn real(path: &Path) -> String {
@@ -175,7 +169,7 @@ fn real(path: &Path) -> String {
 }
 
 impl<'a> Guard<'a> {
-    fn new(event: &'a Event, chosen: &Chosen) -> Self {
+    fn new(event: &'a Event, chosen: &Chosen) -> Result<Self> {
         // The agent can change its working folder, and must not shed the project's rules by that.
         let started_in =
             std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from).filter(|folder| folder.is_absolute());
@@ -187,7 +181,7 @@ impl<'a> Guard<'a> {
             chosen.policy.clone().or_else(|| nearest(policy::file::FILE_NAME)),
         );
         let mut pins = Pins::default();
-        let loaded = lock_file.iter().chain(&input::user_setting(lock::FILE_NAME)).try_for_each(|file| pins.add(file));
+        lock_file.iter().chain(&input::user_setting(lock::FILE_NAME)).try_for_each(|file| pins.add(file))?;
 
         let home = std::env::home_dir().map(|home| real(&home)).unwrap_or_default();
         let is_project = |folder: &&Path| {
@@ -199,11 +193,8 @@ impl<'a> Guard<'a> {
         let places =
             Places { skill: String::new(), workspace: project.unwrap_or(&starts[0]).to_string_lossy().into(), home };
         let policy_file = policy_file.or_else(|| input::user_setting(policy::file::FILE_NAME));
-        let (policy, fault) = match loaded.and_then(|()| policy::file::load(policy_file.as_deref())) {
-            Ok(policy) => (policy, None),
-            Err(fault) => (Policy::default(), Some(fault)),
-        };
-        Guard { event, places, pins, policy, policy_file, verified: BTreeMap::new(), refusals: Vec::new(), fault }
+        let policy = policy::file::load(policy_file.as_deref())?;
+        Ok(Guard { event, places, pins, policy, policy_file, verified: BTreeMap::new(), refusals: Vec::new() })
     }
 
     fn is_in_use(&self) -> bool {
@@ -211,44 +202,8 @@ impl<'a> Guard<'a> {
     }
 
     fn reasons_against(mut self, skills: &[PathBuf]) -> Result<Vec<String>> {
-        self.fault.take().map_or(Ok(()), Err)?;
         skills.iter().try_for_each(|folder| self.check(folder))?;
         Ok(self.refusals.into_iter().map(|(_, reason)| reason).collect())
-    }
-
-    /// Whether the call only reads the project, and no skill or secret. The agent needs that to say what is broken.
-    fn is_harmless(&self, transcript: &Transcript, working_folder: &str) -> bool {
-        let (event, places) = (self.event, &self.places);
-        let only_reads = |command: &call::Command| {
-            let is_gits = listed("status diff log", commands::git_verb(command).0) && !command.has('c', "--output");
-            let is_known = is_gits
-                || listed(touched::ONLY_LOOK, command.program())
-                || listed(HARMLESS_PROGRAMS, command.program());
-            is_known
-                && !command.words[0].contains('/')
-                && !command
-                    .words
-                    .iter()
-                    .any(|word| word.starts_with("--pre") || word.starts_with("-fp") || word == "-delete")
-        };
-        let is_slight = |effect: &Effect| {
-            let is_setting = effect.kind == Kind::FsRead && crate::model::place::is_gate_setting(&effect.target);
-            is_setting || matches!(Rule::of(effect), Rule::OrdinaryRead | Rule::PlainProgram | Rule::Program)
-        };
-        let starts = [Path::new(&places.workspace), &event.working_folder];
-        let names_no_skill = |invocation: &Invocation| matches!(invocation, Invocation::Mentioned(name) if names::for_codex(&[name], &starts).is_empty());
-        event.invocations.iter().all(names_no_skill)
-            && event.skill.is_none()
-            && event.payload.is_empty()
-            && !event.tool.starts_with("mcp__")
-            && !transcript.has_gaps
-            && transcript.commands.iter().all(only_reads)
-            && transcript.paths.iter().all(|used| used.kind == Kind::FsRead || used.path == "/dev/null")
-            && transcript.surface.real().all(is_slight)
-            && Call { event, transcript, places, own_files: &[] }.private_read().is_none()
-            && !touched::candidates(&event.acts, transcript, places, working_folder)
-                .keys()
-                .any(|path| touched::may_be_in_skill(path, None))
     }
 
     fn is_exempt(&self, name: &str) -> bool {
@@ -327,10 +282,12 @@ impl<'a> Guard<'a> {
             Path::new(path).ancestors().find(|folder| folder.parent().is_some_and(lock::installed::is_load_folder))
         });
         let used = self.verified.keys().map(PathBuf::as_path).chain(expected.filter(|folder| !folder.exists()));
-        let replaced = used.filter(|folder| !self.is_exempt(&name_of(folder))).find_map(|folder| {
-let (name, program) = (excerpt(&name_of(folder), 100), self.replacing(transcript, folder)?);
-Some(format!("{program} may change the skill {name} before this call uses it, so it cannot be checked. Make that two calls"))
-});
+        let mut used = used.filter(|folder| !self.is_exempt(&name_of(folder)));
+        let replaced =
+            used.find_map(|folder| Some((excerpt(&name_of(folder), 100), self.replacing(transcript, folder)?)));
+        let replaced = replaced.map(|(name, program)| {
+            format!("{program} may change the skill {name} before this call uses it. Make that two calls")
+        });
         self.refusals.extend(replaced.map(|reason| ("pin", reason)));
         Ok(())
     }

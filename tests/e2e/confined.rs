@@ -226,7 +226,8 @@ fn secrets_are_hidden_and_what_only_resembles_one_does_not_break_git() {
     assert_eq!(shell(&project, "--allow fs.read:./src/credentials/live.json", "cat src/*/*.json").stdout, "secret ");
     let done = shell(&project, "", "echo >notes && git stash -q && git stash pop -q && git commit -qam b");
     assert_eq!((done.code, done.stderr.as_str()), (0, ""));
-    assert_eq!(shell(project.write(".npmrc", "token"), "", "cat .npmrc").stdout, "");
+    on_host(project.write(".env", "secret"), "git add .env");
+    assert_eq!(shell(project.write(".npmrc", "token"), "", "cat .npmrc .env").stdout, "");
 }
 
 #[test]

@@ -207,19 +207,13 @@ fn a_call_cannot_have_git_replace_a_skill_and_then_use_it() {
 }
 
 #[test]
-fn a_broken_setting_leaves_the_agent_able_to_read_the_project() {
+fn a_broken_setting_blocks_and_is_named() {
     for file in ["skillgate.toml", "skills.lock.json"] {
         let project = Project::with_pin("");
         project.write(file, "<<<<<<<");
-        for read in [&format!("cat {file} | head"), "ls; git status", "git diff 2>/dev/null"] {
-            assert_eq!(project.bash(read).stderr, "", "{read}");
-        }
-        assert_eq!(project.hook(&project.tool_call("Read", json!({"file_path": project.path(file)}))).code, 0);
-        assert_eq!(project.hook(&json!({"hook_event_name": "UserPromptSubmit", "prompt": "It costs $5."})).code, 0);
-        let others =
-            ["cat .claude/skills/*/SKILL.md", "grep -r a .claude", "cat .env", "cat ~/a", "make", "echo >a", "./cat a"];
-        for other in others {
-            assert!(project.bash(other).stderr.contains(file), "{other}");
+        for command in ["ls", "cat .claude/skills/*/SKILL.md"] {
+            let done = project.bash(command);
+            assert!(done.code == 2 && done.stderr.contains(file), "{command}");
         }
     }
 }
