@@ -147,8 +147,10 @@ def commands(bench: Bench) -> None:
     write_skill(bench.work / "a")
     write_skill(bench.work / "b", edit="unused = 1\n")
     row("`compare --static`, a typical skill", bench.cost(15, *compare("a", "b", "--static")))
-    bench.pin(100)
-    row("`run -- true`, 100 pins", bench.cost(50, "run", "--skill", ".claude/skills/s7", "--", "true"))
+    for count in (1, 100):
+        bench.pin(count)
+        confined = bench.cost(100, "run", "--skill", ".claude/skills/s0", "--", "true")
+        row(f"`run -- true`, in a project with {count} pinned", confined)
     calls = {"an ordinary command": "git status", "a pinned script": "python3 .claude/skills/s7/scripts/tool0.py"}
     for label, command in calls.items():
         event = {"hook_event_name": "PreToolUse", "session_id": "s", "cwd": str(bench.work), "tool_name": "Bash"}

@@ -289,7 +289,6 @@ impl Builder<'_> {
             // Looking a name up in every table takes longer than listing it.
             if is_unremarkable && kind.is_file() && is_never_marked(name, writable) {
                 let target = [folder.trim_end_matches('/'), name].join("/");
-
                 if [Kind::FsRead, Kind::FsWrite].iter().all(|kind| self.grants.denial(*kind, &target).is_none()) {
                     continue;
                 }

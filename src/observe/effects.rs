@@ -358,7 +358,8 @@ impl<'a> Reader<'a> {
         names.reverse();
         let failure =
             event.errno.map_or(String::new(), |errno| format!(" ({})", Errno::from_raw(errno).desc().to_lowercase()));
-        let detail = format!("{} {verb}{failure}", names.join(" › "));
+        let actor = if names.is_empty() { "the command".into() } else { names.join(" › ") };
+        let detail = format!("{actor} {verb}{failure}");
         // Interpreters announce no lookups, so a label on one may be from an earlier line.
         let label =
             event.label.as_ref().filter(|_| !matches!(event.action, Action::File { access: Access::Lookup, .. }));
