@@ -83,8 +83,22 @@ fn failure_code() -> u8 {
     }
 }
 
+/// Building every command's parser takes a sixth of a hook's time. Help, errors and `--json` are left to the full one.
+fn parse_hurried() -> Option<Cli> {
+    fn alone<T: clap::Args>() -> Option<T> {
+        let parser = T::augment_args(clap::Command::new("skillgate"));
+        T::from_arg_matches(&parser.try_get_matches_from(std::env::args_os().skip(1)).ok()?).ok()
+    }
+    let command = match std::env::args_os().nth(1)?.to_str()? {
+        "hook" => Command::Hook(alone()?),
+        "run" => Command::Run(alone()?),
+        _ => return None,
+    };
+    Some(Cli { command, json: false })
+}
+
 pub fn main() -> ExitCode {
-    let Cli { command, json } = match Cli::try_parse() {
+    let Cli { command, json } = match parse_hurried().map_or_else(Cli::try_parse, Ok) {
         Ok(cli) => cli,
         Err(error) => {
             let _ = error.print();
