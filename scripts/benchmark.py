@@ -92,8 +92,8 @@ class Bench:
                 self.write(f"{side}/{path}", text)
         return compare("old", "new", *flags)
 
-    def scripted(self, interpreter: str, file: str, text: str, repetitions: int = 2) -> tuple[object, ...]:
-        scenario = {"command": [interpreter, f"/skill/{file}"], "repetitions": repetitions, "timeoutMs": 120_000}
+    def scripted(self, interpreter: str, file: str, text: str, **more: object) -> tuple[object, ...]:
+        scenario = {"command": [interpreter, f"/skill/{file}"], "timeoutMs": 120_000, **more}
         self.write("task.json", json.dumps(scenario))
         return self.update({file: text}, {file: text + "\n"}, "--scenario", "task.json")
 
@@ -120,10 +120,15 @@ def table(*titles: str) -> None:
 
 def speed(bench: Bench) -> None:
     table("Script", "Four native runs", "`compare`", "Ratio", "One run traced by skillgate", "By `strace -f`")
+    bench.write("checks/verify.py", "import json, pathlib\n")
     for label, (interpreter, file, text) in WORKLOADS.items():
-        arguments = bench.scripted(interpreter, file, text)
-        native, whole = 4 * bench.median(15, interpreter, f"old/{file}"), bench.median(15, bench.binary, *arguments)
-        serial = bench.median(5, bench.binary, *bench.scripted(interpreter, file, text, 5), "--jobs", 1) / 10
+        arguments = bench.scripted(interpreter, file, text, checks="checks", verify=["python3", "/checks/verify.py"])
+        natively = f"for n in 1 2 3 4; do {interpreter} old/{file} && python3 checks/verify.py; done"
+        # In turns, so that a change in the machine's speed meets both.
+        pairs = [(bench.call("sh", "-c", natively)[0], bench.call(bench.binary, *arguments)[0]) for _ in range(9)]
+        native, whole = map(statistics.median, zip(*pairs, strict=True))
+        arguments = bench.scripted(interpreter, file, text, repetitions=5)
+        serial = bench.median(3, bench.binary, *arguments, "--jobs", 1) / 10
         straced = bench.median(5, "strace", "-f", "-o", "/dev/null", interpreter, f"old/{file}")
         row(
             label,
