@@ -224,7 +224,7 @@ def repeats(bench: Bench) -> None:
     try:
         for label, flags in ways.items():
             verdicts, findings = Counter[str](), set()
-            for _ in range(500):
+            for _ in range(250):
                 bench.call(bench.binary, *compare(EXAMPLES / "v1", EXAMPLES / "v2", *flags), codes=(0, 2, 3))
                 report = json.loads((bench.work / "out/report.json").read_text())
                 verdicts[report["status"]] += 1

@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parent.parent
 CACHE = ROOT / "target" / "old-kernel"
 TESTS = "sandbox:: tracer:: confined::"
 EXAMPLE = "compare --old examples/v1 --new examples/v2 --json"
-PROGRAMS = "sh bash python3 git env cat chmod grep id kill ls mkdir mv rm seq setpriv setsid sleep touch true"
+PROGRAMS = "sh bash python3 git env cat chmod grep id kill ln ls mkdir mv rm seq setpriv setsid sleep touch true"
 TIMEOUT_SECONDS = 1500
 
 INIT = """#!/bin/busybox sh
