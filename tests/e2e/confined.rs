@@ -201,7 +201,7 @@ fn hooks_stay_as_they_are_wherever_git_finds_them() {
     project.write("tools/hooks/pre-commit", "").write("tools/linked", "");
     on_host(
         &project,
-        "git init -q; git config core.hooksPath tools/hooks; ln -s ../../tools/linked .git/hooks/pre-push",
+        "git init -q; git config core.hooksPath tools/hooks; mkdir -p .git/hooks; ln -s ../../tools/linked .git/hooks/pre-push",
     );
     for attempt in ["echo >tools/hooks/pre-commit", "echo >tools/hooks/new", "echo >tools/linked", "mv tools moved"] {
         assert_ne!(shell(&project, "", attempt).code, 0, "{attempt}");
