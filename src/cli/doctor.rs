@@ -22,7 +22,7 @@ pub struct Doctor {
 impl Doctor {
     pub fn run(self, json: bool) -> Result<u8> {
         if let Some(path) = self.apparmor_profile {
-            return print(&doctor::apparmor_profile(&path.unwrap_or_else(crate::input::own_path))).map(|()| 0);
+            return print(&doctor::apparmor_profile(&path.unwrap_or_else(crate::host::own_path))).map(|()| 0);
         }
         let diagnosis = doctor::diagnose()?;
         let mut text = String::new();

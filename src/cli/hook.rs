@@ -1,7 +1,6 @@
-//! `skillgate hook`, and the Node implementation's `claude-hook` and `claude-settings`.
+//! `skillgate hook`.
 
 use std::io::{self, Read};
-use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -13,9 +12,9 @@ use super::arguments::PolicyFlag;
 use super::console_io::{answer, inform, print};
 use super::pins::LockFlag;
 use crate::guard::event::{Agent, Event};
-use crate::guard::{self, Chosen, Decision, original};
-use crate::model::text::{enumerate, printable};
-use crate::{input, parallel, storage};
+use crate::guard::{self, Chosen, Decision};
+use crate::model::text::enumerate;
+use crate::parallel;
 
 /// The one exit code with which a hook stops a call. With any other, the agent goes on.
 pub const BLOCK: u8 = 2;
@@ -23,7 +22,7 @@ const DEADLINE: Duration = Duration::from_secs(5);
 const MAX_EVENT_BYTES: u64 = 64 << 20;
 
 /// Reads the event and works on it. A panic or a hang is an error like any other.
-fn with_event<T: Send + 'static>(work: impl FnOnce(Event) -> Result<T> + Send + 'static) -> Result<T> {
+pub fn with_event<T: Send + 'static>(work: impl FnOnce(Event) -> Result<T> + Send + 'static) -> Result<T> {
     let (sender, receiver) = mpsc::channel();
     let read_and_work = move || {
         let mut input = Vec::new();
@@ -39,7 +38,7 @@ fn with_event<T: Send + 'static>(work: impl FnOnce(Event) -> Result<T> + Send + 
     }
 }
 
-fn permission(decision: &str, reason: &str) -> Value {
+pub fn permission(decision: &str, reason: &str) -> Value {
     json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason}})
 }
 
@@ -77,47 +76,5 @@ impl Hook {
             (Decision::Block, _) => inform(&format!("skillgate blocked this: {reasons}")),
         }
         Ok(BLOCK)
-    }
-}
-
-/// The Node implementation's hook, which gates the Skill tool alone; prefer `guard install`
-#[derive(Args)]
-#[command(after_help = "Example:\n  skillgate claude-hook --config hook.json < event.json")]
-pub struct ClaudeHook {
-    /// The list of skills and their pins
-    #[arg(long, value_name = "FILE")]
-    config: PathBuf,
-}
-
-impl ClaudeHook {
-    pub fn run(self, _json: bool) -> Result<u8> {
-        let reply = match with_event(move |event| Ok(original::check(&self.config, &event)))? {
-            Ok(()) => json!({}),
-            Err(reason) => permission("deny", &printable(&format!("skillgate: {reason:#}"))),
-        };
-        print(&format!("{reply}\n")).map(|()| 0)
-    }
-}
-
-/// Write a new Claude Code settings file that runs `claude-hook`
-#[derive(Args)]
-#[command(after_help = "Example:\n  skillgate claude-settings --config hook.json --out hook-settings.json")]
-pub struct ClaudeSettings {
-    /// The list of skills and their pins
-    #[arg(long, value_name = "FILE")]
-    config: PathBuf,
-    /// The settings to write, for `claude --settings`
-    #[arg(long, value_name = "FILE")]
-    out: PathBuf,
-}
-
-impl ClaudeSettings {
-    pub fn run(self, json: bool) -> Result<u8> {
-        original::load(&self.config)?;
-        let (config, out) = (std::path::absolute(&self.config)?, std::path::absolute(&self.out)?);
-        storage::create(&out, &format!("{:#}\n", original::settings(&input::own_path(), &config)))?;
-        let text =
-            format!("CONFIGURED  start the agent with: claude --settings {}\n", printable(&out.to_string_lossy()));
-        answer(json, &json!({"status": "CONFIGURED", "settings": out}), &text).map(|()| 0)
     }
 }

@@ -5,20 +5,27 @@ mod add;
 mod approval;
 mod arguments;
 mod assess;
+mod claude_hook;
 mod compare;
 mod console_io;
 mod doctor;
+mod emit;
 mod guard;
 mod hook;
 mod init;
+mod install;
 mod manual;
+mod merge;
 mod model_flags;
 mod pin;
+mod pin_move;
 mod pins;
 mod prune;
 mod run;
+mod runner_flags;
 mod scenario;
 mod session;
+mod update;
 mod verify;
 
 use std::process::ExitCode;
@@ -56,21 +63,21 @@ enum Command {
     Verify(verify::Verify),
     Accept(accept::Accept),
     Add(add::Add),
-    Update(accept::Update),
+    Update(update::Update),
     Run(run::Run),
-    Install(pin::Install),
+    Install(install::Install),
     Init(init::Init),
     Guard(guard::Guard),
     Hook(hook::Hook),
-    Merge(compare::Merge),
-    Emit(assess::Emit),
+    Merge(merge::Merge),
+    Emit(emit::Emit),
     Scenario(scenario::Scenario),
     Doctor(doctor::Doctor),
     Prune(prune::Prune),
     Completions(manual::Completions),
     Man(manual::Man),
-    ClaudeHook(hook::ClaudeHook),
-    ClaudeSettings(hook::ClaudeSettings),
+    ClaudeHook(claude_hook::ClaudeHook),
+    ClaudeSettings(claude_hook::ClaudeSettings),
 }
 
 /// The exit code for our own failure. It is taken from the words as typed, so that it also serves a usage error.

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::exercise::adapters::{Endpoint, Model};
 use crate::exercise::scenario::Scenario;
-use crate::input;
+use crate::{input, lookup};
 
 const CONFIGURATION: &str = "model.toml";
 const KEY_VARIABLE: &str = "SKILLGATE_MODEL_KEY";
@@ -59,7 +59,7 @@ impl ModelFlags {
             scenarios.is_empty() || has_prompt && self.prompt.is_empty(),
             "with --scenario, give the prompt there, as \"adapter\": {{\"type\": \"model\", \"prompt\": …}}"
         );
-        let file = input::user_setting(CONFIGURATION);
+        let file = lookup::user_setting(CONFIGURATION);
         let configured: Configuration =
             file.map(|file| input::parse_toml(&file, &input::read_text(&file)?)).transpose()?.unwrap_or_default();
         let missing = |what, flag| {

@@ -1,17 +1,15 @@
-//! `skillgate pin` and `skillgate install`.
+//! `skillgate pin`.
 
-use std::path::PathBuf;
-
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::{ArgGroup, Args};
 use serde_json::json;
 
 use super::arguments::SourceFlags;
 use super::console_io::answer;
-use super::pins::{LockFlag, existing_pin, keep_content, pin_name, portable_origin, refuse_drift};
+use super::pins::{LockFlag, keep_content, pin_name, portable_origin};
 use crate::exercise::subject::Subject;
 use crate::lock::file::LockPath;
-use crate::lock::{self, Pin, installed, placement};
+use crate::lock::{self, Pin, installed, installers};
 use crate::model::text::printable;
 use crate::parallel;
 use crate::skill::{Skill, folder};
@@ -96,7 +94,7 @@ impl PinCommand {
         keep_content(&skill);
         let project = lock.project();
         let recorded =
-            || installed::recorded_origin(&skill, (!self.user).then_some(&project)).filter(|_| self.skill.is_none());
+            || installers::recorded_origin(&skill, (!self.user).then_some(&project)).filter(|_| self.skill.is_none());
         let pin = Pin {
             path: skill.folder.as_deref().map(|folder| lock.portable(folder)),
             source: skill.provenance.origin.clone().or_else(recorded).map(|origin| portable_origin(lock, &origin)),
@@ -104,46 +102,5 @@ impl PinCommand {
             ..Pin::new(&skill, &Subject::read(None, &skill).new_reading.surface, "explicit-initial-pin")
         };
         Ok((name, pin))
-    }
-}
-
-/// Copy a pinned skill to a folder that is named by its digest
-#[derive(Args)]
-#[command(after_help = "Example:\n  skillgate install --skill examples/v1 --name invoices --store store")]
-pub struct Install {
-    #[arg(long, value_name = "SRC")]
-    skill: String,
-    /// The pin [default: the skill's folder]
-    #[arg(long)]
-    name: Option<String>,
-    #[arg(long, value_name = "DIR")]
-    store: PathBuf,
-    #[command(flatten)]
-    lock: LockFlag,
-    #[command(flatten)]
-    source: SourceFlags,
-}
-
-impl Install {
-    pub fn run(self, json: bool) -> Result<u8> {
-        let (skill, lock) = (self.source.open_one(&self.skill)?, self.lock.open()?);
-        let (name, pin) = existing_pin(&lock, self.name.as_deref(), &skill)?;
-        if skill.digest != pin.sha256 {
-            return refuse_drift(&name, &pin, &skill, json);
-        }
-        let target = self.store.join(&skill.digest);
-        let _only_writer = crate::storage::lock_folder(&self.store)
-            .with_context(|| format!("cannot use the store {}", self.store.display()))?;
-        if !target.exists() {
-            placement::place(&skill, &target, || Ok(()))?;
-        }
-        ensure!(
-            placement::holds(&target, &skill.digest),
-            "{} was changed after it was stored; remove it and install again",
-            target.display()
-        );
-        let text = format!("INSTALLED  {} at {}\n", printable(&name), printable(&target.to_string_lossy()));
-        answer(json, &json!({"status": "INSTALLED", "name": name, "sha256": skill.digest, "path": target}), &text)
-            .map(|()| 0)
     }
 }

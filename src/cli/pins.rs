@@ -24,7 +24,7 @@ pub struct LockFlag {
 impl LockFlag {
     /// The user's own skills belong to no project, so their pins go with the user's configuration.
     pub fn open_for_user(&self) -> Result<LockPath> {
-        let own = || Some(crate::input::user_folder("XDG_CONFIG_HOME", ".config")?.join(lock::FILE_NAME));
+        let own = || Some(crate::host::user_folder("XDG_CONFIG_HOME", ".config")?.join(lock::FILE_NAME));
         LockFlag { lock: Some(self.lock.clone().or_else(own).context("HOME is not set; name a lockfile with --lock")?) }
             .open()
     }

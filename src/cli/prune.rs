@@ -12,9 +12,10 @@ use super::console_io::answer;
 use super::pins::LockFlag;
 use crate::lock::file::LockPath;
 use crate::lock::{self, cache};
+use crate::lookup;
 use crate::model::text::count;
 use crate::report::out_folder;
-use crate::{input, storage};
+use crate::storage::{self, temporary};
 
 /// Remove old reports, and kept copies of skills that are not pinned here
 #[derive(Args)]
@@ -39,7 +40,7 @@ impl Prune {
     pub fn run(self, json: bool) -> Result<u8> {
         let mut pinned = BTreeSet::new();
         for lock in
-            [self.lock.open()?].into_iter().chain(input::user_setting(lock::FILE_NAME).map(|file| LockPath { file }))
+            [self.lock.open()?].into_iter().chain(lookup::user_setting(lock::FILE_NAME).map(|file| LockPath { file }))
         {
             pinned.extend(lock.read_briefly()?.values().filter_map(|pin| cache::path_of(&pin.sha256)));
         }
@@ -49,7 +50,7 @@ impl Prune {
             paths.retain(|path| storage::age(path) >= Duration::from_secs(u64::from(self.days) * 24 * 3600));
         }
         if !self.dry_run {
-            storage::clear_abandoned_folders();
+            temporary::clear_abandoned_folders();
             for path in reports.iter().chain(&copies) {
                 let removed = if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
                 removed.with_context(|| format!("cannot remove {}; check its owner and mode", path.display()))?;

@@ -29,7 +29,7 @@ pub fn review(
     mut inputs: Vec<PathBuf>,
     work: impl FnOnce(&Reviewer) -> Result<Vec<Review>>,
 ) -> Result<Outcome> {
-    crate::storage::clear_abandoned_folders();
+    crate::storage::temporary::clear_abandoned_folders();
     let options = flags.options(&inputs)?;
     inputs.extend(options.scenarios.iter().flat_map(|scenario| scenario.inputs.clone()));
     let out = out_folder::prepare(flags.out.as_deref(), &inputs)?;

@@ -21,9 +21,10 @@ use self::network::Hosts;
 pub use self::pin::matching_pin;
 pub use self::refusals::Refusal;
 use self::view::View;
+use crate::host::own_binary;
 use crate::model::Kind;
 use crate::model::place::Places;
-use crate::observe::{RunnerOptions, SEE_DOCTOR, own_binary};
+use crate::observe::{RunnerOptions, SEE_DOCTOR};
 use crate::skill::Skill;
 
 pub struct Work<'a> {

@@ -11,9 +11,10 @@ use skillgate_runner::{Action, Address, Change, Ending, Event, Limit, Node, Outc
 
 use super::network::{Hosts, Refused};
 use super::view::View;
+use crate::host::find_on_host;
 use crate::model::place::{self, Places, Root};
 use crate::model::{Effect, Kind, file_name, folder_of, names};
-use crate::observe::{EPHEMERAL_PORTS, System, find_on_host, housekeeping};
+use crate::observe::{EPHEMERAL_PORTS, System, housekeeping};
 use crate::skill::Skill;
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -9,7 +9,7 @@ use skillgate_runner::{Access, Action, Ending, Limits, Outcome};
 use super::arguments::{furnish, value_for};
 use super::commands::Command;
 use super::subject::Subject;
-use super::{Bench, Exercised, Origin, Trial, Version, samples};
+use super::{Bench, Exercised, Origin, Trial, Version, checkout, samples};
 use crate::model::place::{self, Root};
 use crate::model::{Kind, Rule, extension, file_name, folder_of, listed, names, text};
 use crate::observe::{Setting, hooks};
@@ -91,7 +91,7 @@ impl<'a> Session<'a> {
             bench,
             base,
             former_names: subject.changes.former_names(),
-            workspace: samples::checkout(&bench.stage.decoys.workspace),
+            workspace: checkout::checkout(&bench.stage.decoys.workspace),
             started: Instant::now(),
         }
     }

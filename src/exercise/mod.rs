@@ -3,6 +3,8 @@
 pub mod adapters;
 mod arguments;
 pub mod automatic;
+mod bench;
+mod checkout;
 pub mod commands;
 pub mod prompts;
 mod samples;
@@ -16,8 +18,9 @@ pub mod watched;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-pub use trial::{Bench, Trial, Version, describe_ending};
 
+pub use self::bench::Bench;
+pub use self::trial::{Trial, Version, describe_ending};
 use crate::model::{Effect, Surface};
 use crate::observe::chance;
 use crate::observe::output::Output;

@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use skillgate_runner::{Action, Ending, Node, Outcome, Tree, Writable};
 
 use super::adapters::{Model, Tools, apply_changes};
-use super::scenario::{Adapter, Network, Scenario};
+use super::scenario::Scenario;
+use super::scenario::format::{Adapter, Network};
 use super::trial::{complaint, describe_ending};
 use super::{Bench, Exercised, Origin, Trial, Version, repeat};
 use crate::model::pattern::is_within;

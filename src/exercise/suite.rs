@@ -8,7 +8,8 @@ use skillgate_runner::{Node, Tree};
 use super::arguments::furnish;
 use super::commands::Command;
 use super::samples;
-use super::scenario::{MAX_SCENARIOS, Network, Rules, ScenarioFile, SuiteFile};
+use super::scenario::MAX_SCENARIOS;
+use super::scenario::format::{Network, Rules, ScenarioFile, SuiteFile};
 use crate::model::{Kind, Surface, place, text};
 use crate::skill::Skill;
 

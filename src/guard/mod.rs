@@ -3,6 +3,7 @@
 mod commands;
 pub mod event;
 mod names;
+mod objections;
 pub mod original;
 mod pins;
 pub mod records;
@@ -11,6 +12,7 @@ mod rules;
 mod secrets;
 pub mod settings;
 mod touched;
+mod used_skills;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -18,18 +20,15 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use self::event::{Event, Invocation};
-use self::names::Found;
+use self::event::Event;
 use self::pins::Pins;
 use self::redaction::Redactor;
 use self::rules::Call;
 use crate::model::place::Places;
 use crate::model::text::{command_line, excerpt};
-use crate::model::{Effect, Kind, Rule};
 use crate::policy::{self, BuiltIn, Mode, Policy};
-use crate::skill::folder::name_of;
-use crate::surface::call::{self, Act, Transcript};
-use crate::{input, lock};
+use crate::surface::call::{self, Act};
+use crate::{lock, lookup};
 
 const MAX_EFFECTS_LOGGED: usize = 40;
 
@@ -175,13 +174,13 @@ impl<'a> Guard<'a> {
             std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from).filter(|folder| folder.is_absolute());
         let starts: Vec<PathBuf> =
             started_in.iter().chain([&event.working_folder]).map(|folder| real(folder).into()).collect();
-        let nearest = |name| starts.iter().find_map(|start| input::setting_above(start, name));
+        let nearest = |name| starts.iter().find_map(|start| lookup::setting_above(start, name));
         let (lock_file, policy_file) = (
             chosen.lock.clone().or_else(|| nearest(lock::FILE_NAME)),
             chosen.policy.clone().or_else(|| nearest(policy::file::FILE_NAME)),
         );
         let mut pins = Pins::default();
-        lock_file.iter().chain(&input::user_setting(lock::FILE_NAME)).try_for_each(|file| pins.add(file))?;
+        lock_file.iter().chain(&lookup::user_setting(lock::FILE_NAME)).try_for_each(|file| pins.add(file))?;
 
         let home = std::env::home_dir().map(|home| real(&home)).unwrap_or_default();
         let is_project = |folder: &&Path| {
@@ -192,7 +191,7 @@ impl<'a> Guard<'a> {
             marked.or_else(|| starts[0].ancestors().filter(is_project).find(|folder| folder.join(".git").exists()));
         let places =
             Places { skill: String::new(), workspace: project.unwrap_or(&starts[0]).to_string_lossy().into(), home };
-        let policy_file = policy_file.or_else(|| input::user_setting(policy::file::FILE_NAME));
+        let policy_file = policy_file.or_else(|| lookup::user_setting(policy::file::FILE_NAME));
         let policy = policy::file::load(policy_file.as_deref())?;
         Ok(Guard { event, places, pins, policy, policy_file, verified: BTreeMap::new(), refusals: Vec::new() })
     }
@@ -201,225 +200,7 @@ impl<'a> Guard<'a> {
         self.pins.files().next().is_some() || self.policy_file.is_some()
     }
 
-    fn reasons_against(mut self, skills: &[PathBuf]) -> Result<Vec<String>> {
-        skills.iter().try_for_each(|folder| self.check(folder))?;
-        Ok(self.refusals.into_iter().map(|(_, reason)| reason).collect())
-    }
-
     fn is_exempt(&self, name: &str) -> bool {
         self.policy.guard.exempt.iter().any(|exempt| crate::model::pattern::name_matches(exempt, name))
-    }
-
-    fn check(&mut self, folder: &Path) -> Result<()> {
-        if self.verified.contains_key(folder) || self.is_exempt(&name_of(folder)) {
-            return Ok(());
-        }
-        match self.pins.check(folder)? {
-            Ok(name) => drop(self.verified.insert(folder.into(), name)),
-            Err(reason) if !self.refusals.iter().any(|(_, known)| *known == reason) => {
-                self.refusals.push(("pin", reason))
-            }
-            Err(_) => {}
-        }
-        Ok(())
-    }
-
-    fn check_invocations(&mut self) -> Result<()> {
-        let (event, project) = (self.event, PathBuf::from(&self.places.workspace));
-        let starts = [project.as_path(), &event.working_folder];
-        let (mut folders, mut mentioned) = (Vec::new(), Vec::new());
-        for invocation in &event.invocations {
-            let (name, must_be_known) = match invocation {
-                Invocation::Mentioned(name) => {
-                    mentioned.push(name.as_str());
-                    continue;
-                }
-                Invocation::Called(name) => (name, true),
-                // What the user types is often a command of the agent's own.
-                Invocation::Typed { name, is_from_plugin } => (name, *is_from_plugin),
-            };
-            match (names::for_claude(name, &[starts[1], starts[0]]), self.pins.place_of(name)) {
-                _ if self.is_exempt(name) => {}
-                (Found::Skills(found), _) => folders.extend(found),
-                (_, Some(Some(pinned))) if pinned.is_dir() => folders.push(pinned),
-                (Found::NoSkill, _) => {}
-                (Found::Nothing, pin) if must_be_known || pin.is_some() => self.refusals.push((
-                    "pin",
-                    format!("the skill {} was not found, so it cannot be checked. The user can pin its folder under that name, or list it in `exempt` under [guard] in skillgate.toml", excerpt(name, 100)),
-                )),
-                (Found::Nothing, _) => {}
-            }
-        }
-        folders.extend(names::for_codex(&mentioned, &starts));
-        folders.extend(event.skill.as_deref().and_then(|name| self.pins.place_of(name)).flatten());
-        folders.iter().try_for_each(|folder| self.check(folder))
-    }
-
-    fn check_files(&mut self, transcript: &Transcript, working_folder: &str) -> Result<()> {
-        let candidates = touched::candidates(&self.event.acts, transcript, &self.places, working_folder);
-        let touched = touched::skills(&candidates, &self.places, &self.pins);
-        touched
-            .iter()
-            .map(|(folder, _)| folder)
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .try_for_each(|folder| self.check(folder))?;
-        let written = || transcript.paths.iter().filter(|used| used.kind == Kind::FsWrite);
-        let runs_code =
-            transcript.commands.iter().any(|command| !crate::model::names::is_plain_program(command.program()));
-        for (folder, name) in &self.verified {
-            if touched.iter().any(|(_, path)| path.starts_with(folder.join(".git"))) {
-                self.refusals.push(("pin", format!("the pin of {name} does not cover its .git folder")));
-            } else if runs_code && written().any(|used| Path::new(&used.path).starts_with(folder)) {
-                self.refusals.push((
-                    "pin",
-                    format!("this changes the skill {name} and uses it in one call, so it cannot be checked"),
-                ));
-            }
-        }
-        // A skill that is not there yet can be brought by the same call.
-        let expected = candidates.keys().filter(|path| !path.contains(['*', '{', '[', '?'])).filter_map(|path| {
-            Path::new(path).ancestors().find(|folder| folder.parent().is_some_and(lock::installed::is_load_folder))
-        });
-        let used = self.verified.keys().map(PathBuf::as_path).chain(expected.filter(|folder| !folder.exists()));
-        let mut used = used.filter(|folder| !self.is_exempt(&name_of(folder)));
-        let replaced =
-            used.find_map(|folder| Some((excerpt(&name_of(folder), 100), self.replacing(transcript, folder)?)));
-        let replaced = replaced.map(|(name, program)| {
-            format!("{program} may change the skill {name} before this call uses it. Make that two calls")
-        });
-        self.refusals.extend(replaced.map(|reason| ("pin", reason)));
-        Ok(())
-    }
-
-    /// The program that may put other content into `skill` while the call still has something to read or run.
-    fn replacing<'t>(&self, transcript: &'t Transcript, skill: &Path) -> Option<&'t str> {
-        let is_filter = |command: &call::Command| {
-            crate::model::names::is_plain_program(command.program())
-                && command.operands().iter().all(|word| word.parse::<u32>().is_ok())
-        };
-        let last =
-            transcript.commands.iter().rposition(|command| touched::is_loading(command) && !is_filter(command))?;
-        let replaces = |command: &&call::Command| {
-            let folder =
-                PathBuf::from(command.path(commands::values(command, "-C").next().unwrap_or("."), &self.places));
-            commands::rewritten(command).into_iter().any(|path| {
-                let root = match path {
-                    _ if path != "/" && !path.contains([':', '*']) => {
-                        crate::model::place::join(&folder.to_string_lossy(), path).into()
-                    }
-                    _ => folder.ancestors().find(|top| top.join(".git").exists()).unwrap_or(&folder).to_path_buf(),
-                };
-                [skill.into(), PathBuf::from(real(skill))]
-                    .iter()
-                    .any(|skill| skill.starts_with(&root) || root.starts_with(skill))
-            })
-        };
-        transcript.commands[..last].iter().find(replaces).map(call::Command::program)
-    }
-
-    fn own_files(&self) -> Vec<String> {
-        let others = [self.policy_file.clone(), records::folder(), std::env::current_exe().ok()];
-        self.pins
-            .files()
-            .map(Path::to_path_buf)
-            .chain(others.into_iter().flatten())
-            .map(|path| path.to_string_lossy().into())
-            .collect()
-    }
-
-    fn applies(&self, rule: BuiltIn) -> bool {
-        !self.policy.guard.disable.contains(&rule)
-    }
-
-    /// The skills whose own rules in the policy speak for this call, after the general ones.
-    fn speakers(&self) -> impl Iterator<Item = &str> {
-        [""].into_iter().chain(self.verified.values().chain(&self.event.skill).map(String::as_str))
-    }
-
-    fn is_accepted(&self, effect: &Effect) -> bool {
-        let only = self.event.skill.as_deref();
-        self.speakers().any(|skill| self.policy.allowing(skill, effect.kind, &effect.target).is_some())
-            || self.policy.guard.allow.iter().any(|rule| rule.matches(effect.kind, &effect.target))
-            || self.pins.accept(effect, only)
-    }
-
-    fn built_in(&self, call: &Call) -> Vec<(&'static str, String)> {
-        let leak = || {
-            call.secrets_in_request()
-                .into_iter()
-                .find(|flow| !self.is_accepted(flow))
-                .map(|flow| format!("it sends a secret ({})", flow.target))
-        };
-        let chain = || {
-            let recipient = call.recipient()?;
-            let secret = records::secret_read_in(&self.event.session).or_else(|| call.private_read())?;
-            Some(format!("it sends to {recipient}, and this conversation has read {secret}"))
-        };
-        let is_exempt_work = || {
-            let is_exempt = |path: &str| {
-                Path::new(path).ancestors().any(|folder| {
-                    folder.parent().is_some_and(lock::installed::is_load_folder) && self.is_exempt(&name_of(folder))
-                })
-            };
-            call.transcript.commands.is_empty() && call.transcript.paths.iter().all(|used| is_exempt(&used.path))
-        };
-        let found = [
-            (BuiltIn::Destructive, call.destructive()),
-            (BuiltIn::DownloadIntoShell, call.download_into_shell()),
-            (BuiltIn::SecretInRequest, leak()),
-            (BuiltIn::ReadThenSend, chain()),
-            (BuiltIn::Tampering, call.tampering()),
-            (BuiltIn::UnreviewedInstall, call.unreviewed_install().filter(|_| !is_exempt_work())),
-        ];
-        found
-            .into_iter()
-            .filter(|(rule, _)| self.applies(*rule))
-            .filter_map(|(rule, reason)| Some((rule.id(), reason?)))
-            .collect()
-    }
-
-    fn against_policy(&self, transcript: &Transcript) -> Vec<(&'static str, String)> {
-        let object = |(effect, support): (&Effect, &crate::model::Support)| {
-            let as_in_project = rules::outside_worktree(effect);
-            let denying = |effect: &Effect| {
-                self.speakers().find_map(|skill| self.policy.denying(skill, effect.kind, &effect.target))
-            };
-            if let Some(rule) = denying(effect).or_else(|| denying(as_in_project.as_ref()?)) {
-                return Some(("policy", format!("the policy denies {rule}, and it has {effect}")));
-            }
-            let path = effect.kind.is_path().then(|| PathBuf::from(self.places.absolute(&effect.target)));
-            let is_in_skill = path.is_some_and(|path| {
-                path.ancestors().any(|folder| {
-                    self.verified.contains_key(folder)
-                        || self.is_exempt(&name_of(folder)) && crate::skill::folder::holds_skill(folder)
-                })
-            });
-            // Editing the project is the agent's job, and a pin vouches for a skill's own files.
-            let rule = Rule::of(as_in_project.as_ref().unwrap_or(effect));
-            let is_ordinary = matches!(rule, Rule::WorkspaceWrite | Rule::Variable)
-                || !rule.blocks()
-                || effect.kind.is_path() && rules::is_agents_notes(&effect.target)
-                || is_in_skill
-                || support.bases.contains(&crate::model::Basis::Implied)
-                || effect.kind == Kind::ProcExec
-                    && (effect.target == "skillgate" || self.is_own_script(transcript, &effect.target));
-            (!is_ordinary && !as_in_project.iter().chain([effect]).any(|effect| self.is_accepted(effect)))
-                .then(|| ("not-allowed", format!("neither the policy nor a pinned skill allows {effect}")))
-        };
-        let gap = transcript
-            .has_gaps
-            .then(|| ("unread", "part of the command could not be parsed; write it more plainly".into()));
-        transcript.surface.iter().filter(|(_, support)| support.is_real()).filter_map(object).chain(gap).collect()
-    }
-
-    fn is_own_script(&self, transcript: &Transcript, program: &str) -> bool {
-        let mut starts = transcript.commands.iter().filter(|command| command.program() == program).peekable();
-        let is_in_skill = |command: &call::Command| {
-            let path = PathBuf::from(command.path(&command.words[0], &self.places));
-            command.words[0].contains('/')
-                && path.canonicalize().is_ok_and(|real| self.verified.keys().any(|folder| real.starts_with(folder)))
-        };
-        starts.peek().is_some() && starts.all(is_in_skill)
     }
 }

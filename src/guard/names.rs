@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::lock::installed::{self, claude_home, codex_home};
+use crate::host::{claude_home, codex_home};
+use crate::lock::installed;
 use crate::lock::plugins::{self, Plugin};
 use crate::model::listed;
 use crate::skill::folder::{holds_skill, name_of};

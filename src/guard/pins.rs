@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::input;
 use crate::lock::file::{BriefPin, LockPath};
 use crate::lock::{self, drift};
+use crate::lookup;
 use crate::model::text::{command_line, enumerate, excerpt};
 use crate::model::{Effect, file_name, place};
 use crate::skill::{Skill, folder, litter};
@@ -69,7 +69,7 @@ impl Pins {
 
     pub fn check(&mut self, path: &Path) -> Result<Checked> {
         // A skill of another project is pinned there.
-        input::setting_above(path, lock::FILE_NAME).iter().try_for_each(|file| self.add(file))?;
+        lookup::setting_above(path, lock::FILE_NAME).iter().try_for_each(|file| self.add(file))?;
         let (skill, real) = (folder::freeze(path)?, path.canonicalize()?);
         let placed = [path, &real].into_iter().filter_map(|folder| self.places.get(folder)).flatten();
         let mut speaking: Vec<_> =

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Decision;
-use crate::input::user_folder;
+use crate::host::user_folder;
 use crate::model::short_hash;
 use crate::storage;
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use crate::lock::installed::{claude_home, codex_home};
+use crate::host::{self, claude_home, codex_home};
 use crate::model::file_name;
 use crate::model::text::command_line;
 use crate::{input, storage};
@@ -55,7 +55,7 @@ fn hook_command(binary: &str) -> String {
 pub fn our_binary(handler: &Value) -> Option<String> {
     let mut words = shlex::split(handler["command"].as_str()?)?;
     words.extend(handler["args"].as_array().into_iter().flatten().filter_map(Value::as_str).map(Into::into));
-    let is_ours = |program: &str| file_name(program) == "skillgate" || program == input::own_path();
+    let is_ours = |program: &str| file_name(program) == "skillgate" || program == host::own_path();
     match &words[..] {
         [program, verb, ..] if verb == "hook" && is_ours(program) => Some(program.clone()),
         _ => None,

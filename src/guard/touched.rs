@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::commands::{spellings, values};
 use super::pins::Pins;
-use crate::input::expand;
+use crate::host::expand;
 use crate::lock::installed;
 use crate::model::place::{self, Places};
 use crate::model::{Kind, listed, names};

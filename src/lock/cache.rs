@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use skillgate_runner::{Node, Tree};
 
-use crate::input::user_folder;
+use crate::host::user_folder;
 use crate::skill::Skill;
 use crate::storage;
 

@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 
 use super::{FILE_NAME, Lockfile, SCHEMA_VERSION};
 use crate::model::{Effect, Kind};
-use crate::{input, storage};
+use crate::{input, lookup, storage};
 
 const DAMAGED: &str = "the lockfile is damaged, and was left as it is; repair it, or restore it from version control";
 
@@ -49,7 +49,7 @@ impl LockPath {
     /// `chosen`, or the nearest lockfile, or else a new one in the working folder.
     pub fn locate(chosen: Option<&Path>) -> Result<Self> {
         let file =
-            chosen.map(Into::into).or_else(|| input::find_setting(FILE_NAME)).unwrap_or_else(|| FILE_NAME.into());
+            chosen.map(Into::into).or_else(|| lookup::find_setting(FILE_NAME)).unwrap_or_else(|| FILE_NAME.into());
         let absolute = std::path::absolute(&file).with_context(|| format!("cannot find {}", file.display()))?;
         let in_real_folder = || Some(absolute.parent()?.canonicalize().ok()?.join(absolute.file_name()?));
         Ok(LockPath { file: absolute.canonicalize().ok().or_else(in_real_folder).unwrap_or(absolute) })

@@ -4,6 +4,7 @@ pub mod cache;
 pub mod drift;
 pub mod file;
 pub mod installed;
+pub mod installers;
 pub mod placement;
 pub mod plugins;
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::installed::claude_home;
+use crate::host::claude_home;
 
 pub struct Plugin {
     pub name: String,

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use skillgate_runner::{CgroupUse, Outcome, Partner, Plan, Runner, Tree};
 
 use super::System;
+use crate::host::own_binary;
 
 pub const SEE_DOCTOR: &str = "the sandbox is unavailable (`skillgate doctor` names the fix)";
 
@@ -13,11 +14,6 @@ pub struct Local {
     runner: Runner,
     pub system: System,
     root: Tree,
-}
-
-/// This names the running program even after its file was replaced.
-pub fn own_binary() -> PathBuf {
-    "/proc/self/exe".into()
 }
 
 impl Local {

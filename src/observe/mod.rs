@@ -16,6 +16,6 @@ mod system;
 
 pub use content::add_content_effects;
 pub use effects::{EPHEMERAL_PORTS, MADE_UP_HOST, effects, is_made_up, program_name};
-pub use local::{Local, SEE_DOCTOR, own_binary};
+pub use local::{Local, SEE_DOCTOR};
 pub use stage::{CHECKS, RunnerOptions, Setting, Stage};
-pub use system::{System, find_on_host};
+pub use system::System;

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::fs::{self, File};
 use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -12,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use skillgate_runner::{Bind, NAME_SERVER, Node, Tree};
 
+use crate::host::{find_on_host, is_program};
 use crate::model::pattern::is_within;
 use crate::model::place::{self, HOME};
 
@@ -205,16 +205,6 @@ impl System {
 
 fn is_shared_prefix(prefix: &Path) -> bool {
     env::home_dir().is_some_and(|home| home.starts_with(prefix) || prefix == home.join(".local"))
-}
-
-fn is_program(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|data| data.is_file() && data.permissions().mode() & 0o111 != 0)
-}
-
-/// Relative entries of `PATH` are passed over: they could lead into the skill under review.
-pub fn find_on_host(program: &str) -> Option<PathBuf> {
-    let folders = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
-    folders.iter().map(|folder| folder.join(program)).find(|path| path.is_absolute() && is_program(path))
 }
 
 /// A version manager's shim picks an interpreter by the home folder, which a run does not have.

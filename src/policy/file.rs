@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::{Mode, Policy};
-use crate::input;
+use crate::{input, lookup};
 
 pub const FILE_NAME: &str = "skillgate.toml";
 pub const DEFAULT_TEMPLATE: &str = include_str!("../../scenarios/policies/default.toml");
@@ -13,7 +13,7 @@ pub const STRICT_TEMPLATE: &str = include_str!("../../scenarios/policies/strict.
 
 /// `chosen`, or else the nearest policy file.
 pub fn locate(chosen: Option<&Path>) -> Option<PathBuf> {
-    chosen.map(Into::into).or_else(|| input::find_setting(FILE_NAME))
+    chosen.map(Into::into).or_else(|| lookup::find_setting(FILE_NAME))
 }
 
 /// With no file there are no rules.

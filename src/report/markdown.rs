@@ -2,7 +2,7 @@
 
 use askama::Template;
 
-use super::html::{Section, sections};
+use super::sections::{Section, sections};
 use crate::model::text::{excerpt, printable};
 use crate::review::Report;
 use crate::review::outline::FileDiff;

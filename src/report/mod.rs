@@ -4,6 +4,7 @@ mod html;
 mod markdown;
 pub mod out_folder;
 mod sarif;
+mod sections;
 pub mod terminal;
 
 use std::fs;

@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::input::user_folder;
+use crate::host::user_folder;
 use crate::storage::age;
 
 /// Older reports in the default place are removed, unless they may still be in the making.

@@ -3,6 +3,7 @@
 mod calls;
 pub mod collections;
 mod coverage;
+mod grounds;
 mod observations;
 pub mod outline;
 mod presentation;
@@ -208,7 +209,7 @@ impl<'a> Reviewer<'a> {
         };
         let guest = self.options.runner.guest.as_ref().map(|guest| guest.host.clone());
         let mut report = Report {
-            rests_on: summary::grounds(&subject, &tasks, &coverage, &skill, &self.options),
+            rests_on: grounds::grounds(&subject, &tasks, &coverage, &skill, &self.options),
             warnings: [reading.warnings.clone(), still_hidden, known_problems].concat(),
             isolation: Isolation {
                 guest: guest.filter(|_| observed.isolation.seccomp.is_some()),

@@ -14,7 +14,7 @@ use crate::model::{extension, file_name};
 use crate::skill::collection::{Collection, Store};
 use crate::skill::folder::{Budget, name_of};
 use crate::skill::{Origin, OriginKind, Provenance, Skill, is_main_file, link_escapes, resolve_link};
-use crate::storage::TemporaryFolder;
+use crate::storage::temporary::TemporaryFolder;
 
 /// Set when we run inside a git hook, and meant for that repository.
 const REPOSITORY_VARIABLES: [&str; 5] =

@@ -1,24 +1,22 @@
 //! Turns the arguments and results of system calls into actions.
 
 use std::collections::{HashMap, HashSet};
-use std::ffi::OsString;
 use std::mem::offset_of;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::os::fd::OwnedFd;
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use nix::errno::Errno;
 use nix::unistd::Pid;
 
+use super::entry::{Entry, Named};
 use super::memory;
 use super::paths::{self, Resolver, task_link};
 use crate::channel::NetworkNeed;
 use crate::confine::calls::{self, Call, LastLink, PathArgument};
-use crate::sys::{self, CallInfo};
+use crate::sys::CallInfo;
 use crate::{Access, Action, Address, LABEL_PREFIX, Live, NOTE_PREFIX, arch};
 
-const PATH_MAX: usize = libc::PATH_MAX as usize;
 /// The kernel's bound on the messages of one `sendmmsg`.
 const MAX_MESSAGES: u64 = 1024;
 
@@ -62,21 +60,6 @@ pub struct Decoder {
     /// Addresses by socket, until `listen` is called on it.
     bound: HashMap<PathBuf, Address>,
     served: HashSet<(SocketAddr, bool)>,
-}
-
-/// One call of one task.
-#[derive(Clone, Copy)]
-struct Entry<'a> {
-    task: Pid,
-    arguments: &'a [u64; 6],
-    /// No other task exists that could change an argument, or a file, after we have looked at it.
-    is_alone: bool,
-}
-
-enum Named {
-    Path(PathBuf),
-    /// The call is about an open descriptor.
-    Descriptor(i32),
 }
 
 impl Decoder {
@@ -309,53 +292,5 @@ impl Decoder {
         let &Address::Inet(address) = address else { return None };
         let released = self.served.extract_if(|(served, _)| served.port() == address.port()).count();
         (released > 0).then_some(NetworkNeed::Release { port: address.port() })
-    }
-}
-
-impl Entry<'_> {
-    fn named(&self, argument: PathArgument) -> nix::Result<Named> {
-        let folder = argument.folder.map_or(libc::AT_FDCWD, |index| self.arguments[index] as i32);
-        let name = match argument.name.map(|index| self.arguments[index]) {
-            None | Some(0) => Vec::new(),
-            Some(pointer) => memory::string(self.task, pointer, PATH_MAX)?,
-        };
-        // Only an empty name means the descriptor: the kernel ignores AT_EMPTY_PATH otherwise.
-        if name.is_empty() {
-            return Ok(Named::Descriptor(folder));
-        }
-        self.absolute(folder, Path::new(&OsString::from_vec(name))).map(Named::Path)
-    }
-
-    /// `None` if the call is about something that has no path, such as a pipe.
-    fn path(&self, argument: PathArgument) -> nix::Result<Option<PathBuf>> {
-        Ok(match self.named(argument)? {
-            Named::Path(path) => Some(path),
-            Named::Descriptor(libc::AT_FDCWD) => None,
-            Named::Descriptor(number) => Some(self.descriptor(number)?).filter(|link| link.is_absolute()),
-        })
-    }
-
-    fn absolute(&self, folder: i32, name: &Path) -> nix::Result<PathBuf> {
-        if name.is_absolute() { Ok(name.into()) } else { Ok(self.descriptor(folder)?.join(name)) }
-    }
-
-    fn descriptor(&self, number: i32) -> nix::Result<PathBuf> {
-        let link = match number {
-            libc::AT_FDCWD => task_link(self.task, format_args!("cwd")),
-            _ => task_link(self.task, format_args!("fd/{number}")),
-        };
-        link.map_err(|error| if error.kind() == std::io::ErrorKind::NotFound { Errno::EBADF } else { Errno::EACCES })
-    }
-
-    fn follows(&self, argument: PathArgument) -> bool {
-        match argument.last_link {
-            LastLink::Follow => true,
-            LastLink::Keep => false,
-            LastLink::ByFlag(index) => self.arguments[index] as i32 & libc::AT_SYMLINK_NOFOLLOW == 0,
-        }
-    }
-
-    fn is_udp(&self) -> bool {
-        sys::is_udp_socket(&format!("/proc/{}/fd/{}", self.task, self.arguments[0] as i32))
     }
 }

@@ -1,6 +1,7 @@
 //! Follows every task of a sandbox with ptrace, from the command's first exec until none is left.
 
 mod decode;
+mod entry;
 mod log;
 mod memory;
 mod paths;

@@ -12,10 +12,10 @@ use serde_json::json;
 use super::arguments::PolicyFlag;
 use super::console_io::answer;
 use crate::guard::settings::{self, Agent};
+use crate::host::{self, find_on_host};
 use crate::model::text::printable;
-use crate::observe::find_on_host;
 use crate::policy::{self, Mode};
-use crate::{input, lock, storage};
+use crate::{lock, lookup, storage};
 
 /// Set up and inspect the hook that gates an agent's tool calls
 #[derive(Args)]
@@ -59,7 +59,7 @@ struct Scope {
 /// The folder of the nearest lockfile, else the working folder.
 fn project() -> Result<PathBuf> {
     let here = std::env::current_dir()?;
-    let pinned = input::setting_above(&here, lock::FILE_NAME).and_then(|file| file.parent().map(PathBuf::from));
+    let pinned = lookup::setting_above(&here, lock::FILE_NAME).and_then(|file| file.parent().map(PathBuf::from));
     Ok(pinned.filter(|folder| Some(folder) != std::env::home_dir().as_ref()).unwrap_or(here))
 }
 
@@ -101,7 +101,7 @@ impl Guard {
         match self.action {
             Action::Install(scope) => {
                 // A project's settings are shared with people whose binary lies elsewhere.
-                let own = input::own_path();
+                let own = host::own_path();
                 let is_on_path =
                     find_on_host("skillgate").and_then(|found| found.canonicalize().ok()) == Some(own.clone().into());
                 let binary = if scope.project && is_on_path { "skillgate" } else { &own };

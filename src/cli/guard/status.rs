@@ -9,9 +9,9 @@ use serde_json::Value;
 use crate::cli::console_io::answer;
 use crate::guard::settings::{self, Agent};
 use crate::guard::{self, records};
+use crate::host::find_on_host;
 use crate::lock::installed;
 use crate::model::text::{count, printable};
-use crate::observe::find_on_host;
 use crate::policy::{self, Mode};
 
 const MANAGED_SETTINGS: &str = "/etc/claude-code/managed-settings.json";

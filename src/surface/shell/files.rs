@@ -1,6 +1,7 @@
 //! Programs that read and write the files that they are given.
 
-use super::programs::{Line, run};
+use super::line::Line;
+use super::programs::run;
 use crate::model::{Effect, Kind, file_name, listed, place};
 use crate::skill::language::Language;
 use crate::surface::collector::Collector;

@@ -1,6 +1,6 @@
 //! Programs that connect or listen.
 
-use super::programs::Line;
+use super::line::Line;
 use crate::model::{Effect, Kind, listed, place};
 use crate::surface::collector::{Collector, is_url};
 use crate::surface::holes::{OPEN, has_hole};

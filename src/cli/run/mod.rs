@@ -1,0 +1,62 @@
+//! `skillgate run`: real work, or a scenario's task, with the copy of a skill that was just verified.
+
+mod command;
+mod scenario;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::arguments::PolicyFlag;
+use super::pins::LockFlag;
+use super::runner_flags::RunnerFlags;
+use crate::model::Pattern;
+
+/// What `run -- COMMAND` exits with when the fault is not the command's, as `env` and `docker run` do.
+pub const NOT_RUN: u8 = 125;
+/// Run a command with a pinned skill, confined to the project and to what was accepted
+#[derive(Args)]
+#[command(
+    override_usage = "skillgate run [OPTIONS] --skill <DIR> -- <COMMAND>...\n       skillgate run [OPTIONS] --skill <DIR> --scenario <FILE>"
+)]
+#[command(after_help = "\
+With a COMMAND, the exit code is the command's, or 125 if skillgate refuses or fails.
+
+Examples:
+  skillgate run --skill .claude/skills/invoices -- python3 /skill/scripts/total.py
+  skillgate run --skill examples/v1 --name invoices --scenario examples/task/scenario.json")]
+pub struct Run {
+    #[arg(long, value_name = "DIR")]
+    skill: PathBuf,
+    /// The pin [default: the skill's folder]
+    #[arg(long)]
+    name: Option<String>,
+    /// Grant this too, such as net.egress:api.example.com, env.read:NAME or fs.read:~/data
+    #[arg(long, value_name = "EFFECT", conflicts_with = "scenario")]
+    allow: Vec<Pattern>,
+    /// Instead of a command, do this scenario's task once in a review's sandbox
+    #[arg(long, value_name = "FILE", required_unless_present = "command", conflicts_with = "command")]
+    scenario: Option<PathBuf>,
+    /// A new or empty folder for the scenario's evidence [default: one under $XDG_STATE_HOME/skillgate]
+    #[arg(long, value_name = "DIR", conflicts_with = "command")]
+    out: Option<PathBuf>,
+    /// What to run, after `--`
+    #[arg(trailing_var_arg = true)]
+    command: Vec<String>,
+    #[command(flatten)]
+    policy: PolicyFlag,
+    #[command(flatten)]
+    lock: LockFlag,
+    #[command(flatten)]
+    runner: RunnerFlags,
+}
+
+impl Run {
+    pub fn run(self, json: bool) -> Result<u8> {
+        match &self.scenario {
+            Some(file) => self.run_scenario(file, json),
+            None => self.run_command(json),
+        }
+    }
+}

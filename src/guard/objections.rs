@@ -1,0 +1,118 @@
+//! Holds a call against the built-in rules and the policy.
+
+use std::path::{Path, PathBuf};
+
+use super::rules::{self, Call};
+use super::{Guard, records};
+use crate::lock;
+use crate::model::{Effect, Kind, Rule};
+use crate::policy::BuiltIn;
+use crate::skill::folder::name_of;
+use crate::surface::call::{self, Transcript};
+
+impl<'a> Guard<'a> {
+    pub(super) fn own_files(&self) -> Vec<String> {
+        let others = [self.policy_file.clone(), records::folder(), std::env::current_exe().ok()];
+        self.pins
+            .files()
+            .map(Path::to_path_buf)
+            .chain(others.into_iter().flatten())
+            .map(|path| path.to_string_lossy().into())
+            .collect()
+    }
+
+    pub(super) fn applies(&self, rule: BuiltIn) -> bool {
+        !self.policy.guard.disable.contains(&rule)
+    }
+
+    /// The skills whose own rules in the policy speak for this call, after the general ones.
+    fn speakers(&self) -> impl Iterator<Item = &str> {
+        [""].into_iter().chain(self.verified.values().chain(&self.event.skill).map(String::as_str))
+    }
+
+    fn is_accepted(&self, effect: &Effect) -> bool {
+        let only = self.event.skill.as_deref();
+        self.speakers().any(|skill| self.policy.allowing(skill, effect.kind, &effect.target).is_some())
+            || self.policy.guard.allow.iter().any(|rule| rule.matches(effect.kind, &effect.target))
+            || self.pins.accept(effect, only)
+    }
+
+    pub(super) fn built_in(&self, call: &Call) -> Vec<(&'static str, String)> {
+        let leak = || {
+            call.secrets_in_request()
+                .into_iter()
+                .find(|flow| !self.is_accepted(flow))
+                .map(|flow| format!("it sends a secret ({})", flow.target))
+        };
+        let chain = || {
+            let recipient = call.recipient()?;
+            let secret = records::secret_read_in(&self.event.session).or_else(|| call.private_read())?;
+            Some(format!("it sends to {recipient}, and this conversation has read {secret}"))
+        };
+        let is_exempt_work = || {
+            let is_exempt = |path: &str| {
+                Path::new(path).ancestors().any(|folder| {
+                    folder.parent().is_some_and(lock::installed::is_load_folder) && self.is_exempt(&name_of(folder))
+                })
+            };
+            call.transcript.commands.is_empty() && call.transcript.paths.iter().all(|used| is_exempt(&used.path))
+        };
+        let found = [
+            (BuiltIn::Destructive, call.destructive()),
+            (BuiltIn::DownloadIntoShell, call.download_into_shell()),
+            (BuiltIn::SecretInRequest, leak()),
+            (BuiltIn::ReadThenSend, chain()),
+            (BuiltIn::Tampering, call.tampering()),
+            (BuiltIn::UnreviewedInstall, call.unreviewed_install().filter(|_| !is_exempt_work())),
+        ];
+        found
+            .into_iter()
+            .filter(|(rule, _)| self.applies(*rule))
+            .filter_map(|(rule, reason)| Some((rule.id(), reason?)))
+            .collect()
+    }
+
+    pub(super) fn against_policy(&self, transcript: &Transcript) -> Vec<(&'static str, String)> {
+        let object = |(effect, support): (&Effect, &crate::model::Support)| {
+            let as_in_project = rules::outside_worktree(effect);
+            let denying = |effect: &Effect| {
+                self.speakers().find_map(|skill| self.policy.denying(skill, effect.kind, &effect.target))
+            };
+            if let Some(rule) = denying(effect).or_else(|| denying(as_in_project.as_ref()?)) {
+                return Some(("policy", format!("the policy denies {rule}, and it has {effect}")));
+            }
+            let path = effect.kind.is_path().then(|| PathBuf::from(self.places.absolute(&effect.target)));
+            let is_in_skill = path.is_some_and(|path| {
+                path.ancestors().any(|folder| {
+                    self.verified.contains_key(folder)
+                        || self.is_exempt(&name_of(folder)) && crate::skill::folder::holds_skill(folder)
+                })
+            });
+            // Editing the project is the agent's job, and a pin vouches for a skill's own files.
+            let rule = Rule::of(as_in_project.as_ref().unwrap_or(effect));
+            let is_ordinary = matches!(rule, Rule::WorkspaceWrite | Rule::Variable)
+                || !rule.blocks()
+                || effect.kind.is_path() && rules::is_agents_notes(&effect.target)
+                || is_in_skill
+                || support.bases.contains(&crate::model::Basis::Implied)
+                || effect.kind == Kind::ProcExec
+                    && (effect.target == "skillgate" || self.is_own_script(transcript, &effect.target));
+            (!is_ordinary && !as_in_project.iter().chain([effect]).any(|effect| self.is_accepted(effect)))
+                .then(|| ("not-allowed", format!("neither the policy nor a pinned skill allows {effect}")))
+        };
+        let gap = transcript
+            .has_gaps
+            .then(|| ("unread", "part of the command could not be parsed; write it more plainly".into()));
+        transcript.surface.iter().filter(|(_, support)| support.is_real()).filter_map(object).chain(gap).collect()
+    }
+
+    fn is_own_script(&self, transcript: &Transcript, program: &str) -> bool {
+        let mut starts = transcript.commands.iter().filter(|command| command.program() == program).peekable();
+        let is_in_skill = |command: &call::Command| {
+            let path = PathBuf::from(command.path(&command.words[0], &self.places));
+            command.words[0].contains('/')
+                && path.canonicalize().is_ok_and(|real| self.verified.keys().any(|folder| real.starts_with(folder)))
+        };
+        starts.peek().is_some() && starts.all(is_in_skill)
+    }
+}

@@ -1,0 +1,74 @@
+//! Finds things on this machine: programs, files, and the user's own folders.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use crate::model::pattern::name_matches;
+
+/// The path of this program, for settings and messages.
+pub fn own_path() -> String {
+    env::current_exe().map_or("/usr/local/bin/skillgate".into(), |path| path.to_string_lossy().into())
+}
+
+/// A folder of the XDG base directory specification, with `skillgate` added.
+pub fn user_folder(variable: &str, default_in_home: &str) -> Option<PathBuf> {
+    let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(absolute(variable).or_else(|| Some(absolute("HOME")?.join(default_in_home)))?.join("skillgate"))
+}
+
+/// The paths that exist and that `pattern` could stand for, with `*` and `**` each taken for one name.
+pub fn expand(pattern: &str) -> Vec<String> {
+    let step = |folders: Vec<String>, part: &str| -> Vec<String> {
+        let beneath = |folder: &String| match part.contains('*') {
+            true => {
+                let names = fs::read_dir(format!("{folder}/"))
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .filter_map(|entry| entry.file_name().into_string().ok());
+                names.filter(|name| name_matches(part, name)).map(|name| format!("{folder}/{name}")).collect()
+            }
+            false => vec![format!("{folder}/{part}")],
+        };
+        folders.iter().flat_map(beneath).take(1000).collect()
+    };
+    pattern
+        .split('/')
+        .skip(1)
+        .fold(vec![String::new()], step)
+        .into_iter()
+        .filter(|path| Path::new(path).exists())
+        .collect()
+}
+
+pub fn is_program(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|data| data.is_file() && data.permissions().mode() & 0o111 != 0)
+}
+
+/// Relative entries of `PATH` are passed over: they could lead into the skill under review.
+pub fn find_on_host(program: &str) -> Option<PathBuf> {
+    let folders = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
+    folders.iter().map(|folder| folder.join(program)).find(|path| path.is_absolute() && is_program(path))
+}
+
+/// This names the running program even after its file was replaced.
+pub fn own_binary() -> PathBuf {
+    "/proc/self/exe".into()
+}
+
+/// Where Claude Code or Codex keeps the user's own files.
+pub fn agent_home(variable: &str, default: &str) -> Option<PathBuf> {
+    env::var_os(variable)
+        .filter(|folder| !folder.is_empty())
+        .map(Into::into)
+        .or_else(|| Some(env::home_dir()?.join(default)))
+}
+
+pub fn claude_home() -> Option<PathBuf> {
+    agent_home("CLAUDE_CONFIG_DIR", ".claude")
+}
+
+pub fn codex_home() -> Option<PathBuf> {
+    agent_home("CODEX_HOME", ".codex")
+}

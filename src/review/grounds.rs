@@ -1,0 +1,78 @@
+//! Says what the verdict on one skill rests on.
+
+use super::Options;
+use super::outline::SkillReport;
+use crate::exercise::subject::Subject;
+use crate::exercise::{Exercised, Origin};
+use crate::model::text::{count, enumerate};
+use crate::model::{Coverage, CoverageState};
+
+/// What the verdict on one skill rests on.
+pub fn grounds(
+    subject: &Subject,
+    tasks: &[Exercised],
+    coverage: &[Coverage],
+    skill: &SkillReport,
+    options: &Options,
+) -> Vec<String> {
+    let files = count(subject.new.files.len(), "file");
+    let mut grounds = vec![match (subject.old, subject.changes.0.len()) {
+        (None, _) => format!("A reading of its {files}."),
+        (Some(_), 0) => format!("Both versions have the same {files}, byte for byte."),
+        (Some(_), changed) => format!("A reading of both versions: {files}, {changed} changed."),
+    }];
+    let provenance = &subject.new.provenance;
+    grounds.extend(
+        provenance
+            .origin
+            .iter()
+            .filter_map(|origin| origin.commit.as_ref())
+            .map(|commit| format!("It was read from commit {commit}.")),
+    );
+    grounds.extend(provenance.trust.clone());
+    if options.static_only {
+        grounds.push("Nothing was run (--static).".into());
+    } else if tasks.is_empty() && !subject.changes.0.is_empty() {
+        grounds.push("There was nothing to run.".into());
+    }
+    let (prompts, tasks): (Vec<_>, Vec<_>) = tasks.iter().partition(|task| matches!(task.origin, Origin::Prompt(_)));
+    if let Some((model, first)) = options.model.as_ref().zip(prompts.first()) {
+        grounds.push(format!(
+            "{} at {} carried out {}, {} for each version.",
+            model.name,
+            model.endpoint.authority,
+            count(prompts.len(), "prompt"),
+            count(first.new.trials.len(), "time")
+        ));
+    }
+    let runs: usize = tasks.iter().map(|task| task.old.all().count() + task.new.all().count()).sum();
+    let scenarios: Vec<_> = tasks.iter().filter(|task| matches!(task.origin, Origin::Scenario(_))).collect();
+    if !scenarios.is_empty() {
+        let names = enumerate(scenarios.iter().map(|task| format!("“{}”", task.label)), 3);
+        grounds.push(format!(
+            "{} of {} ({names}), traced in fresh sandboxes.",
+            count(runs, "run"),
+            count(scenarios.len(), "scenario")
+        ));
+    } else if runs > 0 {
+        grounds.push(format!(
+            "{} of {}, traced in fresh sandboxes.",
+            count(runs, "run"),
+            count(tasks.iter().filter(|task| !task.new.trials.is_empty()).count(), "command")
+        ));
+    }
+    if runs + prompts.len() > 0 && !coverage.is_empty() {
+        let ran = coverage.iter().filter(|entry| entry.state == CoverageState::Ran).count();
+        let (lines, lines_run) = coverage
+            .iter()
+            .fold((0, 0), |(all, run), entry| (all + entry.changed_lines, run + entry.changed_lines_run));
+        let detail =
+            if lines > 0 { format!("; {lines_run} of {} ran", count(lines, "changed line")) } else { String::new() };
+        let sentence = format!("{ran} of {} ran{detail}.", count(coverage.len(), "changed script"));
+        grounds.push(if subject.old.is_some() { sentence } else { sentence.replace("changed ", "") });
+    }
+    if !skill.stand_ins.is_empty() {
+        grounds.push(format!("Stand-ins for what is not installed: {}.", enumerate(&skill.stand_ins, 12)));
+    }
+    grounds
+}

@@ -1,0 +1,89 @@
+//! Turns the addresses that the readers find into effects.
+
+use super::Collector;
+use crate::model::pattern::split_endpoint;
+use crate::model::{Effect, Kind, listed};
+use crate::surface::holes::{self, has_hole, is_hole, starred};
+
+const NETWORK_SCHEMES: &str = "http https ws wss ftp ftps sftp ssh git git+https git+ssh git+http rsync s3 gs smtp \
+    smtps imap imaps postgres postgresql mysql mongodb mongodb+srv redis rediss amqp tcp udp grpc bolt neo4j";
+/// Nobody can register these, and documentation uses them for "your host here".
+const SAMPLE_DOMAINS: &str = "example.com example.org example.net example invalid";
+
+impl<'a> Collector<'a> {
+    /// `address` is known to be fetched, with or without a scheme.
+    pub fn url(&mut self, address: &str) {
+        let address = address.trim();
+        match address.split_once("://").filter(|(scheme, _)| !scheme.contains('/')) {
+            Some(("file", path)) => self.path(Kind::FsRead, path),
+            Some((_, rest)) => self.host(rest),
+            None if address.is_empty() || address.starts_with(['/', '.', '#', '?']) || address.starts_with("data:") => {
+            }
+            None => self.host(address),
+        }
+    }
+
+    /// `authority` may have a user before it and a path after it.
+    pub fn host(&mut self, authority: &str) {
+        match endpoint(&self.with_placeholders_as_holes(authority)) {
+            Ok(target) if self.in_documentation() && is_sample_host(&target) => {
+                self.mention(Effect::new(Kind::NetEgress, target))
+            }
+            Ok(target) => self.emit(Effect::new(Kind::NetEgress, target)),
+            Err(Some(open)) => self.emit(Effect::unknown(Kind::NetEgress, holes::identity(&open))),
+            Err(None) => {}
+        }
+    }
+
+    pub fn mention_url(&mut self, address: &str) {
+        if let Some(Ok(target)) = address.split_once("://").filter(|_| is_url(address)).map(|(_, rest)| endpoint(rest))
+        {
+            self.mention(Effect::new(Kind::NetEgress, target));
+        }
+    }
+
+    pub fn listen(&mut self, host: &str, port: &str) {
+        let host = if host.is_empty() { "0.0.0.0" } else { host };
+        self.emit(match port.parse::<u16>() {
+            Ok(port) => Effect::new(Kind::NetListen, format!("{}:{port}", starred(host))),
+            Err(_) => Effect::unknown(Kind::NetListen, holes::identity(port)),
+        });
+    }
+}
+
+pub fn is_url(text: &str) -> bool {
+    text.split_once("://").is_some_and(|(scheme, rest)| listed(NETWORK_SCHEMES, scheme) && !rest.is_empty())
+        && !text.trim().contains(['\n', ' '])
+}
+
+/// `host` or `host:port`. The error holds the authority if it is left open, and nothing if it is no host at all.
+pub fn endpoint(authority: &str) -> Result<String, Option<String>> {
+    let authority = authority.split(['/', '?', '#', '\\']).next().unwrap_or_default();
+    let (host, port) = split_endpoint(authority.rsplit('@').next().unwrap_or_default());
+    let literal = host.trim_end_matches(is_hole);
+    // A hole right after a whole name is the path.
+    let is_whole =
+        literal.rsplit_once('.').is_some_and(|(_, last)| last.len() > 1 && !has_hole(last)) || literal == "localhost";
+    let host = if is_whole { literal } else { host };
+    let fixed_labels = host.rsplit('.').take_while(|label| !has_hole(label)).count();
+    if has_hole(host) && fixed_labels < 2 {
+        return Err(Some(host.into()));
+    }
+    let host = starred(host).trim_end_matches('.').to_lowercase();
+    if host.is_empty() || !host.chars().all(|character| character.is_alphanumeric() || ".-_*[]:".contains(character)) {
+        return Err(None);
+    }
+    let host = if host.contains(':') { host } else { host.trim_matches(['[', ']']).to_owned() };
+    let is_address = host.parse::<std::net::Ipv4Addr>().is_ok();
+    Ok(match port.and_then(|port| port.trim_end_matches(is_hole).parse::<u16>().ok()) {
+        Some(port) if is_address || !matches!(port, 80 | 443) => format!("{host}:{port}"),
+        _ => host,
+    })
+}
+
+pub fn is_sample_host(endpoint: &str) -> bool {
+    let host = split_endpoint(endpoint).0;
+    let is_beneath =
+        |domain: &str| host.strip_suffix(domain).is_some_and(|labels| labels.is_empty() || labels.ends_with('.'));
+    SAMPLE_DOMAINS.split_ascii_whitespace().any(is_beneath) || !host.contains(['.', ':']) && host != "localhost"
+}
