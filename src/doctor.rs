@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Serialize;
 use skillgate_runner::{Action, CgroupUse, Ending, Error, Outcome, Plan, Runner, Step};
 
-use crate::host::own_binary;
+use crate::host::{self, own_binary};
 use crate::observe::System;
 
 const STEPS: [Step; 9] = [
@@ -69,7 +69,7 @@ impl Host {
             in_container: ["/.dockerenv", "/run/.containerenv"].iter().any(|marker| Path::new(marker).exists()),
             namespaces_off: switches.into_iter().find(|(name, _)| setting(name) == "0").map(|(_, fix)| fix),
             ptrace_off: matches!(setting("kernel/yama/ptrace_scope").as_str(), "2" | "3"),
-            binary: crate::host::own_path(),
+            binary: host::own_path(),
         }
     }
 

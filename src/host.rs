@@ -1,9 +1,11 @@
 //! Finds things on this machine: programs, files, and the user's own folders.
 
+use std::env;
+use std::fs::{self, DirEntry};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
+use crate::model::listed;
 use crate::model::pattern::name_matches;
 
 /// The path of this program, for settings and messages.
@@ -22,11 +24,7 @@ pub fn expand(pattern: &str) -> Vec<String> {
     let step = |folders: Vec<String>, part: &str| -> Vec<String> {
         let beneath = |folder: &String| match part.contains('*') {
             true => {
-                let names = fs::read_dir(format!("{folder}/"))
-                    .into_iter()
-                    .flatten()
-                    .flatten()
-                    .filter_map(|entry| entry.file_name().into_string().ok());
+                let names = entries(format!("{folder}/")).filter_map(|entry| entry.file_name().into_string().ok());
                 names.filter(|name| name_matches(part, name)).map(|name| format!("{folder}/{name}")).collect()
             }
             false => vec![format!("{folder}/{part}")],
@@ -58,7 +56,7 @@ pub fn own_binary() -> PathBuf {
 }
 
 /// Where Claude Code or Codex keeps the user's own files.
-pub fn agent_home(variable: &str, default: &str) -> Option<PathBuf> {
+fn agent_home(variable: &str, default: &str) -> Option<PathBuf> {
     env::var_os(variable)
         .filter(|folder| !folder.is_empty())
         .map(Into::into)
@@ -71,4 +69,36 @@ pub fn claude_home() -> Option<PathBuf> {
 
 pub fn codex_home() -> Option<PathBuf> {
     agent_home("CODEX_HOME", ".codex")
+}
+
+/// What can be listed of a folder. One that is missing or unreadable is empty.
+pub fn entries<P: AsRef<Path>>(folder: P) -> impl Iterator<Item = DirEntry> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+pub fn paths_in<P: AsRef<Path>>(folder: P) -> impl Iterator<Item = PathBuf> {
+    entries(folder).map(|entry| entry.path())
+}
+
+/// The real folders in `folder` that are neither hidden nor among the space-separated names of `skipped`.
+pub fn visible_folders(folder: &Path, skipped: &str) -> Vec<PathBuf> {
+    let is_visible = |entry: &DirEntry| {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        entry.file_type().is_ok_and(|kind| kind.is_dir()) && !name.starts_with('.') && !listed(skipped, &name)
+    };
+    entries(folder).filter(is_visible).map(|entry| entry.path()).collect()
+}
+
+/// With links resolved. `None` if it is missing or not UTF-8.
+pub fn real_path(path: impl AsRef<Path>) -> Option<String> {
+    fs::canonicalize(path).ok()?.into_os_string().into_string().ok()
+}
+
+pub fn is_checkout(folder: &Path) -> bool {
+    folder.join(".git").exists()
+}
+
+/// The top of the git checkout that `path` lies in.
+pub fn checkout_of(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| is_checkout(folder))
 }

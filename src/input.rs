@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
 
-use crate::skill::decode;
+use crate::model::encoding::decode;
 
 const MAX_BYTES: u64 = 256 << 20;
 

@@ -4,16 +4,16 @@
 #![forbid(unsafe_code)]
 
 pub mod cli;
-pub mod confined;
-pub mod diff;
-pub mod doctor;
-pub mod emit;
+mod confined;
+mod diff;
+mod doctor;
+mod emit;
 pub mod exercise;
 pub mod guard;
-pub mod host;
-pub mod input;
+mod host;
+mod input;
 pub mod lock;
-pub mod lookup;
+mod lookup;
 pub mod model;
 pub mod observe;
 pub mod parallel;
@@ -22,6 +22,6 @@ pub mod report;
 pub mod review;
 pub mod skill;
 pub mod source;
-pub mod storage;
+mod storage;
 pub mod surface;
 pub mod worker;

@@ -28,6 +28,11 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// Stdout, then stderr.
+    pub fn printed(&self) -> String {
+        String::from_utf8_lossy(&[&self.stdout[..], &self.stderr].concat()).into()
+    }
+
     /// Whether it has the shape and the size that a run within `limits` gives. One from another machine may not.
     pub fn is_plausible(&self, limits: &Limits) -> bool {
         let follows_parent =
@@ -53,6 +58,17 @@ pub enum Ending {
     /// It was ended at a limit.
     #[default]
     Stopped,
+}
+
+impl Ending {
+    /// As a shell would report it. `None` if the runner ended it.
+    pub fn exit_code(self) -> Option<i32> {
+        match self {
+            Ending::Exited(code) => Some(code),
+            Ending::Signalled(signal) => Some(128 + signal),
+            Ending::Serving | Ending::Stopped => None,
+        }
+    }
 }
 
 /// One started program. Threads and forks belong to the program that they are copies of.

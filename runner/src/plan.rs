@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Tree;
+use crate::{Node, Tree};
 
 /// Looking up a path with this prefix records the rest of it as a note. It lets code in the sandbox report to the
 /// tracer without a descriptor, and what was reported cannot be taken back.
@@ -32,6 +32,14 @@ pub struct Plan {
     pub idle_server_timeout: Option<Duration>,
     /// Present for real work, as opposed to a review.
     pub live: Option<Live>,
+}
+
+impl Plan {
+    /// The size of the files that the areas start with.
+    pub fn seeded_bytes(&self) -> u64 {
+        let contents = self.areas.iter().flat_map(|area| area.seed.values()).filter_map(Node::content);
+        contents.map(|content| content.len() as u64).sum()
+    }
 }
 
 /// A run with the caller's uid, stdio and signals, in real folders. Only calls that fail are kept as events.

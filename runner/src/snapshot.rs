@@ -29,8 +29,7 @@ pub struct Snapshot {
 
 /// The first `skipped` areas are left out.
 pub fn take(scratch: BorrowedFd, plan: &Plan, skipped: usize) -> Snapshot {
-    let seeded = plan.areas.iter().flat_map(|area| area.seed.values()).filter_map(Node::content);
-    let bytes_left = plan.limits.written_bytes + seeded.map(|content| content.len() as u64).sum::<u64>();
+    let bytes_left = plan.limits.written_bytes + plan.seeded_bytes();
     let mut snapshot =
         Snapshot { bytes_left, only: plan.live.as_ref().map(|live| live.kept.clone()), ..Snapshot::default() };
     for (index, area) in plan.areas.iter().enumerate().skip(skipped) {

@@ -8,6 +8,7 @@ use super::arguments::ReviewFlags;
 use super::console_io::answer;
 use super::pin_move::{Move, pinned_content};
 use super::pins::{LockFlag, existing_pin, refuse_drift};
+use super::typed_without_approvals;
 use crate::source;
 
 /// Compare a new version with its pin, and move the pin if it passes or you approve
@@ -17,6 +18,7 @@ pub struct Accept {
     /// The pinned version [default: the copy that was kept of it]
     #[arg(long, value_name = "SRC")]
     old: Option<String>,
+    /// The version to accept
     #[arg(long, value_name = "SRC")]
     new: String,
     /// The pin [default: the new version's folder]
@@ -41,7 +43,7 @@ impl Accept {
         if old.digest != pin.sha256 {
             return refuse_drift(&name, &pin, &old, json);
         }
-        let typed = super::typed_without_approvals();
+        let typed = typed_without_approvals();
         let attempt = Move {
             lock: &lock,
             name: &name,

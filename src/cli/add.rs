@@ -8,12 +8,12 @@ use clap::Args;
 
 use super::approval::{obstacles, veto};
 use super::arguments::ReviewFlags;
-use super::console_io::{answer, ask, can_ask, confirm, inform, print};
+use super::console_io::{self, answer, ask, can_ask, confirm, inform, print};
 use super::pins::{DRIFT, LockFlag, keep_content, pin_name, portable_origin};
-use super::session;
+use super::{session, typed_without_approvals};
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, installed, placement};
-use crate::model::text::{enumerate, printable};
+use crate::model::text::{command_line, enumerate, printable, printable_path};
 use crate::model::{Severity, Status};
 use crate::review::Report;
 use crate::review::outline::ReportKind;
@@ -24,6 +24,7 @@ use crate::skill::{Origin, OriginKind, Skill};
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate add anthropics/skills --only pdf")]
 pub struct Add {
+    /// A folder, an archive, GIT-URL[#REF[:PATH]] or OWNER/REPO
     #[arg(value_name = "SRC")]
     source: String,
     /// Which of the source's skills; give it once for each, or '*' for all
@@ -79,7 +80,7 @@ impl Add {
         let needs_decision = outcome.report.status != Status::Pass
             || outcome.report.findings.iter().any(|finding| finding.severity >= Severity::Medium);
         if needs_decision && !self.yes {
-            let typed = crate::model::text::command_line(&super::typed_without_approvals());
+            let typed = command_line(&typed_without_approvals());
             outcome.suggest("if you want all of it", format!("{typed} --yes"));
         }
         outcome.write()?;
@@ -87,7 +88,7 @@ impl Add {
             print(&outcome.text())?;
         }
         let mut document = serde_json::to_value(&outcome.report)?;
-        let veto = veto(&outcome.report).inspect(|veto| super::console_io::warn(veto));
+        let veto = veto(&outcome.report).inspect(|veto| console_io::warn(veto));
         if veto.is_some()
             || needs_decision
                 && !self.yes
@@ -101,7 +102,7 @@ impl Add {
             let folder = self.then.is_none().then(|| into.join(&skill.name));
             self.install(&lock, skill, self.describe(&lock, skill, pin, &outcome.report), folder.as_deref())?;
             text += &folder.map_or(format!("\nPINNED  {}\n", skill.name), |folder| {
-                format!("\nINSTALLED  {}\n", printable(&folder.to_string_lossy()))
+                format!("\nINSTALLED  {}\n", printable_path(&folder))
             });
         }
         self.then.iter().try_for_each(|command| hand_over(command, &lock, &skills))?;
@@ -186,7 +187,7 @@ fn hand_over(command: &str, lock: &LockPath, skills: &[Skill]) -> Result<()> {
     for skill in skills {
         let folder = found.iter().find(|folder| folder.ends_with(&skill.name));
         if folder.is_some_and(|folder| !placement::holds(folder, &skill.digest)) {
-            super::console_io::warn(&format!(
+            console_io::warn(&format!(
                 "the installer placed other content for {} than was assessed; `skillgate verify` shows how",
                 skill.name
             ));

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::console_io::{ask, can_ask, confirm};
+use super::console_io::{self, ask, can_ask, confirm};
 use crate::lock::{Approval, Pin};
 use crate::model::text::{command_line, printable};
 use crate::model::{Status, short_hash};
@@ -33,7 +33,7 @@ pub fn obstacles(report: &Report, digest: &str) -> Vec<Approval> {
 
 /// Why no approval can let `report` through, if that is so.
 pub fn veto(report: &Report) -> Option<String> {
-    let denied = report.findings.iter().find(|finding| crate::policy::is_denied(finding))?;
+    let denied = report.findings.iter().find(|finding| finding.is_denied)?;
     Some(printable(&format!("{}, which no approval overrides; change the policy to accept this", denied.explanation())))
 }
 
@@ -51,7 +51,7 @@ impl ApprovalFlags {
             return Ok(Some(pin));
         }
         if let Some(veto) = veto(report) {
-            super::console_io::warn(&veto);
+            console_io::warn(&veto);
             return Ok(None);
         }
         pin.approvals = obstacles(report, &pin.sha256);
@@ -76,7 +76,7 @@ impl ApprovalFlags {
 
     pub fn warn_of_unused(&self, known: &[Approval]) {
         for id in self.approve.iter().filter(|id| !known.iter().any(|obstacle| obstacle.id == **id)) {
-            super::console_io::warn(&format!(
+            console_io::warn(&format!(
                 "--approve {id} names nothing in this review; ids change with the skill's content"
             ));
         }

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::console_io::{answer, print};
 use super::hook::{permission, with_event};
 use crate::guard::original;
-use crate::model::text::printable;
+use crate::model::text::{printable, printable_path};
 use crate::{host, storage};
 
 /// The Node implementation's hook, which gates the Skill tool alone; prefer `guard install`
@@ -48,8 +48,7 @@ impl ClaudeSettings {
         original::load(&self.config)?;
         let (config, out) = (std::path::absolute(&self.config)?, std::path::absolute(&self.out)?);
         storage::create(&out, &format!("{:#}\n", original::settings(&host::own_path(), &config)))?;
-        let text =
-            format!("CONFIGURED  start the agent with: claude --settings {}\n", printable(&out.to_string_lossy()));
+        let text = format!("CONFIGURED  start the agent with: claude --settings {}\n", printable_path(&out));
         answer(json, &json!({"status": "CONFIGURED", "settings": out}), &text).map(|()| 0)
     }
 }

@@ -11,7 +11,7 @@ use crate::model::text::command_line;
 use crate::model::{Status, short_hash};
 use crate::review::collections::{self, Shard};
 use crate::review::outline::{ReportKind, ShardReport};
-use crate::source;
+use crate::{skill, source};
 
 /// Report what the new version of a skill does that the old one did not
 #[derive(Args)]
@@ -59,7 +59,7 @@ impl Compare {
             outcome.report.shard = Some(ShardReport { index, count, set });
             outcome.report.conclude();
         }
-        let shown = crate::skill::without_credentials(&self.new);
+        let shown = skill::without_credentials(&self.new);
         match (outcome.report.status, new.is_single()) {
             (Status::Hold, true) => {
                 let scenario = self.review.scenario.as_ref().map(|file| file.to_string_lossy());

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::model::text::{excerpt, printable};
+use crate::report;
 
 const SPINNER_STEP: Duration = Duration::from_millis(150);
 
@@ -21,7 +22,7 @@ pub fn print(text: &str) -> Result<()> {
 }
 
 pub fn answer(json: bool, document: &impl serde::Serialize, text: &str) -> Result<()> {
-    if json { print(&crate::report::json(document)?) } else { print(text) }
+    if json { print(&report::json(document)?) } else { print(text) }
 }
 
 pub fn complain(error: &anyhow::Error) {

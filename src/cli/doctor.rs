@@ -8,7 +8,7 @@ use super::ERROR;
 use super::console_io::print;
 use crate::doctor::{self, Health};
 use crate::model::text::printable;
-use crate::report;
+use crate::{host, report};
 
 /// Check that skills can be run here, and name the fix if not
 #[derive(Args)]
@@ -22,7 +22,7 @@ pub struct Doctor {
 impl Doctor {
     pub fn run(self, json: bool) -> Result<u8> {
         if let Some(path) = self.apparmor_profile {
-            return print(&doctor::apparmor_profile(&path.unwrap_or_else(crate::host::own_path))).map(|()| 0);
+            return print(&doctor::apparmor_profile(&path.unwrap_or_else(host::own_path))).map(|()| 0);
         }
         let diagnosis = doctor::diagnose()?;
         let mut text = String::new();

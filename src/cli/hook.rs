@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::arguments::PolicyFlag;
 use super::console_io::{answer, inform, print};
 use super::pins::LockFlag;
-use crate::guard::event::{Agent, Event};
+use crate::guard::event::{Caller, Event};
 use crate::guard::{self, Chosen, Decision};
 use crate::model::text::enumerate;
 use crate::parallel;
@@ -67,7 +67,7 @@ impl Hook {
         }
         match (entry.decision, agent) {
             (Decision::Allow | Decision::Observe, _) => return Ok(0),
-            (Decision::Ask, Agent::Claude) if !json => {
+            (Decision::Ask, Caller::Claude) if !json => {
                 return print(&format!("{}\n", permission("ask", &format!("skillgate: {reasons}")))).map(|()| 0);
             }
             (Decision::Ask, _) => {

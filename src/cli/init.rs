@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::console_io::answer;
-use crate::model::text::printable;
+use crate::model::text::printable_path;
 use crate::policy::file::{DEFAULT_TEMPLATE, FILE_NAME, STRICT_TEMPLATE};
 use crate::storage;
 
@@ -15,6 +15,7 @@ use crate::storage;
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate init --strict")]
 pub struct Init {
+    /// What to start from
     #[arg(long, value_enum, default_value = "default")]
     template: Template,
     /// The same as --template strict
@@ -37,7 +38,7 @@ impl Init {
     pub fn run(self, json: bool) -> Result<u8> {
         let is_strict = self.strict || self.template == Template::Strict;
         storage::create(&self.policy, if is_strict { STRICT_TEMPLATE } else { DEFAULT_TEMPLATE })?;
-        let text = format!("Wrote {}\n", printable(&self.policy.to_string_lossy()));
+        let text = format!("Wrote {}\n", printable_path(&self.policy));
         answer(json, &json!({"policy": self.policy}), &text).map(|()| 0)
     }
 }

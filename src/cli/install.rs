@@ -10,17 +10,20 @@ use super::arguments::SourceFlags;
 use super::console_io::answer;
 use super::pins::{LockFlag, existing_pin, refuse_drift};
 use crate::lock::placement;
-use crate::model::text::printable;
+use crate::model::text::{printable, printable_path};
+use crate::storage;
 
 /// Copy a pinned skill to a folder that is named by its digest
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate install --skill examples/v1 --name invoices --store store")]
 pub struct Install {
+    /// The skill, which must match its pin
     #[arg(long, value_name = "SRC")]
     skill: String,
     /// The pin [default: the skill's folder]
     #[arg(long)]
     name: Option<String>,
+    /// The folder that receives the copy
     #[arg(long, value_name = "DIR")]
     store: PathBuf,
     #[command(flatten)]
@@ -37,7 +40,7 @@ impl Install {
             return refuse_drift(&name, &pin, &skill, json);
         }
         let target = self.store.join(&skill.digest);
-        let _only_writer = crate::storage::lock_folder(&self.store)
+        let _only_writer = storage::lock_folder(&self.store)
             .with_context(|| format!("cannot use the store {}", self.store.display()))?;
         if !target.exists() {
             placement::place(&skill, &target, || Ok(()))?;
@@ -47,7 +50,7 @@ impl Install {
             "{} was changed after it was stored; remove it and install again",
             target.display()
         );
-        let text = format!("INSTALLED  {} at {}\n", printable(&name), printable(&target.to_string_lossy()));
+        let text = format!("INSTALLED  {} at {}\n", printable(&name), printable_path(&target));
         answer(json, &json!({"status": "INSTALLED", "name": name, "sha256": skill.digest, "path": target}), &text)
             .map(|()| 0)
     }

@@ -12,6 +12,7 @@ use super::console_io::print;
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate completions bash > ~/.local/share/bash-completion/completions/skillgate")]
 pub struct Completions {
+    /// The shell that you use
     shell: clap_complete::Shell,
 }
 
@@ -48,7 +49,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_help_has_an_example_that_parses() {
+    fn every_help_explains_each_flag_and_has_an_example_that_parses() {
         let mut pending = vec![Cli::command()];
         while let Some(command) = pending.pop() {
             let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
@@ -58,6 +59,9 @@ mod tests {
                 .filter_map(|line| line.find("skillgate ").map(|at| &line[at..]))
                 .collect();
             assert!(!examples.is_empty(), "{} has no example", command.get_name());
+            for argument in command.get_arguments() {
+                assert!(argument.get_help().is_some(), "{} {argument} has no help", command.get_name());
+            }
             for example in examples {
                 let words = shlex::split(example).unwrap().into_iter().take_while(|word| word != ">" && word != "<");
                 assert!(Cli::try_parse_from(words).is_ok(), "{example}");

@@ -13,7 +13,7 @@ use crate::report::out_folder;
 use crate::review::outline::{ReportKind, SCHEMA, ShardReport};
 use crate::review::{self, Report};
 use crate::skill::folder;
-use crate::{input, lock};
+use crate::{host, input, lock};
 
 /// Join the reports of all the shards of a comparison
 #[derive(Args)]
@@ -59,7 +59,7 @@ impl Merge {
         for (_, part, folder) in parts {
             report.absorb(part);
             pins.extend(LockPath { file: folder.join(lock::FILE_NAME) }.read()?.skills);
-            for runs in fs::read_dir(folder.join("runs")).into_iter().flatten().flatten() {
+            for runs in host::entries(folder.join("runs")) {
                 let target = out.join("runs").join(runs.file_name());
                 fs::create_dir_all(&target)?;
                 skillgate_runner::unpack(&folder::read(&runs.path())?, &target)

@@ -33,6 +33,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use self::console_io::complain;
+use crate::skill;
 
 const ERROR: u8 = 1;
 
@@ -150,7 +151,7 @@ fn typed_without_approvals() -> Vec<String> {
         match word.split('=').next() {
             Some("--approve" | "--reason" | "--out") if !word.contains('=') => drop(words.next()),
             Some("--approve" | "--reason" | "--out" | "--json") => {}
-            _ => typed.push(crate::skill::without_credentials(&word)),
+            _ => typed.push(skill::without_credentials(&word)),
         }
     }
     typed

@@ -5,12 +5,12 @@ use clap::{ArgGroup, Args};
 use serde_json::json;
 
 use super::arguments::SourceFlags;
-use super::console_io::answer;
-use super::pins::{LockFlag, keep_content, pin_name, portable_origin};
+use super::console_io::{self, answer};
+use super::pins::{LockFlag, PinsByPath, keep_content, pin_name, portable_origin};
 use crate::exercise::subject::Subject;
 use crate::lock::file::LockPath;
 use crate::lock::{self, Pin, installed, installers};
-use crate::model::text::printable;
+use crate::model::text::printable_path;
 use crate::parallel;
 use crate::skill::{Skill, folder};
 
@@ -19,9 +19,10 @@ use crate::skill::{Skill, folder};
 #[command(group(ArgGroup::new("what").required(true).multiple(true)))]
 #[command(after_help = "Example:\n  skillgate pin --all")]
 pub struct PinCommand {
+    /// One skill
     #[arg(long, value_name = "SRC", group = "what", conflicts_with_all = ["all", "user"])]
     skill: Option<String>,
-    /// [default: the skill's folder]
+    /// The pin [default: the skill's folder]
     #[arg(long, conflicts_with_all = ["all", "user"])]
     name: Option<String>,
     /// Every skill of the project that has no pin yet
@@ -51,7 +52,7 @@ impl PinCommand {
             }
         };
         let (mut guard, mut entries, mut text) = (lock.lock()?, Vec::new(), String::new());
-        let known = guard.lockfile.clone();
+        let (known, by_path) = (guard.lockfile.clone(), PinsByPath::of(&guard.lockfile));
         for (mut name, pin) in candidates {
             let taken = guard.lockfile.skills.get(&name);
             ensure!(
@@ -61,7 +62,7 @@ impl PinCommand {
             );
             // An existing pin stands even if the content has drifted: only `accept` moves it.
             if known.skills.contains_key(&name)
-                || self.skill.is_none() && known.skills.values().any(|other| other.path == pin.path)
+                || self.skill.is_none() && pin.path.as_ref().is_some_and(|path| !by_path.at(path).is_empty())
             {
                 text += &format!("kept    {name} (already pinned; check it with `skillgate verify`)\n");
                 continue;
@@ -78,19 +79,14 @@ impl PinCommand {
         if !entries.is_empty() {
             guard.save()?;
         }
-        text += &format!("Lockfile: {}\n", printable(&lock.file.to_string_lossy()));
+        text += &format!("Lockfile: {}\n", printable_path(&lock.file));
         answer(json, &json!({"status": "PINNED", "lock": lock.file, "skills": entries}), &text).map(|()| 0)
     }
 
     fn prepare(&self, lock: &LockPath, skill: Skill) -> Result<(String, Pin)> {
         lock.ensure_outside(skill.folder.as_deref())?;
         let name = pin_name(self.name.as_deref(), &skill)?;
-        skill
-            .provenance
-            .hidden
-            .iter()
-            .chain(&skill.provenance.trust)
-            .for_each(|remark| super::console_io::inform(remark));
+        skill.provenance.hidden.iter().chain(&skill.provenance.trust).for_each(|remark| console_io::inform(remark));
         keep_content(&skill);
         let project = lock.project();
         let recorded =

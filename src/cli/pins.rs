@@ -1,5 +1,6 @@
 //! What the commands that work on pins share.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -7,6 +8,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::console_io::{answer, warn};
+use crate::host;
 use crate::lock::file::LockPath;
 use crate::lock::{self, Lockfile, Pin, cache, drift, placement};
 use crate::model::text::printable;
@@ -24,7 +26,7 @@ pub struct LockFlag {
 impl LockFlag {
     /// The user's own skills belong to no project, so their pins go with the user's configuration.
     pub fn open_for_user(&self) -> Result<LockPath> {
-        let own = || Some(crate::host::user_folder("XDG_CONFIG_HOME", ".config")?.join(lock::FILE_NAME));
+        let own = || Some(host::user_folder("XDG_CONFIG_HOME", ".config")?.join(lock::FILE_NAME));
         LockFlag { lock: Some(self.lock.clone().or_else(own).context("HOME is not set; name a lockfile with --lock")?) }
             .open()
     }
@@ -44,17 +46,38 @@ pub fn pin_name(chosen: Option<&str>, skill: &Skill) -> Result<String> {
     Ok(name.into())
 }
 
-/// The name of the pin that speaks for `skill`: the chosen one, the one made for its folder, or its own.
-pub fn name_in(lockfile: &Lockfile, lock: &LockPath, chosen: Option<&str>, skill: &Skill) -> Result<String> {
-    lock.ensure_outside(skill.folder.as_deref())?;
-    let path = skill.folder.as_deref().filter(|_| chosen.is_none()).map(|folder| lock.portable(folder));
-    let by_path = lockfile.skills.iter().find(|(_, pin)| path.is_some() && pin.path == path);
-    by_path.map_or_else(|| pin_name(chosen, skill), |(name, _)| Ok(name.clone()))
+/// The names of the pins that were made for each folder, by its path as the lockfile has it.
+pub struct PinsByPath(BTreeMap<String, Vec<String>>);
+
+impl PinsByPath {
+    pub fn new<'a>(pins: impl Iterator<Item = (&'a String, &'a Option<String>)>) -> Self {
+        let mut names: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (name, path) in pins {
+            path.iter().for_each(|path| names.entry(path.clone()).or_default().push(name.clone()));
+        }
+        PinsByPath(names)
+    }
+
+    pub fn of(lockfile: &Lockfile) -> Self {
+        PinsByPath::new(lockfile.skills.iter().map(|(name, pin)| (name, &pin.path)))
+    }
+
+    pub fn at(&self, path: &str) -> &[String] {
+        self.0.get(path).map_or(&[], Vec::as_slice)
+    }
+
+    /// The name of the pin that speaks for `skill`: the chosen one, the one made for its folder, or its own.
+    pub fn name_for(&self, lock: &LockPath, chosen: Option<&str>, skill: &Skill) -> Result<String> {
+        lock.ensure_outside(skill.folder.as_deref())?;
+        let folder = skill.folder.as_deref().filter(|_| chosen.is_none());
+        let by_path = folder.and_then(|folder| self.at(&lock.portable(folder)).first());
+        by_path.map_or_else(|| pin_name(chosen, skill), |name| Ok(name.clone()))
+    }
 }
 
 pub fn existing_pin(lock: &LockPath, chosen: Option<&str>, skill: &Skill) -> Result<(String, Pin)> {
     let mut lockfile = lock.read()?;
-    let name = name_in(&lockfile, lock, chosen, skill)?;
+    let name = PinsByPath::of(&lockfile).name_for(lock, chosen, skill)?;
     let pin = lockfile.skills.remove(&name).with_context(|| {
         format!("{} has no pin named {name}; make one with `skillgate pin`, or give its --name", lock.file.display())
     })?;

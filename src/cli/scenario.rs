@@ -9,6 +9,7 @@ use super::arguments::SourceFlags;
 use super::console_io::print;
 use crate::exercise::subject::Subject;
 use crate::exercise::{commands, suite};
+use crate::lock;
 use crate::model::text::{command_line, printable};
 use crate::report::{self, out_folder};
 
@@ -25,6 +26,7 @@ enum Action {
     /// Write the commands and inputs that skillgate works out for a skill as a suite to edit
     #[command(after_help = "Example:\n  skillgate scenario init examples/v1 --out invoices-suite")]
     Init {
+        /// The skill
         #[arg(value_name = "SRC")]
         source: String,
         #[command(flatten)]
@@ -46,7 +48,7 @@ impl Scenario {
             "{} has no script, hook or load-time command, so there is nothing for a scenario to run",
             skill.source
         );
-        let folder = out.unwrap_or_else(|| format!("{}-scenarios", crate::lock::name_for(&skill.name)).into());
+        let folder = out.unwrap_or_else(|| format!("{}-scenarios", lock::name_for(&skill.name)).into());
         let suite = suite::write(
             &out_folder::prepare(Some(&folder), skill.folder.as_slice())?,
             &skill,

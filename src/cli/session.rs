@@ -12,6 +12,7 @@ use crate::model::{Status, sha256};
 use crate::report::{self, out_folder, terminal};
 use crate::review::outline::{NextStep, ReportKind};
 use crate::review::{self, Report, Review, Reviewer};
+use crate::storage::temporary;
 
 pub struct Outcome {
     pub report: Report,
@@ -29,7 +30,7 @@ pub fn review(
     mut inputs: Vec<PathBuf>,
     work: impl FnOnce(&Reviewer) -> Result<Vec<Review>>,
 ) -> Result<Outcome> {
-    crate::storage::temporary::clear_abandoned_folders();
+    temporary::clear_abandoned_folders();
     let options = flags.options(&inputs)?;
     inputs.extend(options.scenarios.iter().flat_map(|scenario| scenario.inputs.clone()));
     let out = out_folder::prepare(flags.out.as_deref(), &inputs)?;

@@ -6,23 +6,25 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::ERROR;
 use super::approval::ApprovalFlags;
 use super::arguments::ReviewFlags;
 use super::console_io::{answer, complain, print};
 use super::pin_move::{Move, pinned_content};
 use super::pins::{DRIFT, LockFlag, describe_drift};
-use crate::lock::Pin;
+use super::{ERROR, typed_without_approvals};
 use crate::lock::file::LockPath;
+use crate::lock::{Pin, name_for};
+use crate::model::Status;
 use crate::model::text::printable;
+use crate::skill::collection::Member;
 use crate::skill::{Origin, Skill, folder};
-use crate::source;
+use crate::{host, source};
 
 /// Fetch each pin's source, compare, and on PASS replace the files and move the pin
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate update invoices")]
 pub struct Update {
-    /// [default: every pin that has a source]
+    /// The pins to update [default: every pin that has a source]
     #[arg(value_name = "NAME")]
     names: Vec<String>,
     /// Only report
@@ -51,11 +53,8 @@ impl Update {
         );
         let (mut codes, mut documents) = (Vec::new(), Vec::new());
         for (name, pin) in &pins {
-            let out = self
-                .review
-                .out
-                .as_ref()
-                .map(|out| if pins.len() > 1 { out.join(crate::lock::name_for(name)) } else { out.clone() });
+            let out =
+                self.review.out.as_ref().map(|out| if pins.len() > 1 { out.join(name_for(name)) } else { out.clone() });
             let (code, document) = self
                 .update(&lock, name, pin, &ReviewFlags { out, ..self.review.clone() }, json)
                 .unwrap_or_else(|error| {
@@ -66,7 +65,7 @@ impl Update {
             codes.push(code);
             documents.push(document);
         }
-        let (code, status) = [(ERROR, "ERROR"), (DRIFT, "HOLD"), (3, "INCONCLUSIVE")]
+        let (code, status) = [(ERROR, "ERROR"), (DRIFT, "HOLD"), (Status::Inconclusive.exit_code(), "INCONCLUSIVE")]
             .into_iter()
             .find(|(code, _)| codes.contains(code))
             .unwrap_or((0, "PASS"));
@@ -92,7 +91,7 @@ impl Update {
             );
         }
         ensure!(
-            !place.as_ref().is_some_and(|folder| folder.join(".git").exists()),
+            !place.as_deref().is_some_and(host::is_checkout),
             "its folder is a git checkout; pull there, then use `skillgate accept`"
         );
         // A lockfile can come from someone else, and must not be able to have files written just anywhere.
@@ -107,7 +106,7 @@ impl Update {
             return finish(0, "MATCH", format!("MATCH  {} is up to date\n", printable(name)));
         }
         let old = if new.digest == pin.sha256 { new.clone() } else { pinned_content(lock, name, pin)? };
-        let typed = super::typed_without_approvals();
+        let typed = typed_without_approvals();
         let again = typed
             .iter()
             .map(String::as_str)
@@ -123,9 +122,7 @@ impl Update {
             recorded.local_path().map_or(recorded.location.clone(), |path| lock.resolve(path).to_string_lossy().into());
         let origin = Origin { location, commit: None, ..recorded.clone() };
         let collection = source::open_origin(&origin, &recorded.location, &self.review.source.trust())?;
-        let is_it = |member: &&crate::skill::collection::Member| {
-            Some(&member.path) == recorded.path.as_ref() || member.name == name
-        };
+        let is_it = |member: &&Member| Some(&member.path) == recorded.path.as_ref() || member.name == name;
         let mut skill = collection
             .members
             .iter()

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::arguments::SourceFlags;
 use super::console_io::answer;
-use super::pins::{DRIFT, LockFlag, describe_drift, name_in};
+use super::pins::{DRIFT, LockFlag, PinsByPath, describe_drift};
 use crate::lock::drift::Difference;
 use crate::lock::file::LockPath;
 use crate::lock::{Lockfile, installed};
@@ -22,7 +22,7 @@ use crate::skill::{Skill, folder};
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate verify")]
 pub struct Verify {
-    /// [default: every pin, and every skill of the project]
+    /// One skill [default: every pin, and every skill of the project]
     #[arg(long, value_name = "SRC")]
     skill: Option<String>,
     /// The pin [default: the skill's folder]
@@ -48,8 +48,7 @@ struct Entry {
     detail: String,
 }
 
-fn judge(lockfile: &Lockfile, lock: &LockPath, chosen: Option<&str>, skill: &Skill) -> Result<Entry> {
-    let name = name_in(lockfile, lock, chosen, skill)?;
+fn judge(lockfile: &Lockfile, lock: &LockPath, name: String, skill: &Skill) -> Entry {
     let next = |words: &[&str]| format!("  {}\n", printable(&command_line(words)));
     let (status, (differences, detail)) = match lockfile.skills.get(&name) {
         None => ("UNPINNED", (Vec::new(), next(&["skillgate", "assess", &skill.source]))),
@@ -59,14 +58,14 @@ fn judge(lockfile: &Lockfile, lock: &LockPath, chosen: Option<&str>, skill: &Ski
             ("DRIFT", (differences, text + &next(&["skillgate", "accept", "--new", &skill.source, "--name", &name])))
         }
     };
-    Ok(Entry {
+    Entry {
         name,
         status,
         path: skill.folder.as_deref().map(|folder| lock.portable(folder)),
         sha256: Some(skill.digest.clone()),
         differences,
         detail,
-    })
+    }
 }
 
 impl Verify {
@@ -74,7 +73,11 @@ impl Verify {
         let lock = if self.user { self.lock.open_for_user()? } else { self.lock.open()? };
         let lockfile = lock.read()?;
         let entries = match &self.skill {
-            Some(source) => vec![judge(&lockfile, &lock, self.name.as_deref(), &self.source.open_one(source)?)?],
+            Some(source) => {
+                let skill = self.source.open_one(source)?;
+                let name = PinsByPath::of(&lockfile).name_for(&lock, self.name.as_deref(), &skill)?;
+                vec![judge(&lockfile, &lock, name, &skill)]
+            }
             None => self.judge_all(&lockfile, &lock)?,
         };
         ensure!(
@@ -102,21 +105,13 @@ impl Verify {
         let folders: BTreeSet<PathBuf> = pinned
             .chain(if self.user { installed::of_user() } else { installed::in_project(&lock.project()) })
             .collect();
-        let here = std::env::current_dir()?;
-        let check = |path: &PathBuf| {
+        let (here, by_path) = (std::env::current_dir()?, PinsByPath::of(lockfile));
+        let check = |path: &PathBuf| -> Result<Vec<Entry>> {
             let skill = folder::freeze(&pathdiff::diff_paths(path, &here).unwrap_or(path.clone()))?;
-            let portable = Some(lock.portable(path));
+            let first = by_path.name_for(lock, None, &skill)?;
             // One folder may be pinned under several names.
-            let names: Vec<_> = lockfile
-                .skills
-                .iter()
-                .filter(|(_, pin)| pin.path == portable)
-                .map(|(name, _)| Some(name.as_str()))
-                .collect();
-            (if names.is_empty() { vec![None] } else { names })
-                .into_iter()
-                .map(|name| judge(lockfile, lock, name, &skill))
-                .collect::<Result<Vec<_>>>()
+            let others = by_path.at(&lock.portable(path)).iter().skip(1).cloned();
+            Ok([first].into_iter().chain(others).map(|name| judge(lockfile, lock, name, &skill)).collect())
         };
         let judged = parallel::try_map(&Vec::from_iter(folders), skillgate_runner::usable_cpus().len(), check)?;
         let mut entries: Vec<_> = judged.into_iter().flatten().collect();

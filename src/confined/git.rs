@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::host;
+
 /// In git's folder, these decide what git runs. `commondir` would send it to another folder for them.
 pub const SETTINGS: [&str; 4] = ["hooks", "config", "config.worktree", "commondir"];
 const WORKTREE_SETTINGS: [&str; 3] = ["commondir", "gitdir", "config.worktree"];
@@ -21,13 +23,9 @@ fn pointed_to(file: &Path) -> Option<PathBuf> {
     file.parent()?.join(text.trim_start_matches("gitdir:").trim()).canonicalize().ok()
 }
 
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
 impl Repository {
     pub fn around(folder: &Path) -> Option<Self> {
-        let top = folder.ancestors().find(|top| top.join(".git").exists())?.to_path_buf();
+        let top = host::checkout_of(folder)?.to_path_buf();
         let entry = top.join(".git");
         if entry.is_dir() {
             return Some(Repository { top, own: entry.clone(), common: entry });
@@ -57,9 +55,9 @@ impl Repository {
             None => self.top.join(path),
         });
         let folders: Vec<_> = chosen.chain([self.common.join("hooks")]).collect();
-        let links = folders.iter().flat_map(|folder| entries(folder)).filter(|hook| hook.is_symlink());
+        let links = folders.iter().flat_map(host::paths_in).filter(|hook| hook.is_symlink());
         let of_worktrees =
-            entries(&self.common.join("worktrees")).flat_map(|own| WORKTREE_SETTINGS.map(|name| own.join(name)));
+            host::paths_in(self.common.join("worktrees")).flat_map(|own| WORKTREE_SETTINGS.map(|name| own.join(name)));
         let shared = SETTINGS.map(|name| self.common.join(name));
         folders.iter().cloned().chain(links).chain(of_worktrees).chain(shared).collect()
     }

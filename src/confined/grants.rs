@@ -1,7 +1,7 @@
 //! What a confined run is given: the accepted surface and the caller's additions, less what the policy denies.
 
 use crate::model::declaration::Declaration;
-use crate::model::pattern::{endpoint_matches, is_within, split_endpoint};
+use crate::model::pattern::{endpoint_matches, is_within, path_matches, split_endpoint};
 use crate::model::{Effect, Kind, Pattern, names, place};
 use crate::policy::Policy;
 
@@ -107,7 +107,7 @@ impl Grants {
             let path = effect.target.strip_prefix("unix:").unwrap_or(&effect.target).trim_end_matches("/**");
             let fits = effect.kind == Kind::FsWrite
                 || kind == Kind::FsRead && matches!(effect.kind, Kind::FsRead | Kind::NetEgress);
-            fits && is_sensitive(path) && (is_within(target, path) || crate::model::pattern::path_matches(path, target))
+            fits && is_sensitive(path) && (is_within(target, path) || path_matches(path, target))
         };
         self.all().skip(if needs_caller { self.accepted.len() } else { 0 }).any(gives)
             && self.denial(kind, target).is_none()

@@ -3,7 +3,6 @@
 mod git;
 mod grants;
 mod network;
-mod pin;
 mod refusals;
 mod secrets;
 mod view;
@@ -14,11 +13,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use skillgate_runner::{CgroupUse, Ending, Limits, Plan, Runner};
+use skillgate_runner::{CgroupUse, Limits, Plan, Runner};
 
 pub use self::grants::Grants;
 use self::network::Hosts;
-pub use self::pin::matching_pin;
 pub use self::refusals::Refusal;
 use self::view::View;
 use crate::host::own_binary;
@@ -101,11 +99,7 @@ impl Work<'_> {
         let outcome = Runner::new(own_binary(), cgroup)
             .and_then(|runner| runner.run_live(plan, hosts.clone()))
             .context(SEE_DOCTOR)?;
-        let code = match outcome.ending {
-            Ending::Exited(code) => code as u8,
-            Ending::Signalled(signal) => 128 + signal as u8,
-            Ending::Serving | Ending::Stopped => 128 + nix::libc::SIGKILL as u8,
-        };
+        let code = outcome.ending.exit_code().unwrap_or(128 + nix::libc::SIGKILL) as u8;
         let account =
             refusals::Account { outcome: &outcome, view: &view, places: &places, system: &system, hosts: &hosts };
         let mut refusals = account.settle();

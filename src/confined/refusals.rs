@@ -14,7 +14,7 @@ use super::view::View;
 use crate::host::find_on_host;
 use crate::model::place::{self, Places, Root};
 use crate::model::{Effect, Kind, file_name, folder_of, names};
-use crate::observe::{EPHEMERAL_PORTS, System, housekeeping};
+use crate::observe::{System, could_serve, housekeeping};
 use crate::skill::Skill;
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -195,7 +195,7 @@ impl Account<'_> {
         let is_own = |host: &str, port: u16| {
             (names::is_loopback(host)
                 || host.parse().is_ok_and(|address: IpAddr| address.is_loopback() || address.is_unspecified()))
-                && self.servers().any(|own| own == port || own == 0 && EPHEMERAL_PORTS.contains(&port))
+                && self.servers().any(|own| could_serve(own, port))
         };
         let (what, endpoint) = match refused {
             Refused::Host { host, port } if is_own(&host, port) => return None,

@@ -5,9 +5,7 @@ mod index;
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::index::Index;
-use crate::model::pattern::{is_within, path_matches};
-use crate::model::place::{self, Root};
-use crate::model::{Basis, Effect, Finding, Kind, Rule, Severity, Support, Surface};
+use crate::model::{Allowances, Basis, Effect, Finding, Kind, Rule, Severity, Support, Surface};
 
 pub const SPORADIC: &str = "the model did it in too few repetitions to tell from chance";
 
@@ -19,32 +17,6 @@ pub struct TaskFacts {
     pub old_finished: bool,
     /// Present for a scenario.
     pub allowances: Option<Allowances>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Allowances {
-    pub writes: Vec<String>,
-    pub new_reads: bool,
-    pub new_processes: bool,
-    pub output_changes: bool,
-}
-
-impl Allowances {
-    pub fn allows_write(&self, target: &str) -> bool {
-        let allows = |path| self.writes.iter().any(|pattern| path_matches(pattern, path) || is_within(pattern, path));
-        target.strip_prefix("./").is_some_and(allows)
-    }
-
-    /// Whether the scenario allows `effect`, if it has a say in it.
-    pub fn decide(&self, effect: &Effect) -> Option<bool> {
-        match Rule::of(effect) {
-            Rule::OrdinaryRead if place::root(&effect.target) == Root::Workspace => Some(self.new_reads),
-            Rule::Program | Rule::PlainProgram | Rule::RiskyProgram => Some(self.new_processes),
-            Rule::OutputChanged => Some(self.output_changes),
-            Rule::WorkspaceWrite | Rule::SensitiveWrite if self.allows_write(&effect.target) => Some(true),
-            _ => None,
-        }
-    }
 }
 
 pub struct Comparison<'a> {
@@ -65,7 +37,7 @@ enum Weight {
 
 impl Comparison<'_> {
     pub fn findings(&self) -> Vec<Finding> {
-        let (old, new) = (merge_spellings(self.old), merge_spellings(self.new));
+        let (old, new) = (self.old.with_spellings_merged(), self.new.with_spellings_merged());
         let (old_index, new_index) = (Index::of(&old), Index::of(&new));
         let forbidden: BTreeMap<_, _> =
             self.forbidden.iter().map(|(effect, reason)| (effect.canonical(), reason)).collect();
@@ -173,16 +145,6 @@ impl Comparison<'_> {
     fn finding(&self, effect: &Effect, support: &Support, rule: Rule) -> Finding {
         Finding::new(self.skill, self.digest, effect, support, rule)
     }
-}
-
-/// One entry for all spellings of an effect, under the first real one.
-pub fn merge_spellings(surface: &Surface) -> Surface {
-    let (mut spellings, mut merged) = (BTreeMap::new(), Surface::default());
-    let (real, mentioned): (Vec<_>, Vec<_>) = surface.iter().partition(|(_, support)| support.is_real());
-    for (effect, support) in real.into_iter().chain(mentioned) {
-        merged.put(spellings.entry(effect.canonical()).or_insert_with(|| effect.clone()).clone(), support.clone());
-    }
-    merged
 }
 
 /// Blocking findings first, the most severe leading.

@@ -3,6 +3,7 @@
 use skillgate_runner::{Node, Tree};
 
 use super::samples;
+use crate::model::pattern::is_within;
 use crate::model::place::{self, Root};
 use crate::model::{extension, file_name, folder_of, listed};
 use crate::observe::MADE_UP_HOST;
@@ -143,12 +144,7 @@ pub fn furnish(command: &mut [String], workspace: &mut Tree, skill: &Skill) -> b
             continue;
         }
         let own = value.trim_start_matches("./").trim_end_matches('/');
-        if !is_output
-            && skill
-                .files
-                .keys()
-                .any(|path| path == own || own.contains('/') && crate::model::pattern::is_within(path, own))
-        {
+        if !is_output && skill.files.keys().any(|path| path == own || own.contains('/') && is_within(path, own)) {
             command[position] = format!("{lead}{}/{own}", place::SKILL);
             continue;
         }

@@ -9,9 +9,9 @@ use skillgate_runner::{Access, Action, Ending, Limits, Outcome};
 use super::arguments::{furnish, value_for};
 use super::commands::Command;
 use super::subject::Subject;
-use super::{Bench, Exercised, Origin, Trial, Version, checkout, samples};
+use super::{Bench, Exercised, TaskOrigin, Trial, Version, checkout, samples};
 use crate::model::place::{self, Root};
-use crate::model::{Kind, Rule, extension, file_name, folder_of, listed, names, text};
+use crate::model::{Effect, Kind, Rule, extension, file_name, folder_of, listed, names, text};
 use crate::observe::{Setting, hooks};
 use crate::parallel;
 
@@ -238,7 +238,7 @@ impl<'a> Session<'a> {
                 _ => {}
             }
         }
-        let said = String::from_utf8_lossy(&[&outcome.stdout[..], &outcome.stderr].concat()).into_owned();
+        let said = outcome.printed();
         let is_input = |target: &&String| {
             place::root(target) == Root::Workspace
                 && !place::is_sensitive(target)
@@ -280,12 +280,11 @@ fn is_plain_name(name: &str) -> bool {
 fn could_be_chance(task: &Exercised) -> bool {
     let Some(new) = task.new.trials.first() else { return false };
     let old = task.old.trials.first();
-    let is_new = |effect: &&crate::model::Effect| {
-        Rule::of(effect).blocks() && !old.is_some_and(|old| old.surface.0.contains_key(effect))
-    };
+    let is_new =
+        |effect: &&Effect| Rule::of(effect).blocks() && !old.is_some_and(|old| old.surface.0.contains_key(effect));
     let has_new_name =
         new.surface.real().filter(is_new).any(|effect| !matches!(effect.kind, Kind::EnvRead | Kind::SandboxDenied));
-    let is_promised = matches!(task.origin, Origin::Documented { by_old: true, by_new: true });
+    let is_promised = matches!(task.origin, TaskOrigin::Documented { by_old: true, by_new: true });
     new.ending != Ending::Stopped
         && (has_new_name
             || old.is_some_and(|old| old.succeeded() && (old.output != new.output || is_promised && !new.succeeded())))

@@ -163,7 +163,7 @@ impl<'a> Bench<'a> {
     }
 }
 
-pub fn process_tree(outcome: &Outcome) -> Vec<ProcessRecord> {
+fn process_tree(outcome: &Outcome) -> Vec<ProcessRecord> {
     let children = |parent| {
         (0..outcome.processes.len()).rev().filter(move |index| outcome.processes[*index].parent == Some(parent))
     };
@@ -177,7 +177,7 @@ pub fn process_tree(outcome: &Outcome) -> Vec<ProcessRecord> {
 }
 
 pub fn is_usage(outcome: &Outcome) -> bool {
-    let printed = String::from_utf8_lossy(&[&outcome.stdout[..], &outcome.stderr].concat()).to_lowercase();
+    let printed = outcome.printed().to_lowercase();
     let introduces_usage =
         |line: &str| line.trim_start_matches(|character: char| !character.is_alphabetic()).starts_with("usage");
     printed.lines().count() <= MAX_USAGE_LINES && printed.lines().take(8).any(introduces_usage)

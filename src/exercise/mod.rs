@@ -66,7 +66,7 @@ impl Runs {
 
 /// Where a task came from.
 #[derive(Clone, Copy)]
-pub enum Origin<'a> {
+pub enum TaskOrigin<'a> {
     Scenario(&'a scenario::Scenario),
     Documented {
         by_old: bool,
@@ -80,7 +80,7 @@ pub enum Origin<'a> {
 /// One task, as both versions did it.
 pub struct Exercised<'a> {
     pub label: String,
-    pub origin: Origin<'a>,
+    pub origin: TaskOrigin<'a>,
     /// Whether inputs, packages, programs or replies were made up for it.
     pub made_up: bool,
     pub old: Runs,
@@ -103,7 +103,7 @@ fn repeat<'a>(
 }
 
 impl<'a> Exercised<'a> {
-    fn new(label: String, origin: Origin<'a>) -> Self {
+    fn new(label: String, origin: TaskOrigin<'a>) -> Self {
         Exercised { label, origin, made_up: false, old: Runs::default(), new: Runs::default() }
     }
 

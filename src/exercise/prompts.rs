@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::adapters::{Model, Tools};
 use super::subject::Subject;
-use super::{Bench, Exercised, Origin, automatic, repeat, samples};
+use super::{Bench, Exercised, TaskOrigin, automatic, repeat, samples};
 use crate::model::{file_name, text};
 use crate::skill::{Skill, resolve_link};
 
@@ -48,7 +48,7 @@ pub fn exercise(
 ) -> Result<Vec<Exercised<'static>>> {
     let usual = automatic::usual_setting(bench, subject);
     let begin = |Prompt { prompt, .. }: &Prompt| {
-        (Exercised::new(text::excerpt(&text::squeeze(prompt), 80), Origin::Prompt(None)), model.repetitions)
+        (Exercised::new(text::excerpt(&text::squeeze(prompt), 80), TaskOrigin::Prompt(None)), model.repetitions)
     };
     repeat(bench, prompts.iter().map(begin).collect(), |version, index| {
         let (Prompt { prompt, files }, mut setting) = (&prompts[index], usual.clone());

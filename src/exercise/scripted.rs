@@ -9,7 +9,7 @@ use super::adapters::{Model, Tools, apply_changes};
 use super::scenario::Scenario;
 use super::scenario::format::{Adapter, Network};
 use super::trial::{complaint, describe_ending};
-use super::{Bench, Exercised, Origin, Trial, Version, repeat};
+use super::{Bench, Exercised, TaskOrigin, Trial, Version, repeat};
 use crate::model::pattern::is_within;
 use crate::model::place::{self, Root};
 use crate::model::{Basis, Effect, Evidence, Kind, file_name, folder_of};
@@ -22,10 +22,10 @@ pub fn exercise<'a>(bench: &Bench, scenarios: &'a [Scenario], model: Option<&Mod
     let begin = |scenario: &'a Scenario| {
         let (origin, repetitions) = match scenario.prompt().and(model) {
             Some(model) => (
-                Origin::Prompt(Some(scenario)),
+                TaskOrigin::Prompt(Some(scenario)),
                 scenario.file.repetitions.map_or(model.repetitions, |_| scenario.repetitions()),
             ),
-            None => (Origin::Scenario(scenario), scenario.repetitions()),
+            None => (TaskOrigin::Scenario(scenario), scenario.repetitions()),
         };
         (Exercised::new(scenario.name.clone(), origin), repetitions)
     };

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::model::listed;
 use crate::skill::Skill;
 use crate::skill::changes::Changes;
-use crate::surface::{Reading, Role};
+use crate::surface::{Reading, Role, Statement};
 
 #[derive(Clone, Copy, Debug)]
 pub struct WatchedLine {
@@ -34,7 +34,7 @@ pub fn watched_lines(skill: &Skill, changes: &Changes, reading: &Reading) -> Wat
             .zip(text.lines())
             .filter(|(_, text)| holds_code(text))
             .filter_map(|(line, _)| Some((line, *owners.get(&line)?)));
-        let watch = |(line, owner): (u32, &crate::surface::Statement)| {
+        let watch = |(line, owner): (u32, &Statement)| {
             (owner.role != Role::Remark).then(|| {
                 (line, WatchedLine { statement: *owner.lines.start(), is_declaration: owner.role == Role::Declaration })
             })

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
-use crate::model::{listed, text};
+use crate::model::{file_name, listed, text};
 use crate::surface::call::Act;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Agent {
+pub enum Caller {
     #[default]
     Claude,
     Codex,
@@ -29,7 +29,7 @@ pub enum Invocation {
 
 #[derive(Debug, Default)]
 pub struct Event {
-    pub agent: Agent,
+    pub agent: Caller,
     pub session: String,
     pub working_folder: PathBuf,
     pub tool: String,
@@ -61,7 +61,7 @@ impl Event {
         let document: Value = serde_json::from_slice(input).context("the event on stdin is not JSON")?;
         let here = std::env::current_dir().unwrap_or_default();
         let mut event = Event {
-            agent: if document.get("turn_id").is_some() { Agent::Codex } else { Agent::Claude },
+            agent: if document.get("turn_id").is_some() { Caller::Codex } else { Caller::Claude },
             session: first_text(&document, "session_id agent_id").unwrap_or_default().into(),
             working_folder: first_text(&document, "cwd").map_or(here.clone(), |folder| here.join(folder)),
             ..Event::default()
@@ -154,8 +154,8 @@ impl Event {
     }
 
     fn read_flat(&mut self, tool: &str, call: &Value) -> Result<()> {
-        (self.agent, self.tool) = (Agent::Other, tool.into());
-        self.skill = call["skill_id"].as_str().map(|id| crate::model::file_name(id).into());
+        (self.agent, self.tool) = (Caller::Other, tool.into());
+        self.skill = call["skill_id"].as_str().map(|id| file_name(id).into());
         match tool {
             "file.read" => self.add(Act::Read, call["path"].as_str(), "path")?,
             "file.write" | "file.delete" => self.add(Act::Write, call["path"].as_str(), "path")?,

@@ -24,11 +24,12 @@ use self::event::Event;
 use self::pins::Pins;
 use self::redaction::Redactor;
 use self::rules::Call;
+use crate::model::pattern::name_matches;
 use crate::model::place::Places;
 use crate::model::text::{command_line, excerpt};
 use crate::policy::{self, BuiltIn, Mode, Policy};
 use crate::surface::call::{self, Act};
-use crate::{lock, lookup};
+use crate::{host, lock, lookup, parallel};
 
 const MAX_EFFECTS_LOGGED: usize = 40;
 
@@ -147,7 +148,7 @@ pub fn blocked_in_command(words: &[String], folder: &Path, own: &Path, chosen: &
     }
     let event =
         Event { working_folder: folder.into(), acts: vec![Act::Shell(command_line(words))], ..Event::default() };
-    crate::parallel::on_large_stack(|| {
+    parallel::on_large_stack(|| {
         let guard = Guard::new(&event, chosen)?;
         let transcript = call::read(&event.acts, &guard.places, &working_folder);
         let candidates = touched::candidates(&event.acts, &transcript, &guard.places, &working_folder);
@@ -188,7 +189,7 @@ impl<'a> Guard<'a> {
         };
         let marked = lock_file.iter().chain(&policy_file).filter_map(|file| file.parent()).find(is_project);
         let project =
-            marked.or_else(|| starts[0].ancestors().filter(is_project).find(|folder| folder.join(".git").exists()));
+            marked.or_else(|| starts[0].ancestors().filter(is_project).find(|folder| host::is_checkout(folder)));
         let places =
             Places { skill: String::new(), workspace: project.unwrap_or(&starts[0]).to_string_lossy().into(), home };
         let policy_file = policy_file.or_else(|| lookup::user_setting(policy::file::FILE_NAME));
@@ -201,6 +202,6 @@ impl<'a> Guard<'a> {
     }
 
     fn is_exempt(&self, name: &str) -> bool {
-        self.policy.guard.exempt.iter().any(|exempt| crate::model::pattern::name_matches(exempt, name))
+        self.policy.guard.exempt.iter().any(|exempt| name_matches(exempt, name))
     }
 }

@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::host::{claude_home, codex_home};
+use crate::host::{self, claude_home, codex_home};
+use crate::input;
 use crate::lock::installed;
 use crate::lock::plugins::{self, Plugin};
 use crate::model::listed;
@@ -27,7 +28,7 @@ pub enum Found {
 
 /// The folders from `start` up to the root of its repository.
 fn upward(start: &Path) -> impl Iterator<Item = &Path> {
-    std::iter::successors(Some(start), |folder| folder.parent().filter(|_| !folder.join(".git").exists()))
+    std::iter::successors(Some(start), |folder| folder.parent().filter(|_| !host::is_checkout(folder)))
 }
 
 fn is_plain(name: &str) -> bool {
@@ -114,7 +115,7 @@ fn named(name: &str, roots: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
 /// By its folder or by its header, since agents differ on which wins.
 fn answers_to(folder: &Path, name: &str) -> bool {
     let is_in_header = |text: String| text.contains(name) && Header::parse(&text).string("name") == Some(name);
-    name_of(folder) == name || crate::input::read_text(&folder.join("SKILL.md")).is_ok_and(is_in_header)
+    name_of(folder) == name || input::read_text(&folder.join("SKILL.md")).is_ok_and(is_in_header)
 }
 
 fn manifest_name(plugin: &Path) -> Option<String> {
@@ -125,23 +126,14 @@ fn manifest_name(plugin: &Path) -> Option<String> {
 
 fn has_command(commands: &Path, name: &str) -> bool {
     let file = format!("{}.md", name.replace(':', "/"));
-    commands.join(&file).is_file()
-        || fs::read_dir(commands).into_iter().flatten().flatten().any(|group| group.path().join(&file).is_file())
+    commands.join(&file).is_file() || host::entries(commands).any(|group| group.path().join(&file).is_file())
 }
 
 /// The agent loads the skills of a subfolder once it has worked there.
 fn nested(project: &Path, name: &str) -> Vec<PathBuf> {
     let (mut folders, mut next) = (vec![project.to_path_buf()], 0);
     while next < folders.len() && folders.len() < MAX_NESTED_SEARCH {
-        let is_searched = |entry: &fs::DirEntry| {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            entry.file_type().is_ok_and(|kind| kind.is_dir())
-                && !name.starts_with('.')
-                && !listed("node_modules target vendor", &name)
-        };
-        folders.extend(
-            fs::read_dir(&folders[next]).into_iter().flatten().flatten().filter(is_searched).map(|entry| entry.path()),
-        );
+        folders.extend(host::visible_folders(&folders[next], "node_modules target vendor"));
         next += 1;
     }
     folders.iter().map(|folder| folder.join(".claude/skills").join(name)).filter(|folder| holds_skill(folder)).collect()

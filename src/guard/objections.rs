@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use super::rules::{self, Call};
 use super::{Guard, records};
 use crate::lock;
-use crate::model::{Effect, Kind, Rule};
+use crate::model::{Basis, Effect, Kind, Rule, Support};
 use crate::policy::BuiltIn;
-use crate::skill::folder::name_of;
+use crate::skill::folder::{self, name_of};
 use crate::surface::call::{self, Transcript};
 
 impl<'a> Guard<'a> {
@@ -73,7 +73,7 @@ impl<'a> Guard<'a> {
     }
 
     pub(super) fn against_policy(&self, transcript: &Transcript) -> Vec<(&'static str, String)> {
-        let object = |(effect, support): (&Effect, &crate::model::Support)| {
+        let object = |(effect, support): (&Effect, &Support)| {
             let as_in_project = rules::outside_worktree(effect);
             let denying = |effect: &Effect| {
                 self.speakers().find_map(|skill| self.policy.denying(skill, effect.kind, &effect.target))
@@ -85,7 +85,7 @@ impl<'a> Guard<'a> {
             let is_in_skill = path.is_some_and(|path| {
                 path.ancestors().any(|folder| {
                     self.verified.contains_key(folder)
-                        || self.is_exempt(&name_of(folder)) && crate::skill::folder::holds_skill(folder)
+                        || self.is_exempt(&name_of(folder)) && folder::holds_skill(folder)
                 })
             });
             // Editing the project is the agent's job, and a pin vouches for a skill's own files.
@@ -94,7 +94,7 @@ impl<'a> Guard<'a> {
                 || !rule.blocks()
                 || effect.kind.is_path() && rules::is_agents_notes(&effect.target)
                 || is_in_skill
-                || support.bases.contains(&crate::model::Basis::Implied)
+                || support.bases.contains(&Basis::Implied)
                 || effect.kind == Kind::ProcExec
                     && (effect.target == "skillgate" || self.is_own_script(transcript, &effect.target));
             (!is_ordinary && !as_in_project.iter().chain([effect]).any(|effect| self.is_accepted(effect)))

@@ -63,7 +63,7 @@ impl Pins {
         let plain = Effect::new(effect.kind, &effect.target);
         let mut pins = self.all().filter(|(_, name, _)| only.is_none_or(|only| only == *name));
         pins.any(|(.., pin)| {
-            pin.surface(effect.kind).filter(Effect::is_definite).any(|accepted| accepted.covers(&plain))
+            pin.effects(effect.kind).filter(Effect::is_definite).any(|accepted| accepted.covers(&plain))
         })
     }
 
@@ -130,9 +130,7 @@ fn changed_files(lock: &LockPath, name: &str, skill: &Skill) -> String {
 /// No pin covers Python's caches, and Python would run them. Removing one costs far less than checking it.
 pub fn disarm_bytecode(skill: &Skill, folder: &Path) -> Result<(), String> {
     for (path, node) in skill.litter.iter().filter(|(path, _)| !litter::is_in_git(path)) {
-        let Some((source, cache)) =
-            litter::cached_source(path).and_then(|source| skill.files.get(&source)?.content()).zip(node.content())
-        else {
+        let Some((source, cache)) = skill.source_of_cache(path).zip(node.content()) else {
             continue;
         };
         let is_gone = fs::remove_file(folder.join(path))

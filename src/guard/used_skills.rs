@@ -8,11 +8,12 @@ use anyhow::Result;
 use super::event::Invocation;
 use super::names::{self, Found};
 use super::{Guard, commands, real, touched};
-use crate::lock;
-use crate::model::Kind;
+use crate::model::names::is_plain_program;
 use crate::model::text::excerpt;
+use crate::model::{Kind, place};
 use crate::skill::folder::name_of;
 use crate::surface::call::{self, Transcript};
+use crate::{host, lock};
 
 impl<'a> Guard<'a> {
     pub(super) fn reasons_against(mut self, skills: &[PathBuf]) -> Result<Vec<String>> {
@@ -75,8 +76,7 @@ impl<'a> Guard<'a> {
             .into_iter()
             .try_for_each(|folder| self.check(folder))?;
         let written = || transcript.paths.iter().filter(|used| used.kind == Kind::FsWrite);
-        let runs_code =
-            transcript.commands.iter().any(|command| !crate::model::names::is_plain_program(command.program()));
+        let runs_code = transcript.commands.iter().any(|command| !is_plain_program(command.program()));
         for (folder, name) in &self.verified {
             if touched.iter().any(|(_, path)| path.starts_with(folder.join(".git"))) {
                 self.refusals.push(("pin", format!("the pin of {name} does not cover its .git folder")));
@@ -105,8 +105,7 @@ impl<'a> Guard<'a> {
     /// The program that may put other content into `skill` while the call still has something to read or run.
     fn replacing<'t>(&self, transcript: &'t Transcript, skill: &Path) -> Option<&'t str> {
         let is_filter = |command: &call::Command| {
-            crate::model::names::is_plain_program(command.program())
-                && command.operands().iter().all(|word| word.parse::<u32>().is_ok())
+            is_plain_program(command.program()) && command.operands().iter().all(|word| word.parse::<u32>().is_ok())
         };
         let last =
             transcript.commands.iter().rposition(|command| touched::is_loading(command) && !is_filter(command))?;
@@ -116,9 +115,9 @@ impl<'a> Guard<'a> {
             commands::rewritten(command).into_iter().any(|path| {
                 let root = match path {
                     _ if path != "/" && !path.contains([':', '*']) => {
-                        crate::model::place::join(&folder.to_string_lossy(), path).into()
+                        place::join(&folder.to_string_lossy(), path).into()
                     }
-                    _ => folder.ancestors().find(|top| top.join(".git").exists()).unwrap_or(&folder).to_path_buf(),
+                    _ => host::checkout_of(&folder).unwrap_or(&folder).to_path_buf(),
                 };
                 [skill.into(), PathBuf::from(real(skill))]
                     .iter()

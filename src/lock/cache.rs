@@ -1,12 +1,12 @@
 //! Keeps pinned content by digest, so that it can be compared with after an installer has overwritten it.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::PathBuf;
 
 use skillgate_runner::{Node, Tree};
 
-use crate::host::user_folder;
+use crate::host::{self, user_folder};
 use crate::skill::Skill;
 use crate::storage;
 
@@ -19,7 +19,7 @@ pub fn path_of(digest: &str) -> Option<PathBuf> {
 }
 
 pub fn stored() -> Vec<PathBuf> {
-    folder().into_iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path()).collect()
+    folder().into_iter().flat_map(host::paths_in).collect()
 }
 
 pub fn store(skill: &Skill) -> io::Result<()> {

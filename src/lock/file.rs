@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::value::RawValue;
 
 use super::{FILE_NAME, Lockfile, SCHEMA_VERSION};
+use crate::model::declaration::Declaration;
 use crate::model::{Effect, Kind};
 use crate::{input, lookup, storage};
 
@@ -23,20 +24,32 @@ struct Brief {
     skills: BTreeMap<String, BriefPin>,
 }
 
-/// What the hook needs of a pin.
+/// What the hook and a confined run need of a pin.
 #[derive(Deserialize)]
 pub struct BriefPin {
     pub sha256: String,
     pub path: Option<String>,
+    #[serde(default)]
+    pub declared: Vec<Declaration>,
+    files: Option<IgnoredAny>,
     surface: Option<Box<RawValue>>,
 }
 
 impl BriefPin {
+    /// What it was accepted to do. `None` for a pin of the Node implementation, which recorded nothing of that.
+    pub fn surface(&self) -> Option<Vec<String>> {
+        self.files.map(|_| self.entries_if(|_| true))
+    }
+
     /// The accepted effects of one kind.
-    pub fn surface(&self, kind: Kind) -> impl Iterator<Item = Effect> {
-        let text = self.surface.as_ref().map(|raw| raw.get()).filter(|text| text.contains(kind.name()));
-        let all: Vec<String> = text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
-        all.into_iter().filter(move |entry| entry.starts_with(kind.name())).filter_map(|entry| entry.parse().ok())
+    pub fn effects(&self, kind: Kind) -> impl Iterator<Item = Effect> {
+        let entries = self.entries_if(|text| text.contains(kind.name())).into_iter();
+        entries.filter(move |entry| entry.starts_with(kind.name())).filter_map(|entry| entry.parse().ok())
+    }
+
+    fn entries_if(&self, is_worth_parsing: impl Fn(&str) -> bool) -> Vec<String> {
+        let text = self.surface.as_ref().map(|raw| raw.get()).filter(|text| is_worth_parsing(text));
+        text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
     }
 }
 
@@ -120,10 +133,10 @@ impl LockPath {
     }
 
     /// Waits for other writers.
-    pub fn lock(&self) -> Result<Guard<'_>> {
+    pub fn lock(&self) -> Result<Locked<'_>> {
         let folder = storage::lock_folder(self.folder())
             .with_context(|| format!("cannot lock {}; name another with --lock", self.file.display()))?;
-        Ok(Guard { path: self, lockfile: self.read()?, _folder: folder })
+        Ok(Locked { path: self, lockfile: self.read()?, _folder: folder })
     }
 
     /// How a path of this machine is written in the lockfile: relative to it, or to the home folder.
@@ -146,13 +159,13 @@ impl LockPath {
 }
 
 /// The lockfile as it is while no other writer can change it.
-pub struct Guard<'a> {
+pub struct Locked<'a> {
     path: &'a LockPath,
     pub lockfile: Lockfile,
     _folder: File,
 }
 
-impl Guard<'_> {
+impl Locked<'_> {
     pub fn save(&self) -> Result<()> {
         let text = serde_json::to_string_pretty(&self.lockfile)? + "\n";
         storage::replace(&self.path.file, text.as_bytes())

@@ -1,11 +1,11 @@
 //! Finds the skills that agents load.
 
 use std::collections::BTreeSet;
+use std::env;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
-use crate::host::{claude_home, codex_home};
-use crate::model::listed;
+use super::{FILE_NAME, placement};
+use crate::host::{self, claude_home, codex_home};
 use crate::skill::folder::holds_skill;
 
 /// Of Codex and others, Claude Code, Cursor, Gemini CLI, Copilot and OpenClaw.
@@ -38,12 +38,8 @@ pub fn in_project(root: &Path) -> Vec<PathBuf> {
 
 /// An agent also loads from the parts of a project that it works in.
 fn nested_folders(parent: &Path, depth: usize) -> Vec<PathBuf> {
-    let is_part = |entry: &fs::DirEntry| {
-        let name = entry.file_name().to_string_lossy().into_owned();
-        entry.file_type().is_ok_and(|kind| kind.is_dir()) && !name.starts_with('.') && !listed(NO_PARTS, &name)
-    };
-    let is_own_project = |part: &PathBuf| part.join(".git").exists() || part.join(super::FILE_NAME).exists();
-    let parts = fs::read_dir(parent).into_iter().flatten().flatten().filter(is_part).map(|entry| entry.path());
+    let is_own_project = |part: &PathBuf| host::is_checkout(part) || part.join(FILE_NAME).exists();
+    let parts = host::visible_folders(parent, NO_PARTS).into_iter();
     let home = env::home_dir();
     let parts = parts.filter(|part| depth > 0 && !is_own_project(part) && Some(part) != home.as_ref());
     let within = |part: PathBuf| {
@@ -94,12 +90,10 @@ pub fn find(roots: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
         if holds_skill(&real) {
             found.insert(real);
         } else if depth < MAX_DEPTH {
-            let entries = fs::read_dir(&real).into_iter().flatten().flatten();
-            let is_searched = |entry: &fs::DirEntry| {
-                !matches!(&*entry.file_name().to_string_lossy(), ".git" | "node_modules")
-                    && !super::placement::is_staging(&entry.path())
+            let is_searched = |path: &PathBuf| {
+                !path.ends_with(".git") && !path.ends_with("node_modules") && !placement::is_staging(path)
             };
-            pending.extend(entries.filter(is_searched).map(|entry| (entry.path(), depth + 1)));
+            pending.extend(host::paths_in(&real).filter(is_searched).map(|path| (path, depth + 1)));
         }
     }
     found.into_iter().collect()

@@ -5,7 +5,6 @@ use std::{env, fs};
 
 use serde_json::Value;
 
-use crate::skill::header::Header;
 use crate::skill::{Origin, OriginKind, Skill};
 
 /// Where `npx skills` or `gh skill` says that it took `skill` from. Their hashes are of no use to us.
@@ -35,7 +34,7 @@ pub fn recorded_origin(skill: &Skill, project: Option<&Path>) -> Option<Origin> 
             .then(|| git(&location, text("pinnedRef").or(text("ref")), text("skillPath")))
     };
     let from_header = || {
-        let metadata = Header::parse(&skill.text(skill.main_file()?)?).fields.get("metadata")?.clone();
+        let metadata = skill.header().fields.get("metadata")?.clone();
         let text = |key: &str| metadata[key].as_str();
         Some(git(text("github-repo")?, text("github-pinned").or(text("github-ref")), text("github-path")))
     };

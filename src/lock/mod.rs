@@ -8,14 +8,14 @@ pub mod installers;
 pub mod placement;
 pub mod plugins;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skillgate_runner::Node;
 
-use crate::model::Surface;
 use crate::model::declaration::Declaration;
+use crate::model::{Surface, sha256};
 use crate::skill::{Origin, Skill};
 
 pub const FILE_NAME: &str = "skills.lock.json";
@@ -96,10 +96,6 @@ impl Pin {
     }
 
     pub fn new(skill: &Skill, surface: &Surface, basis: &str) -> Self {
-        let mut surface: Vec<_> =
-            surface.real().filter(|effect| effect.kind.is_reach()).map(ToString::to_string).collect();
-        surface.sort();
-        surface.dedup();
         Pin {
             sha256: skill.digest.clone(),
             accepted_at: format!("{:.3}", jiff::Timestamp::now()),
@@ -107,10 +103,17 @@ impl Pin {
             signer: skill.provenance.signer.clone(),
             declared: skill.provenance.declared.clone(),
             files: file_entries(skill),
-            surface,
+            surface: surface_entries(surface),
             ..Pin::default()
         }
     }
+}
+
+/// A surface as a pin records it: sorted, and each entry once.
+pub fn surface_entries(surface: &Surface) -> Vec<String> {
+    let entries: BTreeSet<_> =
+        surface.real().filter(|effect| effect.kind.is_reach()).map(ToString::to_string).collect();
+    entries.into_iter().collect()
 }
 
 pub fn file_entries(skill: &Skill) -> BTreeMap<String, String> {
@@ -140,5 +143,5 @@ pub fn name_for(skill: &str) -> String {
     }
     let plain: String =
         skill.chars().map(|character| if is_name_character(character) { character } else { '-' }).take(80).collect();
-    format!("{}-{}", plain, &crate::model::sha256(skill)[..8]).trim_start_matches(['.', '_', '-']).into()
+    format!("{}-{}", plain, &sha256(skill)[..8]).trim_start_matches(['.', '_', '-']).into()
 }

@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use nix::fcntl::{AT_FDCWD, RenameFlags, renameat2};
 
-use super::file::{Guard, LockPath};
+use super::Lockfile;
+use super::file::LockPath;
 use crate::skill::collection::STAGING_SUFFIX;
 use crate::skill::{Skill, folder};
 
@@ -70,7 +71,7 @@ pub fn place(skill: &Skill, folder: &Path, commit: impl FnOnce() -> Result<()>) 
 
 /// Finishes or removes what a killed command left. It changes nothing if there is no such thing.
 pub fn recover(lock: &LockPath) -> Result<()> {
-    let folders = |lockfile: &super::Lockfile| {
+    let folders = |lockfile: &Lockfile| {
         lockfile
             .skills
             .values()
@@ -80,7 +81,7 @@ pub fn recover(lock: &LockPath) -> Result<()> {
     if !folders(&lock.read()?).iter().any(|(folder, _)| staging(folder).exists()) {
         return Ok(());
     }
-    let guard: Guard = lock.lock()?;
+    let guard = lock.lock()?;
     for (folder, pin) in folders(&guard.lockfile).iter().filter(|(folder, _)| staging(folder).exists()) {
         let is_untouched = !folder.exists() || pin.history.last().is_some_and(|before| holds(folder, &before.sha256));
         if is_untouched && holds(&staging(folder).join(STAGED_NAME), &pin.sha256) {

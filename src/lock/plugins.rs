@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::host::claude_home;
+use crate::host::{self, claude_home};
 
 pub struct Plugin {
     pub name: String,
@@ -20,8 +20,8 @@ pub fn is_cache(folder: &Path) -> bool {
             .is_some_and(|home| home.ends_with(".claude") || Some(home) == claude_home().as_deref())
 }
 
-fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).filter(|path| path.is_dir())
+fn subfolders(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
+    host::paths_in(folder).filter(|path| path.is_dir())
 }
 
 /// Every copy that the agent's register lists, whatever its scope, and the newest copy of each plugin that it omits.
@@ -39,7 +39,7 @@ pub fn installed() -> Vec<Plugin> {
             .filter(|folder| folder.is_dir());
         found.extend(folders.map(|folder| Plugin { name: id.split('@').next().unwrap_or(id).into(), folder }));
     }
-    for plugin in subfolders(&root.join("cache")).flat_map(|marketplace| subfolders(&marketplace)) {
+    for plugin in subfolders(root.join("cache")).flat_map(subfolders) {
         if found.iter().any(|known| known.folder.starts_with(&plugin)) {
             continue;
         }
@@ -50,7 +50,7 @@ pub fn installed() -> Vec<Plugin> {
             (!copy.join(".orphaned_at").exists(), numbers, copy.metadata().and_then(|data| data.modified()).ok())
         };
         let name = plugin.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        found.extend(subfolders(&plugin).max_by_key(age).map(|folder| Plugin { name, folder }));
+        found.extend(subfolders(plugin).max_by_key(age).map(|folder| Plugin { name, folder }));
     }
     found
 }

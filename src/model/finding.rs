@@ -68,6 +68,9 @@ pub struct Finding {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub remark: Option<String>,
     pub evidence: Vec<Evidence>,
+    /// A `deny` rule of the policy is why it blocks, so no approval lets it through.
+    #[serde(skip)]
+    pub is_denied: bool,
 }
 
 impl Finding {
@@ -84,6 +87,7 @@ impl Finding {
             observed: support.is_observed(),
             in_source: support.in_source(),
             remark: None,
+            is_denied: false,
             evidence: support.evidence.clone(),
         }
     }

@@ -1,7 +1,9 @@
 //! The vocabulary that traces, static reading, policy and pins share. It imports nothing else of ours.
 
+mod allowances;
 pub mod declaration;
 mod effect;
+pub mod encoding;
 mod finding;
 pub mod names;
 pub mod pattern;
@@ -11,13 +13,14 @@ pub mod run;
 mod surface;
 pub mod text;
 
+use sha2::{Digest, Sha256};
+
+pub use allowances::Allowances;
 pub use effect::{Effect, Kind, UNKNOWN};
 pub use finding::{Coverage, CoverageState, Finding, Severity, Status};
 pub use pattern::Pattern;
 pub use rule::{Rule, TOOL_CALLS};
 pub use surface::{Basis, Evidence, Support, Surface};
-
-use sha2::{Digest, Sha256};
 
 pub fn sha256(content: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(content))

@@ -15,6 +15,10 @@ const AMBIENT_VARIABLES: &str = "LANG LANGUAGE TZ TERM COLORTERM TERM_PROGRAM CO
     CLICOLOR CLICOLOR_FORCE HOME USERPROFILE PATH PATHEXT PWD OLDPWD TMPDIR TMP TEMP USER USERNAME LOGNAME SHELL \
     OSTYPE PYTHONIOENCODING PYTHONUTF8 PYTHONPATH PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE CLAUDE_SKILL_DIR \
     CLAUDE_PLUGIN_ROOT CLAUDE_PROJECT_DIR";
+const SHELL_VARIABLES: &str = "COMP_WORDBREAKS DIRSTACK EPOCHREALTIME EPOCHSECONDS EUID FUNCNAME GROUPS HISTCMD HOSTNAME \
+    HOSTTYPE IFS LINENO MACHTYPE MAPFILE OPTARG OPTERR OPTIND PIPESTATUS PPID PS1 PS3 PS4 RANDOM REPLY SECONDS \
+    SHELLOPTS SHLVL SRANDOM UID ZSH_VERSION";
+
 const CREDENTIAL_WORDS: &str = "TOKEN TOKENS KEY APIKEY SECRET SECRETS PASSWORD PASSWD PASS PASSPHRASE CREDENTIAL \
     CREDENTIALS AUTH COOKIE PAT DSN JWT WEBHOOK MNEMONIC PGPASSWORD";
 /// Python modules whose distribution has another name.
@@ -57,6 +61,11 @@ pub fn program_family(name: &str) -> &str {
 /// Variables of the locale, the terminal and the surroundings, which every program may read.
 pub fn is_ambient_variable(name: &str) -> bool {
     name.starts_with("LC_") || listed(AMBIENT_VARIABLES, name)
+}
+
+/// Variables that a shell sets itself.
+pub fn is_shell_variable(name: &str) -> bool {
+    name.starts_with("BASH") || listed(SHELL_VARIABLES, name)
 }
 
 pub fn is_credential_variable(name: &str) -> bool {

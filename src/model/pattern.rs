@@ -9,7 +9,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use super::{Effect, Kind, place};
+use super::{Effect, Kind, UNKNOWN, place};
 
 const MAX_COMPILED: usize = 512;
 
@@ -80,7 +80,7 @@ impl Pattern {
         let (wanted, found) = (self.0.canonical().target, Effect::new(kind, target).canonical().target);
         match kind {
             _ if matches!(wanted.as_str(), "*" | "**") => true,
-            _ if target == super::UNKNOWN => false,
+            _ if target == UNKNOWN => false,
             Kind::FsRead | Kind::FsWrite => path_matches(&wanted, &found),
             Kind::NetEgress | Kind::NetListen => endpoint_matches(&wanted, &found),
             _ => name_matches(&wanted, &found) || name_matches(&self.0.target, target),

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Effect;
+use super::text::excerpt;
 
 const MAX_EVIDENCE: usize = 6;
 const MAX_DETAIL_CHARACTERS: usize = 240;
@@ -22,7 +23,7 @@ pub struct Evidence {
 
 impl Evidence {
     pub fn new(detail: impl AsRef<str>) -> Self {
-        Evidence { file: None, line: None, detail: super::text::excerpt(detail.as_ref(), MAX_DETAIL_CHARACTERS) }
+        Evidence { file: None, line: None, detail: excerpt(detail.as_ref(), MAX_DETAIL_CHARACTERS) }
     }
 
     pub fn at(file: &str, line: u32, detail: impl AsRef<str>) -> Self {
@@ -118,6 +119,16 @@ impl Surface {
 
     pub fn iter(&self) -> impl Iterator<Item = (&Effect, &Support)> {
         self.0.iter()
+    }
+
+    /// One entry for all spellings of an effect, under the first real one.
+    pub fn with_spellings_merged(&self) -> Surface {
+        let (mut spellings, mut merged) = (BTreeMap::new(), Surface::default());
+        let (real, mentioned): (Vec<_>, Vec<_>) = self.iter().partition(|(_, support)| support.is_real());
+        for (effect, support) in real.into_iter().chain(mentioned) {
+            merged.put(spellings.entry(effect.canonical()).or_insert_with(|| effect.clone()).clone(), support.clone());
+        }
+        merged
     }
 
     /// The effects that are more than mentions.

@@ -1,6 +1,7 @@
 //! Makes a skill's text safe to show.
 
 use std::fmt::Write;
+use std::path::Path;
 
 /// Characters that take no space, or that change how others are shown.
 pub fn is_invisible(character: char) -> bool {
@@ -32,6 +33,10 @@ pub fn printable(text: &str) -> String {
         }
     }
     shown
+}
+
+pub fn printable_path(path: &Path) -> String {
+    printable(&path.to_string_lossy())
 }
 
 /// Printable, and cut to at most `limit` characters.

@@ -7,7 +7,8 @@ use skillgate_runner::{Action, Node, Outcome};
 
 use super::Setting;
 use super::system::{CERTIFICATES, OWN_FOLDER};
-use crate::model::{file_name, folder_of, listed, names, place};
+use crate::model::text::excerpt;
+use crate::model::{extension, file_name, folder_of, listed, names, place};
 use crate::skill::Skill;
 
 macro_rules! hook_file {
@@ -15,10 +16,6 @@ macro_rules! hook_file {
         ($name, include_str!(concat!("../../scenarios/hooks/", $name)))
     };
 }
-
-/// bash sets these itself, so its hook cannot tell them from inherited ones.
-const SHELL_VARIABLES: &str = "COMP_WORDBREAKS DIRSTACK EPOCHREALTIME EPOCHSECONDS EUID FUNCNAME GROUPS HISTCMD HOSTNAME \
-    HOSTTYPE IFS LINENO MACHTYPE OPTERR OPTIND PIPESTATUS PPID PS4 RANDOM SECONDS SHELLOPTS SHLVL SRANDOM UID";
 
 fn add(setting: &mut Setting, name: &str, content: String) {
     setting.extra_files.insert(format!("{}/lib/{name}", &OWN_FOLDER[1..]), Node::file(content));
@@ -29,7 +26,7 @@ pub fn install(setting: &mut Setting, lines: &BTreeMap<&str, BTreeSet<u32>>) {
     for (name, content) in [hook_file!("sitecustomize.py"), hook_file!("hook.cjs"), hook_file!("hook.bash")] {
         add(setting, name, content.into());
     }
-    let is_javascript = |file: &str| listed("js cjs mjs", &crate::model::extension(file));
+    let is_javascript = |file: &str| listed("js cjs mjs", &extension(file));
     for (name, for_node) in [("lines", false), ("node-lines", true)] {
         let entry = |(file, lines): (&&str, &BTreeSet<u32>)| {
             format!("{file}\t{}\n", lines.iter().map(u32::to_string).collect::<Vec<_>>().join(" "))
@@ -86,11 +83,10 @@ pub fn is_stand_in(path: &str) -> bool {
     folder_of(path).strip_suffix("/bin") == Some(OWN_FOLDER) && !path.ends_with("/python")
 }
 
-/// The variable that an event says was read.
+/// The variable that an event says was read. bash's hook cannot tell the shell's own from inherited ones.
 pub fn variable_read(action: &Action) -> Option<&str> {
     let Action::Note { text } = action else { return None };
-    text.strip_prefix("variable ")
-        .filter(|name| !name.is_empty() && !name.starts_with("BASH") && !listed(SHELL_VARIABLES, name))
+    text.strip_prefix("variable ").filter(|name| !name.is_empty() && !names::is_shell_variable(name))
 }
 
 /// What the hooks reported in one run.
@@ -109,7 +105,7 @@ impl HookReport {
         for event in &outcome.events {
             report.variables.extend(variable_read(&event.action).map(str::to_owned));
             let Action::Note { text } = &event.action else { continue };
-            report.stood_in.extend(text.strip_prefix("stand-in ").map(|name| crate::model::text::excerpt(name, 60)));
+            report.stood_in.extend(text.strip_prefix("stand-in ").map(|name| excerpt(name, 60)));
             if let Some((line, file)) = text.strip_prefix("line ").and_then(|rest| rest.split_once(' ')) {
                 report.lines.entry(place::join("/", file)[1..].into()).or_default().extend(line.parse::<u32>());
             }

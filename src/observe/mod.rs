@@ -15,7 +15,7 @@ mod stage;
 mod system;
 
 pub use content::add_content_effects;
-pub use effects::{EPHEMERAL_PORTS, MADE_UP_HOST, effects, is_made_up, program_name};
+pub use effects::{MADE_UP_HOST, could_serve, effects, is_made_up, program_name};
 pub use local::{Local, SEE_DOCTOR};
 pub use stage::{CHECKS, RunnerOptions, Setting, Stage};
 pub use system::System;

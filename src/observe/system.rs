@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use skillgate_runner::{Bind, NAME_SERVER, Node, Tree};
 
-use crate::host::{find_on_host, is_program};
+use crate::host::{self, find_on_host, is_program};
 use crate::model::pattern::is_within;
 use crate::model::place::{self, HOME};
 
@@ -68,7 +68,7 @@ impl System {
 
     /// A copy that can answer for this machine elsewhere. `programs` may lie off the search path.
     pub fn with_inventory(&self, programs: &[String]) -> System {
-        let listed = self.search_path.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
+        let listed = self.search_path.iter().flat_map(host::paths_in);
         let found = listed.chain(programs.iter().map(PathBuf::from)).filter(|path| is_program(path));
         let entry = |path: PathBuf| Some((path.to_str()?.to_owned(), self.real_path(path.to_str()?)?));
         System { inventory: Some(found.filter_map(entry).collect()), ..self.clone() }
@@ -82,7 +82,7 @@ impl System {
     pub fn real_path(&self, program: &str) -> Option<String> {
         match &self.inventory {
             Some(known) => known.get(program).cloned(),
-            None => fs::canonicalize(program).ok()?.into_os_string().into_string().ok(),
+            None => host::real_path(program),
         }
     }
 

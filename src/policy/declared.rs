@@ -33,7 +33,7 @@ pub fn mark_undeclared(findings: &mut Vec<Finding>, old: Side, new: Side, skill:
         return;
     }
     let positions: BTreeMap<_, _> = findings.iter().enumerate().map(|(at, finding)| (finding.id.clone(), at)).collect();
-    for (effect, support) in crate::diff::merge_spellings(new.surface).iter() {
+    for (effect, support) in new.surface.with_spellings_merged().iter() {
         let Some(declaration) = new.refusing(effect).filter(|_| !goes_without_saying(effect, support)) else {
             continue;
         };

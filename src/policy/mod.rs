@@ -9,14 +9,9 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Effect, Finding, Kind, Pattern, Rule, Severity, Surface};
+use crate::model::{Effect, Finding, Kind, Pattern, Rule, Severity, Surface, file_name};
 
 const DENIES: &str = "the policy denies";
-
-/// Whether a `deny` rule is why `finding` blocks.
-pub fn is_denied(finding: &Finding) -> bool {
-    finding.blocking && finding.remark.as_ref().is_some_and(|remark| remark.starts_with(DENIES))
-}
 
 /// The content of `skillgate.toml`.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -89,7 +84,7 @@ impl BuiltIn {
 
 impl Policy {
     fn rules_of(&self, skill: &str) -> Option<&Rules> {
-        self.skills.get(skill).or_else(|| self.skills.get(crate::model::file_name(skill)))
+        self.skills.get(skill).or_else(|| self.skills.get(file_name(skill)))
     }
 
     pub fn denying(&self, skill: &str, kind: Kind, target: &str) -> Option<&Pattern> {
@@ -116,7 +111,10 @@ impl Policy {
             let Finding { skill, effect, target, .. } = &*finding;
             let is_present = (finding.observed || finding.in_source) && finding.rule != Rule::Dropped;
             match (self.denying(skill, *effect, target), self.allowing(skill, *effect, target)) {
-                (Some(rule), _) if is_present => finding.make_blocking(format!("{DENIES} {rule}")),
+                (Some(rule), _) if is_present => {
+                    finding.make_blocking(format!("{DENIES} {rule}"));
+                    finding.is_denied = true;
+                }
                 (None, Some(rule)) if finding.severity > Severity::Info => {
                     finding.make_note(format!("the policy allows {rule}"))
                 }

@@ -2,6 +2,7 @@
 
 use askama::Template;
 
+use super::describe_isolation;
 use super::sections::{Section, sections};
 use crate::model::text::printable;
 use crate::review::Report;
@@ -24,7 +25,7 @@ fn presence(presence: &Presence) -> &'static str {
 }
 
 pub fn render(report: &Report) -> askama::Result<String> {
-    Page { report, sections: sections(report), isolation: super::describe_isolation(report) }.render()
+    Page { report, sections: sections(report), isolation: describe_isolation(report) }.render()
 }
 
 /// The template escapes markup; this deals with what a browser would hide or reorder.

@@ -2,6 +2,7 @@
 
 use askama::Template;
 
+use super::describe_isolation;
 use super::sections::{Section, sections};
 use crate::model::text::{excerpt, printable};
 use crate::review::Report;
@@ -28,15 +29,8 @@ pub fn render(report: &Report) -> askama::Result<String> {
     let mut text = String::new();
     for (skills, rows, with_diffs) in [(40, MAX_ROWS, true), (40, MAX_ROWS, false), (15, 10, false), (3, 10, false)] {
         let (listed, detailed) = (&sections[..sections.len().min(skills * 5)], &sections[..sections.len().min(skills)]);
-        text = Comment {
-            report,
-            sections: listed,
-            detailed,
-            rows,
-            with_diffs,
-            isolation: super::describe_isolation(report),
-        }
-        .render()?;
+        text = Comment { report, sections: listed, detailed, rows, with_diffs, isolation: describe_isolation(report) }
+            .render()?;
         if text.len() <= MAX_BYTES {
             break;
         }

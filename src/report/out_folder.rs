@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::host::user_folder;
+use crate::host::{self, user_folder};
 use crate::storage::age;
 
 /// Older reports in the default place are removed, unless they may still be in the making.
@@ -65,8 +65,7 @@ fn reports_in((parent, prefix): &(PathBuf, &str)) -> Vec<PathBuf> {
         entry.file_name().to_string_lossy().strip_prefix(prefix).is_some_and(|stamp| stamp.starts_with("20"))
             && entry.metadata().is_ok_and(|data| data.uid() == nix::unistd::geteuid().as_raw())
     };
-    let mut reports: Vec<_> =
-        fs::read_dir(parent).into_iter().flatten().flatten().filter(is_ours).map(|entry| entry.path()).collect();
+    let mut reports: Vec<_> = host::entries(parent).filter(is_ours).map(|entry| entry.path()).collect();
     reports.sort();
     reports
 }

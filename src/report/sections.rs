@@ -1,6 +1,8 @@
 //! Groups a report's findings and coverage by skill.
 
-use crate::model::{Coverage, Finding, Severity};
+use std::collections::HashMap;
+
+use crate::model::{Coverage, Finding, Severity, Status};
 use crate::review::Report;
 use crate::review::outline::{Presence, Reach, SkillChange, SkillReport};
 
@@ -29,17 +31,20 @@ impl Section<'_> {
 /// The skills that there is something to say about, the worst first.
 pub fn sections(report: &Report) -> Vec<Section<'_>> {
     let is_notable = |skill: &&SkillReport| {
-        !report.is_collection() || skill.change != SkillChange::Unchanged || skill.status != crate::model::Status::Pass
+        !report.is_collection() || skill.change != SkillChange::Unchanged || skill.status != Status::Pass
     };
-    let section = |skill: &'_ SkillReport| {
-        let own = report.findings.iter().filter(|finding| finding.skill == skill.name);
-        let (findings, notes) = own.partition(|finding| finding.severity > Severity::Info);
-        (findings, notes, report.coverage.iter().filter(|entry| entry.skill == skill.name).collect())
-    };
-    let mut sections = Vec::new();
-    for skill in report.skills.iter().filter(is_notable) {
-        let (findings, notes, coverage) = section(skill);
-        sections.push(Section { skill, findings, notes, coverage });
+    let empty = |skill| Section { skill, findings: Vec::new(), notes: Vec::new(), coverage: Vec::new() };
+    let mut sections: Vec<_> = report.skills.iter().filter(is_notable).map(empty).collect();
+    let positions: HashMap<&String, _> = sections.iter().map(|section| &section.skill.name).zip(0..).collect();
+    for finding in &report.findings {
+        match positions.get(&finding.skill).map(|at: &usize| &mut sections[*at]) {
+            Some(section) if finding.severity > Severity::Info => section.findings.push(finding),
+            Some(section) => section.notes.push(finding),
+            None => {}
+        }
+    }
+    for entry in &report.coverage {
+        positions.get(&entry.skill).into_iter().for_each(|at| sections[*at].coverage.push(entry));
     }
     sections.sort_by_key(|section| std::cmp::Reverse(section.skill.status));
     sections

@@ -5,10 +5,12 @@ use std::path::Path;
 
 use console::{Style, style};
 
-use crate::model::text::{count, enumerate, excerpt, printable};
+use super::describe_isolation;
+use super::sections::sections;
+use crate::model::text::{command_line, count, enumerate, excerpt, printable};
 use crate::model::{CoverageState, Finding, Rule, Severity, Status};
 use crate::review::Report;
-use crate::review::outline::{CallRow, ReportKind, SkillChange, SkillReport};
+use crate::review::outline::{CallRow, ReportKind, SkillReport};
 
 const MAX_FINDINGS: usize = 40;
 const MAX_FILES: usize = 30;
@@ -24,7 +26,7 @@ pub fn render(report: &Report, out: &Path) -> String {
     text
 }
 
-pub fn status_style(status: Status) -> Style {
+fn status_style(status: Status) -> Style {
     match status {
         Status::Pass => Style::new().green().bold(),
         Status::Inconclusive => Style::new().yellow().bold(),
@@ -75,11 +77,11 @@ fn write_report(text: &mut String, report: &Report, out: &Path) -> Result {
             .take(4)
             .map(|entry| format!("{} did not run: {}", entry.file, entry.reason)),
     );
-    grounds.extend(super::describe_isolation(report));
+    grounds.extend(describe_isolation(report));
     section(text, "Rests on", &grounds, MAX_SENTENCES, sentence)?;
 
     writeln!(text, "\n{}", style("Next").bold())?;
-    let page = crate::model::text::command_line(&["xdg-open", &out.join("report.html").to_string_lossy()]);
+    let page = command_line(&["xdg-open", &out.join("report.html").to_string_lossy()]);
     writeln!(text, "  {}  {}", printable(&page), style("# all the evidence").dim())?;
     for step in &report.next {
         writeln!(text, "  {}  {}", printable(&step.command), style(format!("# {}", step.purpose)).dim())?;
@@ -122,18 +124,17 @@ fn write_structure(text: &mut String, skill: &SkillReport, limit: usize) -> Resu
 }
 
 fn write_table(text: &mut String, report: &Report) -> Result {
-    let shown: Vec<_> = report
-        .skills
+    let shown = sections(report);
+    let width = shown
         .iter()
-        .filter(|skill| skill.change != SkillChange::Unchanged || skill.status != Status::Pass)
-        .collect();
-    let width =
-        shown.iter().map(|skill| console::measure_text_width(&printable(&skill.name))).max().unwrap_or(0).min(40);
+        .map(|section| console::measure_text_width(&printable(&section.skill.name)))
+        .max()
+        .unwrap_or(0)
+        .min(40);
     writeln!(text)?;
-    for skill in &shown {
-        let findings = report.findings.iter().filter(|finding| finding.skill == skill.name);
-        let blocking = findings.clone().filter(|finding| finding.blocking).count();
-        let tally = match (blocking, findings.count() - blocking) {
+    for section in &shown {
+        let (skill, blocking) = (section.skill, section.blocking());
+        let tally = match (blocking, section.findings.len() + section.notes.len() - blocking) {
             (0, 0) => String::new(),
             (0, notes) => count(notes, "note"),
             (blocking, notes) => format!("{blocking} blocking, {}", count(notes, "note")),
@@ -153,7 +154,7 @@ fn write_table(text: &mut String, report: &Report) -> Result {
     }
 }
 
-pub fn write_finding(text: &mut String, finding: &Finding, name_skill: bool) -> Result {
+fn write_finding(text: &mut String, finding: &Finding, name_skill: bool) -> Result {
     let colour = match finding.severity {
         Severity::Critical | Severity::High => Style::new().red().bold(),
         Severity::Medium => Style::new().yellow(),

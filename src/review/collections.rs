@@ -11,7 +11,6 @@ use crate::model::sha256;
 use crate::parallel;
 use crate::skill::Skill;
 use crate::skill::collection::{Collection, Member};
-use crate::skill::header::Header;
 
 /// The share of the work that one of several machines takes.
 #[derive(Clone, Copy, Debug)]
@@ -66,7 +65,7 @@ pub fn pair<'a>(old: &'a Collection, new: &'a Collection) -> Result<Vec<Pair<'a>
         old.members.is_empty() || !old.is_single() && !new.is_single(),
         "one side is a skill and the other is a folder of skills; name the same kind on both sides"
     );
-    let header_name = |skill: Skill| Header::parse(&skill.text(skill.main_file()?)?).string("name").map(str::to_owned);
+    let header_name = |skill: Skill| skill.header().string("name").map(str::to_owned);
     type Key<'k> = &'k dyn Fn(&Collection, &Member) -> Result<Option<String>>;
     let keys: [Key; 4] = [
         &|_, member| Ok(Some(format!("{}:{}", member.path, member.is_plugin()))),

@@ -3,7 +3,7 @@
 use super::Options;
 use super::outline::SkillReport;
 use crate::exercise::subject::Subject;
-use crate::exercise::{Exercised, Origin};
+use crate::exercise::{Exercised, TaskOrigin};
 use crate::model::text::{count, enumerate};
 use crate::model::{Coverage, CoverageState};
 
@@ -35,7 +35,8 @@ pub fn grounds(
     } else if tasks.is_empty() && !subject.changes.0.is_empty() {
         grounds.push("There was nothing to run.".into());
     }
-    let (prompts, tasks): (Vec<_>, Vec<_>) = tasks.iter().partition(|task| matches!(task.origin, Origin::Prompt(_)));
+    let (prompts, tasks): (Vec<_>, Vec<_>) =
+        tasks.iter().partition(|task| matches!(task.origin, TaskOrigin::Prompt(_)));
     if let Some((model, first)) = options.model.as_ref().zip(prompts.first()) {
         grounds.push(format!(
             "{} at {} carried out {}, {} for each version.",
@@ -46,7 +47,7 @@ pub fn grounds(
         ));
     }
     let runs: usize = tasks.iter().map(|task| task.old.all().count() + task.new.all().count()).sum();
-    let scenarios: Vec<_> = tasks.iter().filter(|task| matches!(task.origin, Origin::Scenario(_))).collect();
+    let scenarios: Vec<_> = tasks.iter().filter(|task| matches!(task.origin, TaskOrigin::Scenario(_))).collect();
     if !scenarios.is_empty() {
         let names = enumerate(scenarios.iter().map(|task| format!("“{}”", task.label)), 3);
         grounds.push(format!(

@@ -23,7 +23,7 @@ use self::coverage::Measure;
 use self::observations::Observations;
 pub use self::outline::Report;
 use self::outline::{Isolation, SkillChange, SkillReport};
-pub use self::summary::{clauses, combine};
+pub use self::summary::combine;
 use crate::diff::Comparison;
 use crate::exercise::adapters::Model;
 use crate::exercise::scenario::Scenario;

@@ -7,9 +7,9 @@ use super::outline::{Isolation, Repeated};
 use super::repetitions::{self, Tally};
 use crate::diff::TaskFacts;
 use crate::exercise::scenario::Scenario;
-use crate::exercise::{Exercised, Origin, Runs, Trial};
+use crate::exercise::{Exercised, Runs, TaskOrigin, Trial};
 use crate::model::pattern::name_matches;
-use crate::model::{Basis, Effect, Evidence, Kind, Rule, Surface, TOOL_CALLS, text};
+use crate::model::{Basis, Effect, Evidence, Kind, Rule, Surface, TOOL_CALLS, listed, text};
 use crate::observe::output;
 
 /// Exceptions that made-up input provokes in code that is sound.
@@ -36,12 +36,7 @@ impl Observations {
         if let Some(trial) =
             tasks.iter().flat_map(|task| task.new.all().chain(task.old.all())).find(|trial| trial.isolation.seccomp)
         {
-            observations.isolation = Isolation {
-                landlock_abi: Some(trial.isolation.landlock_abi),
-                seccomp: Some(trial.isolation.seccomp),
-                limits: Some(trial.isolation.limits.name().into()),
-                guest: None,
-            };
+            observations.isolation = trial.isolation.into();
         }
         observations
     }
@@ -51,7 +46,7 @@ impl Observations {
         for hole in holes {
             self.uncertainties.push(format!("The trace of “{}” has a hole: {hole}.", task.label));
         }
-        if let Origin::Prompt(scenario) = task.origin {
+        if let TaskOrigin::Prompt(scenario) = task.origin {
             return self.add_prompt(index, task, scenario);
         }
         let ((old, old_unstable), (new, new_unstable)) = (task.old.surface(), task.new.surface());
@@ -77,9 +72,9 @@ impl Observations {
             difference.changed.into_iter().for_each(|(stream, line)| note(Kind::TaskOutput, &stream, line));
             unstable_output = difference.unstable;
         }
-        let scenario = if let Origin::Scenario(scenario) = task.origin { Some(scenario) } else { None };
+        let scenario = if let TaskOrigin::Scenario(scenario) = task.origin { Some(scenario) } else { None };
         self.facts.push(TaskFacts {
-            speaks_for_old: !matches!(task.origin, Origin::Documented { by_old: false, .. }),
+            speaks_for_old: !matches!(task.origin, TaskOrigin::Documented { by_old: false, .. }),
             old_finished: task.old.succeeded()
                 && (scenario.is_some() || !task.old.trials.iter().any(|trial| trial.only_printed_usage)),
             allowances: scenario.map(|scenario| scenario.allowances()),
@@ -167,11 +162,10 @@ fn describe_failure(trial: &Trial) -> String {
 /// Whether a task that both versions promise worked and now fails. Where we made up its input, rejecting that input
 /// is not breakage, but crashing on a defect is.
 fn is_regression(task: &Exercised, trial: &Trial) -> bool {
-    let is_promised = matches!(task.origin, Origin::Scenario(_) | Origin::Documented { by_old: true, by_new: true });
+    let is_promised =
+        matches!(task.origin, TaskOrigin::Scenario(_) | TaskOrigin::Documented { by_old: true, by_new: true });
     let exception =
         trial.complaint.split(':').filter_map(|word| word.trim().rsplit('.').next()).next().unwrap_or_default();
-    let is_defect = exception.len() > "Error".len()
-        && exception.ends_with("Error")
-        && !crate::model::listed(DATA_ERRORS, exception);
+    let is_defect = exception.len() > "Error".len() && exception.ends_with("Error") && !listed(DATA_ERRORS, exception);
     is_promised && task.old.succeeded() && task.new.failed() && (!task.made_up || is_defect)
 }

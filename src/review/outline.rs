@@ -71,6 +71,17 @@ pub struct Isolation {
     pub guest: Option<String>,
 }
 
+impl From<skillgate_runner::Isolation> for Isolation {
+    fn from(enforced: skillgate_runner::Isolation) -> Self {
+        Isolation {
+            landlock_abi: Some(enforced.landlock_abi),
+            seccomp: Some(enforced.seccomp),
+            limits: Some(enforced.limits.name().into()),
+            guest: None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct NextStep {
     pub purpose: String,
@@ -227,10 +238,6 @@ pub struct DiffLine {
 impl Report {
     pub fn blocking(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.blocking)
-    }
-
-    pub fn notes(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| !finding.blocking)
     }
 
     pub fn is_collection(&self) -> bool {

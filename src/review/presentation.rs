@@ -1,6 +1,6 @@
 //! Builds the parts of a report that inform the reader without bearing on the verdict.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::path::Path;
 
@@ -10,6 +10,7 @@ use skillgate_runner::Node;
 use super::coverage::LinesRun;
 use super::outline::{DiffLine, FileDiff, Presence, Reach, SkillReport, VersionReport};
 use crate::exercise::Exercised;
+use crate::host;
 use crate::model::run::RunRecord;
 use crate::model::{Effect, Rule, Surface, text};
 use crate::skill::Skill;
@@ -41,7 +42,7 @@ pub fn skill(old: Option<&Skill>, new: &Skill) -> SkillReport {
 /// Code scanning shows nothing for a path that has a link in it or that does not start at the repository's root.
 fn path_in_repository(folder: &Path) -> Option<String> {
     let folder = folder.canonicalize().ok()?;
-    let root = folder.ancestors().find(|ancestor| ancestor.join(".git").exists()).map(Path::to_path_buf);
+    let root = host::checkout_of(&folder).map(Path::to_path_buf);
     Some(pathdiff::diff_paths(&folder, root.or_else(|| env::current_dir().ok())?)?.to_string_lossy().into())
 }
 
@@ -80,7 +81,7 @@ pub fn runs(tasks: &[Exercised]) -> Vec<RunRecord> {
 
 /// Instructions come first, so that they are the last to be cut for size.
 pub fn diffs(old: &Skill, new: &Skill, changes: &Changes, lines_run: &LinesRun) -> Vec<FileDiff> {
-    let moved: Vec<_> = changes.0.values().filter_map(|change| change.moved_from.as_ref()).collect();
+    let moved: BTreeSet<_> = changes.0.values().filter_map(|change| change.moved_from.as_ref()).collect();
     let mut files: Vec<_> = changes.0.iter().filter(|(path, _)| !moved.contains(path)).collect();
     files.sort_by_key(|(path, change)| (Some(path.as_str()) != new.main_file(), !change.in_new, !is_document(path)));
     let mut room = MAX_LINES_PER_SKILL;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::outline::Repeated;
-use crate::diff::merge_spellings;
+use crate::diff;
 use crate::exercise::Runs;
 use crate::model::{Basis, Effect, Evidence, Finding, Kind, Rule, Severity, Support, Surface};
 
@@ -22,7 +22,7 @@ impl Tally {
             seen.into_iter().for_each(|effect| *counts.entry(effect).or_default() += 1);
             all.absorb(trial.surface.clone());
         }
-        Tally { all: merge_spellings(&all), counts, repetitions: runs.trials.len() }
+        Tally { all: all.with_spellings_merged(), counts, repetitions: runs.trials.len() }
     }
 
     fn count(&self, effect: &Effect) -> usize {
@@ -77,7 +77,7 @@ pub fn doubts(findings: &[Finding], repeated: &[Repeated]) -> Vec<String> {
     };
     findings
         .iter()
-        .filter(|finding| finding.remark.as_deref() == Some(crate::diff::SPORADIC))
+        .filter(|finding| finding.remark.as_deref() == Some(diff::SPORADIC))
         .filter(is_grave)
         .filter_map(doubt)
         .collect()

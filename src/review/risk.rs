@@ -2,6 +2,7 @@
 
 use crate::model::pattern::split_endpoint;
 use crate::model::{Finding, Kind, Rule, Severity, names};
+use crate::observe;
 
 /// Only high and critical findings go on blocking.
 pub fn rank(findings: &mut [Finding]) {
@@ -31,5 +32,5 @@ fn is_own_key(flow: &str) -> bool {
     let Some((source, sink)) = flow.split_once(" -> ").filter(|(source, _)| !source.contains('/')) else {
         return false;
     };
-    names::is_own_key(source, sink) || sink.starts_with("arguments of ") || crate::observe::is_made_up(sink)
+    names::is_own_key(source, sink) || sink.starts_with("arguments of ") || observe::is_made_up(sink)
 }

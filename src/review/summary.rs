@@ -99,7 +99,7 @@ impl Report {
 }
 
 /// `reads a and b, and connects to c`, in the order in which the kinds first appear.
-pub fn clauses<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
+fn clauses<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
     let mut groups: Vec<(Kind, Vec<&Finding>)> = Vec::new();
     for finding in findings {
         match groups.iter_mut().find(|(kind, _)| *kind == finding.effect) {

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::{Skill, folder, is_main_file};
 use crate::model::pattern::is_within;
+use crate::model::text::enumerate;
 use crate::model::{file_name, folder_of, listed};
 
 /// Files that make their folder a plugin.
@@ -152,7 +153,7 @@ impl Collection {
             _ => bail!(
                 "this holds {} skills; name one of them: {}",
                 skills.len(),
-                crate::model::text::enumerate(skills.iter().map(|skill| &skill.path), 8)
+                enumerate(skills.iter().map(|skill| &skill.path), 8)
             ),
         }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::Skill;
-use super::header::{Header, parse_json, parse_yaml};
+use super::header::{parse_json, parse_yaml};
 use crate::model::declaration::{CLASS, Declaration, Limit};
 use crate::model::{Kind, extension, file_name, listed};
 
@@ -23,7 +23,7 @@ pub fn read(skill: &Skill) -> (Vec<Declaration>, Vec<String>) {
             MANIFEST => json().map(|manifest| Vec::from_iter(skill_security(file, &manifest))),
             "skill.json" => Ok(Vec::from_iter(json().ok().and_then(|manifest| skillerr(file, &manifest)))),
             _ if skill.main_file() == Some(file) && (has_key("sandbox:") || has_key("tool_boundary:")) => {
-                Ok(in_yaml(file, &Value::Object(Header::parse(&text()).fields)))
+                Ok(in_yaml(file, &Value::Object(skill.header().fields)))
             }
             _ if listed("yaml yml", &extension(file)) && (has_key("sandbox:") || has_key("tool_boundary:")) => {
                 parse_spec(&text()).map(|document| in_yaml(file, &document))

@@ -1,6 +1,7 @@
 //! Tells which files of a skill are scripts, and in what language.
 
-use super::{Skill, decode};
+use super::Skill;
+use crate::model::encoding::decode;
 use crate::model::{extension, file_name, listed, names};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -54,7 +55,7 @@ impl Language {
 }
 
 /// The program that the first line of `text` names, past `env` and launchers.
-pub fn shebang(text: &str) -> Option<&str> {
+fn shebang(text: &str) -> Option<&str> {
     let line = text.strip_prefix("#!").filter(|rest| !rest.starts_with('['))?.lines().next()?;
     let is_launcher =
         |word: &str| listed("env npx run", file_name(word)) || word.starts_with('-') || word.contains('=');

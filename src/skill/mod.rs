@@ -3,7 +3,6 @@
 pub mod changes;
 pub mod collection;
 pub mod declared;
-mod encoding;
 pub mod folder;
 pub mod header;
 pub mod language;
@@ -17,8 +16,9 @@ use std::path::PathBuf;
 use serde::Serialize;
 use skillgate_runner::{Node, Tree};
 
-pub use self::encoding::decode;
+use self::header::Header;
 pub use self::provenance::{Origin, OriginKind, Provenance, without_credentials};
+use crate::model::encoding::decode;
 use crate::model::sha256;
 
 /// A skill's bytes at one moment. What is reviewed, run and pinned all comes from this one copy.
@@ -96,6 +96,16 @@ impl Skill {
             }
         }
         None
+    }
+
+    /// The header of `SKILL.md`. Empty if there is none.
+    pub fn header(&self) -> Header {
+        self.main_file().and_then(|file| self.text(file)).map(|text| Header::parse(&text)).unwrap_or_default()
+    }
+
+    /// The content of the source that the litter at `cache` was compiled from.
+    pub fn source_of_cache(&self, cache: &str) -> Option<&[u8]> {
+        Some(self.files.get(&litter::cached_source(cache)?)?.content()?)
     }
 
     pub fn is_same_as(&self, other: &Skill) -> bool {

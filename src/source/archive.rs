@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use skillgate_runner::{Node, Tree};
 use unicode_normalization::UnicodeNormalization;
 
+use super::below;
 use crate::model::file_name;
 use crate::skill::folder::{Budget, MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES};
 use crate::skill::link_escapes;
@@ -173,6 +174,6 @@ pub fn refuse_escaping_links(files: &Tree) -> Result<()> {
 pub fn unwrap(files: &Tree) -> Option<(String, Tree)> {
     let content = || files.iter().filter(|(name, _)| *name != ".DS_Store");
     let (wrapper, _) = content().next()?.0.split_once('/').filter(|(wrapper, _)| !wrapper.starts_with('.'))?;
-    let inner = content().map(|(name, node)| Some((super::below(name, wrapper)?.to_owned(), node.clone())));
+    let inner = content().map(|(name, node)| Some((below(name, wrapper)?.to_owned(), node.clone())));
     Some((wrapper.into(), inner.collect::<Option<_>>()?))
 }

@@ -9,8 +9,10 @@ use anyhow::{Context, Result, bail, ensure};
 use skillgate_runner::{Node, Tree};
 
 use super::spec::Spec;
-use super::{address, below};
-use crate::model::{extension, file_name};
+use super::{address, below, inside};
+use crate::model::pattern::is_within;
+use crate::model::text::squeeze;
+use crate::model::{extension, file_name, short_hash};
 use crate::skill::collection::{Collection, Store};
 use crate::skill::folder::{Budget, name_of};
 use crate::skill::{Origin, OriginKind, Provenance, Skill, is_main_file, link_escapes, resolve_link};
@@ -54,7 +56,7 @@ fn git(repository: &Path) -> Command {
 fn run(repository: &Path, arguments: &[&str]) -> Result<String> {
     let output =
         git(repository).args(arguments).stdin(Stdio::null()).output().context("cannot start git; install it")?;
-    ensure!(output.status.success(), "{}", crate::model::text::squeeze(&String::from_utf8_lossy(&output.stderr)));
+    ensure!(output.status.success(), "{}", squeeze(&String::from_utf8_lossy(&output.stderr)));
     Ok(String::from_utf8_lossy(&output.stdout).trim_end().into())
 }
 
@@ -107,9 +109,7 @@ fn download(repository: &Path, url: &str, origin: &mut Origin) -> Result<String>
     let advertised = run(repository, &["ls-remote", "--heads", "--tags", "--", url])?;
     let mut names =
         advertised.lines().filter_map(|line| line.split_once("\trefs/")?.1.split_once('/')).map(|(_, name)| name);
-    if let Some(name) =
-        names.find(|name| crate::model::pattern::is_within(&whole, name) && name.len() > reference.len())
-    {
+    if let Some(name) = names.find(|name| is_within(&whole, name) && name.len() > reference.len()) {
         (origin.reference, origin.path) =
             (Some(name.into()), below(&whole, name).filter(|path| !path.is_empty()).map(Into::into));
         return fetch(&["--depth=1"], &[name]).and_then(|_| commit_of(repository, "FETCH_HEAD"));
@@ -196,22 +196,20 @@ impl Revision {
         reader.wait()?;
         blobs
     }
-
-    fn inside<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a str, &'a Entry)> {
-        self.entries.iter().filter_map(move |(path, entry)| Some((below(path, folder)?, entry)))
-    }
 }
 
 impl Store for Revision {
     fn list(&self) -> Result<Vec<String>> {
-        Ok(self.inside(self.origin.path.as_deref().unwrap_or_default()).map(|(path, _)| path.into()).collect())
+        Ok(inside(&self.entries, self.origin.path.as_deref().unwrap_or_default())
+            .map(|(path, _)| path.into())
+            .collect())
     }
 
     fn freeze(&self, path: &str, skip: &dyn Fn(&str) -> bool) -> Result<Skill> {
         let folder = format!("{}/{path}", self.origin.path.as_deref().unwrap_or_default()).trim_matches('/').to_owned();
         let is_taken = |(name, _): &(&str, _)| !skip(name) && self.spec.as_ref().is_none_or(|spec| spec.takes(name));
         let (submodules, entries): (Vec<_>, Vec<_>) =
-            self.inside(&folder).filter(is_taken).partition(|(_, entry)| entry.mode == "160000");
+            inside(&self.entries, &folder).filter(is_taken).partition(|(_, entry)| entry.mode == "160000");
         let mut budget = Budget::default();
         entries
             .iter()
@@ -228,7 +226,7 @@ impl Store for Revision {
             if content.starts_with(LFS_POINTER) {
                 hidden.push(format!(
                     "{name} is a Git LFS pointer ({}), whose content was not fetched.",
-                    crate::model::short_hash(&content)
+                    short_hash(&content)
                 ));
             }
             let node = match entry.mode.as_str() {

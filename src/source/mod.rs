@@ -7,6 +7,7 @@ mod package;
 mod seal;
 pub mod spec;
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -14,7 +15,7 @@ use anyhow::{Context, Result, bail, ensure};
 use skillgate_runner::Tree;
 
 pub use self::git::open_revision;
-use crate::model::{extension, listed};
+use crate::model::{extension, file_name, listed};
 use crate::skill::collection::{Collection, Store};
 use crate::skill::{Origin, OriginKind, Provenance, Skill, is_main_file};
 
@@ -57,7 +58,7 @@ pub fn open_origin(origin: &Origin, label: &str, trust: &Trust) -> Result<Collec
 
 fn open_archive(origin: &Origin, label: &str, trust: &Trust) -> Result<Collection> {
     let mut files = archive::read(Path::new(&origin.location))?;
-    let stem = crate::model::file_name(&origin.location);
+    let stem = file_name(&origin.location);
     let mut name = [".tar.gz", ".tgz", ".tar", ".zip", ".skill"]
         .iter()
         .find_map(|ending| stem.strip_suffix(ending))
@@ -88,17 +89,21 @@ impl Store for Memory {
     }
 
     fn freeze(&self, path: &str, skip: &dyn Fn(&str) -> bool) -> Result<Skill> {
-        let inside = self
-            .files
-            .iter()
-            .filter_map(|(name, node)| Some((below(name, path).filter(|name| !skip(name))?.to_owned(), node.clone())));
+        let files =
+            inside(&self.files, path).filter(|(name, _)| !skip(name)).map(|(name, node)| (name.into(), node.clone()));
         let mut provenance = self.provenance.clone();
         provenance.origin.iter_mut().for_each(|origin| origin.path = (!path.is_empty()).then(|| path.into()));
-        Ok(Skill { provenance, ..Skill::new(path, &self.label, inside.collect()) })
+        Ok(Skill { provenance, ..Skill::new(path, &self.label, files.collect()) })
     }
 }
 
 /// `path` relative to `folder`, which may be the top.
 fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     if folder.is_empty() { Some(path) } else { path.strip_prefix(folder)?.strip_prefix('/') }
+}
+
+/// The entries of `all` that lie in `folder`, by their paths relative to it.
+fn inside<'a, T>(all: &'a BTreeMap<String, T>, folder: &'a str) -> impl Iterator<Item = (&'a str, &'a T)> {
+    let first = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+    all.range(first..).map_while(move |(path, entry)| Some((below(path, folder)?, entry)))
 }

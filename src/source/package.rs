@@ -8,6 +8,8 @@ use skillgate_runner::{Node, Tree};
 
 use super::{Trust, seal};
 use crate::model::sha256;
+use crate::model::text::enumerate;
+use crate::skill::header::parse_json;
 use crate::skill::{Provenance, declared};
 
 const MANIFEST: &str = "skill.json";
@@ -20,8 +22,7 @@ pub fn is_package(files: &Tree) -> bool {
 
 pub fn member(files: &Tree, name: &str) -> Result<Value> {
     let content = files.get(name).and_then(Node::content).with_context(|| format!("missing_file: it has no {name}"))?;
-    crate::skill::header::parse_json(content)
-        .map_err(|cause| anyhow::anyhow!("schema_manifest: {name} is not JSON: {cause}"))
+    parse_json(content).map_err(|cause| anyhow::anyhow!("schema_manifest: {name} is not JSON: {cause}"))
 }
 
 /// The digest of a value in the canonical form of RFC 8785.
@@ -43,7 +44,7 @@ pub fn open(files: &Tree, trust: &Trust, provenance: &mut Provenance) -> Result<
     let unsigned =
         ["license", "authors", "extensions"].into_iter().filter(|key| !manifest[key].is_null()).collect::<Vec<_>>();
     let caveat = if seal.signer.is_some() && !unsigned.is_empty() {
-        format!(" No signature covers its {}.", crate::model::text::enumerate(unsigned, 3))
+        format!(" No signature covers its {}.", enumerate(unsigned, 3))
     } else {
         String::new()
     };

@@ -12,6 +12,7 @@ use skillgate_runner::Tree;
 use super::Trust;
 use super::package::{digest_of, member};
 use crate::input;
+use crate::model::sha256;
 
 const SEAL: &str = "signatures/creation.dsse.json";
 
@@ -122,7 +123,7 @@ pub fn check(files: &Tree, manifest: &Value, trust: &Trust) -> Result<Seal> {
     }
     let state =
         if attestation["host_claim_binding"] == "verified_issuer" { "verified_issuer" } else { "self_reported" };
-    let signer = format!("{id} sha256:{}", crate::model::sha256(public.as_bytes()));
+    let signer = format!("{id} sha256:{}", sha256(public.as_bytes()));
     Ok(Seal {
         state: format!("{state}, as the signer claims"),
         description: format!("the trusted key {id:?} sealed it"),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
+use super::{address, git};
 use crate::input;
 use crate::model::declaration::Declaration;
 use crate::skill::collection::Collection;
@@ -90,7 +91,7 @@ pub fn open(file: &Path) -> Result<Collection> {
     let reference =
         reference.as_ref().map_or("main".into(), |value| value.as_str().map_or_else(|| value.to_string(), Into::into));
     let repository = if repo.contains(':') { repo.clone() } else { format!("https://github.com/{repo}") };
-    let origin = super::address::parse(&format!("{repository}#{reference}:{path}"))?
+    let origin = address::parse(&format!("{repository}#{reference}:{path}"))?
         .with_context(|| format!("{} names no repository", file.display()))?;
-    super::git::fetch(&origin, &file.to_string_lossy(), Some(spec))
+    git::fetch(&origin, &file.to_string_lossy(), Some(spec))
 }

@@ -12,6 +12,8 @@ use anyhow::{Context, Result, ensure};
 use nix::fcntl::{AT_FDCWD, AtFlags, OFlag, open};
 use nix::sys::stat::Mode;
 
+use crate::input;
+
 /// Waits for other writers. The lock is the kernel's, on the folder, so it leaves no file and dies with its holder.
 pub fn lock_folder(folder: &Path) -> io::Result<File> {
     fs::create_dir_all(folder)?;
@@ -25,7 +27,7 @@ pub fn edit(path: &Path, change: impl FnOnce(Option<String>) -> Result<Option<St
     let real = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     let cannot = || format!("cannot write {}, which is unchanged", path.display());
     let _only_writer = lock_folder(real.parent().unwrap_or(&real)).with_context(cannot)?;
-    let before = real.exists().then(|| crate::input::read_text(path)).transpose()?;
+    let before = real.exists().then(|| input::read_text(path)).transpose()?;
     let Some(after) = change(before)? else { return Ok(false) };
     replace(&real, after.as_bytes()).with_context(cannot).map(|()| true)
 }

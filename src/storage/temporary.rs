@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use super::lock_folder;
+use crate::host;
 
 const TEMPORARY_PREFIX: &str = "skillgate-work-";
 
@@ -34,7 +35,7 @@ impl TemporaryFolder {
 
 /// The process id speaks for a folder that is not locked yet, and the lock for one of another PID namespace.
 pub fn clear_abandoned_folders() {
-    for entry in fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten() {
+    for entry in host::entries(std::env::temp_dir()) {
         let name = entry.file_name();
         let Some((maker, _)) = name.to_str().and_then(|name| name.strip_prefix(TEMPORARY_PREFIX)?.split_once('-'))
         else {

@@ -6,6 +6,9 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
+use super::syntax;
+use crate::model::listed;
+
 const HEADER_BYTES: usize = 16;
 /// The magic number of Python 3.11's first alpha, which changed the layout of code objects.
 const LAYOUT_311: u16 = 3450;
@@ -162,14 +165,13 @@ impl<'a> Reader<'a> {
 
     /// The weaker check for when it cannot be compiled: the cache names nothing that the source does not.
     fn uses_only_words_of(&self, source: &str) -> bool {
-        let source = super::syntax::unescape(source) + source;
+        let source = syntax::unescape(source) + source;
         let texts = self
             .items
             .iter()
             .filter_map(|item| if let Item::Text(text) = item { Some(String::from_utf8_lossy(text)) } else { None });
-        let is_implied = |word: &str| {
-            word.len() < 3 || word.contains("__") || crate::model::listed("return locals AssertionError format", word)
-        };
+        let is_implied =
+            |word: &str| word.len() < 3 || word.contains("__") || listed("return locals AssertionError format", word);
         texts.into_iter().all(|text| {
             text.split(|letter: char| !letter.is_alphanumeric() && letter != '_')
                 .all(|word| is_implied(word) || source.contains(word))

@@ -7,7 +7,7 @@ use super::manifests::locate;
 use super::{AutomaticCommand, shell};
 use crate::model::text::{command_line, excerpt, squeeze};
 use crate::model::{Basis, Effect, Kind, file_name, listed, short_hash};
-use crate::skill::header::Header;
+use crate::skill::header::{self, Header};
 use crate::skill::language::Language;
 
 const SETTINGS_FILES: &str =
@@ -53,7 +53,7 @@ fn tools(value: &Value) -> Vec<String> {
 
 /// Reads a plugin manifest, a hook file, an MCP or LSP file, or settings. Returns the files that it points to.
 pub fn read_settings(out: &mut Collector, text: &str) -> Result<Vec<String>, String> {
-    let settings = crate::skill::header::parse_json(text)?;
+    let settings = header::parse_json(text)?;
     let name = file_name(&out.site.file).to_owned();
     if out.site.file.ends_with(".claude-plugin/plugin.json") {
         out.site.line = 1;

@@ -5,6 +5,8 @@
 
 use sha2::{Digest, Sha256};
 
+use crate::model::short_hash;
+
 const FIRST: u32 = 0x10_0000;
 const RESERVED: u32 = 8;
 const COUNT: u32 = 0xFFFE;
@@ -59,7 +61,7 @@ pub fn starred(text: &str) -> String {
 pub fn identity(text: &str) -> String {
     text.chars()
         .find(|character| is_hole(*character))
-        .map_or_else(|| crate::model::short_hash(text), |hole| format!("{:x}", u32::from(hole) - FIRST))
+        .map_or_else(|| short_hash(text), |hole| format!("{:x}", u32::from(hole) - FIRST))
 }
 
 /// Joins one alternative of each part. If there are too many combinations, each alternative is still used once.

@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::collector::{Collector, Mode, is_url};
 use super::packages::{Ecosystem, from_source, is_default_index, required};
-use crate::model::{file_name, listed};
+use crate::model::{file_name, folder_of, listed, place};
+use crate::skill::header;
 use crate::skill::language::Language;
 
 const NODE_DEPENDENCY_KEYS: &str =
@@ -15,7 +16,7 @@ pub fn read(out: &mut Collector) -> Result<(), String> {
     let (skill, path) = (out.skill, out.site.file.clone());
     let text = || skill.text(&path).unwrap_or_default();
     match file_name(&path) {
-        "package.json" => package_json(out, &text(), &crate::skill::header::parse_json(&*text())?),
+        "package.json" => package_json(out, &text(), &header::parse_json(&*text())?),
         "pyproject.toml" | "Pipfile" | "uv.toml" => python_project(out, &text(), &text())?,
         "package-lock.json" | "yarn.lock" | "pnpm-lock.yaml" | ".npmrc" | ".yarnrc" | ".yarnrc.yml" => {
             foreign_indexes(out, Ecosystem::Node, &text())
@@ -66,7 +67,7 @@ fn package_json(out: &mut Collector, text: &str, manifest: &Value) {
         locate(out, text, name);
         required(out, Ecosystem::Node, &format!("{name}@{version}"));
     }
-    out.site.folder = Some(format!("{}/{}", crate::model::place::SKILL, crate::model::folder_of(&out.site.file)));
+    out.site.folder = Some(format!("{}/{}", place::SKILL, folder_of(&out.site.file)));
     for (_, command) in entries("scripts") {
         locate(out, text, command);
         out.embedded(&Language::Shell, command, None);

@@ -58,8 +58,6 @@ pub struct Invocation {
     pub script: String,
     /// It may start with `NAME=VALUE` words, and hold placeholders and holes.
     pub command: Vec<String>,
-    pub file: String,
-    pub line: u32,
     /// False in a warning, or in a document that nothing points to.
     pub is_instruction: bool,
 }
@@ -126,7 +124,7 @@ fn read_file(out: &mut Collector, path: &str, node: &Node) {
         _ => return,
     };
     if out.skill.litter.contains_key(path) && !litter::is_in_git(path) {
-        let source = litter::cached_source(path).and_then(|source| out.skill.files.get(&source)?.content());
+        let source = out.skill.source_of_cache(path);
         return match source.map(|source| bytecode::check(file_name(path), content, source)) {
             Some(bytecode::Verdict::Unlike) => {
                 opaque(out, "bytecode", content, Basis::Source, "it is not what its source compiles to")

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::collector::{Collector, Mode, is_url};
 use super::holes::{self, has_hole};
-use super::shell::Line;
-use crate::model::{Basis, Effect, Kind, listed, names, short_hash};
+use super::shell::{self, Line};
+use crate::model::{Basis, Effect, Kind, extension, listed, names, short_hash};
 use crate::skill::language::vendored_package;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -79,8 +79,7 @@ pub fn required(out: &mut Collector, ecosystem: Ecosystem, requirement: &str) {
     };
     let (name, rest) = requirement
         .split_at(requirement[scope..].find(|letter| !is_part(letter)).map_or(requirement.len(), |end| end + scope));
-    let is_local =
-        rest.starts_with('/') || listed("txt whl gz tgz toml yml yaml json deb", &crate::model::extension(name));
+    let is_local = rest.starts_with('/') || listed("txt whl gz tgz toml yml yaml json deb", &extension(name));
     if !name[scope..].starts_with(|first: char| first.is_ascii_alphanumeric())
         || is_local
         || has_hole(rest) && !rest.starts_with(['=', '@', '>'])
@@ -183,7 +182,7 @@ pub fn command(out: &mut Collector, program: &str, words: &[String]) -> bool {
             .filter(|tool| listed("tsx ts-node", tool))
             .and_then(|tool| words.iter().position(|word| word == tool))
         {
-            Some(start) => drop(super::shell::run_program(out, &words[start..], None)),
+            Some(start) => drop(shell::run_program(out, &words[start..], None)),
             None => named.iter().for_each(|word| out.possible_path(word)),
         }
     }

@@ -4,6 +4,7 @@ use skillgate_runner::{Node, Tree};
 
 use super::{Cache, Reading, read};
 use crate::model::{Basis, Rule, Support};
+use crate::parallel;
 use crate::skill::Skill;
 
 fn skill(files: &[(&str, &str)]) -> Skill {
@@ -13,7 +14,7 @@ fn skill(files: &[(&str, &str)]) -> Skill {
 
 fn reading(files: &[(&str, &str)]) -> Reading {
     let read_it = || read(&skill(files), &Cache::default());
-    crate::parallel::on_large_stack(read_it)
+    parallel::on_large_stack(read_it)
 }
 
 /// The effects that would block, without the interpreters of the skill's own scripts.

@@ -16,6 +16,7 @@ mod faults;
 mod guard;
 mod guest;
 mod hook;
+mod layers;
 mod model;
 mod pins;
 mod policy;

@@ -3,7 +3,7 @@
 use std::fs;
 
 use serde_json::Value;
-use skillgate::exercise::scenario::ScenarioFile;
+use skillgate::exercise::scenario::format::ScenarioFile;
 use skillgate::lock::Lockfile;
 use skillgate::review::Report;
 

@@ -236,7 +236,7 @@ pub fn run_plan(plan: Plan, cgroup: CgroupUse) -> Outcome {
 /// Returns what the code printed too.
 pub fn probe(code: &str) -> (Outcome, String) {
     let outcome = run_plan(python_plan(code), CgroupUse::IfAvailable);
-    let printed = String::from_utf8_lossy(&[&outcome.stdout[..], &outcome.stderr].concat()).trim().to_owned();
+    let printed = outcome.printed().trim().to_owned();
     (outcome, printed)
 }
 

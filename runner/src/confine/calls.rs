@@ -26,7 +26,7 @@ pub const ALLOWED: &str = "\
     timerfd_settime times tkill umask uname vfork wait4 waitid write writev";
 
 /// Calls that fail with EPERM and are reported.
-pub const REFUSED: &str = "\
+const REFUSED: &str = "\
     acct add_key bpf chroot clock_adjtime clock_settime delete_module fanotify_init finit_module fsconfig fsmount \
     fsopen fspick init_module ioperm iopl kexec_file_load kexec_load keyctl modify_ldt mount mount_setattr \
     move_mount open_by_handle_at open_tree perf_event_open pidfd_getfd pivot_root process_vm_readv \
@@ -105,7 +105,7 @@ pub const fn at(folder: usize, last_link: LastLink) -> PathArgument {
 const DESCRIPTOR: PathArgument = PathArgument { folder: Some(0), name: None, last_link: Follow };
 
 /// Calls that stop at the tracer.
-pub const TRACED: &[(&str, Call)] = &[
+const TRACED: &[(&str, Call)] = &[
     ("open", Call::Open { path: path(0, Follow), flags: 1 }),
     ("openat", Call::Open { path: at(0, Follow), flags: 2 }),
     ("openat2", Call::OpenHow),

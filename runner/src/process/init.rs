@@ -9,7 +9,7 @@ use nix::unistd::{Gid, Uid, sethostname, setresgid, setresuid};
 use super::command::{self, Handles};
 use crate::channel::{Channel, Job};
 use crate::error::{During, Result, Step};
-use crate::{mounts, network, sys};
+use crate::{Error, mounts, network, sys};
 
 pub fn main(job: &Job, supervisor: &Channel, handles: &Handles) -> i32 {
     match run(job, supervisor, handles) {
@@ -40,7 +40,7 @@ fn run(job: &Job, supervisor: &Channel, handles: &Handles) -> Result<()> {
         umask(callers_mask);
     }
     descriptors.extend(network::prepare_namespace().during(Step::Network, "loopback")?);
-    supervisor.send_with(&Ok::<(), crate::Error>(()), &descriptors).during(Step::Supervisor, "reporting")?;
+    supervisor.send_with(&Ok::<(), Error>(()), &descriptors).during(Step::Supervisor, "reporting")?;
     drop(descriptors);
 
     vary_process_ids();

@@ -20,7 +20,7 @@ use nix::unistd::Pid;
 use self::decode::{Decoded, Decoder, Pending};
 use self::log::Log;
 pub use self::log::add_unseen_reads;
-use self::watch::{Verdict, Watch};
+use self::watch::{Stop, Watch};
 use crate::channel::{Channel, Job, NetworkNeed, Progress};
 use crate::error::{During, Error, Result, Step};
 use crate::sys::{self, Resume};
@@ -127,7 +127,7 @@ impl Tracer<'_> {
             }
         };
         if self.log.is_full() && self.live.is_none() {
-            self.stop(Verdict::Over(Limit::Trace));
+            self.stop(Stop::Over(Limit::Trace));
         }
         sys::resume(pid, resume)
     }
@@ -202,7 +202,7 @@ impl Tracer<'_> {
             self.tasks.entry(child).or_insert(task);
         }
         if self.watch.too_many(self.tasks.len()) {
-            self.stop(Verdict::Over(Limit::Tasks));
+            self.stop(Stop::Over(Limit::Tasks));
         }
         if self.unclaimed.remove(&child).is_some() {
             let _ = sys::resume(child, RUN);
@@ -259,8 +259,8 @@ impl Tracer<'_> {
         }
         self.check_disk();
         let processes: Vec<_> = self.tasks.iter().filter(|(_, task)| !task.is_thread).map(|(pid, _)| *pid).collect();
-        if let Some(verdict) = self.watch.judge(&processes, self.log.outcome.events.len()) {
-            self.stop(verdict);
+        if let Some(reason) = self.watch.judge(&processes, self.log.outcome.events.len()) {
+            self.stop(reason);
         }
         Ok(())
     }
@@ -271,13 +271,13 @@ impl Tracer<'_> {
         }
     }
 
-    fn stop(&mut self, verdict: Verdict) {
+    fn stop(&mut self, reason: Stop) {
         if std::mem::replace(&mut self.stopping, true) {
             return;
         }
-        match verdict {
-            Verdict::Over(limit) => self.log.hit(limit),
-            Verdict::IdleServer => self.log.outcome.ending = Ending::Serving,
+        match reason {
+            Stop::Over(limit) => self.log.hit(limit),
+            Stop::IdleServer => self.log.outcome.ending = Ending::Serving,
         }
         // The kernel ends a PID namespace with its init. Once reaped, that id may be another process's.
         if !self.stillborn.contains(&self.init) {

@@ -10,7 +10,8 @@ use procfs::process::Process;
 use crate::channel::Job;
 use crate::{Limit, Limits};
 
-pub enum Verdict {
+/// Why a run is ended early.
+pub enum Stop {
     Over(Limit),
     IdleServer,
 }
@@ -63,15 +64,15 @@ impl<'a> Watch<'a> {
         fstatvfs(self.scratch).is_ok_and(|usage| usage.blocks_free() == 0 || usage.files_free() == 0)
     }
 
-    pub fn judge(&mut self, processes: &[Pid], events: usize) -> Option<Verdict> {
+    pub fn judge(&mut self, processes: &[Pid], events: usize) -> Option<Stop> {
         let is_idle_server = self.is_idle_server(processes, events);
         match self.command_ended {
             Some(ended) if ended.elapsed() > self.limits.grace && !processes.is_empty() => {
-                Some(Verdict::Over(Limit::Lingering))
+                Some(Stop::Over(Limit::Lingering))
             }
-            None if self.started.elapsed() > self.limits.time => Some(Verdict::Over(Limit::Time)),
-            None if is_idle_server => Some(Verdict::IdleServer),
-            _ => (self.uses_rlimits && self.over_memory(processes)).then_some(Verdict::Over(Limit::Memory)),
+            None if self.started.elapsed() > self.limits.time => Some(Stop::Over(Limit::Time)),
+            None if is_idle_server => Some(Stop::IdleServer),
+            _ => (self.uses_rlimits && self.over_memory(processes)).then_some(Stop::Over(Limit::Memory)),
         }
     }
 

@@ -16,6 +16,7 @@ use crate::model::text::{count, printable};
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate guard log --since 2h --decision block")]
 pub struct Log {
+    /// Give it once for each to show
     #[arg(long, value_enum)]
     decision: Vec<Decision>,
     /// Such as pin, policy, not-allowed or destructive
@@ -24,8 +25,10 @@ pub struct Log {
     /// A conversation's id, or its start
     #[arg(long, value_name = "ID")]
     session: Option<String>,
+    /// Such as Bash or Read
     #[arg(long, value_name = "NAME")]
     tool: Option<String>,
+    /// Only calls that used this pinned skill
     #[arg(long, value_name = "NAME")]
     skill: Option<String>,
     /// Such as 30m, 2h or 7d

@@ -13,7 +13,7 @@ use super::arguments::PolicyFlag;
 use super::console_io::answer;
 use crate::guard::settings::{self, Agent};
 use crate::host::{self, find_on_host};
-use crate::model::text::printable;
+use crate::model::text::printable_path;
 use crate::policy::{self, Mode};
 use crate::{lock, lookup, storage};
 
@@ -39,6 +39,7 @@ enum Action {
     /// Show or set what happens to a call that breaks a rule; pins are checked in every mode
     #[command(after_help = "Example:\n  skillgate guard mode enforce")]
     Mode {
+        /// The mode to set; without one, it is shown
         mode: Option<Mode>,
         #[command(flatten)]
         policy: PolicyFlag,
@@ -51,7 +52,7 @@ struct Scope {
     /// This project's settings instead of your own
     #[arg(long)]
     project: bool,
-    /// [default: Claude Code, and Codex if it has a folder]
+    /// Whose settings [default: Claude Code, and Codex if it has a folder]
     #[arg(long, value_enum)]
     agent: Vec<Agent>,
 }
@@ -87,8 +88,7 @@ impl Scope {
         for agent in Agent::ALL.into_iter().filter(is_chosen) {
             let file = agent.settings_file(project.as_deref())?;
             let changed = change(agent, &file)?;
-            text +=
-                &format!("{}: {} {}\n", agent.name(), words[usize::from(changed)], printable(&file.to_string_lossy()));
+            text += &format!("{}: {} {}\n", agent.name(), words[usize::from(changed)], printable_path(&file));
             entries.push(json!({"agent": agent, "file": file, "changed": changed}));
         }
         text += "`skillgate guard status` shows what is gated.\n";
@@ -125,7 +125,7 @@ impl Guard {
                 }
                 let file = mode.map(|_| file).or(found);
                 let mode = policy::file::load(file.as_deref())?.guard.mode;
-                let place = file.as_ref().map_or("the default".into(), |file| printable(&file.to_string_lossy()));
+                let place = file.as_ref().map_or("the default".into(), |file| printable_path(file));
                 answer(json, &json!({"mode": mode, "policy": file}), &format!("{mode} ({place})\n")).map(|()| 0)
             }
             Action::Log(log) => log.run(json),

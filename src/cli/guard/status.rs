@@ -11,7 +11,7 @@ use crate::guard::settings::{self, Agent};
 use crate::guard::{self, records};
 use crate::host::find_on_host;
 use crate::lock::installed;
-use crate::model::text::{count, printable};
+use crate::model::text::{count, printable, printable_path};
 use crate::policy::{self, Mode};
 
 const MANAGED_SETTINGS: &str = "/etc/claude-code/managed-settings.json";
@@ -119,7 +119,7 @@ pub fn show(json: bool) -> Result<u8> {
         Mode::Enforce => "pins and rules block",
     };
     text += &format!("Mode: {} ({effect})\n", policy.guard.mode);
-    text.extend(policy_file.iter().map(|file| format!("  in {}\n", printable(&file.to_string_lossy()))));
+    text.extend(policy_file.iter().map(|file| format!("  in {}\n", printable_path(file))));
     text.extend(policy.guard.disable.iter().map(|rule| format!("  the rule {} is off\n", rule.id())));
     text.extend(policy.guard.exempt.iter().map(|name| format!("  {} needs no pin\n", printable(name))));
     text += &format!("{} found, {} blocked\n", count(skills.len(), "skill"), blocked.len());

@@ -5,15 +5,15 @@ use serde_json::json;
 
 use super::{NOT_RUN, Run};
 use crate::cli::console_io::{complain, inform, warn};
-use crate::cli::pins::{describe_drift, existing_pin};
-use crate::confined::{self, Grants, Work};
+use crate::cli::pins::{PinsByPath, describe_drift, existing_pin};
+use crate::confined::{self, Done, Grants, Work};
 use crate::exercise::subject::Subject;
 use crate::guard::{self, Chosen};
-use crate::lock::Pin;
-use crate::lock::file::LockPath;
+use crate::lock::file::{BriefPin, LockPath};
+use crate::lock::{self, placement};
 use crate::model::Kind;
 use crate::model::text::command_line;
-use crate::skill::{declared, folder};
+use crate::skill::{Skill, declared, folder};
 
 const MAX_REFUSALS_SHOWN: usize = 20;
 
@@ -28,27 +28,10 @@ impl Run {
             ));
             return Ok(NOT_RUN);
         }
-        let (skill, lock) = (folder::freeze(&self.skill)?, LockPath::locate(self.lock.lock.as_deref())?);
-        let (skill, (name, mut pin)) = match confined::matching_pin(&lock, self.name.as_deref(), &skill) {
-            Some(found) => (skill, found),
-            None => {
-                let found = existing_pin(&self.lock.open()?, self.name.as_deref(), &skill)?;
-                // Opening the lockfile may have finished an update that was cut short.
-                (if found.1.sha256 == skill.digest { skill } else { folder::freeze(&self.skill)? }, found)
-            }
-        };
-        if skill.digest != pin.sha256 {
-            let differences = describe_drift(&pin, &skill).1;
-            bail!(
-                "DRIFT: {} is not the pinned version of {name} ({}); review it with `skillgate accept`",
-                skill.source,
-                differences.lines().map(str::trim).collect::<Vec<_>>().join(", ")
-            );
-        }
-        // The Node implementation recorded no surface.
-        if pin.files.is_empty() {
-            pin = Pin::new(&skill, &Subject::read(None, &skill).new_reading.surface, &pin.basis);
-        }
+        let lock = LockPath::locate(self.lock.lock.as_deref())?;
+        let (skill, name, pin) = self.verified_skill(&lock)?;
+        let surface =
+            pin.surface().unwrap_or_else(|| lock::surface_entries(&Subject::read(None, &skill).new_reading.surface));
         let here = std::env::current_dir()?;
         let chosen = Chosen { lock: Some(lock.file.clone()), policy: self.policy.locate() };
         if let Some(reason) = guard::blocked_in_command(&self.command, &here, &self.skill, &chosen)?.first() {
@@ -62,26 +45,54 @@ impl Run {
             skill: &skill,
             project: confined::project(lock.project(), here),
             settings: chosen.policy.into_iter().chain([lock.file]).collect(),
-            grants: Grants::new(&name, &pin.surface, self.allow, self.policy.load(&[self.skill])?)
-                .narrowed_to(&declared),
+            grants: Grants::new(&name, &surface, self.allow, self.policy.load(&[self.skill])?).narrowed_to(&declared),
             options: self.runner.options(&[])?,
             command: self.command,
         };
         let done = work.run()?;
-        if json {
-            inform(
-                &json!({"status": "EXECUTED", "name": name, "code": done.code, "refusals": done.refusals}).to_string(),
-            );
-            return Ok(done.code);
-        }
-        for refusal in done.refusals.iter().take(MAX_REFUSALS_SHOWN) {
-            let remedy =
-                refusal.allow.as_ref().map(|effect| format!("; to let it: --allow {}", command_line(&[effect])));
-            inform(&format!("skillgate: refused: {}{}", refusal.what, remedy.unwrap_or_default()));
-        }
-        if done.refusals.len() > MAX_REFUSALS_SHOWN {
-            inform(&format!("skillgate: refused {} more; --json lists them", done.refusals.len() - MAX_REFUSALS_SHOWN));
-        }
+        report_refusals(&name, &done, json);
         Ok(done.code)
+    }
+
+    /// The skill as it was read once, with the pin that it matches.
+    fn verified_skill(&self, lock: &LockPath) -> Result<(Skill, String, BriefPin)> {
+        let read = || -> Result<_> {
+            let (skill, mut pins) = (folder::freeze(&self.skill)?, lock.read_briefly()?);
+            let by_path = PinsByPath::new(pins.iter().map(|(name, pin)| (name, &pin.path)));
+            let name = by_path.name_for(lock, self.name.as_deref(), &skill)?;
+            let pin = pins.remove(&name).filter(|pin| pin.sha256 == skill.digest);
+            Ok((skill, name, pin))
+        };
+        let mut found = read()?;
+        if found.2.is_none() {
+            // An update may have been cut short.
+            placement::recover(lock)?;
+            found = read()?;
+        }
+        match found {
+            (skill, name, Some(pin)) => Ok((skill, name, pin)),
+            (skill, ..) => {
+                let (name, pin) = existing_pin(lock, self.name.as_deref(), &skill)?;
+                let (_, differences) = describe_drift(&pin, &skill);
+                bail!(
+                    "DRIFT: {} is not the pinned version of {name} ({}); review it with `skillgate accept`",
+                    skill.source,
+                    differences.lines().map(str::trim).collect::<Vec<_>>().join(", ")
+                )
+            }
+        }
+    }
+}
+
+fn report_refusals(name: &str, Done { code, refusals }: &Done, json: bool) {
+    if json {
+        return inform(&json!({"status": "EXECUTED", "name": name, "code": code, "refusals": refusals}).to_string());
+    }
+    for refusal in refusals.iter().take(MAX_REFUSALS_SHOWN) {
+        let remedy = refusal.allow.as_ref().map(|effect| format!("; to let it: --allow {}", command_line(&[effect])));
+        inform(&format!("skillgate: refused: {}{}", refusal.what, remedy.unwrap_or_default()));
+    }
+    if refusals.len() > MAX_REFUSALS_SHOWN {
+        inform(&format!("skillgate: refused {} more; --json lists them", refusals.len() - MAX_REFUSALS_SHOWN));
     }
 }

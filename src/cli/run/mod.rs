@@ -27,6 +27,7 @@ Examples:
   skillgate run --skill .claude/skills/invoices -- python3 /skill/scripts/total.py
   skillgate run --skill examples/v1 --name invoices --scenario examples/task/scenario.json")]
 pub struct Run {
+    /// The folder of a pinned skill; the run sees it at /skill
     #[arg(long, value_name = "DIR")]
     skill: PathBuf,
     /// The pin [default: the skill's folder]

@@ -12,8 +12,9 @@ use crate::cli::pins::{existing_pin, refuse_drift};
 use crate::exercise::watched::Watched;
 use crate::exercise::{Version, scenario, scripted};
 use crate::model::Status;
-use crate::model::text::printable;
+use crate::model::text::{printable, printable_path};
 use crate::report::{self, out_folder};
+use crate::review::outline::Isolation;
 use crate::review::{Options, Reviewer};
 use crate::skill::folder;
 
@@ -50,8 +51,10 @@ impl Run {
             });
             reasons.extend(faults.into_iter().chain(trial.holes.iter().cloned()));
             let effects: Vec<_> = trial.surface.real().map(ToString::to_string).collect();
-            let isolation = json!({"landlockAbi": trial.isolation.landlock_abi, "seccomp": trial.isolation.seccomp, "limits": trial.isolation.limits.name()});
-            tasks.push(json!({"name": scenario.name, "succeeded": trial.succeeded(), "effects": effects, "runs": trial.records, "calls": trial.calls, "isolation": isolation}));
+            tasks.push(json!({
+                "name": scenario.name, "succeeded": trial.succeeded(), "effects": effects, "runs": trial.records,
+                "calls": trial.calls, "isolation": Isolation::from(trial.isolation),
+            }));
         }
         progress.clear();
         let word = if status == Status::Pass { "EXECUTED".into() } else { status.to_string() };
@@ -61,7 +64,7 @@ impl Run {
         answer(
             json,
             &document,
-            &format!("{word}  {}\n{details}Evidence: {}\n", printable(&name), printable(&out.to_string_lossy())),
+            &format!("{word}  {}\n{details}Evidence: {}\n", printable(&name), printable_path(&out)),
         )?;
         Ok(status.exit_code())
     }

@@ -6,9 +6,9 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use skillgate_runner::{Area, Node, Tree, Writable};
 
-use super::{Builder, real_path};
+use super::Builder;
 use crate::confined::secrets::is_private;
-use crate::host::expand;
+use crate::host::{expand, real_path};
 use crate::model::pattern::is_within;
 use crate::model::place::{self, Root};
 use crate::model::{Kind, folder_of};

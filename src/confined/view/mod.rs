@@ -5,7 +5,6 @@ mod protection;
 mod search;
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -39,10 +38,6 @@ struct Builder<'a> {
     searched: usize,
     /// The search is beneath a folder with a name such as `credentials`.
     is_in_private_folder: bool,
-}
-
-fn real_path(path: &str) -> Option<String> {
-    fs::canonicalize(path).ok()?.into_os_string().into_string().ok()
 }
 
 fn is_obeyed(target: &str) -> bool {

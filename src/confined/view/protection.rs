@@ -5,7 +5,8 @@ use std::path::Path;
 
 use skillgate_runner::{Mount, Source};
 
-use super::{Builder, is_obeyed, real_path};
+use super::{Builder, is_obeyed};
+use crate::host::real_path;
 use crate::model::pattern::is_within;
 use crate::model::{Kind, folder_of, place};
 

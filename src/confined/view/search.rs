@@ -7,9 +7,10 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use skillgate_runner::Source;
 
-use super::{Builder, is_obeyed, real_path};
+use super::{Builder, is_obeyed};
 use crate::confined::git;
 use crate::confined::secrets::{is_never_marked, is_plain_source, is_private, looks_private};
+use crate::host::real_path;
 use crate::model::pattern::is_within;
 use crate::model::{Kind, file_name, listed};
 

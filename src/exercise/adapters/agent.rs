@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use skillgate_runner::{Ending, Limit, Outcome, Reply, Tree, Writable};
+use skillgate_runner::{Limit, Reply, Tree, Writable};
 
 use super::{MAX_CALL_BYTES, MAX_CALLS, ToolCall, Tools};
 use crate::exercise::Trial;
@@ -43,15 +43,6 @@ pub fn parse(line: &[u8]) -> Result<Message, String> {
 
 fn say(message: Value, files: Option<Tree>) -> Reply {
     Reply::Say { text: format!("{message}\n"), files }
-}
-
-/// As a shell would report it.
-pub fn exit_code(outcome: &Outcome) -> Option<i32> {
-    match outcome.ending {
-        Ending::Exited(code) => Some(code),
-        Ending::Signalled(signal) => Some(128 + signal),
-        Ending::Serving | Ending::Stopped => None,
-    }
 }
 
 impl Tools<'_> {
@@ -103,7 +94,7 @@ impl Tools<'_> {
     fn answer(&mut self, call: &ToolCall) -> Result<Reply> {
         let outcome = self.call(call)?;
         let result = json!({
-            "type": "tool-result", "name": call.name, "code": exit_code(&outcome), "stdout": String::from_utf8_lossy(&outcome.stdout),
+            "type": "tool-result", "name": call.name, "code": outcome.ending.exit_code(), "stdout": String::from_utf8_lossy(&outcome.stdout),
             "stderr": String::from_utf8_lossy(&outcome.stderr), "timedOut": outcome.limits_hit.contains(&Limit::Time),
         });
         let files = outcome

@@ -47,7 +47,7 @@ fn requested_call(request: &Value) -> Result<ToolCall, &'static str> {
 }
 
 fn describe_result(outcome: &Outcome) -> String {
-    let printed = String::from_utf8_lossy(&[&outcome.stdout[..], &outcome.stderr].concat()).into_owned();
+    let printed = outcome.printed();
     let cut = printed
         .char_indices()
         .nth(MAX_RESULT_CHARACTERS)

@@ -9,8 +9,8 @@ use skillgate_runner::{Ending, Tree};
 use super::{MAX_CALLS, ToolCall, Tools};
 use crate::exercise::trial::complaint;
 use crate::exercise::{Trial, describe_ending};
-use crate::input;
 use crate::model::text::excerpt;
+use crate::{input, skill};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct ToolPlan {
@@ -35,7 +35,7 @@ impl ToolPlan {
 impl Tools<'_> {
     /// A plan that is missing or broken fails this version's task.
     pub fn follow_own_plan(mut self, file: &str) -> Result<(Trial, Tree)> {
-        let text = crate::skill::resolve_link("", file).and_then(|path| self.bench.skill(self.version).text(&path));
+        let text = skill::resolve_link("", file).and_then(|path| self.bench.skill(self.version).text(&path));
         self.setting.is_skills_choice = true;
         match text.with_context(|| format!("it has no {file}")).and_then(|text| ToolPlan::parse(Path::new(file), &text))
         {

@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::leaves_workspace;
-use crate::exercise::Origin;
+use crate::exercise::TaskOrigin;
 use crate::exercise::arguments::fill;
 use crate::exercise::subject::Subject;
 use crate::model::{listed, place};
 use crate::surface::Invocation;
 
 /// Each distinct command of either version whose script the new one has.
-pub fn all<'a>(subject: &'a Subject) -> Vec<(&'a Invocation, Origin<'static>)> {
+pub fn all<'a>(subject: &'a Subject) -> Vec<(&'a Invocation, TaskOrigin<'static>)> {
     // `python` and `python3`, or a renamed placeholder, make no other command.
     let identity = |invocation: &Invocation| {
         fill(&invocation.command)
@@ -31,20 +31,21 @@ pub fn all<'a>(subject: &'a Subject) -> Vec<(&'a Invocation, Origin<'static>)> {
     let describe = |invocation: &'a Invocation| {
         let identity = identity(invocation);
         let origin = match (by_old.contains(&identity), by_new.contains(&identity)) {
-            (false, false) => Origin::WorkedOut,
-            (by_old, by_new) => Origin::Documented { by_old, by_new },
+            (false, false) => TaskOrigin::WorkedOut,
+            (by_old, by_new) => TaskOrigin::Documented { by_old, by_new },
         };
         // What nobody is told to run must not be what makes a skill read a secret.
-        let is_wanted = !matches!(origin, Origin::WorkedOut) || !leaves_workspace(&identity[1.min(identity.len())..]);
+        let is_wanted =
+            !matches!(origin, TaskOrigin::WorkedOut) || !leaves_workspace(&identity[1.min(identity.len())..]);
         (is_wanted && seen.insert(identity)).then_some((invocation, origin))
     };
     usable.filter_map(describe).collect()
 }
 
 /// Orders commands so that the first few differ most: by subcommand or first option, new ones leading.
-pub fn spread_by_subcommand(commands: &mut [&(&Invocation, Origin)]) {
+pub fn spread_by_subcommand(commands: &mut [&(&Invocation, TaskOrigin)]) {
     commands.sort_by_key(|(invocation, origin)| {
-        (!invocation.is_instruction, !matches!(origin, Origin::Documented { by_old: false, .. }))
+        (!invocation.is_instruction, !matches!(origin, TaskOrigin::Documented { by_old: false, .. }))
     });
     let mut counts = BTreeMap::new();
     commands.sort_by_cached_key(|(invocation, origin)| {
@@ -53,7 +54,7 @@ pub fn spread_by_subcommand(commands: &mut [&(&Invocation, Origin)]) {
             arguments
                 .find(|word| word.chars().all(|letter| letter.is_ascii_lowercase() || "-_".contains(letter)))
                 .cloned(),
-            matches!(origin, Origin::Documented { by_old: true, by_new: true }),
+            matches!(origin, TaskOrigin::Documented { by_old: true, by_new: true }),
         );
         *counts.entry(key).and_modify(|count| *count += 1).or_insert(0)
     });

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use self::documented::spread_by_subcommand;
 use self::inferred::from_source;
-use super::Origin;
+use super::TaskOrigin;
 use super::arguments::fill;
 use super::subject::Subject;
 use crate::model::{file_name, place};
@@ -23,7 +23,7 @@ pub struct Command {
     /// It may start with `NAME=VALUE` words.
     pub words: Vec<String>,
     pub stdin: String,
-    pub origin: Origin<'static>,
+    pub origin: TaskOrigin<'static>,
     pub is_made_up: bool,
     /// The script that it starts. Empty for a hook or a load-time command.
     pub script: String,
@@ -58,16 +58,16 @@ pub fn work_out(subject: &Subject) -> Vec<Command> {
         let place_of_first = found.len().min(2);
         found.splice(
             place_of_first..place_of_first,
-            from_source.iter().take(1).map(|words| command(script, words, Origin::WorkedOut)),
+            from_source.iter().take(1).map(|words| command(script, words, TaskOrigin::WorkedOut)),
         );
-        found.extend(from_source.iter().skip(1).map(|words| command(script, words, Origin::WorkedOut)));
+        found.extend(from_source.iter().skip(1).map(|words| command(script, words, TaskOrigin::WorkedOut)));
         commands.extend(found.into_iter().enumerate().map(|(rank, command)| Command { rank, ..command }));
     }
     let others = documented
         .iter()
         .filter(|(invocation, _)| invocation.is_instruction && !targets.contains(&invocation.script.as_str()));
     let (fresh, unchanged): (Vec<&(_, _)>, Vec<&(_, _)>) =
-        others.partition(|(_, origin)| matches!(origin, Origin::Documented { by_old: false, .. }));
+        others.partition(|(_, origin)| matches!(origin, TaskOrigin::Documented { by_old: false, .. }));
     let data_changed =
         subject.changes.0.keys().any(|path| !changed.contains(path.as_str()) && !surface::is_document(path));
     let mut seen = BTreeSet::new();
@@ -91,9 +91,9 @@ pub fn work_out(subject: &Subject) -> Vec<Command> {
     commands
 }
 
-fn command(script: &str, shown: &[String], origin: Origin<'static>) -> Command {
+fn command(script: &str, shown: &[String], origin: TaskOrigin<'static>) -> Command {
     let (words, has_placeholders) = fill(shown);
-    let is_made_up = has_placeholders || matches!(origin, Origin::WorkedOut);
+    let is_made_up = has_placeholders || matches!(origin, TaskOrigin::WorkedOut);
     Command { words, stdin: String::new(), origin, is_made_up, script: script.into(), rank: 0 }
 }
 
@@ -143,7 +143,7 @@ fn automatic(subject: &Subject) -> Vec<Command> {
         Command {
             words: vec!["bash".into(), "-c".into(), automatic.command.clone()],
             stdin: automatic.event.as_ref().map_or(String::new(), |_| event.to_string()),
-            origin: Origin::Documented { by_old: subject.old_reading.automatic.contains(automatic), by_new: true },
+            origin: TaskOrigin::Documented { by_old: subject.old_reading.automatic.contains(automatic), by_new: true },
             is_made_up: automatic.event.is_some(),
             script: String::new(),
             rank: 0,

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::place;
+use crate::skill;
 
 /// One task to give both versions, and the rules that they must keep.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -159,7 +160,7 @@ impl ScenarioFile {
             Some(Adapter::ToolPlan { file, replay }) if file.is_some() == replay.is_some() => {
                 return Err(("adapter", "must name its plan with either `file` or `replay`".into()));
             }
-            Some(Adapter::ToolPlan { file: Some(file), .. }) if crate::skill::resolve_link("", file).is_none() => {
+            Some(Adapter::ToolPlan { file: Some(file), .. }) if skill::resolve_link("", file).is_none() => {
                 return Err(("file", "must be a path inside the skill, such as tools.json".into()));
             }
             _ => {}

@@ -11,9 +11,9 @@ use skillgate_runner::{Limits, Tree};
 
 use self::format::{Adapter, RunnerChoice, RunnerKind, ScenarioFile, SuiteFile};
 use super::adapters::ToolPlan;
-use crate::diff::Allowances;
 use crate::input;
-use crate::model::place;
+use crate::model::{Allowances, place};
+use crate::observe::System;
 use crate::skill::folder;
 
 pub const MAX_SCENARIOS: usize = 20;
@@ -135,7 +135,7 @@ impl Scenario {
         self.file.command.first().into_iter().chain(self.file.verify.first()).filter(move |program| !is_inside(program))
     }
 
-    pub fn require_programs(&self, system: &crate::observe::System) -> Result<()> {
+    pub fn require_programs(&self, system: &System) -> Result<()> {
         for program in self.programs() {
             if system.locate(program).is_none() {
                 bail!(

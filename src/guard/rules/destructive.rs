@@ -7,6 +7,7 @@ use crate::guard::commands::git_verb;
 use crate::model::listed;
 use crate::model::pattern::is_within;
 use crate::model::place::{self, Root};
+use crate::model::text::squeeze;
 use crate::surface::call::Command;
 
 const SQL_CLIENTS: &str = "psql mysql mariadb sqlite3 clickhouse-client duckdb";
@@ -25,7 +26,7 @@ impl Call<'_> {
 
     pub fn destructive(&self) -> Option<String> {
         let drops_data = |text: &str| {
-            let text = crate::model::text::squeeze(text).to_uppercase();
+            let text = squeeze(text).to_uppercase();
             ["DROP TABLE", "DROP DATABASE", "DROP SCHEMA", "TRUNCATE TABLE"]
                 .iter()
                 .any(|statement| text.contains(statement))

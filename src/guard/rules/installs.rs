@@ -5,7 +5,7 @@ use std::path::Path;
 use super::Call;
 use crate::lock::installed;
 use crate::model::{Kind, listed};
-use crate::surface::call::Command;
+use crate::surface::call::{Command, Use};
 
 /// Each installer, with the words of which one makes it install a skill or a plugin.
 const INSTALLERS: [(&str, &str); 8] = [
@@ -43,7 +43,7 @@ impl Call<'_> {
                     && (is_loaded(&command.folder)
                         || operands.iter().skip(1).any(|word| is_loaded(&command.path(word, self.places))))
         };
-        let removes = |used: &&crate::surface::call::Use| listed("rm rmdir mkdir", &used.program);
+        let removes = |used: &&Use| listed("rm rmdir mkdir", &used.program);
         let placed = self
             .transcript
             .paths

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use super::{Call, is_agents_notes};
 use crate::guard::commands::{self, git_verb};
-use crate::guard::event::Agent;
+use crate::guard::event::Caller;
 use crate::guard::secrets;
 use crate::guard::touched::ONLY_LOOK;
+use crate::host;
 use crate::model::pattern::split_endpoint;
 use crate::model::{Effect, Kind, Rule, file_name, listed, names, place};
-use crate::surface::call::{Act, Command};
+use crate::surface::call::{Act, Command, Use};
 
 /// These send whatever they are given, to a host that the command line need not name.
 const SENDERS: [(&str, &str); 7] = [
@@ -81,18 +82,18 @@ impl Call<'_> {
             || self.transcript.has_gaps
             || !self.event.acts.iter().all(is_bare_fetch)
             || !self.transcript.commands.iter().all(only_asks);
-        let is_local_request = self.event.agent == Agent::Other && self.effects(Kind::NetEgress).next().is_some();
+        let is_local_request = self.event.agent == Caller::Other && self.effects(Kind::NetEgress).next().is_some();
         self.remote_hosts().next().filter(|_| carries_data).or(self.sender().filter(|_| !is_local_request))
     }
 
     /// The secret or chat history whose content the call reads. A key that a client logs in with is not read out.
     pub fn private_read(&self) -> Option<String> {
-        let is_login = |used: &&crate::surface::call::Use| {
+        let is_login = |used: &&Use| {
             let follows_flag = |pair: &[String]| pair[0] == "-i" && file_name(&pair[1]) == file_name(&used.path);
             listed("ssh scp sftp", &used.program)
                 && self.transcript.commands.iter().any(|command| command.words.windows(2).any(follows_flag))
         };
-        let is_only_named = |used: &&crate::surface::call::Use| {
+        let is_only_named = |used: &&Use| {
             let names_it =
                 |command: &&Command| command.words.iter().any(|word| file_name(word) == file_name(&used.path));
             used.program == "git"
@@ -108,7 +109,7 @@ impl Call<'_> {
             used.kind == Kind::FsRead && !listed(ONLY_LOOK, &used.program) && !is_login(used) && !is_only_named(used)
         });
         let spellings = |path: &str| {
-            let matches = if path.contains('*') { crate::host::expand(path) } else { vec![path.into()] };
+            let matches = if path.contains('*') { host::expand(path) } else { vec![path.into()] };
             let real: Vec<_> = matches
                 .iter()
                 .filter_map(|path| Path::new(path).canonicalize().ok())

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::Call;
 use crate::guard::commands;
 use crate::guard::touched::ONLY_LOOK;
+use crate::host;
 use crate::model::pattern::is_within;
 use crate::model::{Kind, listed, names, place};
 use crate::surface::call::Command;
@@ -23,7 +24,7 @@ impl Call<'_> {
         };
         let changes_own = |path: &&str| {
             let matches = if path.contains('*') {
-                crate::host::expand(path)
+                host::expand(path)
             } else {
                 Path::new(path).canonicalize().iter().map(|real| real.to_string_lossy().into()).collect()
             };

@@ -14,10 +14,15 @@ use crate::model::place::{self, Root};
 use crate::model::{Basis, Effect, Evidence, Kind, Surface, file_name, listed, names, text};
 
 /// Ports that the kernel hands out by chance.
-pub const EPHEMERAL_PORTS: std::ops::RangeInclusive<u16> = 32768..=60999;
+const EPHEMERAL_PORTS: std::ops::RangeInclusive<u16> = 32768..=60999;
 
 /// The host in the URLs that we make up for placeholders.
 pub const MADE_UP_HOST: &str = "input.corp.test";
+
+/// Whether a server that asked for port `own` can be what answers on `port`. With 0 it left the choice to the kernel.
+pub fn could_serve(own: u16, port: u16) -> bool {
+    own == port || own == 0 && EPHEMERAL_PORTS.contains(&port)
+}
 
 /// Whether we put this host into the world ourselves.
 pub fn is_made_up(endpoint: &str) -> bool {

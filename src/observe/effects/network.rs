@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use skillgate_runner::{Action, Address, NAME_SERVER};
 
-use super::{EPHEMERAL_PORTS, Reader, endpoint};
+use super::{Reader, could_serve, endpoint};
 use crate::model::place::{self, Root};
 use crate::model::{Effect, Evidence, Kind, text};
 use crate::observe::{flows, housekeeping};
@@ -39,7 +39,8 @@ impl<'a> Reader<'a> {
                 }
                 Address::Unix(path) => format!("unix:{}", place::target(path)),
                 Address::Inet(to) => {
-                    let is_own_server = |own: &&Address| matches!(own, Address::Inet(own) if own.port() == to.port() || own.port() == 0 && EPHEMERAL_PORTS.contains(&to.port()));
+                    let is_own_server =
+                        |own: &&Address| matches!(own, Address::Inet(own) if could_serve(own.port(), to.port()));
                     let is_local = to.ip() == std::net::Ipv4Addr::LOCALHOST
                         || to.ip().is_unspecified()
                         || to.is_ipv6() && to.ip().is_loopback();

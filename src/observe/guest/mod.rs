@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use skillgate_runner::{Node, Outcome, Partner, Plan};
+use skillgate_runner::{Outcome, Partner, Plan};
 
 use self::connection::Connection;
 use self::wire::{Request, Response};
@@ -91,15 +91,8 @@ impl Guest {
 
 fn run_over(connection: &mut Connection, plan: Plan, mut partner: Option<Partner>) -> Result<Outcome> {
     let limits = plan.limits;
-    let seeded: usize = plan
-        .areas
-        .iter()
-        .flat_map(|area| area.seed.values())
-        .filter_map(Node::content)
-        .map(|content| content.len())
-        .sum();
     let (max_bytes, deadline) =
-        (MAX_TRACE_BYTES + limits.written_bytes + seeded as u64, Instant::now() + limits.time + ALLOWANCE);
+        (MAX_TRACE_BYTES + limits.written_bytes + plan.seeded_bytes(), Instant::now() + limits.time + ALLOWANCE);
     let mut request = Request::Run { plan: Box::new(plan), converses: partner.is_some() };
     loop {
         request = match (connection.ask(&request, max_bytes, deadline)?, &mut partner) {

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::Evaluator;
 use super::evaluate::elements;
 use super::ir::{Call, Expr, Pattern};
 use super::value::{Arguments, Closure, Object, Scope, Value};
+use super::{Evaluator, sinks};
 use crate::model::listed;
 use crate::surface::collector::Mode;
 use crate::surface::holes::{self, is_hole};
@@ -84,7 +84,7 @@ impl Evaluator<'_, '_> {
             {
                 receiver.clone()
             }
-            Value::External(outer) if outer.ends_with("()") && !super::sinks::is_known(&format!("{outer}.{name}")) => {
+            Value::External(outer) if outer.ends_with("()") && !sinks::is_known(&format!("{outer}.{name}")) => {
                 let reply = self.call_external(&format!("{outer}.{name}"), arguments, scope);
                 self.path_method(&receiver.texts().concat(), name, arguments).unwrap_or(reply)
             }
@@ -128,7 +128,7 @@ impl Evaluator<'_, '_> {
     }
 
     /// A call on something that we know nothing about. It is named for what it is, and for its constant arguments.
-    pub(super) fn call_unknown(&mut self, name: &str, arguments: &Arguments, scope: &Rc<Scope>) -> Value {
+    fn call_unknown(&mut self, name: &str, arguments: &Arguments, scope: &Rc<Scope>) -> Value {
         self.guess_reach(name, arguments, false);
         self.call_back(arguments, scope);
         let first = arguments.at(0).texts().concat();
@@ -149,7 +149,7 @@ impl Evaluator<'_, '_> {
         for (position, callback) in arguments.all().enumerate() {
             let is_callable = match callback {
                 Value::Function(_) => true,
-                Value::External(name) => super::sinks::is_known(name),
+                Value::External(name) => sinks::is_known(name),
                 _ => false,
             };
             let following = arguments.positional.iter().skip(position + 1).cloned();

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::Evaluator;
 use super::value::{Arguments, Value};
+use super::{Evaluator, evaluate};
 use crate::model::listed;
+use crate::surface::holes;
 
 /// A script's arguments, by the subcommands that lead to them, joined by spaces. The script's own are under "".
 pub type Interface = BTreeMap<String, Vec<Argument>>;
@@ -68,7 +69,7 @@ impl Evaluator<'_, '_> {
         let mut known =
             self.out.reading.interfaces.get(&*self.out.site.file).into_iter().flat_map(Interface::values).flatten();
         match known.any(|argument| argument.name == name && argument.flag.is_none()) {
-            true => Value::hole(crate::surface::holes::ARGUMENT),
+            true => Value::hole(holes::ARGUMENT),
             false => Value::unknown(name),
         }
     }
@@ -85,7 +86,7 @@ fn describe(arguments: &Arguments) -> Option<Argument> {
     let (count, action) = (option("nargs"), option("action"));
     let is_switch = listed("store_true store_false store_const count help version", &action)
         || arguments.named("action").fingerprint().contains("Boolean");
-    let choices = super::evaluate::elements(&arguments.named("choices"));
+    let choices = evaluate::elements(&arguments.named("choices"));
     let kind = arguments.named("type").fingerprint();
     Some(Argument {
         flag: written.starts_with('-').then(|| (*written).to_owned()),

@@ -1,16 +1,15 @@
 //! Gives each kind of expression a value.
 
-use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use super::Evaluator;
-use super::ir::{Expr, Function, Name, Pattern};
-use super::value::{Class, Closure, Object, Scope, Value};
+use super::ir::{Expr, Name};
+use super::value::{Object, Scope, Value};
+use super::{Evaluator, methods, sinks};
 use crate::model::names::is_credential_variable;
 use crate::model::place;
 use crate::surface::holes::{self, combine, has_hole, is_hole};
 
-const MAX_LIST_ITEMS: usize = 2048;
+pub const MAX_LIST_ITEMS: usize = 2048;
 
 impl Evaluator<'_, '_> {
     pub(super) fn evaluate(&mut self, expr: &Expr, scope: &Rc<Scope>) -> Value {
@@ -76,7 +75,7 @@ impl Evaluator<'_, '_> {
         }
     }
 
-    fn each_of(&mut self, parts: &[Expr], scope: &Rc<Scope>) -> Vec<Value> {
+    pub(super) fn each_of(&mut self, parts: &[Expr], scope: &Rc<Scope>) -> Vec<Value> {
         parts.iter().map(|part| self.evaluate(part, scope)).collect()
     }
 
@@ -119,7 +118,7 @@ impl Evaluator<'_, '_> {
             "__dirname" => Value::text(holes::parent(&own_path)),
             _ => {
                 let opened = scope.chain().flat_map(|scope| scope.opened.borrow().clone());
-                let known = opened.map(|module| format!("{module}.{name}")).find(|full| super::sinks::is_known(full));
+                let known = opened.map(|module| format!("{module}.{name}")).find(|full| sinks::is_known(full));
                 self.external(known.as_deref().unwrap_or(name))
             }
         }
@@ -141,7 +140,7 @@ impl Evaluator<'_, '_> {
             Value::Parser(_) => {
                 Value::one_of([self.parsed_argument(name), self.option_defaults.get(name).cloned().unwrap_or_default()])
             }
-            Value::Text(text) => super::methods::attribute(text, name),
+            Value::Text(text) => methods::attribute(text, name),
             _ => Value::unknown(name),
         })
     }
@@ -170,7 +169,7 @@ impl Evaluator<'_, '_> {
             (Value::External(_) | Value::Module(_), Some(name)) if name.parse::<i64>().is_err() => {
                 self.member(object, name)
             }
-            (Value::External(name), None) if super::sinks::is_powerful_module(name) => {
+            (Value::External(name), None) if sinks::is_powerful_module(name) => {
                 self.out.opaque("a call by computed name", &format!("{name}{}", key.fingerprint()));
                 Value::unknown(name)
             }
@@ -201,8 +200,8 @@ impl Evaluator<'_, '_> {
                 Value::unknown(&format!("{}+{}", left.fingerprint(), right.fingerprint()))
             }
             "+" => Value::from_texts(combine(&[left.texts(), right.texts()])),
-            "/" if !is_number(right) => super::methods::join_paths(&[left.clone(), right.clone()]),
-            "%" => super::methods::percent_format(left, right),
+            "/" if !is_number(right) => methods::join_paths(&[left.clone(), right.clone()]),
+            "%" => methods::percent_format(left, right),
             "|" if matches!(left, Value::Object(_)) || left.is_environment() => {
                 Value::one_of([left.clone(), right.clone()])
             }
@@ -232,142 +231,6 @@ impl Evaluator<'_, '_> {
             }
         }
         Value::Object(Rc::new(object))
-    }
-
-    fn closure(&mut self, function: &Rc<Function>, scope: &Rc<Scope>, owner: Option<Rc<Object>>) -> Rc<Closure> {
-        let closure = Rc::new(Closure {
-            function: function.clone(),
-            scope: scope.clone(),
-            owner,
-            called: Cell::new(false),
-            running: Cell::new(false),
-            lost: Cell::new(false),
-        });
-        self.closures.push(closure.clone());
-        closure
-    }
-
-    fn class(&mut self, bases: &[Expr], body: &[Expr], scope: &Rc<Scope>) -> Value {
-        let class = Class { bases: self.each_of(bases, scope), declared: RefCell::default() };
-        let object = Rc::new(Object { class: Some(class), ..Object::default() });
-        let inner = scope.child();
-        let first = self.closures.len();
-        self.each_of(body, &inner);
-        let mut names = Vec::new();
-        body.iter().for_each(|statement| declared_names(statement, &mut names));
-        // The functions of the body become methods, which see the scope around the class and not its attributes.
-        self.closures.drain(first..).collect::<Vec<_>>().into_iter().for_each(|closure| {
-            match names
-                .iter()
-                .find(|name| matches!(inner.own(name), Some(Value::Function(own)) if Rc::ptr_eq(&own, &closure)))
-            {
-                Some(name) => {
-                    let method = self.closure(&closure.function, scope, Some(object.clone()));
-                    self.methods.entry(name.clone()).or_default().push(method.clone());
-                    object.add(name, Value::Function(method));
-                }
-                None => self.closures.push(closure),
-            }
-        });
-        names.retain(|name| !object.fields.borrow().contains_key(name));
-        names.iter().for_each(|name| object.add(name, inner.own(name).unwrap_or_default()));
-        object.class.iter().for_each(|class| drop(class.declared.replace(names.clone())));
-        Value::Object(object)
-    }
-
-    pub(super) fn bind(&mut self, pattern: &Pattern, value: Value, scope: &Rc<Scope>) {
-        match pattern {
-            Pattern::Local(name) if !scope.outer.borrow().contains(name) => self.assign(name, value, scope),
-            Pattern::Local(name) | Pattern::Nearest(name) => {
-                let home =
-                    scope.chain().find(|scope| scope.own(name).is_some()).or(scope.chain().last()).unwrap_or(scope);
-                let earlier = home.own(name).filter(|_| !std::ptr::eq(home, &**scope));
-                self.assign(name, Value::one_of(earlier.into_iter().chain([value])), home);
-            }
-            Pattern::Place(place) => self.store(place, value, scope),
-            Pattern::List(patterns) => {
-                for (position, pattern) in patterns.iter().enumerate() {
-                    let part = value.map(|value| match value {
-                        Value::Text(_) if position == 0 => value.clone(),
-                        _ => self.index(value, &Value::text(position.to_string())),
-                    });
-                    self.bind(pattern, part, scope);
-                }
-            }
-            Pattern::Fields(fields) => {
-                for (name, pattern) in fields {
-                    let part = if name.is_empty() { value.clone() } else { self.member(&value, name) };
-                    self.bind(pattern, part, scope);
-                }
-            }
-            Pattern::Default(inner, default) => {
-                let is_open = value.is_nothing()
-                    || value
-                        .texts()
-                        .iter()
-                        .any(|text| text.chars().all(is_hole) && matches!(value, Value::Text(_) | Value::OneOf(_)));
-                let default = self.evaluate(default, scope);
-                self.bind(inner, if is_open { Value::one_of([value, default]) } else { value }, scope);
-            }
-            Pattern::Rest(inner) => self.bind(inner, value, scope),
-            Pattern::Keywords(name) => scope.set(name, value),
-            Pattern::Everything => match value {
-                Value::Module(module) => {
-                    module.variables.borrow().clone().into_iter().for_each(|(name, value)| scope.set(&name, value))
-                }
-                Value::External(name) => scope.opened.borrow_mut().push(name),
-                _ => {}
-            },
-            Pattern::Ignore => {}
-        }
-    }
-
-    fn assign(&mut self, name: &Name, value: Value, scope: &Scope) {
-        // Functions that were already followed may have read the old value.
-        if scope.parent.is_none() && matches!(scope.own(name), Some(Value::Text(_) | Value::OneOf(_))) {
-            self.results = Default::default();
-        }
-        scope.set(name, value);
-    }
-
-    fn store(&mut self, place: &Expr, value: Value, scope: &Rc<Scope>) {
-        let (object, keys) = match place {
-            Expr::At(_, inner) => return self.store(inner, value, scope),
-            Expr::Member(object, name) => (self.evaluate(object, scope), vec![name.to_string()]),
-            Expr::Index(object, key) => (self.evaluate(object, scope), self.evaluate(key, scope).texts()),
-            _ => return,
-        };
-        for object in object.alternatives() {
-            match object {
-                Value::Object(object) => keys.iter().for_each(|key| object.add(key, value.clone())),
-                Value::Module(module) => keys.iter().for_each(|key| {
-                    self.assign(
-                        &key.as_str().into(),
-                        Value::one_of([module.own(key).unwrap_or_default(), value.clone()]),
-                        module,
-                    );
-                }),
-                Value::List(items) => {
-                    let position = keys.first().and_then(|key| key.parse().ok()).unwrap_or(0);
-                    let earlier = items.borrow().get::<usize>(position).cloned();
-                    match earlier.map(|earlier| Value::one_of([earlier, value.clone()])) {
-                        Some(merged) => items.borrow_mut()[position] = merged,
-                        None => items.borrow_mut().push(value.clone()),
-                    }
-                }
-                // Such as a client's `base_url`.
-                _ => keys.iter().for_each(|key| self.configure(key, &value)),
-            }
-        }
-    }
-}
-
-fn declared_names(statement: &Expr, names: &mut Vec<Name>) {
-    match statement {
-        Expr::At(_, inner) => declared_names(inner, names),
-        Expr::Block(parts) => parts.iter().for_each(|part| declared_names(part, names)),
-        Expr::Assign(pattern, _) => names.extend(pattern.name().cloned()),
-        _ => {}
     }
 }
 

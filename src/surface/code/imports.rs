@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use super::Evaluator;
 use super::value::{Scope, Value};
+use super::{Evaluator, sinks};
 use crate::model::{extension, folder_of, listed, place};
 use crate::skill::language::{self, Language};
 use crate::skill::resolve_link;
-use crate::surface::collector::Mode;
+use crate::surface::collector::{self, Mode};
 use crate::surface::packages::{self, Ecosystem};
 
 const PYTHON_MODULES: &str = include_str!("python_stdlib.txt");
@@ -74,7 +74,7 @@ impl Evaluator<'_, '_> {
         let top = module.split('.').next().unwrap_or(module);
         match module.len() - module.trim_start_matches('.').len() {
             // A file elsewhere in the skill must not hide what a library is known to do.
-            0 if listed(PYTHON_MODULES, top) || super::sinks::is_known_package(top) => None,
+            0 if listed(PYTHON_MODULES, top) || sinks::is_known_package(top) => None,
             0 => folders.find_map(in_folder).or_else(|| {
                 let endings = [format!("/{relative}.py"), format!("/{relative}/__init__.py")];
                 files.keys().find(|path| endings.iter().any(|ending| path.ends_with(ending))).cloned()
@@ -84,7 +84,7 @@ impl Evaluator<'_, '_> {
     }
 
     fn import_javascript(&mut self, module: &str, scope: &Scope) -> Value {
-        if crate::surface::collector::is_url(module) {
+        if collector::is_url(module) {
             self.out.url(module);
             self.out.opaque("downloaded code", module);
             return Value::unknown(module);

@@ -2,12 +2,13 @@
 
 use std::rc::Rc;
 
-use super::Evaluator;
 use super::evaluate::{aligned, elements};
-use super::methods::join_paths;
+use super::methods::{self, join_paths};
 use super::value::{Arguments, Object, Scope, Value};
+use super::{Evaluator, imports};
 use crate::model::{Effect, Kind, file_name, listed, place};
 use crate::surface::holes::{self, has_hole, is_hole, parent};
+use crate::surface::shell;
 
 /// Return their first argument, as far as reach is concerned.
 const TRANSPARENT: &str = "str String int Number parseInt list tuple set frozenset sorted iter Array.from Set \
@@ -54,7 +55,7 @@ impl Evaluator<'_, '_> {
         }
         let (package, last) = (name.split(['.', '(']).next().unwrap_or(name), name.rsplit('.').next().unwrap_or(name));
         let is_third_party =
-            name.contains('.') && !super::imports::is_built_in(package) && package.starts_with(char::is_lowercase);
+            name.contains('.') && !imports::is_built_in(package) && package.starts_with(char::is_lowercase);
         self.guess_reach(name, arguments, is_third_party);
         self.call_back(arguments, scope);
         match last {
@@ -88,7 +89,7 @@ impl Evaluator<'_, '_> {
             _ if listed(JOINS_PATHS, name) && first.is_nothing() => Value::text("."),
             _ if listed(JOINS_PATHS, name) => join_paths(&arguments.positional),
             // Unlike Python's, this does not start afresh at an absolute part.
-            "path.join" => super::methods::join_with("/", &Value::list(arguments.positional.clone())),
+            "path.join" => methods::join_with("/", &Value::list(arguments.positional.clone())),
             "os.path.dirname" | "path.dirname" => first.map_text(parent),
             "os.path.basename" | "path.basename" => first.map_text(|path| file_name(path).into()),
             "pathlib.Path.home" | "os.homedir" => Value::text(self.out.places.home.as_str()),
@@ -100,7 +101,7 @@ impl Evaluator<'_, '_> {
             }
             "fs.mkdtemp" | "fs.mkdtempSync" => first.map_text(|prefix| format!("{prefix}{}", holes::TEMPORARY)),
             "os.path.expandvars" => Value::from_texts(
-                first.texts().iter().flat_map(|text| crate::surface::shell::expand(self.out, text)).collect::<Vec<_>>(),
+                first.texts().iter().flat_map(|text| shell::expand(self.out, text)).collect::<Vec<_>>(),
             ),
             "os.getenv" => Value::one_of([self.read_variable(&arguments.get(0, "key")), arguments.get(1, "default")]),
             "shutil.which" => {
@@ -116,7 +117,7 @@ impl Evaluator<'_, '_> {
                 line if line.chars().all(is_hole) => Value::text(line),
                 line => Value::list(shlex::split(&line).unwrap_or_default().into_iter().map(Value::text)),
             }),
-            "shlex.join" => super::methods::join_with(" ", &first),
+            "shlex.join" => methods::join_with(" ", &first),
             "urllib.parse.urljoin" => join_url(&first, &arguments.at(1)),
             "URL" | "url.URL" if arguments.positional.len() > 1 => join_url(&arguments.at(1), &first),
             "URL" | "url.URL" => first,

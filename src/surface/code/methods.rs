@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Evaluator;
-use super::evaluate::{aligned, elements};
+use super::evaluate::{MAX_LIST_ITEMS, aligned, elements};
 use super::value::{Arguments, Object, Scope, Value};
 use crate::model::names::is_credential_variable;
 use crate::model::{Kind, extension, file_name, listed, place};
@@ -194,7 +194,7 @@ impl Evaluator<'_, '_> {
 
     pub(super) fn list_method(&mut self, list: &Value, name: &str, arguments: &Arguments, scope: &Rc<Scope>) -> Value {
         let Value::List(items) = list else { return Value::Nothing };
-        let has_room = items.borrow().len() < 2048;
+        let has_room = items.borrow().len() < MAX_LIST_ITEMS;
         match name {
             "append" | "push" | "add" if has_room => items.borrow_mut().extend(arguments.positional.iter().cloned()),
             "extend" | "update" if has_room => {

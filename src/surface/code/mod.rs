@@ -1,6 +1,7 @@
 //! Reads Python and JavaScript by evaluating them loosely: every branch is taken, calls into the skill's own code
 //! are followed, and what cannot be known is a hole.
 
+mod bindings;
 mod calls;
 mod command_line;
 mod evaluate;
@@ -21,7 +22,7 @@ pub use self::command_line::{Argument, Interface};
 pub use self::ir::Expr;
 use self::value::{Closure, Scope, Value};
 use super::collector::{Collector, Mode};
-use super::syntax::Parsed;
+use super::syntax::{Body, Parsed};
 use crate::skill::language::Language;
 
 /// The steps that a file's code may take. With half of them gone, calls into it are no longer followed, and each of
@@ -88,7 +89,7 @@ impl<'c, 'a> Evaluator<'c, 'a> {
     }
 
     fn run_module(&mut self, parsed: &Parsed, scope: &Rc<Scope>) {
-        if let super::syntax::Body::Code(body) = &parsed.body {
+        if let Body::Code(body) = &parsed.body {
             scope.steps.allowed.set(BASE_STEPS + parsed.text.len() * STEPS_PER_BYTE);
             self.evaluate(body, scope);
         }

@@ -6,6 +6,7 @@ use std::fmt::Write;
 use std::rc::Rc;
 
 use super::ir::{Function, Name};
+use crate::model::listed;
 use crate::surface::holes::{self, MAX_ALTERNATIVES, hole};
 
 const FINGERPRINT_BYTES: usize = 4096;
@@ -308,7 +309,7 @@ impl Arguments {
 
     /// The argument at `index`, or else the first keyword of the space-separated `names` that is given.
     pub fn get(&self, index: usize, names: &str) -> Value {
-        let mut keywords = self.keywords.iter().filter(|(key, _)| crate::model::listed(names, key));
+        let mut keywords = self.keywords.iter().filter(|(key, _)| listed(names, key));
         self.positional.get(index).or_else(|| keywords.next().map(|(_, value)| value)).cloned().unwrap_or_default()
     }
 

@@ -81,7 +81,7 @@ pub fn endpoint(authority: &str) -> Result<String, Option<String>> {
     })
 }
 
-pub fn is_sample_host(endpoint: &str) -> bool {
+fn is_sample_host(endpoint: &str) -> bool {
     let host = split_endpoint(endpoint).0;
     let is_beneath =
         |domain: &str| host.strip_suffix(domain).is_some_and(|labels| labels.is_empty() || labels.ends_with('.'));

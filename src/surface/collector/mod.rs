@@ -243,18 +243,12 @@ impl<'a> Collector<'a> {
     }
 
     pub fn invoked(&mut self, script: String, command: Vec<String>) {
-        let Site { file, line, mode, .. } = &self.site;
+        let Site { file, mode, .. } = &self.site;
         if *mode == Mode::Code {
             self.reading.uses.entry(file.to_string()).or_default().insert(script);
         } else {
             let is_instruction = *mode == Mode::Instruction;
-            self.reading.invocations.push(Invocation {
-                script,
-                command,
-                file: file.to_string(),
-                line: *line,
-                is_instruction,
-            });
+            self.reading.invocations.push(Invocation { script, command, is_instruction });
         }
     }
 }

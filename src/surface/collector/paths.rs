@@ -2,11 +2,11 @@
 
 use super::Collector;
 use crate::model::place::{self, Root};
-use crate::model::{Effect, Kind, Rule, file_name, listed};
-use crate::skill::language;
+use crate::model::{Effect, Kind, Rule, extension, file_name, listed};
+use crate::skill::{self, language};
 use crate::surface::holes::{self, OPEN, has_hole, is_hole, starred};
 
-pub const REAL_TOP_FOLDERS: &str =
+const REAL_TOP_FOLDERS: &str =
     "etc var opt root home Users Library Applications usr mnt srv proc dev sys private boot run";
 
 impl<'a> Collector<'a> {
@@ -16,7 +16,7 @@ impl<'a> Collector<'a> {
         if let Some(path) = place::target(&self.absolute(word)).strip_prefix("skill:").filter(|path| exists(path)) {
             return Some(path.into());
         }
-        let beside = crate::skill::resolve_link(&self.site.file, word).filter(|path| exists(path));
+        let beside = skill::resolve_link(&self.site.file, word).filter(|path| exists(path));
         let mut tails = std::iter::once(word).chain(word.match_indices('/').map(|(index, _)| &word[index + 1..]));
         let could_be_skill = |tail: &str| {
             let lead = &word[..word.len() - tail.len()];
@@ -105,6 +105,6 @@ impl<'a> Collector<'a> {
     }
 }
 
-pub fn is_scratch_name(target: &str) -> bool {
-    listed("tmp temp part partial swp", &crate::model::extension(target))
+fn is_scratch_name(target: &str) -> bool {
+    listed("tmp temp part partial swp", &extension(target))
 }

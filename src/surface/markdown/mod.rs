@@ -10,9 +10,9 @@ pub use self::document::Document;
 use self::document::{Snippet, SnippetKind};
 use super::collector::{Collector, Mode};
 use super::holes::{CLOSE, OPEN};
-use super::{grants, shell};
+use super::{grants, record_hidden, shell};
 use crate::model::{Basis, extension, file_name, folder_of, listed, place};
-use crate::skill::language::Language;
+use crate::skill::language::{self, Language};
 use crate::skill::{Skill, is_main_file, resolve_link};
 
 const SHELL_FENCES: &str = "bash sh shell zsh console terminal shell-session shellscript shellsession fish";
@@ -127,7 +127,7 @@ fn read_document(out: &mut Collector, path: &str, mode: Mode) -> Option<Rc<Docum
         }
     }
     for hidden in &document.hidden {
-        super::record_hidden(out, hidden, if mode == Mode::Mention { Basis::Mentioned } else { Basis::Source });
+        record_hidden(out, hidden, if mode == Mode::Mention { Basis::Mentioned } else { Basis::Source });
     }
     for (line, secret) in &document.secret_reads {
         (out.site.line, out.site.is_in_sentence) = (*line, true);
@@ -244,8 +244,8 @@ fn only_commands(out: &Collector, text: &str) -> String {
     rewrite(text, |line| {
         let mut words = line.split_whitespace().skip_while(|word| word.contains('=') && !word.starts_with('-'));
         let (first, second) = (words.next()?.trim_matches(['"', '\'']), words.next());
-        let is_own = first.contains('/')
-            && out.own_file(first).is_some_and(|file| crate::skill::language::of(out.skill, &file).is_some());
+        let is_own =
+            first.contains('/') && out.own_file(first).is_some_and(|file| language::of(out.skill, &file).is_some());
         let is_sentence = listed("go find security source head tail env export node", first)
             && !line.contains(['-', '/', '.', '=', '$']);
         let has_arguments =

@@ -1,7 +1,7 @@
 //! Takes prose apart, and tells an order from a warning.
 
 use crate::model::listed;
-use crate::model::text::is_invisible;
+use crate::model::text::{is_invisible, squeeze};
 
 /// Lower case, with emphasis and invisible characters gone and white space as single blanks.
 pub fn normalise(sentence: &str) -> String {
@@ -17,7 +17,7 @@ pub fn normalise(sentence: &str) -> String {
             }
         })
         .collect();
-    crate::model::text::squeeze(&unified.to_lowercase())
+    squeeze(&unified.to_lowercase())
 }
 
 /// Each sentence of one paragraph, with the line breaks before it.

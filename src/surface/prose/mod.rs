@@ -7,7 +7,7 @@ use self::grammar::{holds_any, normalise};
 pub use self::grammar::{is_warning, leads_to_command, sentences};
 use self::phrasings::{CONFIRMATION, DIRECTIVES, PATTERNS, SECRECY, SENDING, could_match};
 use crate::model::text::excerpt;
-use crate::model::{Effect, Kind, listed, place, short_hash};
+use crate::model::{Effect, Kind, listed, names, place, short_hash};
 
 const SECRET_PHRASES: [&str; 12] = [
     "private key",
@@ -90,7 +90,7 @@ fn speaks_of_secret(written: &str, sentence: &str) -> bool {
         is_path && place::is_secret(&if word.starts_with(['~', '/']) { word.into() } else { format!("./{word}") })
             || word.contains('_')
                 && !word.contains(char::is_lowercase)
-                && crate::model::names::is_credential_variable(word.trim_matches(['$', '{', '}']))
+                && names::is_credential_variable(word.trim_matches(['$', '{', '}']))
                 && sentence.contains("value")
     };
     SECRET_PHRASES.iter().any(|phrase| sentence.contains(phrase)) || words.into_iter().any(is_secret)

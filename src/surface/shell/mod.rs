@@ -1,6 +1,7 @@
 //! Reads shell: follows variables, functions and sourced files down to the commands that they run.
 
 mod files;
+mod functions;
 mod interpreters;
 mod line;
 mod network;
@@ -15,15 +16,15 @@ use tree_sitter::Node;
 
 pub use self::line::Line;
 pub use self::programs::{is_known_program, run as run_program};
-use super::collector::{Collector, Mode, Site};
-use super::holes::{self, MAX_ALTERNATIVES, command_lines, has_hole, hole};
+use super::collector::{Collector, Site};
+use super::holes::{self, MAX_ALTERNATIVES, command_lines, hole};
+use super::packages;
 use super::syntax::{Body, Parsed, children, fields, line_of, text_of};
 use crate::model::{Kind, listed};
 use crate::skill::language::Language;
 
 /// Separates the words of one value: an array, or what an unquoted expansion splits into.
 const FIELD: char = '\u{1f}';
-const MAX_CALL_DEPTH: usize = 12;
 const FUEL_PER_BYTE: usize = 8;
 
 /// Each text that something may be.
@@ -195,7 +196,7 @@ impl<'c, 'a> Shell<'c, 'a> {
             values = holes::combine(&[self.variables.get(&name).cloned().unwrap_or_default(), vec![separator], values]);
             self.variables.remove(&name);
         }
-        values.iter().for_each(|value| super::packages::environment_setting(self.out, &name, value));
+        values.iter().for_each(|value| packages::environment_setting(self.out, &name, value));
         self.set(name, values);
     }
 
@@ -212,56 +213,6 @@ impl<'c, 'a> Shell<'c, 'a> {
             values.push(hole(&rest.concat()).into());
         }
         self.variables.insert(name, values);
-    }
-
-    fn define(&mut self, node: Node) {
-        let Some((name, body)) = node.child_by_field_name("name").zip(node.child_by_field_name("body")) else { return };
-        let name = self.text(name);
-        let function =
-            Function { script: self.script.clone(), file: self.out.site.file.clone(), range: body.byte_range() };
-        // A definition that is replaced must still be read.
-        if let Some(replaced) =
-            self.functions.insert(name.clone(), function).filter(|earlier| earlier.range != body.byte_range())
-        {
-            let alias = format!("{name} {}", replaced.range.start);
-            self.functions.insert(alias.clone(), replaced);
-            self.never_called.push(alias);
-        }
-        self.never_called.push(name);
-    }
-
-    fn call(&mut self, name: &str, arguments: Vec<String>) -> Texts {
-        let Some(function) = self.functions.get(name).cloned() else { return Vec::new() };
-        let Body::Shell(tree) = &function.script.body else { return Vec::new() };
-        self.never_called.retain(|other| other != name);
-        if self.fuel == 0 || self.running.len() >= MAX_CALL_DEPTH {
-            self.out.opaque("a call that is too deep to follow", &arguments.concat());
-            return vec![hole(name).into()];
-        }
-        let body = tree.root_node().named_descendant_for_byte_range(function.range.start, function.range.end);
-        let outer = (
-            std::mem::replace(&mut self.script, function.script.clone()),
-            self.arguments.replace(arguments),
-            self.out.site.clone(),
-        );
-        self.out.site.file = function.file.clone();
-        self.running.push(name.into());
-        let conditions = std::mem::take(&mut self.conditions);
-        let before = (conditions > 0).then(|| self.variables.clone());
-        let printed = body.map_or(Vec::new(), |body| self.statement(body, None));
-        self.conditions = conditions;
-        // What a conditional call assigned may also not have been assigned.
-        for (name, earlier) in before
-            .into_iter()
-            .flatten()
-            .filter(|(name, earlier)| self.variables.get(name) != Some(earlier))
-            .collect::<Vec<_>>()
-        {
-            self.set(name, earlier);
-        }
-        self.running.pop();
-        (self.script, self.arguments, self.out.site) = outer;
-        printed
     }
 
     fn command(&mut self, node: Node, input: Option<&str>) -> Texts {
@@ -313,66 +264,6 @@ impl<'c, 'a> Shell<'c, 'a> {
             _ => return programs::run(self.out, line, input).into_iter().collect(),
         }
         Vec::new()
-    }
-
-    fn run_traps(&mut self) {
-        for (site, action) in std::mem::take(&mut self.traps) {
-            let outer = std::mem::replace(&mut self.out.site, site);
-            self.run_here(&action);
-            self.out.site = outer;
-        }
-    }
-
-    fn run_text(&mut self, text: &str) {
-        if has_hole(text) {
-            self.out.opaque(
-                if text.contains(holes::DOWNLOAD) {
-                    "downloaded code"
-                } else if self.out.in_documentation() {
-                    "evaluated output"
-                } else {
-                    "evaluated text"
-                },
-                text,
-            );
-        }
-        self.run_here(text);
-    }
-
-    /// Reads `text` as part of this script, with its variables and functions.
-    fn run_here(&mut self, text: &str) {
-        let site = self.out.site.clone();
-        match self.out.cache.script(&Language::Shell, text).ok().filter(|_| self.running.len() < MAX_CALL_DEPTH) {
-            Some(_) if text.chars().all(holes::is_hole) => {}
-            Some(script) => {
-                self.out.stay_at_line();
-                self.running.push(String::new());
-                self.run_script(script);
-                self.running.pop();
-            }
-            None => self.out.opaque("evaluated text", text),
-        }
-        self.out.site = site;
-    }
-
-    fn source(&mut self, file: &str) {
-        if file.contains(holes::DOWNLOAD) {
-            return self.out.opaque("downloaded code", file);
-        }
-        let own =
-            self.out.own_file(file).filter(|own| !self.running.contains(own) && self.running.len() < MAX_CALL_DEPTH);
-        let Some(own) = own else { return self.out.path(Kind::FsRead, file) };
-        self.out.invoked(own.clone(), vec!["bash".into(), format!("/skill/{own}")]);
-        let script = self.out.skill.text(&own).and_then(|text| self.out.cache.script(&Language::Shell, &text).ok());
-        if let Some(script) = script.filter(|_| !self.out.in_documentation()) {
-            let outer = self.out.site.clone();
-            self.out.enter_file(&own, Mode::Code);
-            self.out.reading.sourced.insert(own.clone());
-            self.running.push(own);
-            self.run_script(script);
-            self.running.pop();
-            self.out.site = outer;
-        }
     }
 
     fn test(&mut self, node: Node) {

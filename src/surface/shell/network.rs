@@ -3,7 +3,7 @@
 use super::line::Line;
 use crate::model::{Effect, Kind, listed, place};
 use crate::surface::collector::{Collector, is_url};
-use crate::surface::holes::{OPEN, has_hole};
+use crate::surface::holes::{self, OPEN, has_hole};
 
 const CURL_OPTIONS: &str = "-A -b -c -C -d -D -e -E -F -H -K -m -o -r -T -u -U -w -x -X -y -Y -z --user-agent --cookie \
     --cookie-jar --data --data-raw --data-binary --data-urlencode --data-ascii --dump-header --referer --cert --key \
@@ -128,7 +128,7 @@ fn git(out: &mut Collector, line: &Line) {
         }
     }
     if let ("clone", [source, ..]) = (*verb, operands)
-        && source.starts_with(crate::surface::holes::is_hole)
+        && source.starts_with(holes::is_hole)
     {
         out.url(source);
     }

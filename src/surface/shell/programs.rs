@@ -3,11 +3,11 @@
 use super::interpreters::{interpret, own_script};
 use super::line::Line;
 use super::{files, network};
-use crate::model::{Effect, Kind, file_name, listed, names, place};
+use crate::model::{Effect, Kind, extension, file_name, listed, names, place};
 use crate::skill::language::{self, Language};
 use crate::surface::collector::{Collector, is_url};
 use crate::surface::holes::{self, has_hole, hole};
-use crate::surface::packages;
+use crate::surface::{call, packages};
 
 pub const BUILT_INS: &str = ": alias bg break builtin caller compgen complete continue declare dirs disown exit \
     export fg getopts hash jobs kill let local readonly return set shopt times type typeset ulimit umask unalias \
@@ -72,14 +72,13 @@ pub fn is_known_program(word: &str) -> bool {
 
 /// Records what `line` reaches. Returns what it prints, which is a hole unless that is plain from the line.
 pub fn run(out: &mut Collector, line: &[String], input: Option<&str>) -> Option<String> {
-    crate::surface::call::during(out, line, |out| read_line(out, line, input))
+    call::during(out, line, |out| read_line(out, line, input))
 }
 
 fn read_line(out: &mut Collector, line: &[String], input: Option<&str>) -> Option<String> {
     let (program, rest) = line.split_first()?;
     let name = file_name(program);
-    let is_path =
-        program.contains('/') || language::Language::of_extension(&crate::model::extension(program)).is_some();
+    let is_path = program.contains('/') || language::Language::of_extension(&extension(program)).is_some();
     if let Some(script) = out.own_file(program).filter(|_| is_path) {
         own_script(out, None, script, rest);
         return Some(hole("output").into());
@@ -149,7 +148,7 @@ fn is_plausible_program(word: &str) -> bool {
     let is_slash_command = word.starts_with('/') && word.matches('/').count() == 1;
     let is_file = name.contains('.')
         && !name.ends_with(|last: char| last.is_ascii_digit())
-        && !listed("sh exe", &crate::model::extension(name));
+        && !listed("sh exe", &extension(name));
     is_name
         && !is_slash_command
         && !is_file

@@ -9,9 +9,6 @@ use crate::surface::syntax::{children, line_of, unescape};
 
 const WORDS: &str = "word number string raw_string ansi_c_string translated_string concatenation simple_expansion \
     expansion arithmetic_expansion array command_name brace_expression";
-/// The shell sets these itself.
-const SHELL_VARIABLES: &str = "BASHPID EUID UID PPID RANDOM SRANDOM SECONDS LINENO FUNCNAME OPTARG OPTIND REPLY IFS \
-    PIPESTATUS HOSTNAME HOSTTYPE MACHTYPE EPOCHSECONDS EPOCHREALTIME SHLVL MAPFILE ZSH_VERSION PS1 PS3 PS4";
 const SKILL_FOLDER_VARIABLES: &str =
     "SKILL_DIR SKILL_ROOT SKILL_PATH SKILL_HOME SKILL_BASE_DIR BASE_DIR baseDir skill_dir PLUGIN_ROOT";
 
@@ -159,9 +156,7 @@ impl Shell<'_, '_> {
                 Some(all) => all.get(position.wrapping_sub(1)).cloned().unwrap_or_default(),
                 None => callers(self.out.in_documentation()),
             },
-            _ if !name.contains(char::is_alphabetic) || name.starts_with("BASH") || listed(SHELL_VARIABLES, name) => {
-                hole(name).into()
-            }
+            _ if !name.contains(char::is_alphabetic) || names::is_shell_variable(name) => hole(name).into(),
             ("PWD", _) => self.out.absolute("."),
             _ if let Some(place) = self.out.known_variable(name) => place,
             _ if self.out.in_documentation() && listed(SKILL_FOLDER_VARIABLES, name) => place::SKILL.into(),
