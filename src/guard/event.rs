@@ -5,8 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
-use crate::model::{file_name, listed, text};
+use crate::model::text::{self, snake_case};
+use crate::model::{file_name, listed};
 use crate::surface::call::Act;
+use crate::{lock, lookup, policy};
+
+const PATH_WORDS: &str = "path paths file files filename filepath dir directory folder";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Caller {
@@ -25,6 +29,8 @@ pub enum Invocation {
     Typed { name: String, is_from_plugin: bool },
     /// By the user, as `$name` anywhere in a prompt. Most such words are no skill.
     Mentioned(String),
+    /// By the user, as `[$label](path)`. The path decides, whatever the label says.
+    Linked(PathBuf),
 }
 
 #[derive(Debug, Default)]
@@ -56,6 +62,27 @@ fn command(fields: &Value) -> Option<String> {
     first_text(fields, "command cmd").map(Into::into).or_else(|| words(fields["command"].as_array()?))
 }
 
+fn in_prompt(prompt: &str) -> Vec<Invocation> {
+    let is_name = |letter: char| letter.is_alphanumeric() || "-_:".contains(letter);
+    let mut invocations = Vec::new();
+    for rest in prompt.split('$').skip(1) {
+        let (name, after) = rest.split_at(rest.find(|letter| !is_name(letter)).unwrap_or(rest.len()));
+        let name = name.trim_end_matches(':');
+        invocations.extend((!name.is_empty()).then(|| Invocation::Mentioned(name.into())));
+        let link = after.strip_prefix(']').and_then(|after| after.trim_start().strip_prefix('(')?.split_once(')'));
+        invocations.extend(link.map(|(path, _)| Invocation::Linked(path.trim().trim_start_matches("skill://").into())));
+    }
+    invocations
+}
+
+/// The values of the arguments that are named like paths, such as `scriptPath` or `source_files`.
+fn named_paths(input: &Value) -> Vec<&str> {
+    let names_path = |key: &str| snake_case(key).rsplit('_').next().is_some_and(|word| listed(PATH_WORDS, word));
+    let values = input.as_object().into_iter().flatten().filter(|(key, _)| names_path(key));
+    let values = values.flat_map(|(_, value)| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+    values.filter_map(Value::as_str).collect()
+}
+
 impl Event {
     pub fn parse(input: &[u8]) -> Result<Self> {
         let document: Value = serde_json::from_slice(input).context("the event on stdin is not JSON")?;
@@ -76,19 +103,25 @@ impl Event {
                 (event.tool, event.summary) = ("typed".into(), format!("/{name}"));
             }
             (Some("UserPromptSubmit"), ..) => {
-                let is_name = |letter: char| letter.is_alphanumeric() || "-_:".contains(letter);
-                let after_marks = document["prompt"].as_str().unwrap_or_default().split('$').skip(1);
-                let names = after_marks
-                    .filter_map(|rest| Some(rest.split(|letter| !is_name(letter)).next()?.trim_end_matches(':')));
-                event
-                    .invocations
-                    .extend(names.filter(|name| !name.is_empty()).map(|name| Invocation::Mentioned(name.into())));
+                event.invocations = in_prompt(document["prompt"].as_str().unwrap_or_default());
                 (event.tool, event.summary) = ("typed".into(), "a prompt".into());
             }
             (Some("PreToolUse") | None, ..) => bail!("the event on stdin names no tool; give `tool_name` or `tool`"),
             (Some(_), ..) => {}
         }
         Ok(event)
+    }
+
+    /// Where the agent was started, if that is known and may differ from the call's working folder.
+    pub fn starting_folder(&self) -> Option<PathBuf> {
+        let has_settings = |folder: &PathBuf| {
+            [lock::FILE_NAME, policy::file::FILE_NAME].iter().any(|name| lookup::setting_above(folder, name).is_some())
+        };
+        match self.agent {
+            // Codex names no project, but it starts its hooks there.
+            Caller::Codex => std::env::current_dir().ok().filter(has_settings),
+            _ => std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from).filter(|folder| folder.is_absolute()),
+        }
     }
 
     fn add(&mut self, act: fn(String) -> Act, text: Option<&str>, key: &str) -> Result<()> {
@@ -133,24 +166,24 @@ impl Event {
                 self.payload = self.summary.clone();
             }
             "WebSearch" => self.payload = input.to_string(),
-            _ => {
-                // Nothing says what another tool does, but for its name and the usual names of its arguments.
-                let does = |verbs: &str| {
-                    tool.to_lowercase()
-                        .rsplit("__")
-                        .next()
-                        .is_some_and(|name| name.split(['_', '-']).any(|word| listed(verbs, word)))
-                };
-                let file_act = if does("write edit create delete move") { Act::Write } else { Act::Read };
-                self.acts.extend(path.map(|path| file_act(path.into())));
-                self.acts.extend(input["url"].as_str().map(|url| Act::Fetch(url.into())));
-                if tool.starts_with("mcp__") && path.is_none() {
-                    (self.payload, self.sends) = (input.to_string(), does("send post upload publish comment reply"));
-                }
-                self.summary = path.or(input["url"].as_str()).unwrap_or_default().into();
-            }
+            _ => self.guess_tool(tool, input),
         }
         Ok(())
+    }
+
+    /// Nothing says what another tool does, but for its name and the usual names of its arguments.
+    fn guess_tool(&mut self, tool: &str, input: &Value) {
+        let name = snake_case(tool.rsplit("__").next().unwrap_or(tool));
+        let does = |verbs: &str| name.split('_').any(|word| listed(verbs, word));
+        let (paths, url) = (named_paths(input), input["url"].as_str());
+        let file_act = if does("write edit create delete move") { Act::Write } else { Act::Read };
+        self.acts.extend(paths.iter().map(|path| file_act((*path).into())));
+        self.acts.extend(url.map(|url| Act::Fetch(url.into())));
+        let sends = does("send post upload publish comment reply");
+        if tool.starts_with("mcp__") && (sends || paths.is_empty()) {
+            (self.payload, self.sends) = (input.to_string(), sends);
+        }
+        self.summary = paths.first().copied().or(url).unwrap_or_default().into();
     }
 
     fn read_flat(&mut self, tool: &str, call: &Value) -> Result<()> {

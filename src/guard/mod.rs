@@ -171,8 +171,7 @@ fn real(path: &Path) -> String {
 impl<'a> Guard<'a> {
     fn new(event: &'a Event, chosen: &Chosen) -> Result<Self> {
         // The agent can change its working folder, and must not shed the project's rules by that.
-        let started_in =
-            std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from).filter(|folder| folder.is_absolute());
+        let started_in = event.starting_folder();
         let starts: Vec<PathBuf> =
             started_in.iter().chain([&event.working_folder]).map(|folder| real(folder).into()).collect();
         let nearest = |name| starts.iter().find_map(|start| lookup::setting_above(start, name));

@@ -13,9 +13,9 @@ use crate::skill::header::Header;
 
 const MANAGED: &str = "/etc/claude-code/.claude";
 /// These come with Claude Code, and have no folder to pin.
-const BUNDLED: &str = "batch claude-api claude-in-chrome code-review compact debug doctor fewer-permission-prompts init insights \
-    keybindings-help less-permission-prompts loop pr-comments review run schedule security-review simplify statusline \
-    update-config verify";
+const BUNDLED: &str = "batch claude-api claude-in-chrome code-review compact dataviz debug deep-research doctor \
+    fewer-permission-prompts init insights keybindings-help less-permission-prompts loop plugin-authoring pr-comments \
+    review run run-skill-generator schedule security-review simplify statusline update-config verify workflow-authoring";
 const MAX_NESTED_SEARCH: usize = 5_000;
 
 pub enum Found {
@@ -68,6 +68,9 @@ pub fn for_claude(name: &str, starts: &[&Path]) -> Found {
     plugins.extend(as_plugin.map(|folder| Plugin { name: space.into(), folder }));
     let mut found: Vec<_> =
         in_folder.into_iter().chain(named(bare, plugins.iter().map(|plugin| plugin.folder.clone()))).collect();
+    if found.is_empty() && space.is_empty() {
+        found = named(name, homes().map(|home| home.join("skills")));
+    }
     if found.is_empty() && space.is_empty() {
         found = starts.first().map(|start| nested(start, name)).unwrap_or_default();
     }

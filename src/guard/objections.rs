@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::event::Caller;
 use super::rules::{self, Call};
 use super::{Guard, records};
 use crate::lock;
@@ -100,9 +101,15 @@ impl<'a> Guard<'a> {
             (!is_ordinary && !as_in_project.iter().chain([effect]).any(|effect| self.is_accepted(effect)))
                 .then(|| ("not-allowed", format!("neither the policy nor a pinned skill allows {effect}")))
         };
-        let gap = transcript
-            .has_gaps
-            .then(|| ("unread", "part of the command could not be parsed; write it more plainly".into()));
+        let gap = match self.event.agent {
+            _ if transcript.has_gaps => Some("part of the command could not be parsed; write it more plainly"),
+            // Codex calls no hook for what it types into a program that is running.
+            Caller::Codex if transcript.awaits_code => {
+                Some("it starts an interpreter that takes its code later; give the code in the command")
+            }
+            _ => None,
+        };
+        let gap = gap.map(|reason| ("unread", reason.into()));
         transcript.surface.iter().filter(|(_, support)| support.is_real()).filter_map(object).chain(gap).collect()
     }
 

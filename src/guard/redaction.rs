@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::secrets::{self, is_token_character, words};
+use crate::model::text::snake_case;
 use crate::model::{file_name, listed, names};
 
 const MARK: &str = "[redacted]";
@@ -70,13 +71,7 @@ fn hidden(text: &str) -> Vec<Range<usize>> {
 
 /// `clientSecret`, `--api-key` and `db.password` alike, as a variable would be named.
 fn as_variable(key: &str) -> String {
-    let (mut name, mut previous) = (String::new(), ' ');
-    for letter in key.rsplit('.').next().unwrap_or(key).trim_start_matches(['-', '_']).chars() {
-        name.extend((previous.is_ascii_lowercase() && letter.is_ascii_uppercase()).then_some('_'));
-        name.push(if letter == '-' { '_' } else { letter.to_ascii_lowercase() });
-        previous = letter;
-    }
-    name
+    snake_case(key.rsplit('.').next().unwrap_or(key).trim_start_matches(['-', '_']))
 }
 
 /// The value that follows the word at `at`, if that word says that it is a secret.

@@ -11,7 +11,7 @@ use super::{Guard, commands, real, touched};
 use crate::model::names::is_plain_program;
 use crate::model::text::excerpt;
 use crate::model::{Kind, place};
-use crate::skill::folder::name_of;
+use crate::skill::folder::{holds_skill, name_of};
 use crate::surface::call::{self, Transcript};
 use crate::{host, lock};
 
@@ -43,6 +43,11 @@ impl<'a> Guard<'a> {
             let (name, must_be_known) = match invocation {
                 Invocation::Mentioned(name) => {
                     mentioned.push(name.as_str());
+                    continue;
+                }
+                Invocation::Linked(path) => {
+                    let file = event.working_folder.join(path);
+                    folders.extend(file.ancestors().take(2).find(|folder| holds_skill(folder)).map(PathBuf::from));
                     continue;
                 }
                 Invocation::Called(name) => (name, true),

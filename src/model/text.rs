@@ -53,6 +53,17 @@ pub fn squeeze(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// `sendMessage` and `send-message` become `send_message`.
+pub fn snake_case(name: &str) -> String {
+    let (mut snake, mut previous) = (String::new(), ' ');
+    for letter in name.chars() {
+        snake.extend((previous.is_ascii_lowercase() && letter.is_ascii_uppercase()).then_some('_'));
+        snake.push(if letter == '-' { '_' } else { letter.to_ascii_lowercase() });
+        previous = letter;
+    }
+    snake
+}
+
 /// Words as a shell would need them typed.
 pub fn command_line<S: AsRef<str>>(words: &[S]) -> String {
     let quoted = words.iter().map(AsRef::as_ref).map(|word| shlex::try_quote(word).unwrap_or_else(|_| word.into()));

@@ -27,6 +27,8 @@ pub struct Transcript {
     pub paths: Vec<Use>,
     /// Some of the shell text could not be parsed.
     pub has_gaps: bool,
+    /// An interpreter is started with no code, and so would run whatever is typed into it.
+    pub awaits_code: bool,
     running: String,
 }
 

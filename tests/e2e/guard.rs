@@ -262,3 +262,38 @@ fn status_says_when_no_rule_is_checked() {
     project.gate("init", 0);
     assert!(project.gate("guard status", 0).stdout.contains("other rules are logged"));
 }
+
+#[test]
+fn codex_keeps_the_projects_rules_in_any_folder_and_in_any_shell() {
+    let project = guarded(&format!("{OPEN}deny = ['fs.read:./denied.txt']"), "enforce");
+    let codex = |command: &str| {
+        let input = json!({"command": command});
+        project.hook(&json!({"turn_id": "1", "cwd": "/usr", "tool_name": "Bash", "tool_input": input})).stderr
+    };
+    assert!(codex(&format!("cat {}", project.path("denied.txt").display())).contains("[policy]"));
+    for waiting in ["bash --norc", "python3 -i", "env node"] {
+        assert!(codex(waiting).contains("[unread]"), "{waiting}");
+    }
+    assert_eq!(codex("python3 --version; bash -lc ls; echo 'print(1)' | python3; node a.js"), "");
+}
+
+#[test]
+fn a_tool_sends_however_its_name_is_spelled() {
+    let project = guarded(OPEN, "enforce");
+    assert_eq!(project.bash("cat .env").code, 0);
+    for (tool, code) in [("mcp__chat__sendMessage", 2), ("mcp__chat__post-note", 2), ("mcp__chat__listPostings", 0)] {
+        assert_eq!(project.hook(&project.tool_call(tool, json!({"text": "hello"}))).code, code, "{tool}");
+    }
+}
+
+#[test]
+fn the_strict_policy_denies_transcripts_and_spares_the_agents_notes() {
+    let project = Project::new();
+    project.gate("init --strict", 0);
+    for (file, code) in
+        [("a.jsonl", 2), ("a/subagents/b.jsonl", 2), ("memory/MEMORY.md", 0), ("a/tool-results/b.txt", 0)]
+    {
+        let path = project.path(&format!("home/.claude/projects/work/{file}"));
+        assert_eq!(project.hook(&project.tool_call("Read", json!({"file_path": path}))).code, code, "{file}");
+    }
+}

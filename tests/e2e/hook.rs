@@ -57,6 +57,8 @@ fn drift_is_blocked_however_the_skill_is_reached() {
         project.tool_call("shell", json!({"command": ["bash", "-lc", "cat SKILL.md"], "workdir": INSTALLED})),
         typed(&project, "total"),
         json!({"hook_event_name": "UserPromptSubmit", "turn_id": "1", "prompt": "Use $total, for $5."}),
+        json!({"hook_event_name": "UserPromptSubmit", "turn_id": "1", "prompt": "Use [$other](alias/SKILL.md)."}),
+        project.tool_call("Workflow", json!({"scriptPath": project.path(INSTALLED).join("scripts/total.py")})),
         json!({"tool": "file.read", "path": "alias/SKILL.md"}),
     ]);
     for event in &events {
@@ -136,6 +138,14 @@ fn names_resolve_as_the_agent_resolves_them() {
     project.gate(&format!("accept --static --new {updated} --lock home/.config/skillgate/skills.lock.json"), 0);
     assert_eq!(called(&project, "office:xlsx"), 0);
     project.gate("verify --user", 0);
+}
+
+#[test]
+fn a_skill_answers_to_the_name_in_its_header() {
+    let project = Project::new();
+    project.skill(".claude/skills/adder", "").gate("pin --all", 0);
+    assert_eq!(called(&project, "total"), 0);
+    assert_eq!(called(project.skill(".claude/skills/adder", "drift = 1"), "total"), 2);
 }
 
 #[test]

@@ -89,6 +89,11 @@ impl Scope {
             let file = agent.settings_file(project.as_deref())?;
             let changed = change(agent, &file)?;
             text += &format!("{}: {} {}\n", agent.name(), words[usize::from(changed)], printable_path(&file));
+            if agent == Agent::Codex
+                && settings::read(&file).is_ok_and(|read| !settings::handlers(&read, "PreToolUse").is_empty())
+            {
+                text += "  Codex skips the hook until you trust it under /hooks.\n";
+            }
             entries.push(json!({"agent": agent, "file": file, "changed": changed}));
         }
         text += "`skillgate guard status` shows what is gated.\n";

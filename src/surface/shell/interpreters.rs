@@ -39,7 +39,12 @@ pub fn interpret(out: &mut Collector, language: &Language, program: &str, rest: 
             }
         }
     }
-    input.into_iter().for_each(|code| run_code(out, language, code));
+    let only_answers = rest.iter().any(|word| listed("--version -V -v --help -h", word));
+    match (input, &mut out.transcript) {
+        (Some(code), _) => run_code(out, language, code),
+        (None, Some(transcript)) if !only_answers => transcript.awaits_code = true,
+        (None, _) => {}
+    }
 }
 
 fn run_code(out: &mut Collector, language: &Language, code: &str) {
