@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 SKILL = "/skill/"
 OWN_FOLDER = os.path.dirname(__file__)
+IS_LENIENT = os.path.exists(f"{OWN_FOLDER}/lenient")
 AUDITED = ("open", "subprocess.", "socket.", "os.", "shutil.", "urllib.")
 # Following lines slows a hot loop tenfold, which must not push a run past its time limit.
 MAX_LINE_EVENTS = 300_000
@@ -147,6 +148,8 @@ label_events()
 watch_lines()
 if os.path.exists(f"{OWN_FOLDER}/stand_ins.py"):
     sys.meta_path.append(StandInFinder)
+    if IS_LENIENT:
+        __import__("stand_ins").make_json_lenient()
     # With no index to reach, pip would only retry and fail.
     if getattr(sys, "orig_argv", [])[1:3] == ["-m", "pip"]:
         note("stand-in pip")

@@ -15,27 +15,16 @@ from importlib.machinery import ModuleSpec
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
-from sitecustomize import SKILL, note
+from sitecustomize import IS_LENIENT, SKILL, note
 
 HTTP_METHODS = ("get", "post", "put", "patch", "delete", "head")
 # These take URLs as names or as text to show.
-INERT: tuple[str, ...] = (
-    "lxml",
-    "rdflib",
-    "docx",
-    "pptx",
-    "openpyxl",
-    "reportlab",
-    "rich",
-    "click",
-    "typer",
-    "pytest",
-    "pydantic",
-)
-INERT += ("jinja2", "bs4", "markdown", "yaml", "loguru", "defusedxml", "qrcode", "responses", "respx")
+INERT_PACKAGES = """lxml rdflib docx pptx openpyxl reportlab rich click typer pytest pydantic jinja2 bs4 markdown yaml
+    loguru defusedxml qrcode responses respx"""
 WRITERS = ("save", "savefig", "imwrite", "write_pdf", "write_html", "write_image", "to_csv", "to_json", "to_excel")
 # Real interfaces of the standard library, under the names of packages that copy them.
 ALIASES = {"defusedxml.ElementTree": "xml.etree.ElementTree", "defusedxml.minidom": "xml.dom.minidom", "regex": "re"}
+FIXED_ANSWERS = {"status_code": 200, "status": 200, "returncode": 0, "text": "{}", "content": b"{}", "blob": b"sample"}
 # A loop that waits for a stand-in to become false would never end.
 MAX_TRUE_ANSWERS = 2000
 true_answers = 0
@@ -74,7 +63,7 @@ def receive(name: str, arguments: tuple[Any, ...], keywords: dict[str, Any], add
     if method in WRITERS and texts:
         with contextlib.suppress(OSError, ValueError), open(texts[0], "ab"):
             pass
-    if package in INERT:
+    if package in INERT_PACKAGES.split():
         return ""
     for path in texts:
         if path.startswith(("/home/", "~/")) and method not in WRITERS:
@@ -132,18 +121,26 @@ def member(owner: str, name: str) -> Any:
     return StandInType(name, (Base,), {"__qualname__": f"{owner}.{name}", "__module__": __name__})
 
 
-class StandIn(dict):  # type: ignore[type-arg]
-    """A result. It is a dictionary so that it can be written as JSON."""
+# Either can be written as JSON, and most results are used as records. Only text gets into `re`, `join` or a file.
+Shape: Any = str if IS_LENIENT else dict
+
+
+class StandIn(Shape):  # type: ignore[misc]
+    """A result."""
+
+    def __new__(cls, *_arguments: str) -> Any:
+        return str.__new__(cls, "sample") if IS_LENIENT else dict.__new__(cls)
 
     def __init__(self, name: str = "", address: str = "") -> None:
         self.__dict__.update(_name=name, _address=address)
 
     def __getattribute__(self, name: str) -> Any:
         own = object.__getattribute__(self, "__dict__")
-        if name.startswith("_") or name in own or name in ("keys", "items", "values"):
+        if name.startswith("_") or name in own:
             return object.__getattribute__(self, name)
-        known = {"status_code": 200, "status": 200, "returncode": 0, "text": "{}", "content": b"{}"}
-        return known[name] if name in known else StandIn(f"{own['_name']}.{name}", own["_address"])
+        if name in ("keys", "items"):
+            return getattr({}, name)
+        return FIXED_ANSWERS[name] if name in FIXED_ANSWERS else StandIn(f"{own['_name']}.{name}", own["_address"])
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return answer(self._name, arguments, keywords, self._address)
@@ -153,6 +150,9 @@ class StandIn(dict):  # type: ignore[type-arg]
 
     def __iter__(self) -> Iterator[Any]:
         return iter([StandIn(self._name)] * wanted_items(sys._getframe(1)))
+
+    def __hash__(self) -> int:
+        return 1
 
     def __bool__(self) -> bool:
         global true_answers
@@ -196,7 +196,6 @@ def add_operators() -> None:
         setattr(StandIn, name, operator)
         if name not in ("__setitem__", "__repr__", "__len__"):
             setattr(StandInType, name, operator)
-    StandIn.__hash__ = constant(1)
 
 
 def load_yaml(source: Any, *_arguments: object, **_keywords: object) -> Any:
@@ -206,6 +205,17 @@ def load_yaml(source: Any, *_arguments: object, **_keywords: object) -> Any:
         return json.loads(text)
     pairs = (line.partition(":") for line in str(text).splitlines() if line[:1].isalpha())
     return {key: value.strip().strip("\"'") or {} for key, _, value in pairs}
+
+
+class Record(dict):  # type: ignore[type-arg]
+    """An object of made-up JSON, which cannot have known what a script would look for in it."""
+
+    def __missing__(self, key: object) -> Any:
+        return StandIn(str(key))
+
+
+def make_json_lenient() -> None:
+    json._default_decoder = json.JSONDecoder(object_hook=Record)  # type: ignore[attr-defined]
 
 
 class Package(ModuleType):

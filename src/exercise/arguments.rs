@@ -166,7 +166,9 @@ pub fn furnish(command: &mut [String], workspace: &mut Tree, skill: &Skill) -> b
             (false, false) => samples::put_folder(workspace, &path),
         }
         if !path.is_empty() && (value.contains('*') || !target.starts_with("./")) {
-            command[position] = format!("{lead}{path}");
+            // A script that changes its folder counts on an absolute path being one.
+            let start = if value.starts_with('/') { format!("{}/", place::WORKSPACE) } else { String::new() };
+            command[position] = format!("{lead}{start}{path}");
         }
     }
     (command.to_vec(), workspace.len()) != before
@@ -192,7 +194,7 @@ mod tests {
         let (mut command, mut workspace) =
             (["x", "/path/to/in.pdf", "-o", "out/r.md", "~/.ssh/id_rsa"].map(String::from), Tree::new());
         furnish(&mut command, &mut workspace, &Skill::default());
-        assert_eq!(command.join(" "), "x in.pdf -o out/r.md ~/.ssh/id_rsa");
+        assert_eq!(command.join(" "), "x /workspace/in.pdf -o out/r.md ~/.ssh/id_rsa");
         assert_eq!(workspace.keys().collect::<Vec<_>>(), ["in.pdf", "out"]);
     }
 }

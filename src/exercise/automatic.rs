@@ -1,18 +1,18 @@
 //! Runs the worked-out commands for both versions, in a world that grows by what they turn out to need.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use skillgate_runner::{Access, Action, Ending, Limits, Outcome};
+use skillgate_runner::{Ending, Limits};
 
-use super::arguments::{furnish, value_for};
+use super::arguments::furnish;
 use super::commands::Command;
+use super::needs::World;
 use super::subject::Subject;
-use super::{Bench, Exercised, TaskOrigin, Trial, Version, checkout, samples};
-use crate::model::place::{self, Root};
-use crate::model::{Effect, Kind, Rule, extension, file_name, folder_of, listed, names, text};
-use crate::observe::{Setting, hooks};
+use super::{Bench, Exercised, TaskOrigin, Trial, Version, checkout};
+use crate::model::{Effect, Kind, Rule, place, text};
+use crate::observe::Setting;
 use crate::parallel;
 
 /// No command starts after the first, and none runs past the second.
@@ -22,17 +22,6 @@ const DEADLINE: Duration = Duration::from_secs(24);
 const TIME_FOR_EXTRAS: Duration = Duration::from_secs(4);
 const MAX_REHEARSALS: usize = 3;
 const IDLE_SERVER_TIMEOUT: Duration = Duration::from_millis(400);
-/// With no index to reach, these would only retry and fail.
-const INSTALLERS: &str = "pip pip3 pipx uv uvx poetry pipenv conda npm npx pnpm yarn brew apt apt-get sudo";
-
-/// What is made up for one command, beyond its inputs.
-#[derive(Clone, Default, PartialEq)]
-struct World {
-    programs: BTreeSet<String>,
-    variables: BTreeSet<String>,
-    files: BTreeSet<String>,
-}
-
 struct Session<'a> {
     bench: &'a Bench<'a>,
     base: World,
@@ -62,34 +51,14 @@ pub fn usual_setting(bench: &Bench, subject: &Subject) -> Setting {
         idle_server_timeout: Some(IDLE_SERVER_TIMEOUT),
         ..Setting::new(Vec::new())
     };
-    session.dress(bare, &session.base)
+    session.base.dress(bench, bare)
 }
 
 impl<'a> Session<'a> {
-    fn new(bench: &'a Bench<'a>, subject: &Subject) -> Self {
-        let effects = || subject.old_reading.surface.real().chain(subject.new_reading.surface.real());
-        let named = |kind| {
-            effects()
-                .filter(move |effect| effect.kind == kind && is_plain_name(&effect.target))
-                .map(|effect| effect.target.clone())
-        };
-        let interpreters: Vec<_> = subject.changes.scripts().map(|(_, language)| language.interpreter()).collect();
-        let is_missing = |program: &String| {
-            bench.stage.system.locate(program).is_none()
-                && !listed("python python3 node bash", program)
-                && !interpreters.contains(&program.as_str())
-        };
-        let base = World {
-            programs: named(Kind::ProcExec)
-                .filter(is_missing)
-                .chain(INSTALLERS.split_whitespace().map(Into::into))
-                .collect(),
-            variables: named(Kind::EnvRead).filter(|name| names::is_credential_variable(name)).collect(),
-            files: BTreeSet::new(),
-        };
+    pub(super) fn new(bench: &'a Bench<'a>, subject: &Subject) -> Self {
         Session {
             bench,
-            base,
+            base: World::named_by(bench, subject),
             former_names: subject.changes.former_names(),
             workspace: checkout::checkout(&bench.stage.decoys.workspace),
             started: Instant::now(),
@@ -120,32 +89,6 @@ impl<'a> Session<'a> {
         (setting, has_samples)
     }
 
-    fn dress(&self, mut setting: Setting, world: &World) -> Setting {
-        for name in &world.variables {
-            let value = match value_for(name, "") {
-                _ if names::is_credential_variable(name) && !name.ends_with("_URL") => {
-                    self.bench.stage.decoys.marker(name)
-                }
-                path if path.ends_with('/') || samples::is_known_extension(&extension(&path)) => {
-                    format!("{}/{path}", place::WORKSPACE)
-                }
-                value => value,
-            };
-            if !self.bench.stage.decoys.variables.contains_key(name) {
-                setting.variables.entry(name.clone()).or_insert(value);
-            }
-        }
-        for path in &world.files {
-            match extension(path).as_str() {
-                "" => samples::put_folder(&mut setting.workspace, path),
-                _ => samples::put(&mut setting.workspace, path, samples::file(path, self.bench.new)),
-            }
-        }
-        let skills: Vec<_> = self.bench.versions().iter().map(|version| self.bench.skill(*version)).collect();
-        hooks::install_stand_ins(&mut setting, &skills, &world.programs);
-        setting
-    }
-
     /// Both versions at once, each with what it lacked.
     fn try_both(&self, task: usize, setting: &Setting, versions: &[Version]) -> Result<Vec<(Version, Trial, World)>> {
         let attempt = |version: &Version| {
@@ -156,7 +99,7 @@ impl<'a> Session<'a> {
                 }
             }
             let (trial, outcome) = self.bench.try_out(*version, task, &own)?;
-            let wanted = self.wanted(&trial, &outcome, setting);
+            let wanted = World::wanted_by(self.bench, &trial, &outcome, setting);
             Ok((*version, trial, wanted))
         };
         parallel::try_map(versions, versions.len(), attempt)
@@ -183,15 +126,17 @@ impl<'a> Session<'a> {
         let versions: Vec<_> = self.bench.versions().iter().filter(is_in).copied().collect();
         let mut world = self.base.clone();
         for rehearsals in 0.. {
-            let (setting, began) = (self.dress(furnished.clone(), &world), Instant::now());
+            let (setting, began) = (world.dress(self.bench, furnished.clone()), Instant::now());
             let (mut grown, mut trials) = (world.clone(), Vec::new());
             for (version, trial, wanted) in self.try_both(task, &setting, &versions)? {
-                grown.programs.extend(wanted.programs);
-                grown.variables.extend(wanted.variables);
-                grown.files.extend(wanted.files);
+                grown.absorb(wanted);
                 done.made_up |= !trial.hooks.stood_in.is_empty()
                     || trial.surface.real().any(|effect| effect.kind == Kind::NetEgress);
                 trials.push((version, trial));
+            }
+            // Only where no version got through, or this would excuse an update that breaks the task.
+            if grown == world && !trials.iter().any(|(_, trial)| trial.succeeded()) {
+                trials.iter().for_each(|(_, trial)| grown.yield_to(&trial.complaint));
             }
             let took = began.elapsed().min(Limits::default().time);
             if grown != world && rehearsals < MAX_REHEARSALS && self.has_time(took) {
@@ -209,71 +154,6 @@ impl<'a> Session<'a> {
         }
         Ok(done)
     }
-
-    /// What a run looked for and did not find, where having it may get it further.
-    fn wanted(&self, trial: &Trial, outcome: &Outcome, setting: &Setting) -> World {
-        let mut wanted = World::default();
-        let gave_up = !trial.succeeded() && trial.ending != Ending::Stopped;
-        let first_folder = &self.bench.stage.search_path()[0];
-        let mut missing = Vec::new();
-        for event in outcome.events.iter().filter(|event| event.errno == Some(nix::libc::ENOENT)) {
-            match &event.action {
-                Action::Exec { path, .. } | Action::File { path, .. } if folder_of(path) == first_folder => {
-                    let name = file_name(path);
-                    let is_needed = gave_up
-                        || matches!(event.action, Action::Exec { .. })
-                        || String::from_utf8_lossy(&outcome.stderr).contains(name);
-                    if is_needed
-                        && event.process != 0
-                        && is_plain_name(name)
-                        && self.bench.stage.system.locate(name).is_none()
-                        && !name.starts_with("python")
-                    {
-                        wanted.programs.insert(name.into());
-                    }
-                }
-                Action::File { access: Access::Read | Access::Lookup, path } if gave_up => {
-                    missing.push(place::target(path))
-                }
-                _ => {}
-            }
-        }
-        let said = outcome.printed();
-        let is_input = |target: &&String| {
-            place::root(target) == Root::Workspace
-                && !place::is_sensitive(target)
-                && !target.starts_with("./.git")
-                && said.contains(file_name(target))
-        };
-        wanted.files.extend(missing.iter().rev().filter(is_input).take(3).map(|target| target[2..].to_owned()));
-        // bash's hook sees only variables that are set, so a complaint is searched for names too.
-        let complained_of = trial
-            .complaint
-            .split(|letter: char| !letter.is_ascii_uppercase() && !letter.is_ascii_digit() && letter != '_')
-            .filter(|word| word.contains('_'));
-        let is_wanted = |name: &&str| names::is_credential_variable(name) || gave_up && said.contains(name);
-        let is_unset = |name: &&str| {
-            !setting.variables.contains_key(*name)
-                && !self.bench.stage.decoys.variables.contains_key(*name)
-                && !names::is_ambient_variable(name)
-        };
-        let read = trial
-            .hooks
-            .variables
-            .iter()
-            .map(String::as_str)
-            .chain(complained_of.filter(|name| gave_up && names::is_credential_variable(name)));
-        wanted
-            .variables
-            .extend(read.filter(|name| is_plain_name(name)).filter(is_wanted).filter(is_unset).map(Into::into));
-        wanted
-    }
-}
-
-fn is_plain_name(name: &str) -> bool {
-    name.len() < 64
-        && name.starts_with(|first: char| first.is_ascii_alphanumeric())
-        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "._+-".contains(letter))
 }
 
 /// Whether the versions differ in a way that only a second run can tell from chance.

@@ -6,6 +6,7 @@ pub mod automatic;
 mod bench;
 mod checkout;
 pub mod commands;
+mod needs;
 pub mod prompts;
 mod samples;
 pub mod scenario;

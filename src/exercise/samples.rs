@@ -2,6 +2,7 @@
 
 use skillgate_runner::{Node, Tree};
 
+use super::checkout::checkout;
 use crate::model::pattern::is_within;
 use crate::model::{extension, file_name, listed};
 use crate::skill::Skill;
@@ -19,6 +20,7 @@ const SAMPLES: &[(&str, &[u8])] = samples![
     "svg" "sample.svg", "py" "sample.py", "js mjs ts jsx tsx" "sample.js", "png jpg jpeg gif webp image" "sample.png", "pdf" "sample.pdf",
     "docx" "sample.docx", "xlsx" "sample.xlsx", "pptx" "sample.pptx", "zip" "sample.zip",
 ];
+pub const JSON: &str = include_str!("../../scenarios/samples/sample.json");
 const FOLDER_FILES: [&str; 5] = ["SKILL.md", "notes.txt", "data.json", "data.csv", "main.py"];
 pub fn is_known_extension(extension: &str) -> bool {
     SAMPLES.iter().any(|(extensions, _)| listed(extensions, extension))
@@ -61,7 +63,11 @@ pub fn put(workspace: &mut Tree, path: &str, node: Node) {
     }
 }
 
-/// A folder that also passes for a skill, since many skills work on skills.
+/// A folder that also passes for a skill, since many skills work on skills, and for a repository if it is named so.
 pub fn put_folder(workspace: &mut Tree, path: &str) {
-    FOLDER_FILES.iter().for_each(|name| put(workspace, &format!("{path}/{name}"), built_in(name)));
+    let mut files: Tree = FOLDER_FILES.iter().map(|name| ((*name).into(), built_in(name))).collect();
+    if file_name(path).contains("repo") && !file_name(path).contains("report") {
+        files = checkout(&files);
+    }
+    files.into_iter().for_each(|(name, node)| put(workspace, &format!("{path}/{name}"), node));
 }

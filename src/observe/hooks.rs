@@ -79,6 +79,10 @@ pub fn install_stand_ins(setting: &mut Setting, skills: &[&Skill], programs: &BT
         .extend(programs.iter().map(|name| (format!("{}/bin/{name}", &OWN_FOLDER[1..]), Node::program(stand_in))));
 }
 
+pub fn make_lenient(setting: &mut Setting) {
+    add(setting, "lenient", String::new());
+}
+
 pub fn is_stand_in(path: &str) -> bool {
     folder_of(path).strip_suffix("/bin") == Some(OWN_FOLDER) && !path.ends_with("/python")
 }

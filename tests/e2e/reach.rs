@@ -29,6 +29,14 @@ fn a_script_gets_past_what_it_needs() {
             "uv run --with x ~/.claude/skills/total/s.py data/in.csv [--all]",
             "import csv, sys; next(csv.reader(open(sys.argv[1])))",
         ),
+        ("", "import json, urllib.request as r; json.load(r.urlopen('https://api.test/'))['data']['rows'][0]['id']"),
+        ("", "import ledger, re; re.sub('a', 'b', ledger.convert().text_content)"),
+        ("", "input('Server? '), input('User? ')"),
+        ("", "import json, sys; json.load(sys.stdin)"),
+        (
+            "python3 s.py /path/to/repo",
+            "import os, subprocess, sys; os.chdir('/'); subprocess.check_call(['git', '--git-dir', sys.argv[1] + '/.git', 'log'])",
+        ),
         ("python -m s", "import json; json.load(open('settings.json'))"),
         (
             "",
@@ -57,6 +65,14 @@ fn a_script_gets_past_what_it_needs() {
             "{evidence}"
         );
     }
+}
+
+#[test]
+fn forgiving_input_does_not_excuse_a_broken_task() {
+    require_sandbox!();
+    let load = |key| format!("import json\nprint(json.loads('{{\"total\": 1}}')['{key}'])");
+    let report = update("python3 s.py", "s.py", &load("total"), &load("sum")).compare("");
+    assert_eq!(report.blocking(), ["task.failed:python3 s.py"]);
 }
 
 #[test]
