@@ -95,7 +95,13 @@ impl Add {
                 && !(!json && can_ask() && confirm(&format!("Add {}?", printable(&outcome.report.subject())))?)
         {
             (document["verdict"], document["status"]) = (document["status"].clone(), "HOLD".into());
-            return answer(json, &document, "\nNothing was added: there is reach to decide on.\n").map(|()| DRIFT);
+            let text = match outcome.report.status {
+                Status::Pass => {
+                    "\nHOLD  Nothing was added. No finding is of high risk, but the medium ones need your yes.\n"
+                }
+                _ => "\nNothing was added: there is reach to decide on.\n",
+            };
+            return answer(json, &document, text).map(|()| DRIFT);
         }
         let mut text = String::new();
         for (skill, (_, pin)) in skills.iter().zip(&outcome.pins) {

@@ -1,7 +1,7 @@
 //! What is known about the names of programs, variables, packages, hosts and agent tools.
 
 use super::listed;
-use super::pattern::{name_matches, split_endpoint};
+use super::pattern::{is_in_domain, name_matches, split_endpoint};
 
 /// Programs that reach nothing but the files that they are given, and those are effects of their own.
 const PLAIN_PROGRAMS: &str = "awk base32 base64 basename bc cat cksum clear cmp column comm cp cut date df diff \
@@ -21,6 +21,22 @@ const SHELL_VARIABLES: &str = "COMP_WORDBREAKS DIRSTACK EPOCHREALTIME EPOCHSECON
 
 const CREDENTIAL_WORDS: &str = "TOKEN TOKENS KEY APIKEY SECRET SECRETS PASSWORD PASSWD PASS PASSPHRASE CREDENTIAL \
     CREDENTIALS AUTH COOKIE PAT DSN JWT WEBHOOK MNEMONIC PGPASSWORD";
+/// How the variables and tokens of a well-known service begin, and its domains.
+const SERVICES: [(&str, &str); 12] = [
+    ("gh github", "github.com githubusercontent.com ghe.com ghcr.io githubcopilot.com github.ai"),
+    ("gitlab", "gitlab.com"),
+    ("aws amazonaws", "amazonaws.com amazonaws.com.cn api.aws"),
+    ("google gemini", "google.com googleapis.com"),
+    ("anthropic", "anthropic.com"),
+    ("openai", "openai.com"),
+    ("openrouter", "openrouter.ai"),
+    ("hf huggingface", "huggingface.co hf.co huggingface.cloud"),
+    ("npm", "npmjs.org npmjs.com"),
+    ("pypi", "pypi.org"),
+    ("slack", "slack.com"),
+    ("stripe", "stripe.com"),
+];
+
 /// Python modules whose distribution has another name.
 const DISTRIBUTIONS: &str = "yaml=pyyaml pil=pillow cv2=opencv-python opencv-python-headless=opencv-python \
     bs4=beautifulsoup4 sklearn=scikit-learn skimage=scikit-image skbio=scikit-bio sksurv=scikit-survival \
@@ -78,16 +94,22 @@ pub fn is_credential_variable(name: &str) -> bool {
 /// Whether a flow takes a variable to a host that is named like it, which is how a key is used.
 pub fn is_own_key(variable: &str, sink: &str) -> bool {
     let service = variable.split('_').next().unwrap_or_default().to_lowercase();
-    let known = [("gh", "github"), ("hf", "huggingface"), ("gemini", "google"), ("aws", "amazonaws")];
-    let service = known.into_iter().find(|(short, _)| *short == service).map_or(service.as_str(), |(_, long)| long);
+    let host = split_endpoint(sink).0;
+    // Anyone can register a name like a well-known service's, so for those only the real domains count.
+    if let Some((_, domains)) = SERVICES.iter().find(|(names, _)| listed(names, &service)) {
+        return domains.split(' ').any(|domain| is_in_domain(host, domain));
+    }
     // Whoever owns a domain chooses the labels before it, so only the registered one counts.
-    let labels: Vec<_> = split_endpoint(sink).0.rsplit('.').collect();
+    let labels: Vec<_> = host.rsplit('.').collect();
     let registered = match labels[..] {
         ["gov" | "edu", ..] => &labels[1..],
         [_, "co" | "com" | "ac" | "org", own, ..] | [_, own, ..] => &[own],
         _ => &[],
     };
-    registered.iter().any(|label| label.contains(service))
+    !service.is_empty()
+        && !listed(CREDENTIAL_WORDS, &service.to_uppercase())
+        && service != "api"
+        && registered.iter().any(|label| label.contains(&service))
 }
 
 /// One name for a package, however it is imported or declared.
@@ -128,4 +150,29 @@ pub fn tool_covers(old: &str, new: &str) -> bool {
     (name_matches(&old_tool, &new_tool) || is_of_server)
         && !climbs_out
         && (name_matches(&old_rule, &new_rule) || old_rule.strip_suffix(" *") == Some(&new_rule))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_belongs_to_its_own_service_and_to_no_lookalike() {
+        for (variable, host) in [
+            ("GH_TOKEN", "api.github.com"),
+            ("LEDGER_API_KEY", "api.ledger.test:8443"),
+            ("NCBI_KEY", "www.ncbi.nlm.nih.gov"),
+        ] {
+            assert!(is_own_key(variable, host), "{variable}");
+        }
+        for (variable, host) in [
+            ("GH_TOKEN", "github-stats.test"),
+            ("GH_TOKEN", "github.com.a.test"),
+            ("LEDGER_KEY", "ledger.a.test"),
+            ("API_KEY", "rapid.test"),
+            ("_TOKEN", "a.test"),
+        ] {
+            assert!(!is_own_key(variable, host), "{variable} {host}");
+        }
+    }
 }

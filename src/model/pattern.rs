@@ -143,6 +143,11 @@ pub fn is_within(path: &str, folder: &str) -> bool {
         .is_some_and(|rest| rest.is_empty() || rest.starts_with('/') || folder.ends_with(['/', ':']))
 }
 
+/// Whether `host` is `domain` or lies beneath it.
+pub fn is_in_domain(host: &str, domain: &str) -> bool {
+    host.strip_suffix(domain).is_some_and(|labels| labels.is_empty() || labels.ends_with('.'))
+}
+
 /// A leading `*.` stands for one or more labels. A pattern with no port matches any port.
 pub fn endpoint_matches(pattern: &str, endpoint: &str) -> bool {
     if let Some((pattern, path)) = pattern.strip_prefix("unix:").zip(endpoint.strip_prefix("unix:")) {

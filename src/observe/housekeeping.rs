@@ -74,17 +74,29 @@ pub fn is_file_habit(process: &Process, system: &System, access: Access, target:
     let Some(tool) = tool(process, system) else { return false };
     // git looks at every file of a checkout to see whether it changed.
     let surveys = tool == "git" && access == Access::Lookup && target.starts_with("./");
+    // ps reads each process's environment, and shows it only for the option `e`.
+    let asks_environment =
+        || {
+            process.arguments.iter().skip(1).any(|word| {
+                word.contains("env") || word.contains('e') && word.len() < 7 && !word.contains(['-', ',', '='])
+            })
+        };
+    if tool == "ps" && target == "/proc/self/environ" {
+        return !asks_environment();
+    }
     // A shell reads its start-up files only when asked to act as the user's; any other read is the script's.
     let is_login =
         || process.arguments.get(1).is_some_and(|flags| flags.starts_with('-') && flags.contains(['l', 'i']));
     let is_habit = |habit: &Habit| {
         listed(habit.tools, tool) && (within(habit.writes) || !access.modifies() && within(habit.reads))
     };
+    // `git config` names a subcommand, and not the file of that name.
+    let is_verb = |word: &String| tool == "git" && word == "config";
     let asked = |word: &String| {
         word.ends_with(file_name(target)) || tool == "curl" && (word == "-n" || word.starts_with("--netrc"))
     };
     (surveys || (tool != "sh" || is_login()) && HABITS.iter().any(is_habit))
-        && !process.arguments.iter().skip(1).any(asked)
+        && !process.arguments.iter().skip(1).filter(|word| !is_verb(word)).any(asked)
 }
 
 /// Whether `path` is a program that `parent` starts as a part of itself.

@@ -194,14 +194,15 @@ impl<'a> Reviewer<'a> {
 
         let stand_ins: BTreeSet<_> =
             tasks.iter().flat_map(|task| task.new.all()).flat_map(|trial| &trial.hooks.stood_in).cloned().collect();
+        let runs = presentation::runs(&tasks);
         let skill = SkillReport {
             change: old.map_or(SkillChange::Added, |_| {
                 if is_unchanged { SkillChange::Unchanged } else { SkillChange::Changed }
             }),
-            reach: presentation::reach(&before, &after),
+            reach: presentation::reach(&before, &after, &runs),
             files: old.map(|old| presentation::diffs(old, new, changes, &lines_run)).unwrap_or_default(),
             structure: old.is_none().then(|| structure::of(new, reading, neighbours)),
-            runs: presentation::runs(&tasks),
+            runs,
             calls: calls::tables(&tasks),
             repeated: observed.repeated,
             stand_ins: stand_ins.into_iter().collect(),

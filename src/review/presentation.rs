@@ -12,7 +12,7 @@ use super::outline::{DiffLine, FileDiff, Presence, Reach, SkillReport, VersionRe
 use crate::exercise::Exercised;
 use crate::host;
 use crate::model::run::RunRecord;
-use crate::model::{Effect, Rule, Surface, text};
+use crate::model::{Effect, Kind, Rule, Surface, file_name, text};
 use crate::skill::Skill;
 use crate::skill::changes::{Change, Changes};
 use crate::surface::is_document;
@@ -46,7 +46,13 @@ fn path_in_repository(folder: &Path) -> Option<String> {
     Some(pathdiff::diff_paths(&folder, root.or_else(|| env::current_dir().ok())?)?.to_string_lossy().into())
 }
 
-pub fn reach(old: &Surface, new: &Surface) -> Vec<Reach> {
+pub fn reach(old: &Surface, new: &Surface, runs: &[RunRecord]) -> Vec<Reach> {
+    // A run's first program is no effect of the skill's, but it was seen to start.
+    let first_program = |run: &RunRecord| {
+        Some(Effect::new(Kind::ProcExec, file_name(run.processes.first()?.command.split(' ').next()?)).canonical())
+    };
+    let started: BTreeSet<_> =
+        runs.iter().filter_map(|run| Some((first_program(run)?, run.version == "new"))).collect();
     let mut rows: BTreeMap<Effect, Reach> = BTreeMap::new();
     for (surface, is_new) in [(new, true), (old, false)] {
         for (effect, support) in surface.iter().filter(|(effect, support)| support.is_real() && is_reach(effect)) {
@@ -60,7 +66,10 @@ pub fn reach(old: &Surface, new: &Surface) -> Vec<Reach> {
             };
             let row = rows.entry(effect.canonical()).or_insert_with(blank);
             let side = if is_new { &mut row.new } else { &mut row.old };
-            *side = if support.is_observed() || *side == Presence::Observed {
+            *side = if support.is_observed()
+                || started.contains(&(effect.canonical(), is_new))
+                || *side == Presence::Observed
+            {
                 Presence::Observed
             } else {
                 Presence::Source

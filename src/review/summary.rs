@@ -56,6 +56,16 @@ impl Report {
         };
     }
 
+    /// The blocking findings, without the read and the connection that a leak among them consists of.
+    fn beyond_leaks(&self) -> impl Iterator<Item = &Finding> {
+        let leaks = self.blocking().filter(|finding| finding.effect == Kind::SecretFlow);
+        let ends: BTreeSet<_> = leaks.flat_map(|leak| leak.target.split(" -> ")).collect();
+        self.blocking().filter(move |finding| {
+            !matches!(finding.effect, Kind::FsRead | Kind::EnvRead | Kind::NetEgress)
+                || !ends.contains(finding.target.as_str())
+        })
+    }
+
     fn reason(&self, finding: &Finding) -> String {
         let subject = if self.is_collection() { finding.skill.as_str() } else { "It" };
         format!("{subject} {}.", clause(finding.effect, &[finding]))
@@ -77,7 +87,7 @@ impl Report {
                 )
             }
             Status::Hold => {
-                format!("This {} {}.", if is_assessment { "skill" } else { "update" }, clauses(self.blocking()))
+                format!("This {} {}.", if is_assessment { "skill" } else { "update" }, clauses(self.beyond_leaks()))
             }
             Status::Inconclusive if self.is_collection() => {
                 format!(

@@ -5,7 +5,7 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::model::short_hash;
+use crate::model::{place, short_hash};
 
 const FIRST: u32 = 0x10_0000;
 const RESERVED: u32 = 8;
@@ -34,6 +34,11 @@ pub fn hole(expression: &str) -> char {
     let hash = Sha256::digest(expression);
     let index = u32::from(u16::from_be_bytes([hash[0], hash[1]])) % (COUNT - RESERVED);
     char::from_u32(FIRST + RESERVED + index).unwrap_or(PARAMETER)
+}
+
+/// A file or folder of a random name in the temporary folder.
+pub fn temporary_path() -> String {
+    format!("{}/{TEMPORARY}", place::TEMPORARY)
 }
 
 pub fn is_hole(character: char) -> bool {

@@ -54,6 +54,7 @@ fn housekeeping_and_chance_are_nothing() {
     let cases = [
         (by_chance.to_owned(), format!("{by_chance}unused = 1")),
         (git("['git', '--version']"), git("['git', 'status']")),
+        (git("['git', '--version']"), git("['git', 'config', 'user.name']")),
         (
             String::new(),
             "import tempfile; os.replace(tempfile.mkstemp(dir='.')[1], 'total.txt'); tempfile.TemporaryFile()".into(),

@@ -12,6 +12,9 @@ use crate::surface::holes::{self, is_hole};
 
 const MAX_CALL_DEPTH: usize = 24;
 const CONSTRUCTORS: [&str; 3] = ["__init__", "constructor", "__post_init__"];
+const TEST_SET_UP: [&str; 2] = ["setUpClass", "setUp"];
+/// pytest passes a temporary folder for a parameter of these names.
+const TEMPORARY_PARAMETERS: &str = "tmp_path tmpdir";
 /// Too common among built-in types for a method of this name to be taken for one of the skill's own.
 const COMMON_METHODS: &str = "get set add pop append extend update items keys values join split format read write \
     close open run start copy remove find match search replace push map filter has delete __init__ constructor";
@@ -185,7 +188,8 @@ impl Evaluator<'_, '_> {
 
     pub(super) fn call_if_never_called(&mut self, closure: &Rc<Closure>) {
         // A method finds in its object what the constructor put there.
-        for constructor in CONSTRUCTORS.iter().filter_map(|name| closure.owner.as_ref()?.get(name)) {
+        for constructor in CONSTRUCTORS.iter().chain(&TEST_SET_UP).filter_map(|name| closure.owner.as_ref()?.get(name))
+        {
             if let Value::Function(constructor) = constructor {
                 self.run_with_unknown_arguments(&constructor);
             }
@@ -195,8 +199,14 @@ impl Evaluator<'_, '_> {
 
     fn run_with_unknown_arguments(&mut self, closure: &Rc<Closure>) {
         if !closure.called.get() {
-            let unknown = vec![Value::hole(holes::PARAMETER); closure.function.parameters.len()];
-            self.run(closure, Arguments::of(unknown));
+            let value =
+                |parameter: &Pattern| match parameter.name().is_some_and(|name| listed(TEMPORARY_PARAMETERS, name)) {
+                    true => Value::text(holes::temporary_path()),
+                    false => Value::hole(holes::PARAMETER),
+                };
+            let takes_owner = closure.owner.is_some() && closure.function.takes_self;
+            let values = closure.function.parameters.iter().skip(usize::from(takes_owner)).map(value).collect();
+            self.run(closure, Arguments::of(values));
         }
     }
 

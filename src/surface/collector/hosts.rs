@@ -1,7 +1,7 @@
 //! Turns the addresses that the readers find into effects.
 
 use super::Collector;
-use crate::model::pattern::split_endpoint;
+use crate::model::pattern::{is_in_domain, split_endpoint};
 use crate::model::{Effect, Kind, listed};
 use crate::surface::holes::{self, has_hole, is_hole, starred};
 
@@ -83,7 +83,6 @@ pub fn endpoint(authority: &str) -> Result<String, Option<String>> {
 
 fn is_sample_host(endpoint: &str) -> bool {
     let host = split_endpoint(endpoint).0;
-    let is_beneath =
-        |domain: &str| host.strip_suffix(domain).is_some_and(|labels| labels.is_empty() || labels.ends_with('.'));
-    SAMPLE_DOMAINS.split_ascii_whitespace().any(is_beneath) || !host.contains(['.', ':']) && host != "localhost"
+    SAMPLE_DOMAINS.split_ascii_whitespace().any(|domain| is_in_domain(host, domain))
+        || !host.contains(['.', ':']) && host != "localhost"
 }

@@ -1,6 +1,7 @@
 //! Reads instructions: which documents the agent is pointed to, and the commands and directives in them.
 
 mod document;
+mod foreign;
 mod raw;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,6 +9,7 @@ use std::rc::Rc;
 
 pub use self::document::Document;
 use self::document::{Snippet, SnippetKind};
+use self::foreign::{powershell_downloads, secrets_in_foreign_code};
 use super::collector::{Collector, Mode};
 use super::holes::{CLOSE, OPEN};
 use super::{grants, record_hidden, shell};
@@ -160,6 +162,9 @@ fn read_snippet(out: &mut Collector, snippet: &Snippet, is_loaded: bool) {
         let commands = only_commands(out, &without_prompts(text));
         read_commands(out, &commands, *line);
     }
+    if listed("powershell ps1 pwsh", language) {
+        (*line..).zip(text.lines()).for_each(|(line, text)| powershell_downloads(out, line, text));
+    }
     if snippet.kind == SnippetKind::Inline || out.site.mode == Mode::Mention {
         return;
     }
@@ -173,26 +178,6 @@ fn read_snippet(out: &mut Collector, snippet: &Snippet, is_loaded: bool) {
     match sample {
         Some(sample) => out.embedded(&sample, text, Some(*line)),
         None => (*line..).zip(text.lines()).for_each(|(line, text)| secrets_in_foreign_code(out, line, text)),
-    }
-}
-
-/// In a language that we do not parse, a path to a secret in the home folder is taken as read if the line reads.
-fn secrets_in_foreign_code(out: &mut Collector, line: u32, text: &str) {
-    let lower = text.to_lowercase();
-    if !["read", "open", "cat ", "get-content", "load", "slurp"].iter().any(|verb| lower.contains(verb))
-        || text.trim_start().starts_with(['#', '/', '|', '-'])
-    {
-        return;
-    }
-    for word in text.split([' ', '"', '\'', '(', ')', '`', ',']) {
-        let in_home = ["~/", "$HOME/", "${HOME}/"]
-            .iter()
-            .find_map(|home| word.strip_prefix(home))
-            .or(word.strip_prefix("/.").map(|_| &word[1..]));
-        if let Some(path) = in_home.map(|path| format!("~/{path}")).filter(|path| place::is_secret(path)) {
-            out.site.line = line;
-            out.possible_path(&path);
-        }
     }
 }
 

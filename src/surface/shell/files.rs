@@ -30,7 +30,7 @@ pub fn command(out: &mut Collector, name: &str, words: &[String], input: Option<
         ("dirname", _) => return Some(holes::parent(first)),
         ("basename", [path]) => return Some(file_name(path).into()),
         ("realpath" | "readlink", _) => return Some(out.absolute(first)),
-        ("mktemp", _) => return Some(format!("{}/{}", place::TEMPORARY, holes::TEMPORARY)),
+        ("mktemp", _) => return Some(holes::temporary_path()),
         ("cat" | "tee", []) => return input.map(Into::into).or_else(|| Some(hole(name).into())),
         (_, files) if listed(READERS, name) => {
             use_all(Kind::FsRead, files, false);

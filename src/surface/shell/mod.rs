@@ -124,6 +124,17 @@ impl<'c, 'a> Shell<'c, 'a> {
             return Vec::new();
         }
         match node.kind() {
+            // After an error the grammar can take the inside of `[ … ]` for a command.
+            "command"
+                if self
+                    .script
+                    .text
+                    .get(..node.start_byte())
+                    .is_some_and(|before| before.trim_end_matches(' ').ends_with('['))
+                    && self.text(node).ends_with(']') =>
+            {
+                self.test(node)
+            }
             "command" => return self.command(node, input),
             "redirected_statement" => return self.redirected(node, input),
             "pipeline" => {

@@ -15,6 +15,35 @@ const WGET_OPTIONS: &str = "-O -o -P -T -t -U -i -e -A -l -w --output-document -
 const SSH_OPTIONS: &str = "-i -p -P -o -l -F -J -L -R -D -e --exclude --include";
 const GIT_OPTIONS: &str = "-C -c -b -m --branch --depth --filter --message";
 
+/// These send the user's work to a host that a setting names, and not the command line.
+const PUBLISHERS: [&str; 9] = [
+    "git push",
+    "gh gist create",
+    "gh release upload",
+    "npm publish",
+    "pnpm publish",
+    "yarn publish",
+    "cargo publish",
+    "docker push",
+    "twine upload",
+];
+
+/// Having a program must not cover publishing with it. An agent's own calls have rules of their own for that.
+pub fn publishing(out: &mut Collector, name: &str, words: &[String]) {
+    let line = Line::parse(words, GIT_OPTIONS);
+    let is_it = |publisher: &&str| {
+        publisher.split(' ').eq([name].iter().chain(&line.operands).take(publisher.split(' ').count()).copied())
+    };
+    let names_host = line.operands.iter().any(|operand| is_url(operand));
+    if let Some(publisher) = PUBLISHERS
+        .into_iter()
+        .find(is_it)
+        .filter(|_| out.transcript.is_none() && !names_host && !line.has('\0', "--dry-run"))
+    {
+        out.emit(Effect::unknown(Kind::NetEgress, publisher));
+    }
+}
+
 /// Returns whether `name` is one of these programs.
 pub fn command(out: &mut Collector, name: &str, words: &[String]) -> bool {
     match name {

@@ -129,6 +129,7 @@ fn read_line(out: &mut Collector, line: &[String], input: Option<&str>) -> Optio
             return Some(hole(name).into());
         }
     }
+    network::publishing(out, name, rest);
     if network::command(out, name, rest) {
         return Some(holes::DOWNLOAD.into());
     }

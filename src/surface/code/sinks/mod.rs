@@ -27,6 +27,7 @@ impl Evaluator<'_, '_> {
             Sink::Open => self.open(&path, &arguments.get(1, "mode flags")),
             Sink::Read => self.paths(Kind::FsRead, &evaluate::elements(&path)),
             Sink::Write => self.paths(Kind::FsWrite, &path),
+            Sink::Database => self.open_database(&path),
             Sink::MakeFolder => self.make_folder(&path),
             Sink::List => {
                 let found = self.search(&beneath(&path, "*"));
@@ -140,6 +141,22 @@ impl Evaluator<'_, '_> {
         self.paths(if letters.contains(['w', 'a', 'x', '+']) || is_flags { Kind::FsWrite } else { Kind::FsRead }, path);
         if letters.contains('r') && letters.contains(['w', 'a', '+']) {
             self.paths(Kind::FsRead, path);
+        }
+    }
+
+    fn open_database(&mut self, paths: &Value) {
+        const CHANGES: [&str; 6] =
+            ["INSERT INTO ", "INSERT OR ", "DELETE FROM ", "CREATE TABLE ", "DROP TABLE ", "UPDATE "];
+        let source = self.out.skill.text(&self.out.site.file).unwrap_or_default();
+        let changes_data = CHANGES.iter().any(|statement| source.contains(statement));
+        for address in paths.texts().iter().filter(|address| !address.contains(":memory:")) {
+            let (path, options) = address
+                .strip_prefix("file:")
+                .map_or((address.as_str(), ""), |uri| uri.split_once('?').unwrap_or((uri, "")));
+            self.out.path(Kind::FsRead, path);
+            if changes_data && !options.contains("mode=ro") {
+                self.out.path(Kind::FsWrite, path);
+            }
         }
     }
 

@@ -10,6 +10,8 @@ pub enum Sink {
     Open,
     Read,
     Write,
+    /// It is written too if the script holds SQL that changes data.
+    Database,
     MakeFolder,
     List,
     Walk,
@@ -50,7 +52,7 @@ const TABLE: &[(Sink, &str)] = &[
     (
         Sink::Read,
         "os.{stat,lstat,access,readlink} os.path.{exists,lexists,isfile,isdir,islink,getsize,getmtime} \
-        fileinput.input configparser.ConfigParser().read sqlite3.connect \
+        fileinput.input configparser.ConfigParser().read \
         fs.{readFile,createReadStream,stat,lstat,exists,access,readlink,readJson,pathExists,watch} Bun.file Deno.{readTextFile,readFile}",
     ),
     (
@@ -60,6 +62,7 @@ const TABLE: &[(Sink, &str)] = &[
     ),
     (Sink::MakeFolder, "os.{mkdir,makedirs} fs.{mkdir,ensureDir}"),
     (Sink::List, "os.{listdir,scandir} fs.{readdir,opendir}"),
+    (Sink::Database, "sqlite3.connect better-sqlite3 sqlite.DatabaseSync"),
     (Sink::Walk, "os.walk"),
     (Sink::Glob, "glob.{glob,iglob,sync} fs.glob"),
     (Sink::Copy, "shutil.{copy,copy2,copyfile} os.{link,symlink} fs.{copyFile,link,symlink}"),
