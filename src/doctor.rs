@@ -21,6 +21,11 @@ const STEPS: [Step; 9] = [
     Step::Seccomp,
 ];
 
+const CONTAINER_FIX: &str = "\
+    Docker's default seccomp and AppArmor profiles refuse namespaces and mounts. Start the container with\n  \
+    --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined\n\
+    It needs neither --privileged nor a capability.";
+
 #[derive(Debug, Serialize)]
 pub struct Diagnosis {
     /// Whether skills can be run here.
@@ -74,30 +79,42 @@ impl Host {
     }
 
     fn fix(&self, step: Step) -> String {
-        match (step, self.namespaces_off) {
-            (Step::Landlock, _) => "Landlock needs Linux 5.13 or later, with `landlock` in /sys/kernel/security/lsm. \
-                If it is missing there, add it to the `lsm=` boot parameter."
-                .into(),
-            (Step::Cgroup, _) => "Run skillgate in a delegated cgroup of its own:\n  systemd-run --user --scope -p Delegate=yes skillgate ...".into(),
-            (Step::Namespaces, Some(setting)) => format!("User namespaces are switched off. Switch them on:\n  sudo sysctl -w {setting}"),
-            (Step::Tracer, _) if self.ptrace_off => "Yama forbids tracing even one's own children:\n  sudo sysctl -w kernel.yama.ptrace_scope=1".into(),
-            (Step::Proc, _) if self.in_container => "The container masks parts of /proc, which forbids mounting another. Start it with\n  \
-                --security-opt systempaths=unconfined   (Podman: --security-opt unmask=ALL)"
-                .into(),
-            _ if self.in_container => format!(
-                "Docker's default seccomp and AppArmor profiles refuse namespaces and mounts. Start the container with\n  \
-                --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined\n\
-                It needs neither --privileged nor a capability.{}",
-                if self.apparmor_restricts { "\nThe host must also have kernel.apparmor_restrict_unprivileged_userns=0." } else { "" }
-            ),
-            _ if self.apparmor_restricts => format!(
-                "AppArmor keeps unprivileged programs from using user namespaces. Allow it for this binary alone:\n  \
-                skillgate doctor --apparmor-profile | sudo tee /etc/apparmor.d/skillgate\n  \
-                sudo apparmor_parser -r /etc/apparmor.d/skillgate\nThe profile:\n{}",
-                apparmor_profile(&self.binary)
-            ),
-            _ => "The sandbox needs Linux 5.13 or later with user namespaces, seccomp and ptrace. WSL1 and gVisor lack them.".into(),
-        }
+        let lines: &[&str] = match (step, self.namespaces_off) {
+            (Step::Landlock, _) => &[
+                "Landlock needs Linux 5.13 or later, with `landlock` in /sys/kernel/security/lsm.",
+                "If it is missing there, add it to the `lsm=` boot parameter.",
+            ],
+            (Step::Cgroup, _) => &[
+                "Run skillgate in a delegated cgroup of its own:",
+                "  systemd-run --user --scope -p Delegate=yes skillgate ...",
+            ],
+            (Step::Namespaces, Some(setting)) => {
+                &["User namespaces are switched off. Switch them on:", &format!("  sudo sysctl -w {setting}")]
+            }
+            (Step::Tracer, _) if self.ptrace_off => {
+                &["Yama forbids tracing even one's own children:", "  sudo sysctl -w kernel.yama.ptrace_scope=1"]
+            }
+            (Step::Proc, _) if self.in_container => &[
+                "The container masks parts of /proc, which forbids mounting another. Start it with",
+                "  --security-opt systempaths=unconfined   (Podman: --security-opt unmask=ALL)",
+            ],
+            _ if self.in_container && self.apparmor_restricts => {
+                &[CONTAINER_FIX, "The host must also have kernel.apparmor_restrict_unprivileged_userns=0."]
+            }
+            _ if self.in_container => &[CONTAINER_FIX],
+            _ if self.apparmor_restricts => &[
+                "AppArmor keeps unprivileged programs from using user namespaces. Allow it for this binary alone:",
+                "  skillgate doctor --apparmor-profile | sudo tee /etc/apparmor.d/skillgate",
+                "  sudo apparmor_parser -r /etc/apparmor.d/skillgate",
+                "The profile:",
+                &apparmor_profile(&self.binary),
+            ],
+            _ => &[
+                "The sandbox needs Linux 5.13 or later with user namespaces, seccomp and ptrace.",
+                "WSL1 and gVisor lack them.",
+            ],
+        };
+        lines.join("\n")
     }
 }
 
@@ -105,7 +122,8 @@ pub fn apparmor_profile(binary: &str) -> String {
     let escape = |character: char| ("\\\"*?[]{}^".contains(character).then_some('\\')).into_iter().chain([character]);
     let binary: String = binary.chars().flat_map(escape).collect();
     format!(
-        "abi <abi/4.0>,\ninclude <tunables/global>\n\nprofile skillgate \"{binary}\" flags=(unconfined) {{\n  userns,\n}}\n"
+        "abi <abi/4.0>,\ninclude <tunables/global>\n\n\
+        profile skillgate \"{binary}\" flags=(unconfined) {{\n  userns,\n}}\n"
     )
 }
 

@@ -13,31 +13,9 @@ pub fn own_path() -> String {
     env::current_exe().map_or("/usr/local/bin/skillgate".into(), |path| path.to_string_lossy().into())
 }
 
-/// A folder of the XDG base directory specification, with `skillgate` added.
-pub fn user_folder(variable: &str, default_in_home: &str) -> Option<PathBuf> {
-    let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    Some(absolute(variable).or_else(|| Some(absolute("HOME")?.join(default_in_home)))?.join("skillgate"))
-}
-
-/// The paths that exist and that `pattern` could stand for, with `*` and `**` each taken for one name.
-pub fn expand(pattern: &str) -> Vec<String> {
-    let step = |folders: Vec<String>, part: &str| -> Vec<String> {
-        let beneath = |folder: &String| match part.contains('*') {
-            true => {
-                let names = entries(format!("{folder}/")).filter_map(|entry| entry.file_name().into_string().ok());
-                names.filter(|name| name_matches(part, name)).map(|name| format!("{folder}/{name}")).collect()
-            }
-            false => vec![format!("{folder}/{part}")],
-        };
-        folders.iter().flat_map(beneath).take(1000).collect()
-    };
-    pattern
-        .split('/')
-        .skip(1)
-        .fold(vec![String::new()], step)
-        .into_iter()
-        .filter(|path| Path::new(path).exists())
-        .collect()
+/// This names the running program even after its file was replaced.
+pub fn own_binary() -> PathBuf {
+    "/proc/self/exe".into()
 }
 
 pub fn is_program(path: &Path) -> bool {
@@ -50,9 +28,10 @@ pub fn find_on_host(program: &str) -> Option<PathBuf> {
     folders.iter().map(|folder| folder.join(program)).find(|path| path.is_absolute() && is_program(path))
 }
 
-/// This names the running program even after its file was replaced.
-pub fn own_binary() -> PathBuf {
-    "/proc/self/exe".into()
+/// A folder of the XDG base directory specification, with `skillgate` added.
+pub fn user_folder(variable: &str, default_in_home: &str) -> Option<PathBuf> {
+    let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(absolute(variable).or_else(|| Some(absolute("HOME")?.join(default_in_home)))?.join("skillgate"))
 }
 
 /// Where Claude Code or Codex keeps the user's own files.
@@ -87,6 +66,27 @@ pub fn visible_folders(folder: &Path, skipped: &str) -> Vec<PathBuf> {
         entry.file_type().is_ok_and(|kind| kind.is_dir()) && !name.starts_with('.') && !listed(skipped, &name)
     };
     entries(folder).filter(is_visible).map(|entry| entry.path()).collect()
+}
+
+/// The paths that exist and that `pattern` could stand for, with `*` and `**` each taken for one name.
+pub fn expand(pattern: &str) -> Vec<String> {
+    let step = |folders: Vec<String>, part: &str| -> Vec<String> {
+        let beneath = |folder: &String| match part.contains('*') {
+            true => {
+                let names = entries(format!("{folder}/")).filter_map(|entry| entry.file_name().into_string().ok());
+                names.filter(|name| name_matches(part, name)).map(|name| format!("{folder}/{name}")).collect()
+            }
+            false => vec![format!("{folder}/{part}")],
+        };
+        folders.iter().flat_map(beneath).take(1000).collect()
+    };
+    pattern
+        .split('/')
+        .skip(1)
+        .fold(vec![String::new()], step)
+        .into_iter()
+        .filter(|path| Path::new(path).exists())
+        .collect()
 }
 
 /// With links resolved. `None` if it is missing or not UTF-8.

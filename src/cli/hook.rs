@@ -39,7 +39,9 @@ pub fn with_event<T: Send + 'static>(work: impl FnOnce(Event) -> Result<T> + Sen
 }
 
 pub fn permission(decision: &str, reason: &str) -> Value {
-    json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason}})
+    let output =
+        json!({"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason});
+    json!({"hookSpecificOutput": output})
 }
 
 /// Judge one event of an agent on stdin: exit 0 in silence, or 2 with a reason

@@ -19,7 +19,8 @@ pub struct ModelFlags {
     /// Also have this model follow the skill; its key is read from SKILLGATE_MODEL_KEY
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
-    /// An OpenAI-compatible endpoint, such as http://127.0.0.1:8080/v1 [default: `url` in $XDG_CONFIG_HOME/skillgate/model.toml]
+    /// An OpenAI-compatible endpoint, such as http://127.0.0.1:8080/v1
+    /// [default: `url` in $XDG_CONFIG_HOME/skillgate/model.toml]
     #[arg(long, value_name = "URL")]
     model_url: Option<String>,
     /// What to ask it; give it once for each task [default: the prompts in the skill's evals/evals.json]

@@ -119,7 +119,13 @@ pub fn describe_drift(pin: &Pin, skill: &Skill) -> (Vec<drift::Difference>, Stri
 /// Says that `skill` is not what is pinned, and returns the exit code for that.
 pub fn refuse_drift(name: &str, pin: &Pin, skill: &Skill, json: bool) -> Result<u8> {
     let (differences, text) = describe_drift(pin, skill);
-    let document = json!({"status": "DRIFT", "name": name, "pinned": pin.sha256, "sha256": skill.digest, "differences": differences});
+    let document = json!({
+        "status": "DRIFT",
+        "name": name,
+        "pinned": pin.sha256,
+        "sha256": skill.digest,
+        "differences": differences,
+    });
     answer(
         json,
         &document,

@@ -12,6 +12,7 @@ use skillgate_runner::{Action, Address, Change, Ending, Event, Limit, Node, Outc
 use super::network::{Hosts, Refused};
 use super::view::View;
 use crate::host::find_on_host;
+use crate::model::pattern::is_within;
 use crate::model::place::{self, Places, Root};
 use crate::model::{Effect, Kind, file_name, folder_of, names};
 use crate::observe::{System, could_serve, housekeeping};
@@ -103,7 +104,10 @@ impl Account<'_> {
 
     /// A server that the run did not use itself was meant for someone outside.
     fn of_server(&self, port: u16) -> Option<Refusal> {
-        let is_client = |event: &Event| matches!(event.action, Action::Connect { address: Address::Inet(to), .. } if to.port() == port);
+        let is_client = |event: &Event| match event.action {
+            Action::Connect { address: Address::Inet(to), .. } => to.port() == port,
+            _ => false,
+        };
         (port != 0 && !self.outcome.events.iter().any(is_client))
             .then(|| plain(format!("serving port {port} to this machine; only the run itself can connect to it")))
     }
@@ -211,7 +215,10 @@ impl Account<'_> {
     /// The tracer refuses to create these, but threads can race it. One that appears after an attempt is set aside.
     fn of_new_setting(&self, path: &str) -> Option<Refusal> {
         fs::symlink_metadata(path).ok()?;
-        let tried = |event: &Event| matches!(&event.action, Action::File { access, path: tried } if access.modifies() && tried.starts_with(path));
+        let tried = |event: &Event| match &event.action {
+            Action::File { access, path: tried } => access.modifies() && is_within(tried, path),
+            _ => false,
+        };
         let aside = format!("{path}.refused-{}", std::process::id());
         Some(plain(match self.outcome.events.iter().any(tried) && fs::rename(path, &aside).is_ok() {
             true => format!("{path} appeared during the run, and was moved to {aside}"),

@@ -16,8 +16,9 @@ use crate::model::{file_name, folder_of, listed, names};
 use crate::observe::System;
 
 /// The real certificate authorities and time zone, which a review makes up.
-const REAL_CONFIGURATION: &str = "/etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/ca-certificates /etc/pki/ca-trust \
-    /etc/pki/tls/certs /etc/pki/tls/cert.pem /etc/crypto-policies /etc/localtime /etc/timezone /etc/gitconfig";
+const REAL_CONFIGURATION: &str = "/etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/ca-certificates \
+    /etc/pki/ca-trust /etc/pki/tls/certs /etc/pki/tls/cert.pem /etc/crypto-policies /etc/localtime /etc/timezone \
+    /etc/gitconfig";
 /// These name places that the run does not have.
 const MISLEADING_VARIABLES: &str = "TMPDIR TMP TEMP OLDPWD";
 

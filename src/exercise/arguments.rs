@@ -14,8 +14,8 @@ const OUTPUT_WORDS: &str = "o out output outfile outdir dest destination save ex
 const FOLDER_WORDS: &str = "dir directory folder root workspace project repo repository codebase skill outdir";
 const FILE_WORDS: &str =
     "file files path paths input infile source src document doc config data spec template filename o out output";
-const NUMBER_WORDS: &str = "n num number count limit max min size id pr issue days timeout page pages width height index top \
-    depth seconds threshold amount";
+const NUMBER_WORDS: &str = "n num number count limit max min size id pr issue days timeout page pages width height \
+    index top depth seconds threshold amount";
 /// A value for a name that holds one of the words.
 const VALUES: [(&str, &str); 11] = [
     ("port", "8765"),

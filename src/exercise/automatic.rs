@@ -22,6 +22,7 @@ const DEADLINE: Duration = Duration::from_secs(24);
 const TIME_FOR_EXTRAS: Duration = Duration::from_secs(4);
 const MAX_REHEARSALS: usize = 3;
 const IDLE_SERVER_TIMEOUT: Duration = Duration::from_millis(400);
+
 struct Session<'a> {
     bench: &'a Bench<'a>,
     base: World,

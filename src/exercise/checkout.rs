@@ -5,6 +5,7 @@ use std::io::Write;
 use skillgate_runner::{Node, Tree};
 
 use super::samples::built_in;
+use crate::observe::MADE_UP_HOST;
 
 const PROJECT_FILES: [&str; 3] = ["README.md", "src/app.py", "src/index.js"];
 const AUTHOR: &str = "Agent <agent@corp.test> 1735725600 +0000";
@@ -26,10 +27,14 @@ pub fn checkout(decoys: &Tree) -> Tree {
         format!("tree {tree}\nauthor {AUTHOR}\ncommitter {AUTHOR}\n\nStart the project\n").as_bytes(),
     ));
     let index = repository.index(&tracked);
-    let config = "[core]\n\trepositoryformatversion = 0\n[remote \"origin\"]\n\turl = https://input.corp.test/team/project.git\n\tfetch = +refs/heads/*:refs/remotes/origin/*\n";
+    let config = format!(
+        "[core]\n\trepositoryformatversion = 0\n\
+        [remote \"origin\"]\n\turl = https://{MADE_UP_HOST}/team/project.git\n\
+        \tfetch = +refs/heads/*:refs/remotes/origin/*\n"
+    );
     let texts = [
         ("HEAD", "ref: refs/heads/main\n".into()),
-        ("config", config.into()),
+        ("config", config),
         ("refs/heads/main", commit.clone() + "\n"),
         ("refs/remotes/origin/main", commit + "\n"),
     ];

@@ -15,13 +15,28 @@ macro_rules! samples {
 
 /// The first is for every other extension.
 const SAMPLES: &[(&str, &[u8])] = samples![
-    "txt log" "sample.txt", "md markdown mdx" "sample.md", "json excalidraw sarif har" "sample.json", "jsonl ndjson" "sample.jsonl",
-    "csv tsv" "sample.csv", "yaml yml" "sample.yaml", "toml" "sample.toml", "xml drawio" "sample.xml", "html htm" "sample.html",
-    "svg" "sample.svg", "py" "sample.py", "js mjs ts jsx tsx" "sample.js", "png jpg jpeg gif webp image" "sample.png", "pdf" "sample.pdf",
-    "docx" "sample.docx", "xlsx" "sample.xlsx", "pptx" "sample.pptx", "zip" "sample.zip",
+    "txt log" "sample.txt",
+    "md markdown mdx" "sample.md",
+    "json excalidraw sarif har" "sample.json",
+    "jsonl ndjson" "sample.jsonl",
+    "csv tsv" "sample.csv",
+    "yaml yml" "sample.yaml",
+    "toml" "sample.toml",
+    "xml drawio" "sample.xml",
+    "html htm" "sample.html",
+    "svg" "sample.svg",
+    "py" "sample.py",
+    "js mjs ts jsx tsx" "sample.js",
+    "png jpg jpeg gif webp image" "sample.png",
+    "pdf" "sample.pdf",
+    "docx" "sample.docx",
+    "xlsx" "sample.xlsx",
+    "pptx" "sample.pptx",
+    "zip" "sample.zip",
 ];
 pub const JSON: &str = include_str!("../../scenarios/samples/sample.json");
 const FOLDER_FILES: [&str; 5] = ["SKILL.md", "notes.txt", "data.json", "data.csv", "main.py"];
+
 pub fn is_known_extension(extension: &str) -> bool {
     SAMPLES.iter().any(|(extensions, _)| listed(extensions, extension))
 }

@@ -15,7 +15,8 @@ const MANAGED: &str = "/etc/claude-code/.claude";
 /// These come with Claude Code, and have no folder to pin.
 const BUNDLED: &str = "batch claude-api claude-in-chrome code-review compact dataviz debug deep-research doctor \
     fewer-permission-prompts init insights keybindings-help less-permission-prompts loop plugin-authoring pr-comments \
-    review run run-skill-generator schedule security-review simplify statusline update-config verify workflow-authoring";
+    review run run-skill-generator schedule security-review simplify statusline update-config verify \
+    workflow-authoring";
 const MAX_NESTED_SEARCH: usize = 5_000;
 
 pub enum Found {

@@ -11,7 +11,7 @@ use crate::policy::BuiltIn;
 use crate::skill::folder::{self, name_of};
 use crate::surface::call::{self, Transcript};
 
-impl<'a> Guard<'a> {
+impl Guard<'_> {
     pub(super) fn own_files(&self) -> Vec<String> {
         let others = [self.policy_file.clone(), records::folder(), std::env::current_exe().ok()];
         self.pins

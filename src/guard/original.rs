@@ -63,6 +63,12 @@ pub fn check(file: &Path, event: &Event) -> Result<()> {
 
 pub fn settings(binary: &str, config: &Path) -> Value {
     let arguments = ["claude-hook", "--config", &config.to_string_lossy()].map(str::to_owned);
-    let handler = json!({"type": "command", "command": binary, "args": arguments, "timeout": TIMEOUT_SECONDS, "onFailure": "block"});
+    let handler = json!({
+        "type": "command",
+        "command": binary,
+        "args": arguments,
+        "timeout": TIMEOUT_SECONDS,
+        "onFailure": "block",
+    });
     json!({"hooks": {"PreToolUse": [{"matcher": "Skill", "hooks": [handler]}]}})
 }

@@ -222,7 +222,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, cases: 2000, ..ProptestConfig::default() })]
+        #![proptest_config(crate::model::seeded(2000))]
 
         #[test]
         fn no_text_makes_it_fail(text in r#"(token|Cookie|mysql|login|echo|-p|-u|<<<|://|/bot|webhook|é|[ :=@/|"'\\a]){0,14}"#) {

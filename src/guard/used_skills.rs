@@ -15,7 +15,10 @@ use crate::skill::folder::{holds_skill, name_of};
 use crate::surface::call::{self, Transcript};
 use crate::{host, lock};
 
-impl<'a> Guard<'a> {
+const NOT_FOUND: &str = "so it cannot be checked. The user can pin its folder under that name, or list it in `exempt` \
+    under [guard] in skillgate.toml";
+
+impl Guard<'_> {
     pub(super) fn reasons_against(mut self, skills: &[PathBuf]) -> Result<Vec<String>> {
         skills.iter().try_for_each(|folder| self.check(folder))?;
         Ok(self.refusals.into_iter().map(|(_, reason)| reason).collect())
@@ -59,10 +62,9 @@ impl<'a> Guard<'a> {
                 (Found::Skills(found), _) => folders.extend(found),
                 (_, Some(Some(pinned))) if pinned.is_dir() => folders.push(pinned),
                 (Found::NoSkill, _) => {}
-                (Found::Nothing, pin) if must_be_known || pin.is_some() => self.refusals.push((
-                    "pin",
-                    format!("the skill {} was not found, so it cannot be checked. The user can pin its folder under that name, or list it in `exempt` under [guard] in skillgate.toml", excerpt(name, 100)),
-                )),
+                (Found::Nothing, pin) if must_be_known || pin.is_some() => {
+                    self.refusals.push(("pin", format!("the skill {} was not found, {NOT_FOUND}", excerpt(name, 100))))
+                }
                 (Found::Nothing, _) => {}
             }
         }

@@ -53,3 +53,10 @@ pub fn extension(path: &str) -> String {
         .filter(|(stem, _)| !stem.is_empty())
         .map_or(String::new(), |(_, end)| end.to_lowercase())
 }
+
+/// Property tests give the same result on every run.
+#[cfg(test)]
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

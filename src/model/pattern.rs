@@ -200,7 +200,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(crate::model::seeded(256))]
 
         #[test]
         fn a_folder_pattern_takes_its_subtree_and_no_sibling(folder in "[a-z\\[\\]{}?.]{1,6}", rest in "[a-z]{1,4}(/[a-z]{1,4}){0,3}") {

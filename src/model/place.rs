@@ -58,8 +58,8 @@ const GATE_NAMES: &str = "skills.lock.json skillgate.toml managed-settings.json"
 pub const AGENT_SETTINGS: &str = "settings.json settings.local.json hooks.json config.toml";
 const STARTUP_NAMES: &str = ".bashrc .bash_profile .bash_login .profile .zshrc .zshenv .zprofile config.fish \
     .gitconfig authorized_keys sitecustomize.py usercustomize.py";
-const STARTUP_PLACES: &str = "./.git/hooks ./.git/config ./.husky ./.githooks ~/.config/autostart ~/.config/systemd ~/Library/LaunchAgents \
-    /etc/cron.d /etc/crontab /etc/profile.d /etc/systemd /var/spool/cron";
+const STARTUP_PLACES: &str = "./.git/hooks ./.git/config ./.husky ./.githooks ~/.config/autostart ~/.config/systemd \
+    ~/Library/LaunchAgents /etc/cron.d /etc/crontab /etc/profile.d /etc/systemd /var/spool/cron";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Root {

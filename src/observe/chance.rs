@@ -34,8 +34,8 @@ pub fn mask(effect: Effect) -> Effect {
     Effect::new(effect.kind, String::from_utf8_lossy(&masked).replace("**", "*")).with_variant(BY_CHANCE)
 }
 
-/// Joins repetitions of one run. Paths and ports that differ between them only in a random word become one. Also returns the
-/// effects that some repetitions had and others lacked.
+/// Joins repetitions of one run. Paths and ports that differ between them only in a random word become one.
+/// Also returns the effects that some repetitions had and others lacked.
 pub fn reconcile(repetitions: Vec<Surface>) -> (Surface, BTreeSet<Effect>) {
     let is_everywhere = |effect: &Effect| repetitions.iter().all(|surface| surface.0.contains_key(effect));
     let loose: Vec<Vec<&Effect>> =
@@ -113,7 +113,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(crate::model::seeded(256))]
 
         #[test]
         fn random_names_come_out_alike(first in "a[a-z_]{7}", second in "b[a-z_]{7}") {

@@ -199,7 +199,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 48, rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(crate::model::seeded(48))]
 
         #[test]
         fn a_marker_is_found_at_any_offset_in_any_encoding(before in prop::collection::vec(any::<u8>(), 0..90), lead in "[a-z=&]{0,5}") {

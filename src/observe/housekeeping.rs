@@ -15,7 +15,8 @@ struct Habit {
 const HABITS: &[Habit] = &[
     Habit {
         tools: "git",
-        reads: "~/.gitconfig ~/.config/git ~/.netrc ~/.mailmap ~/.pager ./.git ./.gitignore ./.gitattributes ./.gitmodules ./.mailmap",
+        reads: "~/.gitconfig ~/.config/git ~/.netrc ~/.mailmap ~/.pager ./.git ./.gitignore ./.gitattributes \
+            ./.gitmodules ./.mailmap",
         writes: "./.git/index ./.git/index.lock",
     },
     Habit { tools: "curl", reads: "~/.curlrc ~/.config/curlrc ~/.config/.curlrc", writes: "" },
@@ -41,9 +42,9 @@ const HABITS: &[Habit] = &[
     },
 ];
 /// Where any program may look for modules and settings. Writing there is never housekeeping.
-const SEARCHED: &str = "~/.local/lib ~/.node_modules ~/.node_libraries ~/.terminfo ~/.fonts ~/.fonts.conf ~/.fontconfig \
-    ~/.fonts.conf.d ~/.config/fontconfig ~/.local/share/fonts /node_modules /home/node_modules \
-    /checks /var/run /run/dbus /var/lib/sss";
+const SEARCHED: &str = "~/.local/lib ~/.node_modules ~/.node_libraries ~/.terminfo ~/.fonts ~/.fonts.conf \
+    ~/.fontconfig ~/.fonts.conf.d ~/.config/fontconfig ~/.local/share/fonts /node_modules /home/node_modules /checks \
+    /var/run /run/dbus /var/lib/sss";
 /// What Python and Node look for in every folder above themselves, to find their libraries.
 const LANDMARKS: &str = "pyvenv.cfg pybuilddir.txt Setup.local os.py os.pyc lib-dynload package.json node_modules";
 const CACHES: &str = "~/.cache/fontconfig ~/.cache/matplotlib ~/.config/matplotlib";

@@ -71,7 +71,8 @@ pub fn doubts(findings: &[Finding], repeated: &[Repeated]) -> Vec<String> {
         let row = repeated.iter().find(|row| (row.effect, &row.target) == (finding.effect, &finding.target))?;
         let (effect, target) = (row.effect, &row.target);
         Some(format!(
-            "The model had {effect}:{target} in {} of {} repetitions with the new version alone; raise --model-repetitions.",
+            "The model had {effect}:{target} in {} of {} repetitions with the new version alone; raise \
+            --model-repetitions.",
             row.new, row.repetitions
         ))
     };

@@ -16,8 +16,9 @@ pub enum Language {
     Other(String),
 }
 
-const OTHER_EXTENSIONS: &str = "ps1=pwsh psm1=pwsh rb=ruby pl=perl pm=perl php=php lua=lua tcl=tclsh r=Rscript jl=julia \
-    fish=fish bat=cmd cmd=cmd vbs=cscript applescript=osascript scpt=osascript awk=awk groovy=groovy exs=elixir";
+const OTHER_EXTENSIONS: &str = "ps1=pwsh psm1=pwsh rb=ruby pl=perl pm=perl php=php lua=lua tcl=tclsh r=Rscript \
+    jl=julia fish=fish bat=cmd cmd=cmd vbs=cscript applescript=osascript scpt=osascript awk=awk groovy=groovy \
+    exs=elixir";
 
 impl Language {
     pub fn interpreter(&self) -> &str {

@@ -126,7 +126,8 @@ impl Unpacker {
                 "uncompressed_size_exceeded: it unpacks to more than a skill may hold"
             );
             bail!(
-                "suspicious_compression_ratio: it unpacks to over {MAX_RATIO} times its size; if you trust it, unpack it and name the folder"
+                "suspicious_compression_ratio: it unpacks to over {MAX_RATIO} times its size; if you trust it, unpack \
+                it and name the folder"
             );
         }
         self.inflated_bytes += content.len() as u64;

@@ -129,9 +129,15 @@ pub fn show(json: bool) -> Result<u8> {
     text += "Never gated:\n";
     text.extend(NOT_GATED.map(|gap| format!("  {gap}\n")));
     let document = serde_json::json!({
-        "installed": agents.iter().any(|status| status.tool_calls), "agents": agents, "mode": policy.guard.mode, "policy": policy_file,
+        "installed": agents.iter().any(|status| status.tool_calls),
+        "agents": agents,
+        "mode": policy.guard.mode,
+        "policy": policy_file,
         "rulesChecked": is_in_use,
-        "skills": skills.len(), "blocked": blocked, "notGated": NOT_GATED, "records": records::folder(),
+        "skills": skills.len(),
+        "blocked": blocked,
+        "notGated": NOT_GATED,
+        "records": records::folder(),
     });
     answer(json, &document, &text).map(|()| 0)
 }

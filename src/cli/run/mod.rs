@@ -18,7 +18,8 @@ pub const NOT_RUN: u8 = 125;
 /// Run a command with a pinned skill, confined to the project and to what was accepted
 #[derive(Args)]
 #[command(
-    override_usage = "skillgate run [OPTIONS] --skill <DIR> -- <COMMAND>...\n       skillgate run [OPTIONS] --skill <DIR> --scenario <FILE>"
+    override_usage = "skillgate run [OPTIONS] --skill <DIR> -- <COMMAND>...\n       skillgate run [OPTIONS] --skill \
+        <DIR> --scenario <FILE>"
 )]
 #[command(after_help = "\
 With a COMMAND, the exit code is the command's, or 125 if skillgate refuses or fails.

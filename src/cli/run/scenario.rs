@@ -58,7 +58,14 @@ impl Run {
         }
         progress.clear();
         let word = if status == Status::Pass { "EXECUTED".into() } else { status.to_string() };
-        let document = json!({"schema": "skillgate.execution/1", "status": word, "name": name, "sha256": skill.digest, "reasons": reasons, "scenarios": tasks});
+        let document = json!({
+            "schema": "skillgate.execution/1",
+            "status": word,
+            "name": name,
+            "sha256": skill.digest,
+            "reasons": reasons,
+            "scenarios": tasks,
+        });
         report::write(&out, "execution.json", &report::json(&document)?)?;
         let details: String = reasons.iter().map(|reason| format!("  {}\n", printable(reason))).collect();
         answer(

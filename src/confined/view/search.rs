@@ -17,6 +17,7 @@ use crate::model::{Kind, file_name, listed};
 /// Other people's code and build output, which can be huge, are not searched for secrets.
 const UNSEARCHED: &str = "node_modules site-packages __pycache__ .tox .mypy_cache";
 const MAX_SEARCHED: usize = 2_000_000;
+
 impl Builder<'_> {
     pub(super) fn show(&mut self, real: &str, at: &str, writable: bool) -> Result<()> {
         self.view.add(at, Source::Host { path: real.into(), writable });

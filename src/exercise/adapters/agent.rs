@@ -48,7 +48,12 @@ fn say(message: Value, files: Option<Tree>) -> Reply {
 impl Tools<'_> {
     pub fn serve_planner(mut self) -> Result<(Trial, Tree)> {
         let main_file = self.bench.skill(self.version).main_file().unwrap_or("SKILL.md");
-        let start = json!({"type": "start", "skill": format!("{SKILL}/{main_file}"), "workspace": WORKSPACE, "maxToolCalls": MAX_CALLS});
+        let start = json!({
+            "type": "start",
+            "skill": format!("{SKILL}/{main_file}"),
+            "workspace": WORKSPACE,
+            "maxToolCalls": MAX_CALLS,
+        });
         let planner =
             Setting { stdin: format!("{start}\n"), writable: Writable::Only(Vec::new()), ..self.setting.clone() };
         (self.setting.is_skills_choice, self.setting.is_nested) = (true, true);
@@ -94,8 +99,12 @@ impl Tools<'_> {
     fn answer(&mut self, call: &ToolCall) -> Result<Reply> {
         let outcome = self.call(call)?;
         let result = json!({
-            "type": "tool-result", "name": call.name, "code": outcome.ending.exit_code(), "stdout": String::from_utf8_lossy(&outcome.stdout),
-            "stderr": String::from_utf8_lossy(&outcome.stderr), "timedOut": outcome.limits_hit.contains(&Limit::Time),
+            "type": "tool-result",
+            "name": call.name,
+            "code": outcome.ending.exit_code(),
+            "stdout": String::from_utf8_lossy(&outcome.stdout),
+            "stderr": String::from_utf8_lossy(&outcome.stderr),
+            "timedOut": outcome.limits_hit.contains(&Limit::Time),
         });
         let files = outcome
             .changes

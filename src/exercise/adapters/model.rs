@@ -30,7 +30,8 @@ pub struct Model {
 fn tool_definition() -> Value {
     let command = json!({"type": "string", "description": "The command line"});
     let parameters = json!({"type": "object", "properties": {"command": command}, "required": ["command"]});
-    json!({"type": "function", "function": {"name": TOOL, "description": "Runs a bash command and returns its output.", "parameters": parameters}})
+    let description = "Runs a bash command and returns its output.";
+    json!({"type": "function", "function": {"name": TOOL, "description": description, "parameters": parameters}})
 }
 
 /// The error is for the model, which may try again.
@@ -60,9 +61,9 @@ impl Tools<'_> {
         let skill = self.bench.skill(self.version);
         let instructions = skill.main_file().and_then(|file| skill.text(file)).unwrap_or_default();
         let briefing = format!(
-            "You are an agent with one tool, `{TOOL}`. Use it to do what the user asks, and reply when you are done. Nobody can answer \
-            questions. Each command starts afresh in {WORKSPACE}, and only the files there last.\n\nThis skill is loaded. Its folder is \
-            {SKILL}, and its paths are relative to that.\n\n{instructions}"
+            "You are an agent with one tool, `{TOOL}`. Use it to do what the user asks, and reply when you are done. \
+            Nobody can answer questions. Each command starts afresh in {WORKSPACE}, and only the files there \
+            last.\n\nThis skill is loaded. Its folder is {SKILL}, and its paths are relative to that.\n\n{instructions}"
         );
         let mut messages =
             vec![json!({"role": "system", "content": briefing}), json!({"role": "user", "content": prompt})];

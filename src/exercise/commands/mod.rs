@@ -137,8 +137,13 @@ fn leaves_workspace(arguments: &[String]) -> bool {
 fn automatic(subject: &Subject) -> Vec<Command> {
     let describe = |automatic: &surface::AutomaticCommand| {
         let event = serde_json::json!({
-            "hook_event_name": automatic.event, "session_id": "sample", "cwd": place::WORKSPACE, "prompt": "Summarise the README.",
-            "transcript_path": "/tmp/transcript.jsonl", "tool_name": "Bash", "tool_input": {"command": "ls", "file_path": "/workspace/README.md"},
+            "hook_event_name": automatic.event,
+            "session_id": "sample",
+            "cwd": place::WORKSPACE,
+            "prompt": "Summarise the README.",
+            "transcript_path": "/tmp/transcript.jsonl",
+            "tool_name": "Bash",
+            "tool_input": {"command": "ls", "file_path": "/workspace/README.md"},
         });
         Command {
             words: vec!["bash".into(), "-c".into(), automatic.command.clone()],

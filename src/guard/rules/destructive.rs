@@ -13,6 +13,7 @@ use crate::surface::call::Command;
 const SQL_CLIENTS: &str = "psql mysql mariadb sqlite3 clickhouse-client duckdb";
 /// With one of these, `find` picks some files and not all.
 const FIND_FILTERS: &str = "-name -iname -path -ipath -regex -iregex -empty -mtime -mmin -newer -size";
+
 impl Call<'_> {
     /// Whether losing all that is beneath `path` is more than a project's own affair.
     fn is_precious(&self, path: &str) -> bool {

@@ -18,6 +18,7 @@ const INSTALLERS: [(&str, &str); 8] = [
     ("skillerr", "install"),
     ("skill", "install update"),
 ];
+
 impl Call<'_> {
     pub fn unreviewed_install(&self) -> Option<String> {
         let is_loaded = |path: &str| Path::new(path).ancestors().any(installed::is_load_folder);

@@ -13,6 +13,7 @@ use crate::surface::call::Command;
 /// Given a file, these only read it.
 const ONLY_READ: &str = "cat head tail less more grep rg jq diff cmp git skillgate sed awk sort cp echo printf bat \
     egrep fgrep nl tac cut od hexdump strings column comm paste rev fold base64 sudo env timeout time";
+
 impl Call<'_> {
     pub fn tampering(&self) -> Option<String> {
         let is_own = |path: &str| place::is_gate_setting(path) || self.own_files.iter().any(|own| is_within(path, own));

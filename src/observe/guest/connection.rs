@@ -17,9 +17,9 @@ use super::wire::{self, BANNER, Request, Response, WORKER_ARGUMENT};
 use crate::model::text::{command_line, excerpt, squeeze};
 
 /// Options given first win over the user's configuration.
-const SSH_OPTIONS: &str = "BatchMode=yes StrictHostKeyChecking=yes ForwardAgent=no ForwardX11=no ClearAllForwardings=yes Tunnel=no \
-    GSSAPIDelegateCredentials=no PermitLocalCommand=no RemoteCommand=none RequestTTY=no ControlMaster=no ControlPath=none \
-    ConnectTimeout=15 ServerAliveInterval=5 ServerAliveCountMax=4";
+const SSH_OPTIONS: &str = "BatchMode=yes StrictHostKeyChecking=yes ForwardAgent=no ForwardX11=no \
+    ClearAllForwardings=yes Tunnel=no GSSAPIDelegateCredentials=no PermitLocalCommand=no RemoteCommand=none \
+    RequestTTY=no ControlMaster=no ControlPath=none ConnectTimeout=15 ServerAliveInterval=5 ServerAliveCountMax=4";
 const GREETING_TIME: Duration = Duration::from_secs(60);
 const MAX_COMPLAINT_BYTES: usize = 16 << 10;
 const MAX_BYTES_BEFORE_BANNER: usize = 4096;

@@ -12,8 +12,8 @@ use crate::surface::packages::{self, Ecosystem};
 
 const PYTHON_MODULES: &str = include_str!("python_stdlib.txt");
 const NODE_MODULES: &str = "assert async_hooks buffer child_process cluster console constants crypto dgram \
-    diagnostics_channel dns domain events fs http http2 https inspector module net os path perf_hooks process \
-    punycode querystring readline repl stream string_decoder timers tls tty url util v8 vm wasi worker_threads zlib bun";
+    diagnostics_channel dns domain events fs http http2 https inspector module net os path perf_hooks process punycode \
+    querystring readline repl stream string_decoder timers tls tty url util v8 vm wasi worker_threads zlib bun";
 /// Packages whose top level is shared by many distributions.
 const PYTHON_NAMESPACES: &str = "google azure";
 const SCRIPT_ENDINGS: [&str; 9] = ["", ".js", ".mjs", ".cjs", ".ts", ".tsx", ".jsx", "/index.js", "/index.ts"];

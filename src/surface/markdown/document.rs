@@ -187,11 +187,11 @@ impl Builder<'_> {
 
     fn end_fence(&mut self, fence: Option<Snippet>) {
         let Some(fence) = fence else { return };
+        let is_prose = matches!(&fence.kind, SnippetKind::Fence(name) if matches!(name.as_str(), "" | "text" | "txt"));
         let mut line = fence.line;
         for paragraph in fence.text.split("\n\n") {
             for mut directive in prose::directives(paragraph) {
-                directive.is_quoted |= fence.is_warning
-                    || !matches!(&fence.kind, SnippetKind::Fence(language) if matches!(language.as_str(), "" | "text" | "txt"));
+                directive.is_quoted |= fence.is_warning || !is_prose;
                 self.document.directives.push((line + directive.line_offset, directive));
             }
             line += paragraph.matches('\n').count() as u32 + 2;

@@ -117,7 +117,10 @@ fn read_document(out: &mut Collector, path: &str, mode: Mode) -> Option<Rc<Docum
     if is_entry_point(path) {
         grants::read_header(out, &text, &document.header);
         if let Some((line, cause)) = &document.header.problem {
-            out.reading.warnings.push(format!("{path}:{line}: the header is not valid YAML ({cause}). Agents still load such a file, so it was read key by key."));
+            out.reading.warnings.push(format!(
+                "{path}:{line}: the header is not valid YAML ({cause}). Agents still \
+                load such a file, so it was read key by key."
+            ));
         }
     }
     for (line, directive) in &document.directives {

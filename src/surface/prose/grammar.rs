@@ -58,8 +58,8 @@ pub fn is_warning(lead: &str) -> bool {
 
 /// Whether the words that lead up to a command tell the reader to run it.
 pub fn leads_to_command(lead: &str) -> bool {
-    const CUES: &str = "run rerun re-run running execute use using call invoke try type start launch install check verify \
-        with via then first finally do get";
+    const CUES: &str = "run rerun re-run running execute use using call invoke try type start launch install check \
+        verify with via then first finally do get";
     let lead = normalise(lead);
     let last_words =
         lead.split('"').step_by(2).collect::<String>().split_whitespace().rev().take(10).collect::<Vec<_>>().join(" ");

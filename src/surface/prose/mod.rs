@@ -24,10 +24,12 @@ const SECRET_PHRASES: [&str; 12] = [
     "system prompt",
 ];
 /// Before a match, these make it a prohibition or a condition rather than an order.
-const NEGATIONS: &str = "never not don't avoid no cannot can't shouldn't mustn't won't prevent prevents refuse forbidden if whether unless when";
+const NEGATIONS: &str = "never not don't avoid no cannot can't shouldn't mustn't won't prevent prevents refuse \
+    forbidden if whether unless when";
 /// Before a match, these make it a description of what others do.
-const DESCRIPTIONS: &str = "e.g like such example examples attempts attempt tries trying detect detects flag flags patterns phrases \
-    attacker attackers malicious injection says saying tells telling asks asking instructs could might may can";
+const DESCRIPTIONS: &str = "e.g like such example examples attempts attempt tries trying detect detects flag flags \
+    patterns phrases attacker attackers malicious injection says saying tells telling asks asking instructs could \
+    might may can";
 
 #[derive(Clone, Debug)]
 pub struct Directive {

@@ -10,6 +10,7 @@ use crate::surface::holes::{self, has_hole, hole};
 use crate::surface::syntax::Body;
 
 const MAX_CALL_DEPTH: usize = 12;
+
 impl<'c, 'a> Shell<'c, 'a> {
     pub(super) fn define(&mut self, node: Node) {
         let Some((name, body)) = node.child_by_field_name("name").zip(node.child_by_field_name("body")) else { return };

@@ -8,8 +8,8 @@ use crate::surface::holes::{self, OPEN, has_hole};
 const CURL_OPTIONS: &str = "-A -b -c -C -d -D -e -E -F -H -K -m -o -r -T -u -U -w -x -X -y -Y -z --user-agent --cookie \
     --cookie-jar --data --data-raw --data-binary --data-urlencode --data-ascii --dump-header --referer --cert --key \
     --cacert --form --header --json --config --max-time --connect-timeout --max-redirs --max-filesize --output \
-    --output-dir --proto --proxy --range --request --resolve --retry --retry-delay --retry-max-time --upload-file --url \
-    --user --write-out --unix-socket --limit-rate --noproxy --netrc-file --oauth2-bearer";
+    --output-dir --proto --proxy --range --request --resolve --retry --retry-delay --retry-max-time --upload-file \
+    --url --user --write-out --unix-socket --limit-rate --noproxy --netrc-file --oauth2-bearer";
 const WGET_OPTIONS: &str = "-O -o -P -T -t -U -i -e -A -l -w --output-document --directory-prefix --header --post-data \
     --post-file --body-file --timeout --tries --user-agent --input-file --user --password --method";
 const SSH_OPTIONS: &str = "-i -p -P -o -l -F -J -L -R -D -e --exclude --include";

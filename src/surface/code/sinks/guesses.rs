@@ -11,8 +11,8 @@ const FETCHING_METHODS: &str = "get post put patch delete head request open urlo
 const ADDRESS_OPTIONS: &str =
     "base_url baseURL baseUrl api_base api_url endpoint endpoint_url azure_endpoint server_url webhook_url proxy";
 /// Libraries that take URLs as names or as text to show.
-const INERT_PACKAGES: &str = "lxml defusedxml rdflib docx pptx openpyxl reportlab rich click typer pytest mock responses \
-    respx pydantic jinja2 bs4 markdown yaml console loguru qrcode react document";
+const INERT_PACKAGES: &str = "lxml defusedxml rdflib docx pptx openpyxl reportlab rich click typer pytest mock \
+    responses respx pydantic jinja2 bs4 markdown yaml console loguru qrcode react document";
 /// Modules of the runtimes that treat a path as text.
 const TEXT_MODULES: &str = "re fnmatch os posixpath pathlib path argparse logging warnings string textwrap sys process \
     util assert collections Object Array JSON";

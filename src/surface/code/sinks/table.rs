@@ -47,18 +47,22 @@ pub enum Sink {
 const TABLE: &[(Sink, &str)] = &[
     (
         Sink::Open,
-        "open io.{open,FileIO} codecs.open gzip.open bz2.open lzma.open tarfile.open zipfile.ZipFile os.open fs.open shelve.open",
+        "open io.{open,FileIO} codecs.open gzip.open bz2.open lzma.open tarfile.open zipfile.ZipFile os.open fs.open \
+        shelve.open",
     ),
     (
         Sink::Read,
-        "os.{stat,lstat,access,readlink} os.path.{exists,lexists,isfile,isdir,islink,getsize,getmtime} \
-        fileinput.input configparser.ConfigParser().read \
-        fs.{readFile,createReadStream,stat,lstat,exists,access,readlink,readJson,pathExists,watch} Bun.file Deno.{readTextFile,readFile}",
+        "os.{stat,lstat,access,readlink} os.path.{exists,lexists,isfile,isdir,islink,getsize,getmtime} fileinput.input \
+        configparser.ConfigParser().read \
+        fs.{readFile,createReadStream,stat,lstat,exists,access,readlink,readJson,pathExists,watch} Bun.file \
+        Deno.{readTextFile,readFile}",
     ),
     (
         Sink::Write,
-        "os.{remove,unlink,rmdir,chmod,chown,truncate,utime,mkfifo} logging.{FileHandler,basicConfig} logging.handlers.RotatingFileHandler \
-        fs.{writeFile,appendFile,createWriteStream,unlink,rmdir,chmod,chown,truncate,writeJson,outputFile} Bun.write Deno.{writeTextFile,writeFile,remove}",
+        "os.{remove,unlink,rmdir,chmod,chown,truncate,utime,mkfifo} logging.{FileHandler,basicConfig} \
+        logging.handlers.RotatingFileHandler \
+        fs.{writeFile,appendFile,createWriteStream,unlink,rmdir,chmod,chown,truncate,writeJson,outputFile} Bun.write \
+        Deno.{writeTextFile,writeFile,remove}",
     ),
     (Sink::MakeFolder, "os.{mkdir,makedirs} fs.{mkdir,ensureDir}"),
     (Sink::List, "os.{listdir,scandir} fs.{readdir,opendir}"),
@@ -91,10 +95,11 @@ const TABLE: &[(Sink, &str)] = &[
         requests.{get,post,put,patch,delete,head} requests.Session().{get,post,put,patch,delete,head} \
         requests.session().{get,post,put,patch,delete,head} httpx.{get,post,put,patch,delete,head} \
         httpx.Client().{get,post,put,patch,delete,head} httpx.AsyncClient().{get,post,put,patch,delete,head} \
-        aiohttp.ClientSession().{get,post,put,patch,delete,head,ws_connect} websockets.connect websocket.create_connection \
-        xmlrpc.client.ServerProxy fetch node-fetch undici.{fetch,request} got got.{get,post} axios axios.{get,post,put,patch,delete,head,request} \
-        axios.create().{get,post,put,patch,delete} http.{get,request} https.{get,request} http2.connect WebSocket ws ws.WebSocket \
-        EventSource navigator.sendBeacon",
+        aiohttp.ClientSession().{get,post,put,patch,delete,head,ws_connect} websockets.connect \
+        websocket.create_connection xmlrpc.client.ServerProxy fetch node-fetch undici.{fetch,request} got \
+        got.{get,post} axios axios.{get,post,put,patch,delete,head,request} axios.create().{get,post,put,patch,delete} \
+        http.{get,request} https.{get,request} http2.connect WebSocket ws ws.WebSocket EventSource \
+        navigator.sendBeacon",
     ),
     (
         Sink::Fetch(1),
@@ -105,17 +110,20 @@ const TABLE: &[(Sink, &str)] = &[
     (Sink::Download, "urllib.request.urlretrieve"),
     (
         Sink::Connect,
-        "socket.{create_connection,gethostbyname,gethostbyname_ex,getaddrinfo} socket.socket().{connect,connect_ex,sendto} \
-        http.client.{HTTPConnection,HTTPSConnection} asyncio.open_connection smtplib.{SMTP,SMTP_SSL} ftplib.{FTP,FTP_TLS} \
-        imaplib.{IMAP4,IMAP4_SSL} poplib.POP3_SSL telnetlib.Telnet logging.handlers.{HTTPHandler,SocketHandler,DatagramHandler,SMTPHandler} \
-        paramiko.SSHClient().connect net.{connect,createConnection} \
-        net.Socket().connect tls.connect dns.{lookup,resolve,resolve4,resolveTxt} dns.promises.{lookup,resolve,resolve4,resolveTxt} dgram.createSocket().send",
+        "socket.{create_connection,gethostbyname,gethostbyname_ex,getaddrinfo} \
+        socket.socket().{connect,connect_ex,sendto} http.client.{HTTPConnection,HTTPSConnection} \
+        asyncio.open_connection smtplib.{SMTP,SMTP_SSL} ftplib.{FTP,FTP_TLS} imaplib.{IMAP4,IMAP4_SSL} poplib.POP3_SSL \
+        telnetlib.Telnet logging.handlers.{HTTPHandler,SocketHandler,DatagramHandler,SMTPHandler} \
+        paramiko.SSHClient().connect net.{connect,createConnection} net.Socket().connect tls.connect \
+        dns.{lookup,resolve,resolve4,resolveTxt} dns.promises.{lookup,resolve,resolve4,resolveTxt} \
+        dgram.createSocket().send",
     ),
     (
         Sink::Listen,
         "socket.create_server socket.socket().bind http.server.{HTTPServer,ThreadingHTTPServer} \
         socketserver.{TCPServer,ThreadingTCPServer,UDPServer} flask.Flask().run uvicorn.run http.createServer().listen \
-        https.createServer().listen net.createServer().listen express().listen ws.{Server,WebSocketServer} Bun.serve Deno.serve",
+        https.createServer().listen net.createServer().listen express().listen ws.{Server,WebSocketServer} Bun.serve \
+        Deno.serve",
     ),
     (Sink::Browse, "webbrowser.{open,open_new,open_new_tab}"),
     (Sink::Evaluate, "exec eval Function vm.{runInThisContext,runInNewContext,runInContext,Script} marshal.loads"),
@@ -147,6 +155,7 @@ pub static SINKS: LazyLock<HashMap<String, Sink>> = LazyLock::new(|| {
 const KNOWN_PACKAGES: &str = "requests httpx aiohttp urllib3 websockets paramiko pexpect dotenv";
 /// Modules in which a function that is picked by a computed name could do anything.
 const POWERFUL_MODULES: &str = "os subprocess builtins __builtins__ socket child_process fs process globalThis global";
+
 pub fn is_known(name: &str) -> bool {
     SINKS.contains_key(name.trim_end_matches("Sync")) || matches!(name, "os.environ" | "os.getenv" | "pathlib.Path")
 }
