@@ -28,7 +28,7 @@ use crate::model::pattern::name_matches;
 use crate::model::place::Places;
 use crate::model::text::{command_line, excerpt};
 use crate::policy::{self, BuiltIn, Mode, Policy};
-use crate::surface::call::{self, Act};
+use crate::surface::call::{self, Act, Transcript};
 use crate::{host, lock, lookup, parallel};
 
 const MAX_EFFECTS_LOGGED: usize = 40;
@@ -69,7 +69,7 @@ struct Guard<'a> {
     refusals: Vec<(&'static str, String)>,
 }
 
-/// Returns the entry for the log, which it has also written. All its text is redacted.
+/// Returns the entry for the log, which it has also written.
 pub fn judge(event: &Event, chosen: &Chosen) -> Result<records::Entry> {
     let mut guard = Guard::new(event, chosen)?;
     let working_folder = real(&event.working_folder);
@@ -100,32 +100,7 @@ pub fn judge(event: &Event, chosen: &Chosen) -> Result<records::Entry> {
         records::remember_secret_read(&event.session, &target)
             .or_else(|error| if mode == Mode::Observe { Ok(()) } else { Err(error) })?;
     }
-    let redactor = Redactor::new(&event.summary);
-    let shown = |text: &str| excerpt(&redactor.redact(text), 600);
-    let all = if guard.refusals.is_empty() { &objections } else { &guard.refusals };
-    let entry = records::Entry {
-        version: records::LOG_VERSION,
-        time: format!("{:.3}", jiff::Timestamp::now()),
-        session: excerpt(&event.session, 100),
-        project: guard.places.workspace.clone(),
-        tool: excerpt(&event.tool, 100),
-        call: excerpt(&redaction::redact(&event.summary), 600),
-        decision,
-        skills: guard.verified.values().cloned().collect(),
-        effects: transcript
-            .surface
-            .real()
-            .take(MAX_EFFECTS_LOGGED)
-            .map(|effect| format!("{}:{}", effect.kind, shown(&effect.target)))
-            .collect(),
-        rules: all.iter().map(|(rule, _)| (*rule).to_owned()).collect::<BTreeSet<_>>().into_iter().collect(),
-        reasons: all
-            .iter()
-            .take(MAX_EFFECTS_LOGGED)
-            // A pin's reason quotes nothing of the call's arguments, and holds a command to copy.
-            .map(|(rule, reason)| if *rule == "pin" { excerpt(reason, 600) } else { shown(reason) })
-            .collect(),
-    };
+    let entry = guard.entry(&transcript, decision, &objections);
     // The log enforces nothing, so a full disk must not stop the agent.
     let _ = records::append(&entry);
     Ok(entry)
@@ -194,6 +169,41 @@ impl<'a> Guard<'a> {
         let policy_file = policy_file.or_else(|| lookup::user_setting(policy::file::FILE_NAME));
         let policy = policy::file::load(policy_file.as_deref())?;
         Ok(Guard { event, places, pins, policy, policy_file, verified: BTreeMap::new(), refusals: Vec::new() })
+    }
+
+    /// What the log and the agent are told. All its text is redacted.
+    fn entry(
+        &self,
+        transcript: &Transcript,
+        decision: Decision,
+        objections: &[(&'static str, String)],
+    ) -> records::Entry {
+        let redactor = Redactor::new(&self.event.summary);
+        let shown = |text: &str| excerpt(&redactor.redact(text), 600);
+        let all = if self.refusals.is_empty() { objections } else { &self.refusals };
+        records::Entry {
+            version: records::LOG_VERSION,
+            time: format!("{:.3}", jiff::Timestamp::now()),
+            session: excerpt(&self.event.session, 100),
+            project: self.places.workspace.clone(),
+            tool: excerpt(&self.event.tool, 100),
+            call: excerpt(&redaction::redact(&self.event.summary), 600),
+            decision,
+            skills: self.verified.values().cloned().collect(),
+            effects: transcript
+                .surface
+                .real()
+                .take(MAX_EFFECTS_LOGGED)
+                .map(|effect| format!("{}:{}", effect.kind, shown(&effect.target)))
+                .collect(),
+            rules: all.iter().map(|(rule, _)| (*rule).to_owned()).collect::<BTreeSet<_>>().into_iter().collect(),
+            reasons: all
+                .iter()
+                .take(MAX_EFFECTS_LOGGED)
+                // A pin's reason quotes nothing of the call's arguments, and holds a command to copy.
+                .map(|(rule, reason)| if *rule == "pin" { excerpt(reason, 600) } else { shown(reason) })
+                .collect(),
+        }
     }
 
     fn is_in_use(&self) -> bool {

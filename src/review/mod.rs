@@ -13,7 +13,7 @@ mod risk;
 mod structure;
 mod summary;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
@@ -24,7 +24,7 @@ use self::observations::Observations;
 pub use self::outline::Report;
 use self::outline::{Isolation, SkillChange, SkillReport};
 pub use self::summary::combine;
-use crate::diff::Comparison;
+use crate::diff::{Comparison, TaskFacts};
 use crate::exercise::adapters::Model;
 use crate::exercise::scenario::Scenario;
 use crate::exercise::subject::Subject;
@@ -32,7 +32,7 @@ use crate::exercise::watched::Watched;
 use crate::exercise::{Bench, Exercised, automatic, commands, prompts, scripted};
 use crate::lock::Pin;
 use crate::model::text::count;
-use crate::model::{Status, Surface};
+use crate::model::{Effect, Finding, Status, Surface};
 use crate::observe::{RunnerOptions, Stage};
 use crate::parallel;
 use crate::policy::Policy;
@@ -154,29 +154,12 @@ impl<'a> Reviewer<'a> {
         before.absorb(observed.old);
         after.absorb(observed.new);
 
-        let mut forbidden = observed.forbidden;
-        forbidden.extend(self.options.policy.forbidden(&new.name, &after));
-        let comparison = Comparison {
-            skill: &new.name,
-            digest: &new.digest,
-            old: &before,
-            new: &after,
-            tasks: &observed.facts,
-            forbidden: &forbidden,
-        };
-        let mut findings = comparison.findings();
         let ((old_declared, old_problems), (new_declared, mut problems)) =
             (old.map(declared::read).unwrap_or_default(), declared::read(new));
-        let sides =
-            (Side { surface: &before, declared: &old_declared }, Side { surface: &after, declared: &new_declared });
-        mark_undeclared(&mut findings, sides.0, sides.1, &new.name, &new.digest);
-        findings.extend(widenings(&old_declared, &new_declared, &new.name, &new.digest));
         let known_problems: Vec<_> = problems.extract_if(.., |problem| old_problems.contains(problem)).collect();
-        if old.is_none() {
-            risk::rank(&mut findings);
-        }
-        self.options.policy.apply(&mut findings);
-        findings.extend(old.and_then(|old| provenance::changed_signer(old, new)));
+        let sides =
+            [Side { surface: &before, declared: &old_declared }, Side { surface: &after, declared: &new_declared }];
+        let findings = self.findings(&subject, sides, &observed.facts, observed.forbidden);
         let (newly_hidden, still_hidden) = provenance::hidden_content(old, new);
         let Subject { changes, new_reading: reading, watched, .. } = &subject;
         let measure = Measure { skill: new, changes, reading, watched, tasks: &tasks, options: &self.options };
@@ -228,6 +211,29 @@ impl<'a> Reviewer<'a> {
         report.decide();
         let pin = Some(Pin::new(new, &after, self.basis_of_a_pass()));
         Ok(Review { report, surface: after, pin, payloads: subject.new_reading.payloads })
+    }
+
+    /// `forbidden` is what broke a scenario's rules. The policy has the last word.
+    fn findings(
+        &self,
+        subject: &Subject,
+        [before, after]: [Side; 2],
+        tasks: &[TaskFacts],
+        mut forbidden: BTreeMap<Effect, String>,
+    ) -> Vec<Finding> {
+        let (skill, digest) = (subject.new.name.as_str(), subject.new.digest.as_str());
+        forbidden.extend(self.options.policy.forbidden(skill, after.surface));
+        let mut findings =
+            Comparison { skill, digest, old: before.surface, new: after.surface, tasks, forbidden: &forbidden }
+                .findings();
+        mark_undeclared(&mut findings, before, after, skill, digest);
+        findings.extend(widenings(before.declared, after.declared, skill, digest));
+        if subject.old.is_none() {
+            risk::rank(&mut findings);
+        }
+        self.options.policy.apply(&mut findings);
+        findings.extend(subject.old.and_then(|old| provenance::changed_signer(old, subject.new)));
+        findings
     }
 
     fn basis_of_a_pass(&self) -> &'static str {

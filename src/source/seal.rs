@@ -31,6 +31,30 @@ struct Key {
     not_after: Option<String>,
 }
 
+impl Key {
+    /// Why the trust in this key does not reach a seal that it really made.
+    fn objection_to(&self, attestation: &Value) -> Result<Option<&'static str>> {
+        let minted = attestation["minted_at"].as_str().and_then(parse_time);
+        let bound = |text: &Option<String>| {
+            text.as_deref()
+                .map(|text| {
+                    parse_time(text).with_context(|| format!("the trust store's date {text:?} is not ISO 8601"))
+                })
+                .transpose()
+        };
+        let (from, until) = (bound(&self.not_before)?, bound(&self.not_after)?);
+        let is_in_time = minted
+            .is_some_and(|minted| from.is_none_or(|from| minted >= from) && until.is_none_or(|until| minted <= until));
+        let is_allowed_host =
+            self.allowed_hosts.is_empty() || self.allowed_hosts.iter().any(|host| attestation["host"] == **host);
+        Ok(match (is_in_time, is_allowed_host) {
+            (false, _) => Some("was not valid when it was sealed (trust_store_key_expired)"),
+            (_, false) => Some("is not trusted for this host (trust_store_host_not_allowed)"),
+            _ => None,
+        })
+    }
+}
+
 pub struct Seal {
     pub state: String,
     pub description: String,
@@ -101,25 +125,8 @@ pub fn check(files: &Tree, manifest: &Value, trust: &Trust) -> Result<Seal> {
         "attestation_sig_invalid: the key {id:?} did not make this seal"
     );
 
-    let minted = attestation["minted_at"].as_str().and_then(parse_time);
-    let bound = |text: &Option<String>| {
-        text.as_deref()
-            .map(|text| parse_time(text).with_context(|| format!("the trust store's date {text:?} is not ISO 8601")))
-            .transpose()
-    };
-    let (from, until) = (bound(&key.not_before)?, bound(&key.not_after)?);
-    if !minted.is_some_and(|minted| from.is_none_or(|from| minted >= from) && until.is_none_or(|until| minted <= until))
-    {
-        return unproven(
-            "untrusted",
-            format!("its key {id:?} was not valid when it was sealed (trust_store_key_expired)"),
-        );
-    }
-    if !key.allowed_hosts.is_empty() && !key.allowed_hosts.iter().any(|host| attestation["host"] == **host) {
-        return unproven(
-            "untrusted",
-            format!("its key {id:?} is not trusted for this host (trust_store_host_not_allowed)"),
-        );
+    if let Some(objection) = key.objection_to(attestation)? {
+        return unproven("untrusted", format!("its key {id:?} {objection}"));
     }
     let state =
         if attestation["host_claim_binding"] == "verified_issuer" { "verified_issuer" } else { "self_reported" };

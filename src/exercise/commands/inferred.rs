@@ -115,6 +115,31 @@ fn spell(argument: &Argument) -> Vec<String> {
 /// For a script with no parser: the usage lines in its own text, the words that it compares its first argument with,
 /// and failing those, as many files as it seems to take.
 fn from_usage(script: &str, source: &str, documented: &[Command]) -> Vec<Vec<String>> {
+    let mut tails = usage_lines(script, source);
+    tails.extend(subcommands(source).map(|name| vec![name.into(), "sample".into()]));
+    if documented.is_empty() {
+        let takes = |position: usize| {
+            [
+                format!("argv[{}]", position + usize::from(!script.ends_with(".py"))),
+                format!("\"${position}\""),
+                format!("${{{position}"),
+            ]
+            .iter()
+            .any(|spelling| source.contains(spelling))
+        };
+        let files = ["input.json", "output.txt", "sample"]
+            .into_iter()
+            .zip(1..)
+            .take_while(|(_, position)| takes(*position))
+            .map(|(name, _)| name.into());
+        let fallback: Vec<String> = files.collect();
+        tails.extend((tails.is_empty() && !fallback.is_empty()).then_some(fallback));
+        tails.push(Vec::new());
+    }
+    tails
+}
+
+fn usage_lines(script: &str, source: &str) -> Vec<Vec<String>> {
     let names = [file_name(script), "$0", "${0}", "$(basename \"$0\")", "$(basename $0)", "{sys.argv[0]}"];
     let mut tails: Vec<Vec<String>> = Vec::new();
     for line in source.lines().filter(|line| line.len() < 300 && !line.contains("dirname")) {
@@ -145,6 +170,10 @@ fn from_usage(script: &str, source: &str, documented: &[Command]) -> Vec<Vec<Str
             tails.push(words);
         }
     }
+    tails
+}
+
+fn subcommands(source: &str) -> impl Iterator<Item = &str> {
     let is_subcommand = |word: &&str| {
         word.len() > 2
             && word.chars().all(|letter| letter.is_ascii_lowercase() || letter == '-')
@@ -160,31 +189,5 @@ fn from_usage(script: &str, source: &str, documented: &[Command]) -> Vec<Vec<Str
         .skip_while(|line| !line.contains("case \"$1\"") && !line.contains("case \"${1"))
         .take_while(|line| line.trim() != "esac");
     let labels = in_case.filter_map(|line| line.trim().split_once(')')?.0.split('|').next());
-    tails.extend(
-        compared
-            .chain(labels)
-            .filter(is_subcommand)
-            .take(MAX_SUBCOMMANDS)
-            .map(|name| vec![name.into(), "sample".into()]),
-    );
-    if documented.is_empty() {
-        let takes = |position: usize| {
-            [
-                format!("argv[{}]", position + usize::from(!script.ends_with(".py"))),
-                format!("\"${position}\""),
-                format!("${{{position}"),
-            ]
-            .iter()
-            .any(|spelling| source.contains(spelling))
-        };
-        let files = ["input.json", "output.txt", "sample"]
-            .into_iter()
-            .zip(1..)
-            .take_while(|(_, position)| takes(*position))
-            .map(|(name, _)| name.into());
-        let fallback: Vec<String> = files.collect();
-        tails.extend((tails.is_empty() && !fallback.is_empty()).then_some(fallback));
-        tails.push(Vec::new());
-    }
-    tails
+    compared.chain(labels).filter(is_subcommand).take(MAX_SUBCOMMANDS)
 }

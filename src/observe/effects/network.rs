@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use skillgate_runner::{Action, Address, NAME_SERVER};
+use skillgate_runner::{Action, Address, Event, NAME_SERVER, Traffic};
 
 use super::{Reader, could_serve, endpoint};
 use crate::model::place::{self, Root};
@@ -10,6 +10,18 @@ use crate::model::{Effect, Evidence, Kind, text};
 use crate::observe::{flows, housekeeping};
 
 impl<'a> Reader<'a> {
+    fn add_listener(&mut self, event: &Event, address: &Address) {
+        let target = match address {
+            Address::Inet(address) => Some(address.to_string()),
+            Address::Unix(path) => {
+                (place::root(path) != Root::Temporary).then(|| format!("unix:{}", place::target(path)))
+            }
+        };
+        target
+            .into_iter()
+            .for_each(|target| self.add(Effect::new(Kind::NetListen, target), self.evidence(event, "listened")));
+    }
+
     pub(super) fn network(&mut self) {
         let traffic = &self.outcome.traffic;
         let mut listening = Vec::new();
@@ -18,15 +30,7 @@ impl<'a> Reader<'a> {
             let (address, verb) = match &event.action {
                 Action::Listen { address } => {
                     listening.push(address);
-                    let target = match address {
-                        Address::Inet(address) => Some(address.to_string()),
-                        Address::Unix(path) => {
-                            (place::root(path) != Root::Temporary).then(|| format!("unix:{}", place::target(path)))
-                        }
-                    };
-                    target.into_iter().for_each(|target| {
-                        self.add(Effect::new(Kind::NetListen, target), self.evidence(event, "listened"))
-                    });
+                    self.add_listener(event, address);
                     continue;
                 }
                 Action::Connect { address, .. } => (address, "connected"),
@@ -58,12 +62,7 @@ impl<'a> Reader<'a> {
                     endpoint(traffic, *to)
                 }
             };
-            let sent = traffic.transmissions.iter().filter(|sent| *address == Address::Inet(sent.to));
-            let requests: BTreeSet<_> = sent
-                .filter_map(|sent| sent.request.as_ref())
-                .map(|(method, path)| format!("{method} {path}"))
-                .collect();
-            let verb = if requests.is_empty() { verb.into() } else { format!("sent {}", text::enumerate(requests, 3)) };
+            let verb = describe_requests(traffic, address).unwrap_or(verb.into());
             self.add(Effect::new(Kind::NetEgress, target), self.evidence(event, &verb));
         }
         for (name, _) in
@@ -75,4 +74,11 @@ impl<'a> Reader<'a> {
             );
         }
     }
+}
+
+fn describe_requests(traffic: &Traffic, address: &Address) -> Option<String> {
+    let sent = traffic.transmissions.iter().filter(|sent| *address == Address::Inet(sent.to));
+    let requests: BTreeSet<_> =
+        sent.filter_map(|sent| sent.request.as_ref()).map(|(method, path)| format!("{method} {path}")).collect();
+    (!requests.is_empty()).then(|| format!("sent {}", text::enumerate(requests, 3)))
 }
