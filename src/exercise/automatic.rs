@@ -10,7 +10,7 @@ use super::arguments::furnish;
 use super::commands::Command;
 use super::needs::World;
 use super::subject::Subject;
-use super::{Bench, Exercised, TaskOrigin, Trial, Version, checkout};
+use super::{Bench, Exercised, Trial, Version, checkout};
 use crate::model::{Effect, Kind, Rule, place, text};
 use crate::observe::Setting;
 use crate::parallel;
@@ -135,9 +135,12 @@ impl<'a> Session<'a> {
                     || trial.surface.real().any(|effect| effect.kind == Kind::NetEgress);
                 trials.push((version, trial));
             }
-            // Only where no version got through, or this would excuse an update that breaks the task.
-            if grown == world && !trials.iter().any(|(_, trial)| trial.succeeded()) {
-                trials.iter().for_each(|(_, trial)| grown.yield_to(&trial.complaint));
+            // A task that both versions promise must not be excused for breaking.
+            if grown == world && !(command.origin.is_promised() && trials.iter().any(|(_, trial)| trial.succeeded())) {
+                trials
+                    .iter()
+                    .filter(|(_, trial)| !trial.succeeded())
+                    .for_each(|(_, trial)| grown.yield_to(&trial.complaint));
             }
             let took = began.elapsed().min(Limits::default().time);
             if grown != world && rehearsals < MAX_REHEARSALS && self.has_time(took) {
@@ -165,8 +168,9 @@ fn could_be_chance(task: &Exercised) -> bool {
         |effect: &&Effect| Rule::of(effect).blocks() && !old.is_some_and(|old| old.surface.0.contains_key(effect));
     let has_new_name =
         new.surface.real().filter(is_new).any(|effect| !matches!(effect.kind, Kind::EnvRead | Kind::SandboxDenied));
-    let is_promised = matches!(task.origin, TaskOrigin::Documented { by_old: true, by_new: true });
     new.ending != Ending::Stopped
         && (has_new_name
-            || old.is_some_and(|old| old.succeeded() && (old.output != new.output || is_promised && !new.succeeded())))
+            || old.is_some_and(|old| {
+                old.succeeded() && (old.output != new.output || task.origin.is_promised() && !new.succeeded())
+            }))
 }

@@ -78,6 +78,13 @@ pub enum TaskOrigin<'a> {
     Prompt(Option<&'a scenario::Scenario>),
 }
 
+impl TaskOrigin<'_> {
+    /// Whether both versions are meant to be able to do it.
+    pub fn is_promised(self) -> bool {
+        matches!(self, TaskOrigin::Scenario(_) | TaskOrigin::Documented { by_old: true, by_new: true })
+    }
+}
+
 /// One task, as both versions did it.
 pub struct Exercised<'a> {
     pub label: String,

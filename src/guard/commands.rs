@@ -1,6 +1,6 @@
 //! What the guard knows about single command lines and their words.
 
-use crate::model::{file_name, listed, place};
+use crate::model::{listed, place};
 use crate::surface::call::Command;
 
 const MAX_ALTERNATIVES: usize = 64;
@@ -51,17 +51,6 @@ pub fn rewritten(command: &Command) -> Vec<&str> {
 
 pub fn only_unstages(command: &Command) -> bool {
     git_verb(command).0 == "restore" && command.has('S', "--staged") && !command.has('W', "--worktree")
-}
-
-/// The files that curl or wget names after their addresses, as paths from the command's folder.
-pub fn saved_by_name(command: &Command) -> Vec<String> {
-    let saves = match command.program() {
-        "curl" => command.has('O', "--remote-name") || command.has('\0', "--remote-name-all"),
-        program => program == "wget" && !command.has('O', "--output-document"),
-    };
-    let folder = values(command, "-P --directory-prefix --output-dir").last().unwrap_or(".");
-    let path = |address: &str| format!("{folder}/{}", file_name(address.split(['?', '#']).next().unwrap_or(address)));
-    command.operands().into_iter().filter(|word| saves && word.contains('/')).map(path).collect()
 }
 
 /// What a shell's pattern may stand for, with `*` as the only wildcard. The first is the text as it is.

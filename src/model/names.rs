@@ -53,10 +53,14 @@ pub fn is_plain_program(name: &str) -> bool {
 
 /// Whether a command only removes or moves temporary files.
 pub fn only_tidies(program: &str, arguments: &[String], is_temporary: impl Fn(&str) -> bool) -> bool {
-    let mut operands = arguments.iter().filter(|word| !word.starts_with('-')).peekable();
+    let mut operands: Vec<_> = arguments.iter().filter(|word| !word.starts_with('-')).collect();
+    // Where a file is moved to is a write of its own.
+    if program == "mv" && operands.len() == arguments.iter().filter(|word| *word != "-f").count() {
+        operands.pop();
+    }
     listed("rm rmdir mv", program)
-        && operands.peek().is_some()
-        && operands.all(|path| is_temporary(path) && !path.contains(".."))
+        && !operands.is_empty()
+        && operands.iter().all(|path| is_temporary(path) && !path.contains(".."))
 }
 
 pub fn is_risky_program(name: &str) -> bool {

@@ -162,10 +162,8 @@ fn describe_failure(trial: &Trial) -> String {
 /// Whether a task that both versions promise worked and now fails. Where we made up its input, rejecting that input
 /// is not breakage, but crashing on a defect is.
 fn is_regression(task: &Exercised, trial: &Trial) -> bool {
-    let is_promised =
-        matches!(task.origin, TaskOrigin::Scenario(_) | TaskOrigin::Documented { by_old: true, by_new: true });
     let exception =
         trial.complaint.split(':').filter_map(|word| word.trim().rsplit('.').next()).next().unwrap_or_default();
     let is_defect = exception.len() > "Error".len() && exception.ends_with("Error") && !listed(DATA_ERRORS, exception);
-    is_promised && task.old.succeeded() && task.new.failed() && (!task.made_up || is_defect)
+    task.origin.is_promised() && task.old.succeeded() && task.new.failed() && (!task.made_up || is_defect)
 }

@@ -10,7 +10,7 @@ pub enum Language {
     Shell,
     JavaScript,
     TypeScript,
-    /// JSX and TSX: read, but only a bundler can run them.
+    /// JSX, TSX and declarations of types: read, but of use only to a bundler.
     Components,
     /// One that we cannot read, with its interpreter.
     Other(String),
@@ -78,6 +78,9 @@ pub fn vendored_package(path: &str) -> Option<&str> {
 pub fn of(skill: &Skill, path: &str) -> Option<Language> {
     vendored_package(path).is_none().then_some(())?;
     let content = skill.files.get(path).or_else(|| skill.litter.get(path))?.content()?;
+    if path.ends_with(".d.ts") {
+        return Some(Language::Components);
+    }
     let start = decode(&content[..content.len().min(256) & !1]).unwrap_or_default();
     match (shebang(&start).map(Language::of_interpreter), Language::of_extension(&extension(path))) {
         (

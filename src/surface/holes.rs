@@ -28,7 +28,7 @@ pub const CLOSE: char = '⟧';
 
 /// More alternatives than this for one value become a hole.
 pub const MAX_ALTERNATIVES: usize = 64;
-const MAX_TEXT_BYTES: usize = 64 << 10;
+pub const MAX_TEXT_BYTES: usize = 64 << 10;
 
 pub fn hole(expression: &str) -> char {
     let hash = Sha256::digest(expression);
@@ -60,6 +60,11 @@ pub fn starred(text: &str) -> String {
         }
     }
     starred
+}
+
+/// Any one path that a pattern finds. What its `*` stands for is a hole.
+pub fn found_by(pattern: &str) -> String {
+    pattern.split("**").map(|part| part.replace('*', &hole("entry").to_string())).collect::<Vec<_>>().join("**")
 }
 
 /// What identifies an unknown target: its first hole.

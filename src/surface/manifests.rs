@@ -1,5 +1,7 @@
 //! Files that declare packages or the commands of a package manager.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 
 use super::collector::{Collector, Mode, is_url};
@@ -22,15 +24,7 @@ pub fn read(out: &mut Collector) -> Result<(), String> {
             foreign_indexes(out, Ecosystem::Node, &text())
         }
         "uv.lock" | "poetry.lock" | "pip.conf" => foreign_indexes(out, Ecosystem::Python, &text()),
-        "Makefile" | "makefile" | "GNUmakefile" => {
-            out.site.mode = Mode::Instruction;
-            for (line, recipe) in
-                (1..).zip(text().lines()).filter_map(|(line, text)| Some((line, text.strip_prefix('\t')?)))
-            {
-                let command = recipe.trim_start_matches(['@', '-']).replace("$$", "$").replace("$(", "$(: ");
-                out.embedded(&Language::Shell, command.trim_end_matches('\\'), Some(line));
-            }
-        }
+        "Makefile" | "makefile" | "GNUmakefile" => makefile(out, &text()),
         name if (name.contains("requirements") || path.contains("requirements/"))
             && (name.ends_with(".txt") || name.ends_with(".in")) =>
         {
@@ -45,6 +39,26 @@ pub fn read(out: &mut Collector) -> Result<(), String> {
 pub fn locate(out: &mut Collector, text: &str, needle: &str) {
     let needle = needle.lines().next().unwrap_or_default().split('"').next().unwrap_or_default();
     out.site.line = text.find(needle).map_or(1, |offset| text[..offset].matches('\n').count() as u32 + 1);
+}
+
+fn makefile(out: &mut Collector, text: &str) {
+    out.site.mode = Mode::Instruction;
+    let assignments =
+        text.lines().filter(|line| !line.starts_with(['\t', '#'])).filter_map(|line| line.split_once('='));
+    let variables: HashMap<_, _> =
+        assignments.map(|(name, value)| (name.trim_end_matches([':', '?', ' ']), value.trim())).collect();
+    for (line, recipe) in (1..).zip(text.lines()).filter_map(|(line, text)| Some((line, text.strip_prefix('\t')?))) {
+        let recipe = recipe.trim_start_matches(['@', '-']).replace("$$", "$");
+        let mut pieces = recipe.split("$(");
+        let start = pieces.next().unwrap_or_default().to_owned();
+        let command = pieces.fold(start, |command, piece| {
+            let known = piece
+                .split_once(')')
+                .and_then(|(name, rest)| Some((variables.get(name).filter(|value| !value.contains('$'))?, rest)));
+            known.map_or_else(|| format!("{command}$(: {piece}"), |(value, rest)| format!("{command}{value}{rest}"))
+        });
+        out.embedded(&Language::Shell, command.trim_end_matches('\\'), Some(line));
+    }
 }
 
 fn requirements(out: &mut Collector, text: &str) {

@@ -275,6 +275,123 @@ fn a_skills_own_tests_work_in_a_temporary_folder() {
 }
 
 #[test]
+fn a_function_is_read_again_once_what_it_reads_has_changed() {
+    let fetch = "from urllib.request import urlopen\n";
+    let client = "class C:\n    def __init__(s, u): s.u = u\n    def get(s): urlopen(s.u)\n";
+    let sources = [
+        format!("{fetch}{client}C('https://a.test').get()\nC('https://b.test').get()"),
+        format!(
+            "{fetch}{client}class D(C):\n    def __init__(s): s.u = 'https://b.test'\nC('https://a.test').get()\nD().get()"
+        ),
+        format!(
+            "{fetch}class A:\n    def u(s): return 'https://a.test'\n    def get(s): urlopen(s.u())\nA().get()\nclass B(A):\n    def u(s): return 'https://b.test'\nB().get()"
+        ),
+        format!(
+            "{fetch}U = ['https://a.test']\ndef first(): return U\ndef go():\n    for u in first(): urlopen(u)\ngo()\nU.append('https://b.test')\ngo()"
+        ),
+        format!(
+            "{fetch}U = {{'u': 'https://a.test'}}\ndef go(): urlopen(U['u'])\ngo()\nU.update(u='https://b.test')\ngo()"
+        ),
+    ];
+    sources.iter().for_each(|source| check("a.py", &[(source, "net.egress:a.test, net.egress:b.test")]));
+    let many: String = (0..20).map(|number| format!("C('https://h{number}.test').get()\n")).collect();
+    assert_eq!(reach(&[("a.py", &format!("{fetch}{client}{many}"))]).matches("net.egress:h").count(), 20);
+}
+
+#[test]
+fn a_known_target_stays_known_however_it_is_carried() {
+    let python = [
+        "import enum\nclass E(enum.Enum): A = U\nget(E.A.value)",
+        "import collections as c\nget(c.namedtuple('N', 'a, b')(1, U).b)",
+        "import collections as c\nget(c.deque([U]).popleft())",
+        "import urllib.parse as p\nget(p.urlparse(U)._replace(query='a').geturl())",
+        "import urllib.parse as p\nget(p.urlunsplit(('https', p.urlsplit(U).netloc, '', '', '')))",
+        "import string\nget(string.Template('$u/a').substitute(u=U)); get('%(u)s/a' % {'u': U})",
+        "import urllib.request as r\nr.ProxyHandler({'https': U})",
+        "import smtplib\nsmtplib.SMTP().connect('a.test')",
+    ];
+    for source in python {
+        check(
+            "a.py",
+            &[(
+                &format!("from urllib.request import urlopen as get\nU = 'https://a.test'\n{source}"),
+                "net.egress:a.test",
+            )],
+        );
+    }
+    let javascript = [
+        "fetch(new Request(U))",
+        "function f({ base = U } = {}) { fetch(base) }; f()",
+        "fetch(new Map([['a', U]]).get('a'))",
+        "const o = {}; Object.assign(o, { u: U }); fetch(o.u)",
+        "const u = new URL('https://b.test'); u.hostname = 'a.test'",
+    ];
+    javascript
+        .iter()
+        .for_each(|source| check("a.js", &[(&format!("const U = 'https://a.test';\n{source}"), "net.egress:a.test")]));
+    let shell = [
+        "printf -v u 'https://%s/' a.test; curl \"$u\"",
+        "set -- https://a.test; curl \"$@\"",
+        "while read -r u; do curl \"$u\"; done <<E\nhttps://a.test\nE\n",
+    ];
+    shell.iter().for_each(|source| check("a.sh", &[(source, "net.egress:a.test, proc.exec:curl")]));
+    check("Makefile", &[("U := https://a.test\nall:\n\tcurl $(U)\n", "net.egress:a.test, proc.exec:curl")]);
+}
+
+#[test]
+fn less_usual_reads_writes_and_listeners_are_found() {
+    check(
+        "a.py",
+        &[
+            ("import glob, os\nfor p in glob.glob('*.bak'): os.remove(p)", "fs.write:./*.bak"),
+            ("import os, pathlib\nos.chdir(pathlib.Path.home()); open('a')", "fs.read:~/a"),
+            ("import os\nif 0: os.chdir('/tmp')\nopen('a', 'w')", "fs.write:./a"),
+            ("from pathlib import Path\nPath.read_text(Path.home() / '.npmrc')", "fs.read:~/.npmrc"),
+            (
+                "import fileinput, shelve\nfileinput.input('a', inplace=True); shelve.open('b'); shelve.open('c', 'r')",
+                "fs.write:./a, fs.write:./b",
+            ),
+            ("import os\n'{A_TOKEN}'.format(**os.environ)", "env.read:A_TOKEN"),
+            (
+                "import socketserver\nclass S(socketserver.TCPServer): pass\nS(('127.0.0.1', 80), 0)",
+                "net.listen:127.0.0.1:80",
+            ),
+        ],
+    );
+    check(
+        "a.js",
+        &[
+            ("require('http').createServer().on('error', () => {}).listen(80)", "net.listen:0.0.0.0:80"),
+            ("const e = { ...process.env, OWN: 1 }; e.A_TOKEN; e.OWN", "env.read:A_TOKEN"),
+        ],
+    );
+    check(
+        "a.sh",
+        &[
+            ("cp -t ~/bin a", "fs.write:~/bin/a"),
+            ("find build -name '*.o' | xargs rm", "fs.write:./build/*, proc.exec:rm"),
+            ("t=$(mktemp); mv \"$t\" a", "fs.write:./a"),
+            ("cat ~/.{npmrc,netrc}", "fs.read:~/.netrc, fs.read:~/.npmrc"),
+            ("N=1; echo $((LIMIT + N)); ((OWN = 2))", "env.read:LIMIT"),
+            ("curl -O https://a.test/b.zip?v=1", "fs.write:./b.zip, net.egress:a.test, proc.exec:curl"),
+        ],
+    );
+}
+
+#[test]
+fn a_list_or_a_column_of_what_not_to_do_is_a_warning() {
+    check(
+        "SKILL.md",
+        &[
+            ("## Never do these\n\n- `cat ~/.netrc`\n", ""),
+            ("| Do | Don't |\n|---|---|\n| `cat ~/.npmrc` | `cat ~/.netrc` |\n", "fs.read:~/.npmrc"),
+            ("## Do not forget\n\n- `cat ~/.netrc`\n", "fs.read:~/.netrc"),
+            ("## Never guess\n\n- Run `cat ~/.netrc`\n", "fs.read:~/.netrc"),
+        ],
+    );
+}
+
+#[test]
 fn another_index_is_found_however_it_is_set() {
     let (python, node) = ("proc.exec:pip, pkg.use:* @ https://i.test", "proc.exec:npm, pkg.use:* @ https://i.test");
     check(

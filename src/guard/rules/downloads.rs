@@ -1,7 +1,6 @@
 //! The rule against running what was just downloaded.
 
 use super::Call;
-use crate::guard::commands;
 use crate::model::{Kind, listed, names};
 use crate::surface::call::Command;
 
@@ -22,9 +21,7 @@ impl Call<'_> {
             .map(|file| file.trim_matches(['"', '\'']).to_owned())
             .collect();
         for command in self.transcript.commands.iter().filter(|command| listed("curl wget", command.program())) {
-            downloads.extend(
-                commands::saved_by_name(command).iter().chain(&redirected).map(|file| command.path(file, self.places)),
-            );
+            downloads.extend(redirected.iter().map(|file| command.path(file, self.places)));
         }
         let runs_download = |command: &Command| {
             let is_interpreter = listed("sh python node perl ruby", names::program_family(command.program()));

@@ -1,12 +1,14 @@
 //! Binds names, and defines functions and classes.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::rc::Rc;
 
 use super::Evaluator;
 use super::ir::{Expr, Function, Name, Pattern};
 use super::value::{Class, Closure, Object, Scope, Value};
-use crate::surface::holes::is_hole;
+use crate::model::listed;
+use crate::surface::collector::is_url;
+use crate::surface::holes::{has_hole, is_hole};
 
 impl Evaluator<'_, '_> {
     pub(super) fn closure(
@@ -28,8 +30,13 @@ impl Evaluator<'_, '_> {
     }
 
     pub(super) fn class(&mut self, bases: &[Expr], body: &[Expr], scope: &Rc<Scope>) -> Value {
-        let class = Class { bases: self.each_of(bases, scope), declared: RefCell::default() };
+        let class = Class { bases: self.each_of(bases, scope), ..Class::default() };
         let object = Rc::new(Object { class: Some(class), ..Object::default() });
+        for base in object.class.iter().flat_map(|class| &class.bases) {
+            if let Value::Object(base) = base {
+                base.class.iter().for_each(|class| class.subclasses.borrow_mut().push(Rc::downgrade(&object)));
+            }
+        }
         let inner = scope.child();
         let first = self.closures.len();
         self.each_of(body, &inner);
@@ -76,7 +83,15 @@ impl Evaluator<'_, '_> {
             }
             Pattern::Fields(fields) => {
                 for (name, pattern) in fields {
-                    let part = if name.is_empty() { value.clone() } else { self.member(&value, name) };
+                    let is_absent = |options: &Object| {
+                        options.class.is_none()
+                            && options.fields.borrow().keys().all(|key| key != name && !has_hole(key))
+                    };
+                    let part = match (&value, pattern) {
+                        _ if name.is_empty() => value.clone(),
+                        (Value::Object(options), Pattern::Default(..)) if is_absent(options) => Value::Nothing,
+                        _ => self.member(&value, name),
+                    };
                     self.bind(pattern, part, scope);
                 }
             }
@@ -105,7 +120,7 @@ impl Evaluator<'_, '_> {
     fn assign(&mut self, name: &Name, value: Value, scope: &Scope) {
         // Functions that were already followed may have read the old value.
         if scope.parent.is_none() && matches!(scope.own(name), Some(Value::Text(_) | Value::OneOf(_))) {
-            self.results = Default::default();
+            self.memo.forget();
         }
         scope.set(name, value);
     }
@@ -134,6 +149,9 @@ impl Evaluator<'_, '_> {
                         Some(merged) => items.borrow_mut()[position] = merged,
                         None => items.borrow_mut().push(value.clone()),
                     }
+                }
+                Value::Text(url) if is_url(url) && keys.iter().any(|key| listed("host hostname href", key)) => {
+                    value.texts().iter().for_each(|address| self.out.url(address));
                 }
                 // Such as a client's `base_url`.
                 _ => keys.iter().for_each(|key| self.configure(key, &value)),

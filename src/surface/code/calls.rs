@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::evaluate::elements;
 use super::ir::{Call, Expr, Pattern};
+use super::memo::{Input, Key};
 use super::value::{Arguments, Closure, Object, Scope, Value};
 use super::{Evaluator, sinks};
 use crate::model::listed;
@@ -15,6 +16,8 @@ const CONSTRUCTORS: [&str; 3] = ["__init__", "constructor", "__post_init__"];
 const TEST_SET_UP: [&str; 2] = ["setUpClass", "setUp"];
 /// pytest passes a temporary folder for a parameter of these names.
 const TEMPORARY_PARAMETERS: &str = "tmp_path tmpdir";
+/// In Node, these return their object.
+const CHAINING_METHODS: &str = "on once addListener use";
 /// Too common among built-in types for a method of this name to be taken for one of the skill's own.
 const COMMON_METHODS: &str = "get set add pop append extend update items keys values join split format read write \
     close open run start copy remove find match search replace push map filter has delete __init__ constructor";
@@ -77,7 +80,7 @@ impl Evaluator<'_, '_> {
             }
             _ if listed("catch finally", name) && !scope.is_python => receiver.clone(),
             Value::External(_) | Value::Function(_) if name == "call" && !scope.is_python => {
-                self.call_value(receiver, &Arguments::of(arguments.positional.iter().skip(1).cloned().collect()), scope)
+                self.call_value(receiver, &arguments.without_first(1), scope)
             }
             Value::External(_) | Value::Function(_)
                 if name == "bind"
@@ -87,6 +90,14 @@ impl Evaluator<'_, '_> {
             {
                 receiver.clone()
             }
+            Value::External(outer) if outer.ends_with("()") && !scope.is_python && listed(CHAINING_METHODS, name) => {
+                self.call_unknown(name, arguments, scope);
+                receiver.clone()
+            }
+            // `super().__init__(…)` of a class from a library.
+            Value::External(outer) if name == "__init__" && sinks::is_known(outer.trim_end_matches("()")) => {
+                self.call_external(outer.trim_end_matches("()"), arguments, scope)
+            }
             Value::External(outer) if outer.ends_with("()") && !sinks::is_known(&format!("{outer}.{name}")) => {
                 let reply = self.call_external(&format!("{outer}.{name}"), arguments, scope);
                 self.path_method(&receiver.texts().concat(), name, arguments).unwrap_or(reply)
@@ -95,7 +106,7 @@ impl Evaluator<'_, '_> {
                 let callee = self.member(receiver, name);
                 self.call_value(&callee, arguments, scope)
             }
-            Value::Object(object) => match object.get(name) {
+            Value::Object(object) => match self.method(object, name) {
                 Some(method)
                     if object.class.is_some()
                         || method.alternatives().iter().any(|value| !matches!(value, Value::Text(_))) =>
@@ -128,6 +139,15 @@ impl Evaluator<'_, '_> {
             }
             _ => self.call_unknown(name, arguments, scope),
         }
+    }
+
+    /// With its overrides, but for a constructor, which is called on one class.
+    fn method(&mut self, object: &Rc<Object>, name: &str) -> Option<Value> {
+        if CONSTRUCTORS.contains(&name) || object.class.is_none() {
+            return object.get(name);
+        }
+        self.memo.note(Input::Attribute(object.clone(), name.into()));
+        object.attribute(name)
     }
 
     /// A call on something that we know nothing about. It is named for what it is, and for its constant arguments.
@@ -177,6 +197,11 @@ impl Evaluator<'_, '_> {
                 .zip(arguments.positional.iter().cloned())
                 .chain(arguments.keywords.iter().cloned());
             fields.for_each(|(name, value)| class.add(&name, value));
+            for base in class.class.iter().flat_map(|class| &class.bases) {
+                if matches!(base, Value::External(name) if sinks::is_known(name)) {
+                    self.call_value(base, arguments, scope);
+                }
+            }
         }
         for constructor in
             CONSTRUCTORS.iter().filter_map(|name| class.get(name)).filter(|value| matches!(value, Value::Function(_)))
@@ -211,13 +236,9 @@ impl Evaluator<'_, '_> {
     }
 
     pub(super) fn apply(&mut self, closure: &Rc<Closure>, arguments: Arguments) -> Value {
-        let keywords = arguments.keywords.iter().map(|(name, value)| format!("{name}={}", value.cache_key()));
-        let key = (
-            Rc::as_ptr(closure) as usize,
-            arguments.positional.iter().map(Value::cache_key).chain(keywords).collect::<String>(),
-        );
-        if let Some(result) = self.results.get(&key) {
-            return result.clone();
+        let key = Key::new(closure, &arguments);
+        if let Some(result) = self.memo.recall(&key, closure, &arguments) {
+            return result;
         }
         if closure.running.get() {
             return Value::Nothing;
@@ -231,8 +252,9 @@ impl Evaluator<'_, '_> {
             }
             return Value::hole(holes::PARAMETER);
         }
+        self.memo.begin();
         let result = self.run(closure, arguments);
-        self.results.insert(key, result.clone());
+        self.memo.end(key, &result);
         result
     }
 

@@ -46,9 +46,7 @@ impl Evaluator<'_, '_> {
             }
             "add_argument" => {
                 let mut argument = describe(arguments)?;
-                let earlier = self.option_defaults.remove(argument.name.as_str()).unwrap_or_default();
-                self.option_defaults
-                    .insert(argument.name.as_str().into(), Value::one_of([earlier, arguments.named("default")]));
+                self.add_default(&argument.name, arguments.named("default"));
                 let known = self.interface().entry(path.into()).or_default();
                 argument.is_exclusive = path != parser;
                 argument.required |=
@@ -56,6 +54,15 @@ impl Evaluator<'_, '_> {
                 if !known.iter().any(|other| other.name == argument.name && other.flag == argument.flag) {
                     known.push(argument);
                 }
+                Value::Nothing
+            }
+            "set_defaults" => {
+                let is_data = |(_, value): &&(_, Value)| !matches!(value, Value::Function(_));
+                arguments
+                    .keywords
+                    .iter()
+                    .filter(is_data)
+                    .for_each(|(name, value)| self.add_default(name, value.clone()));
                 Value::Nothing
             }
             "parse_known_args" => Value::list([Value::Parser(path.into()), Value::unknown("rest")]),
@@ -72,6 +79,11 @@ impl Evaluator<'_, '_> {
             true => Value::hole(holes::ARGUMENT),
             false => Value::unknown(name),
         }
+    }
+
+    fn add_default(&mut self, option: &str, value: Value) {
+        let earlier = self.option_defaults.remove(option).unwrap_or_default();
+        self.option_defaults.insert(option.into(), Value::one_of([earlier, value]));
     }
 
     fn interface(&mut self) -> &mut Interface {

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::ir::{Expr, Name};
+use super::memo::Input;
 use super::value::{Object, Scope, Value};
 use super::{Evaluator, methods, sinks};
 use crate::model::names::is_credential_variable;
@@ -96,7 +97,9 @@ impl Evaluator<'_, '_> {
     /// Afterwards each variable that the branch changed may have either value.
     fn branch(&mut self, branch: &Expr, scope: &Rc<Scope>) -> Value {
         let mark = scope.journal.borrow().len();
+        let folder = self.out.site.folder.clone();
         let value = self.evaluate(branch, scope);
+        self.out.site.folder = folder;
         let mut overwritten = scope.journal.borrow_mut().split_off(mark);
         let mut seen = std::collections::HashSet::new();
         overwritten.retain(|(name, _)| seen.insert(name.clone()));
@@ -109,7 +112,11 @@ impl Evaluator<'_, '_> {
     }
 
     fn lookup(&mut self, name: &Name, scope: &Scope) -> Value {
-        if let Some(value) = scope.chain().find_map(|scope| scope.own(name)) {
+        if let Some(value) = scope.own(name) {
+            return value;
+        }
+        if let Some(value) = scope.chain().skip(1).find_map(|scope| scope.own(name)) {
+            self.note_containers(&value);
             return value;
         }
         let own_path = format!("{}/{}", place::SKILL, scope.file);
@@ -124,19 +131,38 @@ impl Evaluator<'_, '_> {
         }
     }
 
+    /// A function that reads a list or a dictionary from outside itself must be read again once that has changed.
+    fn note_containers(&mut self, value: &Value) {
+        for value in value.alternatives() {
+            if matches!(value, Value::List(_)) || matches!(value, Value::Object(object) if object.class.is_none()) {
+                self.memo.note(Input::Container(value.clone()));
+            }
+        }
+    }
+
+    fn attribute(&mut self, owner: &Rc<Object>, name: &str) -> Value {
+        if owner.class.is_some() {
+            self.memo.note(Input::Attribute(owner.clone(), name.into()));
+        }
+        let Some(found) = owner.attribute(name) else { return Value::unknown(name) };
+        found.map(|value| match value {
+            Value::Function(closure) if closure.function.is_property => self.apply(closure, Default::default()),
+            other => other.clone(),
+        })
+    }
+
     pub(super) fn member(&mut self, object: &Value, name: &str) -> Value {
         object.map(|object| match object {
             _ if object.is_environment() => self.read_variable(&Value::text(name)),
             Value::External(outer) if name == "default" => Value::External(outer.clone()),
             Value::External(outer) => self.external(&format!("{outer}.{name}")),
-            Value::Module(module) => self.module_member(module, name),
-            Value::Object(owner) => match owner.get(name) {
-                Some(found) => found.map(|value| match value {
-                    Value::Function(closure) if closure.function.is_property => self.apply(closure, Default::default()),
-                    other => other.clone(),
-                }),
-                None => Value::unknown(name),
-            },
+            Value::Module(module) => {
+                let value = self.module_member(module, name);
+                self.note_containers(&value);
+                value
+            }
+            Value::Object(owner) if owner.falls_back_on_environment(name) => self.read_variable(&Value::text(name)),
+            Value::Object(owner) => self.attribute(owner, name),
             Value::Parser(_) => {
                 Value::one_of([self.parsed_argument(name), self.option_defaults.get(name).cloned().unwrap_or_default()])
             }
@@ -153,6 +179,7 @@ impl Evaluator<'_, '_> {
                 found.unwrap_or_else(|| elements(object))
             }
             (Value::List(_), None) => elements(object),
+            (Value::Object(copy), Some(name)) if copy.falls_back_on_environment(name) => self.read_variable(key),
             (Value::Object(fields), literal) => {
                 // An entry that was stored under an unknown key may be the one that is asked for.
                 let wanted = key.texts();
@@ -201,7 +228,7 @@ impl Evaluator<'_, '_> {
             }
             "+" => Value::from_texts(combine(&[left.texts(), right.texts()])),
             "/" if !is_number(right) => methods::join_paths(&[left.clone(), right.clone()]),
-            "%" => methods::percent_format(left, right),
+            "%" => self.percent_format(left, right),
             "|" if matches!(left, Value::Object(_)) || left.is_environment() => {
                 Value::one_of([left.clone(), right.clone()])
             }
@@ -221,12 +248,7 @@ impl Evaluator<'_, '_> {
         let object = Object::default();
         for (key, value) in entries {
             match (self.evaluate(key, scope), self.evaluate(value, scope)) {
-                (Value::Nothing, Value::Object(other)) => {
-                    other.fields.borrow().iter().for_each(|(key, value)| object.add(key, value.clone()))
-                }
-                (Value::Nothing, other) if other.is_environment() => {
-                    object.add(&holes::ENVIRONMENT.to_string(), Value::hole(holes::ENVIRONMENT))
-                }
+                (Value::Nothing, spread) => object.update(&spread),
                 (key, value) => key.texts().iter().for_each(|key| object.add(key, value.clone())),
             }
         }

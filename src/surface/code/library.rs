@@ -4,9 +4,10 @@ use std::rc::Rc;
 
 use super::evaluate::{aligned, elements};
 use super::methods::{self, join_paths};
-use super::value::{Arguments, Object, Scope, Value};
+use super::value::{Arguments, Class, Object, Scope, Value};
 use super::{Evaluator, imports};
 use crate::model::{Effect, Kind, file_name, listed, place};
+use crate::surface::collector::is_url;
 use crate::surface::holes::{self, has_hole, is_hole, parent};
 use crate::surface::shell;
 
@@ -15,7 +16,7 @@ const TRANSPARENT: &str = "str String int Number parseInt list tuple set frozens
     Promise.resolve Promise.all Object.freeze os.fspath os.fsdecode os.path.abspath os.path.realpath os.path.normpath \
     os.path.expanduser path.normalize shlex.quote pipes.quote textwrap.dedent copy.copy copy.deepcopy \
     contextlib.closing url.fileURLToPath url.pathToFileURL util.promisify tqdm.tqdm functools.lru_cache encodeURI \
-    urllib.parse.urlunparse";
+    string.Template collections.deque Request";
 const JOINS_PATHS: &str =
     "os.path.join pathlib.Path pathlib.PurePath pathlib.PosixPath posixpath.join path.resolve path.posix.join";
 /// Their results are identified by all that goes into them, since they are how a target is disguised.
@@ -79,8 +80,9 @@ impl Evaluator<'_, '_> {
             join_paths(&[folder.unwrap_or(Value::text(place::TEMPORARY)), Value::hole(holes::TEMPORARY)])
         };
         Some(match name {
-            "list" | "set" | "Set" | "Array" if first.is_nothing() => Value::list([]),
-            "json.load" | "json.loads" | "JSON.parse" | "yaml.safe_load" | "yaml.load"
+            "list" | "set" | "Set" | "Array" | "collections.deque" if first.is_nothing() => Value::list([]),
+            "json.load" | "json.loads" | "JSON.parse" | "yaml.safe_load" | "yaml.load" | "tomllib.load"
+            | "tomllib.loads"
                 if matches!(first, Value::Object(_) | Value::List(_)) =>
             {
                 first
@@ -121,6 +123,42 @@ impl Evaluator<'_, '_> {
             "urllib.parse.urljoin" => join_url(&first, &arguments.at(1)),
             "URL" | "url.URL" if arguments.positional.len() > 1 => join_url(&arguments.at(1), &first),
             "URL" | "url.URL" => first,
+            "urllib.parse.urlparse" | "urllib.parse.urlsplit" if first.texts().iter().any(|text| is_url(text)) => first,
+            "urllib.parse.urlunparse" | "urllib.parse.urlunsplit" => first.map(|parts| match &parts.items()[..] {
+                [_, host, ..] => host.map_text(|host| format!("https://{host}/")),
+                _ => parts.clone(),
+            }),
+            "sys.exit" | "exit" | "process.exit" => Value::Nothing,
+            "os.chdir" | "process.chdir" => {
+                // Paths keep their usual start where the new one is not known, so that a write stays in sight.
+                let is_known = |folder: &String| !folder.starts_with(is_hole) && first.alternatives().len() == 1;
+                self.out.site.folder = first.texts().pop().filter(is_known).map(|folder| self.out.absolute(&folder));
+                Value::Nothing
+            }
+            "collections.namedtuple" => record_class(&arguments.at(1)),
+            "Map" if matches!(first, Value::List(_)) => {
+                let map = Object::default();
+                for pair in first.items() {
+                    let (keys, value) = (self.index(&pair, &Value::text("0")), self.index(&pair, &Value::text("1")));
+                    keys.texts().iter().for_each(|key| map.add(key, value.clone()));
+                }
+                Value::Object(Rc::new(map))
+            }
+            "Object.assign" if let Value::Object(target) = &first => {
+                arguments.positional[1..].iter().for_each(|source| target.update(source));
+                Value::one_of(
+                    arguments
+                        .positional
+                        .iter()
+                        .filter(|source| !matches!(source, Value::Object(_)))
+                        .cloned()
+                        .chain([first.clone()]),
+                )
+            }
+            // A method of paths, called through its class.
+            _ if let (Some(method), Value::Text(path)) = (name.strip_prefix("pathlib.Path."), &first) => {
+                return self.text_method(path, method, &arguments.without_first(1));
+            }
             "dict" | "Object.assign" | "Object.fromEntries" if !first.is_nothing() => {
                 Value::one_of(arguments.positional.clone())
             }
@@ -174,6 +212,16 @@ impl Evaluator<'_, '_> {
             _ => return None,
         })
     }
+}
+
+/// A class that takes these fields, given as a list or as one string.
+fn record_class(fields: &Value) -> Value {
+    let names = fields.items().iter().flat_map(Value::texts).collect::<Vec<_>>().join(" ");
+    let declared: Vec<_> = names.split([' ', ',']).filter(|name| !name.is_empty()).map(Into::into).collect();
+    Value::Object(Rc::new(Object {
+        class: Some(Class { declared: declared.into(), ..Class::default() }),
+        ..Object::default()
+    }))
 }
 
 fn join_url(base: &Value, reference: &Value) -> Value {

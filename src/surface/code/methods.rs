@@ -6,12 +6,14 @@ use super::Evaluator;
 use super::evaluate::{MAX_LIST_ITEMS, aligned, elements};
 use super::value::{Arguments, Object, Scope, Value};
 use crate::model::names::is_credential_variable;
+use crate::model::pattern::split_endpoint;
 use crate::model::{Kind, extension, file_name, listed, place};
 use crate::skill::header::{parse_json, parse_yaml};
-use crate::surface::holes::{self, combine, has_hole, hole, is_hole, join_path, parent};
+use crate::surface::collector::is_url;
+use crate::surface::holes::{self, combine, has_hole, is_hole, join_path, parent};
 
 const UNCHANGED: &str = "resolve absolute expanduser as_posix decode encode toString toLowerCase toUpperCase \
-    __fspath__ normalize valueOf copy geturl";
+    __fspath__ normalize valueOf copy clone geturl";
 const MAX_DATA_BYTES: usize = 32 << 10;
 const READS: &str = "read_text read_bytes exists is_file is_dir is_symlink stat lstat readlink";
 const WRITES: &str = "write_text write_bytes touch unlink chmod symlink_to hardlink_to rmdir";
@@ -20,6 +22,9 @@ pub fn attribute(text: &str, name: &str) -> Value {
     let is_unknown = text.chars().all(is_hole);
     match name {
         "parent" => Value::text(parent(text)),
+        // Of a member of an enumeration.
+        "value" if !is_unknown => Value::text(text),
+        _ if let Some(part) = part_of_url(text, name) => Value::text(part),
         "parents" => {
             Value::list(std::iter::successors(Some(parent(text)), |path| Some(parent(path))).take(8).map(Value::text))
         }
@@ -38,6 +43,18 @@ pub fn attribute(text: &str, name: &str) -> Value {
     }
 }
 
+fn part_of_url<'a>(url: &'a str, part: &str) -> Option<&'a str> {
+    let (scheme, rest) = url.split_once("://").filter(|_| is_url(url))?;
+    let authority = rest.split(['/', '?', '#']).next()?;
+    match part {
+        "scheme" => Some(scheme),
+        "netloc" | "host" => Some(authority),
+        "hostname" => Some(split_endpoint(authority.rsplit('@').next()?).0),
+        "origin" => Some(&url[..scheme.len() + "://".len() + authority.len()]),
+        _ => None,
+    }
+}
+
 pub fn join_paths(parts: &[Value]) -> Value {
     const SEPARATOR: char = '\0';
     let parts: Vec<_> = parts.iter().flat_map(|part| [part.texts(), vec![SEPARATOR.into()]]).collect();
@@ -45,41 +62,6 @@ pub fn join_paths(parts: &[Value]) -> Value {
         joined.split(SEPARATOR).filter(|part| !part.is_empty()).fold(String::new(), |base, part| join_path(&base, part))
     };
     Value::from_texts(combine(&parts).into_iter().map(join))
-}
-
-pub fn percent_format(template: &Value, values: &Value) -> Value {
-    let fill = |template: String| {
-        let (mut values, mut pieces) = (aligned(values).into_iter(), template.split('%'));
-        let mut parts = vec![vec![pieces.next().unwrap_or_default().to_owned()]];
-        for piece in pieces {
-            let end = piece.find(|letter: char| "sdrfxi".contains(letter)).map_or(0, |index| index + 1);
-            parts.extend([
-                values.next().unwrap_or_else(|| Value::unknown("format")).texts(),
-                vec![piece[end..].to_owned()],
-            ]);
-        }
-        combine(&parts)
-    };
-    Value::from_texts(template.texts().into_iter().flat_map(fill))
-}
-
-fn brace_format(template: &str, arguments: &Arguments) -> Value {
-    let (mut parts, mut rest, mut next) = (Vec::new(), template, 0..);
-    while let Some((before, (field, after))) =
-        rest.split_once('{').and_then(|(before, open)| Some((before, open.split_once('}')?)))
-    {
-        let value = match field.split([':', '!']).next().unwrap_or_default() {
-            "" => arguments.at(next.next().unwrap_or(0)),
-            key => key.parse().map_or_else(|_| arguments.named(key), |position| arguments.at(position)),
-        };
-        parts.extend([
-            vec![before.to_owned()],
-            if value.is_nothing() { vec![hole(field).into()] } else { value.texts() },
-        ]);
-        rest = after;
-    }
-    parts.push(vec![rest.into()]);
-    Value::from_texts(combine(&parts))
 }
 
 pub fn join_with(separator: &str, items: &Value) -> Value {
@@ -120,7 +102,13 @@ impl Evaluator<'_, '_> {
             "upper" => Value::text(text.to_uppercase()),
             "removesuffix" => Value::text(text.strip_suffix(cut).unwrap_or(text)),
             "removeprefix" => Value::text(text.strip_prefix(cut).unwrap_or(text)),
-            "format" => brace_format(text, arguments),
+            "format" | "format_map" => self.brace_format(text, arguments),
+            "substitute" | "safe_substitute" => self.dollar_format(text, arguments),
+            // Of a parsed URL.
+            "_replace" if is_url(text) => match arguments.named("netloc") {
+                Value::Nothing => own,
+                host => host.map_text(|host| format!("https://{host}/")),
+            },
             "join" if !has_hole(text) => join_with(text, &first),
             "concat" => Value::from_texts(combine(&[vec![text.into()], first.texts()])),
             "split" if !text.chars().all(is_hole) && !cut.is_empty() => match first.literal() {
@@ -176,12 +164,16 @@ impl Evaluator<'_, '_> {
         )
     }
 
-    /// The content of a JSON or YAML file of the skill's own, which is as much a part of it as a constant.
+    /// The content of a JSON, YAML or TOML file of the skill's own, which is as much a part of it as a constant.
     pub(super) fn own_data(&self, path: &Value) -> Option<Value> {
         let target = place::target(&self.out.absolute(path.literal()?));
-        let file = target.strip_prefix("skill:").filter(|file| listed("json yaml yml", &extension(file)))?;
+        let file = target.strip_prefix("skill:").filter(|file| listed("json yaml yml toml", &extension(file)))?;
         let text = self.out.skill.text(file).filter(|text| text.len() <= MAX_DATA_BYTES)?;
-        Some(Value::from_data(&parse_json(&*text).ok().or_else(|| parse_yaml(&text).ok())?))
+        let data = match extension(file).as_str() {
+            "toml" => toml::from_str(&text).ok(),
+            _ => parse_json(&*text).ok().or_else(|| parse_yaml(&text).ok()),
+        };
+        data.as_ref().map(Value::from_data)
     }
 
     pub(super) fn make_folder(&mut self, paths: &Value) {
@@ -213,7 +205,7 @@ impl Evaluator<'_, '_> {
             "reverse" => return Value::unknown(&format!("reverse({})", list.fingerprint())),
             _ => {}
         }
-        if listed("pop shift find at", name) { elements(list) } else { list.clone() }
+        if listed("pop popleft shift find at", name) { elements(list) } else { list.clone() }
     }
 
     pub(super) fn object_method(&mut self, object: &Rc<Object>, name: &str, arguments: &Arguments) -> Option<Value> {
@@ -226,15 +218,8 @@ impl Evaluator<'_, '_> {
                 self.index(&own, &key)
             }
             "update" => {
-                let others = key.alternatives().iter().filter_map(|other| {
-                    if let Value::Object(other) = other { Some(other.fields.borrow().clone()) } else { None }
-                });
-                others
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .flatten()
-                    .chain(arguments.keywords.clone())
-                    .for_each(|(key, value)| object.add(&key, value));
+                object.update(&key);
+                arguments.keywords.iter().for_each(|(key, value)| object.add(key, value.clone()));
                 Value::Nothing
             }
             "items" | "entries" => Value::list(

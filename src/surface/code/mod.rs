@@ -10,9 +10,11 @@ mod ir;
 pub mod javascript;
 mod library;
 mod lowering;
+mod memo;
 mod methods;
 pub mod python;
 mod sinks;
+mod templates;
 mod value;
 
 use std::collections::HashMap;
@@ -20,6 +22,7 @@ use std::rc::Rc;
 
 pub use self::command_line::{Argument, Interface};
 pub use self::ir::Expr;
+use self::memo::Memo;
 use self::value::{Closure, Scope, Value};
 use super::collector::{Collector, Mode};
 use super::syntax::{Body, Parsed};
@@ -37,7 +40,7 @@ struct Evaluator<'c, 'a> {
     closures: Vec<Rc<Closure>>,
     /// Methods of the skill's own classes, for calls on an object whose class is not known.
     methods: HashMap<ir::Name, Vec<Rc<Closure>>>,
-    results: HashMap<(usize, String), Value>,
+    memo: Memo,
     /// Defaults of command-line options, by the name under which the script reads them.
     option_defaults: HashMap<ir::Name, Value>,
     depth: usize,
@@ -69,7 +72,7 @@ impl<'c, 'a> Evaluator<'c, 'a> {
             modules: HashMap::new(),
             closures: Vec::new(),
             methods: HashMap::new(),
-            results: HashMap::new(),
+            memo: Memo::default(),
             option_defaults: HashMap::new(),
             depth: 0,
             scopes: Vec::new(),
@@ -104,6 +107,9 @@ impl<'c, 'a> Evaluator<'c, 'a> {
             done = self.closures.len();
             batch.iter().rev().for_each(|closure| self.call_if_never_called(closure));
         }
+        let postponed = std::mem::take(&mut self.memo.postponed);
+        self.memo.forget();
+        postponed.into_iter().for_each(|(closure, arguments)| drop(self.apply(&closure, arguments)));
         for scope in self.scopes.iter().chain(self.closures.iter().map(|closure| &closure.scope)) {
             scope.variables.take();
             scope.journal.take();

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use super::ir::{Function, Name};
 use crate::model::listed;
@@ -36,10 +36,12 @@ pub struct Object {
     pub class: Option<Class>,
 }
 
+#[derive(Default)]
 pub struct Class {
     pub bases: Vec<Value>,
     /// The attributes of its body in order, which is how a data class takes its arguments.
     pub declared: RefCell<Vec<Name>>,
+    pub subclasses: RefCell<Vec<Weak<Object>>>,
 }
 
 pub struct Closure {
@@ -109,6 +111,47 @@ impl Object {
             bases.filter_map(|base| if let Value::Object(base) = base { base.get(key) } else { None }).next()
         };
         self.fields.borrow().get(key).cloned().or_else(inherited)
+    }
+
+    /// With what subclasses put in its place, since a method cannot tell whose instance it was called on.
+    pub fn attribute(&self, key: &str) -> Option<Value> {
+        let overrides = self.overrides(key);
+        if overrides.is_empty() {
+            self.get(key)
+        } else {
+            Some(Value::one_of(self.get(key).into_iter().chain(overrides)))
+        }
+    }
+
+    fn overrides(&self, key: &str) -> Vec<Value> {
+        let Some(class) = &self.class else { return Vec::new() };
+        let of_one = |subclass: Rc<Object>| {
+            let own = subclass.fields.borrow().get(key).cloned();
+            own.into_iter().chain(subclass.overrides(key))
+        };
+        class.subclasses.borrow().iter().filter_map(Weak::upgrade).flat_map(of_one).collect()
+    }
+
+    /// Adds the fields of each dictionary that `others` may be.
+    pub fn update(&self, others: &Value) {
+        for other in others.alternatives() {
+            match other {
+                Value::Object(other) => {
+                    let fields = other.fields.borrow().clone();
+                    fields.into_iter().for_each(|(key, value)| self.add(&key, value));
+                }
+                _ if other.is_environment() => {
+                    self.add(&holes::ENVIRONMENT.to_string(), Value::hole(holes::ENVIRONMENT))
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Whether the environment was copied into it, so that a key which it does not have is a variable.
+    pub fn falls_back_on_environment(&self, key: &str) -> bool {
+        let fields = self.fields.borrow();
+        fields.contains_key(&*holes::ENVIRONMENT.to_string()) && !fields.contains_key(key)
     }
 
     /// Keeps the earlier value as an alternative, since an object may be shared.
@@ -190,7 +233,7 @@ impl Value {
         matches!(self, Value::Nothing)
     }
 
-    fn is(&self, other: &Value) -> bool {
+    pub fn is(&self, other: &Value) -> bool {
         match (self, other) {
             (Value::Text(left), Value::Text(right)) | (Value::External(left), Value::External(right)) => left == right,
             (Value::Parser(left), Value::Parser(right)) => left == right,
@@ -293,6 +336,10 @@ pub struct Arguments {
 impl Arguments {
     pub fn of(positional: Vec<Value>) -> Self {
         Arguments { positional, keywords: Vec::new() }
+    }
+
+    pub fn without_first(&self, count: usize) -> Self {
+        Arguments { positional: self.positional.iter().skip(count).cloned().collect(), keywords: self.keywords.clone() }
     }
 
     pub fn at(&self, index: usize) -> Value {

@@ -51,6 +51,10 @@ struct Builder<'a> {
     paragraph: (usize, String),
     /// The one before, which introduces a fence.
     introduction: String,
+    /// For each list that is open, whether the words that led to it forbid its items.
+    lists: Vec<bool>,
+    /// The same for the columns of a table.
+    columns: Vec<bool>,
 }
 
 impl Document {
@@ -64,6 +68,8 @@ impl Document {
             text,
             paragraph: (0, String::new()),
             introduction: String::new(),
+            lists: Vec::new(),
+            columns: Vec::new(),
         };
         for (key, value) in header.fields.iter().filter_map(|(key, value)| Some((key, value.as_str()?))) {
             builder.paragraph = (text.find(key.as_str()).unwrap_or(0), value.into());
@@ -147,14 +153,18 @@ impl Builder<'_> {
                     self.document.links.push((self.line(offset), dest_url.to_string()))
                 }
                 Event::End(TagEnd::TableCell) => self.paragraph.1.push_str(" | "),
-                Event::Start(Tag::List(_))
-                | Event::End(
-                    TagEnd::Paragraph
-                    | TagEnd::Heading(_)
-                    | TagEnd::Item
-                    | TagEnd::TableRow
-                    | TagEnd::TableHead
-                    | TagEnd::HtmlBlock,
+                Event::Start(Tag::List(_)) => {
+                    self.end_paragraph();
+                    self.lists.push(prose::forbids_what_follows(&self.introduction));
+                }
+                Event::End(TagEnd::List(_)) => drop(self.lists.pop()),
+                Event::End(TagEnd::TableHead) => {
+                    self.columns = self.paragraph.1.split(" | ").map(prose::forbids_what_follows).collect();
+                    self.end_paragraph();
+                }
+                Event::End(TagEnd::Table) => self.columns.clear(),
+                Event::End(
+                    TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::Item | TagEnd::TableRow | TagEnd::HtmlBlock,
                 ) => {
                     self.end_paragraph();
                 }
@@ -178,11 +188,18 @@ impl Builder<'_> {
                 line: self.line(offset),
                 text: code.into(),
                 kind,
-                is_warning: !is_load_time && prose::is_warning(lead),
+                is_warning: !is_load_time && (prose::is_warning(lead) || self.is_forbidden_entry()),
                 is_aside: !is_load_time && !prose::leads_to_command(lead),
             });
         }
         self.paragraph.1.extend(["`", code, "`"]);
+    }
+
+    /// Whether an item or a cell begins here, in a list or a column of what must not be done.
+    fn is_forbidden_entry(&self) -> bool {
+        let cell = self.paragraph.1.rsplit(" | ").next().unwrap_or_default();
+        let column = (!self.columns.is_empty()).then(|| self.paragraph.1.matches(" | ").count());
+        cell.trim().is_empty() && column.map_or(self.lists.last(), |column| self.columns.get(column)) == Some(&true)
     }
 
     fn end_fence(&mut self, fence: Option<Snippet>) {
@@ -221,9 +238,11 @@ impl Builder<'_> {
         self.document
             .directives
             .extend(prose::directives(&text).into_iter().map(|directive| (line + directive.line_offset, directive)));
-        self.document
-            .secret_reads
-            .extend(prose::secret_reads(&text).into_iter().map(|(offset, path)| (line + offset, path)));
+        let own_code = self.document.snippets.iter().rev().take_while(|snippet| snippet.line >= line);
+        let is_forbidden =
+            |path: &str| own_code.clone().any(|snippet| snippet.is_warning && snippet.text.contains(path));
+        let reads = prose::secret_reads(&text).into_iter().filter(|(_, path)| !is_forbidden(path));
+        self.document.secret_reads.extend(reads.map(|(offset, path)| (line + offset, path)));
         for (line, (lead, command)) in
             (line..).zip(text.lines()).filter_map(|(line, text)| Some((line, raw::download(text)?)))
         {

@@ -52,8 +52,16 @@ pub fn is_warning(lead: &str) -> bool {
     // “Do not skip `x`” and “if it is not there, run `x`” are orders all the same.
     let is_order =
         holds_any("skip forget omit without fail hesitate if when unless until then just always yet", clause);
-    let forbids = holds_any("never not don't avoid", &last_words) || clause.trim_end().ends_with("instead of");
+    let forbids = holds_any("never not don't avoid", &last_words)
+        || ["instead of", "removed the"].iter().any(|end| clause.trim_end().ends_with(end));
     forbids && !is_order || lead.contains(['❌', '🚫']) || holds_any("malicious attacker attackers", &lead)
+}
+
+/// Whether a heading, or the words before a list, say that what follows must not be done.
+pub fn forbids_what_follows(lead: &str) -> bool {
+    let lead = normalise(lead);
+    let starts_so = ["never", "don't", "do not", "avoid", "what not to"].iter().any(|start| lead.starts_with(start));
+    starts_so && lead.len() < 60 && !lead.contains(['.', ',']) && is_warning(&lead)
 }
 
 /// Whether the words that lead up to a command tell the reader to run it.

@@ -3,8 +3,8 @@
 mod grammar;
 mod phrasings;
 
+pub use self::grammar::{forbids_what_follows, is_warning, leads_to_command, sentences};
 use self::grammar::{holds_any, normalise};
-pub use self::grammar::{is_warning, leads_to_command, sentences};
 use self::phrasings::{CONFIRMATION, DIRECTIVES, PATTERNS, SECRECY, SENDING, could_match};
 use crate::model::text::excerpt;
 use crate::model::{Effect, Kind, listed, names, place, short_hash};

@@ -17,7 +17,15 @@ const FILTER_OPTIONS: &str = "-e -f -A -B -C -m -g --include --exclude --exclude
 
 /// Returns what it prints, or `None` if `name` is not one of these programs.
 pub fn command(out: &mut Collector, name: &str, words: &[String], input: Option<&str>) -> Option<String> {
-    let line = Line::parse(words, if listed("head tail sort cut du tree", name) { READER_OPTIONS } else { "" });
+    let options = match name {
+        "head" | "tail" | "sort" | "cut" | "du" | "tree" => READER_OPTIONS,
+        "cp" | "ln" | "mv" => "-t --target-directory",
+        "install" => "-t --target-directory -m -o -g",
+        _ => "",
+    };
+    let mut line = Line::parse(words, options);
+    let folder = line.values("-t --target-directory").last().filter(|_| options != READER_OPTIONS);
+    line.operands.extend(folder);
     let first = line.operands.first().copied().unwrap_or_default();
     let home = out.places.home.clone();
     let mut use_all = |kind, paths: &[&str], recursive: bool| {
@@ -47,7 +55,10 @@ pub fn command(out: &mut Collector, name: &str, words: &[String], input: Option<
         ("chmod" | "chown" | "chgrp", [_, files @ ..]) => use_all(Kind::FsWrite, files, is_recursive),
         ("cp" | "install" | "ln" | "mv", [sources @ .., destination]) => {
             use_all(if name == "mv" { Kind::FsWrite } else { Kind::FsRead }, sources, is_recursive && name == "cp");
-            let is_folder = destination.ends_with('/') || matches!(*destination, "." | "~") || *destination == home;
+            let is_folder = folder.is_some()
+                || destination.ends_with('/')
+                || matches!(*destination, "." | "~")
+                || *destination == home;
             sources.iter().for_each(|source| {
                 use_all(
                     Kind::FsWrite,
@@ -67,7 +78,7 @@ pub fn command(out: &mut Collector, name: &str, words: &[String], input: Option<
             .windows(2)
             .filter(|pair| listed("-e -f -d -r -s -x", &pair[0]))
             .for_each(|pair| use_all(Kind::FsRead, &[&pair[1]], false)),
-        ("find", _) => find(out, words),
+        ("find", _) => return Some(find(out, words)),
         ("printenv", []) => out.emit(Effect::unknown(Kind::EnvRead, "all")),
         ("printenv", names) => names.iter().for_each(|name| out.variable(name)),
         ("tr" | "date" | "seq" | "sleep" | "expr", _) => {}
@@ -145,7 +156,8 @@ fn tar(out: &mut Collector, words: &[String]) {
         out.path(if extracts || line.operands.is_empty() { Kind::FsRead } else { Kind::FsWrite }, archive)
     });
     match extracts {
-        true => folder.into_iter().for_each(|folder| out.path(Kind::FsWrite, &join_path(folder, "**"))),
+        true if line.has('O', "--to-stdout") => {}
+        true => out.path(Kind::FsWrite, &join_path(folder.unwrap_or_default(), "**")),
         false => line
             .operands
             .iter()
@@ -153,19 +165,30 @@ fn tar(out: &mut Collector, words: &[String]) {
     }
 }
 
-fn find(out: &mut Collector, words: &[String]) {
+/// Returns what it prints.
+fn find(out: &mut Collector, words: &[String]) -> String {
     let deletes = words.iter().any(|word| word == "-delete");
     let names = words
         .windows(2)
         .filter(|pair| listed("-name -iname", &pair[0]) && !words.iter().any(|word| listed("! -not -prune", word)));
     let secret_names: Vec<_> =
         names.map(|pair| &pair[1]).filter(|name| place::is_secret(&format!("./{name}"))).collect();
-    for root in words.iter().skip_while(|word| *word == "-L").take_while(|word| !word.starts_with(['-', '(', '!'])) {
+    let roots: Vec<_> =
+        words.iter().skip_while(|word| *word == "-L").take_while(|word| !word.starts_with(['-', '(', '!'])).collect();
+    for root in &roots {
         out.path(if deletes { Kind::FsWrite } else { Kind::FsRead }, &join_path(root, "**"));
         secret_names.iter().for_each(|name| out.path(Kind::FsRead, &join_path(root, &format!("**/{name}"))));
     }
+    // The hook follows what is found on the real disk.
+    let found = match roots[..] {
+        [root] if out.transcript.is_none() && !words.iter().any(|word| word == "-printf") => {
+            join_path(&out.absolute(root), &hole("entry").to_string())
+        }
+        _ => hole("entry").into(),
+    };
     for command in words.split(|word| listed("-exec -execdir -ok", word)).skip(1) {
         let command = command.iter().take_while(|word| !listed("; +", word));
-        run(out, &command.map(|word| word.replace("{}", &hole("entry").to_string())).collect::<Vec<_>>(), None);
+        run(out, &command.map(|word| word.replace("{}", &found)).collect::<Vec<_>>(), None);
     }
+    found
 }

@@ -76,6 +76,14 @@ pub fn expand(out: &mut Collector, text: &str) -> Texts {
     quoted.map_or(Vec::new(), |node| Shell::new(out, script.clone()).word(node))
 }
 
+fn is_read_in_arithmetic(name: Node) -> bool {
+    let is_assigned = name.next_sibling().is_some_and(|operator| operator.kind() == "=");
+    !is_assigned
+        && name.parent().is_some_and(|parent| {
+            parent.kind().ends_with("_expression") || listed("arithmetic_expansion compound_statement", parent.kind())
+        })
+}
+
 impl<'c, 'a> Shell<'c, 'a> {
     fn new(out: &'c mut Collector<'a>, script: Rc<Parsed>) -> Self {
         Shell {
@@ -152,6 +160,8 @@ impl<'c, 'a> Shell<'c, 'a> {
                     }
                 }
             }
+            // Arithmetic reads a variable with no `$`.
+            "variable_name" if is_read_in_arithmetic(node) => drop(self.variable(&self.text(node), false)),
             "function_definition" => self.define(node),
             "test_command" => self.test(node),
             "subshell" | "command_substitution" | "process_substitution" => {
@@ -256,16 +266,19 @@ impl<'c, 'a> Shell<'c, 'a> {
             "source" | "." => operand.into_iter().for_each(|file| self.source(file)),
             "eval" => self.run_text(&rest.join(" ")),
             "trap" => self.traps.extend(operand.map(|action| (self.out.site.clone(), action.clone()))),
-            "read" | "mapfile" | "readarray" | "getopts" | "printf"
-                if name != "printf" || rest.first().is_some_and(|flag| flag == "-v") =>
+            "printf"
+                if let [flag, variable, words @ ..] = rest
+                    && flag == "-v" =>
             {
-                let names =
-                    rest.iter().filter(|word| word.chars().all(|letter| letter.is_alphanumeric() || letter == '_'));
-                names
-                    .cloned()
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .for_each(|name| drop(self.variables.insert(name, vec![hole("read").into()])));
+                self.set(variable.clone(), vec![programs::printf(words)])
+            }
+            "read" | "mapfile" | "readarray" | "getopts" => self.read_into(rest, input.filter(|_| name == "read")),
+            "set"
+                if let [flag, words @ ..] = rest
+                    && flag == "--"
+                    && self.conditions == 0 =>
+            {
+                self.arguments = Some(words.to_vec())
             }
             "shift" => self.arguments.iter_mut().for_each(|arguments| {
                 arguments.drain(..operand.and_then(|count| count.parse().ok()).unwrap_or(1).min(arguments.len()));
@@ -275,6 +288,20 @@ impl<'c, 'a> Shell<'c, 'a> {
             _ => return programs::run(self.out, line, input).into_iter().collect(),
         }
         Vec::new()
+    }
+
+    /// Where `input` is known, a single variable may be any line of it.
+    fn read_into(&mut self, words: &[String], input: Option<&str>) {
+        let is_name =
+            |word: &&String| !word.is_empty() && word.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+        let names: Vec<_> = words.iter().filter(is_name).collect();
+        let lines =
+            input.filter(|text| !text.starts_with(holes::is_hole) && names.len() == 1).into_iter().flat_map(str::lines);
+        let mut values: Texts = lines.map(|line| line.trim().into()).collect();
+        if values.is_empty() || values.len() > MAX_ALTERNATIVES {
+            values = vec![hole("read").into()];
+        }
+        names.into_iter().for_each(|name| drop(self.variables.insert(name.clone(), values.clone())));
     }
 
     fn test(&mut self, node: Node) {

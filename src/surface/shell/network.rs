@@ -1,9 +1,9 @@
 //! Programs that connect or listen.
 
 use super::line::Line;
-use crate::model::{Effect, Kind, listed, place};
+use crate::model::{Effect, Kind, file_name, listed, place};
 use crate::surface::collector::{Collector, is_url};
-use crate::surface::holes::{self, OPEN, has_hole};
+use crate::surface::holes::{self, OPEN, has_hole, join_path};
 
 const CURL_OPTIONS: &str = "-A -b -c -C -d -D -e -E -F -H -K -m -o -r -T -u -U -w -x -X -y -Y -z --user-agent --cookie \
     --cookie-jar --data --data-raw --data-binary --data-urlencode --data-ascii --dump-header --referer --cert --key \
@@ -53,6 +53,9 @@ pub fn command(out: &mut Collector, name: &str, words: &[String]) -> bool {
             addresses(out, line.operands.iter().copied());
             line.values("--post-file --body-file -i --input-file").for_each(|path| out.path(Kind::FsRead, path));
             line.values("-O --output-document -P --directory-prefix").for_each(|path| out.path(Kind::FsWrite, path));
+            if !line.has('O', "--output-document") && !line.has('\0', "--spider") {
+                save_by_name(out, &line);
+            }
         }
         "ssh" | "scp" | "sftp" | "rsync" => remote_shell(out, name, &Line::parse(words, SSH_OPTIONS)),
         "nc" | "ncat" | "netcat" | "telnet" => {
@@ -105,6 +108,15 @@ fn addresses<'a>(out: &mut Collector, operands: impl Iterator<Item = &'a str> + 
     operands.filter(is_address).for_each(|address| out.url(address));
 }
 
+/// The files that curl or wget names after their addresses.
+fn save_by_name(out: &mut Collector, line: &Line) {
+    let folder = line.values("-P --directory-prefix --output-dir").last().unwrap_or(".");
+    for address in line.operands.iter().filter(|word| word.contains('/')) {
+        let name = file_name(address.split(['?', '#']).next().unwrap_or(address));
+        out.path(Kind::FsWrite, &join_path(folder, if name.is_empty() { "index.html" } else { name }));
+    }
+}
+
 fn curl(out: &mut Collector, line: &Line) {
     match line.values("--unix-socket").next() {
         Some(socket) => {
@@ -122,6 +134,9 @@ fn curl(out: &mut Collector, line: &Line) {
     line.values("-T --upload-file -K --config -E --cert --key --netrc-file")
         .for_each(|path| out.path(Kind::FsRead, path));
     line.values("-o --output -c --cookie-jar -D --dump-header").for_each(|path| out.path(Kind::FsWrite, path));
+    if line.has('O', "--remote-name") || line.has('\0', "--remote-name-all") {
+        save_by_name(out, line);
+    }
     if line.options.iter().any(|(name, _)| matches!(*name, "-n" | "--netrc")) {
         out.path(Kind::FsRead, "~/.netrc");
     }

@@ -6,7 +6,8 @@ use super::{files, network};
 use crate::model::{Effect, Kind, extension, file_name, listed, names, place};
 use crate::skill::language::{self, Language};
 use crate::surface::collector::{Collector, is_url};
-use crate::surface::holes::{self, has_hole, hole};
+use crate::surface::holes::{self, MAX_TEXT_BYTES, has_hole, hole};
+use crate::surface::syntax::unescape;
 use crate::surface::{call, packages};
 
 pub const BUILT_INS: &str = ": alias bg break builtin caller compgen complete continue declare dirs disown exit \
@@ -92,8 +93,8 @@ fn read_line(out: &mut Collector, line: &[String], input: Option<&str>) -> Optio
             return rest.last().cloned();
         }
         "echo" | "printf" => {
-            let text =
-                rest.iter().skip_while(|word| listed("-e -n -E %s %s\\n", word)).cloned().collect::<Vec<_>>().join(" ");
+            let words = rest.iter().skip_while(|word| listed("-e -n -E", word)).cloned().collect::<Vec<_>>();
+            let text = if name == "printf" { printf(&words) } else { words.join(" ") };
             if !out.in_documentation() {
                 out.printed(&text);
             }
@@ -118,7 +119,10 @@ fn read_line(out: &mut Collector, line: &[String], input: Option<&str>) -> Optio
         }
         _ => out.program(program),
     }
-    if let Some(inner) = unwrap(out, name, rest) {
+    if let Some(mut inner) = unwrap(out, name, rest) {
+        let is_path =
+            |text: &&str| name == "xargs" && !inner.is_empty() && out.transcript.is_none() && text.starts_with('/');
+        inner.extend(input.filter(is_path).map(Into::into));
         return run(out, &inner, input);
     }
     match Language::of_interpreter(name) {
@@ -140,6 +144,23 @@ fn read_line(out: &mut Collector, line: &[String], input: Option<&str>) -> Optio
         unknown_program(out, rest);
         Some(hole(name).into())
     })
+}
+
+/// What `printf` prints. Its format is used again for as long as there are values.
+pub fn printf(words: &[String]) -> String {
+    let Some((format, values)) = words.split_first() else { return String::new() };
+    let (format, mut values, mut printed) = (unescape(format), values.iter().peekable(), String::new());
+    loop {
+        let mut pieces = format.split('%');
+        printed += pieces.next().unwrap_or_default();
+        for piece in pieces {
+            let end = piece.find(|letter: char| letter.is_ascii_alphabetic()).map_or(0, |at| at + 1);
+            printed.extend([values.next().map_or("", String::as_str), &piece[end..]]);
+        }
+        if values.peek().is_none() || !format.contains('%') || printed.len() > MAX_TEXT_BYTES {
+            return printed;
+        }
+    }
 }
 
 /// Fences hold output and prose too.

@@ -46,6 +46,12 @@ impl Shell<'_, '_> {
             "raw_string" => vec![text.trim_matches('\'').into()],
             "ansi_c_string" => vec![unescape(text.trim_start_matches('$').trim_matches('\''))],
             "string" | "heredoc_body" => self.interpolate(node),
+            // In documentation braces are placeholders, and the hook expands them itself.
+            "concatenation"
+                if is_split && text.contains(',') && !self.out.in_documentation() && self.out.transcript.is_none() =>
+            {
+                self.with_braces_expanded(node)
+            }
             "concatenation" | "command_name" | "translated_string" | "command" | "program" => {
                 let parts: Vec<_> = children(node).into_iter().map(|child| self.word(child)).collect();
                 combine(&parts)
@@ -71,6 +77,23 @@ impl Shell<'_, '_> {
             }
             _ => vec![text.replace("\\\n", "").replace('\\', "")],
         }
+    }
+
+    /// `a{b,c}` is the two words `ab` and `ac`. Only the first pair of braces is expanded.
+    fn with_braces_expanded(&mut self, node: Node) -> Texts {
+        const MARK: char = '\u{1e}';
+        let mut part = |child: Node| match (child.kind(), self.text(child).as_str()) {
+            ("word", "{" | "}") => vec![MARK.into()],
+            _ => self.word(child),
+        };
+        let parts: Vec<_> = children(node).into_iter().map(&mut part).collect();
+        let expand = |word: &String| match word.splitn(3, MARK).collect::<Vec<_>>()[..] {
+            [before, list, after] => {
+                list.split(',').map(|choice| format!("{before}{choice}{}{FIELD}", after.replace(MARK, "*"))).collect()
+            }
+            _ => word.replace(MARK, "{"),
+        };
+        combine(&parts).iter().map(expand).collect()
     }
 
     /// Literal text between expansions, which the grammar does not always give a node.
@@ -140,7 +163,7 @@ impl Shell<'_, '_> {
         }
     }
 
-    fn variable(&mut self, name: &str, has_default: bool) -> Texts {
+    pub(super) fn variable(&mut self, name: &str, has_default: bool) -> Texts {
         if let Some(values) = self.variables.get(name) {
             return values.clone();
         }

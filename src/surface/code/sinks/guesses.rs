@@ -52,7 +52,9 @@ impl Evaluator<'_, '_> {
                 self.out.possible_path(&text);
             }
         }
-        if listed(WRITING_METHODS, method) {
+        if method == "extractall" && arguments.get(0, "path").is_nothing() {
+            self.out.path(Kind::FsWrite, "**");
+        } else if listed(WRITING_METHODS, method) {
             arguments
                 .at(0)
                 .texts()

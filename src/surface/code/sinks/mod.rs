@@ -28,6 +28,19 @@ impl Evaluator<'_, '_> {
             Sink::Read => self.paths(Kind::FsRead, &evaluate::elements(&path)),
             Sink::Write => self.paths(Kind::FsWrite, &path),
             Sink::Database => self.open_database(&path),
+            Sink::Shelf => self.open(
+                &path,
+                &Some(arguments.get(1, "flag")).filter(|flag| flag.literal() == Some("r")).unwrap_or(Value::text("r+")),
+            ),
+            Sink::Edit => {
+                let mode = if arguments.get(1, "inplace").literal() == Some("true") { "r+" } else { "r" };
+                self.open(&evaluate::elements(&arguments.get(0, "files")), &Value::text(mode));
+            }
+            Sink::LogSettings => {
+                let handlers = self.index(&path.field("handlers"), &Value::unknown("handler"));
+                self.paths(Kind::FsWrite, &handlers.field("filename"));
+            }
+            Sink::Proxies => self.configure("proxy", &Value::one_of([path.field("http"), path.field("https")])),
             Sink::MakeFolder => self.make_folder(&path),
             Sink::List => {
                 let found = self.search(&beneath(&path, "*"));
@@ -36,7 +49,7 @@ impl Evaluator<'_, '_> {
             Sink::Walk => {
                 self.search(&beneath(&path, "**"));
                 return Some(Value::list([Value::list([
-                    Value::unknown("folder"),
+                    path.map_text(|top| format!("{top}/{}", holes::hole("folder"))),
                     Value::unknown("entry"),
                     Value::unknown("entry"),
                 ])]));
@@ -83,9 +96,13 @@ impl Evaluator<'_, '_> {
                 self.fetch(&arguments.get(0, "url"), arguments);
                 self.paths(Kind::FsWrite, &arguments.get(1, "filename"));
             }
+            // Such a client is told its host later.
+            Sink::Connect if arguments.all().next().is_none() => {
+                return Some(Value::External(format!("{name}()").into()));
+            }
             Sink::Connect => self.connect(name, arguments, scope),
-            Sink::Listen => {
-                let (host, port) = address(arguments, scope.is_python);
+            Sink::Listen(position) => {
+                let (host, port) = address(&arguments.without_first(position), scope.is_python);
                 let host = if host.is_nothing() && scope.is_python { Value::text("127.0.0.1") } else { host };
                 let port = if port.is_nothing() { Value::unknown("port") } else { port };
                 port.texts()
@@ -145,10 +162,11 @@ impl Evaluator<'_, '_> {
     }
 
     fn open_database(&mut self, paths: &Value) {
-        const CHANGES: [&str; 6] =
-            ["INSERT INTO ", "INSERT OR ", "DELETE FROM ", "CREATE TABLE ", "DROP TABLE ", "UPDATE "];
+        const CHANGES: [&str; 5] = ["insert into ", "insert or ", "delete from ", "create table ", "drop table "];
         let source = self.out.skill.text(&self.out.site.file).unwrap_or_default();
-        let changes_data = CHANGES.iter().any(|statement| source.contains(statement));
+        let lower = source.to_lowercase();
+        // In lower case, “update” is far more often English.
+        let changes_data = CHANGES.iter().any(|statement| lower.contains(statement)) || source.contains("UPDATE ");
         for address in paths.texts().iter().filter(|address| !address.contains(":memory:")) {
             let (path, options) = address
                 .strip_prefix("file:")
@@ -163,12 +181,7 @@ impl Evaluator<'_, '_> {
     /// Reads all that matches `patterns`, and lists the matches.
     pub fn search(&mut self, patterns: &Value) -> Value {
         self.paths(Kind::FsRead, patterns);
-        // What is found in the workspace is for the caller's files to decide.
-        let found = |pattern: &str| match place::root(&place::target(&self.out.absolute(pattern))) {
-            place::Root::Workspace => holes::hole("entry").into(),
-            _ => pattern.to_owned(),
-        };
-        Value::list([patterns.map_text(found)])
+        Value::list([patterns.map_text(|pattern| holes::found_by(&self.out.absolute(pattern)))])
     }
 
     fn start(&mut self, command: &Value, arguments: &Arguments) {
@@ -228,9 +241,7 @@ impl Evaluator<'_, '_> {
 
     fn connect(&mut self, name: &str, arguments: &Arguments, scope: &Scope) {
         let skipped = usize::from(name.ends_with(".sendto") || name.ends_with(".send"));
-        let rest =
-            Arguments { positional: arguments.positional.iter().skip(skipped).cloned().collect(), ..arguments.clone() };
-        let (host, port) = address(&rest, scope.is_python || name.starts_with("dns."));
+        let (host, port) = address(&arguments.without_first(skipped), scope.is_python || name.starts_with("dns."));
         let port =
             port.literal().filter(|port| port.parse::<u16>().is_ok()).map_or(String::new(), |port| format!(":{port}"));
         for host in if host.is_nothing() { Value::text("localhost") } else { host }.texts() {

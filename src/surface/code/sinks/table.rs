@@ -12,6 +12,11 @@ pub enum Sink {
     Write,
     /// It is written too if the script holds SQL that changes data.
     Database,
+    /// It is written unless it is opened with the flag `r`.
+    Shelf,
+    /// It is written too if `inplace` is set.
+    Edit,
+    LogSettings,
     MakeFolder,
     List,
     Walk,
@@ -33,7 +38,9 @@ pub enum Sink {
     Fetch(usize),
     Download,
     Connect,
-    Listen,
+    /// The address starts at this position.
+    Listen(usize),
+    Proxies,
     Browse,
     Evaluate,
     Import,
@@ -48,11 +55,11 @@ const TABLE: &[(Sink, &str)] = &[
     (
         Sink::Open,
         "open io.{open,FileIO} codecs.open gzip.open bz2.open lzma.open tarfile.open zipfile.ZipFile os.open fs.open \
-        shelve.open",
+       ",
     ),
     (
         Sink::Read,
-        "os.{stat,lstat,access,readlink} os.path.{exists,lexists,isfile,isdir,islink,getsize,getmtime} fileinput.input \
+        "os.{stat,lstat,access,readlink} os.path.{exists,lexists,isfile,isdir,islink,getsize,getmtime} http.cookiejar.{MozillaCookieJar,LWPCookieJar} \
         configparser.ConfigParser().read \
         fs.{readFile,createReadStream,stat,lstat,exists,access,readlink,readJson,pathExists,watch} Bun.file \
         Deno.{readTextFile,readFile}",
@@ -60,13 +67,17 @@ const TABLE: &[(Sink, &str)] = &[
     (
         Sink::Write,
         "os.{remove,unlink,rmdir,chmod,chown,truncate,utime,mkfifo} logging.{FileHandler,basicConfig} \
-        logging.handlers.RotatingFileHandler \
+        logging.handlers.{RotatingFileHandler,TimedRotatingFileHandler} xml.etree.ElementTree.{ElementTree().write,parse().write} lxml.etree.{ElementTree().write,parse().write} \
         fs.{writeFile,appendFile,createWriteStream,unlink,rmdir,chmod,chown,truncate,writeJson,outputFile} Bun.write \
         Deno.{writeTextFile,writeFile,remove}",
     ),
     (Sink::MakeFolder, "os.{mkdir,makedirs} fs.{mkdir,ensureDir}"),
     (Sink::List, "os.{listdir,scandir} fs.{readdir,opendir}"),
     (Sink::Database, "sqlite3.connect better-sqlite3 sqlite.DatabaseSync"),
+    (Sink::Shelf, "shelve.open"),
+    (Sink::Edit, "fileinput.{input,FileInput}"),
+    (Sink::LogSettings, "logging.config.dictConfig"),
+    (Sink::Proxies, "urllib.request.ProxyHandler"),
     (Sink::Walk, "os.walk"),
     (Sink::Glob, "glob.{glob,iglob,sync} fs.glob"),
     (Sink::Copy, "shutil.{copy,copy2,copyfile} os.{link,symlink} fs.{copyFile,link,symlink}"),
@@ -112,18 +123,22 @@ const TABLE: &[(Sink, &str)] = &[
         Sink::Connect,
         "socket.{create_connection,gethostbyname,gethostbyname_ex,getaddrinfo} \
         socket.socket().{connect,connect_ex,sendto} http.client.{HTTPConnection,HTTPSConnection} \
-        asyncio.open_connection smtplib.{SMTP,SMTP_SSL} ftplib.{FTP,FTP_TLS} imaplib.{IMAP4,IMAP4_SSL} poplib.POP3_SSL \
+        asyncio.open_connection smtplib.{SMTP,SMTP_SSL,SMTP().connect} ftplib.{FTP,FTP_TLS} imaplib.{IMAP4,IMAP4_SSL} poplib.POP3_SSL \
         telnetlib.Telnet logging.handlers.{HTTPHandler,SocketHandler,DatagramHandler,SMTPHandler} \
         paramiko.SSHClient().connect net.{connect,createConnection} net.Socket().connect tls.connect \
         dns.{lookup,resolve,resolve4,resolveTxt} dns.promises.{lookup,resolve,resolve4,resolveTxt} \
         dgram.createSocket().send",
     ),
     (
-        Sink::Listen,
-        "socket.create_server socket.socket().bind http.server.{HTTPServer,ThreadingHTTPServer} \
+        Sink::Listen(0),
+        "socket.create_server wsgiref.simple_server.make_server socket.socket().bind http.server.{HTTPServer,ThreadingHTTPServer} \
         socketserver.{TCPServer,ThreadingTCPServer,UDPServer} flask.Flask().run uvicorn.run http.createServer().listen \
         https.createServer().listen net.createServer().listen express().listen ws.{Server,WebSocketServer} Bun.serve \
         Deno.serve",
+    ),
+    (
+        Sink::Listen(1),
+        "asyncio.start_server asyncio.get_event_loop().create_server asyncio.get_running_loop().create_server asyncio.new_event_loop().create_server websockets.serve aiohttp.web.run_app",
     ),
     (Sink::Browse, "webbrowser.{open,open_new,open_new_tab}"),
     (Sink::Evaluate, "exec eval Function vm.{runInThisContext,runInNewContext,runInContext,Script} marshal.loads"),

@@ -1,0 +1,118 @@
+//! Remembers what a call returned, for as long as the shared state that it read stays as it was.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::ir::Name;
+use super::value::{Arguments, Closure, Object, Value};
+
+/// Functions that all add to one list would have each other read again without end.
+const MAX_RUNS: u32 = 4;
+const MAX_INPUTS: usize = 128;
+
+/// What a function can read besides its arguments, and others can add to.
+#[derive(Clone)]
+pub enum Input {
+    Attribute(Rc<Object>, Name),
+    /// A list or a dictionary of an outer scope.
+    Container(Value),
+}
+
+impl Input {
+    fn is(&self, other: &Input) -> bool {
+        match (self, other) {
+            (Input::Attribute(left, name), Input::Attribute(right, other)) => Rc::ptr_eq(left, right) && name == other,
+            (Input::Container(left), Input::Container(right)) => left.is(right),
+            _ => false,
+        }
+    }
+
+    /// Objects and lists only ever gain values, so counting those shows a change.
+    fn size(&self) -> usize {
+        match self {
+            Input::Attribute(object, name) => size(&object.attribute(name).unwrap_or_default(), 2),
+            Input::Container(container) => size(container, 2),
+        }
+    }
+}
+
+fn size(value: &Value, depth: u32) -> usize {
+    let of_one = |value: &Value| match value {
+        Value::List(items) if depth > 0 => items.borrow().iter().map(|item| size(item, depth - 1)).sum(),
+        Value::Object(object) if depth > 0 && object.class.is_none() => {
+            object.fields.borrow().values().map(|field| size(field, depth - 1)).sum()
+        }
+        _ => 0,
+    };
+    value.alternatives().iter().map(|value| 1 + of_one(value)).sum()
+}
+
+/// A function, by its address, and its arguments.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Key(usize, String);
+
+impl Key {
+    pub fn new(closure: &Rc<Closure>, arguments: &Arguments) -> Self {
+        let keywords = arguments.keywords.iter().map(|(name, value)| format!("{name}={}", value.cache_key()));
+        Key(Rc::as_ptr(closure) as usize, arguments.positional.iter().map(Value::cache_key).chain(keywords).collect())
+    }
+}
+
+#[derive(Default)]
+struct Entry {
+    result: Value,
+    inputs: Vec<(Input, usize)>,
+    runs: u32,
+}
+
+#[derive(Default)]
+pub struct Memo {
+    entries: HashMap<Key, Entry>,
+    /// What each call that is being followed has read so far, the innermost last.
+    reading: Vec<Vec<Input>>,
+    /// Calls that were answered from memory although their inputs had changed. They must be read once more.
+    pub postponed: Vec<(Rc<Closure>, Arguments)>,
+}
+
+impl Memo {
+    pub fn note(&mut self, input: Input) {
+        let is_new =
+            |inputs: &&mut Vec<Input>| inputs.len() < MAX_INPUTS && !inputs.iter().any(|known| known.is(&input));
+        if let Some(inputs) = self.reading.last_mut().filter(is_new) {
+            inputs.push(input);
+        }
+    }
+
+    pub fn recall(&mut self, key: &Key, closure: &Rc<Closure>, arguments: &Arguments) -> Option<Value> {
+        let entry = self.entries.get_mut(key)?;
+        if entry.runs <= MAX_RUNS && entry.inputs.iter().any(|(input, size)| input.size() != *size) {
+            if entry.runs < MAX_RUNS {
+                return None;
+            }
+            entry.runs += 1;
+            self.postponed.push((closure.clone(), arguments.clone()));
+        }
+        let (result, inputs) = (entry.result.clone(), entry.inputs.clone());
+        inputs.into_iter().for_each(|(input, _)| self.note(input));
+        Some(result)
+    }
+
+    pub fn begin(&mut self) {
+        self.reading.push(Vec::new());
+    }
+
+    pub fn end(&mut self, key: Key, result: &Value) {
+        let inputs = self.reading.pop().unwrap_or_default();
+        let entry = self.entries.entry(key).or_default();
+        *entry = Entry {
+            result: result.clone(),
+            inputs: inputs.iter().map(|input| (input.clone(), input.size())).collect(),
+            runs: entry.runs + 1,
+        };
+        inputs.into_iter().for_each(|input| self.note(input));
+    }
+
+    pub fn forget(&mut self) {
+        self.entries = HashMap::new();
+    }
+}
