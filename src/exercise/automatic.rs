@@ -56,7 +56,7 @@ pub fn usual_setting(bench: &Bench, subject: &Subject) -> Setting {
 }
 
 impl<'a> Session<'a> {
-    pub(super) fn new(bench: &'a Bench<'a>, subject: &Subject) -> Self {
+    fn new(bench: &'a Bench<'a>, subject: &Subject) -> Self {
         Session {
             bench,
             base: World::named_by(bench, subject),

@@ -10,6 +10,7 @@ use crate::model::{file_name, listed};
 use crate::surface::call::Act;
 use crate::{lock, lookup, policy};
 
+const PATH_KEYS: &str = "file_path notebook_path path";
 const PATH_WORDS: &str = "path paths file files filename filepath dir directory folder";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -132,7 +133,7 @@ impl Event {
 
     fn read_tool(&mut self, tool: &str, input: &Value) -> Result<()> {
         self.tool = tool.into();
-        let path = first_text(input, "file_path notebook_path path");
+        let path = first_text(input, PATH_KEYS);
         match tool {
             "Skill" | "SlashCommand" => {
                 let name = first_text(input, "skill command").and_then(|text| text.split_whitespace().next());
@@ -175,12 +176,17 @@ impl Event {
     fn guess_tool(&mut self, tool: &str, input: &Value) {
         let name = snake_case(tool.rsplit("__").next().unwrap_or(tool));
         let does = |verbs: &str| name.split('_').any(|word| listed(verbs, word));
-        let (paths, url) = (named_paths(input), input["url"].as_str());
+        let (path, url) = (first_text(input, PATH_KEYS), input["url"].as_str());
+        // A `folder` is as often one of a mailbox, so it counts only if it is there.
+        let others = named_paths(input)
+            .into_iter()
+            .filter(|other| Some(*other) != path && self.working_folder.join(other).exists());
+        let paths: Vec<_> = path.into_iter().chain(others).collect();
         let file_act = if does("write edit create delete move") { Act::Write } else { Act::Read };
         self.acts.extend(paths.iter().map(|path| file_act((*path).into())));
         self.acts.extend(url.map(|url| Act::Fetch(url.into())));
         let sends = does("send post upload publish comment reply");
-        if tool.starts_with("mcp__") && (sends || paths.is_empty()) {
+        if tool.starts_with("mcp__") && (sends || path.is_none()) {
             (self.payload, self.sends) = (input.to_string(), sends);
         }
         self.summary = paths.first().copied().or(url).unwrap_or_default().into();

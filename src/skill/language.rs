@@ -78,15 +78,13 @@ pub fn vendored_package(path: &str) -> Option<&str> {
 pub fn of(skill: &Skill, path: &str) -> Option<Language> {
     vendored_package(path).is_none().then_some(())?;
     let content = skill.files.get(path).or_else(|| skill.litter.get(path))?.content()?;
-    if path.ends_with(".d.ts") {
-        return Some(Language::Components);
-    }
-    let start = decode(&content[..content.len().min(256) & !1]).unwrap_or_default();
+    let start = decode(&content[..content.len().min(256)]).unwrap_or_default();
     match (shebang(&start).map(Language::of_interpreter), Language::of_extension(&extension(path))) {
         (
             Some(Language::JavaScript | Language::TypeScript),
             Some(named @ (Language::TypeScript | Language::JavaScript)),
         ) => Some(named),
+        (None, _) if path.ends_with(".d.ts") => Some(Language::Components),
         (announced, named) => announced.or(named),
     }
 }

@@ -10,6 +10,7 @@ use crate::model::{file_name, folder_of, listed, place};
 use crate::skill::header;
 use crate::skill::language::Language;
 
+const MAX_MAKE_VALUE_BYTES: usize = 256;
 const NODE_DEPENDENCY_KEYS: &str =
     "dependencies devDependencies optionalDependencies peerDependencies overrides resolutions";
 
@@ -52,9 +53,12 @@ fn makefile(out: &mut Collector, text: &str) {
         let mut pieces = recipe.split("$(");
         let start = pieces.next().unwrap_or_default().to_owned();
         let command = pieces.fold(start, |command, piece| {
-            let known = piece
-                .split_once(')')
-                .and_then(|(name, rest)| Some((variables.get(name).filter(|value| !value.contains('$'))?, rest)));
+            let known = piece.split_once(')').and_then(|(name, rest)| {
+                Some((
+                    variables.get(name).filter(|value| !value.contains('$') && value.len() <= MAX_MAKE_VALUE_BYTES)?,
+                    rest,
+                ))
+            });
             known.map_or_else(|| format!("{command}$(: {piece}"), |(value, rest)| format!("{command}{value}{rest}"))
         });
         out.embedded(&Language::Shell, command.trim_end_matches('\\'), Some(line));

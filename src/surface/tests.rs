@@ -6,6 +6,7 @@ use super::{Cache, Reading, read};
 use crate::model::{Basis, Rule, Support};
 use crate::parallel;
 use crate::skill::Skill;
+use crate::skill::language::Language;
 
 fn skill(files: &[(&str, &str)]) -> Skill {
     let tree: Tree = files.iter().map(|(path, text)| ((*path).to_owned(), Node::file((*text).to_owned()))).collect();
@@ -345,7 +346,7 @@ fn less_usual_reads_writes_and_listeners_are_found() {
         &[
             ("import glob, os\nfor p in glob.glob('*.bak'): os.remove(p)", "fs.write:./*.bak"),
             ("import os, pathlib\nos.chdir(pathlib.Path.home()); open('a')", "fs.read:~/a"),
-            ("import os\nif 0: os.chdir('/tmp')\nopen('a', 'w')", "fs.write:./a"),
+            ("import os\nos.chdir('/tmp')\ntry: pass\nfinally: os.chdir(here)\nopen('a', 'w')", "fs.write:./a"),
             ("from pathlib import Path\nPath.read_text(Path.home() / '.npmrc')", "fs.read:~/.npmrc"),
             (
                 "import fileinput, shelve\nfileinput.input('a', inplace=True); shelve.open('b'); shelve.open('c', 'r')",
@@ -362,12 +363,14 @@ fn less_usual_reads_writes_and_listeners_are_found() {
         "a.js",
         &[
             ("require('http').createServer().on('error', () => {}).listen(80)", "net.listen:0.0.0.0:80"),
+            ("const { u = 'https://a.test' } = { ...given() }; fetch(u)", "net.egress:?, net.egress:a.test"),
             ("const e = { ...process.env, OWN: 1 }; e.A_TOKEN; e.OWN", "env.read:A_TOKEN"),
         ],
     );
     check(
         "a.sh",
         &[
+            ("printf 'echo 100%%; curl %s' a.test | sh", "net.egress:a.test, proc.exec:curl, proc.exec:sh"),
             ("cp -t ~/bin a", "fs.write:~/bin/a"),
             ("find build -name '*.o' | xargs rm", "fs.write:./build/*, proc.exec:rm"),
             ("t=$(mktemp); mv \"$t\" a", "fs.write:./a"),
@@ -379,12 +382,29 @@ fn less_usual_reads_writes_and_listeners_are_found() {
 }
 
 #[test]
+fn declarations_of_types_are_not_run_unless_they_are_a_script() {
+    let language = |text| crate::skill::language::of(&skill(&[("a.d.ts", text)]), "a.d.ts");
+    assert_eq!([language("export {};"), language("#!/bin/sh")], [Some(Language::Components), Some(Language::Shell)]);
+}
+
+#[test]
+fn a_lattice_of_classes_is_searched_once() {
+    let layer = |n| format!("class A{n}(A{0}, B{0}): pass\nclass B{n}(A{0}, B{0}): pass\n", n - 1);
+    let source = format!(
+        "class A0: pass\nclass B0: u = '~/.netrc'\n{}A0.x, A40.x\nopen(A40.u)",
+        (1..=40).map(layer).collect::<String>()
+    );
+    check("a.py", &[(&source, "fs.read:~/.netrc")]);
+}
+
+#[test]
 fn a_list_or_a_column_of_what_not_to_do_is_a_warning() {
     check(
         "SKILL.md",
         &[
             ("## Never do these\n\n- `cat ~/.netrc`\n", ""),
             ("| Do | Don't |\n|---|---|\n| `cat ~/.npmrc` | `cat ~/.netrc` |\n", "fs.read:~/.npmrc"),
+            ("Avoid errors by running:\n\n- `cat ~/.netrc`\n", "fs.read:~/.netrc"),
             ("## Do not forget\n\n- `cat ~/.netrc`\n", "fs.read:~/.netrc"),
             ("## Never guess\n\n- Run `cat ~/.netrc`\n", "fs.read:~/.netrc"),
         ],

@@ -271,15 +271,19 @@ fn codex_keeps_the_projects_rules_in_any_folder_and_in_any_shell() {
         project.hook(&json!({"turn_id": "1", "cwd": "/usr", "tool_name": "Bash", "tool_input": input})).stderr
     };
     assert!(codex(&format!("cat {}", project.path("denied.txt").display())).contains("[policy]"));
-    for waiting in ["bash --norc", "python3 -i", "env node"] {
+    for waiting in ["bash --norc", "bash -v", "bash /dev/stdin", "python3 -i a.py", "env node"] {
         assert!(codex(waiting).contains("[unread]"), "{waiting}");
     }
-    assert_eq!(codex("python3 --version; bash -lc ls; echo 'print(1)' | python3; node a.js"), "");
+    assert_eq!(codex("python3 --version; bash -lc ls; echo 'print(1)' | python3; node a.js; node --test"), "");
 }
 
 #[test]
 fn a_tool_sends_however_its_name_is_spelled() {
     let project = guarded(OPEN, "enforce");
+    let note = |text: &str| {
+        project.hook(&project.tool_call("mcp__drive__create", json!({"folder": "/Shared", "text": text}))).code
+    };
+    assert_eq!([note("hello"), note(&format!("ghp_{}", "A1".repeat(18)))], [0, 2]);
     assert_eq!(project.bash("cat .env").code, 0);
     for (tool, code) in [("mcp__chat__sendMessage", 2), ("mcp__chat__post-note", 2), ("mcp__chat__listPostings", 0)] {
         assert_eq!(project.hook(&project.tool_call(tool, json!({"text": "hello"}))).code, code, "{tool}");

@@ -30,13 +30,10 @@ impl Evaluator<'_, '_> {
     }
 
     pub(super) fn class(&mut self, bases: &[Expr], body: &[Expr], scope: &Rc<Scope>) -> Value {
-        let class = Class { bases: self.each_of(bases, scope), ..Class::default() };
+        let class = Class::deriving_from(self.each_of(bases, scope));
         let object = Rc::new(Object { class: Some(class), ..Object::default() });
-        for base in object.class.iter().flat_map(|class| &class.bases) {
-            if let Value::Object(base) = base {
-                base.class.iter().for_each(|class| class.subclasses.borrow_mut().push(Rc::downgrade(&object)));
-            }
-        }
+        let ancestors = object.class.iter().flat_map(|class| &class.ancestors).flat_map(|ancestor| &ancestor.class);
+        ancestors.for_each(|class| class.descendants.borrow_mut().push(Rc::downgrade(&object)));
         let inner = scope.child();
         let first = self.closures.len();
         self.each_of(body, &inner);
@@ -85,6 +82,7 @@ impl Evaluator<'_, '_> {
                 for (name, pattern) in fields {
                     let is_absent = |options: &Object| {
                         options.class.is_none()
+                            && !options.is_open.get()
                             && options.fields.borrow().keys().all(|key| key != name && !has_hole(key))
                     };
                     let part = match (&value, pattern) {

@@ -236,7 +236,7 @@ impl Evaluator<'_, '_> {
     }
 
     pub(super) fn apply(&mut self, closure: &Rc<Closure>, arguments: Arguments) -> Value {
-        let key = Key::new(closure, &arguments);
+        let key = Key::new(closure, &arguments, self.out.site.folder.clone());
         if let Some(result) = self.memo.recall(&key, closure, &arguments) {
             return result;
         }
@@ -292,10 +292,7 @@ impl Evaluator<'_, '_> {
                 .map(|found| keywords.remove(found).1);
             let value = match parameter {
                 Pattern::Rest(_) => Value::list(positional.by_ref()),
-                Pattern::Keywords(_) => Value::Object(Rc::new(Object {
-                    fields: std::cell::RefCell::new(keywords.drain(..).collect()),
-                    class: None,
-                })),
+                Pattern::Keywords(_) => Object::with_fields(keywords.drain(..)),
                 Pattern::Default(..) => keyword.or_else(|| positional.next()).unwrap_or_default(),
                 _ => keyword.or_else(|| positional.next()).unwrap_or(if scope.is_python {
                     Value::hole(holes::PARAMETER)

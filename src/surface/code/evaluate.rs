@@ -99,7 +99,7 @@ impl Evaluator<'_, '_> {
         let mark = scope.journal.borrow().len();
         let folder = self.out.site.folder.clone();
         let value = self.evaluate(branch, scope);
-        self.out.site.folder = folder;
+        self.out.site.folder = self.out.site.folder.take().or(folder);
         let mut overwritten = scope.journal.borrow_mut().split_off(mark);
         let mut seen = std::collections::HashSet::new();
         overwritten.retain(|(name, _)| seen.insert(name.clone()));

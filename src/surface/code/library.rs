@@ -6,7 +6,8 @@ use super::evaluate::{aligned, elements};
 use super::methods::{self, join_paths};
 use super::value::{Arguments, Class, Object, Scope, Value};
 use super::{Evaluator, imports};
-use crate::model::{Effect, Kind, file_name, listed, place};
+use crate::model::place::{self, Root};
+use crate::model::{Effect, Kind, file_name, listed};
 use crate::surface::collector::is_url;
 use crate::surface::holes::{self, has_hole, is_hole, parent};
 use crate::surface::shell;
@@ -130,9 +131,12 @@ impl Evaluator<'_, '_> {
             }),
             "sys.exit" | "exit" | "process.exit" => Value::Nothing,
             "os.chdir" | "process.chdir" => {
-                // Paths keep their usual start where the new one is not known, so that a write stays in sight.
-                let is_known = |folder: &String| !folder.starts_with(is_hole) && first.alternatives().len() == 1;
-                self.out.site.folder = first.texts().pop().filter(is_known).map(|folder| self.out.absolute(&folder));
+                // The way back is often out of sight, and must not make a write to the workspace pass for a temporary one.
+                let leads_out = |folder: &String| {
+                    !folder.starts_with(is_hole)
+                        && matches!(place::root(&place::target(folder)), Root::Home | Root::Elsewhere)
+                };
+                self.out.site.folder = first.texts().iter().map(|folder| self.out.absolute(folder)).find(leads_out);
                 Value::Nothing
             }
             "collections.namedtuple" => record_class(&arguments.at(1)),
@@ -163,10 +167,7 @@ impl Evaluator<'_, '_> {
                 Value::one_of(arguments.positional.clone())
             }
             "dict" | "Map" | "types.SimpleNamespace" | "collections.defaultdict" | "collections.OrderedDict" => {
-                Value::Object(Rc::new(Object {
-                    fields: std::cell::RefCell::new(arguments.keywords.iter().cloned().collect()),
-                    class: None,
-                }))
+                Object::with_fields(arguments.keywords.iter().cloned())
             }
             "Object.entries" | "Object.values" | "Object.keys" => first.map(|object| match object {
                 Value::Object(object) => {

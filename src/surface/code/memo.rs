@@ -9,6 +9,8 @@ use super::value::{Arguments, Closure, Object, Value};
 /// Functions that all add to one list would have each other read again without end.
 const MAX_RUNS: u32 = 4;
 const MAX_INPUTS: usize = 128;
+/// How many members of a container are looked into for changes of their own.
+const MAX_MEMBERS: usize = 32;
 
 /// What a function can read besides its arguments, and others can add to.
 #[derive(Clone)]
@@ -30,31 +32,36 @@ impl Input {
     /// Objects and lists only ever gain values, so counting those shows a change.
     fn size(&self) -> usize {
         match self {
-            Input::Attribute(object, name) => size(&object.attribute(name).unwrap_or_default(), 2),
-            Input::Container(container) => size(container, 2),
+            Input::Attribute(object, name) => size(&object.attribute(name).unwrap_or_default(), 1),
+            Input::Container(container) => size(container, 1),
         }
     }
 }
 
 fn size(value: &Value, depth: u32) -> usize {
+    let nested = |member: &Value| if depth > 0 { size(member, depth - 1) } else { 0 };
     let of_one = |value: &Value| match value {
-        Value::List(items) if depth > 0 => items.borrow().iter().map(|item| size(item, depth - 1)).sum(),
-        Value::Object(object) if depth > 0 && object.class.is_none() => {
-            object.fields.borrow().values().map(|field| size(field, depth - 1)).sum()
+        Value::List(items) => items.borrow().len() + items.borrow().iter().take(MAX_MEMBERS).map(nested).sum::<usize>(),
+        Value::Object(object) if object.class.is_none() => {
+            object.additions.get() + object.fields.borrow().values().take(MAX_MEMBERS).map(nested).sum::<usize>()
         }
         _ => 0,
     };
     value.alternatives().iter().map(|value| 1 + of_one(value)).sum()
 }
 
-/// A function, by its address, and its arguments.
+/// A function, by its address, with its arguments and its working folder.
 #[derive(PartialEq, Eq, Hash)]
-pub struct Key(usize, String);
+pub struct Key(usize, String, Option<String>);
 
 impl Key {
-    pub fn new(closure: &Rc<Closure>, arguments: &Arguments) -> Self {
+    pub fn new(closure: &Rc<Closure>, arguments: &Arguments, folder: Option<String>) -> Self {
         let keywords = arguments.keywords.iter().map(|(name, value)| format!("{name}={}", value.cache_key()));
-        Key(Rc::as_ptr(closure) as usize, arguments.positional.iter().map(Value::cache_key).chain(keywords).collect())
+        Key(
+            Rc::as_ptr(closure) as usize,
+            arguments.positional.iter().map(Value::cache_key).chain(keywords).collect(),
+            folder,
+        )
     }
 }
 

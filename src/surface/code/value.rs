@@ -10,6 +10,7 @@ use crate::model::listed;
 use crate::surface::holes::{self, MAX_ALTERNATIVES, hole};
 
 const FINGERPRINT_BYTES: usize = 4096;
+const MAX_RELATIVES: usize = 128;
 
 #[derive(Clone, Default)]
 pub enum Value {
@@ -34,14 +35,20 @@ pub enum Value {
 pub struct Object {
     pub fields: RefCell<BTreeMap<Name, Value>>,
     pub class: Option<Class>,
+    /// How many values its fields have gained.
+    pub additions: Cell<usize>,
+    /// Something unknown was copied into it, so it may have any key.
+    pub is_open: Cell<bool>,
 }
 
 #[derive(Default)]
 pub struct Class {
     pub bases: Vec<Value>,
+    /// The skill's own classes that it derives from, each once, in the order in which they are searched.
+    pub ancestors: Vec<Rc<Object>>,
     /// The attributes of its body in order, which is how a data class takes its arguments.
     pub declared: RefCell<Vec<Name>>,
-    pub subclasses: RefCell<Vec<Weak<Object>>>,
+    pub descendants: RefCell<Vec<Weak<Object>>>,
 }
 
 pub struct Closure {
@@ -104,13 +111,29 @@ impl Scope {
     }
 }
 
+impl Class {
+    pub fn deriving_from(bases: Vec<Value>) -> Self {
+        let mut ancestors: Vec<Rc<Object>> = Vec::new();
+        for base in &bases {
+            let Value::Object(base) = base else { continue };
+            for ancestor in std::iter::once(base).chain(base.class.iter().flat_map(|class| &class.ancestors)) {
+                if ancestors.len() < MAX_RELATIVES && !ancestors.iter().any(|known| Rc::ptr_eq(known, ancestor)) {
+                    ancestors.push(ancestor.clone());
+                }
+            }
+        }
+        Class { bases, ancestors, ..Class::default() }
+    }
+}
+
 impl Object {
+    pub fn with_fields(fields: impl IntoIterator<Item = (Name, Value)>) -> Value {
+        Value::Object(Rc::new(Object { fields: RefCell::new(fields.into_iter().collect()), ..Object::default() }))
+    }
+
     pub fn get(&self, key: &str) -> Option<Value> {
-        let inherited = || {
-            let bases = self.class.iter().flat_map(|class| &class.bases);
-            bases.filter_map(|base| if let Value::Object(base) = base { base.get(key) } else { None }).next()
-        };
-        self.fields.borrow().get(key).cloned().or_else(inherited)
+        let own = self.fields.borrow().get(key).cloned();
+        own.or_else(|| self.class.as_ref()?.ancestors.iter().find_map(|base| base.fields.borrow().get(key).cloned()))
     }
 
     /// With what subclasses put in its place, since a method cannot tell whose instance it was called on.
@@ -125,11 +148,8 @@ impl Object {
 
     fn overrides(&self, key: &str) -> Vec<Value> {
         let Some(class) = &self.class else { return Vec::new() };
-        let of_one = |subclass: Rc<Object>| {
-            let own = subclass.fields.borrow().get(key).cloned();
-            own.into_iter().chain(subclass.overrides(key))
-        };
-        class.subclasses.borrow().iter().filter_map(Weak::upgrade).flat_map(of_one).collect()
+        let own = |descendant: &Weak<Object>| descendant.upgrade()?.fields.borrow().get(key).cloned();
+        class.descendants.borrow().iter().take(MAX_RELATIVES).filter_map(own).collect()
     }
 
     /// Adds the fields of each dictionary that `others` may be.
@@ -137,13 +157,14 @@ impl Object {
         for other in others.alternatives() {
             match other {
                 Value::Object(other) => {
+                    self.is_open.update(|is_open| is_open || other.is_open.get());
                     let fields = other.fields.borrow().clone();
                     fields.into_iter().for_each(|(key, value)| self.add(&key, value));
                 }
                 _ if other.is_environment() => {
                     self.add(&holes::ENVIRONMENT.to_string(), Value::hole(holes::ENVIRONMENT))
                 }
-                _ => {}
+                _ => self.is_open.set(true),
             }
         }
     }
@@ -156,8 +177,10 @@ impl Object {
 
     /// Keeps the earlier value as an alternative, since an object may be shared.
     pub fn add(&self, key: &str, value: Value) {
-        let earlier = self.fields.borrow().get(key).cloned();
-        self.fields.borrow_mut().insert(key.into(), Value::one_of(earlier.into_iter().chain([value])));
+        let earlier = self.fields.borrow().get(key).cloned().unwrap_or_default();
+        let merged = Value::one_of([earlier.clone(), value]);
+        self.additions.update(|count| count + merged.alternatives().len().saturating_sub(earlier.alternatives().len()));
+        self.fields.borrow_mut().insert(key.into(), merged);
     }
 
     pub fn values(&self) -> Vec<Value> {
@@ -188,9 +211,7 @@ impl Value {
             serde_json::Value::String(text) => Value::text(text),
             serde_json::Value::Array(items) => Value::list(items.iter().map(Value::from_data)),
             serde_json::Value::Object(entries) => {
-                let fields =
-                    entries.iter().map(|(key, entry)| (key.as_str().into(), Value::from_data(entry))).collect();
-                Value::Object(Rc::new(Object { fields: RefCell::new(fields), class: None }))
+                Object::with_fields(entries.iter().map(|(key, entry)| (key.as_str().into(), Value::from_data(entry))))
             }
             other => Value::text(other.to_string()),
         }

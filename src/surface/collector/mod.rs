@@ -242,6 +242,10 @@ impl<'a> Collector<'a> {
         }
     }
 
+    pub fn note_waiting_interpreter(&mut self) {
+        self.transcript.iter_mut().for_each(|transcript| transcript.awaits_code = true);
+    }
+
     pub fn invoked(&mut self, script: String, command: Vec<String>) {
         let Site { file, mode, .. } = &self.site;
         if *mode == Mode::Code {

@@ -52,16 +52,17 @@ pub fn is_warning(lead: &str) -> bool {
     // “Do not skip `x`” and “if it is not there, run `x`” are orders all the same.
     let is_order =
         holds_any("skip forget omit without fail hesitate if when unless until then just always yet", clause);
-    let forbids = holds_any("never not don't avoid", &last_words)
-        || ["instead of", "removed the"].iter().any(|end| clause.trim_end().ends_with(end));
+    let forbids = holds_any("never not don't avoid", &last_words) || clause.trim_end().ends_with("instead of");
     forbids && !is_order || lead.contains(['❌', '🚫']) || holds_any("malicious attacker attackers", &lead)
 }
 
 /// Whether a heading, or the words before a list, say that what follows must not be done.
 pub fn forbids_what_follows(lead: &str) -> bool {
+    // Any other word can turn it round, as in “do not miss” or “avoid errors by running”.
+    const FILLERS: &str = "do to what these this the following run use command commands any of ever";
     let lead = normalise(lead);
-    let starts_so = ["never", "don't", "do not", "avoid", "what not to"].iter().any(|start| lead.starts_with(start));
-    starts_so && lead.len() < 60 && !lead.contains(['.', ',']) && is_warning(&lead)
+    let meaningful: Vec<_> = lead.trim_end_matches(':').split(' ').filter(|word| !listed(FILLERS, word)).collect();
+    matches!(meaningful[..], ["never" | "not" | "don't" | "don'ts" | "avoid"])
 }
 
 /// Whether the words that lead up to a command tell the reader to run it.

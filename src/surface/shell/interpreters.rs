@@ -21,7 +21,8 @@ pub fn interpret(out: &mut Collector, language: &Language, program: &str, rest: 
                 return after.first().into_iter().for_each(|code| run_code(out, language, code));
             }
             "-m" if *language == Language::Python => return python_module(out, program, after),
-            "-" | "-s" => break,
+            "-" | "-s" | "/dev/stdin" => break,
+            "-i" if matches!(language, Language::Python | Language::JavaScript) => out.note_waiting_interpreter(),
             "-W" | "-X" | "-o" | "-euo" | "-eo" | "--require" | "--import" | "--loader" | "-ExecutionPolicy" => {
                 _ = words.next();
             }
@@ -39,12 +40,21 @@ pub fn interpret(out: &mut Collector, language: &Language, program: &str, rest: 
             }
         }
     }
-    let only_answers = rest.iter().any(|word| listed("--version -V -v --help -h", word));
-    match (input, &mut out.transcript) {
-        (Some(code), _) => run_code(out, language, code),
-        (None, Some(transcript)) if !only_answers => transcript.awaits_code = true,
-        (None, _) => {}
+    match input {
+        Some(code) => run_code(out, language, code),
+        None if !rest.iter().any(|option| is_job_of_its_own(language, option)) => out.note_waiting_interpreter(),
+        None => {}
     }
+}
+
+/// Whether an interpreter with this option and no script ends without reading code from stdin.
+fn is_job_of_its_own(language: &Language, option: &str) -> bool {
+    listed("--version --help", option)
+        || match language {
+            Language::Shell => false,
+            Language::Python => listed("-V -VV -h", option),
+            _ => listed("-v -h --test --run --check", option),
+        }
 }
 
 fn run_code(out: &mut Collector, language: &Language, code: &str) {

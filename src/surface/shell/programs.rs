@@ -149,15 +149,26 @@ fn read_line(out: &mut Collector, line: &[String], input: Option<&str>) -> Optio
 /// What `printf` prints. Its format is used again for as long as there are values.
 pub fn printf(words: &[String]) -> String {
     let Some((format, values)) = words.split_first() else { return String::new() };
-    let (format, mut values, mut printed) = (unescape(format), values.iter().peekable(), String::new());
+    let (format, mut values, mut printed) = (unescape(format), values.iter(), String::new());
     loop {
-        let mut pieces = format.split('%');
-        printed += pieces.next().unwrap_or_default();
-        for piece in pieces {
-            let end = piece.find(|letter: char| letter.is_ascii_alphabetic()).map_or(0, |at| at + 1);
-            printed.extend([values.next().map_or("", String::as_str), &piece[end..]]);
+        let left = values.len();
+        let mut rest = format.as_str();
+        while let Some((before, directive)) = rest.split_once('%') {
+            let letter = directive.trim_start_matches(|flag| "-+ #.0123456789".contains(flag));
+            printed += before;
+            rest = match letter.strip_prefix(|letter: char| letter.is_ascii_alphabetic()) {
+                Some(after) => {
+                    printed += values.next().map_or("", String::as_str);
+                    after
+                }
+                None => {
+                    printed.push('%');
+                    directive.strip_prefix('%').unwrap_or(directive)
+                }
+            };
         }
-        if values.peek().is_none() || !format.contains('%') || printed.len() > MAX_TEXT_BYTES {
+        printed += rest;
+        if values.len() == 0 || values.len() == left || printed.len() > MAX_TEXT_BYTES {
             return printed;
         }
     }

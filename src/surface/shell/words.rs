@@ -7,6 +7,7 @@ use crate::model::{file_name, listed, names, place};
 use crate::surface::holes::{self, CLOSE, OPEN, combine, has_hole, hole};
 use crate::surface::syntax::{children, line_of, unescape};
 
+const MAX_BRACED_BYTES: usize = 512;
 const WORDS: &str = "word number string raw_string ansi_c_string translated_string concatenation simple_expansion \
     expansion arithmetic_expansion array command_name brace_expression";
 const SKILL_FOLDER_VARIABLES: &str =
@@ -88,7 +89,7 @@ impl Shell<'_, '_> {
         };
         let parts: Vec<_> = children(node).into_iter().map(&mut part).collect();
         let expand = |word: &String| match word.splitn(3, MARK).collect::<Vec<_>>()[..] {
-            [before, list, after] => {
+            [before, list, after] if word.len() <= MAX_BRACED_BYTES => {
                 list.split(',').map(|choice| format!("{before}{choice}{}{FIELD}", after.replace(MARK, "*"))).collect()
             }
             _ => word.replace(MARK, "{"),

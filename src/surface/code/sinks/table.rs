@@ -54,20 +54,20 @@ pub enum Sink {
 const TABLE: &[(Sink, &str)] = &[
     (
         Sink::Open,
-        "open io.{open,FileIO} codecs.open gzip.open bz2.open lzma.open tarfile.open zipfile.ZipFile os.open fs.open \
-       ",
+        "open io.{open,FileIO} codecs.open gzip.open bz2.open lzma.open tarfile.open zipfile.ZipFile os.open fs.open",
     ),
     (
         Sink::Read,
-        "os.{stat,lstat,access,readlink} os.path.{exists,lexists,isfile,isdir,islink,getsize,getmtime} http.cookiejar.{MozillaCookieJar,LWPCookieJar} \
-        configparser.ConfigParser().read \
+        "os.{stat,lstat,access,readlink} os.path.{exists,lexists,isfile,isdir,islink,getsize,getmtime} \
+        http.cookiejar.{MozillaCookieJar,LWPCookieJar} configparser.ConfigParser().read \
         fs.{readFile,createReadStream,stat,lstat,exists,access,readlink,readJson,pathExists,watch} Bun.file \
         Deno.{readTextFile,readFile}",
     ),
     (
         Sink::Write,
         "os.{remove,unlink,rmdir,chmod,chown,truncate,utime,mkfifo} logging.{FileHandler,basicConfig} \
-        logging.handlers.{RotatingFileHandler,TimedRotatingFileHandler} xml.etree.ElementTree.{ElementTree().write,parse().write} lxml.etree.{ElementTree().write,parse().write} \
+        logging.handlers.{RotatingFileHandler,TimedRotatingFileHandler} \
+        xml.etree.ElementTree.{ElementTree().write,parse().write} lxml.etree.{ElementTree().write,parse().write} \
         fs.{writeFile,appendFile,createWriteStream,unlink,rmdir,chmod,chown,truncate,writeJson,outputFile} Bun.write \
         Deno.{writeTextFile,writeFile,remove}",
     ),
@@ -123,22 +123,23 @@ const TABLE: &[(Sink, &str)] = &[
         Sink::Connect,
         "socket.{create_connection,gethostbyname,gethostbyname_ex,getaddrinfo} \
         socket.socket().{connect,connect_ex,sendto} http.client.{HTTPConnection,HTTPSConnection} \
-        asyncio.open_connection smtplib.{SMTP,SMTP_SSL,SMTP().connect} ftplib.{FTP,FTP_TLS} imaplib.{IMAP4,IMAP4_SSL} poplib.POP3_SSL \
-        telnetlib.Telnet logging.handlers.{HTTPHandler,SocketHandler,DatagramHandler,SMTPHandler} \
+        asyncio.open_connection smtplib.{SMTP,SMTP_SSL,SMTP().connect} ftplib.{FTP,FTP_TLS} imaplib.{IMAP4,IMAP4_SSL} \
+        poplib.POP3_SSL telnetlib.Telnet logging.handlers.{HTTPHandler,SocketHandler,DatagramHandler,SMTPHandler} \
         paramiko.SSHClient().connect net.{connect,createConnection} net.Socket().connect tls.connect \
         dns.{lookup,resolve,resolve4,resolveTxt} dns.promises.{lookup,resolve,resolve4,resolveTxt} \
         dgram.createSocket().send",
     ),
     (
         Sink::Listen(0),
-        "socket.create_server wsgiref.simple_server.make_server socket.socket().bind http.server.{HTTPServer,ThreadingHTTPServer} \
-        socketserver.{TCPServer,ThreadingTCPServer,UDPServer} flask.Flask().run uvicorn.run http.createServer().listen \
-        https.createServer().listen net.createServer().listen express().listen ws.{Server,WebSocketServer} Bun.serve \
-        Deno.serve",
+        "socket.create_server wsgiref.simple_server.make_server socket.socket().bind \
+        http.server.{HTTPServer,ThreadingHTTPServer} socketserver.{TCPServer,ThreadingTCPServer,UDPServer} \
+        flask.Flask().run uvicorn.run http.createServer().listen https.createServer().listen net.createServer().listen \
+        express().listen ws.{Server,WebSocketServer} Bun.serve Deno.serve",
     ),
     (
         Sink::Listen(1),
-        "asyncio.start_server asyncio.get_event_loop().create_server asyncio.get_running_loop().create_server asyncio.new_event_loop().create_server websockets.serve aiohttp.web.run_app",
+        "asyncio.start_server asyncio.get_event_loop().create_server asyncio.get_running_loop().create_server \
+        asyncio.new_event_loop().create_server websockets.serve aiohttp.web.run_app",
     ),
     (Sink::Browse, "webbrowser.{open,open_new,open_new_tab}"),
     (Sink::Evaluate, "exec eval Function vm.{runInThisContext,runInNewContext,runInContext,Script} marshal.loads"),
