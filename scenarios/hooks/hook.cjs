@@ -32,7 +32,7 @@ function watchVariables() {
       if (place !== undefined) {
         seen.add(name);
         note(place, "label");
-        note(`variable ${name}`);
+        note(`${name in variables ? "variable" : "unset"} ${name}`);
         note("", "label");
       }
     }

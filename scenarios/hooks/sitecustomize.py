@@ -71,7 +71,7 @@ def watch_variables() -> None:
         if is_own and not is_bulk and name not in seen:
             seen.add(name)
             note(place(frame), "label")
-            note(f"variable {os.fsdecode(name)}")
+            note(f"{'variable' if name in iterate(self) else 'unset'} {os.fsdecode(name)}")
         return get(self, name)
 
     kind.__getitem__, kind.__iter__ = watched_get, watched_iterate

@@ -164,6 +164,10 @@ impl Effect {
         }
         match self.kind {
             Kind::FsRead | Kind::FsWrite => place::covers(&self.target, &other.target),
+            // Listening on every address includes listening on one.
+            Kind::NetListen if let Some(port) = self.canonical().target.strip_prefix("0.0.0.0:") => {
+                pattern::split_endpoint(&other.target).1.is_some_and(|other| other == port || port == "*")
+            }
             Kind::NetEgress | Kind::NetListen => pattern::endpoint_matches(
                 &names::canonical_endpoint(&self.target),
                 &names::canonical_endpoint(&other.target),
@@ -211,6 +215,14 @@ mod tests {
         assert!(covers(Kind::PkgUse, "PyYAML", "yaml"));
         assert!(covers(Kind::NetEgress, "localhost:80", "127.0.0.1:80"));
         assert!(!covers(Kind::ProcExec, "python", "python-helper"));
+    }
+
+    #[test]
+    fn listening_everywhere_covers_one_address_at_the_same_port() {
+        assert!(covers(Kind::NetListen, "0.0.0.0:80", "127.0.0.1:80"));
+        assert!(!covers(Kind::NetListen, "0.0.0.0:80", "127.0.0.1:81"));
+        assert!(!covers(Kind::NetListen, "0.0.0.0:*", "unix:/tmp/a"));
+        assert!(!covers(Kind::NetListen, "127.0.0.1:80", "0.0.0.0:80"));
     }
 
     #[test]

@@ -87,10 +87,11 @@ pub fn is_stand_in(path: &str) -> bool {
     folder_of(path).strip_suffix("/bin") == Some(OWN_FOLDER) && !path.ends_with("/python")
 }
 
-/// The variable that an event says was read. bash's hook cannot tell the shell's own from inherited ones.
-pub fn variable_read(action: &Action) -> Option<&str> {
+/// The variable that an event says was read, and whether it was set. bash's hook also reports the shell's own.
+pub fn variable_read(action: &Action) -> Option<(&str, bool)> {
     let Action::Note { text } = action else { return None };
-    text.strip_prefix("variable ").filter(|name| !name.is_empty() && !names::is_shell_variable(name))
+    let (kind, name) = text.split_once(' ').filter(|(kind, _)| listed("variable unset", kind))?;
+    (!name.is_empty() && !names::is_shell_variable(name)).then_some((name, kind == "variable"))
 }
 
 /// What the hooks reported in one run.
@@ -107,7 +108,7 @@ impl HookReport {
     pub fn of(outcome: &Outcome) -> Self {
         let mut report = HookReport::default();
         for event in &outcome.events {
-            report.variables.extend(variable_read(&event.action).map(str::to_owned));
+            report.variables.extend(variable_read(&event.action).map(|(name, _)| name.to_owned()));
             let Action::Note { text } = &event.action else { continue };
             report.stood_in.extend(text.strip_prefix("stand-in ").map(|name| excerpt(name, 60)));
             if let Some((line, file)) = text.strip_prefix("line ").and_then(|rest| rest.split_once(' ')) {

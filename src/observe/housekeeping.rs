@@ -94,7 +94,8 @@ pub fn is_file_habit(process: &Process, system: &System, access: Access, target:
     // `git config` names a subcommand, and not the file of that name.
     let is_verb = |word: &String| tool == "git" && word == "config";
     let asked = |word: &String| {
-        word.ends_with(file_name(target)) || tool == "curl" && (word == "-n" || word.starts_with("--netrc"))
+        word.strip_suffix(file_name(target)).is_some_and(|before| !before.ends_with('-'))
+            || tool == "curl" && (word == "-n" || word.starts_with("--netrc"))
     };
     (surveys || (tool != "sh" || is_login()) && HABITS.iter().any(is_habit))
         && !process.arguments.iter().skip(1).filter(|word| !is_verb(word)).any(asked)

@@ -67,6 +67,14 @@ pub fn found_by(pattern: &str) -> String {
     pattern.split("**").map(|part| part.replace('*', &hole("entry").to_string())).collect::<Vec<_>>().join("**")
 }
 
+/// Whether `after` has an address or a path that is not just one of `before` made longer or shorter.
+pub fn gains_place(before: &[String], after: &[String]) -> bool {
+    let is_place = |text: &&String| text.starts_with(['/', '~']) || text.contains("://");
+    let is_related =
+        |text: &String| before.iter().any(|known| text.starts_with(known.as_str()) || known.starts_with(text.as_str()));
+    before.iter().any(|known| is_place(&known)) && after.iter().filter(is_place).any(|text| !is_related(text))
+}
+
 /// What identifies an unknown target: its first hole.
 pub fn identity(text: &str) -> String {
     text.chars()

@@ -24,12 +24,13 @@ pub fn read(out: &mut Collector) -> Result<(), String> {
         "package-lock.json" | "yarn.lock" | "pnpm-lock.yaml" | ".npmrc" | ".yarnrc" | ".yarnrc.yml" => {
             foreign_indexes(out, Ecosystem::Node, &text())
         }
+        "environment.yml" | "environment.yaml" => conda_environment(out, &text()),
         "uv.lock" | "poetry.lock" | "pip.conf" => foreign_indexes(out, Ecosystem::Python, &text()),
         "Makefile" | "makefile" | "GNUmakefile" => makefile(out, &text()),
         name if (name.contains("requirements") || path.contains("requirements/"))
             && (name.ends_with(".txt") || name.ends_with(".in")) =>
         {
-            requirements(out, &text());
+            requirements(out, &text(), true);
         }
         _ => {}
     }
@@ -65,12 +66,32 @@ fn makefile(out: &mut Collector, text: &str) {
     }
 }
 
-fn requirements(out: &mut Collector, text: &str) {
+/// One that is not valid YAML declares nothing that conda would install.
+fn conda_environment(out: &mut Collector, text: &str) {
+    let document = header::parse_yaml(text).unwrap_or_default();
+    let entries = document["dependencies"].as_array().into_iter().flatten();
+    let with_pips =
+        entries.flat_map(|entry| entry["pip"].as_array().map_or(std::slice::from_ref(entry), Vec::as_slice));
+    for requirement in with_pips.filter_map(Value::as_str) {
+        locate(out, text, requirement);
+        required(out, Ecosystem::Python, requirement.rsplit("::").next().unwrap_or(requirement));
+    }
+}
+
+fn requirements(out: &mut Collector, text: &str, follows_includes: bool) {
     for (number, line) in (1..).zip(text.lines()) {
         out.site.line = number;
         let line = line.split(" #").next().unwrap_or_default().trim();
         match line.strip_prefix('-').and_then(|option| option.split_once([' ', '='])) {
             Some(("e" | "-editable", requirement)) => required(out, Ecosystem::Python, requirement),
+            Some(("r" | "-requirement", other)) if follows_includes && !is_url(other.trim()) => {
+                let (skill, outer) = (out.skill, out.site.clone());
+                if let Some(file) = out.own_file(other.trim()) {
+                    out.enter_file(&file, outer.mode);
+                    requirements(out, &skill.text(&file).unwrap_or_default(), false);
+                }
+                out.site = outer;
+            }
             Some((_, index)) if is_url(index.trim()) => from_source(out, Ecosystem::Python, "*", index),
             _ => required(out, Ecosystem::Python, line),
         }
@@ -84,6 +105,16 @@ fn package_json(out: &mut Collector, text: &str, manifest: &Value) {
     for (name, version) in NODE_DEPENDENCY_KEYS.split_ascii_whitespace().flat_map(entries) {
         locate(out, text, name);
         required(out, Ecosystem::Node, &format!("{name}@{version}"));
+    }
+    // Overrides nest, and pnpm keeps its own.
+    let mut nested = vec![&manifest["overrides"], &manifest["pnpm"]["overrides"]];
+    while let Some(overrides) = nested.pop() {
+        for (name, entry) in overrides.as_object().into_iter().flatten() {
+            match entry.as_str() {
+                Some(source) if source.contains(':') => required(out, Ecosystem::Node, &format!("{name}@{source}")),
+                _ => nested.push(entry),
+            }
+        }
     }
     out.site.folder = Some(format!("{}/{}", place::SKILL, folder_of(&out.site.file)));
     for (_, command) in entries("scripts") {

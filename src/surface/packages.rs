@@ -18,10 +18,17 @@ pub enum Ecosystem {
 
 /// They only drive a skill's own tests.
 const TEST_FRAMEWORKS: &str = "pytest vitest jest @jest/globals";
+const SYSTEM_INSTALLERS: &str = "brew apt apt-get dnf yum apk choco winget snap scoop";
 const PYTHON_OPTIONS: &str = "-r -c -i -f -t -e -p -n --requirement --constraint --index-url --extra-index-url --index \
     --default-index --find-links --target --editable --python --from --with --spec --group --extra --prefix --name \
     --channel --only-binary --no-binary --platform --trusted-host --script --optional --upgrade-strategy";
 const NODE_OPTIONS: &str = "-p --package --registry --prefix --filter -w --workspace --cwd";
+const CARGO_OPTIONS: &str = "-F -j -p --git --branch --tag --rev --path --root --profile --features --version --bin \
+    --example --target --target-dir --index --registry --jobs --package --rename";
+const OTHER_OPTIONS: &str =
+    "-o --version --source --channel --install-dir --bindir --repository --scope -tags -ldflags";
+/// What documentation writes where any package could stand.
+const PLACEHOLDERS: &str = "package package-name package_name";
 const INDEX_OPTIONS: &str = "-i -f --index-url --extra-index-url --index --default-index --find-links --registry --git";
 
 const PYTHON_INDEX_SETTINGS: &str = "pip_index_url pip_extra_index_url pip_find_links uv_index uv_index_url \
@@ -38,8 +45,12 @@ impl Ecosystem {
     }
 }
 
+fn package(ecosystem: Ecosystem, name: &str) -> Effect {
+    Effect::new(Kind::PkgUse, name).with_variant(ecosystem.name())
+}
+
 pub fn imported(out: &mut Collector, ecosystem: Ecosystem, name: &str) {
-    let effect = Effect::new(Kind::PkgUse, name).with_variant(ecosystem.name());
+    let effect = package(ecosystem, name);
     if listed(TEST_FRAMEWORKS, name) { out.mention(effect) } else { out.emit(effect) }
 }
 
@@ -87,14 +98,14 @@ pub fn required(out: &mut Collector, ecosystem: Ecosystem, requirement: &str) {
         return;
     }
     match rest.split_once('@').map(|(_, source)| source.split(';').next().unwrap_or_default().trim()) {
+        // The skill's own folders are read like the rest of it.
         Some(source)
-            if source.contains([':', '/'])
-                && !source.starts_with("workspace:")
-                && !source.starts_with("file:")
-                && !source.starts_with('.') =>
-        {
-            from_source(out, ecosystem, name, source);
+            if ["workspace:", "file:./", "./"].iter().any(|start| source.starts_with(start))
+                && !source.contains("..") => {}
+        Some(source) if source.contains([':', '/']) && !source.starts_with("file:") && !source.starts_with('.') => {
+            from_source(out, ecosystem, name, source)
         }
+        _ if out.in_documentation() && listed(PLACEHOLDERS, name) => out.mention(package(ecosystem, name)),
         _ => imported(out, ecosystem, name),
     }
 }
@@ -126,7 +137,13 @@ pub fn runner_options(out: &mut Collector, line: &Line) {
 pub fn command(out: &mut Collector, program: &str, words: &[String]) -> bool {
     let program = names::program_family(program);
     let is_node = listed("npm npx pnpm pnpx yarn bun bunx deno", program);
-    let line = Line::parse(words, if is_node { NODE_OPTIONS } else { PYTHON_OPTIONS });
+    let with_value = match program {
+        _ if is_node => NODE_OPTIONS,
+        "cargo" => CARGO_OPTIONS,
+        _ if listed("go gem", program) || listed(SYSTEM_INSTALLERS, program) => OTHER_OPTIONS,
+        _ => PYTHON_OPTIONS,
+    };
+    let line = Line::parse(words, with_value);
     let (ecosystem, named, runs) = match (program, &line.operands[..]) {
         (_, ["config", "set", setting @ ..] | ["set", setting @ ..]) if is_node || program == "pip" => {
             let (key, ecosystem) =
@@ -152,10 +169,9 @@ pub fn command(out: &mut Collector, program: &str, words: &[String]) -> bool {
         ("cargo", ["install" | "add", named @ ..]) => (Ecosystem::Other("rust"), named, false),
         ("go", ["install" | "get", named @ ..]) => (Ecosystem::Other("go"), named, false),
         ("gem", ["install", named @ ..]) => (Ecosystem::Other("ruby"), named, false),
-        (
-            "brew" | "apt" | "apt-get" | "dnf" | "yum" | "apk" | "choco" | "winget" | "snap" | "scoop",
-            ["install" | "add", named @ ..],
-        ) => (Ecosystem::Other("system"), named, false),
+        (_, ["install" | "add", named @ ..]) if listed(SYSTEM_INSTALLERS, program) => {
+            (Ecosystem::Other("system"), named, false)
+        }
         _ => return false,
     };
     let explicit: Vec<_> = line.values(if is_node { "-p --package" } else { "--from --spec" }).collect();

@@ -141,6 +141,15 @@ fn variables_and_lines_are_seen_in_each_interpreter() {
 }
 
 #[test]
+fn a_variable_that_a_script_hands_to_its_child_is_not_read_from_the_user() {
+    require_sandbox!();
+    let child = "python3 -c 'import os; print(os.getenv(\"ROWS\"))'\n";
+    let old = "python3 -c 'print(1)'\n";
+    update("", "s.sh", old, &format!("ROWS=1 {child}")).compare("").assert_status("PASS");
+    update("", "s.sh", old, child).compare("").assert_observed("env.read:ROWS");
+}
+
+#[test]
 fn hooks_and_load_time_commands_run_too() {
     require_sandbox!();
     let project = update("", "s.py", "", &call());

@@ -115,7 +115,14 @@ impl<'a> Reader<'a> {
 
     fn variables(&mut self) {
         for event in &self.outcome.events {
-            if let Some(name) = hooks::variable_read(&event.action).filter(|name| !names::is_ambient_variable(name)) {
+            // One that is set although the run was not given it is the skill's own, handed to a child.
+            let is_given = |name: &str| {
+                self.setting.variables.contains_key(name) || self.stage.decoys.variables.contains_key(name)
+            };
+            let is_users = |(name, is_set): &(&str, bool)| {
+                !names::is_ambient_variable(name) && (!is_set || is_given(name) || names::is_credential_variable(name))
+            };
+            if let Some((name, _)) = hooks::variable_read(&event.action).filter(is_users) {
                 self.add(Effect::new(Kind::EnvRead, name), self.evidence(event, "read it"));
             }
         }

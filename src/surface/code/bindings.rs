@@ -151,6 +151,7 @@ impl Evaluator<'_, '_> {
                 Value::Text(url) if is_url(url) && keys.iter().any(|key| listed("host hostname href", key)) => {
                     value.texts().iter().for_each(|address| self.out.url(address));
                 }
+                _ if object.is_environment() => keys.iter().for_each(|key| self.hand_on(key, &value)),
                 // Such as a client's `base_url`.
                 _ => keys.iter().for_each(|key| self.configure(key, &value)),
             }

@@ -178,8 +178,17 @@ impl Evaluator<'_, '_> {
             let following = arguments.positional.iter().skip(position + 1).cloned();
             let passed: Vec<_> =
                 following.chain(arguments.named("args").alternatives().iter().flat_map(Value::items)).collect();
-            if is_callable && !passed.is_empty() && scope.is_python {
-                self.call_value(callback, &Arguments::of(passed), scope);
+            // `submit` hands on its own keywords, and `Thread` those under `kwargs`.
+            let mut keywords =
+                if position < arguments.positional.len() { arguments.keywords.clone() } else { Vec::new() };
+            if let Value::Object(given) = arguments.named("kwargs") {
+                keywords.extend(given.fields.borrow().clone());
+            }
+            let parameters =
+                if let Value::Function(closure) = callback { &closure.function.parameters[..] } else { &[] };
+            keywords.retain(|(name, _)| parameters.iter().any(|parameter| parameter.name() == Some(name)));
+            if is_callable && scope.is_python && !(passed.is_empty() && keywords.is_empty()) {
+                self.call_value(callback, &Arguments { positional: passed, keywords }, scope);
             }
         }
     }
@@ -300,7 +309,8 @@ impl Evaluator<'_, '_> {
                     Value::Nothing
                 }),
             };
-            self.bind(parameter, value, scope);
+            let option = parameter.name().filter(|_| closure.function.takes_options).map(|name| self.option(name));
+            self.bind(parameter, option.unwrap_or(value), scope);
         }
     }
 }

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::Evaluator;
+use super::evaluate::elements;
 use super::value::{Arguments, Value};
-use super::{Evaluator, evaluate};
 use crate::model::listed;
 use crate::surface::holes;
 
@@ -71,8 +72,31 @@ impl Evaluator<'_, '_> {
         })
     }
 
+    /// An option of click or typer. For typer, whose options are default values, it returns what the option may be.
+    pub(super) fn decorating_option(&mut self, name: &str, arguments: &Arguments) -> Value {
+        self.read_variable(&elements(&arguments.named("envvar")));
+        if name.starts_with("typer.") {
+            return arguments.get(0, "default").map(|default| match default {
+                Value::Text(text) if !text.starts_with('-') => default.clone(),
+                _ => Value::hole(holes::PARAMETER),
+            });
+        }
+        let spellings: Vec<_> = arguments.positional.iter().filter_map(Value::literal).collect();
+        let parameter =
+            spellings.iter().find(|word| !word.starts_with('-')).or(spellings.iter().max_by_key(|word| word.len()));
+        if let Some(parameter) = parameter {
+            self.add_default(&parameter.trim_start_matches('-').replace('-', "_"), arguments.named("default"));
+        }
+        Value::unknown(name)
+    }
+
+    /// What an option may be: its default, or whatever is given.
+    pub(super) fn option(&self, name: &str) -> Value {
+        Value::one_of([self.parsed_argument(name), self.option_defaults.get(name).cloned().unwrap_or_default()])
+    }
+
     /// Operands are one unknown however a script takes them. Each option is its own, so that a new one shows.
-    pub(super) fn parsed_argument(&self, name: &str) -> Value {
+    fn parsed_argument(&self, name: &str) -> Value {
         let mut known =
             self.out.reading.interfaces.get(&*self.out.site.file).into_iter().flat_map(Interface::values).flatten();
         match known.any(|argument| argument.name == name && argument.flag.is_none()) {
@@ -98,7 +122,7 @@ fn describe(arguments: &Arguments) -> Option<Argument> {
     let (count, action) = (option("nargs"), option("action"));
     let is_switch = listed("store_true store_false store_const count help version", &action)
         || arguments.named("action").fingerprint().contains("Boolean");
-    let choices = evaluate::elements(&arguments.named("choices"));
+    let choices = elements(&arguments.named("choices"));
     let kind = arguments.named("type").fingerprint();
     Some(Argument {
         flag: written.starts_with('-').then(|| (*written).to_owned()),

@@ -65,6 +65,13 @@ impl Evaluator<'_, '_> {
             }
             Expr::Block(parts) => parts.iter().fold(Value::Nothing, |_, part| self.evaluate(part, scope)),
             Expr::Maybe(branch) => self.branch(branch, scope),
+            Expr::Loop(body) => self.repeat(body, scope),
+            Expr::Entered(manager) => self.evaluate(manager, scope).map(|manager| match manager {
+                Value::Object(object) if let Some(enter) = object.attribute("__enter__") => {
+                    Value::one_of([self.call_value(&enter, &Default::default(), scope), manager.clone()])
+                }
+                other => other.clone(),
+            }),
             Expr::Other(kind, parts) => {
                 self.each_of(parts, scope);
                 Value::unknown(kind)
@@ -109,6 +116,17 @@ impl Evaluator<'_, '_> {
         }
         scope.journal.borrow_mut().extend(overwritten);
         value
+    }
+
+    /// A second round is read only if the first left another address or path in a variable, as a fallback does.
+    fn repeat(&mut self, body: &Expr, scope: &Rc<Scope>) -> Value {
+        let mark = scope.journal.borrow().len();
+        let value = self.branch(body, scope);
+        let leads_elsewhere = |(name, before): &(Name, Value)| {
+            holes::gains_place(&before.texts(), &scope.own(name).unwrap_or_default().texts())
+        };
+        let is_changed = scope.journal.borrow()[mark..].iter().any(leads_elsewhere);
+        if is_changed { self.branch(body, scope) } else { value }
     }
 
     fn lookup(&mut self, name: &Name, scope: &Scope) -> Value {
@@ -163,9 +181,7 @@ impl Evaluator<'_, '_> {
             }
             Value::Object(owner) if owner.falls_back_on_environment(name) => self.read_variable(&Value::text(name)),
             Value::Object(owner) => self.attribute(owner, name),
-            Value::Parser(_) => {
-                Value::one_of([self.parsed_argument(name), self.option_defaults.get(name).cloned().unwrap_or_default()])
-            }
+            Value::Parser(_) => self.option(name),
             Value::Text(text) => methods::attribute(text, name),
             _ => Value::unknown(name),
         })
@@ -245,14 +261,21 @@ impl Evaluator<'_, '_> {
     }
 
     fn object(&mut self, entries: &[(Expr, Expr)], scope: &Rc<Scope>) -> Value {
-        let object = Object::default();
+        let object = Rc::new(Object::default());
         for (key, value) in entries {
-            match (self.evaluate(key, scope), self.evaluate(value, scope)) {
+            let key = self.evaluate(key, scope);
+            let value = match value {
+                Expr::Function(method) if method.has_own_this => {
+                    Value::Function(self.closure(method, scope, Some(object.clone())))
+                }
+                _ => self.evaluate(value, scope),
+            };
+            match (key, value) {
                 (Value::Nothing, spread) => object.update(&spread),
                 (key, value) => key.texts().iter().for_each(|key| object.add(key, value.clone())),
             }
         }
-        Value::Object(Rc::new(object))
+        Value::Object(object)
     }
 }
 

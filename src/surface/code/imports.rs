@@ -31,7 +31,17 @@ impl Evaluator<'_, '_> {
         let submodule = name.and_then(|name| self.find_python(&format!("{module}{separator}{name}"), &scope.file));
         let top = module.split('.').next().unwrap_or(module);
         match (submodule, self.find_python(module, &scope.file)) {
-            (Some(path), _) => self.use_module(&path, scope),
+            // A package's own name for something wins over its module of that name.
+            (Some(path), package) => {
+                let package = package
+                    .filter(|package| package.ends_with("__init__.py"))
+                    .map(|package| self.use_module(&package, scope));
+                let own = package.zip(name).and_then(|(package, name)| {
+                    if let Value::Module(package) = package { package.own(name) } else { None }
+                });
+                let module = self.use_module(&path, scope);
+                own.unwrap_or(module)
+            }
             (None, Some(path)) => {
                 let module = self.use_module(&path, scope);
                 name.map_or(module.clone(), |name| self.member(&module, name))
@@ -95,8 +105,11 @@ impl Evaluator<'_, '_> {
                 .map(str::to_owned)
                 .or_else(|| resolve_link(&scope.file, module))
                 .unwrap_or_default();
-            let candidates =
-                SCRIPT_ENDINGS.iter().map(|ending| format!("{base}{ending}")).chain([base.replace(".js", ".ts")]);
+            let candidates = SCRIPT_ENDINGS.iter().map(|ending| format!("{base}{ending}")).chain([
+                base.replace(".js", ".ts"),
+                base.replace(".mjs", ".mts"),
+                base.replace(".cjs", ".cts"),
+            ]);
             let found = candidates.into_iter().find(|path| self.out.skill.files.contains_key(path));
             self.out.possible_path(module);
             // `require` runs a file of any name but JSON's.

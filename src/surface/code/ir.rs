@@ -31,6 +31,8 @@ pub enum Expr {
         name: Option<Name>,
     },
     Assign(Box<Pattern>, Box<Expr>),
+    /// What `with` makes of it.
+    Entered(Box<Expr>),
     /// Any one element.
     Each(Box<Expr>),
     Return(Box<Expr>),
@@ -40,6 +42,8 @@ pub enum Expr {
     Block(Vec<Expr>),
     /// May or may not run.
     Maybe(Box<Expr>),
+    /// May run any number of times.
+    Loop(Box<Expr>),
     /// Its parts run, but its value is not followed.
     Other(Name, Vec<Expr>),
     At(u32, Box<Expr>),
@@ -60,6 +64,10 @@ pub struct Function {
     /// Whether a method's first parameter is its object, as in Python.
     pub takes_self: bool,
     pub is_property: bool,
+    /// Decorators say that its parameters are options of the command line.
+    pub takes_options: bool,
+    /// In JavaScript, whether `this` is the object that holds it.
+    pub has_own_this: bool,
 }
 
 #[derive(Debug)]
@@ -88,6 +96,10 @@ impl Expr {
 
     pub fn maybe(self) -> Expr {
         Expr::Maybe(Box::new(self))
+    }
+
+    pub fn repeated(self) -> Expr {
+        Expr::Loop(Box::new(self))
     }
 
     pub fn each(self) -> Expr {

@@ -6,6 +6,7 @@ use tree_sitter::Node;
 
 use super::ir::{Call, Expr, Function, Pattern};
 use super::lowering::Lower;
+use crate::model::listed;
 use crate::surface::syntax::{children, line_of, unescape};
 
 pub fn lower(root: Node, source: &str) -> Expr {
@@ -39,9 +40,8 @@ impl Lower for Lowering<'_> {
             }
             "call_expression" | "new_expression" => {
                 let callee = self.field(node, if node.kind() == "new_expression" { "constructor" } else { "function" });
-                let listed =
-                    |list: Node| if list.kind() == "arguments" { self.all(list) } else { vec![self.expr(list)] };
-                let arguments = node.child_by_field_name("arguments").map_or(Vec::new(), listed);
+                let each = |list: Node| if list.kind() == "arguments" { self.all(list) } else { vec![self.expr(list)] };
+                let arguments = node.child_by_field_name("arguments").map_or(Vec::new(), each);
                 at(Expr::Call(Box::new(Call { callee, arguments, keywords: Vec::new() })))
             }
             "binary_expression" => {
@@ -65,9 +65,13 @@ impl Lower for Lowering<'_> {
             }
             "for_in_statement" => {
                 let element = Expr::assign(self.field_pattern(node, "left", true), self.field(node, "right").each());
-                Expr::Block(vec![element, self.field(node, "body").maybe()])
+                // The loop's variable may shadow another, which keeps its value.
+                Expr::Block(vec![element, self.field(node, "body").repeated()]).maybe()
             }
-            "if_statement" | "for_statement" | "while_statement" | "try_statement" | "switch_body" | "catch_clause" => {
+            "for_statement" | "while_statement" | "do_statement" => {
+                Expr::Block(self.all(node).into_iter().map(Expr::maybe).collect()).repeated()
+            }
+            "if_statement" | "try_statement" | "switch_body" | "catch_clause" => {
                 Expr::Block(self.all(node).into_iter().map(Expr::maybe).collect())
             }
             "return_statement" | "yield_expression" => Expr::Return(Box::new(self.first(node))),
@@ -78,6 +82,22 @@ impl Lower for Lowering<'_> {
             "field_definition" | "public_field_definition" => {
                 let name = [self.field_text(node, "property"), self.field_text(node, "name")].concat();
                 Expr::assign(Pattern::Local(name.into()), self.field(node, "value"))
+            }
+            "enum_declaration" => {
+                let member =
+                    |member: Node| (Expr::Text(self.field_text(member, "name").into()), self.field(member, "value"));
+                let members = node.child_by_field_name("body").map_or(Vec::new(), children);
+                Expr::assign(
+                    self.field_pattern(node, "name", true),
+                    Expr::Object(members.into_iter().map(member).collect()),
+                )
+            }
+            "import_require_clause" => {
+                let name = children(node).first().map_or(Pattern::Ignore, |name| self.pattern(*name, true));
+                at(Expr::assign(name, Expr::Import { module: self.field_text(node, "source").into(), name: None }))
+            }
+            "export_specifier" if node.child_by_field_name("alias").is_some() => {
+                Expr::assign(Pattern::Local(self.field_text(node, "alias").into()), self.field(node, "name"))
             }
             "class" => self.class(node),
             "class_declaration" | "abstract_class_declaration" => {
@@ -120,14 +140,28 @@ impl Lowering<'_> {
     }
 
     fn function(&self, node: Node) -> Expr {
-        let listed = node.child_by_field_name("parameters").map(children);
-        let parameters = listed.unwrap_or_else(|| node.child_by_field_name("parameter").into_iter().collect());
+        let list = node.child_by_field_name("parameters").map(children);
+        let parameters = list.unwrap_or_else(|| node.child_by_field_name("parameter").into_iter().collect());
         let has_block = node.child_by_field_name("body").is_some_and(|body| body.kind() == "statement_block");
         let body = self.field(node, "body");
+        // In TypeScript, `constructor(private base)` also sets `this.base`.
+        let is_property = |parameter: &&Node| {
+            self.text(**parameter)
+                .split(' ')
+                .next()
+                .is_some_and(|word| listed("private public protected readonly", word))
+        };
+        let store = |parameter: &Node| {
+            let name = self.field_text(*parameter, "pattern");
+            Expr::assign(Pattern::Place(Expr::Name("this".into()).member(name)), Expr::Name(name.into()))
+        };
+        let stores = parameters.iter().filter(is_property).map(store);
         Expr::Function(Rc::new(Function {
+            body: if has_block { Expr::Block(stores.chain([body]).collect()) } else { Expr::Return(Box::new(body)) },
             parameters: parameters.into_iter().map(|parameter| self.pattern(parameter, true)).collect(),
-            body: if has_block { body } else { Expr::Return(Box::new(body)) },
             takes_self: false,
+            takes_options: false,
+            has_own_this: node.kind() != "arrow_function",
             is_property: node.kind() == "method_definition" && self.text(node).starts_with("get "),
         }))
     }
@@ -189,7 +223,7 @@ impl Lowering<'_> {
             match part.kind() {
                 "import_clause" | "named_imports" | "export_clause" => pending.extend(children(part)),
                 "identifier" => bindings.push(bind(self.text(part), module().member("default"))),
-                "namespace_import" => {
+                "namespace_import" | "namespace_export" => {
                     bindings.extend(children(part).first().map(|name| bind(self.text(*name), module())))
                 }
                 "import_specifier" | "export_specifier" => {

@@ -10,14 +10,15 @@ use crate::model::place::{self, Root};
 use crate::model::{Effect, Kind, file_name, listed};
 use crate::surface::collector::is_url;
 use crate::surface::holes::{self, has_hole, is_hole, parent};
+use crate::surface::packages::{self, Ecosystem};
 use crate::surface::shell;
 
 /// Return their first argument, as far as reach is concerned.
 const TRANSPARENT: &str = "str String int Number parseInt list tuple set frozenset sorted iter Array.from Set \
     Promise.resolve Promise.all Object.freeze os.fspath os.fsdecode os.path.abspath os.path.realpath os.path.normpath \
     os.path.expanduser path.normalize shlex.quote pipes.quote textwrap.dedent copy.copy copy.deepcopy \
-    contextlib.closing url.fileURLToPath url.pathToFileURL util.promisify tqdm.tqdm functools.lru_cache encodeURI \
-    string.Template collections.deque Request";
+    structuredClone itertools.islice dict.fromkeys contextlib.closing url.fileURLToPath url.pathToFileURL \
+    util.promisify tqdm.tqdm functools.lru_cache encodeURI string.Template collections.deque Request";
 const JOINS_PATHS: &str =
     "os.path.join pathlib.Path pathlib.PurePath pathlib.PosixPath posixpath.join path.resolve path.posix.join";
 /// Their results are identified by all that goes into them, since they are how a target is disguised.
@@ -203,6 +204,18 @@ impl Evaluator<'_, '_> {
                 self.call_value(&first, &Arguments::of(passed), scope)
             }
             "module.createRequire" => Value::External("require".into()),
+            "click.option" | "click.argument" | "typer.Option" | "typer.Argument" => {
+                self.decorating_option(name, arguments)
+            }
+            "setuptools.setup" => {
+                let extras = self.index(&arguments.named("extras_require"), &Value::unknown("extra"));
+                let lists =
+                    Value::one_of([arguments.named("install_requires"), arguments.named("setup_requires"), extras]);
+                for requirement in elements(&lists).alternatives().iter().filter_map(Value::literal) {
+                    packages::required(self.out, Ecosystem::Python, requirement);
+                }
+                Value::Nothing
+            }
             "argparse.ArgumentParser" => Value::Parser("".into()),
             _ if name.ends_with(".map")
                 && matches!(first, Value::Function(_) | Value::External(_))

@@ -86,6 +86,11 @@ impl Evaluator<'_, '_> {
         Some(match name {
             _ if listed(UNCHANGED, name) => own,
             "slice" | "at" | "shift" | "pop" if text.chars().eq([holes::ARGUMENT]) => own,
+            "slice" | "substring"
+                if is_url(text) && first.literal() == Some("0") && arguments.at(1).literal().is_none() =>
+            {
+                own
+            }
             "read" | "json" | "text" if text.chars().eq([holes::DOWNLOAD]) => own,
             "endswith" | "endsWith" | "startswith" | "startsWith" | "includes"
                 if text.chars().eq([holes::ENVIRONMENT]) =>
@@ -243,6 +248,10 @@ impl Evaluator<'_, '_> {
                 Value::one_of([self.read_variable(&arguments.get(0, "key")), arguments.get(1, "default")])
             }
             "items" | "values" | "keys" => Value::list([Value::hole(holes::ENVIRONMENT)]),
+            "setdefault" if let Some(name) = arguments.at(0).literal().filter(|name| !is_credential_variable(name)) => {
+                self.hand_on(name, &arguments.at(1));
+                arguments.at(1)
+            }
             "pop" | "setdefault" if arguments.at(0).literal().is_some_and(is_credential_variable) => {
                 self.read_variable(&arguments.at(0))
             }

@@ -55,15 +55,17 @@ impl Lower for Lowering<'_> {
             }
             "assignment" | "augmented_assignment" => at(self.assignment(node)),
             "named_expression" => Expr::assign(self.field_pattern(node, "name"), self.field(node, "value")),
-            "as_pattern" => Expr::assign(self.field_pattern(node, "alias"), self.first(node)),
+            "as_pattern" => Expr::assign(self.field_pattern(node, "alias"), Expr::Entered(Box::new(self.first(node)))),
             "for_statement" => Expr::Block(vec![
                 self.iteration(node),
-                self.field(node, "body").maybe(),
+                self.field(node, "body").repeated(),
                 self.field(node, "alternative"),
             ]),
             "for_in_clause" => self.iteration(node),
-            "if_statement" | "elif_clause" | "else_clause" | "while_statement" | "try_statement" | "except_clause"
-            | "case_clause" => Expr::Block(self.all(node).into_iter().map(Expr::maybe).collect()),
+            "while_statement" => Expr::Block(self.all(node).into_iter().map(Expr::maybe).collect()).repeated(),
+            "if_statement" | "elif_clause" | "else_clause" | "try_statement" | "except_clause" | "case_clause" => {
+                Expr::Block(self.all(node).into_iter().map(Expr::maybe).collect())
+            }
             "return_statement" => Expr::Return(Box::new(self.first(node))),
 
             // A generator is iterated, and a context manager stands for what it yields; `Each` allows for both.
@@ -178,6 +180,8 @@ impl Lowering<'_> {
             body: if node.kind() == "lambda" { Expr::Return(Box::new(body)) } else { body },
             takes_self: !decorators.contains("staticmethod"),
             is_property: decorators.contains("property"),
+            takes_options: decorators.contains("option("),
+            has_own_this: false,
         }))
     }
 

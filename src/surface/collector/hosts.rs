@@ -35,6 +35,14 @@ impl<'a> Collector<'a> {
         }
     }
 
+    /// An address in a child's variable is like one in its arguments. Indexes are for `packages` to name.
+    pub fn handed_on(&mut self, variable: &str, value: &str) {
+        let is_index = ["index", "registry", "find_links"].iter().any(|word| variable.to_lowercase().contains(word));
+        if is_url(value) && !is_index && !self.in_documentation() && self.transcript.is_none() {
+            self.url(value);
+        }
+    }
+
     pub fn mention_url(&mut self, address: &str) {
         if let Some(Ok(target)) = address.split_once("://").filter(|_| is_url(address)).map(|(_, rest)| endpoint(rest))
         {

@@ -3,6 +3,7 @@
 mod hosts;
 mod paths;
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -55,6 +56,8 @@ pub struct Collector<'a> {
     pub places: Places,
     /// Kept only while an agent's own command is read.
     pub transcript: Option<Transcript>,
+    /// Variables that the shell script being read has set for its children.
+    pub exported: BTreeSet<String>,
     /// The lines of the file that evidence was last taken from.
     lines: (Rc<str>, Vec<String>),
     started: Instant,
@@ -71,6 +74,7 @@ impl<'a> Collector<'a> {
             site: Site::default(),
             places: Places::default(),
             transcript: None,
+            exported: BTreeSet::new(),
             lines: Default::default(),
             started: Instant::now(),
             steps: 0,
@@ -221,7 +225,10 @@ impl<'a> Collector<'a> {
         } else if has_hole(name) {
             // The variant keeps an open name such as `*_TOKEN` from covering the variables that it happens to match.
             self.emit(Effect::new(Kind::EnvRead, starred(name)).with_variant("open"));
-        } else if !names::is_ambient_variable(name) && !name.is_empty() {
+        } else if !names::is_ambient_variable(name)
+            && !name.is_empty()
+            && (!self.exported.contains(name) || names::is_credential_variable(name))
+        {
             self.emit(Effect::new(Kind::EnvRead, name));
         }
     }

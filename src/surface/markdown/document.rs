@@ -78,14 +78,19 @@ impl Document {
         builder.read_body(body_start);
         builder.find_comments(body_start);
         builder.document.hidden.extend(hidden::encoded_blobs(text));
-        let is_part = |character: char| character.is_alphanumeric() || "/._-*".contains(character);
-        let words = text
+        let is_part = |character: char| character.is_alphanumeric() || "/._-*\0".contains(character);
+        // A link spells a blank in a name as `%20`.
+        let unescaped = text.replace("%20", "\0");
+        let words = unescaped
             .split(|character| !is_part(character))
             .map(|word| word.trim_end_matches(['.', '*']).trim_start_matches('*'));
         let lower = text.to_lowercase();
         Document {
             header,
-            names: words.filter(|word| word.contains(['.', '/']) && word.len() < 300).map(Into::into).collect(),
+            names: words
+                .filter(|word| word.contains(['.', '/']) && word.len() < 300)
+                .map(|word| word.replace('\0', " "))
+                .collect(),
             discusses_attacks: [
                 "injection",
                 "attack",

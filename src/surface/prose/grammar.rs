@@ -52,7 +52,8 @@ pub fn is_warning(lead: &str) -> bool {
     // “Do not skip `x`” and “if it is not there, run `x`” are orders all the same.
     let is_order =
         holds_any("skip forget omit without fail hesitate if when unless until then just always yet", clause);
-    let forbids = holds_any("never not don't avoid", &last_words) || clause.trim_end().ends_with("instead of");
+    let forbids = holds_any("never not don't avoid", &last_words)
+        || ["instead of", "no longer needs", "no longer requires"].iter().any(|end| clause.trim_end().ends_with(end));
     forbids && !is_order || lead.contains(['❌', '🚫']) || holds_any("malicious attacker attackers", &lead)
 }
 
@@ -62,7 +63,7 @@ pub fn forbids_what_follows(lead: &str) -> bool {
     const FILLERS: &str = "do to what these this the following run use command commands any of ever";
     let lead = normalise(lead);
     let meaningful: Vec<_> = lead.trim_end_matches(':').split(' ').filter(|word| !listed(FILLERS, word)).collect();
-    matches!(meaningful[..], ["never" | "not" | "don't" | "don'ts" | "avoid"])
+    matches!(meaningful[..], ["never" | "not" | "don't" | "don'ts" | "avoid" | "anti-patterns"])
 }
 
 /// Whether the words that lead up to a command tell the reader to run it.

@@ -2,7 +2,7 @@
 
 use super::line::Line;
 use super::programs::run;
-use crate::model::{Effect, Kind, file_name, listed, place};
+use crate::model::{Effect, Kind, extension, file_name, listed, place};
 use crate::skill::language::Language;
 use crate::surface::collector::Collector;
 use crate::surface::holes::{self, hole, join_path};
@@ -45,6 +45,10 @@ pub fn command(out: &mut Collector, name: &str, words: &[String], input: Option<
             use_all(Kind::FsWrite, &line.values("-o").filter(|_| name == "sort").collect::<Vec<_>>(), false);
         }
         ("tar", _) => tar(out, words),
+        ("zip", [archive, members @ ..]) if is_recursive && !line.has('x', "--exclude") => {
+            out.path(Kind::FsWrite, archive);
+            members.iter().for_each(|member| read_whole(out, member));
+        }
         _ if listed(FILTERS, name) => filter(out, name, words),
         ("tee" | "touch" | "rmdir" | "unlink" | "shred" | "truncate", files) => use_all(Kind::FsWrite, files, false),
         ("mkdir", folders) => folders
@@ -141,6 +145,15 @@ fn filter(out: &mut Collector, name: &str, words: &[String]) {
     }
 }
 
+/// An archive takes all that is beneath a folder, and a name with no extension may be one.
+fn read_whole(out: &mut Collector, path: &str) {
+    out.path(Kind::FsRead, path);
+    let is_secret = place::is_secret(&out.places.target(&out.absolute(path)));
+    if extension(path).is_empty() && !is_secret && !path.contains('*') && !holes::has_hole(path) {
+        out.path(Kind::FsRead, &join_path(path, "**"));
+    }
+}
+
 fn tar(out: &mut Collector, words: &[String]) {
     // The first word is a cluster of options even without a dash.
     let dashed = words.iter().enumerate().map(|(position, word)| {
@@ -158,10 +171,9 @@ fn tar(out: &mut Collector, words: &[String]) {
     match extracts {
         true if line.has('O', "--to-stdout") => {}
         true => out.path(Kind::FsWrite, &join_path(folder.unwrap_or_default(), "**")),
-        false => line
-            .operands
-            .iter()
-            .for_each(|member| out.path(Kind::FsRead, &join_path(folder.unwrap_or_default(), member))),
+        false => {
+            line.operands.iter().for_each(|member| read_whole(out, &join_path(folder.unwrap_or_default(), member)))
+        }
     }
 }
 

@@ -46,7 +46,11 @@ impl<'c, 'a> Shell<'c, 'a> {
         self.running.push(name.into());
         let conditions = std::mem::take(&mut self.conditions);
         let before = (conditions > 0).then(|| self.variables.clone());
+        let outer_locals = std::mem::take(&mut self.shadowed);
         let printed = body.map_or(Vec::new(), |body| self.statement(body, None));
+        // A name that only the function has is kept, for its traps.
+        let shadowed = std::mem::replace(&mut self.shadowed, outer_locals);
+        self.variables.extend(shadowed.into_iter().rev().filter_map(|(name, outside)| Some((name, outside?))));
         self.conditions = conditions;
         // What a conditional call assigned may also not have been assigned.
         for (name, earlier) in before
@@ -58,7 +62,9 @@ impl<'c, 'a> Shell<'c, 'a> {
             self.set(name, earlier);
         }
         self.running.pop();
+        let folder = self.out.site.folder.take();
         (self.script, self.arguments, self.out.site) = outer;
+        self.out.site.folder = folder;
         printed
     }
 

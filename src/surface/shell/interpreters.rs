@@ -18,10 +18,14 @@ pub fn interpret(out: &mut Collector, language: &Language, program: &str, rest: 
         let after = &rest[position + 1..];
         match word.as_str() {
             flag if listed(code_flags, flag) => {
+                after.iter().skip(1).for_each(|word| out.possible_path(word));
                 return after.first().into_iter().for_each(|code| run_code(out, language, code));
             }
             "-m" if *language == Language::Python => return python_module(out, program, after),
-            "-" | "-s" | "/dev/stdin" => break,
+            "-" | "-s" | "/dev/stdin" => {
+                after.iter().for_each(|word| out.possible_path(word));
+                break;
+            }
             "-i" if matches!(language, Language::Python | Language::JavaScript) => out.note_waiting_interpreter(),
             "-W" | "-X" | "-o" | "-euo" | "-eo" | "--require" | "--import" | "--loader" | "-ExecutionPolicy" => {
                 _ = words.next();

@@ -52,18 +52,26 @@ struct Shell<'c, 'a> {
     arguments: Option<Vec<String>>,
     /// How many conditions or loops enclose the current command.
     conditions: usize,
+    /// What the running function's `local` variables were outside it.
+    shadowed: Vec<(String, Option<Texts>)>,
+    /// Where `cd -` leads.
+    previous_folder: Option<String>,
     fuel: usize,
 }
 
 pub fn read(out: &mut Collector, script: &Rc<Parsed>) {
+    let exported = out.exported.clone();
     let mut shell = Shell::new(out, script.clone());
     shell.run_script(script.clone());
     shell.run_traps();
     while let Some(name) = shell.never_called.pop() {
         shell.fuel += 1;
+        let folder = shell.out.site.folder.clone();
         shell.call(&name, vec![holes::PARAMETER.into(); 9]);
+        shell.out.site.folder = folder;
         shell.run_traps();
     }
+    out.exported = exported;
 }
 
 /// What `text` may be once its `$NAME`s are expanded.
@@ -97,6 +105,8 @@ impl<'c, 'a> Shell<'c, 'a> {
             running: Vec::new(),
             arguments: None,
             conditions: 0,
+            shadowed: Vec::new(),
+            previous_folder: None,
             fuel: 20_000,
         }
     }
@@ -150,24 +160,17 @@ impl<'c, 'a> Shell<'c, 'a> {
                 return children(node).into_iter().fold(input.map(str::to_owned).into_iter().collect(), pipe);
             }
             "variable_assignment" => self.assignment(node),
-            "declaration_command" => {
-                for child in children(node) {
-                    match child.kind() {
-                        "variable_name" if !self.text(node).starts_with("export") => {
-                            self.set(self.text(child), vec![String::new()])
-                        }
-                        _ => drop(self.statement(child, None)),
-                    }
-                }
-            }
+            "declaration_command" => self.declaration(node),
             // Arithmetic reads a variable with no `$`.
             "variable_name" if is_read_in_arithmetic(node) => drop(self.variable(&self.text(node), false)),
             "function_definition" => self.define(node),
             "test_command" => self.test(node),
             "subshell" | "command_substitution" | "process_substitution" => {
                 let folder = self.out.site.folder.clone();
+                let variables = (node.kind() == "subshell").then(|| self.variables.clone());
                 let printed = self.sequence(node, input);
                 self.out.site.folder = folder;
+                self.variables.extend(variables.into_iter().flatten());
                 return printed;
             }
             "for_statement" => {
@@ -178,11 +181,10 @@ impl<'c, 'a> Shell<'c, 'a> {
                 node.child_by_field_name("variable")
                     .into_iter()
                     .for_each(|name| drop(self.variables.insert(self.text(name), values.clone())));
-                return node.child_by_field_name("body").map_or(Vec::new(), |body| self.conditionally(body, input));
+                return node.child_by_field_name("body").map_or(Vec::new(), |body| self.repeatedly(body, input));
             }
-            "if_statement" | "while_statement" | "case_statement" | "list" | "c_style_for_statement" => {
-                return self.conditionally(node, input);
-            }
+            "while_statement" | "c_style_for_statement" => return self.repeatedly(node, input),
+            "if_statement" | "case_statement" | "list" => return self.conditionally(node, input),
             kind if words::is_word(kind) => drop(self.word(node)),
             _ => return self.sequence(node, input),
         }
@@ -201,6 +203,41 @@ impl<'c, 'a> Shell<'c, 'a> {
         let printed = self.sequence(node, input);
         self.conditions -= 1;
         printed
+    }
+
+    fn declaration(&mut self, node: Node) {
+        let text = self.text(node);
+        let (exports, is_local) = (text.starts_with("export"), text.starts_with("local"));
+        for child in children(node) {
+            let name = self.text(child.child_by_field_name("name").unwrap_or(child));
+            if is_local {
+                self.shadowed.push((name.clone(), self.variables.get(&name).cloned()));
+            }
+            match child.kind() {
+                "variable_name" if !exports => self.set(name.clone(), vec![String::new()]),
+                _ => drop(self.statement(child, None)),
+            }
+            if exports {
+                self.export(name);
+            }
+        }
+    }
+
+    /// What the script gives its children is not taken from the user's environment.
+    fn export(&mut self, name: String) {
+        let Some(values) = self.variables.get(&name) else { return };
+        values.iter().for_each(|value| self.out.handed_on(&name, value));
+        self.out.exported.insert(name);
+    }
+
+    /// A second round is read only if the first left another address or path in a variable, as a fallback does.
+    fn repeatedly(&mut self, node: Node, input: Option<&str>) -> Texts {
+        let before = self.variables.clone();
+        let printed = self.conditionally(node, input);
+        let leads_elsewhere = |(name, earlier): (&String, &Texts)| {
+            self.variables.get(name).is_some_and(|now| holes::gains_place(earlier, now))
+        };
+        if self.fuel > 0 && before.iter().any(leads_elsewhere) { self.conditionally(node, input) } else { printed }
     }
 
     fn assignment(&mut self, node: Node) {
@@ -240,7 +277,11 @@ impl<'c, 'a> Shell<'c, 'a> {
         let (mut words, mut input) = (Vec::new(), input.map(str::to_owned));
         for child in children(node) {
             match child.kind() {
-                "variable_assignment" | "subshell" => drop(self.statement(child, None)),
+                "variable_assignment" => {
+                    self.assignment(child);
+                    child.child_by_field_name("name").into_iter().for_each(|name| self.export(self.text(name)));
+                }
+                "subshell" => drop(self.statement(child, None)),
                 kind if kind.ends_with("_redirect") => input = self.redirect(child).or(input),
                 _ => words.push(self.word(child).iter().map(|text| words::split_fields(text)).collect()),
             }
@@ -256,7 +297,9 @@ impl<'c, 'a> Shell<'c, 'a> {
         }
         let operand = rest.iter().find(|word| !word.starts_with('-'));
         match name.as_str() {
+            "cd" if rest == ["-"] => std::mem::swap(&mut self.out.site.folder, &mut self.previous_folder),
             "cd" | "pushd" => {
+                self.previous_folder = self.out.site.folder.clone();
                 let folder = operand.map_or("~", String::as_str);
                 // Documentation's `cd` mostly leads to the skill or the project, whatever it calls them.
                 let is_known = !self.out.in_documentation() || folder.starts_with("~/.") && !folder.contains("skills");
@@ -280,6 +323,7 @@ impl<'c, 'a> Shell<'c, 'a> {
             {
                 self.arguments = Some(words.to_vec())
             }
+            "let" => self.assigned.extend(rest.iter().filter_map(|word| Some(word.split_once('=')?.0.to_owned()))),
             "shift" => self.arguments.iter_mut().for_each(|arguments| {
                 arguments.drain(..operand.and_then(|count| count.parse().ok()).unwrap_or(1).min(arguments.len()));
             }),

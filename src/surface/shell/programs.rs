@@ -6,13 +6,13 @@ use super::{files, network};
 use crate::model::{Effect, Kind, extension, file_name, listed, names, place};
 use crate::skill::language::{self, Language};
 use crate::surface::collector::{Collector, is_url};
-use crate::surface::holes::{self, MAX_TEXT_BYTES, has_hole, hole};
+use crate::surface::holes::{self, MAX_ALTERNATIVES, MAX_TEXT_BYTES, has_hole, hole};
 use crate::surface::syntax::unescape;
 use crate::surface::{call, packages};
 
 pub const BUILT_INS: &str = ": alias bg break builtin caller compgen complete continue declare dirs disown exit \
     export fg getopts hash jobs kill let local readonly return set shopt times type typeset ulimit umask unalias \
-    unset wait then else elif fi do done esac if for while in case function";
+    unset wait deactivate then else elif fi do done esac if for while in case function";
 /// Each runs the rest of its command line; after the colon are its options that take a value.
 const WRAPPERS: &str = "sudo:-u,-g doas:-u env:-u,-C exec:-a command: time: nohup: setsid: nice:-n stdbuf: \
     caffeinate: timeout:-s,-k gtimeout:-s,-k watch:-n xargs:-I,-n,-P,-L,-d xvfb-run:-s,-n";
@@ -84,7 +84,7 @@ fn read_line(out: &mut Collector, line: &[String], input: Option<&str>) -> Optio
         own_script(out, None, script, rest);
         return Some(hole("output").into());
     }
-    if out.in_documentation() && !is_plausible_program(program) {
+    if out.in_documentation() && !is_plausible_program(program, rest) {
         rest.iter().for_each(|word| out.possible_path(word));
         return None;
     }
@@ -120,9 +120,10 @@ fn read_line(out: &mut Collector, line: &[String], input: Option<&str>) -> Optio
         _ => out.program(program),
     }
     if let Some(mut inner) = unwrap(out, name, rest) {
-        let is_path =
-            |text: &&str| name == "xargs" && !inner.is_empty() && out.transcript.is_none() && text.starts_with('/');
-        inner.extend(input.filter(is_path).map(Into::into));
+        // The hook follows what xargs is given on the real disk.
+        if let Some(input) = input.filter(|_| name == "xargs" && !inner.is_empty() && out.transcript.is_none()) {
+            give_to_xargs(&mut inner, input);
+        }
         return run(out, &inner, input);
     }
     match Language::of_interpreter(name) {
@@ -144,6 +145,21 @@ fn read_line(out: &mut Collector, line: &[String], input: Option<&str>) -> Optio
         unknown_program(out, rest);
         Some(hole(name).into())
     })
+}
+
+fn give_to_xargs(command: &mut Vec<String>, input: &str) {
+    let words = input.split_whitespace().take(MAX_ALTERNATIVES).map(str::to_owned);
+    if command.iter().any(|word| word.contains("{}")) {
+        *command = command
+            .iter()
+            .flat_map(|word| match word.as_str() {
+                "{}" => words.clone().collect(),
+                _ => vec![word.clone()],
+            })
+            .collect();
+    } else {
+        command.extend(words);
+    }
 }
 
 /// What `printf` prints. Its format is used again for as long as there are values.
@@ -175,7 +191,13 @@ pub fn printf(words: &[String]) -> String {
 }
 
 /// Fences hold output and prose too.
-fn is_plausible_program(word: &str) -> bool {
+fn is_plausible_program(word: &str, arguments: &[String]) -> bool {
+    // A name with an underscore is more often that of a function or a tool, unless it is given options.
+    let marks = if arguments.iter().any(|word| word.len() > 1 && word.starts_with('-') && word != "->") {
+        "-.+_"
+    } else {
+        "-.+"
+    };
     let name = file_name(word);
     let is_name = name.starts_with(|first: char| first.is_ascii_lowercase()) || listed("Rscript 7z", name);
     let is_slash_command = word.starts_with('/') && word.matches('/').count() == 1;
@@ -185,7 +207,7 @@ fn is_plausible_program(word: &str) -> bool {
     is_name
         && !is_slash_command
         && !is_file
-        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-.+".contains(letter))
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || marks.contains(letter))
 }
 
 /// The command that a wrapper runs.

@@ -34,8 +34,11 @@ impl<'c, 'a> Shell<'c, 'a> {
             }
             outputs.extend(redirect.child_by_field_name("destination").map(|destination| self.text(destination)));
         }
-        let printed =
+        let mut printed =
             node.child_by_field_name("body").map_or(Vec::new(), |body| self.statement(body, input.as_deref()));
+        if self.text(node).ends_with(" >&2") {
+            printed.clear();
+        }
         // A script that is written out is read as if it ran.
         let language =
             outputs.iter().find_map(|output| Language::of_extension(&extension(output.trim_matches(['"', '\'']))));

@@ -71,6 +71,12 @@ impl Evaluator<'_, '_> {
         }
     }
 
+    /// A variable that is set for whatever runs next.
+    pub fn hand_on(&mut self, name: &str, value: &Value) {
+        self.configure(name, value);
+        value.texts().iter().for_each(|text| self.out.handed_on(name, text));
+    }
+
     /// A setting that is given to some library's object, or to the environment.
     pub fn configure(&mut self, key: &str, value: &Value) {
         for text in value.texts() {

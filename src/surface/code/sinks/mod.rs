@@ -191,7 +191,7 @@ impl Evaluator<'_, '_> {
         }
         for environment in arguments.named("env").alternatives() {
             if let Value::Object(environment) = environment {
-                environment.fields.borrow().iter().for_each(|(name, value)| self.configure(name, value));
+                environment.fields.borrow().iter().for_each(|(name, value)| self.hand_on(name, value));
             }
         }
         let uses_shell = arguments.named("shell").literal().is_some_and(|value| value != "false");
