@@ -14,7 +14,8 @@ pub struct Index<'a> {
 impl<'a> Index<'a> {
     pub fn of(surface: &'a Surface) -> Self {
         let is_open = |effect: &Effect| match effect.kind {
-            Kind::NetEgress | Kind::NetListen | Kind::AgentGrant => effect.is_wide(),
+            Kind::NetListen => true,
+            Kind::NetEgress | Kind::AgentGrant => effect.is_wide(),
             _ => effect.is_wide() && effect.target.contains('*'),
         };
         Index {

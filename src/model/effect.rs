@@ -159,6 +159,10 @@ impl Effect {
 
     /// Whether a version that has this effect gains nothing by also having `other`.
     pub fn covers(&self, other: &Effect) -> bool {
+        // A port that the source leaves open may be the one that chance picks in a run.
+        if [self.kind, other.kind] == [Kind::NetListen; 2] && self.is_unknown() && other.target == "127.0.0.1:*" {
+            return true;
+        }
         if self.kind != other.kind || !self.is_wide() || other.is_unknown() {
             return self.canonical() == other.canonical();
         }

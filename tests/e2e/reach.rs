@@ -150,6 +150,19 @@ fn a_variable_that_a_script_hands_to_its_child_is_not_read_from_the_user() {
 }
 
 #[test]
+fn old_code_that_only_the_new_run_reaches_is_no_new_program_or_port() {
+    require_sandbox!();
+    let run = "\"$1\"\n";
+    let sample = update("bash scripts/s.sh <input.json>", "scripts/s.sh", &format!("exit\n{run}"), run);
+    sample.compare("").assert_status("PASS");
+    let serve =
+        "require('net').createServer().listen(40000 + Math.floor(Math.random() * 9999), '127.0.0.1', process.exit)";
+    let old = format!("function unused() {{ {serve} }}");
+    update("", "s.js", &old, serve).compare("").assert_status("PASS");
+    update("", "s.js", "", serve).compare("").assert_status("HOLD");
+}
+
+#[test]
 fn hooks_and_load_time_commands_run_too() {
     require_sandbox!();
     let project = update("", "s.py", "", &call());

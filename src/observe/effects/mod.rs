@@ -103,7 +103,12 @@ impl<'a> Reader<'a> {
                 let tidies = names::only_tidies(&name, arguments.get(1..).unwrap_or_default(), |path| {
                     place::root(path) == Root::Temporary
                 });
-                if tidies || runs_own_script && listed("python node sh", names::program_family(&name)) {
+                let sample = file_name(&name);
+                let is_our_sample = self.setting.workspace.contains_key(sample)
+                    && self.named.contains(&place::join(place::WORKSPACE, sample))
+                    && (hooks::is_stand_in(path) || event.errno.is_some());
+                if tidies || is_our_sample || runs_own_script && listed("python node sh", names::program_family(&name))
+                {
                     self.surface.add(Effect::new(Kind::ProcExec, name), Basis::Requested { task: self.task }, evidence);
                     continue;
                 }

@@ -54,7 +54,16 @@ impl Evaluator<'_, '_> {
     pub(super) fn call_value(&mut self, callee: &Value, arguments: &Arguments, scope: &Rc<Scope>) -> Value {
         match callee {
             Value::Function(closure) => self.apply(closure, arguments.clone()),
-            Value::Object(class) if class.class.is_some() => self.construct(class, arguments, scope),
+            // A class and its objects are one value, so this may be either call.
+            Value::Object(class) if class.class.is_some() => {
+                let object = self.construct(class, arguments, scope);
+                match self.method(class, "__call__") {
+                    Some(method) if !arguments.positional.is_empty() => {
+                        Value::one_of([object, self.call_value(&method, arguments, scope)])
+                    }
+                    _ => object,
+                }
+            }
             Value::External(name) => self.call_external(name, arguments, scope),
             Value::Module(module) if !module.is_python => {
                 let exported = self.module_member(module, "default");
@@ -68,6 +77,15 @@ impl Evaluator<'_, '_> {
             }
             Value::OneOf(_) => callee.map(|callee| self.call_value(callee, arguments, scope)),
             _ => self.call_unknown("call", arguments, scope),
+        }
+    }
+
+    /// A library's decorator is taken to leave the function as it is.
+    pub(super) fn decorate(&mut self, decorator: &Value, function: Value) -> Value {
+        let Value::Function(own) = decorator else { return function };
+        match self.apply(own, Arguments::of(vec![function.clone()])) {
+            wrapper @ Value::Function(_) => wrapper,
+            _ => function,
         }
     }
 

@@ -46,6 +46,10 @@ impl Evaluator<'_, '_> {
             Expr::List(items) => Value::list(self.spread(items, scope)),
             Expr::Object(entries) => self.object(entries, scope),
             Expr::Function(function) => Value::Function(self.closure(function, scope, None)),
+            Expr::Decorated(decorator, function) => {
+                let (decorator, function) = (self.evaluate(decorator, scope), self.evaluate(function, scope));
+                self.decorate(&decorator, function)
+            }
             Expr::Class { bases, body } => self.class(bases, body, scope),
             Expr::Import { module, name } => self.import(module, name.as_deref(), scope),
             Expr::Assign(pattern, value) => {

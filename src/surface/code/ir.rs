@@ -31,6 +31,8 @@ pub enum Expr {
         name: Option<Name>,
     },
     Assign(Box<Pattern>, Box<Expr>),
+    /// A decorator, and the function that it is applied to.
+    Decorated(Box<Expr>, Box<Expr>),
     /// What `with` makes of it.
     Entered(Box<Expr>),
     /// Any one element.

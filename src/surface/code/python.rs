@@ -75,14 +75,7 @@ impl Lower for Lowering<'_> {
             }
             "lambda" => self.function(node, ""),
             "function_definition" | "class_definition" => self.definition(node, ""),
-            "decorated_definition" => {
-                let decorators: Vec<_> =
-                    children(node).into_iter().filter(|child| child.kind() == "decorator").collect();
-                let written: String = decorators.iter().map(|decorator| self.text(*decorator)).collect();
-                let definition =
-                    node.child_by_field_name("definition").map(|definition| self.definition(definition, &written));
-                Expr::Block(decorators.into_iter().map(|decorator| self.first(decorator)).chain(definition).collect())
-            }
+            "decorated_definition" => self.decorated(node),
             "import_statement" | "import_from_statement" => at(Expr::Block(self.imports(node))),
             "expression_statement" => at(Expr::Block(self.all(node))),
             "module"
@@ -158,6 +151,23 @@ impl Lowering<'_> {
             }
         }
         Expr::Call(Box::new(call))
+    }
+
+    fn decorated(&self, node: Node) -> Expr {
+        let decorators: Vec<_> = children(node).into_iter().filter(|child| child.kind() == "decorator").collect();
+        let written: String = decorators.iter().map(|decorator| self.text(*decorator)).collect();
+        let Some(definition) = node.child_by_field_name("definition") else { return Expr::Nothing };
+        let decorators = decorators.into_iter().map(|decorator| self.first(decorator));
+        // A method must stay the function that its class finds in its body.
+        let is_method = node.parent().and_then(|body| body.parent()).is_some_and(|it| it.kind() == "class_definition");
+        if is_method || definition.kind() == "class_definition" {
+            return Expr::Block(decorators.chain([self.definition(definition, &written)]).collect());
+        }
+        let wrap = |inner, decorator| Expr::Decorated(Box::new(decorator), Box::new(inner));
+        Expr::assign(
+            self.field_pattern(definition, "name"),
+            decorators.rfold(self.function(definition, &written), wrap),
+        )
     }
 
     fn definition(&self, node: Node, decorators: &str) -> Expr {

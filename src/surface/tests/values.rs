@@ -62,6 +62,10 @@ fn a_known_target_stays_known_however_it_is_carried() {
         "import string\nget(string.Template('$u/a').substitute(u=U)); get('%(u)s/a' % {'u': U})",
         "import urllib.request as r\nr.ProxyHandler({'https': U})",
         "import smtplib\nsmtplib.SMTP().connect('a.test')",
+        "def at(u):\n    return lambda f: lambda: f(u)\n@at(U)\ndef go(u): get(u)\ngo()",
+        "import functools\ndef again(f):\n    @functools.wraps(f)\n    def g(*a, **k): return f(*a, **k)\n    return g\n\
+            @again\ndef go(u): get(u)\n@again\ndef same(u): return u\ngo(u=same(U))",
+        "class C:\n    def __call__(s, u): get(u)\nC()(U)",
     ];
     for source in python {
         check(
