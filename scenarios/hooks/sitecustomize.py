@@ -10,7 +10,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
     from types import CodeType, FrameType
     from typing import Any
 
@@ -90,6 +90,33 @@ def label_events() -> None:
     sys.addaudithook(audit)
 
 
+def pause_for_libraries(tracer: Any, is_wanted: Callable[[], bool]) -> None:
+    """Tracing slows the import of an installed library by half, and it has no line of the skill's to show."""
+    machinery: Any = sys.modules["_frozen_importlib"]
+    libraries = (f"{sys.prefix}/lib", f"{sys.base_prefix}/lib", "<frozen ")
+
+    def switch(is_on: bool) -> None:
+        # A debugger or a coverage tool keeps its own tracer.
+        if sys.gettrace() in (None, tracer):
+            sys.settrace(tracer if is_on and is_wanted() else None)
+
+    def call(function: Any, *arguments: Any, **options: Any) -> Any:
+        if function is not exec:
+            return function(*arguments, **options)
+        was_on = sys.gettrace() is tracer
+        switch(not getattr(arguments[0], "co_filename", "").startswith(libraries))
+        try:
+            return function(*arguments, **options)
+        finally:
+            switch(was_on)
+
+    # Every module's body runs through this function, which tracebacks and warnings skip by its name and file.
+    original = getattr(machinery, "_call_with_frames_removed", None)
+    if original:
+        call.__code__ = call.__code__.replace(co_name=original.__name__, co_filename=original.__code__.co_filename)
+        machinery._call_with_frames_removed = call
+
+
 def watch_lines() -> None:
     try:
         with open(f"{OWN_FOLDER}/lines", encoding="utf-8") as listing:
@@ -128,6 +155,7 @@ def watch_lines() -> None:
             sys.modules["threading"].settrace(on_call)
 
     sys.addaudithook(follow_threads)
+    pause_for_libraries(on_call, lambda: budget[0] >= 0)
     sys.settrace(on_call)
 
 

@@ -141,6 +141,21 @@ fn variables_and_lines_are_seen_in_each_interpreter() {
 }
 
 #[test]
+fn lines_are_followed_past_the_import_of_a_library_even_one_that_fails() {
+    require_sandbox!();
+    let old = "import csv\ntry:\n    import asyncio.windows_events\nexcept ImportError:\n    pass\n";
+    let project = update("python3 s.py", "s.py", old, &format!("{old}    unused = 1\nimport helper\n"));
+    for (version, body) in [("old", "pass"), ("new", "return 1")] {
+        project
+            .write(&format!("{version}/helper.py"), "import decimal, part\npart.work()\n")
+            .write(&format!("{version}/part.py"), format!("def work():\n    import uuid\n    {body}\n"));
+    }
+    let report = project.compare("");
+    let reasons: Vec<_> = report.0["coverage"].as_array().unwrap().iter().map(|script| &script["reason"]).collect();
+    assert_eq!(reasons, ["1 of 1 changed line ran", "2 of 2 changed lines ran"]);
+}
+
+#[test]
 fn a_variable_that_a_script_hands_to_its_child_is_not_read_from_the_user() {
     require_sandbox!();
     let child = "python3 -c 'import os; print(os.getenv(\"ROWS\"))'\n";
