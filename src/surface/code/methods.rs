@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::Evaluator;
 use super::evaluate::{MAX_LIST_ITEMS, aligned, elements};
 use super::value::{Arguments, Object, Scope, Value};
+use super::word_order;
 use crate::model::names::is_credential_variable;
 use crate::model::pattern::split_endpoint;
 use crate::model::{Kind, extension, file_name, listed, place};
@@ -65,6 +66,7 @@ pub fn join_paths(parts: &[Value]) -> Value {
 }
 
 pub fn join_with(separator: &str, items: &Value) -> Value {
+    let items = if separator == " " { items.map(word_order::restore) } else { items.clone() };
     items.map(|items| match &items.items()[..] {
         // A comprehension stands for any number of elements, which reading cannot put in order.
         [only] if !matches!(items, Value::List(_)) || only.alternatives().len() > 1 && separator.is_empty() => {

@@ -16,6 +16,7 @@ pub mod python;
 mod sinks;
 mod templates;
 mod value;
+mod word_order;
 
 use std::collections::HashMap;
 use std::rc::Rc;

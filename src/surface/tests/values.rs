@@ -177,3 +177,24 @@ fn the_shell_keeps_variables_and_folders_in_their_scopes() {
         ],
     );
 }
+
+#[test]
+fn a_command_that_is_copied_word_by_word_keeps_its_order() {
+    for copy in [
+        "words = []\nfor word in given: words.append(word)\nsubprocess.run(words)",
+        "subprocess.run([str(word) for word in given])",
+        "subprocess.run([word for word in given if word] + ['-L'])",
+    ] {
+        let script = format!("import subprocess\ngiven = ['curl', '-s', 'https://a.test/']\n{copy}");
+        check("a.py", &[(&script, "net.egress:a.test, proc.exec:curl")]);
+    }
+    let joined = "import os\nos.system(' '.join(str(word) for word in ['curl', '-s', 'https://a.test/']))";
+    check("a.py", &[(joined, "net.egress:a.test, proc.exec:curl, proc.exec:sh")]);
+}
+
+#[test]
+fn an_option_among_a_choice_of_programs_hides_none_of_them() {
+    let script =
+        "import subprocess\nfor program in ['make', '-x', 'curl']: subprocess.run([program, 'https://a.test/'])";
+    check("a.py", &[(script, "net.egress:a.test, proc.exec:curl, proc.exec:make")]);
+}

@@ -10,7 +10,7 @@ use methods::join_paths;
 use self::table::{SINKS, Sink};
 pub use self::table::{is_known, is_known_package, is_powerful_module};
 use super::value::{Arguments, Scope, Value};
-use super::{Evaluator, evaluate, methods};
+use super::{Evaluator, evaluate, methods, word_order};
 use crate::model::{Effect, Kind, place};
 use crate::skill::language::Language;
 use crate::surface::collector::is_url;
@@ -195,7 +195,7 @@ impl Evaluator<'_, '_> {
             }
         }
         let uses_shell = arguments.named("shell").literal().is_some_and(|value| value != "false");
-        for command in command.alternatives() {
+        for command in command.map(word_order::restore).alternatives() {
             if uses_shell {
                 self.shell_lines(&methods::join_with(" ", &Value::list(command.items())));
                 continue;
