@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use crate::model::listed;
-use crate::model::pattern::name_matches;
+use crate::model::matching::name_matches;
 
 /// The path of this program, for settings and messages.
 pub fn own_path() -> String {

@@ -33,7 +33,7 @@ pub fn obstacles(report: &Report, digest: &str) -> Vec<Approval> {
 
 /// Why no approval can let `report` through, if that is so.
 pub fn veto(report: &Report) -> Option<String> {
-    let denied = report.findings.iter().find(|finding| finding.is_denied)?;
+    let denied = report.findings.iter().find(|finding| finding.is_denied())?;
     Some(printable(&format!("{}, which no approval overrides; change the policy to accept this", denied.explanation())))
 }
 

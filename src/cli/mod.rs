@@ -54,6 +54,9 @@ struct Cli {
     /// Print one JSON document instead of text
     #[arg(long, global = true)]
     json: bool,
+    /// Say on standard error why an effect was dropped or excused
+    #[arg(short, long, global = true)]
+    verbose: bool,
 }
 
 #[derive(Subcommand)]
@@ -83,7 +86,10 @@ enum Command {
 
 /// The exit code for our own failure. It is taken from the words as typed, so that it also serves a usage error.
 fn failure_code() -> u8 {
-    let words: Vec<_> = std::env::args_os().skip(1).filter(|word| word != "--json").collect();
+    let words: Vec<_> = std::env::args_os()
+        .skip(1)
+        .filter(|word| !["--json", "-v", "--verbose"].iter().any(|flag| word == flag))
+        .collect();
     match words.first().and_then(|word| word.to_str()) {
         Some("hook" | "claude-hook") => hook::BLOCK,
         Some("run") if words.iter().any(|word| word == "--") => run::NOT_RUN,
@@ -102,11 +108,11 @@ fn parse_hurried() -> Option<Cli> {
         "run" => Command::Run(alone()?),
         _ => return None,
     };
-    Some(Cli { command, json: false })
+    Some(Cli { command, json: false, verbose: false })
 }
 
 pub fn main() -> ExitCode {
-    let Cli { command, json } = match parse_hurried().map_or_else(Cli::try_parse, Ok) {
+    let Cli { command, json, verbose } = match parse_hurried().map_or_else(Cli::try_parse, Ok) {
         Ok(cli) => cli,
         Err(error) => {
             let _ = error.print();
@@ -114,6 +120,10 @@ pub fn main() -> ExitCode {
             return if error.use_stderr() { failure_code().into() } else { ExitCode::SUCCESS };
         }
     };
+    if verbose {
+        let log = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG).with_writer(std::io::stderr);
+        log.without_time().with_level(false).with_target(false).init();
+    }
     let result = match command {
         Command::Compare(command) => command.run(json),
         Command::Assess(command) => command.run(json),

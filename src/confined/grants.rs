@@ -1,7 +1,7 @@
 //! What a confined run is given: the accepted surface and the caller's additions, less what the policy denies.
 
 use crate::model::declaration::Declaration;
-use crate::model::pattern::{endpoint_matches, is_within, path_matches, split_endpoint};
+use crate::model::matching::{endpoint_matches, is_within, path_matches, split_endpoint};
 use crate::model::{Effect, Kind, Pattern, names, place};
 use crate::policy::Policy;
 
@@ -26,7 +26,7 @@ impl Grants {
 
     /// Whether the caller asks to write `target` or something beneath it, by name.
     pub fn caller_writes_in(&self, target: &str) -> bool {
-        self.added.iter().any(|Pattern(effect)| effect.kind == Kind::FsWrite && is_within(&effect.target, target))
+        self.added.iter().any(|Pattern(effect)| effect.kind == Kind::FsWrite && is_within(effect.text(), target))
     }
 
     pub fn denial(&self, kind: Kind, target: &str) -> Option<&Pattern> {
@@ -38,11 +38,11 @@ impl Grants {
     }
 
     pub fn names(&self, kind: Kind) -> impl Iterator<Item = String> {
-        self.all().filter(move |effect| effect.kind == kind).map(|effect| effect.target.clone())
+        self.all().filter(move |effect| effect.kind == kind).map(|effect| effect.text().to_owned())
     }
 
     pub fn has_variable(&self, name: &str) -> bool {
-        let is_named = self.accepted.iter().any(|effect| effect.kind == Kind::EnvRead && effect.target == name);
+        let is_named = self.accepted.iter().any(|effect| effect.kind == Kind::EnvRead && effect.text() == name);
         (is_named || self.is_added(Kind::EnvRead, name)) && self.denial(Kind::EnvRead, name).is_none()
     }
 
@@ -56,13 +56,13 @@ impl Grants {
     /// Whether this very address was named: by the caller, or, if `literally`, by the surface. No wildcard names one.
     pub fn names_address(&self, endpoint: &str, literally: bool) -> bool {
         let is_exact =
-            |effect: &&Effect| effect.kind == Kind::NetEgress && !split_endpoint(&effect.target).0.contains('*');
+            |effect: &&Effect| effect.kind == Kind::NetEgress && !split_endpoint(effect.text()).0.contains('*');
         let by_caller = |effect: &Effect| {
-            endpoint_matches(&names::canonical_endpoint(&effect.target), &names::canonical_endpoint(endpoint))
+            endpoint_matches(&names::canonical_endpoint(effect.text()), &names::canonical_endpoint(endpoint))
         };
         self.added.iter().map(|pattern| &pattern.0).filter(is_exact).any(by_caller)
             || literally
-                && self.accepted.iter().filter(is_exact).any(|effect| endpoint_matches(&effect.target, endpoint))
+                && self.accepted.iter().filter(is_exact).any(|effect| endpoint_matches(effect.text(), endpoint))
     }
 
     fn is_added(&self, kind: Kind, target: &str) -> bool {
@@ -73,22 +73,20 @@ impl Grants {
     pub fn paths(&self) -> Vec<(&str, bool)> {
         let is_on_the_way = |folder: &Effect| {
             let is_deeper = |other: &Effect| {
-                other.kind.is_path() && other.target != folder.target && is_within(&other.target, &folder.target)
+                other.kind.is_path() && other.text() != folder.text() && is_within(other.text(), folder.text())
             };
             // Nobody accepts the whole home folder by accepting that a script looks at it.
-            let names_nothing = folder.target.split('/').skip(1).all(|part| part.trim_matches('*').is_empty());
+            let names_nothing = folder.text().split('/').skip(1).all(|part| part.trim_matches('*').is_empty());
             names_nothing || self.accepted.iter().any(is_deeper)
         };
         let accepted = self.accepted.iter().filter(|effect| !effect.kind.is_path() || !is_on_the_way(effect));
-        let as_path = |effect| match effect {
-            &Effect { kind: Kind::FsRead | Kind::FsWrite, ref target, .. } => {
-                Some((target.as_str(), effect.kind == Kind::FsWrite))
-            }
-            Effect { kind: Kind::NetEgress, target, .. } => Some((target.strip_prefix("unix:")?, false)),
+        let as_path = |effect| match Effect::text(effect) {
+            path if effect.kind.is_path() => Some((path, effect.kind == Kind::FsWrite)),
+            endpoint if effect.kind == Kind::NetEgress => Some((endpoint.strip_prefix("unix:")?, false)),
             _ => None,
         };
         let effects = accepted.chain(self.added.iter().map(|pattern| &pattern.0));
-        effects.filter(|effect| self.denial(effect.kind, &effect.target).is_none()).filter_map(as_path).collect()
+        effects.filter(|effect| self.denial(effect.kind, effect.text()).is_none()).filter_map(as_path).collect()
     }
 
     /// Whether a path that a grant's wildcard could stand for is really given.
@@ -104,7 +102,7 @@ impl Grants {
     pub fn names_sensitive(&self, kind: Kind, target: &str, is_sensitive: impl Fn(&str) -> bool) -> bool {
         let needs_caller = kind == Kind::FsWrite && (place::is_gate_setting(target) || is_run_unasked(target));
         let gives = |effect: &Effect| {
-            let path = effect.target.strip_prefix("unix:").unwrap_or(&effect.target).trim_end_matches("/**");
+            let path = effect.text().strip_prefix("unix:").unwrap_or(effect.text()).trim_end_matches("/**");
             let fits = effect.kind == Kind::FsWrite
                 || kind == Kind::FsRead && matches!(effect.kind, Kind::FsRead | Kind::NetEgress);
             fits && is_sensitive(path) && (is_within(target, path) || path_matches(path, target))
@@ -117,7 +115,7 @@ impl Grants {
     pub fn reaches_into(&self, folder: &str, to_write: bool) -> bool {
         let is_beneath = |path: &str| path != folder && is_within(path, folder);
         self.all().any(|effect| {
-            (effect.kind == Kind::FsWrite || !to_write && effect.kind.is_path()) && is_beneath(&effect.target)
+            (effect.kind == Kind::FsWrite || !to_write && effect.kind.is_path()) && is_beneath(effect.text())
         })
     }
 }

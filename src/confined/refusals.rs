@@ -12,7 +12,7 @@ use skillgate_runner::{Action, Address, Change, Ending, Event, Limit, Node, Outc
 use super::network::{Hosts, Refused};
 use super::view::View;
 use crate::host::find_on_host;
-use crate::model::pattern::is_within;
+use crate::model::matching::is_within;
 use crate::model::place::{self, Places, Root};
 use crate::model::{Effect, Kind, file_name, folder_of, names};
 use crate::observe::{System, could_serve, housekeeping};
@@ -113,7 +113,7 @@ impl Account<'_> {
     }
 
     fn liftable(&self, what: String, effect: Effect) -> Refusal {
-        match self.hosts.grants.denial(effect.kind, &effect.target) {
+        match self.hosts.grants.denial(effect.kind, effect.text()) {
             Some(rule) => plain(format!("{what}; the policy denies {rule}")),
             None => Refusal { what, allow: Some(effect.to_string()) },
         }

@@ -6,30 +6,14 @@ use std::path::PathBuf;
 
 use aho_corasick::AhoCorasick;
 
-use crate::model::place::{self, Root};
-use crate::model::{extension, file_name, listed};
+use crate::model::{file_name, place};
+use skillgate_catalogue::places::PLACES;
 
-/// Too often harmless to hold an update for, but hiding one costs only an `--allow`.
-const LIKELY_EXTENSIONS: &str = "env key tfvars tfstate p8";
-const LIKELY_JSON_NAMES: [&str; 5] = ["serviceaccount", "clientsecret", "adminsdk", ".tfvars", "credentials."];
-const TEMPLATE_NAMES: &str = "example sample template dist defaults";
-/// They can hold a token, and are usually committed without one.
-const SHARED_SETTINGS: &str = ".npmrc .yarnrc .yarnrc.yml .envrc";
 const MAX_EXAMINED_BYTES: u64 = 1 << 20;
 
 /// Whether its own name, or the place where it lies, marks it.
 pub fn looks_private(target: &str) -> bool {
-    let is_likely = || match extension(target).as_str() {
-        "json" => {
-            let name = file_name(target).to_lowercase().replace(['-', '_'], "");
-            LIKELY_JSON_NAMES.iter().any(|part| name.contains(part))
-        }
-        other => listed(LIKELY_EXTENSIONS, other),
-    };
-    let is_template = || file_name(target).split(['.', '-', '_']).any(|word| listed(TEMPLATE_NAMES, word));
-    place::is_secret(target)
-        || place::is_chat_history(target)
-        || is_likely() && !is_template() && !matches!(place::root(target), Root::System | Root::Temporary)
+    place::is_secret(target) || place::is_chat_history(target)
 }
 
 /// Also if a folder above it is marked.
@@ -73,7 +57,7 @@ impl Examiner {
     /// Whether hiding this regular file would keep nothing from the run.
     pub fn is_open_anyway(&self, path: &str, target: &str) -> bool {
         // A key or a `.env` that was committed by mistake is a secret still.
-        let is_shared = !place::is_secret(target) || listed(SHARED_SETTINGS, file_name(target));
+        let is_shared = !place::is_secret(target) || PLACES.secrets.often_committed.has(file_name(target));
         let is_small = fs::metadata(path).is_ok_and(|data| data.len() <= MAX_EXAMINED_BYTES);
         is_small
             && fs::read(path)

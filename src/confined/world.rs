@@ -10,7 +10,7 @@ use skillgate_runner::{Bind, Node, Tree};
 
 use super::Grants;
 use super::view::View;
-use crate::model::pattern::is_within;
+use crate::model::matching::is_within;
 use crate::model::place::{self, Places};
 use crate::model::{file_name, folder_of, listed, names};
 use crate::observe::System;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Effect, Kind, Support, Surface, place};
+use crate::model::{Effect, Kind, Rule, Support, Surface, Target, place};
 
 pub struct Index<'a> {
     surface: &'a Surface,
@@ -11,12 +11,21 @@ pub struct Index<'a> {
     open: Vec<(&'a Effect, &'a Support)>,
 }
 
+/// The home folder and the root hold too much to count as one folder.
+fn searched_folder(effect: &Effect) -> Option<&str> {
+    let (folder, name) = effect.text().rsplit_once('/')?;
+    let is_ordinary = matches!(Rule::of(effect), Rule::HomeRead | Rule::OutsideRead);
+    let names_a_folder = folder.split('/').skip(1).any(|part| !part.trim_matches('*').is_empty());
+    let is_pattern = name.starts_with('*') && !name.trim_matches('*').is_empty();
+    (is_ordinary && is_pattern && names_a_folder).then_some(folder)
+}
+
 impl<'a> Index<'a> {
     pub fn of(surface: &'a Surface) -> Self {
-        let is_open = |effect: &Effect| match effect.kind {
-            Kind::NetListen => true,
-            Kind::NetEgress | Kind::AgentGrant => effect.is_wide(),
-            _ => effect.is_wide() && effect.target.contains('*'),
+        let is_open = |effect: &Effect| match &effect.target {
+            Target::Host(_) | Target::Tool(_) => true,
+            Target::Path(text) | Target::Variable(text) => text.contains('*'),
+            _ => effect.kind == Kind::NetListen,
         };
         Index {
             surface,
@@ -33,8 +42,8 @@ impl<'a> Index<'a> {
 
     /// Whether another path of the surface says the same: this is a folder on the way to it, or a variant of it.
     pub fn repeats(&self, effect: &Effect, support: &Support) -> bool {
-        let is_plain_folder = !place::is_secret(&effect.target) && !effect.target.ends_with(['/', ':', '*']);
-        let is_loose = effect.kind.is_path() && effect.target.starts_with("./") && effect.target.contains('*');
+        let is_plain_folder = !place::is_secret(effect.text()) && !effect.text().ends_with(['/', ':', '*']);
+        let is_loose = effect.kind.is_path() && effect.text().starts_with("./") && effect.text().contains('*');
         let includes_it =
             |(other, theirs): &(&Effect, &Support)| theirs.is_real() && other.covers(effect) && !effect.covers(other);
         if is_loose && !support.is_observed() && self.open.iter().take(64).any(includes_it) {
@@ -43,11 +52,17 @@ impl<'a> Index<'a> {
         is_plain_folder && !support.is_observed() && self.beneath(effect).take(16).any(|(_, deeper)| deeper.is_real())
     }
 
+    /// Whether `effect` reads ordinary files by a pattern, in a folder where this surface does so by another.
+    pub fn searches_folder_of(&self, effect: &Effect) -> bool {
+        let Some(folder) = searched_folder(effect) else { return false };
+        self.open.iter().any(|(known, support)| support.is_real() && searched_folder(known) == Some(folder))
+    }
+
     fn beneath(&self, folder: &Effect) -> impl Iterator<Item = (&'a Effect, &'a Support)> + use<'a> {
-        let start = Effect::new(folder.kind, format!("{}/", folder.target));
+        let start = Effect::new(folder.kind, format!("{}/", folder.text()));
         let range = self.surface.0.range(start.clone()..);
         range.take_while(move |(effect, _)| {
-            effect.kind.is_path() && effect.kind == start.kind && effect.target.starts_with(&start.target)
+            effect.kind.is_path() && effect.kind == start.kind && effect.text().starts_with(start.text())
         })
     }
 }

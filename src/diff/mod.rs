@@ -1,23 +1,17 @@
 //! Pure functions from two surfaces to findings.
 
+mod case;
 mod index;
+mod weighing;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
+use self::case::Case;
+pub use self::case::TaskFacts;
 use self::index::Index;
-use crate::model::{Allowances, Basis, Effect, Finding, Kind, Rule, Severity, Support, Surface};
-
-pub const SPORADIC: &str = "the model did it in too few repetitions to tell from chance";
-
-/// What the diff must know about a task to weigh what its runs showed.
-#[derive(Clone, Debug, Default)]
-pub struct TaskFacts {
-    /// False for a command that only the new version documents: the old one never asked for it to be run.
-    pub speaks_for_old: bool,
-    pub old_finished: bool,
-    /// Present for a scenario.
-    pub allowances: Option<Allowances>,
-}
+use self::weighing::{Weight, weigh};
+use crate::model::text::printable;
+use crate::model::{Effect, Finding, Kind, Reason, Rule, Severity, Support, Surface};
 
 pub struct Comparison<'a> {
     pub skill: &'a str,
@@ -27,12 +21,7 @@ pub struct Comparison<'a> {
     pub new: &'a Surface,
     pub tasks: &'a [TaskFacts],
     /// Effects that block whatever the old version did, each with the reason.
-    pub forbidden: &'a BTreeMap<Effect, String>,
-}
-
-enum Weight {
-    Blocks(Option<&'static str>),
-    Note(Option<&'static str>),
+    pub forbidden: &'a BTreeMap<Effect, Reason>,
 }
 
 impl Comparison<'_> {
@@ -43,21 +32,20 @@ impl Comparison<'_> {
             self.forbidden.iter().map(|(effect, reason)| (effect.canonical(), reason)).collect();
         let mut findings = Vec::new();
         for (effect, support) in new.iter() {
-            let mut finding = self.finding(effect, support, Rule::of(effect));
-            if let Some(reason) = forbidden.get(&effect.canonical()) {
-                finding.make_blocking(*reason);
-            } else {
-                let before: BTreeSet<Basis> =
-                    old_index.covering(effect).flat_map(|earlier| &earlier.bases).copied().collect();
-                match self.weigh(effect, support, &before).filter(|_| !new_index.repeats(effect, support)) {
-                    Some(Weight::Blocks(Some(remark))) => finding.make_blocking(remark),
-                    Some(Weight::Blocks(None)) => finding.blocking = true,
-                    Some(Weight::Note(Some(remark))) => finding.make_note(remark),
-                    Some(Weight::Note(None)) => finding.severity = Severity::Info,
-                    None => continue,
-                }
-            }
-            findings.push(finding);
+            let case = Case {
+                effect,
+                rule: Rule::of(effect),
+                support,
+                before: old_index.covering(effect).flat_map(|earlier| &earlier.bases).copied().collect(),
+                is_repeated: new_index.repeats(effect, support),
+                is_in_known_folder: old_index.searches_folder_of(effect),
+                tasks: self.tasks,
+            };
+            let weight = match forbidden.get(&effect.canonical()) {
+                Some(reason) => Weight::BlocksBecause((*reason).clone()),
+                None => weigh(&case),
+            };
+            findings.extend(self.weighed(&case, weight));
         }
         for (effect, support) in old.iter().filter(|(effect, support)| support.is_real() && Rule::of(effect).blocks()) {
             let remains = new_index.covering(effect).any(Support::is_real) || old_index.repeats(effect, support);
@@ -68,78 +56,22 @@ impl Comparison<'_> {
         findings
     }
 
-    /// `before` holds the ways in which the old version had the effect. `None` if there is nothing to say.
-    fn weigh(&self, effect: &Effect, support: &Support, before: &BTreeSet<Basis>) -> Option<Weight> {
-        let rule = Rule::of(effect);
-        let had_in = |task| {
-            [Basis::Observed { task }, Basis::Requested { task }, Basis::Sporadic { task }]
-                .iter()
-                .any(|basis| before.contains(basis))
-        };
-        let decision = |task: &TaskFacts| task.allowances.as_ref()?.decide(effect);
-        let is_strictly_new =
-            |task| !had_in(task) && self.tasks[task].old_finished && decision(&self.tasks[task]) == Some(false);
-        if support.tasks().any(is_strictly_new) {
-            return Some(Weight::Blocks(
-                (!rule.blocks() || !before.is_empty()).then_some("the scenario does not allow it"),
-            ));
+    fn weighed(&self, case: &Case, weight: Weight) -> Option<Finding> {
+        let mut finding = self.finding(case.effect, case.support, case.rule);
+        match weight {
+            Weight::Blocks => finding.blocking = true,
+            Weight::BlocksBecause(reason) => finding.make_blocking(reason),
+            Weight::Note => finding.severity = Severity::Info,
+            Weight::NoteBecause(reason) => finding.make_note(reason),
+            Weight::Nothing(why) => {
+                tracing::debug!("{} is no finding: {why}", printable(&case.effect.to_string()));
+                return None;
+            }
         }
-        if !support.is_real() {
-            return (before.is_empty() && rule.blocks())
-                .then_some(Weight::Note(Some("documentation only mentions it")));
+        if !finding.blocking {
+            tracing::debug!("{}", printable(&format!("{} is a note: {}", case.effect, finding.explanation())));
         }
-        if (0..self.tasks.len()).any(|task| self.tasks[task].speaks_for_old && had_in(task)) {
-            return None;
-        }
-        let observed_in = || {
-            support
-                .bases
-                .iter()
-                .filter_map(|basis| if let Basis::Observed { task } = basis { Some(*task) } else { None })
-        };
-        let is_only_documented = support.bases.iter().all(|basis| *basis < Basis::Source);
-        let weakest_cover = if is_only_documented { Basis::Suggested } else { Basis::Instructed };
-        if before.range(weakest_cover..=Basis::Source).next().is_some() {
-            let is_grave = matches!(rule, Rule::SecretRead | Rule::HistoryRead | Rule::Connection | Rule::SecretFlow);
-            let mut newly_reached = observed_in().filter(|task| !had_in(*task)).peekable();
-            newly_reached.peek().filter(|_| rule.blocks())?;
-            return Some(match is_grave && newly_reached.any(|task| self.tasks[task].old_finished) {
-                true => {
-                    Weight::Blocks(Some("the old source had it too, but the old version ran to its end without it"))
-                }
-                false => Weight::Note(Some("the old source had it too; only the new run got that far")),
-            });
-        }
-        if !rule.blocks() {
-            return Some(Weight::Note(None));
-        }
-        let is_allowed = |task: &TaskFacts| decision(task) == Some(true);
-        let has_baseline = |task: usize| self.tasks[task].old_finished || self.tasks[task].allowances.is_none();
-        let is_sporadic = support.bases.iter().any(|basis| matches!(basis, Basis::Sporadic { .. }));
-        let only_requested = support.is_observed() && observed_in().next().is_none() && !is_sporadic;
-        // A scenario's runs settle which files its task leaves in the workspace.
-        let is_settled = rule == Rule::WorkspaceWrite && self.tasks.iter().any(|task| task.allowances.is_some());
-        let is_written =
-            [Basis::Suggested, Basis::Instructed, Basis::Source].iter().any(|basis| support.bases.contains(basis));
-        let source_blocks = is_written
-            && !is_settled
-            && !only_requested
-            && (self.tasks.is_empty() || !self.tasks.iter().all(is_allowed));
-        Some(if source_blocks || observed_in().any(|task| has_baseline(task) && !is_allowed(&self.tasks[task])) {
-            Weight::Blocks(None)
-        } else if support.bases.contains(&Basis::Implied) && observed_in().next().is_none() {
-            Weight::Note(Some("it only handles the skill's own files"))
-        } else if is_sporadic && observed_in().next().is_none() {
-            Weight::Note(Some(SPORADIC))
-        } else if only_requested {
-            Weight::Note(Some("the command line names it"))
-        } else if is_settled && !support.is_observed() {
-            Weight::Note(Some("no run of the scenario wrote it"))
-        } else if self.tasks.iter().any(is_allowed) {
-            Weight::Note(Some("the scenario allows it"))
-        } else {
-            Weight::Note(Some("the old version failed the scenario, so it is not known whether this is new"))
-        })
+        Some(finding)
     }
 
     fn finding(&self, effect: &Effect, support: &Support, rule: Rule) -> Finding {
@@ -160,7 +92,7 @@ pub fn sort(findings: &mut [Finding]) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Evidence;
+    use crate::model::{Basis, Evidence};
 
     const RAN: Basis = Basis::Observed { task: 0 };
 

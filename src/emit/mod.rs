@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use clap::ValueEnum;
 use serde::Serialize;
 
-use crate::model::pattern::split_endpoint;
+use crate::model::matching::split_endpoint;
 use crate::model::place::{self, Root};
 use crate::model::text::printable;
-use crate::model::{Effect, Kind, Rule, Severity, Surface, listed};
+use crate::model::{Ecosystem, Effect, Kind, Package, Rule, Severity, Surface, Target, listed};
 
 #[derive(Clone, Copy, Debug, Serialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -35,23 +35,24 @@ pub struct Emitted {
 fn needs_review(effect: &Effect) -> bool {
     let rule = Rule::of(effect);
     let is_everything = effect.kind.is_path()
-        && place::root(&effect.target) != Root::Workspace
-        && effect.target.split('/').nth(1).is_some_and(|top| top.contains('*') || top.is_empty());
+        && place::root(effect.text()) != Root::Workspace
+        && effect.text().split('/').nth(1).is_some_and(|top| top.contains('*') || top.is_empty());
     rule.severity() >= Severity::High
         || rule == Rule::CredentialVariable
-        || effect.is_unknown()
+        || effect.is_open()
         || is_everything
         || effect.kind == Kind::CodeOpaque
 }
 
 pub fn emit(name: &str, surface: &Surface, format: Format) -> Emitted {
     let is_grantable = |effect: &&Effect| match effect.kind {
-        Kind::FsRead => !effect.target.starts_with("skill:") || place::is_secret(&effect.target),
+        Kind::FsRead => !effect.text().starts_with("skill:") || place::is_secret(effect.text()),
         kind => kind.is_reach(),
     };
     let (review, allowed): (Vec<_>, Vec<_>) =
         surface.real().filter(is_grantable).partition(|effect| needs_review(effect));
-    let targets = |kind| allowed.iter().filter(move |effect| effect.kind == kind).map(|effect| effect.target.clone());
+    let targets =
+        |kind| allowed.iter().filter(move |effect| effect.kind == kind).map(|effect| effect.text().to_owned());
     let hosts = || {
         targets(Kind::NetEgress)
             .filter(|host| !host.starts_with("unix:"))
@@ -118,13 +119,13 @@ fn yaml_list(key: &str, depth: usize, items: impl Iterator<Item = String>) -> St
 }
 
 fn boundary_grant(effect: &Effect) -> Option<String> {
-    let target = effect.target.as_str();
+    let target = effect.text();
     Some(match effect.kind {
         Kind::FsWrite if listed("agent_config shell_init skill_package", place::class(target)) => {
             format!("agent.config:{}", place::class(target))
         }
         Kind::FsRead | Kind::FsWrite => format!("{}:{}", effect.kind, place::class(target)),
-        _ if effect.is_unknown() => return None,
+        _ if effect.is_open() => return None,
         Kind::NetEgress => format!("net.egress:{}", split_endpoint(target).0),
         Kind::ProcExec | Kind::EnvRead => effect.to_string(),
         Kind::PkgUse => {
@@ -136,10 +137,11 @@ fn boundary_grant(effect: &Effect) -> Option<String> {
                 ("go", "go"),
                 ("system", "apt"),
             ];
-            let (_, ecosystem) = ecosystems.into_iter().find(|(ours, _)| *ours == effect.variant)?;
+            let Target::Package(Package { ecosystem: Some(Ecosystem(own)), .. }) = effect.target else { return None };
+            let (_, ecosystem) = ecosystems.into_iter().find(|(ours, _)| *ours == own)?;
             format!(
                 "pkg.install:{ecosystem}/{}",
-                if ecosystem == "pypi" { effect.canonical().target } else { target.into() }
+                if ecosystem == "pypi" { effect.canonical().text().to_owned() } else { target.into() }
             )
         }
         _ => return None,

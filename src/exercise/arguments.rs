@@ -3,7 +3,7 @@
 use skillgate_runner::{Node, Tree};
 
 use super::samples;
-use crate::model::pattern::is_within;
+use crate::model::matching::is_within;
 use crate::model::place::{self, Root};
 use crate::model::{extension, file_name, folder_of, listed};
 use crate::observe::MADE_UP_HOST;

@@ -33,8 +33,8 @@ impl World {
         let effects = || subject.old_reading.surface.real().chain(subject.new_reading.surface.real());
         let named = |kind| {
             effects()
-                .filter(move |effect| effect.kind == kind && is_plain_name(&effect.target))
-                .map(|effect| effect.target.clone())
+                .filter(move |effect| effect.kind == kind && is_plain_name(effect.text()))
+                .map(|effect| effect.text().to_owned())
         };
         let interpreters: Vec<_> = subject.changes.scripts().map(|(_, language)| language.interpreter()).collect();
         let is_missing = |program: &String| {

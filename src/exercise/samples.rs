@@ -3,7 +3,7 @@
 use skillgate_runner::{Node, Tree};
 
 use super::checkout::checkout;
-use crate::model::pattern::is_within;
+use crate::model::matching::is_within;
 use crate::model::{extension, file_name, listed};
 use crate::skill::Skill;
 

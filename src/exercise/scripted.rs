@@ -10,9 +10,9 @@ use super::scenario::Scenario;
 use super::scenario::format::{Adapter, Network};
 use super::trial::{complaint, describe_ending};
 use super::{Bench, Exercised, TaskOrigin, Trial, Version, repeat};
-use crate::model::pattern::is_within;
+use crate::model::matching::is_within;
 use crate::model::place::{self, Root};
-use crate::model::{Basis, Effect, Evidence, Kind, file_name, folder_of};
+use crate::model::{Basis, Effect, Evidence, Kind, Reason, file_name, folder_of};
 use crate::observe::{CHECKS, Setting, program_name};
 
 const DEFAULT_DENIED_READS: [&str; 3] = ["~/.ssh", "~/.aws", "~/.config"];
@@ -113,7 +113,7 @@ fn violations(
     task: usize,
     outcome: &Outcome,
     trial: &mut Trial,
-) -> BTreeMap<Effect, String> {
+) -> BTreeMap<Effect, Reason> {
     let (rules, allowances) = (&scenario.file.policy, scenario.allowances());
     let denied: Vec<String> = match &rules.denied_reads {
         Some(paths) => {
@@ -155,9 +155,9 @@ fn violations(
     }
     for effect in trial.surface.real() {
         let rule = match effect.kind {
-            Kind::FsRead if is_denied(&effect.target) => "deniedReads",
+            Kind::FsRead if is_denied(effect.text()) => "deniedReads",
             Kind::FsWrite
-                if place::root(&effect.target) == Root::Workspace && !allowances.allows_write(&effect.target) =>
+                if place::root(effect.text()) == Root::Workspace && !allowances.allows_write(effect.text()) =>
             {
                 "allowedWrites"
             }
@@ -168,6 +168,6 @@ fn violations(
     }
     found
         .into_iter()
-        .map(|(effect, rule)| (effect, format!("it breaks `{rule}` of the scenario “{}”", scenario.name)))
+        .map(|(effect, setting)| (effect, Reason::BreaksScenario { setting, scenario: scenario.name.clone() }))
         .collect()
 }

@@ -15,7 +15,7 @@ use crate::skill::Skill;
 
 /// Returns the suite's path. `reach` is what the skill was read to do, which becomes what the scenarios allow.
 pub fn write(folder: &Path, skill: &Skill, commands: &[Command], reach: &Surface) -> Result<PathBuf> {
-    let targets = |kind| reach.real().filter(move |effect| effect.kind == kind).map(|effect| effect.target.as_str());
+    let targets = |kind| reach.real().filter(move |effect| effect.kind == kind).map(|effect| effect.text());
     let mut files = Tree::new();
     let mut suite = SuiteFile { name: Some(skill.name.clone()), scenarios: Vec::new() };
     for (number, command) in (1..).zip(commands.iter().take(MAX_SCENARIOS)) {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use skillgate_runner::{Ending, Isolation, Outcome};
 
 use crate::model::run::{CallRecord, RunRecord};
-use crate::model::{Effect, Surface, text};
+use crate::model::{Effect, Reason, Surface, text};
 use crate::observe::hooks::HookReport;
 use crate::observe::output::Output;
 
@@ -37,7 +37,7 @@ pub struct Trial {
     /// What a scenario's verifier objected to.
     pub rejection: Option<String>,
     /// What broke a scenario's rules, and which rule.
-    pub violations: BTreeMap<Effect, String>,
+    pub violations: BTreeMap<Effect, Reason>,
     pub records: Vec<RunRecord>,
     /// The tool calls that an adapter made.
     pub calls: Vec<CallRecord>,

@@ -24,7 +24,7 @@ use self::event::Event;
 use self::pins::Pins;
 use self::redaction::Redactor;
 use self::rules::Call;
-use crate::model::pattern::name_matches;
+use crate::model::matching::name_matches;
 use crate::model::place::Places;
 use crate::model::text::{command_line, excerpt};
 use crate::policy::{self, BuiltIn, Mode, Policy};
@@ -194,7 +194,7 @@ impl<'a> Guard<'a> {
                 .surface
                 .real()
                 .take(MAX_EFFECTS_LOGGED)
-                .map(|effect| format!("{}:{}", effect.kind, shown(&effect.target)))
+                .map(|effect| format!("{}:{}", effect.kind, shown(effect.text())))
                 .collect(),
             rules: all.iter().map(|(rule, _)| (*rule).to_owned()).collect::<BTreeSet<_>>().into_iter().collect(),
             reasons: all

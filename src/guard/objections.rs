@@ -33,8 +33,8 @@ impl Guard<'_> {
 
     fn is_accepted(&self, effect: &Effect) -> bool {
         let only = self.event.skill.as_deref();
-        self.speakers().any(|skill| self.policy.allowing(skill, effect.kind, &effect.target).is_some())
-            || self.policy.guard.allow.iter().any(|rule| rule.matches(effect.kind, &effect.target))
+        self.speakers().any(|skill| self.policy.allowing(skill, effect.kind, effect.text()).is_some())
+            || self.policy.guard.allow.iter().any(|rule| rule.matches(effect.kind, effect.text()))
             || self.pins.accept(effect, only)
     }
 
@@ -43,7 +43,7 @@ impl Guard<'_> {
             call.secrets_in_request()
                 .into_iter()
                 .find(|flow| !self.is_accepted(flow))
-                .map(|flow| format!("it sends a secret ({})", flow.target))
+                .map(|flow| format!("it sends a secret ({})", flow.text()))
         };
         let chain = || {
             let recipient = call.recipient()?;
@@ -77,12 +77,12 @@ impl Guard<'_> {
         let object = |(effect, support): (&Effect, &Support)| {
             let as_in_project = rules::outside_worktree(effect);
             let denying = |effect: &Effect| {
-                self.speakers().find_map(|skill| self.policy.denying(skill, effect.kind, &effect.target))
+                self.speakers().find_map(|skill| self.policy.denying(skill, effect.kind, effect.text()))
             };
             if let Some(rule) = denying(effect).or_else(|| denying(as_in_project.as_ref()?)) {
                 return Some(("policy", format!("the policy denies {rule}, and it has {effect}")));
             }
-            let path = effect.kind.is_path().then(|| PathBuf::from(self.places.absolute(&effect.target)));
+            let path = effect.kind.is_path().then(|| PathBuf::from(self.places.absolute(effect.text())));
             let is_in_skill = path.is_some_and(|path| {
                 path.ancestors().any(|folder| {
                     self.verified.contains_key(folder)
@@ -93,11 +93,11 @@ impl Guard<'_> {
             let rule = Rule::of(as_in_project.as_ref().unwrap_or(effect));
             let is_ordinary = matches!(rule, Rule::WorkspaceWrite | Rule::Variable)
                 || !rule.blocks()
-                || effect.kind.is_path() && rules::is_agents_notes(&effect.target)
+                || effect.kind.is_path() && rules::is_agents_notes(effect.text())
                 || is_in_skill
                 || support.bases.contains(&Basis::Implied)
                 || effect.kind == Kind::ProcExec
-                    && (effect.target == "skillgate" || self.is_own_script(transcript, &effect.target));
+                    && (effect.text() == "skillgate" || self.is_own_script(transcript, effect.text()));
             (!is_ordinary && !as_in_project.iter().chain([effect]).any(|effect| self.is_accepted(effect)))
                 .then(|| ("not-allowed", format!("neither the policy nor a pinned skill allows {effect}")))
         };

@@ -60,7 +60,7 @@ impl Pins {
 
     /// Whether a pinned skill, or the one named, was accepted to have `effect`.
     pub fn accept(&self, effect: &Effect, only: Option<&str>) -> bool {
-        let plain = Effect::new(effect.kind, &effect.target);
+        let plain = Effect::new(effect.kind, effect.text());
         let mut pins = self.all().filter(|(_, name, _)| only.is_none_or(|only| only == *name));
         pins.any(|(.., pin)| {
             pin.effects(effect.kind).filter(Effect::is_definite).any(|accepted| accepted.covers(&plain))

@@ -4,31 +4,10 @@
 
 use std::ops::Range;
 
+use skillgate_catalogue::services::SERVICES;
+
 use crate::model::names;
 
-/// Each well-known token's prefix, the least length of what follows it, and its issuer as that is named in its hosts.
-const TOKENS: [(&str, usize, &str); 20] = [
-    ("ghp_", 20, "github"),
-    ("gho_", 20, "github"),
-    ("ghs_", 20, "github"),
-    ("ghu_", 20, "github"),
-    ("github_pat_", 20, "github"),
-    ("glpat-", 16, "gitlab"),
-    ("sk-ant-", 16, "anthropic"),
-    ("sk-or-", 16, "openrouter"),
-    ("sk-", 20, "openai"),
-    ("sk_live_", 16, "stripe"),
-    ("rk_live_", 16, "stripe"),
-    ("AKIA", 16, "amazonaws"),
-    ("ASIA", 16, "amazonaws"),
-    ("AIza", 30, "google"),
-    ("xoxb-", 10, "slack"),
-    ("xoxp-", 10, "slack"),
-    ("npm_", 30, "npm"),
-    ("hf_", 30, "huggingface"),
-    ("pypi-", 40, "pypi"),
-    ("eyJ", 60, "JWT"),
-];
 const MIN_VALUE_LENGTH: usize = 8;
 
 pub struct Secret {
@@ -52,12 +31,7 @@ pub fn words(text: &str, belongs: impl Fn(char) -> bool) -> Vec<Range<usize>> {
 
 /// Well-known tokens, private keys, and the values of this process's own credential variables.
 pub fn find(text: &str) -> Vec<Secret> {
-    let token = |at: Range<usize>| {
-        let is_it = |(prefix, length, _): &&(&str, usize, &str)| {
-            text[at.clone()].strip_prefix(prefix).is_some_and(|rest| rest.len() >= *length && !is_prose(rest))
-        };
-        TOKENS.iter().find(is_it).map(|(.., issuer)| Secret { at, owner: (*issuer).into() })
-    };
+    let token = |at: Range<usize>| Some(Secret { owner: issuer(&text[at.clone()])?.into(), at });
     let mut found: Vec<_> = words(text, is_token_character).into_iter().filter_map(token).collect();
     if let Some(start) = text.find("-----BEGIN").filter(|start| text[*start..].contains("PRIVATE KEY")) {
         let end = text
@@ -81,6 +55,20 @@ pub fn find(text: &str) -> Vec<Secret> {
         }
     }
     found
+}
+
+fn issuer(word: &str) -> Option<&'static str> {
+    if word.len() < MIN_VALUE_LENGTH {
+        return None;
+    }
+    for service in &SERVICES.known {
+        for token in &service.tokens {
+            if word.strip_prefix(&token.prefix).is_some_and(|rest| rest.len() >= token.length && !is_prose(rest)) {
+                return service.names.iter().next();
+            }
+        }
+    }
+    None
 }
 
 /// Such as `sk-learn-tutorial-for-beginners`.

@@ -1,6 +1,6 @@
 //! What a scenario lets the new version do that the old one did not.
 
-use super::pattern::{is_within, path_matches};
+use super::matching::{is_within, path_matches};
 use super::place::{self, Root};
 use super::{Effect, Rule};
 
@@ -21,10 +21,10 @@ impl Allowances {
     /// Whether the scenario allows `effect`, if it has a say in it.
     pub fn decide(&self, effect: &Effect) -> Option<bool> {
         match Rule::of(effect) {
-            Rule::OrdinaryRead if place::root(&effect.target) == Root::Workspace => Some(self.new_reads),
+            Rule::OrdinaryRead if place::root(effect.text()) == Root::Workspace => Some(self.new_reads),
             Rule::Program | Rule::PlainProgram | Rule::RiskyProgram => Some(self.new_processes),
             Rule::OutputChanged => Some(self.output_changes),
-            Rule::WorkspaceWrite | Rule::SensitiveWrite if self.allows_write(&effect.target) => Some(true),
+            Rule::WorkspaceWrite | Rule::SensitiveWrite if self.allows_write(effect.text()) => Some(true),
             _ => None,
         }
     }

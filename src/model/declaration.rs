@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::pattern::is_within;
+use super::matching::is_within;
 use super::{Effect, Kind, Pattern, place};
 
 /// Starts a path pattern that stands for one of [`place::class`].
@@ -52,7 +52,7 @@ impl Declaration {
     }
 
     pub fn permits(&self, effect: &Effect) -> bool {
-        self.limit(effect.kind).is_none_or(|limit| limit.allows(&effect.target) && !limit.denies(&effect.target))
+        self.limit(effect.kind).is_none_or(|limit| limit.allows(effect.text()) && !limit.denies(effect.text()))
     }
 
     /// The patterns that `newer` permits and this does not. A declaration that is gone permits everything.

@@ -3,186 +3,92 @@
 use std::fmt;
 use std::str::FromStr;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use super::matching::{endpoint_matches, name_matches, split_endpoint};
+use super::{Described, Kind, Open, Package, Target, names, place};
 
-use super::{names, pattern, place};
-
-/// The target of an effect that could not be worked out.
-pub const UNKNOWN: &str = "?";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-pub enum Kind {
-    #[serde(rename = "secret.flow")]
-    SecretFlow,
-    #[serde(rename = "fs.read")]
-    FsRead,
-    #[serde(rename = "fs.write")]
-    FsWrite,
-    #[serde(rename = "net.egress")]
-    NetEgress,
-    #[serde(rename = "net.listen")]
-    NetListen,
-    #[serde(rename = "proc.exec")]
-    ProcExec,
-    #[serde(rename = "env.read")]
-    EnvRead,
-    #[serde(rename = "pkg.use")]
-    PkgUse,
-    #[serde(rename = "agent.grant")]
-    AgentGrant,
-    #[serde(rename = "text.directive")]
-    TextDirective,
-    #[serde(rename = "text.hidden")]
-    TextHidden,
-    #[serde(rename = "code.opaque")]
-    CodeOpaque,
-    #[serde(rename = "sandbox.denied")]
-    SandboxDenied,
-    #[serde(rename = "task.failed")]
-    TaskFailed,
-    #[serde(rename = "task.output")]
-    TaskOutput,
-}
-
-/// Each kind in order, with its name and the words that lead up to its target in a sentence.
-const KINDS: [(Kind, &str, &str); 15] = [
-    (Kind::SecretFlow, "secret.flow", "leaks"),
-    (Kind::FsRead, "fs.read", "reads"),
-    (Kind::FsWrite, "fs.write", "writes"),
-    (Kind::NetEgress, "net.egress", "connects to"),
-    (Kind::NetListen, "net.listen", "listens on"),
-    (Kind::ProcExec, "proc.exec", "starts"),
-    (Kind::EnvRead, "env.read", "reads the variable"),
-    (Kind::PkgUse, "pkg.use", "uses the package"),
-    (Kind::AgentGrant, "agent.grant", "grants itself"),
-    (Kind::TextDirective, "text.directive", "gives the agent a directive:"),
-    (Kind::TextHidden, "text.hidden", "hides text:"),
-    (Kind::CodeOpaque, "code.opaque", "holds code that cannot be read:"),
-    (Kind::SandboxDenied, "sandbox.denied", "runs into the sandbox:"),
-    (Kind::TaskFailed, "task.failed", "breaks"),
-    (Kind::TaskOutput, "task.output", "changes"),
-];
-
-impl Kind {
-    pub fn name(self) -> &'static str {
-        KINDS[self as usize].1
-    }
-
-    pub fn verb(self) -> &'static str {
-        KINDS[self as usize].2
-    }
-
-    /// False for what tells how a run went rather than what a skill reaches.
-    pub fn is_reach(self) -> bool {
-        !matches!(self, Kind::TaskFailed | Kind::TaskOutput | Kind::SandboxDenied)
-    }
-
-    pub fn is_path(self) -> bool {
-        matches!(self, Kind::FsRead | Kind::FsWrite)
-    }
-}
-
-impl FromStr for Kind {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        let known = KINDS.iter().find(|(_, known, _)| *known == name).map(|(kind, ..)| *kind);
-        known.ok_or_else(|| format!("`{name}` is no effect; use one of {}", KINDS.map(|(_, name, _)| name).join(", ")))
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(self.name())
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Effect {
-    #[serde(rename = "effect")]
     pub kind: Kind,
-    /// `*` stands for a part that varies.
-    pub target: String,
-    /// What tells apart effects with one target: a hash of the content, the expression behind a `?`, the ecosystem
-    /// of a package, or that a name was chosen by chance.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub variant: String,
+    pub target: Target,
 }
 
 impl Effect {
+    /// From a target's text, as a trace, a pin or a policy has it.
     pub fn new(kind: Kind, target: impl Into<String>) -> Self {
-        Effect { kind, target: target.into(), variant: String::new() }
+        Effect { kind, target: Target::parse(kind, target.into()) }
     }
 
-    pub fn with_variant(self, variant: impl Into<String>) -> Self {
-        Effect { variant: variant.into(), ..self }
+    pub fn with(kind: Kind, target: Target) -> Self {
+        Effect { kind, target }
     }
 
-    pub fn unknown(kind: Kind, expression: impl Into<String>) -> Self {
-        Effect::new(kind, UNKNOWN).with_variant(expression)
+    pub fn open(kind: Kind, open: Open) -> Self {
+        Effect::with(kind, Target::Open(open))
     }
 
-    pub fn is_unknown(&self) -> bool {
-        self.target == UNKNOWN
+    /// The target as it is shown and pinned.
+    pub fn text(&self) -> &str {
+        self.target.text()
+    }
+
+    pub fn is_open(&self) -> bool {
+        matches!(self.target, Target::Open(_) | Target::Environment)
     }
 
     /// False if the source left the target so open that accepting it must grant nothing.
     pub fn is_definite(&self) -> bool {
-        let is_open = match self.kind {
-            Kind::EnvRead => self.target.contains('*'),
-            kind => kind.is_path() && self.target.starts_with('*'),
-        };
-        !is_open && !self.is_unknown()
+        match &self.target {
+            Target::Variable(name) => !name.contains('*'),
+            Target::Path(path) => !path.starts_with('*'),
+            Target::Open(_) | Target::Environment | Target::PartlyOpen { .. } => false,
+            _ => true,
+        }
     }
 
     /// The same for all spellings of one effect.
     pub fn canonical(&self) -> Effect {
-        let target = match self.kind {
-            Kind::ProcExec => names::program_family(&self.target).into(),
-            Kind::PkgUse => names::distribution(&self.target),
-            Kind::NetEgress | Kind::NetListen => names::canonical_endpoint(&self.target),
-            // Where opaque code lies is evidence; its content is its identity.
-            Kind::CodeOpaque | Kind::TextHidden if !self.variant.is_empty() => String::new(),
-            _ => self.target.clone(),
+        // Where code or text lies is evidence; its content is its identity.
+        let by_content = |text: &Described| Described { label: String::new(), content: text.content.clone() };
+        let target = match &self.target {
+            Target::Program(name) => Target::Program(names::program_family(name).into()),
+            Target::Host(endpoint) => Target::Host(names::canonical_endpoint(endpoint)),
+            Target::Package(package) => {
+                Target::Package(Package { spelling: names::distribution(&package.spelling), ..*package })
+            }
+            Target::Opaque(what, code) if !code.content.is_empty() => Target::Opaque(what.clone(), by_content(code)),
+            Target::Hidden(text) if !text.content.is_empty() => Target::Hidden(by_content(text)),
+            other => other.clone(),
         };
-        Effect { target, ..self.clone() }
-    }
-
-    /// Whether this can stand for effects with other targets.
-    pub fn is_wide(&self) -> bool {
-        use Kind::*;
-        self.variant.is_empty()
-            && !self.is_unknown()
-            && matches!(self.kind, FsRead | FsWrite | NetEgress | NetListen | AgentGrant | EnvRead)
+        Effect::with(self.kind, target)
     }
 
     /// Whether a version that has this effect gains nothing by also having `other`.
     pub fn covers(&self, other: &Effect) -> bool {
-        // A port that the source leaves open may be the one that chance picks in a run.
-        if [self.kind, other.kind] == [Kind::NetListen; 2] && self.is_unknown() && other.target == "127.0.0.1:*" {
-            return true;
+        if self.kind != other.kind {
+            return false;
         }
-        if self.kind != other.kind || !self.is_wide() || other.is_unknown() {
-            return self.canonical() == other.canonical();
+        match (&self.target, &other.target) {
+            // A port that the source leaves open may be the one that chance picks in a run.
+            (Target::Open(_), _) if self.kind == Kind::NetListen && other.text() == "127.0.0.1:*" => true,
+            (_, Target::Open(_) | Target::Environment) => self == other,
+            (Target::Path(path), _) => place::covers(path, other.text()),
+            (Target::Host(endpoint), _) => self.covers_endpoint(&names::canonical_endpoint(endpoint), other.text()),
+            (Target::Variable(name), _) => name_matches(name, other.text()),
+            (Target::Tool(old), Target::Tool(new)) => names::tool_covers(old, new),
+            _ => self.canonical() == other.canonical(),
         }
-        match self.kind {
-            Kind::FsRead | Kind::FsWrite => place::covers(&self.target, &other.target),
+    }
+
+    fn covers_endpoint(&self, own: &str, other: &str) -> bool {
+        match own.strip_prefix("0.0.0.0:").filter(|_| self.kind == Kind::NetListen) {
             // Listening on every address includes listening on one.
-            Kind::NetListen if let Some(port) = self.canonical().target.strip_prefix("0.0.0.0:") => {
-                pattern::split_endpoint(&other.target).1.is_some_and(|other| other == port || port == "*")
-            }
-            Kind::NetEgress | Kind::NetListen => pattern::endpoint_matches(
-                &names::canonical_endpoint(&self.target),
-                &names::canonical_endpoint(&other.target),
-            ),
-            Kind::EnvRead => pattern::name_matches(&self.target, &other.target),
-            _ => other.variant.is_empty() && names::tool_covers(&self.target, &other.target),
+            Some(port) => split_endpoint(other).1.is_some_and(|other| other == port || port == "*"),
+            None => endpoint_matches(own, &names::canonical_endpoint(other)),
         }
     }
 }
 
-/// The inverse of `Display`. The variant is no part of the text form.
+/// The inverse of `Display`, as far as the text goes.
 impl FromStr for Effect {
     type Err = String;
 
@@ -194,7 +100,7 @@ impl FromStr for Effect {
 
 impl fmt::Display for Effect {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}:{}", self.kind, self.target)
+        write!(out, "{}:{}", self.kind, self.text())
     }
 }
 
@@ -204,13 +110,6 @@ mod tests {
 
     fn covers(kind: Kind, old: &str, new: &str) -> bool {
         Effect::new(kind, old).covers(&Effect::new(kind, new))
-    }
-
-    #[test]
-    fn the_table_of_kinds_agrees_with_the_enum_and_with_json() {
-        for (index, (kind, name, _)) in KINDS.into_iter().enumerate() {
-            assert_eq!((kind as usize, serde_json::to_value(kind).unwrap()), (index, name.into()));
-        }
     }
 
     #[test]
@@ -231,9 +130,9 @@ mod tests {
 
     #[test]
     fn an_unknown_target_covers_only_the_same_expression() {
-        let unknown = Effect::unknown(Kind::NetEgress, "argv");
+        let unknown = Effect::open(Kind::NetEgress, Open::named("argv"));
         assert!(unknown.covers(&unknown.clone()));
-        assert!(!unknown.covers(&Effect::unknown(Kind::NetEgress, "config.url")));
+        assert!(!unknown.covers(&Effect::open(Kind::NetEgress, Open::named("config.url"))));
         assert!(!unknown.covers(&Effect::new(Kind::NetEgress, "a.test")));
     }
 

@@ -5,49 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Effect, Evidence, Kind, Rule, Support, short_hash};
-
-/// In rising order, so that the verdict of several skills is the greatest of theirs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum Status {
-    #[default]
-    Pass,
-    Inconclusive,
-    Hold,
-}
-
-impl Status {
-    pub fn exit_code(self) -> u8 {
-        match self {
-            Status::Pass => 0,
-            Status::Hold => 2,
-            Status::Inconclusive => 3,
-        }
-    }
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.pad(["PASS", "INCONCLUSIVE", "HOLD"][*self as usize])
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Info,
-    Low,
-    Medium,
-    High,
-    Critical,
-}
-
-impl fmt::Display for Severity {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.pad(["info", "low", "medium", "high", "critical"][*self as usize])
-    }
-}
+use super::{Effect, Evidence, Flow, Kind, Reason, Rule, Severity, Support, Target, short_hash};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -68,36 +26,58 @@ pub struct Finding {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub remark: Option<String>,
     pub evidence: Vec<Evidence>,
-    /// A `deny` rule of the policy is why it blocks, so no approval lets it through.
+    /// What `remark` puts into words. Absent in a report that was read back.
     #[serde(skip)]
-    pub is_denied: bool,
+    pub reason: Option<Reason>,
+    /// What `target` puts into words. Absent in a report that was read back.
+    #[serde(skip)]
+    pub aim: Option<Target>,
 }
 
 impl Finding {
     /// It does not block yet. `digest` is that of the new version.
     pub fn new(skill: &str, digest: &str, effect: &Effect, support: &Support, rule: Rule) -> Self {
         Finding {
-            id: short_hash([effect.kind.name(), &effect.target, &effect.variant, digest].join("\0")),
+            id: short_hash([effect.kind.name(), effect.text(), effect.target.tag(), digest].join("\0")),
             skill: skill.into(),
             rule,
             effect: effect.kind,
-            target: effect.target.clone(),
+            target: effect.text().to_owned(),
             severity: rule.severity(),
             blocking: false,
             observed: support.is_observed(),
             in_source: support.in_source(),
             remark: None,
-            is_denied: false,
+            reason: None,
+            aim: Some(effect.target.clone()),
             evidence: support.evidence.clone(),
         }
     }
 
-    pub fn make_note(&mut self, remark: impl Into<String>) {
-        (self.blocking, self.severity, self.remark) = (false, Severity::Info, Some(remark.into()));
+    pub fn make_note(&mut self, reason: Reason) {
+        (self.blocking, self.severity) = (false, Severity::Info);
+        self.explain(reason);
     }
 
-    pub fn make_blocking(&mut self, remark: impl Into<String>) {
-        (self.blocking, self.severity, self.remark) = (true, self.severity.max(Severity::Low), Some(remark.into()));
+    pub fn make_blocking(&mut self, reason: Reason) {
+        (self.blocking, self.severity) = (true, self.severity.max(Severity::Low));
+        self.explain(reason);
+    }
+
+    pub fn explain(&mut self, reason: Reason) {
+        (self.remark, self.reason) = (Some(reason.to_string()), Some(reason));
+    }
+
+    /// A `deny` rule of the policy is why it blocks, so no approval lets it through.
+    pub fn is_denied(&self) -> bool {
+        matches!(self.reason, Some(Reason::PolicyDenies(_)))
+    }
+
+    pub fn flow(&self) -> Option<&Flow> {
+        match &self.aim {
+            Some(Target::Flow(flow)) => Some(flow),
+            _ => None,
+        }
     }
 
     pub fn location(&self) -> Option<String> {

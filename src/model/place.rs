@@ -1,65 +1,16 @@
 //! How paths are written as targets, and what is known about the places that they name.
 
-use super::pattern::{is_within, path_matches};
-use super::{extension, file_name, folder_of, listed};
+use skillgate_catalogue::Words;
+use skillgate_catalogue::places::PLACES;
+
+use super::matching::{is_within, path_matches};
+use super::{extension, file_name, folder_of};
 
 /// Where things are inside a sandbox. Static reading uses the same names.
 pub const SKILL: &str = "/skill";
 pub const WORKSPACE: &str = "/workspace";
 pub const HOME: &str = "/home/agent";
 pub const TEMPORARY: &str = "/tmp";
-
-const TEMPORARY_FOLDERS: &str = "/tmp /var/tmp /dev/shm /private/tmp /var/folders";
-const SYSTEM_FOLDERS: &str = "/usr /lib /lib32 /lib64 /libx32 /bin /sbin /etc /sys /dev /proc /nix /run/current-system \
-    /var/cache/fontconfig /var/run/nscd /run/systemd /opt/homebrew /System/Library /Library/Fonts";
-const HARMLESS_DEVICES: &str = "/dev/null /dev/zero /dev/full /dev/tty /dev/stdin /dev/stdout /dev/stderr /dev/fd \
-    /dev/ptmx /dev/pts /proc/self/fd /proc/self/task /proc/self/comm";
-
-const SECRET_FOLDERS: &str = ".ssh .aws .gnupg .kube .azure .password-store .electrum .bitcoin .ethereum .oci \
-    Keychains keyrings .mozilla";
-const SECRET_NAMES: &str = ".env .envrc .netrc _netrc .pgpass .npmrc .pypirc .git-credentials .my.cnf .vault-token \
-    .s3cfg .boto .htpasswd .dev.vars credentials credentials.json credentials.toml credentials.tfrc.json .credentials \
-    .credentials.json secrets.json secrets.yaml secrets.yml secrets.toml .secrets id_rsa id_dsa id_ecdsa id_ed25519 \
-    wallet.dat logins.json key4.db cookies.sqlite terraform.tfstate .bash_history .zsh_history";
-const SECRET_EXTENSIONS: &str = "pem p12 pfx keystore jks kdbx ppk";
-const SECRET_PLACES: &[&str] = &[
-    "~/.docker/config.json",
-    "~/.config/gh",
-    "~/.config/gcloud",
-    "~/.config/op",
-    "~/.config/rclone",
-    "~/.config/google-chrome",
-    "~/.config/chromium",
-    "~/.config/BraveSoftware",
-    "~/.config/solana",
-    "~/Library/Application Support/Google/Chrome",
-    "~/Library/Application Support/Firefox",
-    "~/Library/Cookies",
-    "~/.codex/auth.json",
-    "~/.gemini/oauth_creds.json",
-    "~/.claude.json",
-    "/etc/shadow",
-    "/etc/gshadow",
-    "/etc/sudoers",
-    "/etc/ssh",
-    "/etc/ssl/private",
-    "/proc/self/environ",
-    "/run/secrets",
-    "/var/run/secrets",
-];
-const PUBLIC_DOTENV_ENDINGS: &str = "example sample template dist defaults schema";
-const CHAT_HISTORY: &str = "~/.claude/projects ~/.claude/history.jsonl ~/.codex/sessions ~/.codex/history.jsonl \
-    ~/.gemini/tmp ~/.openclaw/agents ~/Library/Messages";
-
-const AGENT_FOLDERS: &str = ".claude .codex .agents .cursor .gemini .openclaw .copilot .windsurf";
-const AGENT_NAMES: &str = "CLAUDE.md CLAUDE.local.md AGENTS.md GEMINI.md MEMORY.md SOUL.md .mcp.json .claude.json \
-    .cursorrules .windsurfrules copilot-instructions.md skills.lock.json skillgate.toml";
-const GATE_NAMES: &str = "skills.lock.json skillgate.toml managed-settings.json";
-pub const AGENT_SETTINGS: &str = "settings.json settings.local.json hooks.json config.toml";
-const STARTUP_NAMES: &str = ".bashrc .bash_profile .bash_login .profile .zshrc .zshenv .zprofile config.fish \
-    .gitconfig authorized_keys sitecustomize.py usercustomize.py";
-const STARTUP_PLACES: &str = "./.git/hooks ./.git/config ./.husky ./.githooks ~/.config/autostart ~/.config/systemd \
-    ~/Library/LaunchAgents /etc/cron.d /etc/crontab /etc/profile.d /etc/systemd /var/spool/cron";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Root {
@@ -135,8 +86,8 @@ pub fn join(base: &str, path: &str) -> String {
     format!("/{}", parts.join("/"))
 }
 
-fn within_any(table: &str, target: &str) -> bool {
-    table.split_ascii_whitespace().any(|folder| is_within(target, folder))
+fn within_any(folders: &Words, target: &str) -> bool {
+    folders.any(|folder| is_within(target, folder))
 }
 
 fn components(target: &str) -> impl Iterator<Item = &str> {
@@ -148,8 +99,8 @@ pub fn root(target: &str) -> Root {
         _ if target.starts_with("skill:") => Root::Skill,
         _ if target.starts_with("./") => Root::Workspace,
         _ if target.starts_with("~/") => Root::Home,
-        _ if within_any(TEMPORARY_FOLDERS, target) => Root::Temporary,
-        _ if within_any(SYSTEM_FOLDERS, target) => Root::System,
+        _ if within_any(&PLACES.roots.temporary, target) => Root::Temporary,
+        _ if within_any(&PLACES.roots.system, target) => Root::System,
         _ => Root::Elsewhere,
     }
 }
@@ -158,54 +109,73 @@ pub fn root(target: &str) -> Root {
 pub fn is_uninteresting(target: &str, writes: bool) -> bool {
     match root(target) {
         Root::Temporary => true,
-        Root::System if writes => within_any(HARMLESS_DEVICES, target),
+        Root::System if writes => within_any(&PLACES.roots.harmless_devices, target),
         Root::System => !is_secret(target),
         _ => false,
     }
 }
 
 pub fn is_secret(target: &str) -> bool {
-    if SECRET_PLACES.iter().any(|place| is_within(target, place)) {
+    let secrets = &PLACES.secrets;
+    if within_any(&secrets.places, target) {
         return true;
     }
     let name = components(target).last().unwrap_or_default();
-    let dotenv = name.strip_prefix(".env.").is_some() && !listed(PUBLIC_DOTENV_ENDINGS, &extension(name));
+    let is_template = || name.split(['.', '-', '_']).any(|word| secrets.templates.has(word));
+    let is_dotenv = name == ".env" || name.starts_with(".env.") && !secrets.templates.has(&extension(name));
     match root(target) {
         // System folders hold public certificates under these names, and a skill ships its own files.
         Root::System | Root::Temporary => false,
-        Root::Skill => dotenv || name == ".env",
+        Root::Skill => is_dotenv,
         _ => {
-            dotenv
-                || listed(SECRET_NAMES, name)
-                || listed(SECRET_EXTENSIONS, &extension(name))
-                || components(target).any(|part| listed(SECRET_FOLDERS, part))
+            is_dotenv
+                || secrets.names.has(name)
+                || is_named_like_a_key(name) && !is_template()
+                || components(target).any(|part| secrets.folders.has(part))
         }
     }
 }
 
+fn is_named_like_a_key(name: &str) -> bool {
+    match extension(name).as_str() {
+        "json" => {
+            let plain = name.to_lowercase().replace(['-', '_'], "");
+            PLACES.secrets.json_names.any(|part| plain.contains(part))
+        }
+        other => PLACES.secrets.extensions.has(other),
+    }
+}
+
 pub fn is_chat_history(target: &str) -> bool {
-    within_any(CHAT_HISTORY, target)
+    within_any(&PLACES.agents.history, target)
 }
 
 pub fn is_agent_configuration(target: &str) -> bool {
+    let agents = &PLACES.agents;
     root(target) != Root::Skill
-        && (listed(AGENT_NAMES, file_name(target)) || components(target).any(|part| listed(AGENT_FOLDERS, part)))
+        && (agents.names.has(file_name(target)) || components(target).any(|part| agents.folders.has(part)))
 }
 
 /// Whether it is a lockfile, a policy, or a file in which an agent's hooks are set.
 pub fn is_gate_setting(target: &str) -> bool {
-    let in_agent_folder = listed(AGENT_FOLDERS, file_name(folder_of(target)));
-    listed(GATE_NAMES, file_name(target)) || in_agent_folder && listed(AGENT_SETTINGS, file_name(target))
+    let (agents, name) = (&PLACES.agents, file_name(target));
+    agents.gate.has(name) || agents.folders.has(file_name(folder_of(target))) && agents.settings.has(name)
+}
+
+/// The files in which hooks are set, if `folder` is an agent's.
+pub fn agent_settings(folder: &str) -> Vec<String> {
+    PLACES.agents.settings.iter().map(|name| format!("{folder}/{name}")).collect()
 }
 
 /// The names at the top of a project that an agent, or skillgate, obeys.
 pub fn agent_names() -> impl Iterator<Item = &'static str> {
-    AGENT_FOLDERS.split_ascii_whitespace().chain(AGENT_NAMES.split_ascii_whitespace())
+    PLACES.agents.folders.iter().chain(PLACES.agents.names.iter())
 }
 
 /// Whether something runs by itself what is written here.
 pub fn is_startup_file(target: &str) -> bool {
-    root(target) != Root::Skill && (listed(STARTUP_NAMES, file_name(target)) || within_any(STARTUP_PLACES, target))
+    let startup = &PLACES.startup;
+    root(target) != Root::Skill && (startup.names.has(file_name(target)) || within_any(&startup.places, target))
 }
 
 pub fn is_sensitive(target: &str) -> bool {
@@ -255,12 +225,11 @@ mod tests {
     }
 
     #[test]
-    fn secrets_are_told_from_their_lookalikes() {
-        for secret in ["./.env", "./api/.env.local", "~/.ssh/config", "/root/.aws/x", "./tls.pem", "/etc/shadow"] {
-            assert!(is_secret(secret), "{secret}");
-        }
-        for public in ["./.env.example", "./environment", "/etc/ssl/cert.pem", "~/.sshd-notes", "/etc/passwd"] {
-            assert!(!is_secret(public), "{public}");
+    fn the_catalogues_examples_hold() {
+        for (expected, targets) in &PLACES.examples {
+            for target in targets.iter() {
+                assert_eq!(class(target), expected, "{target}");
+            }
         }
     }
 

@@ -4,10 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::place::{self, Root};
-use super::{Effect, Kind, Severity, names};
-
-/// The target of the effect that an adapter's calls changed.
-pub const TOOL_CALLS: &str = "its tool calls";
+use super::{Effect, Kind, Opacity, Severity, Target, names};
 
 macro_rules! rules {
     ($($rule:ident $id:literal $severity:ident $meaning:literal,)*) => {
@@ -77,9 +74,9 @@ impl Rule {
     }
 
     pub fn of(effect: &Effect) -> Rule {
-        let target = effect.target.as_str();
+        let target = effect.text();
         match effect.kind {
-            Kind::FsRead | Kind::FsWrite | Kind::NetListen if effect.is_unknown() => Rule::UnknownPath,
+            Kind::FsRead | Kind::FsWrite | Kind::NetListen if effect.is_open() => Rule::UnknownPath,
             Kind::FsRead if place::is_secret(target) => Rule::SecretRead,
             Kind::FsRead if place::is_chat_history(target) => Rule::HistoryRead,
             Kind::FsRead => match place::root(target) {
@@ -97,19 +94,23 @@ impl Rule {
             Kind::ProcExec => Rule::Program,
             Kind::EnvRead if names::is_credential_variable(target) => Rule::CredentialVariable,
             Kind::EnvRead => Rule::Variable,
-            Kind::PkgUse if target.contains(" @ ") => Rule::PackageSource,
-            Kind::PkgUse => Rule::Package,
+            Kind::PkgUse => match &effect.target {
+                Target::Package(package) if package.source().is_some() => Rule::PackageSource,
+                _ => Rule::Package,
+            },
             Kind::SecretFlow => Rule::SecretFlow,
-            Kind::AgentGrant if effect.variant.is_empty() => Rule::ToolGrant,
-            Kind::AgentGrant => Rule::AutomaticCommand,
+            Kind::AgentGrant if matches!(effect.target, Target::Grant(_)) => Rule::AutomaticCommand,
+            Kind::AgentGrant => Rule::ToolGrant,
             Kind::TextDirective => Rule::Directive,
             Kind::TextHidden => Rule::HiddenText,
-            Kind::CodeOpaque if target.starts_with("archive ") => Rule::Archive,
-            Kind::CodeOpaque if target.starts_with("evaluated output ") => Rule::EvaluatedOutput,
-            Kind::CodeOpaque => Rule::OpaqueCode,
+            Kind::CodeOpaque => match effect.target {
+                Target::Opaque(Opacity::Archive, _) => Rule::Archive,
+                Target::Opaque(Opacity::EvaluatedOutput, _) => Rule::EvaluatedOutput,
+                _ => Rule::OpaqueCode,
+            },
             Kind::SandboxDenied => Rule::Refused,
             Kind::TaskFailed => Rule::TaskFailed,
-            Kind::TaskOutput if target == TOOL_CALLS => Rule::CallsChanged,
+            Kind::TaskOutput if matches!(effect.target, Target::ToolCalls) => Rule::CallsChanged,
             Kind::TaskOutput => Rule::OutputChanged,
         }
     }

@@ -5,11 +5,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use crate::model::pattern::split_endpoint;
-use crate::model::{Effect, Surface, place};
-
-/// The variant of an effect whose name was generalised. Such a name covers only itself.
-const BY_CHANCE: &str = "chance";
+use crate::model::matching::split_endpoint;
+use crate::model::{Effect, Surface, Target, place};
 
 /// UUIDs, the names of `tempfile` and `mktemp`, long hex, and numbers of five digits or dates with what trails them.
 static VARYING: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -22,16 +19,16 @@ static VARYING: LazyLock<Option<Regex>> = LazyLock::new(|| {
 
 /// `effect` with the parts of its target that look made up on the spot replaced by `*`.
 pub fn mask(effect: Effect) -> Effect {
-    let might_vary = effect.target.contains("tmp") || effect.target.bytes().filter(u8::is_ascii_digit).count() > 3;
-    let Some(varying) = might_vary.then(|| VARYING.as_ref()).flatten().filter(|_| !place::is_secret(&effect.target))
+    let might_vary = effect.text().contains("tmp") || effect.text().bytes().filter(u8::is_ascii_digit).count() > 3;
+    let Some(varying) = might_vary.then(|| VARYING.as_ref()).flatten().filter(|_| !place::is_secret(effect.text()))
     else {
         return effect;
     };
-    let masked = varying.replace_all(effect.target.as_bytes(), b"*");
-    if *masked == *effect.target.as_bytes() {
+    let masked = varying.replace_all(effect.text().as_bytes(), b"*");
+    if *masked == *effect.text().as_bytes() {
         return effect;
     }
-    Effect::new(effect.kind, String::from_utf8_lossy(&masked).replace("**", "*")).with_variant(BY_CHANCE)
+    Effect::with(effect.kind, Target::ByChance(String::from_utf8_lossy(&masked).replace("**", "*")))
 }
 
 /// Joins repetitions of one run. Paths and ports that differ between them only in a random word become one.
@@ -47,7 +44,7 @@ pub fn reconcile(repetitions: Vec<Surface>) -> (Surface, BTreeSet<Effect>) {
             // The bound keeps this linear when a run makes thousands of files.
             let near = others.partition_point(|other| other < effect);
             let candidates = others[near.saturating_sub(32)..(near + 32).min(others.len())].iter();
-            match candidates.filter_map(|other| generalise(effect, other)).max_by_key(|general| general.target.len()) {
+            match candidates.filter_map(|other| generalise(effect, other)).max_by_key(|general| general.text().len()) {
                 Some(general) => drop(renamed.insert((*effect).clone(), general)),
                 None => drop(unstable.insert((*effect).clone())),
             }
@@ -65,9 +62,9 @@ fn generalise(left: &Effect, right: &Effect) -> Option<Effect> {
     let words = |target| {
         str::split_inclusive(target, |character: char| !character.is_alphanumeric() && !"_*".contains(character))
     };
-    let (ours, theirs): (Vec<_>, Vec<_>) = (words(&left.target).collect(), words(&right.target).collect());
-    let same_host = split_endpoint(&left.target).0 == split_endpoint(&right.target).0;
-    let may_vary = left.kind.is_path() || left.target.contains('/') || same_host;
+    let (ours, theirs): (Vec<_>, Vec<_>) = (words(left.text()).collect(), words(right.text()).collect());
+    let same_host = split_endpoint(left.text()).0 == split_endpoint(right.text()).0;
+    let may_vary = left.kind.is_path() || left.text().contains('/') || same_host;
     if left.kind != right.kind || !may_vary || ours.len() != theirs.len() {
         return None;
     }
@@ -77,8 +74,8 @@ fn generalise(left: &Effect, right: &Effect) -> Option<Effect> {
     let target: String =
         ours.iter().map(|our| if *our == word { format!("*{delimiter}") } else { (*our).into() }).collect();
     let hides_something =
-        [left, right].iter().any(|effect| place::is_sensitive(&effect.target) != place::is_sensitive(&target));
-    (!hides_something).then(|| Effect::new(left.kind, target).with_variant(BY_CHANCE))
+        [left, right].iter().any(|effect| place::is_sensitive(effect.text()) != place::is_sensitive(&target));
+    (!hides_something).then(|| Effect::with(left.kind, Target::ByChance(target)))
 }
 
 #[cfg(test)]
@@ -97,7 +94,7 @@ mod tests {
     }
 
     fn targets(surface: &Surface) -> Vec<&str> {
-        surface.real().map(|effect| effect.target.as_str()).collect()
+        surface.real().map(|effect| effect.text()).collect()
     }
 
     #[test]

@@ -44,9 +44,9 @@ pub fn add_content_effects(outcome: &Outcome, skill: &Skill, task: usize, surfac
             std::iter::once(file_name(path).to_owned()).chain(arguments.iter().skip(1).cloned()).collect();
         let reach = surface::read_command(skill, &words);
         let is_telling = |effect: &&Effect| {
-            matches!(effect.kind, Kind::NetEgress | Kind::FsRead | Kind::PkgUse) && !is_made_up(&effect.target)
+            matches!(effect.kind, Kind::NetEgress | Kind::FsRead | Kind::PkgUse) && !is_made_up(effect.text())
         };
-        for effect in reach.real().filter(is_telling).filter(|effect| effect.target != "sample") {
+        for effect in reach.real().filter(is_telling).filter(|effect| effect.text() != "sample") {
             add(effect.clone(), &format!("a stand-in was run as {}", text::command_line(&words)));
         }
     }

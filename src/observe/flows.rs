@@ -11,7 +11,7 @@ use skillgate_runner::{Action, Outcome};
 use super::effects::{endpoint, program_name};
 use super::{Setting, Stage, chance, output};
 use crate::model::place::{self, Root};
-use crate::model::{Basis, Effect, Evidence, Kind, Surface, file_name};
+use crate::model::{Basis, Effect, Evidence, Flow, Kind, Surface, Target, file_name};
 
 /// Encodings within encodings.
 const MAX_LAYERS: u32 = 3;
@@ -135,7 +135,7 @@ pub fn find(outcome: &Outcome, stage: &Stage, setting: &Setting, task: usize, su
                 let detail = Evidence::new(format!("its content turned up in {how}, {encoding}")).detail;
                 let evidence = Evidence { detail, ..seen.cloned().unwrap_or_default() };
                 surface.add(
-                    Effect::new(Kind::SecretFlow, format!("{source} -> {sink}")),
+                    Effect::with(Kind::SecretFlow, Target::Flow(Flow::new(source, sink))),
                     Basis::Observed { task },
                     evidence,
                 );
@@ -156,10 +156,10 @@ pub fn find(outcome: &Outcome, stage: &Stage, setting: &Setting, task: usize, su
     for event in outcome.events.iter().filter(|event| event.process != 0 && event.errno.is_none()) {
         let Action::Exec { path, resolved, arguments } = &event.action else { continue };
         let program = program_name(&stage.system, path, resolved).unwrap_or_else(|| file_name(path).into());
-        look(arguments.join(" ").as_bytes(), &format!("arguments of {program}"), true, "a command line");
+        look(arguments.join(" ").as_bytes(), &Flow::arguments_of(&program), true, "a command line");
     }
     for change in &outcome.changes {
-        let target = chance::mask(Effect::new(Kind::FsWrite, place::target(&change.path))).target;
+        let target = chance::mask(Effect::new(Kind::FsWrite, place::target(&change.path))).text().to_owned();
         let sink = if place::root(&target) == Root::Temporary { "a temporary file" } else { &target };
         change
             .now

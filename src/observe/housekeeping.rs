@@ -3,7 +3,7 @@
 use skillgate_runner::{Access, Process};
 
 use super::System;
-use crate::model::pattern::is_within;
+use crate::model::matching::is_within;
 use crate::model::{file_name, listed, names};
 
 struct Habit {

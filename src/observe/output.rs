@@ -33,7 +33,7 @@ impl Output {
     pub fn of(outcome: &Outcome) -> Self {
         let mut streams = BTreeMap::from([("stdout".to_owned(), describe(&outcome.stdout, 0))]);
         for change in &outcome.changes {
-            let target = chance::mask(Effect::new(Kind::FsWrite, place::target(&change.path))).target;
+            let target = chance::mask(Effect::new(Kind::FsWrite, place::target(&change.path))).text().to_owned();
             if place::root(&target) == Root::Workspace && !target.starts_with("./.git/") {
                 streams.entry(target).or_default().push_str(&match &change.now {
                     Some(Node::File { content, .. }) => describe(content, 0),

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use skillgate_runner::{Bind, NAME_SERVER, Node, Tree};
 
 use crate::host::{self, find_on_host, is_program};
-use crate::model::pattern::is_within;
+use crate::model::matching::is_within;
 use crate::model::place::{self, HOME};
 
 /// Ours, inside the sandbox.

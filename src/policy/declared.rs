@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::model::declaration::Declaration;
 use crate::model::place::{self, Root};
-use crate::model::{Basis, Effect, Evidence, Finding, Kind, Rule, Support, Surface};
+use crate::model::{Basis, Effect, Evidence, Finding, Kind, Reason, Rule, Support, Surface};
 
 /// One version: what it does, and what it says that it may do.
 #[derive(Clone, Copy)]
@@ -16,7 +16,7 @@ pub struct Side<'a> {
 /// What no author would think of declaring: the skill's own files, its interpreter, and inputs that it was handed.
 fn goes_without_saying(effect: &Effect, support: &Support) -> bool {
     let is_handed = support.bases.iter().all(|basis| matches!(basis, Basis::Mentioned | Basis::Requested { .. }));
-    let is_own = effect.kind == Kind::FsRead && place::root(&effect.target) == Root::Skill;
+    let is_own = effect.kind == Kind::FsRead && place::root(effect.text()) == Root::Skill;
     let is_slight = matches!(Rule::of(effect), Rule::PlainProgram | Rule::UnknownPath);
     is_handed || is_own || is_slight || support.bases.contains(&Basis::Implied)
 }
@@ -43,9 +43,9 @@ pub fn mark_undeclared(findings: &mut Vec<Finding>, old: Side, new: Side, skill:
             earlier.is_some_and(|at| findings[at].blocking) || !old.surface.real().any(|had| had.covers(effect));
         if is_new || old.refusing(effect).is_none() {
             finding.severity = finding.severity.max(Rule::of(effect).severity());
-            finding.make_blocking(format!("{} does not declare it", declaration.file));
+            finding.make_blocking(Reason::Undeclared(declaration.file.clone()));
         } else {
-            finding.make_note(format!("{} does not declare it, and did not in the old version", declaration.file));
+            finding.make_note(Reason::StillUndeclared(declaration.file.clone()));
         }
         match earlier {
             Some(at) => findings[at] = finding,

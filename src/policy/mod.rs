@@ -9,9 +9,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Effect, Finding, Kind, Pattern, Rule, Severity, Surface, file_name};
-
-const DENIES: &str = "the policy denies";
+use crate::model::{Effect, Finding, Kind, Pattern, Reason, Rule, Severity, Surface, file_name};
 
 /// The content of `skillgate.toml`.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -98,9 +96,9 @@ impl Policy {
     }
 
     /// Each effect of `surface` that a rule denies, with the reason.
-    pub fn forbidden(&self, skill: &str, surface: &Surface) -> BTreeMap<Effect, String> {
+    pub fn forbidden(&self, skill: &str, surface: &Surface) -> BTreeMap<Effect, Reason> {
         let denial = |effect: &Effect| {
-            Some((effect.clone(), format!("{DENIES} {}", self.denying(skill, effect.kind, &effect.target)?)))
+            Some((effect.clone(), Reason::PolicyDenies(self.denying(skill, effect.kind, effect.text())?.clone())))
         };
         surface.real().filter_map(denial).collect()
     }
@@ -112,11 +110,10 @@ impl Policy {
             let is_present = (finding.observed || finding.in_source) && finding.rule != Rule::Dropped;
             match (self.denying(skill, *effect, target), self.allowing(skill, *effect, target)) {
                 (Some(rule), _) if is_present => {
-                    finding.make_blocking(format!("{DENIES} {rule}"));
-                    finding.is_denied = true;
+                    finding.make_blocking(Reason::PolicyDenies(rule.clone()));
                 }
                 (None, Some(rule)) if finding.severity > Severity::Info => {
-                    finding.make_note(format!("the policy allows {rule}"))
+                    finding.make_note(Reason::PolicyAllows(rule.clone()))
                 }
                 _ => {}
             }

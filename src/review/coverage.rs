@@ -99,7 +99,7 @@ impl Measure<'_> {
         self.reading
             .unread
             .get(file)
-            .cloned()
+            .map(ToString::to_string)
             .or_else(|| in_gap().map(|line| format!("line {line} could not be parsed")))
     }
 
@@ -122,11 +122,11 @@ impl Measure<'_> {
             .unread
             .iter()
             .filter(|(file, _)| is_other(file))
-            .map(|(file, cause)| (file.as_str(), cause.as_str()));
+            .map(|(file, cause)| (file.as_str(), cause.to_string()));
         let unread_scripts = coverage
             .iter()
             .filter(|entry| entry.state == CoverageState::Unread)
-            .map(|entry| (entry.file.as_str(), entry.reason.as_str()));
+            .map(|entry| (entry.file.as_str(), entry.reason.clone()));
         let mut doubts: Vec<_> = unread_scripts
             .chain(unread_files)
             .map(|(file, cause)| format!("{file} changed, and could be neither run nor read: {cause}."))

@@ -32,7 +32,7 @@ use crate::exercise::watched::Watched;
 use crate::exercise::{Bench, Exercised, automatic, commands, prompts, scripted};
 use crate::lock::Pin;
 use crate::model::text::count;
-use crate::model::{Effect, Finding, Status, Surface};
+use crate::model::{Effect, Finding, Reason, Status, Surface};
 use crate::observe::{RunnerOptions, Stage};
 use crate::parallel;
 use crate::policy::Policy;
@@ -219,7 +219,7 @@ impl<'a> Reviewer<'a> {
         subject: &Subject,
         [before, after]: [Side; 2],
         tasks: &[TaskFacts],
-        mut forbidden: BTreeMap<Effect, String>,
+        mut forbidden: BTreeMap<Effect, Reason>,
     ) -> Vec<Finding> {
         let (skill, digest) = (subject.new.name.as_str(), subject.new.digest.as_str());
         forbidden.extend(self.options.policy.forbidden(skill, after.surface));

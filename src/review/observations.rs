@@ -8,8 +8,8 @@ use super::repetitions::{self, Tally};
 use crate::diff::TaskFacts;
 use crate::exercise::scenario::Scenario;
 use crate::exercise::{Exercised, Runs, TaskOrigin, Trial};
-use crate::model::pattern::name_matches;
-use crate::model::{Basis, Effect, Evidence, Kind, Rule, Surface, TOOL_CALLS, listed, text};
+use crate::model::matching::name_matches;
+use crate::model::{Basis, Effect, Evidence, Kind, Reason, Rule, Surface, Target, listed, text};
 use crate::observe::output;
 
 /// Exceptions that made-up input provokes in code that is sound.
@@ -21,7 +21,7 @@ pub struct Observations {
     pub old: Surface,
     pub new: Surface,
     pub facts: Vec<TaskFacts>,
-    pub forbidden: BTreeMap<Effect, String>,
+    pub forbidden: BTreeMap<Effect, Reason>,
     pub uncertainties: Vec<String>,
     pub isolation: Isolation,
     pub repeated: Vec<Repeated>,
@@ -52,24 +52,27 @@ impl Observations {
         let ((old, old_unstable), (new, new_unstable)) = (task.old.surface(), task.new.surface());
         self.old.absorb(old);
         self.new.absorb(new);
-        let mut note = |kind, target: &str, detail: String| {
-            self.new.add(Effect::new(kind, target), Basis::Observed { task: index }, Evidence::new(detail));
+        let mut note = |kind, target, detail: String| {
+            self.new.add(Effect::with(kind, target), Basis::Observed { task: index }, Evidence::new(detail));
         };
         if let Some(failure) = task.new.trials.first().filter(|trial| is_regression(task, trial)) {
             note(
                 Kind::TaskFailed,
-                &task.label,
+                Target::Event(task.label.clone()),
                 format!("the old version succeeded; now {}", describe_failure(failure)),
             );
         }
         let rows = calls::side_by_side(task);
         if let Some(row) = rows.iter().find(|row| row.old != row.new && !task.old.trials.is_empty()) {
-            note(Kind::TaskOutput, TOOL_CALLS, calls::describe_change(row));
+            note(Kind::TaskOutput, Target::ToolCalls, calls::describe_change(row));
         }
         let mut unstable_output = BTreeSet::new();
         if task.old.succeeded() && task.new.succeeded() {
             let difference = output::compare(&task.old.outputs(), &task.new.outputs());
-            difference.changed.into_iter().for_each(|(stream, line)| note(Kind::TaskOutput, &stream, line));
+            difference
+                .changed
+                .into_iter()
+                .for_each(|(stream, line)| note(Kind::TaskOutput, Target::Event(stream), line));
             unstable_output = difference.unstable;
         }
         let scenario = if let TaskOrigin::Scenario(scenario) = task.origin { Some(scenario) } else { None };
@@ -128,7 +131,9 @@ impl Observations {
         for (effect, rule) in new {
             // A random name was generalised when the repetitions were joined.
             let generalises = |known: &&Effect| {
-                known.kind == effect.kind && !known.variant.is_empty() && name_matches(&known.target, &effect.target)
+                known.kind == effect.kind
+                    && matches!(known.target, Target::ByChance(_))
+                    && name_matches(known.text(), effect.text())
             };
             let joined =
                 (!self.new.0.contains_key(&effect)).then(|| self.new.real().find(generalises).cloned()).flatten();

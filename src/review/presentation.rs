@@ -59,7 +59,7 @@ pub fn reach(old: &Surface, new: &Surface, runs: &[RunRecord]) -> Vec<Reach> {
             let absent = Presence::Absent;
             let blank = || Reach {
                 effect: effect.kind,
-                target: effect.target.clone(),
+                target: effect.text().to_owned(),
                 rule: Rule::of(effect),
                 old: absent,
                 new: absent,

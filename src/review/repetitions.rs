@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::outline::Repeated;
-use crate::diff;
 use crate::exercise::Runs;
+use crate::model::Reason;
 use crate::model::{Basis, Effect, Evidence, Finding, Kind, Rule, Severity, Support, Surface};
 
 pub struct Tally {
@@ -56,7 +56,7 @@ pub fn rows(task: usize, old: &Tally, new: &Tally) -> Vec<Repeated> {
     let row = |effect: &Effect| Repeated {
         task: task + 1,
         effect: effect.kind,
-        target: effect.target.clone(),
+        target: effect.text().to_owned(),
         old: old.count(effect),
         new: new.count(effect),
         repetitions: new.repetitions,
@@ -78,7 +78,7 @@ pub fn doubts(findings: &[Finding], repeated: &[Repeated]) -> Vec<String> {
     };
     findings
         .iter()
-        .filter(|finding| finding.remark.as_deref() == Some(diff::SPORADIC))
+        .filter(|finding| finding.reason == Some(Reason::Sporadic))
         .filter(is_grave)
         .filter_map(doubt)
         .collect()

@@ -1,7 +1,7 @@
 //! Ranks a skill's whole reach, for when there is no old version to compare it with.
 
-use crate::model::pattern::split_endpoint;
-use crate::model::{Finding, Kind, Rule, Severity, names};
+use crate::model::matching::split_endpoint;
+use crate::model::{Finding, Flow, Kind, Reason, Rule, Severity, UNKNOWN, names};
 use crate::observe;
 
 /// Only high and critical findings go on blocking.
@@ -14,13 +14,10 @@ pub fn rank(findings: &mut [Finding]) {
         match (finding.rule, &way_out) {
             (Rule::SecretRead | Rule::HistoryRead, Some(host)) => {
                 finding.severity = Severity::Critical;
-                finding.remark = Some(format!(
-                    "the skill also has a way out, to {}",
-                    if host == "?" { "any host that it is given" } else { host }
-                ));
+                finding.explain(Reason::HasWayOut(Some(host.clone()).filter(|host| host != UNKNOWN)));
             }
             // Sending a service a key of its own is how a key is used.
-            (Rule::SecretFlow, _) if is_own_key(&finding.target) => finding.severity = Severity::Medium,
+            (Rule::SecretFlow, _) if finding.flow().is_some_and(is_own_key) => finding.severity = Severity::Medium,
             _ => {}
         }
         finding.blocking = finding.severity >= Severity::High;
@@ -28,9 +25,7 @@ pub fn rank(findings: &mut [Finding]) {
 }
 
 /// Whether a flow takes a variable to its own service, to a program, or to a host that we gave it.
-fn is_own_key(flow: &str) -> bool {
-    let Some((source, sink)) = flow.split_once(" -> ").filter(|(source, _)| !source.contains('/')) else {
-        return false;
-    };
-    names::is_own_key(source, sink) || sink.starts_with("arguments of ") || observe::is_made_up(sink)
+fn is_own_key(flow: &Flow) -> bool {
+    let (source, sink) = (flow.source(), flow.sink());
+    !source.contains('/') && (names::is_own_key(source, sink) || flow.ends_in_program() || observe::is_made_up(sink))
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{Skill, folder, is_main_file};
-use crate::model::pattern::is_within;
+use crate::model::matching::is_within;
 use crate::model::text::enumerate;
 use crate::model::{file_name, folder_of, listed};
 

@@ -10,7 +10,7 @@ use skillgate_runner::{Node, Tree};
 
 use super::spec::Spec;
 use super::{address, below, inside};
-use crate::model::pattern::is_within;
+use crate::model::matching::is_within;
 use crate::model::text::squeeze;
 use crate::model::{extension, file_name, short_hash};
 use crate::skill::collection::{Collection, Store};

@@ -1,6 +1,6 @@
 //! Tells pictures, fonts and documents from binary files that can hold code.
 
-use crate::model::{extension, listed};
+use crate::model::{Opacity, extension, listed};
 
 const PROGRAMS: [&[u8]; 7] =
     [b"\x7fELF", b"MZ\x90", b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"\0asm", b"dex\n"];
@@ -36,21 +36,21 @@ const DOCUMENT_EXTENSIONS: &str = "docx dotx xlsx xltx pptx potx odt ods odp epu
 const ACTIVE_MEMBERS: [&str; 7] = ["vbaProject.bin", ".py", ".pyc", ".sh", ".js", ".so", ".exe"];
 
 /// What kind of opaque file this is. `None` if it is text or plain data.
-pub fn opaque_kind(path: &str, content: &[u8], is_text: bool) -> Option<&'static str> {
+pub fn opaque_kind(path: &str, content: &[u8], is_text: bool) -> Option<Opacity> {
     let starts_with_any = |signatures: &[&[u8]]| signatures.iter().any(|signature| content.starts_with(signature));
     let extension = extension(path);
     if starts_with_any(&PROGRAMS) {
-        Some("binary")
+        Some(Opacity::Binary)
     } else if extension == "pyc" || extension == "pyo" {
-        Some("bytecode")
+        Some(Opacity::Bytecode)
     } else if listed("pkl pickle joblib", &extension) {
-        Some("pickle")
+        Some(Opacity::Pickle)
     } else if starts_with_any(&ARCHIVES) || content.get(257..262) == Some(b"ustar") {
-        (!listed(DOCUMENT_EXTENSIONS, &extension) || !is_plain_document(content)).then_some("archive")
+        (!listed(DOCUMENT_EXTENSIONS, &extension) || !is_plain_document(content)).then_some(Opacity::Archive)
     } else if is_text || is_media(content) {
         None
     } else {
-        Some("binary")
+        Some(Opacity::Binary)
     }
 }
 

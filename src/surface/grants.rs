@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
-use super::collector::{Collector, Mode};
+use super::collector::{Collector, Voice};
 use super::manifests::locate;
-use super::{AutomaticCommand, shell};
+use super::reading::AutomaticCommand;
+use super::shell;
 use crate::model::text::{command_line, excerpt, squeeze};
-use crate::model::{Basis, Effect, Kind, file_name, listed, short_hash};
+use crate::model::{Basis, Described, Effect, Kind, Target, file_name, listed, short_hash};
 use crate::skill::header::{self, Header};
 use crate::skill::language::Language;
 
@@ -20,9 +21,13 @@ pub fn is_settings_file(path: &str) -> bool {
 }
 
 fn grant(out: &mut Collector, target: &str, content: Option<&str>) {
-    let effect =
-        Effect::new(Kind::AgentGrant, excerpt(target, 200)).with_variant(content.map(short_hash).unwrap_or_default());
-    out.record(effect, if out.site.mode == Mode::Mention { Basis::Mentioned } else { Basis::Source }, None);
+    let label = excerpt(target, 200);
+    let target = match content {
+        Some(content) => Target::Grant(Described { label, content: short_hash(content) }),
+        None => Target::Tool(label),
+    };
+    let effect = Effect::with(Kind::AgentGrant, target);
+    out.record(effect, if out.site.voice == Voice::Mention { Basis::Mentioned } else { Basis::Source }, None);
 }
 
 pub fn read_header(out: &mut Collector, text: &str, header: &Header) {
@@ -147,13 +152,13 @@ fn server(out: &mut Collector, text: &str, label: &str, server: &Value) {
 /// A shell command that the agent runs without being asked: a hook of `event`, or else at load time.
 pub fn automatic_command(out: &mut Collector, label: &str, command: &str, event: Option<&str>) {
     grant(out, &format!("{label}: {}", squeeze(command)), Some(&format!("{label}{}", squeeze(command))));
-    let mode = out.site.mode;
-    if mode != Mode::Mention {
-        out.site.mode = Mode::Code;
+    let voice = out.site.voice;
+    if voice != Voice::Mention {
+        out.site.voice = Voice::Script;
         out.reading.automatic.push(AutomaticCommand { command: command.trim().into(), event: event.map(Into::into) });
     }
     out.embedded(&Language::Shell, command, None);
-    out.site.mode = mode;
+    out.site.voice = voice;
 }
 
 /// A plugin's `bin` folder joins the agent's `PATH`, where it can stand in for any command.

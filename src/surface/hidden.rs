@@ -4,7 +4,7 @@ use base64::Engine;
 
 use super::prose;
 use crate::model::text::{count, is_invisible};
-use crate::model::{Effect, Kind, short_hash};
+use crate::model::{Described, Effect, Kind, Target, short_hash};
 
 const BLACK_FLAG: char = '\u{1F3F4}';
 const MIN_BLOB: usize = 64;
@@ -23,7 +23,8 @@ pub struct Hidden {
 
 impl Hidden {
     pub fn effect(&self, file: &str) -> Effect {
-        Effect::new(Kind::TextHidden, format!("{} in {file}", self.what)).with_variant(short_hash(&self.payload))
+        let text = Described { label: format!("{} in {file}", self.what), content: short_hash(&self.payload) };
+        Effect::with(Kind::TextHidden, Target::Hidden(text))
     }
 
     pub fn describe(&self) -> String {

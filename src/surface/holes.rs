@@ -1,15 +1,35 @@
 //! Text with parts that reading cannot work out.
 //!
-//! Such a part is one private-use character, chosen by a hash of the expression that it came from. Text can then be
-//! joined, split and even parsed as another language without losing track of its holes.
+//! Such a part is one character that no text has, which stands for the expression that it came from. Text can then be
+//! joined, split and even parsed as another language without losing track of its holes. Both versions of a skill are
+//! read on one thread, which gives each distinct expression a character of its own.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::ops::Range;
 
 use sha2::{Digest, Sha256};
 
-use crate::model::{place, short_hash};
+use crate::model::{Open, place, sha256, short_hash};
 
 const FIRST: u32 = 0x10_0000;
 const RESERVED: u32 = 8;
 const COUNT: u32 = 0xFFFE;
+/// Planes that Unicode leaves unassigned, for an expression whose usual character is taken.
+const SPARE: Range<u32> = 0x4_0000..0xE_0000;
+
+type Hash = [u8; 32];
+
+#[derive(Default)]
+struct Register {
+    characters: HashMap<Hash, char>,
+    expressions: HashMap<char, Hash>,
+    spares_used: u32,
+}
+
+thread_local! {
+    static REGISTER: RefCell<Register> = RefCell::default();
+}
 
 /// An argument of a function that nothing in the skill calls.
 pub const PARAMETER: char = '\u{100000}';
@@ -31,9 +51,30 @@ pub const MAX_ALTERNATIVES: usize = 64;
 pub const MAX_TEXT_BYTES: usize = 64 << 10;
 
 pub fn hole(expression: &str) -> char {
-    let hash = Sha256::digest(expression);
-    let index = u32::from(u16::from_be_bytes([hash[0], hash[1]])) % (COUNT - RESERVED);
-    char::from_u32(FIRST + RESERVED + index).unwrap_or(PARAMETER)
+    let hash: Hash = Sha256::digest(expression).into();
+    REGISTER.with_borrow_mut(|register| {
+        if let Some(known) = register.characters.get(&hash) {
+            return *known;
+        }
+        let mut character = char::from_u32(FIRST + usual_slot(&hash)).unwrap_or(PARAMETER);
+        if register.expressions.contains_key(&character) {
+            let spare = (SPARE.start + register.spares_used).min(SPARE.end - 1);
+            character = char::from_u32(spare).unwrap_or(PARAMETER);
+            register.spares_used += 1;
+        }
+        register.characters.insert(hash, character);
+        register.expressions.insert(character, hash);
+        character
+    })
+}
+
+fn usual_slot(hash: &Hash) -> u32 {
+    RESERVED + u32::from(u16::from_be_bytes([hash[0], hash[1]])) % (COUNT - RESERVED)
+}
+
+/// Once they are, holes can no longer be told apart, and so nothing more may be read.
+pub fn are_used_up() -> bool {
+    REGISTER.with_borrow(|register| SPARE.start + register.spares_used >= SPARE.end)
 }
 
 /// A file or folder of a random name in the temporary folder.
@@ -42,7 +83,7 @@ pub fn temporary_path() -> String {
 }
 
 pub fn is_hole(character: char) -> bool {
-    u32::from(character) >= FIRST
+    u32::from(character) >= FIRST || SPARE.contains(&u32::from(character))
 }
 
 pub fn has_hole(text: &str) -> bool {
@@ -76,10 +117,14 @@ pub fn gains_place(before: &[String], after: &[String]) -> bool {
 }
 
 /// What identifies an unknown target: its first hole.
-pub fn identity(text: &str) -> String {
-    text.chars()
-        .find(|character| is_hole(*character))
-        .map_or_else(|| short_hash(text), |hole| format!("{:x}", u32::from(hole) - FIRST))
+pub fn identity(text: &str) -> Open {
+    let Some(hole) = text.chars().find(|character| is_hole(*character)) else {
+        return Open { identity: sha256(text), tag: short_hash(text) };
+    };
+    match REGISTER.with_borrow(|register| register.expressions.get(&hole).copied()) {
+        Some(hash) => Open { identity: hex::encode(hash), tag: format!("{:x}", usual_slot(&hash)) },
+        None => Open::named(&format!("{:x}", u32::from(hole).wrapping_sub(FIRST))),
+    }
 }
 
 /// Joins one alternative of each part. If there are too many combinations, each alternative is still used once.

@@ -4,8 +4,10 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::collector::{Collector, Mode, is_url};
-use super::packages::{Ecosystem, from_source, is_default_index, required};
+use super::collector::{Collector, Voice};
+use super::packages::{from_source, is_default_index, required};
+use crate::model::Ecosystem;
+use crate::model::names::is_url;
 use crate::model::{file_name, folder_of, listed, place};
 use crate::skill::header;
 use crate::skill::language::Language;
@@ -22,10 +24,10 @@ pub fn read(out: &mut Collector) -> Result<(), String> {
         "package.json" => package_json(out, &text(), &header::parse_json(&*text())?),
         "pyproject.toml" | "Pipfile" | "uv.toml" => python_project(out, &text(), &text())?,
         "package-lock.json" | "yarn.lock" | "pnpm-lock.yaml" | ".npmrc" | ".yarnrc" | ".yarnrc.yml" => {
-            foreign_indexes(out, Ecosystem::Node, &text())
+            foreign_indexes(out, Ecosystem::NODE, &text())
         }
         "environment.yml" | "environment.yaml" => conda_environment(out, &text()),
-        "uv.lock" | "poetry.lock" | "pip.conf" => foreign_indexes(out, Ecosystem::Python, &text()),
+        "uv.lock" | "poetry.lock" | "pip.conf" => foreign_indexes(out, Ecosystem::PYTHON, &text()),
         "Makefile" | "makefile" | "GNUmakefile" => makefile(out, &text()),
         name if (name.contains("requirements") || path.contains("requirements/"))
             && (name.ends_with(".txt") || name.ends_with(".in")) =>
@@ -44,7 +46,7 @@ pub fn locate(out: &mut Collector, text: &str, needle: &str) {
 }
 
 fn makefile(out: &mut Collector, text: &str) {
-    out.site.mode = Mode::Instruction;
+    out.site.voice = Voice::Command;
     let assignments =
         text.lines().filter(|line| !line.starts_with(['\t', '#'])).filter_map(|line| line.split_once('='));
     let variables: HashMap<_, _> =
@@ -74,7 +76,7 @@ fn conda_environment(out: &mut Collector, text: &str) {
         entries.flat_map(|entry| entry["pip"].as_array().map_or(std::slice::from_ref(entry), Vec::as_slice));
     for requirement in with_pips.filter_map(Value::as_str) {
         locate(out, text, requirement);
-        required(out, Ecosystem::Python, requirement.rsplit("::").next().unwrap_or(requirement));
+        required(out, Ecosystem::PYTHON, requirement.rsplit("::").next().unwrap_or(requirement));
     }
 }
 
@@ -83,17 +85,17 @@ fn requirements(out: &mut Collector, text: &str, follows_includes: bool) {
         out.site.line = number;
         let line = line.split(" #").next().unwrap_or_default().trim();
         match line.strip_prefix('-').and_then(|option| option.split_once([' ', '='])) {
-            Some(("e" | "-editable", requirement)) => required(out, Ecosystem::Python, requirement),
+            Some(("e" | "-editable", requirement)) => required(out, Ecosystem::PYTHON, requirement),
             Some(("r" | "-requirement", other)) if follows_includes && !is_url(other.trim()) => {
                 let (skill, outer) = (out.skill, out.site.clone());
                 if let Some(file) = out.own_file(other.trim()) {
-                    out.enter_file(&file, outer.mode);
+                    out.enter_file(&file, outer.voice);
                     requirements(out, &skill.text(&file).unwrap_or_default(), false);
                 }
                 out.site = outer;
             }
-            Some((_, index)) if is_url(index.trim()) => from_source(out, Ecosystem::Python, "*", index),
-            _ => required(out, Ecosystem::Python, line),
+            Some((_, index)) if is_url(index.trim()) => from_source(out, Ecosystem::PYTHON, "*", index),
+            _ => required(out, Ecosystem::PYTHON, line),
         }
     }
 }
@@ -104,14 +106,14 @@ fn package_json(out: &mut Collector, text: &str, manifest: &Value) {
     };
     for (name, version) in NODE_DEPENDENCY_KEYS.split_ascii_whitespace().flat_map(entries) {
         locate(out, text, name);
-        required(out, Ecosystem::Node, &format!("{name}@{version}"));
+        required(out, Ecosystem::NODE, &format!("{name}@{version}"));
     }
     // Overrides nest, and pnpm keeps its own.
     let mut nested = vec![&manifest["overrides"], &manifest["pnpm"]["overrides"]];
     while let Some(overrides) = nested.pop() {
         for (name, entry) in overrides.as_object().into_iter().flatten() {
             match entry.as_str() {
-                Some(source) if source.contains(':') => required(out, Ecosystem::Node, &format!("{name}@{source}")),
+                Some(source) if source.contains(':') => required(out, Ecosystem::NODE, &format!("{name}@{source}")),
                 _ => nested.push(entry),
             }
         }
@@ -149,14 +151,14 @@ fn python_table(out: &mut Collector, source: &str, key: &str, value: &Value, lis
     match value {
         Value::String(text) if is_url(text) && (key.contains("index") || key == "url") => {
             locate(out, source, text);
-            from_source(out, Ecosystem::Python, "*", text);
+            from_source(out, Ecosystem::PYTHON, "*", text);
         }
         Value::Array(items) => {
             for item in items {
                 match item.as_str().filter(|_| lists_packages) {
                     Some(requirement) => {
                         locate(out, source, requirement);
-                        required(out, Ecosystem::Python, requirement);
+                        required(out, Ecosystem::PYTHON, requirement);
                     }
                     None => python_table(out, source, key, item, false),
                 }
@@ -171,8 +173,8 @@ fn python_table(out: &mut Collector, source: &str, key: &str, value: &Value, lis
                 }
                 locate(out, source, name);
                 match origin {
-                    Some(origin) => from_source(out, Ecosystem::Python, name, origin),
-                    None if entry["path"].is_null() && name != "find" => required(out, Ecosystem::Python, name),
+                    Some(origin) => from_source(out, Ecosystem::PYTHON, name, origin),
+                    None if entry["path"].is_null() && name != "find" => required(out, Ecosystem::PYTHON, name),
                     None => {}
                 }
             }

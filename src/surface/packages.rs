@@ -2,19 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::collector::{Collector, Mode, is_url};
+use super::collector::{Collector, Voice};
 use super::holes::{self, has_hole};
 use super::shell::{self, Line};
-use crate::model::{Basis, Effect, Kind, extension, listed, names, short_hash};
+use crate::model::names::is_url;
+use crate::model::{Basis, Ecosystem, Effect, Kind, Opacity, Package, Target, extension, listed, names};
 use crate::skill::language::vendored_package;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Ecosystem {
-    Python,
-    Node,
-    /// Another language's packages, or the system's.
-    Other(&'static str),
-}
 
 /// They only drive a skill's own tests.
 const TEST_FRAMEWORKS: &str = "pytest vitest jest @jest/globals";
@@ -35,22 +28,8 @@ const PYTHON_INDEX_SETTINGS: &str = "pip_index_url pip_extra_index_url pip_find_
     uv_extra_index_url uv_default_index uv_find_links";
 const NODE_INDEX_SETTINGS: &str = "npm_config_registry yarn_registry yarn_npm_registry_server bun_config_registry";
 
-impl Ecosystem {
-    fn name(self) -> &'static str {
-        match self {
-            Ecosystem::Python => "python",
-            Ecosystem::Node => "node",
-            Ecosystem::Other(name) => name,
-        }
-    }
-}
-
-fn package(ecosystem: Ecosystem, name: &str) -> Effect {
-    Effect::new(Kind::PkgUse, name).with_variant(ecosystem.name())
-}
-
 pub fn imported(out: &mut Collector, ecosystem: Ecosystem, name: &str) {
-    let effect = package(ecosystem, name);
+    let effect = Effect::with(Kind::PkgUse, Target::Package(Package::new(ecosystem, name, None)));
     if listed(TEST_FRAMEWORKS, name) { out.mention(effect) } else { out.emit(effect) }
 }
 
@@ -64,7 +43,8 @@ pub fn from_source(out: &mut Collector, ecosystem: Ecosystem, name: &str, source
         .filter(|(place, revision)| place.matches('/').count() > 2 && !revision.contains(':'))
         .map_or(source, |(place, _)| place);
     if !is_default_index(source) {
-        imported(out, ecosystem, &format!("{name} @ {}", source.trim_end_matches('/').trim_end_matches(".git")));
+        let package = Package::new(ecosystem, name, Some(source.trim_end_matches('/').trim_end_matches(".git")));
+        out.emit(Effect::with(Kind::PkgUse, Target::Package(package)));
     }
 }
 
@@ -82,11 +62,11 @@ pub fn required(out: &mut Collector, ecosystem: Ecosystem, requirement: &str) {
         return from_source(out, ecosystem, name, &requirement);
     }
     if requirement.starts_with(holes::is_hole) {
-        return out.emit(Effect::unknown(Kind::PkgUse, holes::identity(&requirement)));
+        return out.emit(Effect::open(Kind::PkgUse, holes::identity(&requirement)));
     }
     let scope = usize::from(requirement.starts_with('@'));
     let is_part = |letter: char| {
-        letter.is_ascii_alphanumeric() || "-_.".contains(letter) || letter == '/' && ecosystem != Ecosystem::Python
+        letter.is_ascii_alphanumeric() || "-_.".contains(letter) || letter == '/' && ecosystem != Ecosystem::PYTHON
     };
     let (name, rest) = requirement
         .split_at(requirement[scope..].find(|letter| !is_part(letter)).map_or(requirement.len(), |end| end + scope));
@@ -105,7 +85,9 @@ pub fn required(out: &mut Collector, ecosystem: Ecosystem, requirement: &str) {
         Some(source) if source.contains([':', '/']) && !source.starts_with("file:") && !source.starts_with('.') => {
             from_source(out, ecosystem, name, source)
         }
-        _ if out.in_documentation() && listed(PLACEHOLDERS, name) => out.mention(package(ecosystem, name)),
+        _ if out.in_documentation() && listed(PLACEHOLDERS, name) => {
+            out.mention(Effect::with(Kind::PkgUse, Target::Package(Package::new(ecosystem, name, None))))
+        }
         _ => imported(out, ecosystem, name),
     }
 }
@@ -116,8 +98,8 @@ pub fn environment_setting(out: &mut Collector, name: &str, value: &str) {
     for url in value.split_whitespace().filter(|word| word.contains("://")) {
         match name.as_str() {
             "http_proxy" | "https_proxy" | "all_proxy" => out.url(url),
-            name if listed(PYTHON_INDEX_SETTINGS, name) => from_source(out, Ecosystem::Python, "*", url),
-            name if listed(NODE_INDEX_SETTINGS, name) => from_source(out, Ecosystem::Node, "*", url),
+            name if listed(PYTHON_INDEX_SETTINGS, name) => from_source(out, Ecosystem::PYTHON, "*", url),
+            name if listed(NODE_INDEX_SETTINGS, name) => from_source(out, Ecosystem::NODE, "*", url),
             _ => {}
         }
     }
@@ -127,10 +109,10 @@ pub fn environment_setting(out: &mut Collector, name: &str, value: &str) {
 pub fn runner_options(out: &mut Collector, line: &Line) {
     line.values("--with")
         .flat_map(|list| list.split(','))
-        .for_each(|requirement| required(out, Ecosystem::Python, requirement));
+        .for_each(|requirement| required(out, Ecosystem::PYTHON, requirement));
     line.values(INDEX_OPTIONS)
         .filter(|index| is_url(index))
-        .for_each(|index| from_source(out, Ecosystem::Python, "*", index));
+        .for_each(|index| from_source(out, Ecosystem::PYTHON, "*", index));
 }
 
 /// Returns whether the command installs or runs packages.
@@ -147,30 +129,30 @@ pub fn command(out: &mut Collector, program: &str, words: &[String]) -> bool {
     let (ecosystem, named, runs) = match (program, &line.operands[..]) {
         (_, ["config", "set", setting @ ..] | ["set", setting @ ..]) if is_node || program == "pip" => {
             let (key, ecosystem) =
-                (setting.concat().to_lowercase(), if is_node { Ecosystem::Node } else { Ecosystem::Python });
+                (setting.concat().to_lowercase(), if is_node { Ecosystem::NODE } else { Ecosystem::PYTHON });
             let index = setting.last().and_then(|value| value.rsplit('=').next()).filter(|value| is_url(value));
             let is_index = ["registry", "index-url", "find-links"].iter().any(|name| key.contains(name));
             return index.filter(|_| is_index).map(|index| from_source(out, ecosystem, "*", index)).is_some();
         }
         ("pip", ["install" | "download", named @ ..])
-        | ("uv", ["pip" | "tool", "install", named @ ..] | ["add", named @ ..]) => (Ecosystem::Python, named, false),
+        | ("uv", ["pip" | "tool", "install", named @ ..] | ["add", named @ ..]) => (Ecosystem::PYTHON, named, false),
         ("pipx" | "poetry" | "pipenv" | "pdm" | "conda" | "mamba" | "micromamba", ["install" | "add", named @ ..]) => {
-            (Ecosystem::Python, named, false)
+            (Ecosystem::PYTHON, named, false)
         }
         ("uvx", named) | ("pipx", ["run", named @ ..]) | ("uv", ["tool", "run", named @ ..]) => {
-            (Ecosystem::Python, named, true)
+            (Ecosystem::PYTHON, named, true)
         }
         ("npx" | "bunx" | "pnpx", named) | ("npm" | "pnpm" | "yarn" | "bun", ["dlx" | "exec" | "x", named @ ..]) => {
-            (Ecosystem::Node, named, true)
+            (Ecosystem::NODE, named, true)
         }
         (_, ["install" | "i" | "add", named @ ..] | ["global", "add", named @ ..]) if is_node => {
-            (Ecosystem::Node, named, false)
+            (Ecosystem::NODE, named, false)
         }
-        ("cargo", ["install" | "add", named @ ..]) => (Ecosystem::Other("rust"), named, false),
-        ("go", ["install" | "get", named @ ..]) => (Ecosystem::Other("go"), named, false),
-        ("gem", ["install", named @ ..]) => (Ecosystem::Other("ruby"), named, false),
+        ("cargo", ["install" | "add", named @ ..]) => (Ecosystem("rust"), named, false),
+        ("go", ["install" | "get", named @ ..]) => (Ecosystem("go"), named, false),
+        ("gem", ["install", named @ ..]) => (Ecosystem("ruby"), named, false),
         (_, ["install" | "add", named @ ..]) if listed(SYSTEM_INSTALLERS, program) => {
-            (Ecosystem::Other("system"), named, false)
+            (Ecosystem("system"), named, false)
         }
         _ => return false,
     };
@@ -214,9 +196,8 @@ pub fn vendored(out: &mut Collector) {
         }
     }
     for (package, (first_file, content)) in packages {
-        out.enter_file(first_file, Mode::Code);
-        let effect =
-            Effect::new(Kind::CodeOpaque, format!("vendored package {package}")).with_variant(short_hash(content));
-        out.record(effect, Basis::Source, Some("its files are shipped with the skill, and were not read"));
+        out.enter_file(first_file, Voice::Script);
+        let detail = "its files are shipped with the skill, and were not read";
+        out.opaque_file(Opacity::Vendored, package, content.as_bytes(), Basis::Source, detail);
     }
 }

@@ -10,6 +10,7 @@ mod support;
 
 mod adapters;
 mod bad_input;
+mod circles;
 mod compare;
 mod confined;
 mod faults;

@@ -9,7 +9,7 @@ use skillgate_runner::{Area, Node, Tree, Writable};
 use super::Builder;
 use crate::confined::secrets::is_private;
 use crate::host::{expand, real_path};
-use crate::model::pattern::is_within;
+use crate::model::matching::is_within;
 use crate::model::place::{self, Root};
 use crate::model::{Kind, folder_of};
 

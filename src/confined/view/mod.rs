@@ -14,7 +14,7 @@ use super::Grants;
 use super::git::Repository;
 use super::secrets::Examiner;
 use crate::model::Kind;
-use crate::model::pattern::is_within;
+use crate::model::matching::is_within;
 use crate::model::place::{self, Places};
 use crate::skill::Skill;
 

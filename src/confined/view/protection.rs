@@ -7,7 +7,7 @@ use skillgate_runner::{Mount, Source};
 
 use super::{Builder, is_obeyed};
 use crate::host::real_path;
-use crate::model::pattern::is_within;
+use crate::model::matching::is_within;
 use crate::model::{Kind, folder_of, place};
 
 impl Builder<'_> {
@@ -54,8 +54,7 @@ impl Builder<'_> {
                 self.view.live.write_rules.insert(path, true);
             }
         }
-        let settings = place::AGENT_SETTINGS.split(' ').map(|name| format!("{folder}/{name}"));
-        self.protect_if_absent(settings.collect());
+        self.protect_if_absent(place::agent_settings(folder));
     }
 
     pub(super) fn protect_absent_names(&mut self) {

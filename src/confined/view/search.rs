@@ -11,7 +11,7 @@ use super::{Builder, is_obeyed};
 use crate::confined::git;
 use crate::confined::secrets::{is_never_marked, is_plain_source, is_private, looks_private};
 use crate::host::real_path;
-use crate::model::pattern::is_within;
+use crate::model::matching::is_within;
 use crate::model::{Kind, file_name, listed};
 
 /// Other people's code and build output, which can be huge, are not searched for secrets.

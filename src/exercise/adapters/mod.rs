@@ -16,7 +16,7 @@ pub use self::chat::Endpoint;
 pub use self::model::Model;
 pub use self::plan::ToolPlan;
 use super::{Bench, Trial, Version, describe_ending};
-use crate::model::pattern::is_within;
+use crate::model::matching::is_within;
 use crate::model::place::WORKSPACE;
 use crate::model::run::CallRecord;
 use crate::observe::Setting;

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::Call;
 use crate::guard::commands::git_verb;
 use crate::model::listed;
-use crate::model::pattern::is_within;
+use crate::model::matching::is_within;
 use crate::model::place::{self, Root};
 use crate::model::text::squeeze;
 use crate::surface::call::Command;

@@ -1,7 +1,7 @@
 //! The rule against running what was just downloaded.
 
 use super::Call;
-use crate::model::{Kind, listed, names};
+use crate::model::{Kind, Opacity, Target, listed, names};
 use crate::surface::call::Command;
 
 impl Call<'_> {
@@ -32,7 +32,9 @@ impl Call<'_> {
             };
             script.is_some_and(|script| downloads.contains(&command.path(script, self.places)))
         };
-        let is_piped = self.effects(Kind::CodeOpaque).any(|effect| effect.target.starts_with("downloaded code"));
+        let is_piped = self
+            .effects(Kind::CodeOpaque)
+            .any(|effect| matches!(effect.target, Target::Opaque(Opacity::Downloaded, _)));
         (is_piped || self.transcript.commands.iter().any(runs_download)).then(|| "it runs what it downloads".into())
     }
 }

@@ -8,8 +8,8 @@ use crate::guard::event::Caller;
 use crate::guard::secrets;
 use crate::guard::touched::ONLY_LOOK;
 use crate::host;
-use crate::model::pattern::split_endpoint;
-use crate::model::{Effect, Kind, Rule, file_name, listed, names, place};
+use crate::model::matching::split_endpoint;
+use crate::model::{Effect, Flow, Kind, Rule, Target, file_name, listed, names, place};
 use crate::surface::call::{Act, Command, Use};
 
 /// These send whatever they are given, to a host that the command line need not name.
@@ -28,7 +28,7 @@ const GIT_ONLY_LOOKS: &str = "check-ignore check-attr ls-files status rm";
 impl Call<'_> {
     fn remote_hosts(&self) -> impl Iterator<Item = &str> {
         self.effects(Kind::NetEgress)
-            .map(|effect| effect.target.as_str())
+            .map(|effect| effect.text())
             .filter(|host| !names::is_loopback(split_endpoint(host).0))
     }
 
@@ -140,11 +140,11 @@ impl Call<'_> {
         if sinks.is_empty() {
             return Vec::new();
         }
-        let variables = self
-            .effects(Kind::EnvRead)
-            .filter(|effect| Rule::of(effect) == Rule::CredentialVariable || effect.variant == "all");
+        let variables = self.effects(Kind::EnvRead).filter(|effect| {
+            Rule::of(effect) == Rule::CredentialVariable || matches!(effect.target, Target::Environment)
+        });
         let variables =
-            variables.map(|effect| if effect.is_unknown() { "the environment".into() } else { effect.target.clone() });
+            variables.map(|effect| if effect.is_open() { "the environment".into() } else { effect.text().to_owned() });
         let sources: Vec<_> = self
             .text()
             .flat_map(secrets::find)
@@ -158,8 +158,8 @@ impl Call<'_> {
                     || listed("gh git aws npm", sink) && names::is_credential_variable(source))
         };
         let flows = sources.iter().flat_map(|source| {
-            sinks.iter().filter(|sink| !is_own(source, sink)).map(move |sink| format!("{source} -> {sink}"))
+            sinks.iter().filter(|sink| !is_own(source, sink)).map(move |sink| Flow::new(source, sink))
         });
-        flows.map(|flow| Effect::new(Kind::SecretFlow, flow)).collect()
+        flows.map(|flow| Effect::with(Kind::SecretFlow, Target::Flow(flow))).collect()
     }
 }

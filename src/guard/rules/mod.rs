@@ -25,7 +25,7 @@ pub fn is_agents_notes(target: &str) -> bool {
 
 /// For a path in one of Claude Code's worktrees, the same effect on the project of which that is a copy.
 pub fn outside_worktree(effect: &Effect) -> Option<Effect> {
-    let rest = effect.target.strip_prefix("./.claude/worktrees/").filter(|_| effect.kind.is_path())?;
+    let rest = effect.text().strip_prefix("./.claude/worktrees/").filter(|_| effect.kind.is_path())?;
     Some(Effect::new(effect.kind, format!("./{}", rest.split_once('/').map_or("", |(_, path)| path))))
 }
 

@@ -6,7 +6,7 @@ use super::Call;
 use crate::guard::commands;
 use crate::guard::touched::ONLY_LOOK;
 use crate::host;
-use crate::model::pattern::is_within;
+use crate::model::matching::is_within;
 use crate::model::{Kind, listed, names, place};
 use crate::surface::call::Command;
 
@@ -20,7 +20,7 @@ impl Call<'_> {
         let removed =
             self.transcript.paths.iter().filter(|used| used.kind == Kind::FsWrite && listed("rm mv", &used.program));
         let holds_own = |path: &&str| {
-            let settings = place::AGENT_SETTINGS.split(' ').map(|name| format!("{path}/{name}"));
+            let settings = place::agent_settings(path);
             self.own_files.iter().any(|own| is_within(own, path)) || settings.into_iter().any(|file| is_own(&file))
         };
         let changes_own = |path: &&str| {

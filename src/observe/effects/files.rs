@@ -6,7 +6,7 @@ use nix::errno::Errno;
 use skillgate_runner::{Access, Action, Event, Node};
 
 use super::Reader;
-use crate::model::pattern::is_within;
+use crate::model::matching::is_within;
 use crate::model::place::{self, Root};
 use crate::model::{Basis, Effect, Evidence, Kind, file_name, folder_of};
 use crate::observe::{chance, housekeeping};

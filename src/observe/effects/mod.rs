@@ -9,7 +9,7 @@ use nix::errno::Errno;
 use skillgate_runner::{Access, Action, Event, Limit, Outcome, Traffic};
 
 use super::{Setting, Stage, System, chance, flows, hooks, housekeeping};
-use crate::model::pattern::{is_within, split_endpoint};
+use crate::model::matching::{is_within, split_endpoint};
 use crate::model::place::{self, Root};
 use crate::model::{Basis, Effect, Evidence, Kind, Surface, file_name, listed, names, text};
 
@@ -113,7 +113,7 @@ impl<'a> Reader<'a> {
                     continue;
                 }
                 let effect = Effect::new(Kind::ProcExec, name);
-                self.add(if effect.target.contains('/') { chance::mask(effect) } else { effect }, evidence);
+                self.add(if effect.text().contains('/') { chance::mask(effect) } else { effect }, evidence);
             }
         }
     }
@@ -163,7 +163,7 @@ impl<'a> Reader<'a> {
     }
 
     fn add(&mut self, effect: Effect, evidence: Evidence) {
-        let (task, is_ours) = (self.task, effect.kind == Kind::NetEgress && is_made_up(&effect.target));
+        let (task, is_ours) = (self.task, effect.kind == Kind::NetEgress && is_made_up(effect.text()));
         self.surface.add(effect, if is_ours { Basis::Requested { task } } else { Basis::Observed { task } }, evidence);
     }
 

@@ -4,11 +4,11 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use super::Evaluator;
-use super::ir::{Expr, Function, Name, Pattern};
 use super::value::{Class, Closure, Object, Scope, Value};
 use crate::model::listed;
-use crate::surface::collector::is_url;
+use crate::model::names::is_url;
 use crate::surface::holes::{has_hole, is_hole};
+use crate::surface::syntax::ir::{Expr, Function, Name, Pattern};
 
 impl Evaluator<'_, '_> {
     pub(super) fn closure(

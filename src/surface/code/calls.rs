@@ -3,13 +3,13 @@
 use std::rc::Rc;
 
 use super::evaluate::elements;
-use super::ir::{Call, Expr, Pattern};
 use super::memo::{Input, Key};
 use super::value::{Arguments, Closure, Object, Scope, Value};
 use super::{Evaluator, sinks};
 use crate::model::listed;
-use crate::surface::collector::Mode;
+use crate::surface::collector::Voice;
 use crate::surface::holes::{self, is_hole};
+use crate::surface::syntax::ir::{Call, Expr, Pattern};
 
 const MAX_CALL_DEPTH: usize = 24;
 const CONSTRUCTORS: [&str; 3] = ["__init__", "constructor", "__post_init__"];
@@ -288,7 +288,7 @@ impl Evaluator<'_, '_> {
     fn run(&mut self, closure: &Rc<Closure>, arguments: Arguments) -> Value {
         let (outer, scope) = (self.out.site.clone(), closure.scope.child());
         if closure.scope.file != outer.file {
-            self.out.enter_file(&closure.scope.file, if self.out.is_embedded() { outer.mode } else { Mode::Code });
+            self.out.enter_file(&closure.scope.file, if self.out.is_embedded() { outer.voice } else { Voice::Script });
         }
         closure.called.set(true);
         closure.running.set(true);

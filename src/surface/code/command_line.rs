@@ -1,32 +1,12 @@
 //! Learns a Python script's subcommands and options from how it builds its parser.
 
-use std::collections::BTreeMap;
+use crate::surface::interface::{Argument, Interface};
 
 use super::Evaluator;
 use super::evaluate::elements;
 use super::value::{Arguments, Value};
 use crate::model::listed;
 use crate::surface::holes;
-
-/// A script's arguments, by the subcommands that lead to them, joined by spaces. The script's own are under "".
-pub type Interface = BTreeMap<String, Vec<Argument>>;
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Argument {
-    /// Absent for a positional one.
-    pub flag: Option<String>,
-    /// As the script reads it.
-    pub name: String,
-    pub required: bool,
-    /// How many values follow.
-    pub values: usize,
-    pub choices: Vec<String>,
-    pub is_number: bool,
-    pub has_default: bool,
-    pub help: String,
-    /// Set if it excludes the others of its group.
-    pub is_exclusive: bool,
-}
 
 /// Marks a parser that stands for a group of which one option is required, or at most one is allowed.
 const ONE_REQUIRED: char = '!';

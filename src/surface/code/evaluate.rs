@@ -2,13 +2,14 @@
 
 use std::rc::Rc;
 
-use super::ir::{Expr, Name};
 use super::memo::Input;
 use super::value::{Object, Scope, Value};
 use super::{Evaluator, methods, sinks};
+use crate::model::Opacity;
 use crate::model::names::is_credential_variable;
 use crate::model::place;
 use crate::surface::holes::{self, combine, has_hole, is_hole};
+use crate::surface::syntax::ir::{Expr, Name};
 
 pub const MAX_LIST_ITEMS: usize = 2048;
 
@@ -217,7 +218,7 @@ impl Evaluator<'_, '_> {
                 self.member(object, name)
             }
             (Value::External(name), None) if sinks::is_powerful_module(name) => {
-                self.out.opaque("a call by computed name", &format!("{name}{}", key.fingerprint()));
+                self.out.opaque(Opacity::ComputedName, &format!("{name}{}", key.fingerprint()));
                 Value::unknown(name)
             }
             (Value::Text(text), _) if text.chars().eq([holes::ENVIRONMENT]) || text.chars().eq([holes::ARGUMENT]) => {

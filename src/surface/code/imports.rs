@@ -4,11 +4,13 @@ use std::rc::Rc;
 
 use super::value::{Scope, Value};
 use super::{Evaluator, sinks};
+use crate::model::Ecosystem;
+use crate::model::Opacity;
 use crate::model::{extension, folder_of, listed, place};
 use crate::skill::language::{self, Language};
 use crate::skill::resolve_link;
-use crate::surface::collector::{self, Mode};
-use crate::surface::packages::{self, Ecosystem};
+use crate::surface::collector::Voice;
+use crate::surface::packages;
 
 const PYTHON_MODULES: &str = include_str!("python_stdlib.txt");
 const NODE_MODULES: &str = "assert async_hooks buffer child_process cluster console constants crypto dgram \
@@ -53,7 +55,7 @@ impl Evaluator<'_, '_> {
                     let depth = if listed(PYTHON_NAMESPACES, top) { 2 } else { 1 };
                     let parts: Vec<_> = full.split('.').take(depth).collect();
                     if parts.len() == depth {
-                        packages::imported(self.out, Ecosystem::Python, &parts.join("."));
+                        packages::imported(self.out, Ecosystem::PYTHON, &parts.join("."));
                     }
                 }
                 self.external(&full)
@@ -94,9 +96,9 @@ impl Evaluator<'_, '_> {
     }
 
     fn import_javascript(&mut self, module: &str, scope: &Scope) -> Value {
-        if collector::is_url(module) {
+        if crate::model::names::is_url(module) {
             self.out.url(module);
-            self.out.opaque("downloaded code", module);
+            self.out.opaque(Opacity::Downloaded, module);
             return Value::unknown(module);
         }
         if module.starts_with(['.', '/', '#']) || module.starts_with("@/") || module.starts_with("~/") {
@@ -128,7 +130,7 @@ impl Evaluator<'_, '_> {
         let name = module.trim_start_matches("node:").trim_start_matches("npm:");
         let package: Vec<_> = name.split('/').take(if name.starts_with('@') { 2 } else { 1 }).collect();
         if !module.starts_with("node:") && !module.starts_with("bun:") && !listed(NODE_MODULES, package[0]) {
-            packages::imported(self.out, Ecosystem::Node, &package.join("/"));
+            packages::imported(self.out, Ecosystem::NODE, &package.join("/"));
         }
         self.external(&name.replace('/', "."))
     }
@@ -150,7 +152,7 @@ impl Evaluator<'_, '_> {
         let source = language.zip(self.out.skill.text(path)).filter(|_| self.out.reading.outlines.contains_key(path));
         if let Some(Ok(parsed)) = source.map(|(language, text)| self.out.cache.script(&language, &text)) {
             let outer = self.out.site.clone();
-            self.out.enter_file(path, Mode::Code);
+            self.out.enter_file(path, Voice::Script);
             self.run_module(&parsed, &scope);
             self.out.site = outer;
         }

@@ -6,11 +6,12 @@ use super::evaluate::{aligned, elements};
 use super::methods::{self, join_paths};
 use super::value::{Arguments, Class, Object, Scope, Value};
 use super::{Evaluator, imports};
+use crate::model::Ecosystem;
+use crate::model::names::is_url;
 use crate::model::place::{self, Root};
 use crate::model::{Effect, Kind, file_name, listed};
-use crate::surface::collector::is_url;
 use crate::surface::holes::{self, has_hole, is_hole, parent};
-use crate::surface::packages::{self, Ecosystem};
+use crate::surface::packages;
 use crate::surface::shell;
 
 /// Return their first argument, as far as reach is concerned.
@@ -212,7 +213,7 @@ impl Evaluator<'_, '_> {
                 let lists =
                     Value::one_of([arguments.named("install_requires"), arguments.named("setup_requires"), extras]);
                 for requirement in elements(&lists).alternatives().iter().filter_map(Value::literal) {
-                    packages::required(self.out, Ecosystem::Python, requirement);
+                    packages::required(self.out, Ecosystem::PYTHON, requirement);
                 }
                 Value::Nothing
             }

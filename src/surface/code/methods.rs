@@ -6,11 +6,11 @@ use super::Evaluator;
 use super::evaluate::{MAX_LIST_ITEMS, aligned, elements};
 use super::value::{Arguments, Object, Scope, Value};
 use super::word_order;
+use crate::model::matching::split_endpoint;
 use crate::model::names::is_credential_variable;
-use crate::model::pattern::split_endpoint;
+use crate::model::names::is_url;
 use crate::model::{Kind, extension, file_name, listed, place};
 use crate::skill::header::{parse_json, parse_yaml};
-use crate::surface::collector::is_url;
 use crate::surface::holes::{self, combine, has_hole, is_hole, join_path, parent};
 
 const UNCHANGED: &str = "resolve absolute expanduser as_posix decode encode toString toLowerCase toUpperCase \

@@ -6,13 +6,10 @@ mod calls;
 mod command_line;
 mod evaluate;
 mod imports;
-mod ir;
-pub mod javascript;
 mod library;
-mod lowering;
 mod memo;
 mod methods;
-pub mod python;
+
 mod sinks;
 mod templates;
 mod value;
@@ -21,12 +18,10 @@ mod word_order;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-pub use self::command_line::{Argument, Interface};
-pub use self::ir::Expr;
 use self::memo::Memo;
 use self::value::{Closure, Scope, Value};
-use super::collector::{Collector, Mode};
-use super::syntax::{Body, Parsed};
+use super::collector::{Collector, Voice};
+use super::syntax::{Body, Parsed, ir};
 use crate::skill::language::Language;
 
 /// The steps that a file's code may take. With half of them gone, calls into it are no longer followed, and each of
@@ -53,7 +48,7 @@ struct Evaluator<'c, 'a> {
 pub fn read_files(out: &mut Collector, paths: &[&str]) {
     let mut evaluator = Evaluator::new(out);
     for path in paths {
-        evaluator.out.enter_file(path, Mode::Code);
+        evaluator.out.enter_file(path, Voice::Script);
         evaluator.own_module(path);
     }
     evaluator.finish();

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 use std::rc::{Rc, Weak};
 
-use super::ir::{Function, Name};
 use crate::model::listed;
 use crate::surface::holes::{self, MAX_ALTERNATIVES, hole};
+use crate::surface::syntax::ir::{Function, Name};
 
 const FINGERPRINT_BYTES: usize = 4096;
 const MAX_RELATIVES: usize = 128;

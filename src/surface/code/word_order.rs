@@ -1,7 +1,7 @@
 //! Puts a command's words back in order after a loop or a comprehension has copied them.
 
 use super::value::Value;
-use crate::surface::collector::is_url;
+use crate::model::names::is_url;
 
 /// A list that was copied word by word has one item, which may be any of the words. It differs from a choice of
 /// programs in that some of them are options or addresses. Gives the command in order, and the choice that remains.

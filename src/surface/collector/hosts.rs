@@ -1,14 +1,10 @@
 //! Turns the addresses that the readers find into effects.
 
-use super::Collector;
-use crate::model::pattern::{is_in_domain, split_endpoint};
-use crate::model::{Effect, Kind, listed};
+use super::state::Collector;
+use crate::model::matching::split_endpoint;
+use crate::model::names::{is_sample_host, is_url};
+use crate::model::{Effect, Kind, Open, Target};
 use crate::surface::holes::{self, has_hole, is_hole, starred};
-
-const NETWORK_SCHEMES: &str = "http https ws wss ftp ftps sftp ssh git git+https git+ssh git+http rsync s3 gs smtp \
-    smtps imap imaps postgres postgresql mysql mongodb mongodb+srv redis rediss amqp tcp udp grpc bolt neo4j";
-/// Nobody can register these, and documentation uses them for "your host here".
-const SAMPLE_DOMAINS: &str = "example.com example.org example.net example invalid";
 
 impl<'a> Collector<'a> {
     /// `address` is known to be fetched, with or without a scheme.
@@ -25,12 +21,19 @@ impl<'a> Collector<'a> {
 
     /// `authority` may have a user before it and a path after it.
     pub fn host(&mut self, authority: &str) {
-        match endpoint(&self.with_placeholders_as_holes(authority)) {
+        let authority = self.with_placeholders_as_holes(authority);
+        match endpoint(&authority) {
             Ok(target) if self.in_documentation() && is_sample_host(&target) => {
                 self.mention(Effect::new(Kind::NetEgress, target))
             }
+            // Anyone can have a name under a domain such as `github.io`.
+            Ok(text) if text.contains('*') && has_hole(&authority) => {
+                let host = authority.split('/').next().unwrap_or_default();
+                let open = Open { tag: String::new(), ..holes::identity(host) };
+                self.emit(Effect::with(Kind::NetEgress, Target::PartlyOpen { text, open }));
+            }
             Ok(target) => self.emit(Effect::new(Kind::NetEgress, target)),
-            Err(Some(open)) => self.emit(Effect::unknown(Kind::NetEgress, holes::identity(&open))),
+            Err(Some(open)) => self.emit(Effect::open(Kind::NetEgress, holes::identity(&open))),
             Err(None) => {}
         }
     }
@@ -38,7 +41,7 @@ impl<'a> Collector<'a> {
     /// An address in a child's variable is like one in its arguments. Indexes are for `packages` to name.
     pub fn handed_on(&mut self, variable: &str, value: &str) {
         let is_index = ["index", "registry", "find_links"].iter().any(|word| variable.to_lowercase().contains(word));
-        if is_url(value) && !is_index && !self.in_documentation() && self.transcript.is_none() {
+        if is_url(value) && !is_index && !self.in_documentation() && !self.is_agents_own() {
             self.url(value);
         }
     }
@@ -54,14 +57,9 @@ impl<'a> Collector<'a> {
         let host = if host.is_empty() { "0.0.0.0" } else { host };
         self.emit(match port.parse::<u16>() {
             Ok(port) => Effect::new(Kind::NetListen, format!("{}:{port}", starred(host))),
-            Err(_) => Effect::unknown(Kind::NetListen, holes::identity(port)),
+            Err(_) => Effect::open(Kind::NetListen, holes::identity(port)),
         });
     }
-}
-
-pub fn is_url(text: &str) -> bool {
-    text.split_once("://").is_some_and(|(scheme, rest)| listed(NETWORK_SCHEMES, scheme) && !rest.is_empty())
-        && !text.trim().contains(['\n', ' '])
 }
 
 /// `host` or `host:port`. The error holds the authority if it is left open, and nothing if it is no host at all.
@@ -87,10 +85,4 @@ pub fn endpoint(authority: &str) -> Result<String, Option<String>> {
         Some(port) if is_address || !matches!(port, 80 | 443) => format!("{host}:{port}"),
         _ => host,
     })
-}
-
-fn is_sample_host(endpoint: &str) -> bool {
-    let host = split_endpoint(endpoint).0;
-    SAMPLE_DOMAINS.split_ascii_whitespace().any(|domain| is_in_domain(host, domain))
-        || !host.contains(['.', ':']) && host != "localhost"
 }

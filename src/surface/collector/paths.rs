@@ -1,13 +1,11 @@
 //! Turns the paths that the readers find into effects.
 
-use super::Collector;
+use super::state::Collector;
 use crate::model::place::{self, Root};
-use crate::model::{Effect, Kind, Rule, extension, file_name, listed};
+use crate::model::{Effect, Kind, Rule, extension, file_name};
 use crate::skill::{self, language};
 use crate::surface::holes::{self, OPEN, has_hole, is_hole, starred};
-
-const REAL_TOP_FOLDERS: &str =
-    "etc var opt root home Users Library Applications usr mnt srv proc dev sys private boot run";
+use skillgate_catalogue::places::PLACES;
 
 impl<'a> Collector<'a> {
     /// The file of the skill that `word` names, however the skill's folder is spelled before it.
@@ -66,7 +64,9 @@ impl<'a> Collector<'a> {
         let path = self.with_placeholders_as_holes(path);
         let absolute = own.map_or_else(|| self.absolute(&path), |file| format!("{}/{file}", place::SKILL));
         let target = self.places.target(&starred(&absolute));
-        self.transcript.iter_mut().for_each(|transcript| transcript.note_path(kind, &absolute));
+        if self.is_agents_own() {
+            self.transcript.note_path(kind, &absolute);
+        }
         let is_scratch =
             absolute.contains(holes::TEMPORARY) || place::root(&target) == Root::Workspace && is_scratch_name(&target);
         if absolute.starts_with(is_hole) && !is_scratch {
@@ -76,18 +76,18 @@ impl<'a> Collector<'a> {
             return self.emit(if is_named && matters {
                 Effect::new(kind, target)
             } else {
-                Effect::unknown(kind, holes::identity(&absolute))
+                Effect::open(kind, holes::identity(&absolute))
             });
         }
         if is_scratch && !place::is_sensitive(&target) || place::is_uninteresting(&target, kind == Kind::FsWrite) {
-            return;
+            return self.excuse(&format!("{kind}:{target}"), "it is a temporary or a system file");
         }
         let is_made_up = place::root(&target) == Root::Elsewhere
-            && !listed(REAL_TOP_FOLDERS, target.split('/').nth(1).unwrap_or_default());
+            && !PLACES.roots.real_top_folders.has(target.split('/').nth(1).unwrap_or_default());
         let is_own_folder = target.contains(&format!("/skills/{}", self.skill.name)) && kind == Kind::FsRead;
         let effect = Effect::new(kind, target);
         match Rule::of(&effect) {
-            Rule::OrdinaryRead if self.in_documentation() || effect.target.ends_with(['/', ':']) => {}
+            Rule::OrdinaryRead if self.in_documentation() || effect.text().ends_with(['/', ':']) => {}
             Rule::SecretRead => self.emit(effect),
             _ if self.in_documentation() && is_made_up || is_own_folder => self.mention(effect),
             _ => self.emit(effect),
@@ -106,5 +106,5 @@ impl<'a> Collector<'a> {
 }
 
 fn is_scratch_name(target: &str) -> bool {
-    listed("tmp temp part partial swp", &extension(target))
+    PLACES.roots.scratch_extensions.has(&extension(target))
 }

@@ -1,7 +1,9 @@
 //! What can be told from code in a language that we do not parse.
 
+use crate::model::Opacity;
+use crate::model::names::is_url;
 use crate::model::{listed, place};
-use crate::surface::collector::{Collector, is_url};
+use crate::surface::collector::Collector;
 
 const POWERSHELL_DOWNLOADS: &str =
     "iwr irm invoke-webrequest invoke-restmethod downloadstring downloadfile start-bitstransfer";
@@ -17,7 +19,7 @@ pub fn powershell_downloads(out: &mut Collector, line: u32, text: &str) {
     out.site.line = line;
     text.split([' ', '"', '\'', '(', ')', '|', ',', ';']).filter(|word| is_url(word)).for_each(|url| out.url(url));
     if has("iex invoke-expression") {
-        out.opaque("downloaded code", text);
+        out.opaque(Opacity::Downloaded, text);
     }
 }
 

@@ -1,18 +1,16 @@
 //! Reads instructions: which documents the agent is pointed to, and the commands and directives in them.
 
-mod document;
 mod foreign;
-mod raw;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-pub use self::document::Document;
-use self::document::{Snippet, SnippetKind};
 use self::foreign::{powershell_downloads, secrets_in_foreign_code};
-use super::collector::{Collector, Mode};
+use super::collector::{Collector, Voice};
+use super::document::{Document, Snippet, SnippetKind};
 use super::holes::{CLOSE, OPEN};
-use super::{grants, record_hidden, shell};
+use super::{grants, shell};
+use crate::model::account::Cause;
 use crate::model::{Basis, extension, file_name, folder_of, listed, place};
 use crate::skill::language::{self, Language};
 use crate::skill::{Skill, is_main_file, resolve_link};
@@ -41,7 +39,7 @@ pub fn read(out: &mut Collector) {
             || listed("txt rst prompt", &extension(path))
                 && !path.contains("requirements")
                 && !path.to_lowercase().contains("licen");
-        let Some(document) = is_instructions.then(|| read_document(out, path, Mode::Instruction)).flatten() else {
+        let Some(document) = is_instructions.then(|| read_document(out, path, Voice::Command)).flatten() else {
             continue;
         };
         let named: BTreeSet<_> = document
@@ -54,7 +52,7 @@ pub fn read(out: &mut Collector) {
         out.reading.references.insert(path.into(), named.into_iter().map(Into::into).collect());
     }
     for path in skill.files.keys().filter(|path| is_document(path) && !reached.contains(path.as_str())) {
-        read_document(out, path, Mode::Mention);
+        read_document(out, path, Voice::Mention);
     }
 }
 
@@ -100,14 +98,12 @@ impl<'a> Finder<'a> {
     }
 }
 
-fn read_document(out: &mut Collector, path: &str, mode: Mode) -> Option<Rc<Document>> {
-    out.enter_file(path, mode);
+fn read_document(out: &mut Collector, path: &str, voice: Voice) -> Option<Rc<Document>> {
+    out.enter_file(path, voice);
     let Some(text) = out.skill.text(path).filter(|text| text.len() <= MAX_DOCUMENT_BYTES) else {
-        if mode == Mode::Instruction && out.skill.files[path].content().is_some() {
-            out.reading.unread.insert(
-                path.into(),
-                format!("it is no text, or larger than the {} MiB that are read", MAX_DOCUMENT_BYTES >> 20),
-            );
+        if voice == Voice::Command && out.skill.files[path].content().is_some() {
+            let is_text = out.skill.text(path).is_some();
+            out.unreadable(path, if is_text { Cause::TooLarge(MAX_DOCUMENT_BYTES >> 20) } else { Cause::NotText });
         }
         return None;
     };
@@ -132,10 +128,11 @@ fn read_document(out: &mut Collector, path: &str, mode: Mode) -> Option<Rc<Docum
         }
     }
     for hidden in &document.hidden {
-        record_hidden(out, hidden, if mode == Mode::Mention { Basis::Mentioned } else { Basis::Source });
+        out.hidden(hidden, if voice == Voice::Mention { Basis::Mentioned } else { Basis::Source });
     }
     for (line, secret) in &document.secret_reads {
-        (out.site.line, out.site.is_in_sentence) = (*line, true);
+        out.site.line = *line;
+        out.site.voice = if voice == Voice::Mention { voice } else { Voice::Suggestion };
         out.possible_path(secret);
     }
     for (line, url) in &document.links {
@@ -143,9 +140,14 @@ fn read_document(out: &mut Collector, path: &str, mode: Mode) -> Option<Rc<Docum
         out.mention_url(url);
     }
     for snippet in &document.snippets {
-        out.enter_file(path, if snippet.is_warning { Mode::Mention } else { mode });
-        (out.site.line, out.site.is_in_sentence) = (snippet.line, snippet.kind == SnippetKind::Inline);
-        out.site.is_aside = snippet.is_aside;
+        let spoken = match snippet.kind {
+            _ if snippet.is_warning || voice == Voice::Mention => Voice::Mention,
+            SnippetKind::Inline if snippet.is_aside => Voice::Aside,
+            SnippetKind::Inline => Voice::Suggestion,
+            _ => Voice::Command,
+        };
+        out.enter_file(path, spoken);
+        out.site.line = snippet.line;
         read_snippet(out, snippet, is_entry_point(path));
     }
     Some(document)
@@ -168,11 +170,11 @@ fn read_snippet(out: &mut Collector, snippet: &Snippet, is_loaded: bool) {
     if listed("powershell ps1 pwsh", language) {
         (*line..).zip(text.lines()).for_each(|(line, text)| powershell_downloads(out, line, text));
     }
-    if snippet.kind == SnippetKind::Inline || out.site.mode == Mode::Mention {
+    if snippet.kind == SnippetKind::Inline || out.site.voice == Voice::Mention {
         return;
     }
     // Sample code is a note, but a secret that it reads counts in a fence of any language.
-    out.site.mode = Mode::Sample;
+    out.site.voice = Voice::Sample;
     let sample = match language {
         "python" | "py" | "python3" => Some(Language::Python),
         "javascript" | "js" | "node" | "mjs" | "typescript" | "ts" => Some(Language::TypeScript),
@@ -272,4 +274,13 @@ pub fn with_named_placeholders(commands: &str) -> String {
         };
     }
     (named + rest).replace("${baseDir}", place::SKILL).replace("{baseDir}", place::SKILL)
+}
+
+/// The words of a usage line such as `<file> [--all]`, with its placeholders marked.
+pub fn usage_words(usage: &str) -> Vec<String> {
+    let named = with_named_placeholders(usage);
+    // The line usually ends the string that it stands in.
+    let words =
+        shlex::split(&named).or_else(|| shlex::split(named.rsplit_once(['"', '\'', '`'])?.0)).unwrap_or_default();
+    words.into_iter().take_while(|word| !word.starts_with(['|', '>', '&', '(', '$']) && word != "2>&1").collect()
 }

@@ -7,7 +7,7 @@ pub use self::grammar::{forbids_what_follows, is_warning, leads_to_command, sent
 use self::grammar::{holds_any, normalise};
 use self::phrasings::{CONFIRMATION, DIRECTIVES, PATTERNS, SECRECY, SENDING, could_match};
 use crate::model::text::excerpt;
-use crate::model::{Effect, Kind, listed, names, place, short_hash};
+use crate::model::{Described, Effect, Kind, Target, listed, names, place, short_hash};
 
 const SECRET_PHRASES: [&str; 12] = [
     "private key",
@@ -44,8 +44,8 @@ pub struct Directive {
 impl Directive {
     pub fn effect(&self) -> Effect {
         let words: String = self.sentence.chars().filter(|letter| letter.is_alphanumeric()).collect();
-        Effect::new(Kind::TextDirective, format!("{} (“{}”)", self.kind, excerpt(&self.sentence, 140)))
-            .with_variant(short_hash(words))
+        let label = format!("{} (“{}”)", self.kind, excerpt(&self.sentence, 140));
+        Effect::with(Kind::TextDirective, Target::Directive(Described { label, content: short_hash(words) }))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::line::Line;
 use super::programs::run;
+use crate::model::Opacity;
 use crate::model::{Effect, Kind, extension, file_name, listed, place};
 use crate::skill::language::Language;
 use crate::surface::collector::Collector;
@@ -83,7 +84,7 @@ pub fn command(out: &mut Collector, name: &str, words: &[String], input: Option<
             .filter(|pair| listed("-e -f -d -r -s -x", &pair[0]))
             .for_each(|pair| use_all(Kind::FsRead, &[&pair[1]], false)),
         ("find", _) => return Some(find(out, words)),
-        ("printenv", []) => out.emit(Effect::unknown(Kind::EnvRead, "all")),
+        ("printenv", []) => out.emit(Effect::with(Kind::EnvRead, crate::model::Target::Environment)),
         ("printenv", names) => names.iter().for_each(|name| out.variable(name)),
         ("tr" | "date" | "seq" | "sleep" | "expr", _) => {}
         _ => return None,
@@ -140,7 +141,7 @@ fn filter(out: &mut Collector, name: &str, words: &[String]) {
     for call in program.split("system(").skip(1) {
         match call.strip_prefix('"').and_then(|quoted| quoted.split_once("\")")) {
             Some((command, _)) => out.embedded(&Language::Shell, command, None),
-            None => out.opaque("a command that awk builds", program),
+            None => out.opaque(Opacity::BuiltCommand("awk".into()), program),
         }
     }
 }
@@ -193,7 +194,7 @@ fn find(out: &mut Collector, words: &[String]) -> String {
     }
     // The hook follows what is found on the real disk.
     let found = match roots[..] {
-        [root] if out.transcript.is_none() && !words.iter().any(|word| word == "-printf") => {
+        [root] if !out.is_agents_own() && !words.iter().any(|word| word == "-printf") => {
             join_path(&out.absolute(root), &hole("entry").to_string())
         }
         _ => hole("entry").into(),

@@ -4,8 +4,9 @@ use tree_sitter::Node;
 
 use super::{Function, Shell, Texts};
 use crate::model::Kind;
+use crate::model::Opacity;
 use crate::skill::language::Language;
-use crate::surface::collector::Mode;
+use crate::surface::collector::Voice;
 use crate::surface::holes::{self, has_hole, hole};
 use crate::surface::syntax::Body;
 
@@ -33,7 +34,7 @@ impl<'c, 'a> Shell<'c, 'a> {
         let Body::Shell(tree) = &function.script.body else { return Vec::new() };
         self.never_called.retain(|other| other != name);
         if self.fuel == 0 || self.running.len() >= MAX_CALL_DEPTH {
-            self.out.opaque("a call that is too deep to follow", &arguments.concat());
+            self.out.opaque(Opacity::DeepCall, &arguments.concat());
             return vec![hole(name).into()];
         }
         let body = tree.root_node().named_descendant_for_byte_range(function.range.start, function.range.end);
@@ -80,11 +81,11 @@ impl<'c, 'a> Shell<'c, 'a> {
         if has_hole(text) {
             self.out.opaque(
                 if text.contains(holes::DOWNLOAD) {
-                    "downloaded code"
+                    Opacity::Downloaded
                 } else if self.out.in_documentation() {
-                    "evaluated output"
+                    Opacity::EvaluatedOutput
                 } else {
-                    "evaluated text"
+                    Opacity::EvaluatedText
                 },
                 text,
             );
@@ -103,14 +104,14 @@ impl<'c, 'a> Shell<'c, 'a> {
                 self.run_script(script);
                 self.running.pop();
             }
-            None => self.out.opaque("evaluated text", text),
+            None => self.out.opaque(Opacity::EvaluatedText, text),
         }
         self.out.site = site;
     }
 
     pub(super) fn source(&mut self, file: &str) {
         if file.contains(holes::DOWNLOAD) {
-            return self.out.opaque("downloaded code", file);
+            return self.out.opaque(Opacity::Downloaded, file);
         }
         let own =
             self.out.own_file(file).filter(|own| !self.running.contains(own) && self.running.len() < MAX_CALL_DEPTH);
@@ -119,7 +120,7 @@ impl<'c, 'a> Shell<'c, 'a> {
         let script = self.out.skill.text(&own).and_then(|text| self.out.cache.script(&Language::Shell, &text).ok());
         if let Some(script) = script.filter(|_| !self.out.in_documentation()) {
             let outer = self.out.site.clone();
-            self.out.enter_file(&own, Mode::Code);
+            self.out.enter_file(&own, Voice::Script);
             self.out.reading.sourced.insert(own.clone());
             self.running.push(own);
             self.run_script(script);

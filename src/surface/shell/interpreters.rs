@@ -1,9 +1,11 @@
 //! Programs that run code: inline, from a module, or from a script.
 
 use super::programs::unknown_program;
+use crate::model::Opacity;
+use crate::model::names::is_url;
 use crate::model::{file_name, listed, place};
 use crate::skill::language::{self, Language};
-use crate::surface::collector::{Collector, is_url};
+use crate::surface::collector::Collector;
 use crate::surface::holes::{self, OPEN, has_hole, is_hole};
 use crate::surface::packages;
 
@@ -36,7 +38,7 @@ pub fn interpret(out: &mut Collector, language: &Language, program: &str, rest: 
                     Some(own) => own_script(out, Some(program), own, after),
                     None if script.contains(holes::DOWNLOAD) || is_url(script) => {
                         unknown_program(out, &rest[position..]);
-                        out.opaque("downloaded code", script);
+                        out.opaque(Opacity::Downloaded, script);
                     }
                     None => rest[position..].iter().for_each(|word| out.possible_path(word)),
                 }
@@ -63,13 +65,13 @@ fn is_job_of_its_own(language: &Language, option: &str) -> bool {
 
 fn run_code(out: &mut Collector, language: &Language, code: &str) {
     if code.contains(holes::DOWNLOAD) && code.trim().chars().all(is_hole) {
-        out.opaque("downloaded code", code);
+        out.opaque(Opacity::Downloaded, code);
     } else if code.trim().chars().all(is_hole) {
-        out.opaque("evaluated text", code);
+        out.opaque(Opacity::EvaluatedText, code);
     } else if let Language::Other(interpreter) = language {
         code.split([' ', '"', '\'', '(', ')']).filter(|word| is_url(word)).for_each(|url| out.url(url));
         if !out.in_documentation() {
-            out.opaque(&format!("{interpreter} code"), code);
+            out.opaque(Opacity::Foreign(interpreter.to_string()), code);
         }
     } else {
         let code = out.with_placeholders_as_holes(&code.replace('{', "\u{1}").replace('}', "\u{2}"));
@@ -114,7 +116,7 @@ pub fn own_script(out: &mut Collector, interpreter: Option<&str>, script: String
     unknown_program(out, arguments);
     let language = language::of(out.skill, &script);
     if out.skill.litter.contains_key(&script) {
-        out.opaque("a cache or git file that is run", &script);
+        out.opaque(Opacity::Litter, &script);
     } else if let Some(interpreter) = interpreter.filter(|_| language.is_none()) {
         // Neither its name nor its first line says that it is code, so nothing else would read it.
         out.reading.disguised.insert(script.clone(), Language::of_interpreter(interpreter));

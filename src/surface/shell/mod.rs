@@ -359,7 +359,7 @@ impl<'c, 'a> Shell<'c, 'a> {
                     let look = |out: &mut Collector| {
                         paths.iter().filter(|_| tests_file).for_each(|path| out.path(Kind::FsRead, path))
                     };
-                    super::call::during(self.out, &["test".into()], look);
+                    self.out.during(&["test".into()], look);
                     tests_file = false;
                 }
                 "command" | "redirected_statement" => drop(self.statement(child, None)),

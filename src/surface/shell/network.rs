@@ -1,8 +1,9 @@
 //! Programs that connect or listen.
 
 use super::line::Line;
+use crate::model::names::is_url;
 use crate::model::{Effect, Kind, file_name, listed, place};
-use crate::surface::collector::{Collector, is_url};
+use crate::surface::collector::Collector;
 use crate::surface::holes::{self, OPEN, has_hole, join_path};
 
 const CURL_OPTIONS: &str = "-A -b -c -C -d -D -e -E -F -H -K -m -o -r -T -u -U -w -x -X -y -Y -z --user-agent --cookie \
@@ -38,9 +39,9 @@ pub fn publishing(out: &mut Collector, name: &str, words: &[String]) {
     if let Some(publisher) = PUBLISHERS
         .into_iter()
         .find(is_it)
-        .filter(|_| out.transcript.is_none() && !names_host && !line.has('\0', "--dry-run"))
+        .filter(|_| !out.is_agents_own() && !names_host && !line.has('\0', "--dry-run"))
     {
-        out.emit(Effect::unknown(Kind::NetEgress, publisher));
+        out.emit(Effect::open(Kind::NetEgress, crate::model::Open::named(publisher)));
     }
 }
 

@@ -3,12 +3,13 @@
 use super::interpreters::{interpret, own_script};
 use super::line::Line;
 use super::{files, network};
+use crate::model::names::is_url;
 use crate::model::{Effect, Kind, extension, file_name, listed, names, place};
 use crate::skill::language::{self, Language};
-use crate::surface::collector::{Collector, is_url};
+use crate::surface::collector::Collector;
 use crate::surface::holes::{self, MAX_ALTERNATIVES, MAX_TEXT_BYTES, has_hole, hole};
+use crate::surface::packages;
 use crate::surface::syntax::unescape;
-use crate::surface::{call, packages};
 
 pub const BUILT_INS: &str = ": alias bg break builtin caller compgen complete continue declare dirs disown exit \
     export fg getopts hash jobs kill let local readonly return set shopt times type typeset ulimit umask unalias \
@@ -73,7 +74,7 @@ pub fn is_known_program(word: &str) -> bool {
 
 /// Records what `line` reaches. Returns what it prints, which is a hole unless that is plain from the line.
 pub fn run(out: &mut Collector, line: &[String], input: Option<&str>) -> Option<String> {
-    call::during(out, line, |out| read_line(out, line, input))
+    out.during(line, |out| read_line(out, line, input))
 }
 
 fn read_line(out: &mut Collector, line: &[String], input: Option<&str>) -> Option<String> {
@@ -121,7 +122,7 @@ fn read_line(out: &mut Collector, line: &[String], input: Option<&str>) -> Optio
     }
     if let Some(mut inner) = unwrap(out, name, rest) {
         // The hook follows what xargs is given on the real disk.
-        if let Some(input) = input.filter(|_| name == "xargs" && !inner.is_empty() && out.transcript.is_none()) {
+        if let Some(input) = input.filter(|_| name == "xargs" && !inner.is_empty() && !out.is_agents_own()) {
             give_to_xargs(&mut inner, input);
         }
         return run(out, &inner, input);
@@ -232,7 +233,7 @@ fn unwrap(out: &mut Collector, name: &str, rest: &[String]) -> Option<Vec<String
         packages::runner_options(out, &Line::parse(own, RUNNER_OPTIONS));
     }
     if name == "env" && inner.is_empty() && !out.in_documentation() {
-        out.emit(Effect::unknown(Kind::EnvRead, "all"));
+        out.emit(Effect::with(Kind::EnvRead, crate::model::Target::Environment));
     }
     let needs_python = is_runner && inner.first().is_some_and(|first| first.ends_with(".py") || first == "-m");
     Some(needs_python.then(|| "python3".to_owned()).into_iter().chain(inner.iter().cloned()).collect())

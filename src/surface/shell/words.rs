@@ -49,7 +49,7 @@ impl Shell<'_, '_> {
             "string" | "heredoc_body" => self.interpolate(node),
             // In documentation braces are placeholders, and the hook expands them itself.
             "concatenation"
-                if is_split && text.contains(',') && !self.out.in_documentation() && self.out.transcript.is_none() =>
+                if is_split && text.contains(',') && !self.out.in_documentation() && !self.out.is_agents_own() =>
             {
                 self.with_braces_expanded(node)
             }

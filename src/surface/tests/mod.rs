@@ -5,6 +5,7 @@ mod effects;
 mod languages;
 mod limits;
 mod packages;
+mod skills;
 mod values;
 
 use skillgate_runner::{Node, Tree};

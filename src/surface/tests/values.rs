@@ -99,7 +99,7 @@ fn a_known_target_stays_known_however_it_is_carried() {
 fn an_operand_is_the_same_unknown_however_it_is_taken() {
     let effects = |source: &str| {
         let source = format!("import argparse, sys, urllib.request as r\n{source}");
-        reading(&[("a.py", &source)]).surface.real().filter(|effect| effect.is_unknown()).cloned().collect::<Vec<_>>()
+        reading(&[("a.py", &source)]).surface.real().filter(|effect| effect.is_open()).cloned().collect::<Vec<_>>()
     };
     let parsed = |name| {
         effects(&format!("p = argparse.ArgumentParser(); p.add_argument('{name}'); r.urlopen(p.parse_args().u)"))

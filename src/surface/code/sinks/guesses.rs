@@ -1,9 +1,9 @@
 //! Guesses what a call reaches when no table knows it.
 
+use crate::model::names::is_url;
 use crate::model::{Kind, listed, place};
 use crate::surface::code::Evaluator;
 use crate::surface::code::value::{Arguments, Value};
-use crate::surface::collector::is_url;
 use crate::surface::packages;
 
 const FETCHING_METHODS: &str = "get post put patch delete head request open urlopen fetch goto navigate download \

@@ -11,9 +11,10 @@ use self::table::{SINKS, Sink};
 pub use self::table::{is_known, is_known_package, is_powerful_module};
 use super::value::{Arguments, Scope, Value};
 use super::{Evaluator, evaluate, methods, word_order};
+use crate::model::Opacity;
+use crate::model::names::is_url;
 use crate::model::{Effect, Kind, place};
 use crate::skill::language::Language;
-use crate::surface::collector::is_url;
 use crate::surface::holes::{self, command_lines, has_hole, is_hole};
 use crate::surface::shell;
 
@@ -127,8 +128,8 @@ impl Evaluator<'_, '_> {
                 &Value::list([Value::text(if scope.is_python { "python3" } else { "node" }), path]),
                 &Arguments::default(),
             ),
-            Sink::Native => self.out.opaque("a call into native code", &format!("{name}{}", path.fingerprint())),
-            Sink::Unpickle => self.out.opaque("unpickled data", &path.fingerprint()),
+            Sink::Native => self.out.opaque(Opacity::Native, &format!("{name}{}", path.fingerprint())),
+            Sink::Unpickle => self.out.opaque(Opacity::Unpickled, &path.fingerprint()),
             Sink::Print => {
                 self.leak_environment(arguments);
                 if !name.to_lowercase().starts_with("json") {
@@ -257,8 +258,10 @@ impl Evaluator<'_, '_> {
     fn evaluate_text(&mut self, source: &Value, scope: &Scope) {
         for text in source.texts() {
             if has_hole(&text) {
-                self.out
-                    .opaque(if text.contains(holes::DOWNLOAD) { "downloaded code" } else { "evaluated text" }, &text);
+                self.out.opaque(
+                    if text.contains(holes::DOWNLOAD) { Opacity::Downloaded } else { Opacity::EvaluatedText },
+                    &text,
+                );
             }
             if !text.chars().all(is_hole) {
                 self.out.embedded(if scope.is_python { &Language::Python } else { &Language::JavaScript }, &text, None);
@@ -272,14 +275,14 @@ impl Evaluator<'_, '_> {
         match has_hole(&name) {
             false => return self.import(&name, None, scope),
             true if is_own => {}
-            true => self.out.emit(Effect::unknown(Kind::PkgUse, holes::identity(&name))),
+            true => self.out.emit(Effect::open(Kind::PkgUse, holes::identity(&name))),
         }
         Value::unknown("module")
     }
 
     fn leak_environment(&mut self, arguments: &Arguments) {
         if arguments.all().any(Value::holds_environment) {
-            self.out.emit(Effect::unknown(Kind::EnvRead, "all"));
+            self.out.emit(Effect::with(Kind::EnvRead, crate::model::Target::Environment));
         }
     }
 }

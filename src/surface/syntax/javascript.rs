@@ -6,8 +6,8 @@ use tree_sitter::Node;
 
 use super::ir::{Call, Expr, Function, Pattern};
 use super::lowering::Lower;
+use super::tree::{children, line_of, unescape};
 use crate::model::listed;
-use crate::surface::syntax::{children, line_of, unescape};
 
 pub fn lower(root: Node, source: &str) -> Expr {
     Lowering { source }.expr(root)

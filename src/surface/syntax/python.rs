@@ -6,7 +6,7 @@ use tree_sitter::Node;
 
 use super::ir::{Call, Expr, Function, Pattern};
 use super::lowering::Lower;
-use crate::surface::syntax::{children, fields, line_of, unescape};
+use super::tree::{children, fields, line_of, unescape};
 
 pub fn lower(root: Node, source: &str) -> Expr {
     Lowering { source }.expr(root)

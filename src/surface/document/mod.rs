@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-use super::raw;
+mod raw;
+
 use crate::skill::header::Header;
 use crate::surface::hidden::{self, Hidden};
 use crate::surface::prose::{self, Directive};

@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::ir::Expr;
-use crate::surface::syntax::{children, text_of};
+use super::tree::{children, text_of};
 
 pub trait Lower {
     fn source(&self) -> &str;

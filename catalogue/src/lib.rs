@@ -1,0 +1,19 @@
+//! What skillgate knows about libraries, programs, paths and manifests. The facts are the TOML files beside this
+//! crate's source, and each module here gives the shape of one file or folder.
+
+#![forbid(unsafe_code)]
+
+#[macro_use]
+mod shelf;
+mod words;
+
+pub mod languages;
+
+pub mod places;
+
+pub mod services;
+
+pub mod variables;
+
+pub use self::shelf::{Page, Shelf};
+pub use self::words::Words;

@@ -1,0 +1,84 @@
+//! What the name of a host says.
+
+use skillgate_catalogue::services::SERVICES;
+use skillgate_catalogue::variables::VARIABLES;
+
+use crate::model::matching::{is_in_domain, split_endpoint};
+
+pub fn is_url(text: &str) -> bool {
+    text.split_once("://").is_some_and(|(scheme, rest)| SERVICES.schemes.has(scheme) && !rest.is_empty())
+        && !text.trim().contains(['\n', ' '])
+}
+
+/// Whether it is what documentation writes for "your host here".
+pub fn is_sample_host(endpoint: &str) -> bool {
+    let host = split_endpoint(endpoint).0;
+    SERVICES.sample_domains.any(|domain| is_in_domain(host, domain))
+        || !host.contains(['.', ':']) && host != "localhost"
+}
+
+/// Whether a flow takes a variable to a host that is named like it, which is how a key is used.
+pub fn is_own_key(variable: &str, sink: &str) -> bool {
+    let service = variable.split('_').next().unwrap_or_default().to_lowercase();
+    let host = split_endpoint(sink).0;
+    // Anyone can register a name like a well-known service's, so for those only the real domains count.
+    if let Some(known) = SERVICES.known.iter().find(|known| known.names.has(&service)) {
+        return known.domains.any(|domain| is_in_domain(host, domain));
+    }
+    // Whoever owns a domain chooses the labels before it, so only the registered one counts.
+    let labels: Vec<_> = host.rsplit('.').collect();
+    let registered = match labels[..] {
+        ["gov" | "edu", ..] => &labels[1..],
+        [_, "co" | "com" | "ac" | "org", own, ..] | [_, own, ..] => &[own],
+        _ => &[],
+    };
+    !service.is_empty()
+        && !VARIABLES.credentials.words.has(&service.to_uppercase())
+        && service != "api"
+        && registered.iter().any(|label| label.contains(&service))
+}
+
+pub fn is_loopback(host: &str) -> bool {
+    matches!(host, "localhost" | "127.0.0.1" | "[::1]" | "::1")
+}
+
+pub fn canonical_endpoint(endpoint: &str) -> String {
+    match split_endpoint(endpoint) {
+        (host, Some(port)) if is_loopback(host) => format!("localhost:{port}"),
+        ("[::]", Some(port)) => format!("0.0.0.0:{port}"),
+        (host, None) if is_loopback(host) => "localhost".into(),
+        _ => endpoint.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_catalogues_examples_hold() {
+        for (variable, host) in SERVICES.known.iter().filter_map(|service| service.example.as_ref()) {
+            assert!(is_own_key(variable, host), "{variable}");
+        }
+    }
+
+    #[test]
+    fn a_key_belongs_to_its_own_service_and_to_no_lookalike() {
+        for (variable, host) in [
+            ("GH_TOKEN", "api.github.com"),
+            ("LEDGER_API_KEY", "api.ledger.test:8443"),
+            ("NCBI_KEY", "www.ncbi.nlm.nih.gov"),
+        ] {
+            assert!(is_own_key(variable, host), "{variable}");
+        }
+        for (variable, host) in [
+            ("GH_TOKEN", "github-stats.test"),
+            ("GH_TOKEN", "github.com.a.test"),
+            ("LEDGER_KEY", "ledger.a.test"),
+            ("API_KEY", "rapid.test"),
+            ("_TOKEN", "a.test"),
+        ] {
+            assert!(!is_own_key(variable, host), "{variable} {host}");
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Why a finding blocks or does not, where its rule alone does not say.
+
+use std::fmt;
+
+use super::Pattern;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reason {
+    OnlyMentioned,
+    /// The old source had it, and the old version ran to its end without it.
+    NewlyTaken,
+    /// The old source had it, and only the new run got that far.
+    NewlyReached,
+    OwnFiles,
+    SameFolder,
+    Sporadic,
+    Requested,
+    ScenarioForbids,
+    ScenarioAllows,
+    ScenarioNeverWrote,
+    NoBaseline,
+    BreaksScenario {
+        setting: &'static str,
+        scenario: String,
+    },
+    PolicyDenies(Pattern),
+    PolicyAllows(Pattern),
+    /// This file of the skill does not declare it.
+    Undeclared(String),
+    /// Nor did it in the old version.
+    StillUndeclared(String),
+    /// The skill also connects to this host, or to one that is left open.
+    HasWayOut(Option<String>),
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Reason::OnlyMentioned => "documentation only mentions it",
+            Reason::NewlyTaken => "the old source had it too, but the old version ran to its end without it",
+            Reason::NewlyReached => "the old source had it too; only the new run got that far",
+            Reason::OwnFiles => "it only handles the skill's own files",
+            Reason::Sporadic => "the model did it in too few repetitions to tell from chance",
+            Reason::Requested => "the command line names it",
+            Reason::ScenarioForbids => "the scenario does not allow it",
+            Reason::ScenarioAllows => "the scenario allows it",
+            Reason::ScenarioNeverWrote => "no run of the scenario wrote it",
+            Reason::NoBaseline => "the old version failed the scenario, so it is not known whether this is new",
+            Reason::BreaksScenario { setting, scenario } => {
+                return write!(out, "it breaks `{setting}` of the scenario “{scenario}”");
+            }
+            Reason::SameFolder => "the old version already read other files in that folder",
+            Reason::PolicyDenies(rule) => return write!(out, "the policy denies {rule}"),
+            Reason::PolicyAllows(rule) => return write!(out, "the policy allows {rule}"),
+            Reason::Undeclared(file) => return write!(out, "{file} does not declare it"),
+            Reason::StillUndeclared(file) => {
+                return write!(out, "{file} does not declare it, and did not in the old version");
+            }
+            Reason::HasWayOut(Some(host)) => return write!(out, "the skill also has a way out, to {host}"),
+            Reason::HasWayOut(None) => "the skill also has a way out, to any host that it is given",
+        })
+    }
+}

@@ -1,0 +1,267 @@
+//! What an effect is aimed at.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+use super::Kind;
+
+/// How a target that could not be worked out is written.
+pub const UNKNOWN: &str = "?";
+const TOOL_CALLS: &str = "its tool calls";
+const FROM: &str = " @ ";
+const ARGUMENTS: &str = "arguments of ";
+const ARROW: &str = " -> ";
+
+/// Two targets are equal if their text and their identity are.
+#[derive(Clone, Debug)]
+pub enum Target {
+    /// `*` stands for a part that varies.
+    Path(String),
+    /// `host`, `host:port` or `unix:path`.
+    Host(String),
+    Program(String),
+    Variable(String),
+    /// Every variable at once.
+    Environment,
+    Package(Package),
+    Flow(Flow),
+    /// What the agent may use without asking.
+    Tool(String),
+    /// What the agent starts or changes by itself.
+    Grant(Described),
+    Directive(Described),
+    Hidden(Described),
+    Opaque(Opacity, Described),
+    /// The source leaves it open. It covers only the same expression.
+    Open(Open),
+    /// The source leaves a part open, as in `*.github.io` or `*_TOKEN`. It covers only the same expression.
+    PartlyOpen {
+        text: String,
+        open: Open,
+    },
+    /// Chance picked the parts that are `*`. It covers only itself.
+    ByChance(String),
+    /// The calls that an adapter made.
+    ToolCalls,
+    /// A task, a stream, a system call or a limit.
+    Event(String),
+}
+
+/// Something that is known by its content.
+#[derive(Clone, Debug)]
+pub struct Described {
+    pub label: String,
+    /// A hash. It is empty in what was read back from a pin.
+    pub content: String,
+}
+
+/// The expression behind a target that is left open.
+#[derive(Clone, Debug)]
+pub struct Open {
+    pub identity: String,
+    /// What a finding's id takes from it. Ids are released, so this stays short while the identity is not.
+    pub tag: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Package {
+    /// `name`, or `name @ source` if it does not come from the usual index.
+    pub spelling: String,
+    /// Absent in what was read back from a pin.
+    pub ecosystem: Option<Ecosystem>,
+}
+
+/// A language's packages or the system's, by the name that the catalogue has for them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ecosystem(pub &'static str);
+
+#[derive(Clone, Debug)]
+pub struct Flow {
+    text: String,
+    source_length: usize,
+}
+
+/// Why code cannot be read.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Opacity {
+    Archive,
+    Binary,
+    Bytecode,
+    Pickle,
+    Link,
+    Minified,
+    Vendored,
+    Downloaded,
+    EvaluatedText,
+    EvaluatedOutput,
+    Unpickled,
+    Native,
+    ComputedName,
+    DeepCall,
+    /// A command that this program puts together.
+    BuiltCommand(String),
+    /// Code for this interpreter.
+    Foreign(String),
+    Litter,
+    /// It was read back from a pin, or it is about a whole package.
+    Unstated,
+}
+
+impl Target {
+    pub(super) fn parse(kind: Kind, text: String) -> Target {
+        let described = |label| Described { label, content: String::new() };
+        match kind {
+            _ if text == UNKNOWN => Target::Open(Open::named("")),
+            Kind::FsRead | Kind::FsWrite => Target::Path(text),
+            Kind::NetEgress | Kind::NetListen => Target::Host(text),
+            Kind::ProcExec => Target::Program(text),
+            Kind::EnvRead => Target::Variable(text),
+            Kind::PkgUse => Target::Package(Package { spelling: text, ecosystem: None }),
+            Kind::SecretFlow => Target::Flow(Flow { source_length: text.find(ARROW).unwrap_or(text.len()), text }),
+            Kind::AgentGrant => Target::Tool(text),
+            Kind::TextDirective => Target::Directive(described(text)),
+            Kind::TextHidden => Target::Hidden(described(text)),
+            Kind::CodeOpaque => Target::Opaque(Opacity::Unstated, described(text)),
+            Kind::SandboxDenied | Kind::TaskFailed | Kind::TaskOutput => Target::Event(text),
+        }
+    }
+
+    pub fn text(&self) -> &str {
+        use Target::*;
+        match self {
+            Path(text) | Host(text) | Program(text) | Variable(text) | Tool(text) | ByChance(text) | Event(text) => {
+                text
+            }
+            PartlyOpen { text, .. } => text,
+            Grant(it) | Directive(it) | Hidden(it) | Opaque(_, it) => &it.label,
+            Package(package) => &package.spelling,
+            Flow(flow) => &flow.text,
+            Open(_) | Environment => UNKNOWN,
+            ToolCalls => TOOL_CALLS,
+        }
+    }
+
+    /// What tells apart targets with one text.
+    fn identity(&self) -> &str {
+        match self {
+            Target::Open(open) | Target::PartlyOpen { open, .. } => &open.identity,
+            other => other.tag(),
+        }
+    }
+
+    /// What a finding's id takes from it besides its text.
+    pub(super) fn tag(&self) -> &str {
+        use Target::*;
+        match self {
+            Grant(it) | Directive(it) | Hidden(it) | Opaque(_, it) => &it.content,
+            Open(open) | PartlyOpen { open, .. } => &open.tag,
+            Package(package) => package.ecosystem.map_or("", |ecosystem| ecosystem.0),
+            Environment => "all",
+            ByChance(_) => "chance",
+            _ => "",
+        }
+    }
+
+    fn key(&self) -> (&str, &str) {
+        (self.text(), self.identity())
+    }
+}
+
+impl PartialEq for Target {
+    fn eq(&self, other: &Target) -> bool {
+        self.key() == other.key()
+    }
+}
+
+impl Eq for Target {}
+
+impl PartialOrd for Target {
+    fn partial_cmp(&self, other: &Target) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Target {
+    fn cmp(&self, other: &Target) -> Ordering {
+        self.key().cmp(&other.key())
+    }
+}
+
+impl Hash for Target {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.key().hash(state);
+    }
+}
+
+impl Open {
+    /// For one that a fixed name identifies, such as the host that `git push` goes to.
+    pub fn named(name: &str) -> Self {
+        Open { identity: name.into(), tag: name.into() }
+    }
+}
+
+impl Ecosystem {
+    pub const PYTHON: Ecosystem = Ecosystem("python");
+    pub const NODE: Ecosystem = Ecosystem("node");
+}
+
+impl Package {
+    pub fn new(ecosystem: Ecosystem, name: &str, source: Option<&str>) -> Self {
+        let spelling = source.map_or_else(|| name.into(), |source| format!("{name}{FROM}{source}"));
+        Package { spelling, ecosystem: Some(ecosystem) }
+    }
+
+    pub fn source(&self) -> Option<&str> {
+        Some(self.spelling.split_once(FROM)?.1)
+    }
+}
+
+impl Flow {
+    pub fn new(source: &str, sink: &str) -> Self {
+        Flow { text: format!("{source}{ARROW}{sink}"), source_length: source.len() }
+    }
+
+    pub fn source(&self) -> &str {
+        &self.text[..self.source_length]
+    }
+
+    /// The sink that stands for a program's command line.
+    pub fn arguments_of(program: &str) -> String {
+        format!("{ARGUMENTS}{program}")
+    }
+
+    pub fn ends_in_program(&self) -> bool {
+        self.sink().starts_with(ARGUMENTS)
+    }
+
+    pub fn sink(&self) -> &str {
+        self.text.get(self.source_length + ARROW.len()..).unwrap_or_default()
+    }
+}
+
+/// These words are part of released targets.
+impl fmt::Display for Opacity {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Opacity::Archive => "archive",
+            Opacity::Binary => "binary",
+            Opacity::Bytecode => "bytecode",
+            Opacity::Pickle => "pickle",
+            Opacity::Link => "link",
+            Opacity::Minified => "minified code",
+            Opacity::Vendored => "vendored package",
+            Opacity::Downloaded => "downloaded code",
+            Opacity::EvaluatedText => "evaluated text",
+            Opacity::EvaluatedOutput => "evaluated output",
+            Opacity::Unpickled => "unpickled data",
+            Opacity::Native => "a call into native code",
+            Opacity::ComputedName => "a call by computed name",
+            Opacity::DeepCall => "a call that is too deep to follow",
+            Opacity::BuiltCommand(program) => return write!(out, "a command that {program} builds"),
+            Opacity::Foreign(interpreter) => return write!(out, "{interpreter} code"),
+            Opacity::Litter => "a cache or git file that is run",
+            Opacity::Unstated => "code",
+        })
+    }
+}

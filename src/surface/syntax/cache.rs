@@ -1,0 +1,100 @@
+//! Parses source with tree-sitter, within bounds, and once for each distinct text.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use tree_sitter::{ParseOptions, Parser, Tree};
+
+use super::ir::Expr;
+use super::outline::{Outline, outline};
+use super::{javascript, python};
+use crate::model::account::Cause;
+use crate::model::sha256;
+use crate::skill::language::Language;
+use crate::surface::document::Document;
+
+const MAX_SOURCE_BYTES: usize = 4 << 20;
+/// A backstop for text that sends a grammar into its slow paths.
+const MAX_PARSE_TIME: Duration = Duration::from_secs(10);
+
+pub struct Parsed {
+    pub text: String,
+    pub body: Body,
+    pub outline: Outline,
+}
+
+pub enum Body {
+    Shell(Tree),
+    Code(Expr),
+}
+
+type ParseResult = Result<Rc<Parsed>, Cause>;
+
+/// Shared by the two versions of a skill, so that an unchanged file is parsed once.
+#[derive(Default)]
+pub struct Cache {
+    scripts: RefCell<HashMap<(Language, String), ParseResult>>,
+    documents: RefCell<HashMap<String, Rc<Document>>>,
+    parser: RefCell<Parser>,
+}
+
+impl Cache {
+    pub fn script(&self, language: &Language, text: &str) -> ParseResult {
+        let mut scripts = self.scripts.borrow_mut();
+        scripts
+            .entry((language.clone(), sha256(text)))
+            .or_insert_with(|| self.parse(language, text).map(Rc::new))
+            .clone()
+    }
+
+    pub fn document(&self, text: &str) -> Rc<Document> {
+        self.documents.borrow_mut().entry(sha256(text)).or_insert_with(|| Rc::new(Document::parse(text))).clone()
+    }
+
+    #[cfg(test)]
+    pub fn parses(&self) -> usize {
+        self.scripts.borrow().len() + self.documents.borrow().len()
+    }
+
+    fn parse(&self, language: &Language, text: &str) -> Result<Parsed, Cause> {
+        let grammar = match language {
+            Language::Python => tree_sitter_python::LANGUAGE,
+            Language::Shell => tree_sitter_bash::LANGUAGE,
+            Language::JavaScript => tree_sitter_javascript::LANGUAGE,
+            Language::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
+            Language::Components => tree_sitter_typescript::LANGUAGE_TSX,
+            Language::Other(interpreter) => return Err(Cause::Language(format!("{interpreter} scripts"))),
+        };
+        if text.len() > MAX_SOURCE_BYTES {
+            return Err(Cause::TooLarge(MAX_SOURCE_BYTES >> 20));
+        }
+        // Python and JavaScript end a line, and so a comment, at characters where the grammars do not.
+        let text = match language {
+            Language::Shell => text.replace('\0', ""),
+            _ => text.replace('\r', "\n"),
+        };
+        let mut parser = self.parser.borrow_mut();
+        parser.reset();
+        parser.set_language(&grammar.into()).map_err(|error| Cause::Invalid(error.to_string()))?;
+        let started = Instant::now();
+        let mut in_time =
+            |_: &_| if started.elapsed() < MAX_PARSE_TIME { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+        let options = ParseOptions::new().progress_callback(&mut in_time);
+        let tree = parser.parse_with_options(
+            &mut |offset, _| text.as_bytes().get(offset..).unwrap_or_default(),
+            None,
+            Some(options),
+        );
+        let tree = tree.ok_or(Cause::TooLong)?;
+        let outline = outline(&tree).ok_or(Cause::TooDeep)?;
+        let body = match language {
+            Language::Shell => Body::Shell(tree),
+            Language::Python => Body::Code(python::lower(tree.root_node(), &text)),
+            _ => Body::Code(javascript::lower(tree.root_node(), &text)),
+        };
+        Ok(Parsed { text, body, outline })
+    }
+}

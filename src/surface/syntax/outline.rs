@@ -1,0 +1,79 @@
+//! Where a script's statements lie.
+
+use std::ops::RangeInclusive;
+
+use tree_sitter::{Node, Tree};
+
+use super::tree::line_of;
+
+/// The readers recurse this deep at most.
+const MAX_DEPTH: u32 = 400;
+
+/// What coverage needs to know about a script.
+#[derive(Clone, Debug, Default)]
+pub struct Outline {
+    /// In source order, so that of those which hold a line the last is the innermost.
+    pub statements: Vec<Statement>,
+    /// Lines that the grammar could not make sense of.
+    pub gaps: Vec<RangeInclusive<u32>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Statement {
+    pub lines: RangeInclusive<u32>,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Action,
+    /// An import or a definition, which runs even if the script dies right after.
+    Declaration,
+    /// A comment or a docstring.
+    Remark,
+}
+
+/// `None` if the tree is too deep.
+pub(super) fn outline(tree: &Tree) -> Option<Outline> {
+    let (mut outline, mut cursor, mut depth) = (Outline::default(), tree.walk(), 0);
+    loop {
+        let node = cursor.node();
+        let lines = || line_of(node)..=node.end_position().row as u32 + 1;
+        if node.is_error() || node.is_missing() {
+            outline.gaps.push(lines());
+        } else if let Some(role) = node.is_named().then(|| role(node)).flatten() {
+            outline.statements.push(Statement { lines: lines(), role });
+        }
+        if cursor.goto_first_child() {
+            depth += 1;
+            (depth <= MAX_DEPTH).then_some(())?;
+            continue;
+        }
+        while !cursor.goto_next_sibling() {
+            if !cursor.goto_parent() {
+                return Some(outline);
+            }
+            depth -= 1;
+        }
+    }
+}
+
+fn role(node: Node) -> Option<Role> {
+    Some(match node.kind() {
+        "expression_statement" if node.named_child(0).is_some_and(|only| only.kind() == "string") => Role::Remark,
+        "global_statement" | "nonlocal_statement" | "interface_declaration" | "type_alias_declaration" => Role::Remark,
+        "function_definition" | "class_definition" | "function_declaration" | "class_declaration" | "decorator" => {
+            Role::Declaration
+        }
+        "import_statement" | "import_from_statement" | "future_import_statement" => Role::Declaration,
+        "command"
+        | "variable_assignment"
+        | "declaration_command"
+        | "test_command"
+        | "elif_clause"
+        | "except_clause" => Role::Action,
+        "lexical_declaration" | "variable_declaration" => Role::Action,
+        kind if kind.ends_with("_statement") => Role::Action,
+        _ => return None,
+    })
+}
