@@ -45,20 +45,31 @@ fn is_data(path: &Path) -> bool {
 }
 
 fn stem(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into()
+    path.file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into()
 }
 
 fn read(path: &Path) -> Result<Value> {
-    toml::from_str(&fs::read_to_string(path)?).map_err(|error| format!("{}: {error}", path.display()).into())
+    toml::from_str(&fs::read_to_string(path)?)
+        .map_err(|error| format!("{}: {error}", path.display()).into())
 }
 
 fn page(path: &Path, data: &Value) -> String {
-    format!("Page::new({:?}, {:?})", path.display().to_string(), data.to_string())
+    format!(
+        "Page::new({:?}, {:?})",
+        path.display().to_string(),
+        data.to_string()
+    )
 }
 
 /// A file goes by its `names`, or else by its own name.
 fn shelf(folder: &Path) -> Result<String> {
-    let files: Vec<_> = entries(folder)?.into_iter().filter(|path| is_data(path)).collect();
+    let files: Vec<_> = entries(folder)?
+        .into_iter()
+        .filter(|path| is_data(path))
+        .collect();
     let (mut index, mut pages) = (BTreeMap::new(), String::new());
     for (number, path) in files.iter().enumerate() {
         let mut data = read(path)?;
@@ -67,13 +78,18 @@ fn shelf(folder: &Path) -> Result<String> {
         }
         for name in serde_json::from_value::<Vec<String>>(data["names"].clone())? {
             if let Some(earlier) = index.insert(name.clone(), number) {
-                return Err(
-                    format!("{} and {} both describe `{name}`", files[earlier].display(), path.display()).into()
-                );
+                return Err(format!(
+                    "{} and {} both describe `{name}`",
+                    files[earlier].display(),
+                    path.display()
+                )
+                .into());
             }
         }
         writeln!(pages, "{},", page(path, &data))?;
     }
     let (count, index) = (files.len(), Vec::from_iter(index));
-    Ok(format!("{{ static PAGES: [Page<Entry>; {count}] = [{pages}]; Shelf::new(&{index:?}, &PAGES) }}"))
+    Ok(format!(
+        "{{ static PAGES: [Page<Entry>; {count}] = [{pages}]; Shelf::new(&{index:?}, &PAGES) }}"
+    ))
 }

@@ -9,7 +9,7 @@ use skillgate_runner::{Node, Tree};
 fuzz_target!(|text: &str| {
     let whole = format!("---\n{text}");
     assert!(whole.is_char_boundary(Header::parse(&whole).body_start));
-    let files =
-        ["spec.yaml", "skill-manifest.json", "skill.json"].map(|name| (name.into(), Node::file(text.to_owned())));
+    let files = ["spec.yaml", "skill-manifest.json", "skill.json"]
+        .map(|name| (name.into(), Node::file(text.to_owned())));
     declared::read(&Skill::new("a", "a", Tree::from(files)));
 });

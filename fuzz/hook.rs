@@ -7,7 +7,8 @@ use skillgate::guard::{event::Event, redaction};
 use skillgate::surface::call::{self, Act};
 
 fuzz_target!(|text: &str| {
-    let acts = Event::parse(text.as_bytes()).map_or(vec![Act::Shell(text.into())], |event| event.acts);
+    let acts =
+        Event::parse(text.as_bytes()).map_or(vec![Act::Shell(text.into())], |event| event.acts);
     skillgate::parallel::on_large_stack(|| call::read(&acts, &Default::default(), "/workspace"));
     redaction::redact(text);
 });

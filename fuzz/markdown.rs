@@ -8,7 +8,14 @@ use skillgate::skill::Skill;
 use skillgate_runner::{Node, Tree};
 
 fuzz_target!(|text: &str| {
-    let files = [("SKILL.md", text), ("scripts/total.py", "import sys\nprint(sys.argv[1])\n")];
-    let skill = Skill::new("a", "a", Tree::from(files.map(|(name, text)| (name.into(), Node::file(text.to_owned())))));
+    let files = [
+        ("SKILL.md", text),
+        ("scripts/total.py", "import sys\nprint(sys.argv[1])\n"),
+    ];
+    let skill = Skill::new(
+        "a",
+        "a",
+        Tree::from(files.map(|(name, text)| (name.into(), Node::file(text.to_owned())))),
+    );
     commands::work_out(&Subject::read(None, &skill));
 });

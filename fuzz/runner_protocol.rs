@@ -8,11 +8,17 @@ use std::sync::LazyLock;
 use skillgate::observe::guest::wire::{self, Response};
 use skillgate::observe::{self, RunnerOptions, Setting, Stage, flows, output::Output};
 
-static STAGE: LazyLock<Stage> = LazyLock::new(|| Stage::new(RunnerOptions::default(), &[]).unwrap());
+static STAGE: LazyLock<Stage> =
+    LazyLock::new(|| Stage::new(RunnerOptions::default(), &[]).unwrap());
 
 fuzz_target!(|body: &[u8]| {
-    let (frame, setting) = ([&(body.len() as u64).to_le_bytes(), body].concat(), Setting::new(vec!["a".into()]));
-    let Ok(Response::Finished(outcome)) = wire::receive(&frame[..], 1 << 20) else { return };
+    let (frame, setting) = (
+        [&(body.len() as u64).to_le_bytes(), body].concat(),
+        Setting::new(vec!["a".into()]),
+    );
+    let Ok(Response::Finished(outcome)) = wire::receive(&frame[..], 1 << 20) else {
+        return;
+    };
     if outcome.is_plausible(&setting.limits) {
         let mut surface = observe::effects(&outcome, &STAGE, &setting, 0);
         flows::find(&outcome, &STAGE, &setting, 0, &mut surface);

@@ -11,11 +11,15 @@ fn main() -> io::Result<()> {
     let multiarch = format!("lib/{arch}-linux-gnu");
     let library = [multiarch.as_str(), "lib64", "lib"]
         .iter()
-        .flat_map(|folder| ["/usr", "/", "/usr/local"].map(|prefix| PathBuf::from(prefix).join(folder)))
+        .flat_map(|folder| {
+            ["/usr", "/", "/usr/local"].map(|prefix| PathBuf::from(prefix).join(folder))
+        })
         .map(|folder| folder.join("libseccomp.so.2"))
         .find(|path| path.exists());
     let Some(library) = library else {
-        println!("cargo:warning=libseccomp.so.2 was not found: install libseccomp, or set LIBSECCOMP_LIB_PATH");
+        println!(
+            "cargo:warning=libseccomp.so.2 was not found: install libseccomp, or set LIBSECCOMP_LIB_PATH"
+        );
         return Ok(());
     };
     // `-lseccomp` looks for the unversioned name, which only the development package provides.

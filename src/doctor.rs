@@ -63,16 +63,28 @@ struct Host {
 
 impl Host {
     fn inspect() -> Self {
-        let setting =
-            |name: &str| fs::read_to_string(format!("/proc/sys/{name}")).unwrap_or_default().trim().to_owned();
+        let setting = |name: &str| {
+            fs::read_to_string(format!("/proc/sys/{name}"))
+                .unwrap_or_default()
+                .trim()
+                .to_owned()
+        };
         let switches = [
-            ("kernel/unprivileged_userns_clone", "kernel.unprivileged_userns_clone=1"),
+            (
+                "kernel/unprivileged_userns_clone",
+                "kernel.unprivileged_userns_clone=1",
+            ),
             ("user/max_user_namespaces", "user.max_user_namespaces=15000"),
         ];
         Host {
             apparmor_restricts: setting("kernel/apparmor_restrict_unprivileged_userns") == "1",
-            in_container: ["/.dockerenv", "/run/.containerenv"].iter().any(|marker| Path::new(marker).exists()),
-            namespaces_off: switches.into_iter().find(|(name, _)| setting(name) == "0").map(|(_, fix)| fix),
+            in_container: ["/.dockerenv", "/run/.containerenv"]
+                .iter()
+                .any(|marker| Path::new(marker).exists()),
+            namespaces_off: switches
+                .into_iter()
+                .find(|(name, _)| setting(name) == "0")
+                .map(|(_, fix)| fix),
             ptrace_off: matches!(setting("kernel/yama/ptrace_scope").as_str(), "2" | "3"),
             binary: host::own_path(),
         }
@@ -88,19 +100,22 @@ impl Host {
                 "Run skillgate in a delegated cgroup of its own:",
                 "  systemd-run --user --scope -p Delegate=yes skillgate ...",
             ],
-            (Step::Namespaces, Some(setting)) => {
-                &["User namespaces are switched off. Switch them on:", &format!("  sudo sysctl -w {setting}")]
-            }
-            (Step::Tracer, _) if self.ptrace_off => {
-                &["Yama forbids tracing even one's own children:", "  sudo sysctl -w kernel.yama.ptrace_scope=1"]
-            }
+            (Step::Namespaces, Some(setting)) => &[
+                "User namespaces are switched off. Switch them on:",
+                &format!("  sudo sysctl -w {setting}"),
+            ],
+            (Step::Tracer, _) if self.ptrace_off => &[
+                "Yama forbids tracing even one's own children:",
+                "  sudo sysctl -w kernel.yama.ptrace_scope=1",
+            ],
             (Step::Proc, _) if self.in_container => &[
                 "The container masks parts of /proc, which forbids mounting another. Start it with",
                 "  --security-opt systempaths=unconfined   (Podman: --security-opt unmask=ALL)",
             ],
-            _ if self.in_container && self.apparmor_restricts => {
-                &[CONTAINER_FIX, "The host must also have kernel.apparmor_restrict_unprivileged_userns=0."]
-            }
+            _ if self.in_container && self.apparmor_restricts => &[
+                CONTAINER_FIX,
+                "The host must also have kernel.apparmor_restrict_unprivileged_userns=0.",
+            ],
             _ if self.in_container => &[CONTAINER_FIX],
             _ if self.apparmor_restricts => &[
                 "AppArmor keeps unprivileged programs from using user namespaces. Allow it for this binary alone:",
@@ -119,7 +134,11 @@ impl Host {
 }
 
 pub fn apparmor_profile(binary: &str) -> String {
-    let escape = |character: char| ("\\\"*?[]{}^".contains(character).then_some('\\')).into_iter().chain([character]);
+    let escape = |character: char| {
+        ("\\\"*?[]{}^".contains(character).then_some('\\'))
+            .into_iter()
+            .chain([character])
+    };
     let binary: String = binary.chars().flat_map(escape).collect();
     format!(
         "abi <abi/4.0>,\ninclude <tunables/global>\n\n\
@@ -129,24 +148,49 @@ pub fn apparmor_profile(binary: &str) -> String {
 
 pub fn diagnose() -> anyhow::Result<Diagnosis> {
     let (host, system) = (Host::inspect(), System::discover(&[], &[])?);
-    let check = |name: &str, status, detail: String, fix| Check { name: name.into(), status, detail, fix };
-    let failed =
-        |error: &Error| check(error.step.describe(), Health::Failed, error.cause.clone(), Some(host.fix(error.step)));
+    let check = |name: &str, status, detail: String, fix| Check {
+        name: name.into(),
+        status,
+        detail,
+        fix,
+    };
+    let failed = |error: &Error| {
+        check(
+            error.step.describe(),
+            Health::Failed,
+            error.cause.clone(),
+            Some(host.fix(error.step)),
+        )
+    };
     let mut checks = Vec::new();
-    match Runner::new(own_binary(), CgroupUse::IfAvailable).and_then(|runner| Ok((probe(&runner, &system)?, runner))) {
+    match Runner::new(own_binary(), CgroupUse::IfAvailable)
+        .and_then(|runner| Ok((probe(&runner, &system)?, runner)))
+    {
         Err(error) => {
             // Landlock is asked for first of all, so its absence says nothing of the other steps.
-            let passed = STEPS.iter().filter(|step| **step < error.step && error.step != Step::Landlock);
-            checks.extend(passed.map(|step| check(step.describe(), Health::Ok, String::new(), None)));
+            let passed = STEPS
+                .iter()
+                .filter(|step| **step < error.step && error.step != Step::Landlock);
+            checks
+                .extend(passed.map(|step| check(step.describe(), Health::Ok, String::new(), None)));
             checks.push(failed(&error));
         }
         Ok((outcome, runner)) => {
             let detail = |step| {
-                if step == Step::Landlock { format!("ABI {}", outcome.isolation.landlock_abi) } else { String::new() }
+                if step == Step::Landlock {
+                    format!("ABI {}", outcome.isolation.landlock_abi)
+                } else {
+                    String::new()
+                }
             };
             checks.extend(STEPS.map(|step| check(step.describe(), Health::Ok, detail(step), None)));
             checks.push(match runner.cgroup() {
-                Ok(_) => check("limit resources", Health::Ok, outcome.isolation.limits.name().into(), None),
+                Ok(_) => check(
+                    "limit resources",
+                    Health::Ok,
+                    outcome.isolation.limits.name().into(),
+                    None,
+                ),
                 Err(error) => check(
                     "limit resources",
                     Health::Warning,
@@ -167,7 +211,10 @@ pub fn diagnose() -> anyhow::Result<Diagnosis> {
             ),
         });
     }
-    Ok(Diagnosis { ok: checks.iter().all(|check| check.status != Health::Failed), checks })
+    Ok(Diagnosis {
+        ok: checks.iter().all(|check| check.status != Health::Failed),
+        checks,
+    })
 }
 
 /// Runs a shell that opens a file, and expects to have seen that.
@@ -187,8 +234,14 @@ fn probe(runner: &Runner, system: &System) -> Result<Outcome, Error> {
     if saw_it && outcome.ending == Ending::Exited(0) {
         return Ok(outcome);
     }
-    let cause = format!("a test command was not seen to run: {}", String::from_utf8_lossy(&outcome.stderr).trim());
-    Err(Error { step: Step::Tracer, cause })
+    let cause = format!(
+        "a test command was not seen to run: {}",
+        String::from_utf8_lossy(&outcome.stderr).trim()
+    );
+    Err(Error {
+        step: Step::Tracer,
+        cause,
+    })
 }
 
 #[cfg(test)]
@@ -197,10 +250,21 @@ mod tests {
 
     #[test]
     fn each_known_host_gets_its_own_fix() {
-        let ubuntu = Host { apparmor_restricts: true, binary: "/opt/my tools/skillgate".into(), ..Host::default() };
-        assert!(ubuntu.fix(Step::UserMap).contains("profile skillgate \"/opt/my tools/skillgate\" flags=(unconfined)"));
+        let ubuntu = Host {
+            apparmor_restricts: true,
+            binary: "/opt/my tools/skillgate".into(),
+            ..Host::default()
+        };
+        assert!(
+            ubuntu
+                .fix(Step::UserMap)
+                .contains("profile skillgate \"/opt/my tools/skillgate\" flags=(unconfined)")
+        );
         assert!(ubuntu.fix(Step::Landlock).contains("lsm="));
-        let docker = Host { in_container: true, ..Host::default() };
+        let docker = Host {
+            in_container: true,
+            ..Host::default()
+        };
         assert!(docker.fix(Step::Namespaces).contains("seccomp=unconfined"));
         assert!(!docker.fix(Step::Proc).contains("seccomp=unconfined"));
     }

@@ -10,7 +10,9 @@ use crate::model::matching::name_matches;
 
 /// The path of this program, for settings and messages.
 pub fn own_path() -> String {
-    env::current_exe().map_or("/usr/local/bin/skillgate".into(), |path| path.to_string_lossy().into())
+    env::current_exe().map_or("/usr/local/bin/skillgate".into(), |path| {
+        path.to_string_lossy().into()
+    })
 }
 
 /// This names the running program even after its file was replaced.
@@ -25,13 +27,24 @@ pub fn is_program(path: &Path) -> bool {
 /// Relative entries of `PATH` are passed over: they could lead into the skill under review.
 pub fn find_on_host(program: &str) -> Option<PathBuf> {
     let folders = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
-    folders.iter().map(|folder| folder.join(program)).find(|path| path.is_absolute() && is_program(path))
+    folders
+        .iter()
+        .map(|folder| folder.join(program))
+        .find(|path| path.is_absolute() && is_program(path))
 }
 
 /// A folder of the XDG base directory specification, with `skillgate` added.
 pub fn user_folder(variable: &str, default_in_home: &str) -> Option<PathBuf> {
-    let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    Some(absolute(variable).or_else(|| Some(absolute("HOME")?.join(default_in_home)))?.join("skillgate"))
+    let absolute = |name| {
+        env::var_os(name)
+            .map(PathBuf::from)
+            .filter(|path| path.is_absolute())
+    };
+    Some(
+        absolute(variable)
+            .or_else(|| Some(absolute("HOME")?.join(default_in_home)))?
+            .join("skillgate"),
+    )
 }
 
 /// Where Claude Code or Codex keeps the user's own files.
@@ -63,9 +76,14 @@ pub fn paths_in<P: AsRef<Path>>(folder: P) -> impl Iterator<Item = PathBuf> {
 pub fn visible_folders(folder: &Path, skipped: &str) -> Vec<PathBuf> {
     let is_visible = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy().into_owned();
-        entry.file_type().is_ok_and(|kind| kind.is_dir()) && !name.starts_with('.') && !listed(skipped, &name)
+        entry.file_type().is_ok_and(|kind| kind.is_dir())
+            && !name.starts_with('.')
+            && !listed(skipped, &name)
     };
-    entries(folder).filter(is_visible).map(|entry| entry.path()).collect()
+    entries(folder)
+        .filter(is_visible)
+        .map(|entry| entry.path())
+        .collect()
 }
 
 /// The paths that exist and that `pattern` could stand for, with `*` and `**` each taken for one name.
@@ -73,8 +91,12 @@ pub fn expand(pattern: &str) -> Vec<String> {
     let step = |folders: Vec<String>, part: &str| -> Vec<String> {
         let beneath = |folder: &String| match part.contains('*') {
             true => {
-                let names = entries(format!("{folder}/")).filter_map(|entry| entry.file_name().into_string().ok());
-                names.filter(|name| name_matches(part, name)).map(|name| format!("{folder}/{name}")).collect()
+                let names = entries(format!("{folder}/"))
+                    .filter_map(|entry| entry.file_name().into_string().ok());
+                names
+                    .filter(|name| name_matches(part, name))
+                    .map(|name| format!("{folder}/{name}"))
+                    .collect()
             }
             false => vec![format!("{folder}/{part}")],
         };
@@ -91,7 +113,11 @@ pub fn expand(pattern: &str) -> Vec<String> {
 
 /// With links resolved. `None` if it is missing or not UTF-8.
 pub fn real_path(path: impl AsRef<Path>) -> Option<String> {
-    fs::canonicalize(path).ok()?.into_os_string().into_string().ok()
+    fs::canonicalize(path)
+        .ok()?
+        .into_os_string()
+        .into_string()
+        .ok()
 }
 
 pub fn is_checkout(folder: &Path) -> bool {

@@ -23,7 +23,9 @@ pub fn read_text(path: &Path) -> Result<String> {
         path.display(),
         MAX_BYTES >> 20
     );
-    Ok(decode(&content).with_context(|| format!("{} is not text; save it as UTF-8", path.display()))?.into())
+    Ok(decode(&content)
+        .with_context(|| format!("{} is not text; save it as UTF-8", path.display()))?
+        .into())
 }
 
 pub fn parse_json<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
@@ -33,25 +35,46 @@ pub fn parse_json<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
     }
     let describe = |key: String, error: &serde_json::Error| {
         let cause = error.to_string();
-        let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
+        let cause = cause
+            .rsplit_once(" at line ")
+            .map_or(cause.as_str(), |(cause, _)| cause);
         let context = match error.is_data() {
             true if key == "." => String::new(),
             true => format!("`{key}`: "),
-            false => "not valid JSON (it takes double quotes, and no comments or trailing commas): ".into(),
+            false => {
+                "not valid JSON (it takes double quotes, and no comments or trailing commas): "
+                    .into()
+            }
         };
-        anyhow!("{}:{}:{}: {context}{cause}", path.display(), error.line(), error.column())
+        anyhow!(
+            "{}:{}:{}: {context}{cause}",
+            path.display(),
+            error.line(),
+            error.column()
+        )
     };
     let mut reader = serde_json::Deserializer::from_str(text);
     let value = serde_path_to_error::deserialize(&mut reader)
         .map_err(|error| describe(error.path().to_string(), error.inner()))?;
-    reader.end().map_err(|error| describe(String::new(), &error))?;
+    reader
+        .end()
+        .map_err(|error| describe(String::new(), &error))?;
     Ok(value)
 }
 
 pub fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
     toml::from_str(text).map_err(|error| {
-        let line =
-            error.span().map_or(1, |span| text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1);
-        anyhow!("{}:{line}: {}; correct that line", path.display(), error.message().trim_end())
+        let line = error.span().map_or(1, |span| {
+            text.bytes()
+                .take(span.start)
+                .filter(|byte| *byte == b'\n')
+                .count()
+                + 1
+        });
+        anyhow!(
+            "{}:{line}: {}; correct that line",
+            path.display(),
+            error.message().trim_end()
+        )
     })
 }

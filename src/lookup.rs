@@ -13,17 +13,26 @@ pub fn find_setting(name: &str) -> Option<PathBuf> {
 }
 
 pub fn user_setting(name: &str) -> Option<PathBuf> {
-    Some(user_folder("XDG_CONFIG_HOME", ".config")?.join(name)).filter(|path| path.symlink_metadata().is_ok())
+    Some(user_folder("XDG_CONFIG_HOME", ".config")?.join(name))
+        .filter(|path| path.symlink_metadata().is_ok())
 }
 
 /// One that lies in a skill is passed over, since a skill must not set the rules that it is judged by.
 pub fn setting_above(start: &Path, name: &str) -> Option<PathBuf> {
     // Anyone can leave a file in a shared folder such as /tmp.
     let is_shared = |folder: &Path| {
-        folder != start && folder.metadata().is_ok_and(|data| data.permissions().mode() & 0o1002 == 0o1002)
+        folder != start
+            && folder
+                .metadata()
+                .is_ok_and(|data| data.permissions().mode() & 0o1002 == 0o1002)
     };
     let is_usable = |folder: &&Path| {
-        folder.join(name).symlink_metadata().is_ok() && !is_shared(folder) && !folder.ancestors().any(holds_skill)
+        folder.join(name).symlink_metadata().is_ok()
+            && !is_shared(folder)
+            && !folder.ancestors().any(holds_skill)
     };
-    start.ancestors().find(is_usable).map(|folder| folder.join(name))
+    start
+        .ancestors()
+        .find(is_usable)
+        .map(|folder| folder.join(name))
 }

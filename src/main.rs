@@ -8,7 +8,11 @@ use skillgate::observe::guest::wire::WORKER_ARGUMENT;
 use skillgate_runner::SUPERVISOR_ARGUMENT;
 
 fn main() -> ExitCode {
-    match std::env::args_os().nth(1).as_ref().and_then(|first| first.to_str()) {
+    match std::env::args_os()
+        .nth(1)
+        .as_ref()
+        .and_then(|first| first.to_str())
+    {
         Some(SUPERVISOR_ARGUMENT) => skillgate_runner::supervisor_main(),
         Some(WORKER_ARGUMENT) => skillgate::worker::main(),
         _ => skillgate::cli::main(),

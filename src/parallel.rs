@@ -14,8 +14,11 @@ pub fn large_stack() -> thread::Builder {
 pub fn map<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     let next = AtomicUsize::new(0);
     let drain = || {
-        let claim = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|index| *index < items.len());
-        std::iter::from_fn(claim).map(|index| (index, work(&items[index]))).collect::<Vec<_>>()
+        let claim =
+            || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|index| *index < items.len());
+        std::iter::from_fn(claim)
+            .map(|index| (index, work(&items[index])))
+            .collect::<Vec<_>>()
     };
     let mut results: Vec<_> = thread::scope(|scope| {
         let spawn = |_| large_stack().spawn_scoped(scope, drain).ok();
@@ -36,9 +39,13 @@ pub fn try_map<T: Sync, R: Send, E: Send>(
 ) -> Result<Vec<R>, E> {
     let failed = AtomicBool::new(false);
     let unless_failed = |item: &T| {
-        (!failed.load(Ordering::Relaxed)).then(|| work(item).inspect_err(|_| failed.store(true, Ordering::Relaxed)))
+        (!failed.load(Ordering::Relaxed))
+            .then(|| work(item).inspect_err(|_| failed.store(true, Ordering::Relaxed)))
     };
-    map(items, threads, unless_failed).into_iter().flatten().collect()
+    map(items, threads, unless_failed)
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// Runs both at once.
@@ -55,5 +62,7 @@ pub fn on_large_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
 }
 
 fn finish<T>(worker: thread::ScopedJoinHandle<T>) -> T {
-    worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    worker
+        .join()
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

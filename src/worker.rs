@@ -32,11 +32,24 @@ pub fn main() -> ExitCode {
 
 fn serve() -> Result<()> {
     writeln!(io::stdout(), "\n{BANNER}")?;
-    let Request::Prepare { require_cgroup, mounts, programs, runs_doctor } = next_request()? else {
+    let Request::Prepare {
+        require_cgroup,
+        mounts,
+        programs,
+        runs_doctor,
+    } = next_request()?
+    else {
         bail!("the controller did not prepare it")
     };
-    let checks = if runs_doctor { doctor::diagnose()?.checks } else { Vec::new() };
-    if let Some(failed) = checks.into_iter().find(|check| check.status == Health::Failed) {
+    let checks = if runs_doctor {
+        doctor::diagnose()?.checks
+    } else {
+        Vec::new()
+    };
+    if let Some(failed) = checks
+        .into_iter()
+        .find(|check| check.status == Health::Failed)
+    {
         bail!(
             "`skillgate doctor` there could not {}: {}. {}",
             failed.name,
@@ -45,14 +58,25 @@ fn serve() -> Result<()> {
         );
     }
     let local = Local::new(require_cgroup, &mounts, &programs)?;
-    respond(&Response::Ready { system: local.system.with_inventory(&programs), cpus: usable_cpus() })?;
+    respond(&Response::Ready {
+        system: local.system.with_inventory(&programs),
+        cpus: usable_cpus(),
+    })?;
     while let Ok(Request::Run { plan, converses }) = next_request() {
-        let mut ask_controller =
-            |line: &[u8]| match respond(&Response::Heard(line.into())).and_then(|()| next_request()) {
-                Ok(Request::Reply(reply)) => reply,
-                _ => Reply::Stop,
-            };
-        let outcome = local.run(*plan, if converses { Some(&mut ask_controller) } else { None })?;
+        let mut ask_controller = |line: &[u8]| match respond(&Response::Heard(line.into()))
+            .and_then(|()| next_request())
+        {
+            Ok(Request::Reply(reply)) => reply,
+            _ => Reply::Stop,
+        };
+        let outcome = local.run(
+            *plan,
+            if converses {
+                Some(&mut ask_controller)
+            } else {
+                None
+            },
+        )?;
         respond(&Response::Finished(Box::new(outcome)))?;
     }
     Ok(())

@@ -14,7 +14,11 @@ pub struct Page<T> {
 
 impl<T> Page<T> {
     pub const fn new(path: &'static str, json: &'static str) -> Self {
-        Page { path, json, loaded: OnceLock::new() }
+        Page {
+            path,
+            json,
+            loaded: OnceLock::new(),
+        }
     }
 }
 
@@ -24,7 +28,8 @@ impl<T: DeserializeOwned> Deref for Page<T> {
     /// The data is part of the binary, and the tests load every page.
     fn deref(&self) -> &T {
         self.loaded.get_or_init(|| {
-            serde_json::from_str(self.json).unwrap_or_else(|error| panic!("the catalogue's {}: {error}", self.path))
+            serde_json::from_str(self.json)
+                .unwrap_or_else(|error| panic!("the catalogue's {}: {error}", self.path))
         })
     }
 }
@@ -42,7 +47,10 @@ impl<T: DeserializeOwned> Shelf<T> {
     }
 
     pub fn get(&self, name: &str) -> Option<&'static T> {
-        let position = self.index.binary_search_by_key(&name, |(known, _)| known).ok()?;
+        let position = self
+            .index
+            .binary_search_by_key(&name, |(known, _)| known)
+            .ok()?;
         Some(&self.pages[self.index[position].1])
     }
 

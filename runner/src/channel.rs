@@ -64,18 +64,30 @@ impl Channel {
         } else {
             let raw: Vec<_> = descriptors.iter().map(AsRawFd::as_raw_fd).collect();
             let rights = [ControlMessage::ScmRights(&raw)];
-            sendmsg::<()>(self.0.as_raw_fd(), &[IoSlice::new(&length)], &rights, MsgFlags::MSG_NOSIGNAL, None)?;
+            sendmsg::<()>(
+                self.0.as_raw_fd(),
+                &[IoSlice::new(&length)],
+                &rights,
+                MsgFlags::MSG_NOSIGNAL,
+                None,
+            )?;
         }
         (&self.0).write_all(&body)
     }
 
     pub fn receive<T: DeserializeOwned>(&self) -> io::Result<(T, Vec<OwnedFd>)> {
         let mut length = [0; 8];
-        let (received, descriptors) = sys::receive_descriptors(self.as_fd(), &mut [IoSliceMut::new(&mut length)])?;
+        let (received, descriptors) =
+            sys::receive_descriptors(self.as_fd(), &mut [IoSliceMut::new(&mut length)])?;
         (&self.0).read_exact(&mut length[received..])?;
         let mut body = Vec::new();
-        (&self.0).take(u64::from_le_bytes(length)).read_to_end(&mut body)?;
-        Ok((postcard::from_bytes(&body).map_err(io::Error::other)?, descriptors))
+        (&self.0)
+            .take(u64::from_le_bytes(length))
+            .read_to_end(&mut body)?;
+        Ok((
+            postcard::from_bytes(&body).map_err(io::Error::other)?,
+            descriptors,
+        ))
     }
 }
 

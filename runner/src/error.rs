@@ -47,7 +47,10 @@ pub struct Error {
 
 impl Error {
     pub(crate) fn new(step: Step, cause: impl Display) -> Self {
-        Error { step, cause: cause.to_string() }
+        Error {
+            step,
+            cause: cause.to_string(),
+        }
     }
 }
 

@@ -25,8 +25,12 @@ mod tree;
 pub use controller::{CgroupUse, Partner, Reply, Runner, SUPERVISOR_ARGUMENT, usable_cpus};
 pub use error::{Error, Step};
 pub use network::{Gate, NAME_SERVER, Traffic, Transmission};
-pub use outcome::{Access, Action, Address, Change, Ending, Event, Isolation, Limit, LimitKind, Outcome, Process};
-pub use plan::{Area, Bind, LABEL_PREFIX, Limits, Live, Mount, NOTE_PREFIX, Plan, Source, Writable};
+pub use outcome::{
+    Access, Action, Address, Change, Ending, Event, Isolation, Limit, LimitKind, Outcome, Process,
+};
+pub use plan::{
+    Area, Bind, LABEL_PREFIX, Limits, Live, Mount, NOTE_PREFIX, Plan, Source, Writable,
+};
 pub use process::supervisor::main as supervisor_main;
 pub use sys::end_with_caller;
 pub use tree::{Node, Tree, unpack};

@@ -18,7 +18,13 @@ use crate::{Area, Plan, Source, Writable, sys};
 /// Where the new root is assembled. It covers the host's folder in our mount namespace only.
 const STAGE: &str = "/tmp";
 const SCRATCH: &str = "/.scratch";
-const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
+const DEVICES: [&str; 5] = [
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/random",
+    "/dev/urandom",
+];
 const DEVICE_LINKS: [(&str, &str); 5] = [
     ("/dev/fd", "/proc/self/fd"),
     ("/dev/stdin", "/proc/self/fd/0"),
@@ -31,13 +37,35 @@ const PAGE: u64 = 4096;
 /// Paths are as the command will see them.
 #[derive(Debug, PartialEq)]
 enum Operation<'a> {
-    Mount { kind: &'static str, at: &'static str, options: String },
-    Unpack { tree: &'a Tree, at: String },
-    Link { at: &'static str, target: &'static str },
-    BindHost { host: &'a str, at: &'a str },
-    Bind { from: String, at: String },
-    ReadOnly { at: &'a str, recursive: bool },
-    Unopenable { at: String, is_folder: bool },
+    Mount {
+        kind: &'static str,
+        at: &'static str,
+        options: String,
+    },
+    Unpack {
+        tree: &'a Tree,
+        at: String,
+    },
+    Link {
+        at: &'static str,
+        target: &'static str,
+    },
+    BindHost {
+        host: &'a str,
+        at: &'a str,
+    },
+    Bind {
+        from: String,
+        at: String,
+    },
+    ReadOnly {
+        at: &'a str,
+        recursive: bool,
+    },
+    Unopenable {
+        at: String,
+        is_folder: bool,
+    },
 }
 
 /// Area number `index` is the folder of that name in the scratch file system.
@@ -48,39 +76,95 @@ fn scratch_path(index: usize) -> String {
 fn operations(plan: &Plan) -> Result<Vec<Operation<'_>>> {
     use Operation::*;
     let seeded = || plan.areas.iter().flat_map(|area| &area.seed);
-    let pages: u64 =
-        seeded().map(|(_, node)| (node.content().map_or(1, |data| data.len()) as u64).div_ceil(PAGE)).sum();
+    let pages: u64 = seeded()
+        .map(|(_, node)| (node.content().map_or(1, |data| data.len()) as u64).div_ceil(PAGE))
+        .sum();
     let inodes: usize = seeded().map(|(path, _)| path.split('/').count()).sum();
-    let (size, inodes) = (pages * PAGE + plan.limits.written_bytes, inodes as u64 + plan.limits.written_files);
+    let (size, inodes) = (
+        pages * PAGE + plan.limits.written_bytes,
+        inodes as u64 + plan.limits.written_files,
+    );
     let mut list = vec![
-        Mount { kind: "tmpfs", at: "/", options: "mode=755".into() },
-        Mount { kind: "tmpfs", at: SCRATCH, options: format!("size={size},nr_inodes={inodes}") },
-        Mount { kind: "proc", at: "/proc", options: "hidepid=2".into() },
-        Mount { kind: "devpts", at: "/dev/pts", options: "newinstance,ptmxmode=666,max=64".into() },
+        Mount {
+            kind: "tmpfs",
+            at: "/",
+            options: "mode=755".into(),
+        },
+        Mount {
+            kind: "tmpfs",
+            at: SCRATCH,
+            options: format!("size={size},nr_inodes={inodes}"),
+        },
+        Mount {
+            kind: "proc",
+            at: "/proc",
+            options: "hidepid=2".into(),
+        },
+        Mount {
+            kind: "devpts",
+            at: "/dev/pts",
+            options: "newinstance,ptmxmode=666,max=64".into(),
+        },
     ];
-    list.extend(DEVICES.map(|device| BindHost { host: device, at: device }));
+    list.extend(DEVICES.map(|device| BindHost {
+        host: device,
+        at: device,
+    }));
     list.extend(DEVICE_LINKS.map(|(at, target)| Link { at, target }));
     let mut placed: Vec<(&str, Vec<Operation>)> = Vec::new();
     for (index, area) in plan.areas.iter().enumerate() {
-        list.push(Unpack { tree: &area.seed, at: scratch_path(index) });
+        list.push(Unpack {
+            tree: &area.seed,
+            at: scratch_path(index),
+        });
         placed.push((&area.path, area_operations(index, area)?));
     }
-    let read_only = |at| ReadOnly { at, recursive: true };
+    let read_only = |at| ReadOnly {
+        at,
+        recursive: true,
+    };
     for bind in &plan.binds {
-        placed.push((&bind.inside, vec![BindHost { host: &bind.host, at: &bind.inside }, read_only(&bind.inside)]));
+        placed.push((
+            &bind.inside,
+            vec![
+                BindHost {
+                    host: &bind.host,
+                    at: &bind.inside,
+                },
+                read_only(&bind.inside),
+            ],
+        ));
     }
     if let Some(live) = &plan.live {
         let nothing = |is_folder| format!("{SCRATCH}/nothing-{is_folder}");
-        list.extend([true, false].map(|is_folder| Unopenable { at: nothing(is_folder), is_folder }));
+        list.extend([true, false].map(|is_folder| Unopenable {
+            at: nothing(is_folder),
+            is_folder,
+        }));
         // The caller may be root, who owns the kernel's settings and the device files.
         list.extend(DEVICES.into_iter().chain(["/proc"]).map(read_only));
         for crate::Mount { at, source } in &live.mounts {
             let operations = match source {
-                Source::Host { path, writable: true } => vec![BindHost { host: path, at }],
+                Source::Host {
+                    path,
+                    writable: true,
+                } => vec![BindHost { host: path, at }],
                 Source::Host { path, .. } => vec![BindHost { host: path, at }, read_only(at)],
-                Source::Area(index) => vec![Bind { from: scratch_path(*index), at: at.clone() }, read_only(at)],
+                Source::Area(index) => vec![
+                    Bind {
+                        from: scratch_path(*index),
+                        at: at.clone(),
+                    },
+                    read_only(at),
+                ],
                 Source::Nothing { is_folder } => {
-                    vec![Bind { from: nothing(*is_folder), at: at.clone() }, read_only(at)]
+                    vec![
+                        Bind {
+                            from: nothing(*is_folder),
+                            at: at.clone(),
+                        },
+                        read_only(at),
+                    ]
                 }
             };
             placed.push((at, operations));
@@ -89,24 +173,40 @@ fn operations(plan: &Plan) -> Result<Vec<Operation<'_>>> {
     // A mount covers whatever was mounted beneath its place before.
     placed.sort_by_key(|(at, _)| at.matches('/').count());
     list.extend(placed.into_iter().flat_map(|(_, operations)| operations));
-    list.push(Unpack { tree: &plan.root, at: "/".into() });
+    list.push(Unpack {
+        tree: &plan.root,
+        at: "/".into(),
+    });
     Ok(list)
 }
 
 fn area_operations(index: usize, area: &Area) -> Result<Vec<Operation<'_>>> {
-    let mut list = vec![Operation::Bind { from: scratch_path(index), at: area.path.clone() }];
-    let Writable::Only(names) = &area.writable else { return Ok(list) };
+    let mut list = vec![Operation::Bind {
+        from: scratch_path(index),
+        at: area.path.clone(),
+    }];
+    let Writable::Only(names) = &area.writable else {
+        return Ok(list);
+    };
     for name in names {
         // Mounting follows links, and until the pivot a link leads into the host.
-        if !matches!(area.seed.get(name), Some(Node::File { .. })) && !tree::has_folder(&area.seed, name) {
-            return Err(Error::new(Step::Mounts, format_args!("{name} is no file or folder of {}", area.path)));
+        if !matches!(area.seed.get(name), Some(Node::File { .. }))
+            && !tree::has_folder(&area.seed, name)
+        {
+            return Err(Error::new(
+                Step::Mounts,
+                format_args!("{name} is no file or folder of {}", area.path),
+            ));
         }
         list.push(Operation::Bind {
             from: format!("{}/{name}", scratch_path(index)),
             at: format!("{}/{name}", area.path),
         });
     }
-    list.push(Operation::ReadOnly { at: &area.path, recursive: false });
+    list.push(Operation::ReadOnly {
+        at: &area.path,
+        recursive: false,
+    });
     Ok(list)
 }
 
@@ -120,24 +220,36 @@ impl<'a> Layout<'a> {
     /// entering the mount namespace, because a mount of another namespace cannot be bound.
     pub fn prepare(plan: &'a Plan) -> Result<Self> {
         let with_source = |operation| match operation {
-            Operation::BindHost { host, .. } => Ok((operation, Some(handle(Path::new(host), OFlag::O_PATH)?))),
+            Operation::BindHost { host, .. } => {
+                Ok((operation, Some(handle(Path::new(host), OFlag::O_PATH)?)))
+            }
             _ => Ok((operation, None)),
         };
-        Ok(Layout { operations: operations(plan)?.into_iter().map(with_source).collect::<Result<_>>()? })
+        Ok(Layout {
+            operations: operations(plan)?
+                .into_iter()
+                .map(with_source)
+                .collect::<Result<_>>()?,
+        })
     }
 
     /// Builds the file system and makes it the root. Returns the root and the scratch file system.
     pub fn enter(self) -> Result<[OwnedFd; 2]> {
         let private = MsFlags::MS_REC | MsFlags::MS_PRIVATE;
-        mount(None::<&str>, "/", None::<&str>, private, None::<&str>).during(Step::Mounts, "making mounts private")?;
+        mount(None::<&str>, "/", None::<&str>, private, None::<&str>)
+            .during(Step::Mounts, "making mounts private")?;
         for (operation, source) in &self.operations {
             let (step, at) = match operation {
-                Operation::Mount { kind: "proc", at, .. } => (Step::Proc, *at),
+                Operation::Mount {
+                    kind: "proc", at, ..
+                } => (Step::Proc, *at),
                 Operation::Mount { at, .. } | Operation::Link { at, .. } => (Step::Mounts, *at),
-                Operation::BindHost { at, .. } | Operation::ReadOnly { at, .. } => (Step::Mounts, *at),
-                Operation::Unpack { at, .. } | Operation::Bind { at, .. } | Operation::Unopenable { at, .. } => {
-                    (Step::Mounts, at.as_str())
+                Operation::BindHost { at, .. } | Operation::ReadOnly { at, .. } => {
+                    (Step::Mounts, *at)
                 }
+                Operation::Unpack { at, .. }
+                | Operation::Bind { at, .. }
+                | Operation::Unopenable { at, .. } => (Step::Mounts, at.as_str()),
             };
             carry_out(operation, source.as_ref(), &staged(at)).during(step, at)?;
         }
@@ -156,20 +268,40 @@ fn carry_out(operation: &Operation, source: Option<&OwnedFd>, at: &Path) -> io::
                 "proc" => MsFlags::MS_NODEV | MsFlags::MS_NOEXEC,
                 _ => MsFlags::MS_NOEXEC,
             };
-            Ok(mount(Some(*kind), at, Some(*kind), flags | MsFlags::MS_NOSUID, Some(options.as_str()))?)
+            Ok(mount(
+                Some(*kind),
+                at,
+                Some(*kind),
+                flags | MsFlags::MS_NOSUID,
+                Some(options.as_str()),
+            )?)
         }
-        Operation::Unpack { tree, .. } => fs::create_dir_all(at).and_then(|()| tree::unpack(tree, at)),
+        Operation::Unpack { tree, .. } => {
+            fs::create_dir_all(at).and_then(|()| tree::unpack(tree, at))
+        }
         Operation::Link { target, .. } => std::os::unix::fs::symlink(target, at),
         Operation::BindHost { .. } => {
             let source = source.ok_or(io::ErrorKind::NotFound)?;
-            bind(Path::new(&format!("/proc/self/fd/{}", source.as_raw_fd())), at)
+            bind(
+                Path::new(&format!("/proc/self/fd/{}", source.as_raw_fd())),
+                at,
+            )
         }
         Operation::Bind { from, .. } => bind(&staged(from), at),
-        Operation::ReadOnly { at: inside, recursive } => {
-            Ok(sys::make_read_only(at, *recursive, DEVICES.contains(inside))?)
-        }
+        Operation::ReadOnly {
+            at: inside,
+            recursive,
+        } => Ok(sys::make_read_only(
+            at,
+            *recursive,
+            DEVICES.contains(inside),
+        )?),
         Operation::Unopenable { is_folder, .. } => {
-            if *is_folder { fs::create_dir(at) } else { fs::write(at, "") }?;
+            if *is_folder {
+                fs::create_dir(at)
+            } else {
+                fs::write(at, "")
+            }?;
             fs::set_permissions(at, fs::Permissions::from_mode(0o000))
         }
     }
@@ -182,7 +314,13 @@ fn bind(from: &Path, at: &Path) -> io::Result<()> {
         fs::create_dir_all(at.parent().unwrap_or(at))?;
         File::create(at)?;
     }
-    Ok(mount(Some(from), at, None::<&str>, MsFlags::MS_BIND | MsFlags::MS_REC, None::<&str>)?)
+    Ok(mount(
+        Some(from),
+        at,
+        None::<&str>,
+        MsFlags::MS_BIND | MsFlags::MS_REC,
+        None::<&str>,
+    )?)
 }
 
 fn pivot() -> io::Result<()> {
@@ -211,16 +349,50 @@ mod tests {
 
     #[test]
     fn every_host_path_becomes_read_only() {
-        let plan = Plan { binds: vec![Bind { host: "/opt/x".into(), inside: "/x".into() }], ..Plan::default() };
-        let expected =
-            [Operation::BindHost { host: "/opt/x", at: "/x" }, Operation::ReadOnly { at: "/x", recursive: true }];
-        assert!(operations(&plan).unwrap().windows(2).any(|pair| pair == expected));
+        let plan = Plan {
+            binds: vec![Bind {
+                host: "/opt/x".into(),
+                inside: "/x".into(),
+            }],
+            ..Plan::default()
+        };
+        let expected = [
+            Operation::BindHost {
+                host: "/opt/x",
+                at: "/x",
+            },
+            Operation::ReadOnly {
+                at: "/x",
+                recursive: true,
+            },
+        ];
+        assert!(
+            operations(&plan)
+                .unwrap()
+                .windows(2)
+                .any(|pair| pair == expected)
+        );
     }
 
     #[test]
     fn a_link_cannot_be_made_writable() {
-        let seed = Tree::from([("out".into(), Node::Link { target: "/etc".into() })]);
-        let areas = vec![Area { path: "/work".into(), seed, writable: Writable::Only(vec!["out".into()]) }];
-        assert!(operations(&Plan { areas, ..Plan::default() }).is_err());
+        let seed = Tree::from([(
+            "out".into(),
+            Node::Link {
+                target: "/etc".into(),
+            },
+        )]);
+        let areas = vec![Area {
+            path: "/work".into(),
+            seed,
+            writable: Writable::Only(vec!["out".into()]),
+        }];
+        assert!(
+            operations(&Plan {
+                areas,
+                ..Plan::default()
+            })
+            .is_err()
+        );
     }
 }

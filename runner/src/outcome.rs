@@ -35,14 +35,19 @@ impl Outcome {
 
     /// Whether it has the shape and the size that a run within `limits` gives. One from another machine may not.
     pub fn is_plausible(&self, limits: &Limits) -> bool {
-        let follows_parent =
-            |(index, process): (usize, &Process)| process.parent.map_or(index == 0, |parent| parent < index);
-        let is_absolute = |change: &Change| change.path.strip_prefix('/').is_some_and(is_plain_relative);
+        let follows_parent = |(index, process): (usize, &Process)| {
+            process.parent.map_or(index == 0, |parent| parent < index)
+        };
+        let is_absolute =
+            |change: &Change| change.path.strip_prefix('/').is_some_and(is_plain_relative);
         self.isolation.seccomp
             && self.isolation.landlock_abi > 0
             && !self.processes.is_empty()
             && self.processes.iter().enumerate().all(follows_parent)
-            && self.events.iter().all(|event| event.process < self.processes.len())
+            && self
+                .events
+                .iter()
+                .all(|event| event.process < self.processes.len())
             && self.changes.iter().all(is_absolute)
             && self.events.len().max(self.processes.len()) <= limits.events * 2
             && self.stdout.len().max(self.stderr.len()) <= limits.output_bytes

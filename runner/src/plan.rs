@@ -37,7 +37,11 @@ pub struct Plan {
 impl Plan {
     /// The size of the files that the areas start with.
     pub fn seeded_bytes(&self) -> u64 {
-        let contents = self.areas.iter().flat_map(|area| area.seed.values()).filter_map(Node::content);
+        let contents = self
+            .areas
+            .iter()
+            .flat_map(|area| area.seed.values())
+            .filter_map(Node::content);
         contents.map(|content| content.len() as u64).sum()
     }
 }
@@ -55,11 +59,16 @@ pub struct Live {
 
 impl Live {
     pub(crate) fn forbids_change(&self, path: &str) -> bool {
-        Path::new(path).ancestors().find_map(|above| self.write_rules.get(above.to_str()?)) == Some(&false)
+        Path::new(path)
+            .ancestors()
+            .find_map(|above| self.write_rules.get(above.to_str()?))
+            == Some(&false)
     }
 
     pub(crate) fn leads_to_writable(&self, folder: &str) -> bool {
-        self.write_rules.iter().any(|(path, allowed)| *allowed && Path::new(path).starts_with(folder))
+        self.write_rules
+            .iter()
+            .any(|(path, allowed)| *allowed && Path::new(path).starts_with(folder))
     }
 }
 

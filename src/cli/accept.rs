@@ -37,7 +37,9 @@ impl Accept {
         let (lock, new) = (self.lock.open()?, self.review.source.open_one(&self.new)?);
         let (name, pin) = existing_pin(&lock, self.name.as_deref(), &new)?;
         let old = match &self.old {
-            Some(source) => source::open(source, &self.review.source.baseline_trust())?.freeze_only()?,
+            Some(source) => {
+                source::open(source, &self.review.source.baseline_trust())?.freeze_only()?
+            }
             None => pinned_content(&lock, &name, &pin)?,
         };
         if old.digest != pin.sha256 {

@@ -56,9 +56,16 @@ impl Add {
             .into_iter()
             .map(|member| collection.freeze(member))
             .collect::<Result<_>>()?;
-        ensure!(self.name.is_none() || skills.len() == 1, "--name fits one skill; choose it with --only");
-        let (into, pinned) =
-            (self.into.clone().unwrap_or_else(|| installed::default_folder(&lock.project())), lock.read()?);
+        ensure!(
+            self.name.is_none() || skills.len() == 1,
+            "--name fits one skill; choose it with --only"
+        );
+        let (into, pinned) = (
+            self.into
+                .clone()
+                .unwrap_or_else(|| installed::default_folder(&lock.project())),
+            lock.read()?,
+        );
         for skill in &mut skills {
             skill.name = pin_name(self.name.as_deref(), skill)?;
             ensure!(
@@ -73,12 +80,23 @@ impl Add {
                 into.join(&skill.name).display()
             );
         }
-        let inputs = skills.iter().filter_map(|skill| skill.folder.clone()).collect();
-        let mut outcome = session::review(&self.review, ReportKind::Assessment, inputs, |reviewer| {
-            skills.iter().map(|skill| reviewer.assess(skill, &[])).collect()
-        })?;
+        let inputs = skills
+            .iter()
+            .filter_map(|skill| skill.folder.clone())
+            .collect();
+        let mut outcome =
+            session::review(&self.review, ReportKind::Assessment, inputs, |reviewer| {
+                skills
+                    .iter()
+                    .map(|skill| reviewer.assess(skill, &[]))
+                    .collect()
+            })?;
         let needs_decision = outcome.report.status != Status::Pass
-            || outcome.report.findings.iter().any(|finding| finding.severity >= Severity::Medium);
+            || outcome
+                .report
+                .findings
+                .iter()
+                .any(|finding| finding.severity >= Severity::Medium);
         if needs_decision && !self.yes {
             let typed = command_line(&typed_without_approvals());
             outcome.suggest("if you want all of it", format!("{typed} --yes"));
@@ -92,7 +110,9 @@ impl Add {
         if veto.is_some()
             || needs_decision
                 && !self.yes
-                && !(!json && can_ask() && confirm(&format!("Add {}?", printable(&outcome.report.subject())))?)
+                && !(!json
+                    && can_ask()
+                    && confirm(&format!("Add {}?", printable(&outcome.report.subject())))?)
         {
             (document["verdict"], document["status"]) = (document["status"].clone(), "HOLD".into());
             let text = match outcome.report.status {
@@ -106,18 +126,30 @@ impl Add {
         let mut text = String::new();
         for (skill, (_, pin)) in skills.iter().zip(&outcome.pins) {
             let folder = self.then.is_none().then(|| into.join(&skill.name));
-            self.install(&lock, skill, self.describe(&lock, skill, pin, &outcome.report), folder.as_deref())?;
+            self.install(
+                &lock,
+                skill,
+                self.describe(&lock, skill, pin, &outcome.report),
+                folder.as_deref(),
+            )?;
             text += &folder.map_or(format!("\nPINNED  {}\n", skill.name), |folder| {
                 format!("\nINSTALLED  {}\n", printable_path(&folder))
             });
         }
-        self.then.iter().try_for_each(|command| hand_over(command, &lock, &skills))?;
-        (document["verdict"], document["status"]) = (document["status"].clone(), "INSTALLED".into());
+        self.then
+            .iter()
+            .try_for_each(|command| hand_over(command, &lock, &skills))?;
+        (document["verdict"], document["status"]) =
+            (document["status"].clone(), "INSTALLED".into());
         answer(json, &document, &text).map(|()| 0)
     }
 
     fn choose<'a>(&self, collection: &'a Collection, may_ask: bool) -> Result<Vec<&'a Member>> {
-        let offered: Vec<_> = collection.members.iter().filter(|member| !member.is_plugin()).collect();
+        let offered: Vec<_> = collection
+            .members
+            .iter()
+            .filter(|member| !member.is_plugin())
+            .collect();
         let names = || enumerate(offered.iter().map(|member| &member.name), 40);
         let mut wanted = self.only.clone();
         if wanted.is_empty() && offered.len() != 1 {
@@ -128,7 +160,9 @@ impl Add {
                 offered.len(),
                 names()
             );
-            (1..).zip(&offered).for_each(|(number, member)| inform(&format!("{number:4}  {}", member.name)));
+            (1..)
+                .zip(&offered)
+                .for_each(|(number, member)| inform(&format!("{number:4}  {}", member.name)));
             let by_number = |word: &str| {
                 word.parse::<usize>()
                     .ok()
@@ -142,8 +176,13 @@ impl Add {
                 .collect();
             ensure!(!wanted.is_empty(), "nothing was chosen");
         }
-        let is_named = |member: &Member, name: &String| name == "*" || *name == member.name || *name == member.path;
-        if let Some(name) = wanted.iter().find(|name| !offered.iter().any(|member| is_named(member, name))) {
+        let is_named = |member: &Member, name: &String| {
+            name == "*" || *name == member.name || *name == member.path
+        };
+        if let Some(name) = wanted
+            .iter()
+            .find(|name| !offered.iter().any(|member| is_named(member, name)))
+        {
             bail!("{} holds no skill {name}; it has {}", self.source, names());
         }
         Ok(offered
@@ -155,40 +194,80 @@ impl Add {
 
     fn describe(&self, lock: &LockPath, skill: &Skill, tested: &Pin, report: &Report) -> Pin {
         let own = Report {
-            findings: report.findings.iter().filter(|finding| finding.skill == skill.name).cloned().collect(),
+            findings: report
+                .findings
+                .iter()
+                .filter(|finding| finding.skill == skill.name)
+                .cloned()
+                .collect(),
             uncertainties: report.uncertainties.clone(),
             ..Report::default()
         };
         let approvals = obstacles(&own, &skill.digest);
-        let origin =
-            skill.provenance.origin.clone().unwrap_or_else(|| Origin::local(OriginKind::Folder, &skill.source));
+        let origin = skill
+            .provenance
+            .origin
+            .clone()
+            .unwrap_or_else(|| Origin::local(OriginKind::Folder, &skill.source));
         Pin {
-            basis: if approvals.is_empty() { "assessment-pass" } else { "approved" }.into(),
-            reason: (!approvals.is_empty())
-                .then(|| if self.yes { "added with --yes" } else { "approved when it was added" }.into()),
+            basis: if approvals.is_empty() {
+                "assessment-pass"
+            } else {
+                "approved"
+            }
+            .into(),
+            reason: (!approvals.is_empty()).then(|| {
+                if self.yes {
+                    "added with --yes"
+                } else {
+                    "approved when it was added"
+                }
+                .into()
+            }),
             source: Some(portable_origin(lock, &origin)),
             approvals,
             ..tested.clone()
         }
     }
 
-    fn install(&self, lock: &LockPath, skill: &Skill, mut pin: Pin, folder: Option<&std::path::Path>) -> Result<()> {
+    fn install(
+        &self,
+        lock: &LockPath,
+        skill: &Skill,
+        mut pin: Pin,
+        folder: Option<&std::path::Path>,
+    ) -> Result<()> {
         keep_content(skill);
         let mut guard = lock.lock()?;
         if let Some(parent) = folder.and_then(|folder| folder.parent()) {
-            std::fs::create_dir_all(parent)
-                .with_context(|| format!("cannot create {}; choose another --into", parent.display()))?;
+            std::fs::create_dir_all(parent).with_context(|| {
+                format!("cannot create {}; choose another --into", parent.display())
+            })?;
             pin.path = Some(lock.portable(&parent.canonicalize()?.join(&skill.name)));
         }
-        ensure!(guard.lockfile.skills.insert(skill.name.clone(), pin).is_none(), "{} was pinned meanwhile", skill.name);
-        folder.map_or_else(|| guard.save(), |folder| placement::place(skill, folder, || guard.save()))
+        ensure!(
+            guard
+                .lockfile
+                .skills
+                .insert(skill.name.clone(), pin)
+                .is_none(),
+            "{} was pinned meanwhile",
+            skill.name
+        );
+        folder.map_or_else(
+            || guard.save(),
+            |folder| placement::place(skill, folder, || guard.save()),
+        )
     }
 }
 
 /// Runs another installer, and says so if what it put in place is not what was assessed.
 fn hand_over(command: &str, lock: &LockPath, skills: &[Skill]) -> Result<()> {
-    let status =
-        Command::new("sh").args(["-c", command]).stdout(std::io::stderr()).status().context("cannot start sh")?;
+    let status = Command::new("sh")
+        .args(["-c", command])
+        .stdout(std::io::stderr())
+        .status()
+        .context("cannot start sh")?;
     let (mut guard, found) = (lock.lock()?, installed::in_project(&lock.project()));
     for skill in skills {
         let folder = found.iter().find(|folder| folder.ends_with(&skill.name));

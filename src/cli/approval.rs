@@ -21,25 +21,34 @@ pub struct ApprovalFlags {
 
 /// What stands between the report of one skill and acceptance. Doubt has an id too, which fits only this content.
 pub fn obstacles(report: &Report, digest: &str) -> Vec<Approval> {
-    let findings = report
-        .blocking()
-        .map(|finding| Approval { id: finding.id.clone(), what: format!("{}:{}", finding.effect, finding.target) });
+    let findings = report.blocking().map(|finding| Approval {
+        id: finding.id.clone(),
+        what: format!("{}:{}", finding.effect, finding.target),
+    });
     let doubt = Approval {
         id: short_hash(format!("inconclusive\0{digest}")),
         what: format!("inconclusive: {}", report.uncertainties.join(" ")),
     };
-    findings.chain((!report.uncertainties.is_empty()).then_some(doubt)).collect()
+    findings
+        .chain((!report.uncertainties.is_empty()).then_some(doubt))
+        .collect()
 }
 
 /// Why no approval can let `report` through, if that is so.
 pub fn veto(report: &Report) -> Option<String> {
     let denied = report.findings.iter().find(|finding| finding.is_denied())?;
-    Some(printable(&format!("{}, which no approval overrides; change the policy to accept this", denied.explanation())))
+    Some(printable(&format!(
+        "{}, which no approval overrides; change the policy to accept this",
+        denied.explanation()
+    )))
 }
 
 /// `start` with all that approving `obstacles` takes.
 pub fn approving_command(start: &[&str], obstacles: &[Approval]) -> String {
-    let approvals: String = obstacles.iter().map(|obstacle| format!(" --approve {}", obstacle.id)).collect();
+    let approvals: String = obstacles
+        .iter()
+        .map(|obstacle| format!(" --approve {}", obstacle.id))
+        .collect();
     format!("{}{approvals} --reason WHY", command_line(start))
 }
 
@@ -56,7 +65,11 @@ impl ApprovalFlags {
         }
         pin.approvals = obstacles(report, &pin.sha256);
         let may_ask = may_ask && can_ask();
-        for obstacle in pin.approvals.iter().filter(|obstacle| !self.approve.contains(&obstacle.id)) {
+        for obstacle in pin
+            .approvals
+            .iter()
+            .filter(|obstacle| !self.approve.contains(&obstacle.id))
+        {
             if !may_ask || !confirm(&format!("Approve {}?", printable(&obstacle.what)))? {
                 return Ok(None);
             }
@@ -66,16 +79,29 @@ impl ApprovalFlags {
             .take()
             .map_or_else(|| ask("Why? This goes into the lockfile:"), Ok)
             .context("no reason was given")?;
-        ensure!(!reason.trim().is_empty(), "an approval needs a reason; nothing was changed");
-        Ok(Some(Pin { basis: "approved".into(), reason: Some(reason), ..pin }))
+        ensure!(
+            !reason.trim().is_empty(),
+            "an approval needs a reason; nothing was changed"
+        );
+        Ok(Some(Pin {
+            basis: "approved".into(),
+            reason: Some(reason),
+            ..pin
+        }))
     }
 
     pub fn cover(&self, obstacles: &[Approval]) -> bool {
-        obstacles.iter().all(|obstacle| self.approve.contains(&obstacle.id))
+        obstacles
+            .iter()
+            .all(|obstacle| self.approve.contains(&obstacle.id))
     }
 
     pub fn warn_of_unused(&self, known: &[Approval]) {
-        for id in self.approve.iter().filter(|id| !known.iter().any(|obstacle| obstacle.id == **id)) {
+        for id in self
+            .approve
+            .iter()
+            .filter(|id| !known.iter().any(|obstacle| obstacle.id == **id))
+        {
             console_io::warn(&format!(
                 "--approve {id} names nothing in this review; ids change with the skill's content"
             ));

@@ -32,9 +32,13 @@ impl PolicyFlag {
     pub fn load(&self, judged: &[PathBuf]) -> Result<Policy> {
         let file = self.locate();
         if let Some(real) = file.as_ref().and_then(|file| file.canonicalize().ok()) {
-            let mut judged = judged.iter().filter_map(|folder| folder.canonicalize().ok());
-            let is_own =
-                judged.any(|folder| real.ancestors().any(|above| above.starts_with(&folder) && holds_skill(above)));
+            let mut judged = judged
+                .iter()
+                .filter_map(|folder| folder.canonicalize().ok());
+            let is_own = judged.any(|folder| {
+                real.ancestors()
+                    .any(|above| above.starts_with(&folder) && holds_skill(above))
+            });
             ensure!(
                 !is_own,
                 "{} lies inside the skill, which must not set its own rules; name another with --policy",
@@ -75,7 +79,12 @@ pub struct ReviewFlags {
 impl ReviewFlags {
     /// `inputs` are the folders under review.
     pub fn options(&self, inputs: &[PathBuf]) -> Result<Options> {
-        let scenarios = self.scenario.as_deref().map(scenario::load).transpose()?.unwrap_or_default();
+        let scenarios = self
+            .scenario
+            .as_deref()
+            .map(scenario::load)
+            .transpose()?
+            .unwrap_or_default();
         Ok(Options {
             policy: self.policy.load(inputs)?,
             static_only: self.static_only,
@@ -102,12 +111,18 @@ pub struct SourceFlags {
 
 impl SourceFlags {
     pub fn trust(&self) -> Trust {
-        Trust { store: self.trust_store.clone(), require_signature: self.require_signature }
+        Trust {
+            store: self.trust_store.clone(),
+            require_signature: self.require_signature,
+        }
     }
 
     /// The old version is trusted already, signed or not.
     pub fn baseline_trust(&self) -> Trust {
-        Trust { require_signature: false, ..self.trust() }
+        Trust {
+            require_signature: false,
+            ..self.trust()
+        }
     }
 
     pub fn open(&self, source: &str) -> Result<Collection> {
@@ -119,6 +134,8 @@ impl SourceFlags {
     }
 
     pub fn open_one(&self, source: &str) -> Result<Skill> {
-        self.open(source)?.freeze_only().with_context(|| format!("cannot use {source}"))
+        self.open(source)?
+            .freeze_only()
+            .with_context(|| format!("cannot use {source}"))
     }
 }

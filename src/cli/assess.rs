@@ -23,6 +23,12 @@ impl Assess {
     pub fn run(self, json: bool) -> Result<u8> {
         let collection = self.review.source.open(&self.source)?;
         let assess = |reviewer: &Reviewer| reviewer.assess_all(&collection, &collection.members);
-        session::review(&self.review, ReportKind::Assessment, vec![self.source.into()], assess)?.finish(json)
+        session::review(
+            &self.review,
+            ReportKind::Assessment,
+            vec![self.source.into()],
+            assess,
+        )?
+        .finish(json)
     }
 }

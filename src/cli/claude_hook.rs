@@ -33,7 +33,9 @@ impl ClaudeHook {
 
 /// Write a new Claude Code settings file that runs `claude-hook`
 #[derive(Args)]
-#[command(after_help = "Example:\n  skillgate claude-settings --config hook.json --out hook-settings.json")]
+#[command(
+    after_help = "Example:\n  skillgate claude-settings --config hook.json --out hook-settings.json"
+)]
 pub struct ClaudeSettings {
     /// The list of skills and their pins
     #[arg(long, value_name = "FILE")]
@@ -46,9 +48,23 @@ pub struct ClaudeSettings {
 impl ClaudeSettings {
     pub fn run(self, json: bool) -> Result<u8> {
         original::load(&self.config)?;
-        let (config, out) = (std::path::absolute(&self.config)?, std::path::absolute(&self.out)?);
-        storage::create(&out, &format!("{:#}\n", original::settings(&host::own_path(), &config)))?;
-        let text = format!("CONFIGURED  start the agent with: claude --settings {}\n", printable_path(&out));
-        answer(json, &json!({"status": "CONFIGURED", "settings": out}), &text).map(|()| 0)
+        let (config, out) = (
+            std::path::absolute(&self.config)?,
+            std::path::absolute(&self.out)?,
+        );
+        storage::create(
+            &out,
+            &format!("{:#}\n", original::settings(&host::own_path(), &config)),
+        )?;
+        let text = format!(
+            "CONFIGURED  start the agent with: claude --settings {}\n",
+            printable_path(&out)
+        );
+        answer(
+            json,
+            &json!({"status": "CONFIGURED", "settings": out}),
+            &text,
+        )
+        .map(|()| 0)
     }
 }

@@ -47,30 +47,49 @@ impl Compare {
                 new.ignore_git_folder();
                 source::open_revision(Path::new(&self.new), reference)?
             }
-            None => source::open(self.old.as_deref().unwrap_or_default(), &self.review.source.baseline_trust())?,
+            None => source::open(
+                self.old.as_deref().unwrap_or_default(),
+                &self.review.source.baseline_trust(),
+            )?,
         };
         let pairs = collections::pair(&old, &new)?;
-        let inputs = self.old.iter().chain([&self.new]).map(PathBuf::from).collect();
-        let mut outcome = session::review(&self.review, ReportKind::Comparison, inputs, |reviewer| {
-            reviewer.compare_all(&old, &new, &pairs, self.shard)
-        })?;
+        let inputs = self
+            .old
+            .iter()
+            .chain([&self.new])
+            .map(PathBuf::from)
+            .collect();
+        let mut outcome =
+            session::review(&self.review, ReportKind::Comparison, inputs, |reviewer| {
+                reviewer.compare_all(&old, &new, &pairs, self.shard)
+            })?;
         if let Some(Shard { index, count }) = self.shard {
-            let set = short_hash(pairs.iter().flat_map(|pair| [pair.name(), "\0"]).collect::<String>());
+            let set = short_hash(
+                pairs
+                    .iter()
+                    .flat_map(|pair| [pair.name(), "\0"])
+                    .collect::<String>(),
+            );
             outcome.report.shard = Some(ShardReport { index, count, set });
             outcome.report.conclude();
         }
         let shown = skill::without_credentials(&self.new);
         match (outcome.report.status, new.is_single()) {
             (Status::Hold, true) => {
-                let scenario = self.review.scenario.as_ref().map(|file| file.to_string_lossy());
+                let scenario = self
+                    .review
+                    .scenario
+                    .as_ref()
+                    .map(|file| file.to_string_lossy());
                 let mut words = vec!["skillgate", "accept", "--new", &shown];
                 words.extend(scenario.iter().flat_map(|file| ["--scenario", file]));
                 words.extend(self.review.static_only.then_some("--static"));
                 outcome.suggest("to approve it for a pinned skill", command_line(&words))
             }
-            (Status::Inconclusive, true) => {
-                outcome.suggest("to give it real inputs", command_line(&["skillgate", "scenario", "init", &shown]))
-            }
+            (Status::Inconclusive, true) => outcome.suggest(
+                "to give it real inputs",
+                command_line(&["skillgate", "scenario", "init", &shown]),
+            ),
             _ => {}
         }
         outcome.finish(json)

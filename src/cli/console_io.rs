@@ -15,19 +15,30 @@ const SPINNER_STEP: Duration = Duration::from_millis(150);
 /// A reader that has gone away, such as `head`, must not change the exit code.
 pub fn print(text: &str) -> Result<()> {
     let mut stdout = io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    match stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush())
+    {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write to stdout"),
     }
 }
 
 pub fn answer(json: bool, document: &impl serde::Serialize, text: &str) -> Result<()> {
-    if json { print(&report::json(document)?) } else { print(text) }
+    if json {
+        print(&report::json(document)?)
+    } else {
+        print(text)
+    }
 }
 
 pub fn complain(error: &anyhow::Error) {
     let label = console::style("error").for_stderr().red().bold();
-    let _ = writeln!(io::stderr(), "{label}: {}", printable(&format!("{error:#}")));
+    let _ = writeln!(
+        io::stderr(),
+        "{label}: {}",
+        printable(&format!("{error:#}"))
+    );
 }
 
 /// A spinner that says what is being done, on a terminal only.
@@ -38,7 +49,10 @@ pub struct Progress {
 
 impl Progress {
     pub fn new() -> Self {
-        Progress { started: Instant::now(), spinner: OnceLock::new() }
+        Progress {
+            started: Instant::now(),
+            spinner: OnceLock::new(),
+        }
     }
 
     pub fn show(&self, activity: &str) {
@@ -46,7 +60,9 @@ impl Progress {
             let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")
                 .ok()
                 .filter(|_| io::stderr().is_terminal())?;
-            let spinner = ProgressBar::new_spinner().with_style(style).with_elapsed(self.started.elapsed());
+            let spinner = ProgressBar::new_spinner()
+                .with_style(style)
+                .with_elapsed(self.started.elapsed());
             spinner.enable_steady_tick(SPINNER_STEP);
             Some(spinner)
         };
@@ -56,7 +72,11 @@ impl Progress {
     }
 
     pub fn clear(&self) {
-        self.spinner.get().into_iter().flatten().for_each(ProgressBar::finish_and_clear);
+        self.spinner
+            .get()
+            .into_iter()
+            .flatten()
+            .for_each(ProgressBar::finish_and_clear);
     }
 }
 
@@ -86,5 +106,8 @@ pub fn ask(question: &str) -> Result<String> {
 }
 
 pub fn confirm(question: &str) -> Result<bool> {
-    Ok(matches!(ask(&format!("{question} [y/N]"))?.to_lowercase().as_str(), "y" | "yes"))
+    Ok(matches!(
+        ask(&format!("{question} [y/N]"))?.to_lowercase().as_str(),
+        "y" | "yes"
+    ))
 }

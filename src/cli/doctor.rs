@@ -22,7 +22,10 @@ pub struct Doctor {
 impl Doctor {
     pub fn run(self, json: bool) -> Result<u8> {
         if let Some(path) = self.apparmor_profile {
-            return print(&doctor::apparmor_profile(&path.unwrap_or_else(host::own_path))).map(|()| 0);
+            return print(&doctor::apparmor_profile(
+                &path.unwrap_or_else(host::own_path),
+            ))
+            .map(|()| 0);
         }
         let diagnosis = doctor::diagnose()?;
         let mut text = String::new();
@@ -33,15 +36,29 @@ impl Doctor {
                 Health::Failed => style("FAILED ").red().bold(),
             };
             let separator = if check.detail.is_empty() { "" } else { ": " };
-            text += &format!("{mark}  {}{separator}{}\n", check.name, printable(&check.detail));
-            text.extend(check.fix.iter().flat_map(|fix| fix.lines()).map(|line| format!("         {line}\n")));
+            text += &format!(
+                "{mark}  {}{separator}{}\n",
+                check.name,
+                printable(&check.detail)
+            );
+            text.extend(
+                check
+                    .fix
+                    .iter()
+                    .flat_map(|fix| fix.lines())
+                    .map(|line| format!("         {line}\n")),
+            );
         }
         text += if diagnosis.ok {
             "\nSkills can be run here.\n"
         } else {
             "\nSkills cannot be run here. `--static` works without the sandbox.\n"
         };
-        print(&if json { report::json(&diagnosis)? } else { text })?;
+        print(&if json {
+            report::json(&diagnosis)?
+        } else {
+            text
+        })?;
         Ok(if diagnosis.ok { 0 } else { ERROR })
     }
 }

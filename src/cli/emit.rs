@@ -34,16 +34,26 @@ pub struct Emit {
 impl Emit {
     pub fn run(self, json: bool) -> Result<u8> {
         let skill = self.source_flags.open_one(&self.source)?;
-        let options =
-            Options { static_only: self.static_only, runner: self.runner.options(&[])?, ..Options::default() };
+        let options = Options {
+            static_only: self.static_only,
+            runner: self.runner.options(&[])?,
+            ..Options::default()
+        };
         let (evidence, progress) = (TemporaryFolder::new()?, Progress::new());
-        let review =
-            Reviewer::new(options, evidence.path().into(), &|activity| progress.show(activity)).assess(&skill, &[])?;
+        let review = Reviewer::new(options, evidence.path().into(), &|activity| {
+            progress.show(activity)
+        })
+        .assess(&skill, &[])?;
         progress.clear();
         let mut emitted = emit(&skill.name, &review.surface, self.format);
         for doubt in &review.report.uncertainties {
             emitted.document += &format!("# May be incomplete. {}\n", printable(doubt));
         }
-        print(&if json { report::json(&emitted)? } else { emitted.document }).map(|()| 0)
+        print(&if json {
+            report::json(&emitted)?
+        } else {
+            emitted.document
+        })
+        .map(|()| 0)
     }
 }

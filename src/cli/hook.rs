@@ -22,25 +22,37 @@ const DEADLINE: Duration = Duration::from_secs(5);
 const MAX_EVENT_BYTES: u64 = 64 << 20;
 
 /// Reads the event and works on it. A panic or a hang is an error like any other.
-pub fn with_event<T: Send + 'static>(work: impl FnOnce(Event) -> Result<T> + Send + 'static) -> Result<T> {
+pub fn with_event<T: Send + 'static>(
+    work: impl FnOnce(Event) -> Result<T> + Send + 'static,
+) -> Result<T> {
     let (sender, receiver) = mpsc::channel();
     let read_and_work = move || {
         let mut input = Vec::new();
-        io::stdin().take(MAX_EVENT_BYTES + 1).read_to_end(&mut input).context("cannot read the event on stdin")?;
-        ensure!(input.len() as u64 <= MAX_EVENT_BYTES, "the event is larger than {} MiB", MAX_EVENT_BYTES >> 20);
+        io::stdin()
+            .take(MAX_EVENT_BYTES + 1)
+            .read_to_end(&mut input)
+            .context("cannot read the event on stdin")?;
+        ensure!(
+            input.len() as u64 <= MAX_EVENT_BYTES,
+            "the event is larger than {} MiB",
+            MAX_EVENT_BYTES >> 20
+        );
         work(Event::parse(&input)?)
     };
-    parallel::large_stack().spawn(move || drop(sender.send(read_and_work()))).context("cannot start a thread")?;
+    parallel::large_stack()
+        .spawn(move || drop(sender.send(read_and_work())))
+        .context("cannot start a thread")?;
     match receiver.recv_timeout(DEADLINE) {
         Ok(result) => result,
         Err(RecvTimeoutError::Timeout) => bail!("checking the call took more than {DEADLINE:?}"),
-        Err(RecvTimeoutError::Disconnected) => bail!("checking the call crashed; please report this"),
+        Err(RecvTimeoutError::Disconnected) => {
+            bail!("checking the call crashed; please report this")
+        }
     }
 }
 
 pub fn permission(decision: &str, reason: &str) -> Value {
-    let output =
-        json!({"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason});
+    let output = json!({"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason});
     json!({"hookSpecificOutput": output})
 }
 
@@ -60,21 +72,36 @@ pub struct Hook {
 
 impl Hook {
     pub fn run(self, json: bool) -> Result<u8> {
-        let chosen = Chosen { lock: self.lock.lock, policy: self.policy.policy };
+        let chosen = Chosen {
+            lock: self.lock.lock,
+            policy: self.policy.policy,
+        };
         let judge = move |event: Event| Ok((guard::judge(&event, &chosen)?, event.agent));
         let (entry, agent) = with_event(judge).context("skillgate blocks what it cannot check")?;
-        let reasons = format!("{} [{}]", enumerate(&entry.reasons, 4), entry.rules.join(", "));
+        let reasons = format!(
+            "{} [{}]",
+            enumerate(&entry.reasons, 4),
+            entry.rules.join(", ")
+        );
         if json {
-            answer(json, &json!({"decision": entry.decision, "rules": entry.rules, "reasons": entry.reasons}), "")?;
+            answer(
+                json,
+                &json!({"decision": entry.decision, "rules": entry.rules, "reasons": entry.reasons}),
+                "",
+            )?;
         }
         match (entry.decision, agent) {
             (Decision::Allow | Decision::Observe, _) => return Ok(0),
             (Decision::Ask, Caller::Claude) if !json => {
-                return print(&format!("{}\n", permission("ask", &format!("skillgate: {reasons}")))).map(|()| 0);
+                return print(&format!(
+                    "{}\n",
+                    permission("ask", &format!("skillgate: {reasons}"))
+                ))
+                .map(|()| 0);
             }
-            (Decision::Ask, _) => {
-                inform(&format!("skillgate needs the user's consent, and cannot ask here: {reasons}"))
-            }
+            (Decision::Ask, _) => inform(&format!(
+                "skillgate needs the user's consent, and cannot ask here: {reasons}"
+            )),
             (Decision::Block, _) => inform(&format!("skillgate blocked this: {reasons}")),
         }
         Ok(BLOCK)

@@ -37,7 +37,14 @@ enum Template {
 impl Init {
     pub fn run(self, json: bool) -> Result<u8> {
         let is_strict = self.strict || self.template == Template::Strict;
-        storage::create(&self.policy, if is_strict { STRICT_TEMPLATE } else { DEFAULT_TEMPLATE })?;
+        storage::create(
+            &self.policy,
+            if is_strict {
+                STRICT_TEMPLATE
+            } else {
+                DEFAULT_TEMPLATE
+            },
+        )?;
         let text = format!("Wrote {}\n", printable_path(&self.policy));
         answer(json, &json!({"policy": self.policy}), &text).map(|()| 0)
     }

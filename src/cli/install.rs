@@ -15,7 +15,9 @@ use crate::storage;
 
 /// Copy a pinned skill to a folder that is named by its digest
 #[derive(Args)]
-#[command(after_help = "Example:\n  skillgate install --skill examples/v1 --name invoices --store store")]
+#[command(
+    after_help = "Example:\n  skillgate install --skill examples/v1 --name invoices --store store"
+)]
 pub struct Install {
     /// The skill, which must match its pin
     #[arg(long, value_name = "SRC")]
@@ -50,8 +52,16 @@ impl Install {
             "{} was changed after it was stored; remove it and install again",
             target.display()
         );
-        let text = format!("INSTALLED  {} at {}\n", printable(&name), printable_path(&target));
-        answer(json, &json!({"status": "INSTALLED", "name": name, "sha256": skill.digest, "path": target}), &text)
-            .map(|()| 0)
+        let text = format!(
+            "INSTALLED  {} at {}\n",
+            printable(&name),
+            printable_path(&target)
+        );
+        answer(
+            json,
+            &json!({"status": "INSTALLED", "name": name, "sha256": skill.digest, "path": target}),
+            &text,
+        )
+        .map(|()| 0)
     }
 }

@@ -10,7 +10,9 @@ use super::console_io::print;
 
 /// Print completions for a shell
 #[derive(Args)]
-#[command(after_help = "Example:\n  skillgate completions bash > ~/.local/share/bash-completion/completions/skillgate")]
+#[command(
+    after_help = "Example:\n  skillgate completions bash > ~/.local/share/bash-completion/completions/skillgate"
+)]
 pub struct Completions {
     /// The shell that you use
     shell: clap_complete::Shell,
@@ -37,7 +39,12 @@ impl Man {
     pub fn run(self, _json: bool) -> Result<u8> {
         std::fs::create_dir_all(&self.out)
             .and_then(|()| clap_mangen::generate_to(Cli::command(), &self.out))
-            .with_context(|| format!("cannot write to {}; choose another --out", self.out.display()))
+            .with_context(|| {
+                format!(
+                    "cannot write to {}; choose another --out",
+                    self.out.display()
+                )
+            })
             .map(|()| 0)
     }
 }
@@ -52,18 +59,32 @@ mod tests {
     fn every_help_explains_each_flag_and_has_an_example_that_parses() {
         let mut pending = vec![Cli::command()];
         while let Some(command) = pending.pop() {
-            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let help = command
+                .get_after_help()
+                .map(ToString::to_string)
+                .unwrap_or_default();
             let examples: Vec<_> = help
                 .lines()
                 .filter(|line| line.starts_with("  "))
                 .filter_map(|line| line.find("skillgate ").map(|at| &line[at..]))
                 .collect();
-            assert!(!examples.is_empty(), "{} has no example", command.get_name());
+            assert!(
+                !examples.is_empty(),
+                "{} has no example",
+                command.get_name()
+            );
             for argument in command.get_arguments() {
-                assert!(argument.get_help().is_some(), "{} {argument} has no help", command.get_name());
+                assert!(
+                    argument.get_help().is_some(),
+                    "{} {argument} has no help",
+                    command.get_name()
+                );
             }
             for example in examples {
-                let words = shlex::split(example).unwrap().into_iter().take_while(|word| word != ">" && word != "<");
+                let words = shlex::split(example)
+                    .unwrap()
+                    .into_iter()
+                    .take_while(|word| word != ">" && word != "<");
                 assert!(Cli::try_parse_from(words).is_ok(), "{example}");
             }
             pending.extend(command.get_subcommands().cloned());

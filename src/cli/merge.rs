@@ -31,19 +31,30 @@ impl Merge {
     pub fn run(self, json: bool) -> Result<u8> {
         let mut parts = Vec::new();
         for path in &self.shards {
-            let file = if path.is_dir() { path.join("report.json") } else { path.clone() };
+            let file = if path.is_dir() {
+                path.join("report.json")
+            } else {
+                path.clone()
+            };
             let report: Report = input::parse_json(&file, &input::read_text(&file)?)?;
             let shard = report
                 .shard
                 .clone()
                 .filter(|_| report.schema == SCHEMA)
-                .with_context(|| format!("{} is no shard's report; make it with --shard", file.display()))?;
+                .with_context(|| {
+                    format!(
+                        "{} is no shard's report; make it with --shard",
+                        file.display()
+                    )
+                })?;
             parts.push((shard, report, file.with_file_name(".")));
         }
         parts.sort_by_key(|(shard, ..)| shard.index);
         let ShardReport { count, set, .. } = parts[0].0.clone();
         ensure!(
-            parts.iter().all(|(shard, ..)| shard.count == count && shard.set == set),
+            parts
+                .iter()
+                .all(|(shard, ..)| shard.count == count && shard.set == set),
             "these shards are of different comparisons; merge those of one"
         );
         let missing: Vec<_> = (1..=count)
@@ -51,14 +62,30 @@ impl Merge {
             .take(1000)
             .map(|index| format!("{index}/{count}"))
             .collect();
-        ensure!(missing.is_empty(), "the set is incomplete; run and add shard {}", enumerate(missing, 10));
-        ensure!(parts.len() == count as usize, "a shard is given twice; give each once");
+        ensure!(
+            missing.is_empty(),
+            "the set is incomplete; run and add shard {}",
+            enumerate(missing, 10)
+        );
+        ensure!(
+            parts.len() == count as usize,
+            "a shard is given twice; give each once"
+        );
 
         let out = out_folder::prepare(self.out.as_deref(), &[])?;
-        let (mut report, mut pins) = (review::combine(ReportKind::Comparison, Vec::new(), false), Vec::new());
+        let (mut report, mut pins) = (
+            review::combine(ReportKind::Comparison, Vec::new(), false),
+            Vec::new(),
+        );
         for (_, part, folder) in parts {
             report.absorb(part);
-            pins.extend(LockPath { file: folder.join(lock::FILE_NAME) }.read()?.skills);
+            pins.extend(
+                LockPath {
+                    file: folder.join(lock::FILE_NAME),
+                }
+                .read()?
+                .skills,
+            );
             for runs in host::entries(folder.join("runs")) {
                 let target = out.join("runs").join(runs.file_name());
                 fs::create_dir_all(&target)?;
@@ -66,7 +93,9 @@ impl Merge {
                     .with_context(|| format!("cannot write {}", target.display()))?;
             }
         }
-        report.skills.sort_by(|left, right| left.name.cmp(&right.name));
+        report
+            .skills
+            .sort_by(|left, right| left.name.cmp(&right.name));
         report.conclude();
         Outcome::new(report, out, pins).finish(json)
     }

@@ -88,7 +88,11 @@ enum Command {
 fn failure_code() -> u8 {
     let words: Vec<_> = std::env::args_os()
         .skip(1)
-        .filter(|word| !["--json", "-v", "--verbose"].iter().any(|flag| word == flag))
+        .filter(|word| {
+            !["--json", "-v", "--verbose"]
+                .iter()
+                .any(|flag| word == flag)
+        })
         .collect();
     match words.first().and_then(|word| word.to_str()) {
         Some("hook" | "claude-hook") => hook::BLOCK,
@@ -101,28 +105,50 @@ fn failure_code() -> u8 {
 fn parse_hurried() -> Option<Cli> {
     fn alone<T: clap::Args>() -> Option<T> {
         let parser = T::augment_args(clap::Command::new("skillgate"));
-        T::from_arg_matches(&parser.try_get_matches_from(std::env::args_os().skip(1)).ok()?).ok()
+        T::from_arg_matches(
+            &parser
+                .try_get_matches_from(std::env::args_os().skip(1))
+                .ok()?,
+        )
+        .ok()
     }
     let command = match std::env::args_os().nth(1)?.to_str()? {
         "hook" => Command::Hook(alone()?),
         "run" => Command::Run(alone()?),
         _ => return None,
     };
-    Some(Cli { command, json: false, verbose: false })
+    Some(Cli {
+        command,
+        json: false,
+        verbose: false,
+    })
 }
 
 pub fn main() -> ExitCode {
-    let Cli { command, json, verbose } = match parse_hurried().map_or_else(Cli::try_parse, Ok) {
+    let Cli {
+        command,
+        json,
+        verbose,
+    } = match parse_hurried().map_or_else(Cli::try_parse, Ok) {
         Ok(cli) => cli,
         Err(error) => {
             let _ = error.print();
             // clap's own code for a usage error is 2, which here means HOLD.
-            return if error.use_stderr() { failure_code().into() } else { ExitCode::SUCCESS };
+            return if error.use_stderr() {
+                failure_code().into()
+            } else {
+                ExitCode::SUCCESS
+            };
         }
     };
     if verbose {
-        let log = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG).with_writer(std::io::stderr);
-        log.without_time().with_level(false).with_target(false).init();
+        let log = tracing_subscriber::fmt()
+            .with_max_level(tracing::Level::DEBUG)
+            .with_writer(std::io::stderr);
+        log.without_time()
+            .with_level(false)
+            .with_target(false)
+            .init();
     }
     let result = match command {
         Command::Compare(command) => command.run(json),
@@ -155,8 +181,12 @@ pub fn main() -> ExitCode {
 
 /// The command line as it was typed, without what a repeat of it must give anew.
 fn typed_without_approvals() -> Vec<String> {
-    let (mut typed, mut words) =
-        (vec!["skillgate".to_owned()], std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()));
+    let (mut typed, mut words) = (
+        vec!["skillgate".to_owned()],
+        std::env::args_os()
+            .skip(1)
+            .map(|word| word.to_string_lossy().into_owned()),
+    );
     while let Some(word) = words.next() {
         match word.split('=').next() {
             Some("--approve" | "--reason" | "--out") if !word.contains('=') => drop(words.next()),

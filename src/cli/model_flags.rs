@@ -52,28 +52,50 @@ struct Configuration {
 impl ModelFlags {
     pub fn model(&self, scenarios: &[Scenario], static_only: bool) -> Result<Option<Model>> {
         let has_prompt = scenarios.iter().any(|scenario| scenario.prompt().is_some());
-        if !has_prompt && self.model.is_none() && self.model_url.is_none() && self.prompt.is_empty() {
+        if !has_prompt && self.model.is_none() && self.model_url.is_none() && self.prompt.is_empty()
+        {
             return Ok(None);
         }
-        ensure!(!static_only, "--static runs nothing, so it has no use for a model; drop one of them");
+        ensure!(
+            !static_only,
+            "--static runs nothing, so it has no use for a model; drop one of them"
+        );
         ensure!(
             scenarios.is_empty() || has_prompt && self.prompt.is_empty(),
             "with --scenario, give the prompt there, as \"adapter\": {{\"type\": \"model\", \"prompt\": …}}"
         );
         let file = lookup::user_setting(CONFIGURATION);
-        let configured: Configuration =
-            file.map(|file| input::parse_toml(&file, &input::read_text(&file)?)).transpose()?.unwrap_or_default();
+        let configured: Configuration = file
+            .map(|file| input::parse_toml(&file, &input::read_text(&file)?))
+            .transpose()?
+            .unwrap_or_default();
         let missing = |what, flag| {
-            format!("no model's {what} is known; give {flag}, or set it in $XDG_CONFIG_HOME/skillgate/{CONFIGURATION}")
+            format!(
+                "no model's {what} is known; give {flag}, or set it in $XDG_CONFIG_HOME/skillgate/{CONFIGURATION}"
+            )
         };
-        let url = self.model_url.as_ref().or(configured.url.as_ref()).with_context(|| missing("url", "--model-url"))?;
+        let url = self
+            .model_url
+            .as_ref()
+            .or(configured.url.as_ref())
+            .with_context(|| missing("url", "--model-url"))?;
         // The configured key belongs to the configured endpoint.
-        let variable =
-            configured.key_variable.as_deref().filter(|_| Some(url) == configured.url.as_ref()).unwrap_or(KEY_VARIABLE);
-        let key = std::env::var(variable).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
+        let variable = configured
+            .key_variable
+            .as_deref()
+            .filter(|_| Some(url) == configured.url.as_ref())
+            .unwrap_or(KEY_VARIABLE);
+        let key = std::env::var(variable)
+            .ok()
+            .map(|key| key.trim().to_owned())
+            .filter(|key| !key.is_empty());
         Ok(Some(Model {
             endpoint: Endpoint::new(url, key)?,
-            name: self.model.clone().or(configured.name).with_context(|| missing("name", "--model"))?,
+            name: self
+                .model
+                .clone()
+                .or(configured.name)
+                .with_context(|| missing("name", "--model"))?,
             prompts: self.prompt.clone(),
             repetitions: self.model_repetitions.unwrap_or(3).into(),
             turns: self.model_turns.unwrap_or(17).into(),

@@ -42,13 +42,26 @@ pub struct PinCommand {
 
 impl PinCommand {
     pub fn run(self, json: bool) -> Result<u8> {
-        let lock = if self.user { self.lock.open_for_user()? } else { self.lock.open()? };
+        let lock = if self.user {
+            self.lock.open_for_user()?
+        } else {
+            self.lock.open()?
+        };
         let candidates = match &self.skill {
             Some(source) => vec![self.prepare(&lock, self.source.open_one(source)?)?],
             None => {
-                let folders = if self.user { installed::of_user() } else { installed::in_project(&lock.project()) };
-                ensure!(!folders.is_empty(), "no skill was found where agents load them from; name one with --skill");
-                parallel::try_map(&folders, 4, |path| self.prepare(&lock, folder::freeze(path)?))?
+                let folders = if self.user {
+                    installed::of_user()
+                } else {
+                    installed::in_project(&lock.project())
+                };
+                ensure!(
+                    !folders.is_empty(),
+                    "no skill was found where agents load them from; name one with --skill"
+                );
+                parallel::try_map(&folders, 4, |path| {
+                    self.prepare(&lock, folder::freeze(path)?)
+                })?
             }
         };
         let (mut guard, mut entries, mut text) = (lock.lock()?, Vec::new(), String::new());
@@ -62,9 +75,14 @@ impl PinCommand {
             );
             // An existing pin stands even if the content has drifted: only `accept` moves it.
             if known.skills.contains_key(&name)
-                || self.skill.is_none() && pin.path.as_ref().is_some_and(|path| !by_path.at(path).is_empty())
+                || self.skill.is_none()
+                    && pin
+                        .path
+                        .as_ref()
+                        .is_some_and(|path| !by_path.at(path).is_empty())
             {
-                text += &format!("kept    {name} (already pinned; check it with `skillgate verify`)\n");
+                text +=
+                    &format!("kept    {name} (already pinned; check it with `skillgate verify`)\n");
                 continue;
             }
             match taken {
@@ -80,22 +98,43 @@ impl PinCommand {
             guard.save()?;
         }
         text += &format!("Lockfile: {}\n", printable_path(&lock.file));
-        answer(json, &json!({"status": "PINNED", "lock": lock.file, "skills": entries}), &text).map(|()| 0)
+        answer(
+            json,
+            &json!({"status": "PINNED", "lock": lock.file, "skills": entries}),
+            &text,
+        )
+        .map(|()| 0)
     }
 
     fn prepare(&self, lock: &LockPath, skill: Skill) -> Result<(String, Pin)> {
         lock.ensure_outside(skill.folder.as_deref())?;
         let name = pin_name(self.name.as_deref(), &skill)?;
-        skill.provenance.hidden.iter().chain(&skill.provenance.trust).for_each(|remark| console_io::inform(remark));
+        skill
+            .provenance
+            .hidden
+            .iter()
+            .chain(&skill.provenance.trust)
+            .for_each(|remark| console_io::inform(remark));
         keep_content(&skill);
         let project = lock.project();
-        let recorded =
-            || installers::recorded_origin(&skill, (!self.user).then_some(&project)).filter(|_| self.skill.is_none());
+        let recorded = || {
+            installers::recorded_origin(&skill, (!self.user).then_some(&project))
+                .filter(|_| self.skill.is_none())
+        };
         let pin = Pin {
             path: skill.folder.as_deref().map(|folder| lock.portable(folder)),
-            source: skill.provenance.origin.clone().or_else(recorded).map(|origin| portable_origin(lock, &origin)),
+            source: skill
+                .provenance
+                .origin
+                .clone()
+                .or_else(recorded)
+                .map(|origin| portable_origin(lock, &origin)),
             reason: self.reason.clone(),
-            ..Pin::new(&skill, &Subject::read(None, &skill).new_reading.surface, "explicit-initial-pin")
+            ..Pin::new(
+                &skill,
+                &Subject::read(None, &skill).new_reading.surface,
+                "explicit-initial-pin",
+            )
         };
         Ok((name, pin))
     }

@@ -40,14 +40,20 @@ impl Move<'_> {
         self.old.provenance.signer = self.pin.signer.clone();
         self.old.provenance.declared = self.pin.declared.clone();
         self.new.name = self.name.into();
-        let inputs = [&self.old, &self.new].iter().filter_map(|skill| skill.folder.clone()).collect();
+        let inputs = [&self.old, &self.new]
+            .iter()
+            .filter_map(|skill| skill.folder.clone())
+            .collect();
         let mut outcome = session::review(review, ReportKind::Comparison, inputs, |reviewer| {
             Ok(vec![reviewer.compare(&self.old, &self.new)?])
         })?;
         let obstacles = obstacles(&outcome.report, &self.new.digest);
         let is_approved = approvals.is_some_and(|flags| flags.cover(&obstacles));
         if !obstacles.is_empty() && !is_approved && veto(&outcome.report).is_none() {
-            outcome.suggest("if you want all of it", approving_command(&self.again, &obstacles));
+            outcome.suggest(
+                "if you want all of it",
+                approving_command(&self.again, &obstacles),
+            );
         }
         outcome.write()?;
         if !json {
@@ -57,34 +63,67 @@ impl Move<'_> {
         document["name"] = self.name.into();
         document["obstacles"] = serde_json::to_value(&obstacles)?;
         let (_, tested) = outcome.pins.pop().context("nothing was reviewed")?;
-        let Some(accepted) = approvals.map(|flags| flags.decide(&outcome.report, tested, !json)).transpose()?.flatten()
+        let Some(accepted) = approvals
+            .map(|flags| flags.decide(&outcome.report, tested, !json))
+            .transpose()?
+            .flatten()
         else {
-            approvals.into_iter().for_each(|flags| flags.warn_of_unused(&obstacles));
+            approvals
+                .into_iter()
+                .for_each(|flags| flags.warn_of_unused(&obstacles));
             return Ok((outcome.report.status.exit_code(), document));
         };
         self.commit(accepted)?;
         if !json {
-            print(&format!("\nACCEPTED  {} is now pinned at {:.12}\n", printable(self.name), self.new.digest))?;
+            print(&format!(
+                "\nACCEPTED  {} is now pinned at {:.12}\n",
+                printable(self.name),
+                self.new.digest
+            ))?;
         }
-        (document["verdict"], document["status"], document["sha256"]) =
-            (document["status"].clone(), "ACCEPTED".into(), self.new.digest.into());
+        (document["verdict"], document["status"], document["sha256"]) = (
+            document["status"].clone(),
+            "ACCEPTED".into(),
+            self.new.digest.into(),
+        );
         Ok((0, document))
     }
 
     fn commit(&self, mut accepted: Pin) -> Result<()> {
         keep_content(&self.new);
-        accepted.source = self.new.provenance.origin.as_ref().map(|origin| portable_origin(self.lock, origin));
+        accepted.source = self
+            .new
+            .provenance
+            .origin
+            .as_ref()
+            .map(|origin| portable_origin(self.lock, origin));
         let mut guard = self.lock.lock()?;
-        let current = guard.lockfile.skills.get_mut(self.name).filter(|current| current.sha256 == self.pin.sha256);
-        let current =
-            current.with_context(|| format!("the pin of {} moved during the review; run this again", self.name))?;
+        let current = guard
+            .lockfile
+            .skills
+            .get_mut(self.name)
+            .filter(|current| current.sha256 == self.pin.sha256);
+        let current = current.with_context(|| {
+            format!(
+                "the pin of {} moved during the review; run this again",
+                self.name
+            )
+        })?;
         *current = current.clone().moved_to(accepted);
         // Each version of a plugin has a folder of its own.
-        let copy = self.new.folder.as_deref().and_then(|folder| folder.canonicalize().ok());
-        if let Some(copy) = copy.filter(|copy| self.place.is_none() && copy.ancestors().any(plugins::is_cache)) {
+        let copy = self
+            .new
+            .folder
+            .as_deref()
+            .and_then(|folder| folder.canonicalize().ok());
+        if let Some(copy) =
+            copy.filter(|copy| self.place.is_none() && copy.ancestors().any(plugins::is_cache))
+        {
             current.path = Some(self.lock.portable(&copy));
         }
-        let Some(folder) = self.place else { return guard.save() };
+        let Some(folder) = self.place else {
+            return guard.save();
+        };
         placement::place(&self.new, folder, || {
             ensure!(
                 !folder.exists() || placement::holds(folder, &self.pin.sha256),
@@ -97,7 +136,11 @@ impl Move<'_> {
 }
 
 pub fn pinned_content(lock: &LockPath, name: &str, pin: &Pin) -> Result<Skill> {
-    let in_place = || folder::freeze(&lock.resolve(pin.path.as_ref()?)).ok().filter(|skill| skill.digest == pin.sha256);
+    let in_place = || {
+        folder::freeze(&lock.resolve(pin.path.as_ref()?))
+            .ok()
+            .filter(|skill| skill.digest == pin.sha256)
+    };
     let found = cache::load(name, &pin.sha256).or_else(in_place);
     found.with_context(|| {
         format!("no copy of the pinned version of {name} is at hand; give one to `skillgate accept --old`")

@@ -27,8 +27,15 @@ impl LockFlag {
     /// The user's own skills belong to no project, so their pins go with the user's configuration.
     pub fn open_for_user(&self) -> Result<LockPath> {
         let own = || Some(host::user_folder("XDG_CONFIG_HOME", ".config")?.join(lock::FILE_NAME));
-        LockFlag { lock: Some(self.lock.clone().or_else(own).context("HOME is not set; name a lockfile with --lock")?) }
-            .open()
+        LockFlag {
+            lock: Some(
+                self.lock
+                    .clone()
+                    .or_else(own)
+                    .context("HOME is not set; name a lockfile with --lock")?,
+            ),
+        }
+        .open()
     }
 
     pub fn open(&self) -> Result<LockPath> {
@@ -38,7 +45,9 @@ impl LockFlag {
 }
 
 pub fn pin_name(chosen: Option<&str>, skill: &Skill) -> Result<String> {
-    let Some(name) = chosen else { return Ok(lock::name_for(&skill.name)) };
+    let Some(name) = chosen else {
+        return Ok(lock::name_for(&skill.name));
+    };
     ensure!(
         lock::is_valid_name(name),
         "--name {name:?} must be 1 to 100 letters, digits, `.`, `_` or `-`, starting with a letter or a digit"
@@ -53,7 +62,8 @@ impl PinsByPath {
     pub fn new<'a>(pins: impl Iterator<Item = (&'a String, &'a Option<String>)>) -> Self {
         let mut names: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (name, path) in pins {
-            path.iter().for_each(|path| names.entry(path.clone()).or_default().push(name.clone()));
+            path.iter()
+                .for_each(|path| names.entry(path.clone()).or_default().push(name.clone()));
         }
         PinsByPath(names)
     }
@@ -79,28 +89,46 @@ pub fn existing_pin(lock: &LockPath, chosen: Option<&str>, skill: &Skill) -> Res
     let mut lockfile = lock.read()?;
     let name = PinsByPath::of(&lockfile).name_for(lock, chosen, skill)?;
     let pin = lockfile.skills.remove(&name).with_context(|| {
-        format!("{} has no pin named {name}; make one with `skillgate pin`, or give its --name", lock.file.display())
+        format!(
+            "{} has no pin named {name}; make one with `skillgate pin`, or give its --name",
+            lock.file.display()
+        )
     })?;
     Ok((name, pin))
 }
 
 /// `origin` as a lockfile holds it.
 pub fn portable_origin(lock: &LockPath, origin: &Origin) -> Origin {
-    let location = origin.local_path().map(|path| lock.portable(Path::new(path)));
-    Origin { location: location.unwrap_or(origin.without_credentials().location), ..origin.clone() }
+    let location = origin
+        .local_path()
+        .map(|path| lock.portable(Path::new(path)));
+    Origin {
+        location: location.unwrap_or(origin.without_credentials().location),
+        ..origin.clone()
+    }
 }
 
 /// A pin is worth having without the copy, so failing to keep one is only a warning.
 pub fn keep_content(skill: &Skill) {
     if let Err(error) = cache::store(skill) {
-        warn(&format!("cannot keep a copy of {}: {error}; `accept` will need --old", skill.name));
+        warn(&format!(
+            "cannot keep a copy of {}: {error}; `accept` will need --old",
+            skill.name
+        ));
     }
 }
 
 pub fn describe_drift(pin: &Pin, skill: &Skill) -> (Vec<drift::Difference>, String) {
-    let cached = pin.files.is_empty().then(|| cache::load(&skill.name, &pin.sha256)).flatten();
+    let cached = pin
+        .files
+        .is_empty()
+        .then(|| cache::load(&skill.name, &pin.sha256))
+        .flatten();
     let differences = drift::differences(
-        &cached.map_or(pin.clone(), |cached| Pin { files: lock::file_entries(&cached), ..pin.clone() }),
+        &cached.map_or(pin.clone(), |cached| Pin {
+            files: lock::file_entries(&cached),
+            ..pin.clone()
+        }),
         skill,
     );
     let mut text: String = differences
@@ -129,7 +157,11 @@ pub fn refuse_drift(name: &str, pin: &Pin, skill: &Skill, json: bool) -> Result<
     answer(
         json,
         &document,
-        &format!("DRIFT  {} is not the pinned version of {}\n{text}", printable(&skill.source), printable(name)),
+        &format!(
+            "DRIFT  {} is not the pinned version of {}\n{text}",
+            printable(&skill.source),
+            printable(name)
+        ),
     )
     .map(|()| DRIFT)
 }

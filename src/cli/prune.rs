@@ -39,25 +39,51 @@ pub struct Prune {
 impl Prune {
     pub fn run(self, json: bool) -> Result<u8> {
         let mut pinned = BTreeSet::new();
-        for lock in
-            [self.lock.open()?].into_iter().chain(lookup::user_setting(lock::FILE_NAME).map(|file| LockPath { file }))
+        for lock in [self.lock.open()?]
+            .into_iter()
+            .chain(lookup::user_setting(lock::FILE_NAME).map(|file| LockPath { file }))
         {
-            pinned.extend(lock.read_briefly()?.values().filter_map(|pin| cache::path_of(&pin.sha256)));
+            pinned.extend(
+                lock.read_briefly()?
+                    .values()
+                    .filter_map(|pin| cache::path_of(&pin.sha256)),
+            );
         }
         let (mut reports, mut copies) = (out_folder::stored(), cache::stored());
         copies.retain(|copy| !pinned.contains(copy));
         for paths in [&mut reports, &mut copies] {
-            paths.retain(|path| storage::age(path) >= Duration::from_secs(u64::from(self.days) * 24 * 3600));
+            paths.retain(|path| {
+                storage::age(path) >= Duration::from_secs(u64::from(self.days) * 24 * 3600)
+            });
         }
         if !self.dry_run {
             temporary::clear_abandoned_folders();
             for path in reports.iter().chain(&copies) {
-                let removed = if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
-                removed.with_context(|| format!("cannot remove {}; check its owner and mode", path.display()))?;
+                let removed = if path.is_dir() {
+                    fs::remove_dir_all(path)
+                } else {
+                    fs::remove_file(path)
+                };
+                removed.with_context(|| {
+                    format!("cannot remove {}; check its owner and mode", path.display())
+                })?;
             }
         }
-        let verb = if self.dry_run { "Would remove" } else { "Removed" };
-        let text = format!("{verb} {} and {}\n", count(reports.len(), "report"), count(copies.len(), "kept skill"));
-        answer(json, &json!({"reports": reports, "content": copies, "dryRun": self.dry_run}), &text).map(|()| 0)
+        let verb = if self.dry_run {
+            "Would remove"
+        } else {
+            "Removed"
+        };
+        let text = format!(
+            "{verb} {} and {}\n",
+            count(reports.len(), "report"),
+            count(copies.len(), "kept skill")
+        );
+        answer(
+            json,
+            &json!({"reports": reports, "content": copies, "dryRun": self.dry_run}),
+            &text,
+        )
+        .map(|()| 0)
     }
 }

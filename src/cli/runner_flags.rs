@@ -6,7 +6,9 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, value_parser};
 
 use crate::exercise::scenario::Scenario;
-use crate::exercise::scenario::format::{CPU_PERCENT, MEMORY_MIB, RunnerChoice, RunnerKind, TASKS_MAX};
+use crate::exercise::scenario::format::{
+    CPU_PERCENT, MEMORY_MIB, RunnerChoice, RunnerKind, TASKS_MAX,
+};
 use crate::observe::RunnerOptions;
 use crate::observe::guest::Address;
 
@@ -54,7 +56,10 @@ impl RunnerFlags {
                 .filter_map(|scenario| scenario.file.runner.as_ref())
                 .filter(|runner| runner.kind == RunnerKind::Vm)
         };
-        if !self.runner.map_or(self.vm_host.is_some() || asking().next().is_some(), |kind| kind == RunnerKind::Vm) {
+        if !self.runner.map_or(
+            self.vm_host.is_some() || asking().next().is_some(),
+            |kind| kind == RunnerKind::Vm,
+        ) {
             return Ok(None);
         }
         let address = |chosen: Option<&RunnerChoice>| {
@@ -63,7 +68,8 @@ impl RunnerFlags {
                 .clone()
                 .or(chosen.and_then(|chosen| chosen.host.clone()))
                 .context("the vm runner needs a guest; name it with --vm-host")?;
-            let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "._-@:[]/".contains(letter);
+            let is_plain =
+                |letter: char| letter.is_ascii_alphanumeric() || "._-@:[]/".contains(letter);
             ensure!(
                 !host.starts_with('-') && !host.is_empty() && host.chars().all(is_plain),
                 "the guest {host:?} is no host's name; use one that ssh knows"
@@ -75,7 +81,10 @@ impl RunnerFlags {
                     .clone()
                     .or(chosen.and_then(|chosen| chosen.cli.clone()))
                     .unwrap_or("skillgate".into()),
-                ssh_config: self.vm_ssh_config.clone().or(chosen.and_then(|chosen| chosen.ssh_config.clone())),
+                ssh_config: self
+                    .vm_ssh_config
+                    .clone()
+                    .or(chosen.and_then(|chosen| chosen.ssh_config.clone())),
             })
         };
         let first = address(asking().next())?;
@@ -90,7 +99,9 @@ impl RunnerFlags {
         Ok(RunnerOptions {
             require_cgroup: self
                 .runner
-                .map_or(scenarios.iter().any(Scenario::wants_cgroup), |kind| kind == RunnerKind::Cgroup),
+                .map_or(scenarios.iter().any(Scenario::wants_cgroup), |kind| {
+                    kind == RunnerKind::Cgroup
+                }),
             guest: self.guest(scenarios)?,
             memory_mib: self.memory_mib,
             tasks_max: self.tasks_max,

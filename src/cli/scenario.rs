@@ -39,7 +39,11 @@ enum Action {
 
 impl Scenario {
     pub fn run(self, json: bool) -> Result<u8> {
-        let Action::Init { source, source_flags, out } = self.action;
+        let Action::Init {
+            source,
+            source_flags,
+            out,
+        } = self.action;
         let skill = source_flags.open_one(&source)?;
         let subject = Subject::read(None, &skill);
         let commands = commands::work_out(&subject);
@@ -48,7 +52,8 @@ impl Scenario {
             "{} has no script, hook or load-time command, so there is nothing for a scenario to run",
             skill.source
         );
-        let folder = out.unwrap_or_else(|| format!("{}-scenarios", lock::name_for(&skill.name)).into());
+        let folder =
+            out.unwrap_or_else(|| format!("{}-scenarios", lock::name_for(&skill.name)).into());
         let suite = suite::write(
             &out_folder::prepare(Some(&folder), skill.folder.as_slice())?,
             &skill,
@@ -70,6 +75,11 @@ impl Scenario {
             suite.display(),
             printable(&next)
         );
-        print(&if json { report::json(&serde_json::json!({"suite": suite}))? } else { text }).map(|()| 0)
+        print(&if json {
+            report::json(&serde_json::json!({"suite": suite}))?
+        } else {
+            text
+        })
+        .map(|()| 0)
     }
 }

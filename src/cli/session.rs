@@ -32,15 +32,27 @@ pub fn review(
 ) -> Result<Outcome> {
     temporary::clear_abandoned_folders();
     let options = flags.options(&inputs)?;
-    inputs.extend(options.scenarios.iter().flat_map(|scenario| scenario.inputs.clone()));
+    inputs.extend(
+        options
+            .scenarios
+            .iter()
+            .flat_map(|scenario| scenario.inputs.clone()),
+    );
     let out = out_folder::prepare(flags.out.as_deref(), &inputs)?;
     let progress = Progress::new();
-    let reviews = work(&Reviewer::new(options, out.clone(), &|activity| progress.show(activity)))
-        .inspect_err(|_| drop(fs::remove_dir(&out)))?;
+    let reviews = work(&Reviewer::new(options, out.clone(), &|activity| {
+        progress.show(activity)
+    }))
+    .inspect_err(|_| drop(fs::remove_dir(&out)))?;
     let (mut parts, mut pins, mut revealed) = (Vec::new(), Vec::new(), String::new());
     for review in reviews {
         let name = review.report.subject();
-        revealed.extend(review.payloads.iter().map(|(place, payload)| format!("--- {name}: {place}\n{payload}\n")));
+        revealed.extend(
+            review
+                .payloads
+                .iter()
+                .map(|(place, payload)| format!("--- {name}: {place}\n{payload}\n")),
+        );
         pins.extend(review.pin.map(|pin| (name, pin)));
         parts.push(review.report);
     }
@@ -49,26 +61,44 @@ pub fn review(
             .with_context(|| format!("cannot write {}; choose another --reveal", path.display()))?;
     }
     let names_skills = parts.len() != 1 || parts.iter().any(|part| part.shard.is_some());
-    Ok(Outcome::new(review::combine(kind, parts, names_skills), out, pins))
+    Ok(Outcome::new(
+        review::combine(kind, parts, names_skills),
+        out,
+        pins,
+    ))
 }
 
 impl Outcome {
     pub fn new(report: Report, out: PathBuf, pins: Vec<(String, Pin)>) -> Self {
-        Outcome { report, out, pins, document: String::new() }
+        Outcome {
+            report,
+            out,
+            pins,
+            document: String::new(),
+        }
     }
 
     pub fn suggest(&mut self, purpose: &str, command: String) {
-        self.report.next.push(NextStep { purpose: purpose.into(), command });
+        self.report.next.push(NextStep {
+            purpose: purpose.into(),
+            command,
+        });
     }
 
     /// Writes the reports, and on a PASS the lockfile that pins what passed.
     pub fn write(&mut self) -> Result<()> {
         self.document = report::write_all(&self.report, &self.out)?;
         let evidence = sha256(&self.document);
-        self.pins.iter_mut().for_each(|(_, pin)| pin.evidence_sha256 = Some(evidence.clone()));
+        self.pins
+            .iter_mut()
+            .for_each(|(_, pin)| pin.evidence_sha256 = Some(evidence.clone()));
         if self.report.status == Status::Pass {
             let lockfile = Lockfile {
-                skills: self.pins.iter().map(|(name, pin)| (lock::name_for(name), pin.clone())).collect(),
+                skills: self
+                    .pins
+                    .iter()
+                    .map(|(name, pin)| (lock::name_for(name), pin.clone()))
+                    .collect(),
                 ..Lockfile::default()
             };
             report::write(&self.out, lock::FILE_NAME, &report::json(&lockfile)?)?;

@@ -43,9 +43,18 @@ impl Update {
         let lock = self.lock.open()?;
         let mut pins = lock.read()?.skills;
         if let Some(name) = self.names.iter().find(|name| !pins.contains_key(*name)) {
-            bail!("{} has no pin named {name}; `skillgate verify` lists them", lock.file.display());
+            bail!(
+                "{} has no pin named {name}; `skillgate verify` lists them",
+                lock.file.display()
+            );
         }
-        pins.retain(|name, pin| if self.names.is_empty() { pin.source.is_some() } else { self.names.contains(name) });
+        pins.retain(|name, pin| {
+            if self.names.is_empty() {
+                pin.source.is_some()
+            } else {
+                self.names.contains(name)
+            }
+        });
         ensure!(
             !pins.is_empty(),
             "no pin in {} has a source to update from; install skills with `skillgate add`",
@@ -53,33 +62,74 @@ impl Update {
         );
         let (mut codes, mut documents) = (Vec::new(), Vec::new());
         for (name, pin) in &pins {
-            let out =
-                self.review.out.as_ref().map(|out| if pins.len() > 1 { out.join(name_for(name)) } else { out.clone() });
+            let out = self.review.out.as_ref().map(|out| {
+                if pins.len() > 1 {
+                    out.join(name_for(name))
+                } else {
+                    out.clone()
+                }
+            });
             let (code, document) = self
-                .update(&lock, name, pin, &ReviewFlags { out, ..self.review.clone() }, json)
+                .update(
+                    &lock,
+                    name,
+                    pin,
+                    &ReviewFlags {
+                        out,
+                        ..self.review.clone()
+                    },
+                    json,
+                )
                 .unwrap_or_else(|error| {
                     let error = error.context(format!("cannot update {name}"));
                     complain(&error);
-                    (ERROR, json!({"name": name, "status": "ERROR", "error": format!("{error:#}")}))
+                    (
+                        ERROR,
+                        json!({"name": name, "status": "ERROR", "error": format!("{error:#}")}),
+                    )
                 });
             codes.push(code);
             documents.push(document);
         }
-        let (code, status) = [(ERROR, "ERROR"), (DRIFT, "HOLD"), (Status::Inconclusive.exit_code(), "INCONCLUSIVE")]
-            .into_iter()
-            .find(|(code, _)| codes.contains(code))
-            .unwrap_or((0, "PASS"));
+        let (code, status) = [
+            (ERROR, "ERROR"),
+            (DRIFT, "HOLD"),
+            (Status::Inconclusive.exit_code(), "INCONCLUSIVE"),
+        ]
+        .into_iter()
+        .find(|(code, _)| codes.contains(code))
+        .unwrap_or((0, "PASS"));
         answer(json, &json!({"status": status, "skills": documents}), "").map(|()| code)
     }
 
-    fn update(&self, lock: &LockPath, name: &str, pin: &Pin, review: &ReviewFlags, json: bool) -> Result<(u8, Value)> {
+    fn update(
+        &self,
+        lock: &LockPath,
+        name: &str,
+        pin: &Pin,
+        review: &ReviewFlags,
+        json: bool,
+    ) -> Result<(u8, Value)> {
         let finish = |code, status: &str, text: String| {
-            (!json).then(|| print(&text)).transpose().map(|_| (code, json!({"name": name, "status": status})))
+            (!json)
+                .then(|| print(&text))
+                .transpose()
+                .map(|_| (code, json!({"name": name, "status": status})))
         };
-        let recorded = pin.source.as_ref().context("its pin has no source; use `skillgate accept --new SRC`")?;
+        let recorded = pin
+            .source
+            .as_ref()
+            .context("its pin has no source; use `skillgate accept --new SRC`")?;
         let place = pin.path.as_ref().map(|path| lock.resolve(path));
-        let installed = place.as_deref().filter(|folder| folder.exists()).map(folder::freeze).transpose()?;
-        if let Some(edited) = installed.as_ref().filter(|installed| installed.digest != pin.sha256) {
+        let installed = place
+            .as_deref()
+            .filter(|folder| folder.exists())
+            .map(folder::freeze)
+            .transpose()?;
+        if let Some(edited) = installed
+            .as_ref()
+            .filter(|installed| installed.digest != pin.sha256)
+        {
             return finish(
                 DRIFT,
                 "DRIFT",
@@ -98,14 +148,24 @@ impl Update {
         let is_within_reach = |folder: &&Path| {
             folder.exists()
                 || pin.path.as_ref().is_some_and(|path| {
-                    !path.starts_with(['/', '~']) && !path.contains("..") && path.contains("skills/")
+                    !path.starts_with(['/', '~'])
+                        && !path.contains("..")
+                        && path.contains("skills/")
                 })
         };
         let new = self.fetch(lock, name, recorded)?;
         if new.digest == pin.sha256 && (installed.is_some() || place.is_none()) {
-            return finish(0, "MATCH", format!("MATCH  {} is up to date\n", printable(name)));
+            return finish(
+                0,
+                "MATCH",
+                format!("MATCH  {} is up to date\n", printable(name)),
+            );
         }
-        let old = if new.digest == pin.sha256 { new.clone() } else { pinned_content(lock, name, pin)? };
+        let old = if new.digest == pin.sha256 {
+            new.clone()
+        } else {
+            pinned_content(lock, name, pin)?
+        };
         let typed = typed_without_approvals();
         let again = typed
             .iter()
@@ -113,21 +173,37 @@ impl Update {
             .filter(|word| *word != "--check" && !self.names.iter().any(|name| name == word))
             .chain([name])
             .collect();
-        let attempt = Move { lock, name, pin, old, new, place: place.as_deref().filter(is_within_reach), again };
+        let attempt = Move {
+            lock,
+            name,
+            pin,
+            old,
+            new,
+            place: place.as_deref().filter(is_within_reach),
+            again,
+        };
         attempt.attempt(review, (!self.check).then_some(&self.approvals), json)
     }
 
     fn fetch(&self, lock: &LockPath, name: &str, recorded: &Origin) -> Result<Skill> {
-        let location =
-            recorded.local_path().map_or(recorded.location.clone(), |path| lock.resolve(path).to_string_lossy().into());
-        let origin = Origin { location, commit: None, ..recorded.clone() };
-        let collection = source::open_origin(&origin, &recorded.location, &self.review.source.trust())?;
-        let is_it = |member: &&Member| Some(&member.path) == recorded.path.as_ref() || member.name == name;
-        let mut skill = collection
-            .members
-            .iter()
-            .find(is_it)
-            .map_or_else(|| collection.freeze_only(), |member| collection.freeze(member))?;
+        let location = recorded
+            .local_path()
+            .map_or(recorded.location.clone(), |path| {
+                lock.resolve(path).to_string_lossy().into()
+            });
+        let origin = Origin {
+            location,
+            commit: None,
+            ..recorded.clone()
+        };
+        let collection =
+            source::open_origin(&origin, &recorded.location, &self.review.source.trust())?;
+        let is_it =
+            |member: &&Member| Some(&member.path) == recorded.path.as_ref() || member.name == name;
+        let mut skill = collection.members.iter().find(is_it).map_or_else(
+            || collection.freeze_only(),
+            |member| collection.freeze(member),
+        )?;
         skill.provenance.origin.get_or_insert(origin);
         Ok(skill)
     }

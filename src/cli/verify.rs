@@ -51,11 +51,27 @@ struct Entry {
 fn judge(lockfile: &Lockfile, lock: &LockPath, name: String, skill: &Skill) -> Entry {
     let next = |words: &[&str]| format!("  {}\n", printable(&command_line(words)));
     let (status, (differences, detail)) = match lockfile.skills.get(&name) {
-        None => ("UNPINNED", (Vec::new(), next(&["skillgate", "assess", &skill.source]))),
+        None => (
+            "UNPINNED",
+            (Vec::new(), next(&["skillgate", "assess", &skill.source])),
+        ),
         Some(pin) if pin.sha256 == skill.digest => ("MATCH", Default::default()),
         Some(pin) => {
             let (differences, text) = describe_drift(pin, skill);
-            ("DRIFT", (differences, text + &next(&["skillgate", "accept", "--new", &skill.source, "--name", &name])))
+            (
+                "DRIFT",
+                (
+                    differences,
+                    text + &next(&[
+                        "skillgate",
+                        "accept",
+                        "--new",
+                        &skill.source,
+                        "--name",
+                        &name,
+                    ]),
+                ),
+            )
         }
     };
     Entry {
@@ -70,12 +86,17 @@ fn judge(lockfile: &Lockfile, lock: &LockPath, name: String, skill: &Skill) -> E
 
 impl Verify {
     pub fn run(self, json: bool) -> Result<u8> {
-        let lock = if self.user { self.lock.open_for_user()? } else { self.lock.open()? };
+        let lock = if self.user {
+            self.lock.open_for_user()?
+        } else {
+            self.lock.open()?
+        };
         let lockfile = lock.read()?;
         let entries = match &self.skill {
             Some(source) => {
                 let skill = self.source.open_one(source)?;
-                let name = PinsByPath::of(&lockfile).name_for(&lock, self.name.as_deref(), &skill)?;
+                let name =
+                    PinsByPath::of(&lockfile).name_for(&lock, self.name.as_deref(), &skill)?;
                 vec![judge(&lockfile, &lock, name, &skill)]
             }
             None => self.judge_all(&lockfile, &lock)?,
@@ -90,20 +111,35 @@ impl Verify {
             let status = style(format!("{:8}", entry.status));
             format!(
                 "{}  {}\n{}",
-                if entry.status == "MATCH" { status.green() } else { status.red().bold() },
+                if entry.status == "MATCH" {
+                    status.green()
+                } else {
+                    status.red().bold()
+                },
                 printable(&entry.name),
                 entry.detail
             )
         };
         let document = serde_json::json!({"status": if all_match { "MATCH" } else { "DRIFT" }, "skills": entries});
-        answer(json, &document, &entries.iter().map(line).collect::<String>())
-            .map(|()| if all_match { 0 } else { DRIFT })
+        answer(
+            json,
+            &document,
+            &entries.iter().map(line).collect::<String>(),
+        )
+        .map(|()| if all_match { 0 } else { DRIFT })
     }
 
     fn judge_all(&self, lockfile: &Lockfile, lock: &LockPath) -> Result<Vec<Entry>> {
-        let pinned = lockfile.skills.values().filter_map(|pin| lock.resolve(pin.path.as_ref()?).canonicalize().ok());
+        let pinned = lockfile
+            .skills
+            .values()
+            .filter_map(|pin| lock.resolve(pin.path.as_ref()?).canonicalize().ok());
         let folders: BTreeSet<PathBuf> = pinned
-            .chain(if self.user { installed::of_user() } else { installed::in_project(&lock.project()) })
+            .chain(if self.user {
+                installed::of_user()
+            } else {
+                installed::in_project(&lock.project())
+            })
             .collect();
         let (here, by_path) = (std::env::current_dir()?, PinsByPath::of(lockfile));
         let check = |path: &PathBuf| -> Result<Vec<Entry>> {
@@ -111,16 +147,28 @@ impl Verify {
             let first = by_path.name_for(lock, None, &skill)?;
             // One folder may be pinned under several names.
             let others = by_path.at(&lock.portable(path)).iter().skip(1).cloned();
-            Ok([first].into_iter().chain(others).map(|name| judge(lockfile, lock, name, &skill)).collect())
+            Ok([first]
+                .into_iter()
+                .chain(others)
+                .map(|name| judge(lockfile, lock, name, &skill))
+                .collect())
         };
-        let judged = parallel::try_map(&Vec::from_iter(folders), skillgate_runner::usable_cpus().len(), check)?;
+        let judged = parallel::try_map(
+            &Vec::from_iter(folders),
+            skillgate_runner::usable_cpus().len(),
+            check,
+        )?;
         let mut entries: Vec<_> = judged.into_iter().flatten().collect();
         let found: BTreeSet<_> = entries.iter().map(|entry| entry.name.clone()).collect();
-        for (name, pin) in lockfile.skills.iter().filter(|(name, _)| !found.contains(*name)) {
-            let detail =
-                pin.path.as_ref().map_or("  the pin names no folder; give one with --skill\n".into(), |path| {
-                    format!("  {} is gone\n", printable(path))
-                });
+        for (name, pin) in lockfile
+            .skills
+            .iter()
+            .filter(|(name, _)| !found.contains(*name))
+        {
+            let detail = pin.path.as_ref().map_or(
+                "  the pin names no folder; give one with --skill\n".into(),
+                |path| format!("  {} is gone\n", printable(path)),
+            );
             entries.push(Entry {
                 name: name.clone(),
                 status: "MISSING",

@@ -14,19 +14,32 @@ pub struct Grants {
 
 impl Grants {
     pub fn new(skill: &str, surface: &[String], added: Vec<Pattern>, policy: Policy) -> Self {
-        let accepted = surface.iter().filter_map(|text| text.parse().ok()).filter(Effect::is_definite).collect();
-        Grants { accepted, added, policy, skill: skill.into() }
+        let accepted = surface
+            .iter()
+            .filter_map(|text| text.parse().ok())
+            .filter(Effect::is_definite)
+            .collect();
+        Grants {
+            accepted,
+            added,
+            policy,
+            skill: skill.into(),
+        }
     }
 
     /// Drops what was accepted and the skill does not declare. Programs are not confined by name, so they stay.
     pub fn narrowed_to(mut self, declared: &[Declaration]) -> Self {
-        self.accepted.retain(|effect| effect.kind == Kind::ProcExec || declared.iter().all(|one| one.permits(effect)));
+        self.accepted.retain(|effect| {
+            effect.kind == Kind::ProcExec || declared.iter().all(|one| one.permits(effect))
+        });
         self
     }
 
     /// Whether the caller asks to write `target` or something beneath it, by name.
     pub fn caller_writes_in(&self, target: &str) -> bool {
-        self.added.iter().any(|Pattern(effect)| effect.kind == Kind::FsWrite && is_within(effect.text(), target))
+        self.added
+            .iter()
+            .any(|Pattern(effect)| effect.kind == Kind::FsWrite && is_within(effect.text(), target))
     }
 
     pub fn denial(&self, kind: Kind, target: &str) -> Option<&Pattern> {
@@ -34,80 +47,131 @@ impl Grants {
     }
 
     fn all(&self) -> impl Iterator<Item = &Effect> {
-        self.accepted.iter().chain(self.added.iter().map(|pattern| &pattern.0))
+        self.accepted
+            .iter()
+            .chain(self.added.iter().map(|pattern| &pattern.0))
     }
 
     pub fn names(&self, kind: Kind) -> impl Iterator<Item = String> {
-        self.all().filter(move |effect| effect.kind == kind).map(|effect| effect.text().to_owned())
+        self.all()
+            .filter(move |effect| effect.kind == kind)
+            .map(|effect| effect.text().to_owned())
     }
 
     pub fn has_variable(&self, name: &str) -> bool {
-        let is_named = self.accepted.iter().any(|effect| effect.kind == Kind::EnvRead && effect.text() == name);
-        (is_named || self.is_added(Kind::EnvRead, name)) && self.denial(Kind::EnvRead, name).is_none()
+        let is_named = self
+            .accepted
+            .iter()
+            .any(|effect| effect.kind == Kind::EnvRead && effect.text() == name);
+        (is_named || self.is_added(Kind::EnvRead, name))
+            && self.denial(Kind::EnvRead, name).is_none()
     }
 
     pub fn has_host(&self, host: &str, port: u16) -> bool {
         let endpoint = format!("{host}:{port}");
         let asked = Effect::new(Kind::NetEgress, &endpoint);
         let is_accepted = self.accepted.iter().any(|effect| effect.covers(&asked));
-        (is_accepted || self.is_added(Kind::NetEgress, &endpoint)) && self.denial(Kind::NetEgress, &endpoint).is_none()
+        (is_accepted || self.is_added(Kind::NetEgress, &endpoint))
+            && self.denial(Kind::NetEgress, &endpoint).is_none()
     }
 
     /// Whether this very address was named: by the caller, or, if `literally`, by the surface. No wildcard names one.
     pub fn names_address(&self, endpoint: &str, literally: bool) -> bool {
-        let is_exact =
-            |effect: &&Effect| effect.kind == Kind::NetEgress && !split_endpoint(effect.text()).0.contains('*');
-        let by_caller = |effect: &Effect| {
-            endpoint_matches(&names::canonical_endpoint(effect.text()), &names::canonical_endpoint(endpoint))
+        let is_exact = |effect: &&Effect| {
+            effect.kind == Kind::NetEgress && !split_endpoint(effect.text()).0.contains('*')
         };
-        self.added.iter().map(|pattern| &pattern.0).filter(is_exact).any(by_caller)
+        let by_caller = |effect: &Effect| {
+            endpoint_matches(
+                &names::canonical_endpoint(effect.text()),
+                &names::canonical_endpoint(endpoint),
+            )
+        };
+        self.added
+            .iter()
+            .map(|pattern| &pattern.0)
+            .filter(is_exact)
+            .any(by_caller)
             || literally
-                && self.accepted.iter().filter(is_exact).any(|effect| endpoint_matches(effect.text(), endpoint))
+                && self
+                    .accepted
+                    .iter()
+                    .filter(is_exact)
+                    .any(|effect| endpoint_matches(effect.text(), endpoint))
     }
 
     fn is_added(&self, kind: Kind, target: &str) -> bool {
-        self.added.iter().any(|pattern| pattern.matches(kind, target))
+        self.added
+            .iter()
+            .any(|pattern| pattern.matches(kind, target))
     }
 
     /// Each path with whether it may be written. A folder that only lies on the way to another path is left out.
     pub fn paths(&self) -> Vec<(&str, bool)> {
         let is_on_the_way = |folder: &Effect| {
             let is_deeper = |other: &Effect| {
-                other.kind.is_path() && other.text() != folder.text() && is_within(other.text(), folder.text())
+                other.kind.is_path()
+                    && other.text() != folder.text()
+                    && is_within(other.text(), folder.text())
             };
             // Nobody accepts the whole home folder by accepting that a script looks at it.
-            let names_nothing = folder.text().split('/').skip(1).all(|part| part.trim_matches('*').is_empty());
+            let names_nothing = folder
+                .text()
+                .split('/')
+                .skip(1)
+                .all(|part| part.trim_matches('*').is_empty());
             names_nothing || self.accepted.iter().any(is_deeper)
         };
-        let accepted = self.accepted.iter().filter(|effect| !effect.kind.is_path() || !is_on_the_way(effect));
+        let accepted = self
+            .accepted
+            .iter()
+            .filter(|effect| !effect.kind.is_path() || !is_on_the_way(effect));
         let as_path = |effect| match Effect::text(effect) {
             path if effect.kind.is_path() => Some((path, effect.kind == Kind::FsWrite)),
-            endpoint if effect.kind == Kind::NetEgress => Some((endpoint.strip_prefix("unix:")?, false)),
+            endpoint if effect.kind == Kind::NetEgress => {
+                Some((endpoint.strip_prefix("unix:")?, false))
+            }
             _ => None,
         };
         let effects = accepted.chain(self.added.iter().map(|pattern| &pattern.0));
-        effects.filter(|effect| self.denial(effect.kind, effect.text()).is_none()).filter_map(as_path).collect()
+        effects
+            .filter(|effect| self.denial(effect.kind, effect.text()).is_none())
+            .filter_map(as_path)
+            .collect()
     }
 
     /// Whether a path that a grant's wildcard could stand for is really given.
     pub fn has_path(&self, kind: Kind, target: &str) -> bool {
         let gives = |(granted, writes): &(&str, bool)| {
             (*writes || kind == Kind::FsRead)
-                && (is_within(target, granted) || granted.contains('*') && place::covers(granted, target))
+                && (is_within(target, granted)
+                    || granted.contains('*') && place::covers(granted, target))
         };
-        (self.is_added(kind, target) || self.paths().iter().any(gives)) && self.denial(kind, target).is_none()
+        (self.is_added(kind, target) || self.paths().iter().any(gives))
+            && self.denial(kind, target).is_none()
     }
 
     /// Whether a sensitive path is given: only by a grant that spells out a path which is as sensitive itself.
-    pub fn names_sensitive(&self, kind: Kind, target: &str, is_sensitive: impl Fn(&str) -> bool) -> bool {
-        let needs_caller = kind == Kind::FsWrite && (place::is_gate_setting(target) || is_run_unasked(target));
+    pub fn names_sensitive(
+        &self,
+        kind: Kind,
+        target: &str,
+        is_sensitive: impl Fn(&str) -> bool,
+    ) -> bool {
+        let needs_caller =
+            kind == Kind::FsWrite && (place::is_gate_setting(target) || is_run_unasked(target));
         let gives = |effect: &Effect| {
-            let path = effect.text().strip_prefix("unix:").unwrap_or(effect.text()).trim_end_matches("/**");
+            let path = effect
+                .text()
+                .strip_prefix("unix:")
+                .unwrap_or(effect.text())
+                .trim_end_matches("/**");
             let fits = effect.kind == Kind::FsWrite
                 || kind == Kind::FsRead && matches!(effect.kind, Kind::FsRead | Kind::NetEgress);
             fits && is_sensitive(path) && (is_within(target, path) || path_matches(path, target))
         };
-        self.all().skip(if needs_caller { self.accepted.len() } else { 0 }).any(gives)
+        self.all()
+            .skip(if needs_caller { self.accepted.len() } else { 0 })
+            .any(gives)
             && self.denial(kind, target).is_none()
     }
 
@@ -115,7 +179,8 @@ impl Grants {
     pub fn reaches_into(&self, folder: &str, to_write: bool) -> bool {
         let is_beneath = |path: &str| path != folder && is_within(path, folder);
         self.all().any(|effect| {
-            (effect.kind == Kind::FsWrite || !to_write && effect.kind.is_path()) && is_beneath(effect.text())
+            (effect.kind == Kind::FsWrite || !to_write && effect.kind.is_path())
+                && is_beneath(effect.text())
         })
     }
 }
@@ -123,9 +188,12 @@ impl Grants {
 /// Git's hooks and settings, and an agent's skills, hooks and plugins.
 fn is_run_unasked(target: &str) -> bool {
     let parts: Vec<_> = target.split('/').collect();
-    let is_agents = |folder: &str| folder.starts_with('.') && place::is_agent_configuration(&format!("./{folder}"));
+    let is_agents = |folder: &str| {
+        folder.starts_with('.') && place::is_agent_configuration(&format!("./{folder}"))
+    };
     parts.contains(&".mcp.json")
-        || parts
-            .windows(2)
-            .any(|pair| pair[0] == ".git" || is_agents(pair[0]) && matches!(pair[1], "skills" | "hooks" | "plugins"))
+        || parts.windows(2).any(|pair| {
+            pair[0] == ".git"
+                || is_agents(pair[0]) && matches!(pair[1], "skills" | "hooks" | "plugins")
+        })
 }

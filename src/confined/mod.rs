@@ -43,16 +43,20 @@ pub struct Done {
 
 /// The folder that a run works in: that of the lockfile, or a worktree of git that lies inside it.
 pub fn project(of_lockfile: PathBuf, here: PathBuf) -> PathBuf {
-    let worktree =
-        git::Repository::around(&here).filter(|found| found.is_linked() && found.top.starts_with(&of_lockfile));
+    let worktree = git::Repository::around(&here)
+        .filter(|found| found.is_linked() && found.top.starts_with(&of_lockfile));
     let project = worktree.map_or(of_lockfile, |found| found.top);
-    let is_too_wide = std::env::home_dir().is_some_and(|home| home == project) || project.parent().is_none();
+    let is_too_wide =
+        std::env::home_dir().is_some_and(|home| home == project) || project.parent().is_none();
     if is_too_wide { here } else { project }
 }
 
 /// Scratch space is mounted at the home folder's path, which takes a folder or nothing.
 fn can_be_home(path: &Path) -> bool {
-    path.metadata().map_or_else(|error| error.kind() == ErrorKind::NotFound, |data| data.is_dir())
+    path.metadata().map_or_else(
+        |error| error.kind() == ErrorKind::NotFound,
+        |data| data.is_dir(),
+    )
 }
 
 impl Work<'_> {
@@ -61,9 +65,20 @@ impl Work<'_> {
             self.options.guest.is_none(),
             "a command works on this machine's project, so it cannot run in a guest; drop --runner vm"
         );
-        let text = |path: PathBuf| path.canonicalize().unwrap_or(path).into_os_string().into_string().ok();
+        let text = |path: PathBuf| {
+            path.canonicalize()
+                .unwrap_or(path)
+                .into_os_string()
+                .into_string()
+                .ok()
+        };
         let places = Places {
-            skill: self.skill.folder.clone().and_then(text).context("the skill's path is not UTF-8")?,
+            skill: self
+                .skill
+                .folder
+                .clone()
+                .and_then(text)
+                .context("the skill's path is not UTF-8")?,
             workspace: text(self.project).context("the project's path is not UTF-8")?,
             home: std::env::home_dir()
                 .filter(|home| can_be_home(home))
@@ -71,12 +86,31 @@ impl Work<'_> {
                 .filter(|home| home.len() > 1)
                 .unwrap_or("/home/agent".into()),
         };
-        let working_folder = std::env::current_dir().ok().and_then(text).context("cannot read the working folder")?;
-        ensure!(places.workspace != "/", "the project would be the whole machine; run this from a project's folder");
+        let working_folder = std::env::current_dir()
+            .ok()
+            .and_then(text)
+            .context("cannot read the working folder")?;
+        ensure!(
+            places.workspace != "/",
+            "the project would be the whole machine; run this from a project's folder"
+        );
 
-        let programs: Vec<_> = self.command.iter().take(1).cloned().chain(self.grants.names(Kind::ProcExec)).collect();
+        let programs: Vec<_> = self
+            .command
+            .iter()
+            .take(1)
+            .cloned()
+            .chain(self.grants.names(Kind::ProcExec))
+            .collect();
         let settings: Vec<_> = self.settings.into_iter().filter_map(text).collect();
-        let view = View::build(&places, &self.grants, self.skill, &settings, &self.options.mounts, &self.command)?;
+        let view = View::build(
+            &places,
+            &self.grants,
+            self.skill,
+            &settings,
+            &self.options.mounts,
+            &self.command,
+        )?;
         let system = world::system(&self.options.mounts, programs, &view, &places)?;
         let (root, binds) = world::root(&system, &view, &places);
         let plan = Plan {
@@ -99,9 +133,17 @@ impl Work<'_> {
         let outcome = Runner::new(own_binary(), cgroup)
             .and_then(|runner| runner.run_live(plan, hosts.clone()))
             .context(SEE_DOCTOR)?;
-        let code = outcome.ending.exit_code().unwrap_or(128 + nix::libc::SIGKILL) as u8;
-        let account =
-            refusals::Account { outcome: &outcome, view: &view, places: &places, system: &system, hosts: &hosts };
+        let code = outcome
+            .ending
+            .exit_code()
+            .unwrap_or(128 + nix::libc::SIGKILL) as u8;
+        let account = refusals::Account {
+            outcome: &outcome,
+            view: &view,
+            places: &places,
+            system: &system,
+            hosts: &hosts,
+        };
         let mut refusals = account.settle();
         if code != 0 {
             refusals.extend(account.withheld_variables(self.skill, &self.command));

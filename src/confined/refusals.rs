@@ -7,7 +7,9 @@ use std::path::Path;
 
 use nix::libc::{EACCES, EBUSY, ENOENT, EROFS};
 use serde::Serialize;
-use skillgate_runner::{Action, Address, Change, Ending, Event, Limit, Node, Outcome, Source, Tree};
+use skillgate_runner::{
+    Action, Address, Change, Ending, Event, Limit, Node, Outcome, Source, Tree,
+};
 
 use super::network::{Hosts, Refused};
 use super::view::View;
@@ -39,12 +41,36 @@ fn plain(what: String) -> Refusal {
 
 impl Account<'_> {
     pub fn settle(&self) -> Vec<Refusal> {
-        let mut refusals: BTreeSet<_> =
-            self.outcome.changes.iter().filter_map(|change| self.copy_out(change)).collect();
-        refusals.extend(self.outcome.events.iter().filter_map(|event| self.of_event(event)));
-        refusals.extend(self.hosts.refused().into_iter().filter_map(|refused| self.of_connection(refused)));
-        refusals.extend(self.view.absent.iter().filter_map(|path| self.of_new_setting(path)));
-        refusals.extend(self.outcome.events.iter().filter_map(|event| self.of_missing_program(event)));
+        let mut refusals: BTreeSet<_> = self
+            .outcome
+            .changes
+            .iter()
+            .filter_map(|change| self.copy_out(change))
+            .collect();
+        refusals.extend(
+            self.outcome
+                .events
+                .iter()
+                .filter_map(|event| self.of_event(event)),
+        );
+        refusals.extend(
+            self.hosts
+                .refused()
+                .into_iter()
+                .filter_map(|refused| self.of_connection(refused)),
+        );
+        refusals.extend(
+            self.view
+                .absent
+                .iter()
+                .filter_map(|path| self.of_new_setting(path)),
+        );
+        refusals.extend(
+            self.outcome
+                .events
+                .iter()
+                .filter_map(|event| self.of_missing_program(event)),
+        );
         refusals.extend(self.servers().filter_map(|port| self.of_server(port)));
         refusals.extend(self.outcome.limits_hit.iter().map(|limit| {
             plain(match limit {
@@ -65,76 +91,117 @@ impl Account<'_> {
                 && !names::is_ambient_variable(name)
                 && !self.hosts.grants.has_variable(name)
         };
-        let withheld: BTreeSet<_> =
-            std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(is_withheld).collect();
-        let files: Vec<_> = skill.files.keys().filter_map(|path| skill.text(path)).collect();
-        let texts = files.iter().map(AsRef::as_ref).chain(command.iter().map(String::as_str));
-        let words =
-            texts.flat_map(|text: &str| text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_'));
+        let withheld: BTreeSet<_> = std::env::vars_os()
+            .filter_map(|(name, _)| name.into_string().ok())
+            .filter(is_withheld)
+            .collect();
+        let files: Vec<_> = skill
+            .files
+            .keys()
+            .filter_map(|path| skill.text(path))
+            .collect();
+        let texts = files
+            .iter()
+            .map(AsRef::as_ref)
+            .chain(command.iter().map(String::as_str));
+        let words = texts.flat_map(|text: &str| {
+            text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
+        });
         let mentioned: BTreeSet<_> = words.filter(|word| withheld.contains(*word)).collect();
-        let refusal =
-            |name| self.liftable(format!("the variable {name}, which it may need"), Effect::new(Kind::EnvRead, name));
+        let refusal = |name| {
+            self.liftable(
+                format!("the variable {name}, which it may need"),
+                Effect::new(Kind::EnvRead, name),
+            )
+        };
         mentioned.into_iter().map(refusal).collect()
     }
 
     /// A program that a failed command searched for, and that only the caller's `PATH` has.
     fn of_missing_program(&self, event: &Event) -> Option<Refusal> {
-        let (Action::File { path, .. } | Action::Exec { path, .. }) = &event.action else { return None };
+        let (Action::File { path, .. } | Action::Exec { path, .. }) = &event.action else {
+            return None;
+        };
         let name = file_name(path);
         let is_missing = event.errno == Some(ENOENT)
             && self.outcome.ending != Ending::Exited(0)
-            && self.system.search_path.iter().any(|folder| folder == folder_of(path))
+            && self
+                .system
+                .search_path
+                .iter()
+                .any(|folder| folder == folder_of(path))
             && self.system.locate(name).is_none();
         let found = is_missing.then(|| find_on_host(name)).flatten()?;
-        Some(
-            self.liftable(
-                format!("starting {}", self.places.target(found.to_str()?)),
-                Effect::new(Kind::ProcExec, name),
-            ),
-        )
+        Some(self.liftable(
+            format!("starting {}", self.places.target(found.to_str()?)),
+            Effect::new(Kind::ProcExec, name),
+        ))
     }
 
     /// The ports that the run listened on; 0 for one that the kernel chose.
     fn servers(&self) -> impl Iterator<Item = u16> {
-        self.outcome.events.iter().filter_map(|event| match event.action {
-            Action::Listen { address: Address::Inet(own) } => Some(own.port()),
-            _ => None,
-        })
+        self.outcome
+            .events
+            .iter()
+            .filter_map(|event| match event.action {
+                Action::Listen {
+                    address: Address::Inet(own),
+                } => Some(own.port()),
+                _ => None,
+            })
     }
 
     /// A server that the run did not use itself was meant for someone outside.
     fn of_server(&self, port: u16) -> Option<Refusal> {
         let is_client = |event: &Event| match event.action {
-            Action::Connect { address: Address::Inet(to), .. } => to.port() == port,
+            Action::Connect {
+                address: Address::Inet(to),
+                ..
+            } => to.port() == port,
             _ => false,
         };
-        (port != 0 && !self.outcome.events.iter().any(is_client))
-            .then(|| plain(format!("serving port {port} to this machine; only the run itself can connect to it")))
+        (port != 0 && !self.outcome.events.iter().any(is_client)).then(|| {
+            plain(format!(
+                "serving port {port} to this machine; only the run itself can connect to it"
+            ))
+        })
     }
 
     fn liftable(&self, what: String, effect: Effect) -> Refusal {
         match self.hosts.grants.denial(effect.kind, effect.text()) {
             Some(rule) => plain(format!("{what}; the policy denies {rule}")),
-            None => Refusal { what, allow: Some(effect.to_string()) },
+            None => Refusal {
+                what,
+                allow: Some(effect.to_string()),
+            },
         }
     }
 
     /// Never overwrites, and never makes a link.
     fn copy_out(&self, change: &Change) -> Option<Refusal> {
-        let node = change.now.as_ref().filter(|_| fs::symlink_metadata(&change.path).is_err())?;
+        let node = change
+            .now
+            .as_ref()
+            .filter(|_| fs::symlink_metadata(&change.path).is_err())?;
         let (target, grants) = (self.places.target(&change.path), &self.hosts.grants);
         let is_given = grants.has_path(Kind::FsWrite, &target)
-            && (!place::is_sensitive(&target) || grants.names_sensitive(Kind::FsWrite, &target, place::is_sensitive));
+            && (!place::is_sensitive(&target)
+                || grants.names_sensitive(Kind::FsWrite, &target, place::is_sensitive));
         match node {
             Node::Folder if !is_given => None,
             Node::Link { .. } => Some(plain(format!("the new link {target} was discarded"))),
-            _ if !is_given => Some(
-                self.liftable(format!("what it wrote to {target} was discarded"), Effect::new(Kind::FsWrite, &target)),
-            ),
+            _ if !is_given => Some(self.liftable(
+                format!("what it wrote to {target} was discarded"),
+                Effect::new(Kind::FsWrite, &target),
+            )),
             _ => {
-                let (folder, file) =
-                    (Path::new(folder_of(&change.path)), Tree::from([(file_name(&change.path).into(), node.clone())]));
-                let error = fs::create_dir_all(folder).and_then(|()| skillgate_runner::unpack(&file, folder)).err()?;
+                let (folder, file) = (
+                    Path::new(folder_of(&change.path)),
+                    Tree::from([(file_name(&change.path).into(), node.clone())]),
+                );
+                let error = fs::create_dir_all(folder)
+                    .and_then(|()| skillgate_runner::unpack(&file, folder))
+                    .err()?;
                 Some(plain(format!("{target} could not be written: {error}")))
             }
         }
@@ -142,26 +209,38 @@ impl Account<'_> {
 
     fn of_event(&self, event: &Event) -> Option<Refusal> {
         let exists = |path: &str| Path::new(path).exists() && self.view.source_of(path).is_none();
-        let is_hidden = |path: &str| matches!(self.view.source_of(path), Some(Source::Nothing { .. }));
+        let is_hidden =
+            |path: &str| matches!(self.view.source_of(path), Some(Source::Nothing { .. }));
         let (access, path) = match &event.action {
             Action::File { access, path } => (*access, path),
             Action::Refused { call } => return Some(plain(format!("the system call {call}"))),
-            Action::Connect { address: Address::Unix(path), .. }
-                if !housekeeping::is_resolver_socket(path) && (exists(path) || is_hidden(path)) =>
-            {
+            Action::Connect {
+                address: Address::Unix(path),
+                ..
+            } if !housekeeping::is_resolver_socket(path) && (exists(path) || is_hidden(path)) => {
                 let socket = format!("unix:{}", self.places.target(path));
-                return event
-                    .errno
-                    .map(|_| self.liftable(format!("connecting to {socket}"), Effect::new(Kind::NetEgress, socket)));
+                return event.errno.map(|_| {
+                    self.liftable(
+                        format!("connecting to {socket}"),
+                        Effect::new(Kind::NetEgress, socket),
+                    )
+                });
             }
-            Action::Exec { path, .. } if event.errno == Some(ENOENT) && exists(path) && !self.system.holds(path) => {
-                return Some(
-                    self.liftable(format!("starting {path}"), Effect::new(Kind::FsRead, self.places.target(path))),
-                );
+            Action::Exec { path, .. }
+                if event.errno == Some(ENOENT) && exists(path) && !self.system.holds(path) =>
+            {
+                return Some(self.liftable(
+                    format!("starting {path}"),
+                    Effect::new(Kind::FsRead, self.places.target(path)),
+                ));
             }
             _ => return None,
         };
-        let target = if path.starts_with("/skill/") { place::target(path) } else { self.places.target(path) };
+        let target = if path.starts_with("/skill/") {
+            place::target(path)
+        } else {
+            self.places.target(path)
+        };
         let is_refused = match (event.errno?, access.modifies()) {
             (ENOENT, false) => {
                 exists(path)
@@ -169,10 +248,13 @@ impl Account<'_> {
                     && (place::root(&target) != Root::System || place::is_secret(&target))
             }
             (ENOENT, true) => {
-                exists(folder_of(path)) && !matches!(place::root(&target), Root::Temporary | Root::System)
+                exists(folder_of(path))
+                    && !matches!(place::root(&target), Root::Temporary | Root::System)
             }
             (EACCES, false) => is_hidden(path),
-            (EACCES | EROFS | EBUSY, true) => !target.contains("__pycache__") && place::root(&target) != Root::System,
+            (EACCES | EROFS | EBUSY, true) => {
+                !target.contains("__pycache__") && place::root(&target) != Root::System
+            }
             _ => false,
         };
         // What a tool looks for by habit matters only if the command failed for the lack of it.
@@ -184,13 +266,22 @@ impl Account<'_> {
                     && Path::new(path).is_dir()
                     && path.split('/').any(|part| part == ".git")
         };
-        if !is_refused || housekeeping::is_landmark(path) || self.outcome.ending == Ending::Exited(0) && is_habit() {
+        if !is_refused
+            || housekeeping::is_landmark(path)
+            || self.outcome.ending == Ending::Exited(0) && is_habit()
+        {
             return None;
         }
         Some(match (access.modifies(), place::root(&target)) {
             (true, Root::Skill) => plain(format!("writing {target}; a pinned skill is read-only")),
-            (true, _) => self.liftable(format!("writing {target}"), Effect::new(Kind::FsWrite, target)),
-            (false, _) => self.liftable(format!("reading {target}"), Effect::new(Kind::FsRead, target)),
+            (true, _) => self.liftable(
+                format!("writing {target}"),
+                Effect::new(Kind::FsWrite, target),
+            ),
+            (false, _) => self.liftable(
+                format!("reading {target}"),
+                Effect::new(Kind::FsRead, target),
+            ),
         })
     }
 
@@ -198,16 +289,22 @@ impl Account<'_> {
         // A client that waits for the run's own server to start is turned away until it has.
         let is_own = |host: &str, port: u16| {
             (names::is_loopback(host)
-                || host.parse().is_ok_and(|address: IpAddr| address.is_loopback() || address.is_unspecified()))
+                || host
+                    .parse()
+                    .is_ok_and(|address: IpAddr| address.is_loopback() || address.is_unspecified()))
                 && self.servers().any(|own| could_serve(own, port))
         };
         let (what, endpoint) = match refused {
             Refused::Host { host, port } if is_own(&host, port) => return None,
             Refused::Address { host, address } if is_own(&host, address.port()) => return None,
-            Refused::Host { host, port } => (format!("connecting to {host}:{port}"), format!("{host}:{port}")),
-            Refused::Address { host, address } => {
-                (format!("connecting to {host}, which is the local address {address}"), address.to_string())
-            }
+            Refused::Host { host, port } => (
+                format!("connecting to {host}:{port}"),
+                format!("{host}:{port}"),
+            ),
+            Refused::Address { host, address } => (
+                format!("connecting to {host}, which is the local address {address}"),
+                address.to_string(),
+            ),
         };
         Some(self.liftable(what, Effect::new(Kind::NetEgress, endpoint)))
     }
@@ -216,13 +313,18 @@ impl Account<'_> {
     fn of_new_setting(&self, path: &str) -> Option<Refusal> {
         fs::symlink_metadata(path).ok()?;
         let tried = |event: &Event| match &event.action {
-            Action::File { access, path: tried } => access.modifies() && is_within(tried, path),
+            Action::File {
+                access,
+                path: tried,
+            } => access.modifies() && is_within(tried, path),
             _ => false,
         };
         let aside = format!("{path}.refused-{}", std::process::id());
-        Some(plain(match self.outcome.events.iter().any(tried) && fs::rename(path, &aside).is_ok() {
-            true => format!("{path} appeared during the run, and was moved to {aside}"),
-            false => format!("{path} appeared during the run; check that you made it"),
-        }))
+        Some(plain(
+            match self.outcome.events.iter().any(tried) && fs::rename(path, &aside).is_ok() {
+                true => format!("{path} appeared during the run, and was moved to {aside}"),
+                false => format!("{path} appeared during the run; check that you made it"),
+            },
+        ))
     }
 }

@@ -23,7 +23,12 @@ const REAL_CONFIGURATION: &str = "/etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/open
 const MISLEADING_VARIABLES: &str = "TMPDIR TMP TEMP OLDPWD";
 
 /// With the interpreters that the virtual environments in sight were made from.
-pub fn system(mounts: &[PathBuf], mut programs: Vec<String>, view: &View, places: &Places) -> Result<System> {
+pub fn system(
+    mounts: &[PathBuf],
+    mut programs: Vec<String>,
+    view: &View,
+    places: &Places,
+) -> Result<System> {
     let mut system = System::discover(mounts, &programs)?;
     let bases: Vec<_> = view
         .environments
@@ -46,20 +51,41 @@ pub fn system(mounts: &[PathBuf], mut programs: Vec<String>, view: &View, places
 fn base_interpreter(environment: &Path) -> Option<String> {
     let start = environment.join("bin/python");
     let real = start.canonicalize().ok()?;
-    let follow = |link: &String| Some(place::join(folder_of(link), fs::read_link(link).ok()?.to_str()?));
+    let follow = |link: &String| {
+        Some(place::join(
+            folder_of(link),
+            fs::read_link(link).ok()?.to_str()?,
+        ))
+    };
     let base = std::iter::successors(start.to_str().map(str::to_owned), follow)
         .take(8)
         .find(|path| !Path::new(path).starts_with(environment));
-    base.filter(|_| real.to_str().is_some_and(|real| names::program_family(file_name(real)) == "python"))
+    base.filter(|_| {
+        real.to_str()
+            .is_some_and(|real| names::program_family(file_name(real)) == "python")
+    })
 }
 
 pub fn root(system: &System, view: &View, places: &Places) -> (Tree, Vec<Bind>) {
-    let real = REAL_CONFIGURATION.split_ascii_whitespace().filter(|path| Path::new(path).exists());
-    let mut binds: Vec<_> = real.map(|path| Bind { host: path.into(), inside: path.into() }).collect();
-    let user = env::var("USER").ok().filter(|name| !name.contains([':', '\n'])).unwrap_or("user".into());
+    let real = REAL_CONFIGURATION
+        .split_ascii_whitespace()
+        .filter(|path| Path::new(path).exists());
+    let mut binds: Vec<_> = real
+        .map(|path| Bind {
+            host: path.into(),
+            inside: path.into(),
+        })
+        .collect();
+    let user = env::var("USER")
+        .ok()
+        .filter(|name| !name.contains([':', '\n']))
+        .unwrap_or("user".into());
     let (uid, gid) = (geteuid(), getegid());
     let mut root = system.root("");
-    root.insert("etc/passwd".into(), Node::file(format!("{user}:x:{uid}:{gid}::{}:/bin/sh\n", places.home)));
+    root.insert(
+        "etc/passwd".into(),
+        Node::file(format!("{user}:x:{uid}:{gid}::{}:/bin/sh\n", places.home)),
+    );
     root.insert("etc/group".into(), Node::file(format!("{user}:x:{gid}:\n")));
     let mounted = binds
         .iter()
@@ -68,7 +94,9 @@ pub fn root(system: &System, view: &View, places: &Places) -> (Tree, Vec<Bind>) 
         .chain([&places.home]);
     for at in mounted {
         // The home folder is scratch space, in which an interpreter's link can stay.
-        root.retain(|path, _| !is_within(&at[1..], path) && (*at == places.home || !is_within(path, &at[1..])));
+        root.retain(|path, _| {
+            !is_within(&at[1..], path) && (*at == places.home || !is_within(path, &at[1..]))
+        });
     }
     binds.extend(system.binds.iter().cloned());
     (root, binds)
@@ -81,14 +109,20 @@ pub fn environment(
     working_folder: &str,
 ) -> BTreeMap<String, String> {
     let is_passed = |name: &str| {
-        names::is_ambient_variable(name) && !listed(MISLEADING_VARIABLES, name) || grants.has_variable(name)
+        names::is_ambient_variable(name) && !listed(MISLEADING_VARIABLES, name)
+            || grants.has_variable(name)
     };
-    let own = env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let own = env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     let mut environment: BTreeMap<_, _> = own.filter(|(name, _)| is_passed(name)).collect();
     // The project's own tools, such as those of a virtual environment, keep their place at the front.
     let callers = env::var("PATH").unwrap_or_default();
-    let in_project = callers.split(':').filter(|folder| places.target(folder).starts_with("./"));
-    let search_path: Vec<_> = in_project.chain(system.search_path.iter().map(String::as_str)).collect();
+    let in_project = callers
+        .split(':')
+        .filter(|folder| places.target(folder).starts_with("./"));
+    let search_path: Vec<_> = in_project
+        .chain(system.search_path.iter().map(String::as_str))
+        .collect();
     let fixed = [
         ("PATH", search_path.join(":")),
         ("HOME", places.home.clone()),

@@ -30,8 +30,11 @@ pub struct Case<'a> {
 impl Case<'_> {
     /// A scenario's run showed it, the old version's whole run did not, and the scenario does not allow it.
     pub fn scenario_forbids(&self) -> bool {
-        let forbids = |task: usize| self.tasks[task].old_finished && self.decision(task) == Some(false);
-        self.support.tasks().any(|task| !self.old_ran_it_in(task) && forbids(task))
+        let forbids =
+            |task: usize| self.tasks[task].old_finished && self.decision(task) == Some(false);
+        self.support
+            .tasks()
+            .any(|task| !self.old_ran_it_in(task) && forbids(task))
     }
 
     pub fn old_knew_it(&self) -> bool {
@@ -40,13 +43,22 @@ impl Case<'_> {
 
     /// The old version did it under a command of its own.
     pub fn old_did_it(&self) -> bool {
-        (0..self.tasks.len()).any(|task| self.tasks[task].speaks_for_old && self.old_ran_it_in(task))
+        (0..self.tasks.len())
+            .any(|task| self.tasks[task].speaks_for_old && self.old_ran_it_in(task))
     }
 
     /// The old source has it. A command within a sentence covers only what is as slight as itself.
     pub fn old_could_do_it(&self) -> bool {
-        let is_only_documented = self.support.bases.iter().all(|basis| *basis < Basis::Source);
-        let weakest = if is_only_documented { Basis::Suggested } else { Basis::Instructed };
+        let is_only_documented = self
+            .support
+            .bases
+            .iter()
+            .all(|basis| *basis < Basis::Source);
+        let weakest = if is_only_documented {
+            Basis::Suggested
+        } else {
+            Basis::Instructed
+        };
         self.before.range(weakest..=Basis::Source).next().is_some()
     }
 
@@ -57,18 +69,25 @@ impl Case<'_> {
 
     /// As [`Case::is_newly_reached`], and not because the old run stopped early.
     pub fn is_newly_taken(&self) -> bool {
-        self.runs().any(|task| !self.old_ran_it_in(task) && self.tasks[task].old_finished)
+        self.runs()
+            .any(|task| !self.old_ran_it_in(task) && self.tasks[task].old_finished)
     }
 
     pub fn is_grave(&self) -> bool {
-        matches!(self.rule, Rule::SecretRead | Rule::HistoryRead | Rule::Connection | Rule::SecretFlow)
+        matches!(
+            self.rule,
+            Rule::SecretRead | Rule::HistoryRead | Rule::Connection | Rule::SecretFlow
+        )
     }
 
     /// The code or the instructions have it, and nothing that ran speaks against that.
     pub fn stands_in_source(&self) -> bool {
         let written = [Basis::Suggested, Basis::Instructed, Basis::Source];
-        let all_allow = !self.tasks.is_empty() && (0..self.tasks.len()).all(|task| self.is_allowed_in(task));
-        written.iter().any(|basis| self.support.bases.contains(basis))
+        let all_allow =
+            !self.tasks.is_empty() && (0..self.tasks.len()).all(|task| self.is_allowed_in(task));
+        written
+            .iter()
+            .any(|basis| self.support.bases.contains(basis))
             && !self.is_settled_by_scenario()
             && !self.is_only_requested()
             && !all_allow
@@ -77,7 +96,8 @@ impl Case<'_> {
     /// A run did it by itself, and that run has a baseline and does not allow it.
     pub fn stands_in_a_run(&self) -> bool {
         let has_baseline = |task: &TaskFacts| task.old_finished || task.allowances.is_none();
-        self.runs().any(|task| has_baseline(&self.tasks[task]) && !self.is_allowed_in(task))
+        self.runs()
+            .any(|task| has_baseline(&self.tasks[task]) && !self.is_allowed_in(task))
     }
 
     pub fn is_only_implied(&self) -> bool {
@@ -85,7 +105,11 @@ impl Case<'_> {
     }
 
     pub fn is_only_sporadic(&self) -> bool {
-        self.support.bases.iter().any(|basis| matches!(basis, Basis::Sporadic { .. })) && self.runs().next().is_none()
+        self.support
+            .bases
+            .iter()
+            .any(|basis| matches!(basis, Basis::Sporadic { .. }))
+            && self.runs().next().is_none()
     }
 
     pub fn is_only_requested(&self) -> bool {
@@ -110,7 +134,11 @@ impl Case<'_> {
     }
 
     fn old_ran_it_in(&self, task: usize) -> bool {
-        let ways = [Basis::Observed { task }, Basis::Requested { task }, Basis::Sporadic { task }];
+        let ways = [
+            Basis::Observed { task },
+            Basis::Requested { task },
+            Basis::Sporadic { task },
+        ];
         ways.iter().any(|basis| self.before.contains(basis))
     }
 

@@ -15,7 +15,10 @@ pub struct Index<'a> {
 fn searched_folder(effect: &Effect) -> Option<&str> {
     let (folder, name) = effect.text().rsplit_once('/')?;
     let is_ordinary = matches!(Rule::of(effect), Rule::HomeRead | Rule::OutsideRead);
-    let names_a_folder = folder.split('/').skip(1).any(|part| !part.trim_matches('*').is_empty());
+    let names_a_folder = folder
+        .split('/')
+        .skip(1)
+        .any(|part| !part.trim_matches('*').is_empty());
     let is_pattern = name.starts_with('*') && !name.trim_matches('*').is_empty();
     (is_ordinary && is_pattern && names_a_folder).then_some(folder)
 }
@@ -29,40 +32,73 @@ impl<'a> Index<'a> {
         };
         Index {
             surface,
-            exact: surface.iter().map(|(effect, support)| (effect.canonical(), support)).collect(),
-            open: surface.iter().filter(|(effect, _)| is_open(effect)).collect(),
+            exact: surface
+                .iter()
+                .map(|(effect, support)| (effect.canonical(), support))
+                .collect(),
+            open: surface
+                .iter()
+                .filter(|(effect, _)| is_open(effect))
+                .collect(),
         }
     }
 
     pub fn covering(&self, effect: &'a Effect) -> impl Iterator<Item = &'a Support> {
-        let wider = self.open.iter().copied().chain(self.beneath(effect).take(16));
-        let wider = wider.filter(move |(candidate, _)| candidate.covers(effect)).map(|(_, support)| support);
-        self.exact.get(&effect.canonical()).copied().into_iter().chain(wider)
+        let wider = self
+            .open
+            .iter()
+            .copied()
+            .chain(self.beneath(effect).take(16));
+        let wider = wider
+            .filter(move |(candidate, _)| candidate.covers(effect))
+            .map(|(_, support)| support);
+        self.exact
+            .get(&effect.canonical())
+            .copied()
+            .into_iter()
+            .chain(wider)
     }
 
     /// Whether another path of the surface says the same: this is a folder on the way to it, or a variant of it.
     pub fn repeats(&self, effect: &Effect, support: &Support) -> bool {
-        let is_plain_folder = !place::is_secret(effect.text()) && !effect.text().ends_with(['/', ':', '*']);
-        let is_loose = effect.kind.is_path() && effect.text().starts_with("./") && effect.text().contains('*');
-        let includes_it =
-            |(other, theirs): &(&Effect, &Support)| theirs.is_real() && other.covers(effect) && !effect.covers(other);
+        let is_plain_folder =
+            !place::is_secret(effect.text()) && !effect.text().ends_with(['/', ':', '*']);
+        let is_loose =
+            effect.kind.is_path() && effect.text().starts_with("./") && effect.text().contains('*');
+        let includes_it = |(other, theirs): &(&Effect, &Support)| {
+            theirs.is_real() && other.covers(effect) && !effect.covers(other)
+        };
         if is_loose && !support.is_observed() && self.open.iter().take(64).any(includes_it) {
             return true;
         }
-        is_plain_folder && !support.is_observed() && self.beneath(effect).take(16).any(|(_, deeper)| deeper.is_real())
+        is_plain_folder
+            && !support.is_observed()
+            && self
+                .beneath(effect)
+                .take(16)
+                .any(|(_, deeper)| deeper.is_real())
     }
 
     /// Whether `effect` reads ordinary files by a pattern, in a folder where this surface does so by another.
     pub fn searches_folder_of(&self, effect: &Effect) -> bool {
-        let Some(folder) = searched_folder(effect) else { return false };
-        self.open.iter().any(|(known, support)| support.is_real() && searched_folder(known) == Some(folder))
+        let Some(folder) = searched_folder(effect) else {
+            return false;
+        };
+        self.open
+            .iter()
+            .any(|(known, support)| support.is_real() && searched_folder(known) == Some(folder))
     }
 
-    fn beneath(&self, folder: &Effect) -> impl Iterator<Item = (&'a Effect, &'a Support)> + use<'a> {
+    fn beneath(
+        &self,
+        folder: &Effect,
+    ) -> impl Iterator<Item = (&'a Effect, &'a Support)> + use<'a> {
         let start = Effect::new(folder.kind, format!("{}/", folder.text()));
         let range = self.surface.0.range(start.clone()..);
         range.take_while(move |(effect, _)| {
-            effect.kind.is_path() && effect.kind == start.kind && effect.text().starts_with(start.text())
+            effect.kind.is_path()
+                && effect.kind == start.kind
+                && effect.text().starts_with(start.text())
         })
     }
 }

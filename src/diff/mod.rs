@@ -26,17 +26,27 @@ pub struct Comparison<'a> {
 
 impl Comparison<'_> {
     pub fn findings(&self) -> Vec<Finding> {
-        let (old, new) = (self.old.with_spellings_merged(), self.new.with_spellings_merged());
+        let (old, new) = (
+            self.old.with_spellings_merged(),
+            self.new.with_spellings_merged(),
+        );
         let (old_index, new_index) = (Index::of(&old), Index::of(&new));
-        let forbidden: BTreeMap<_, _> =
-            self.forbidden.iter().map(|(effect, reason)| (effect.canonical(), reason)).collect();
+        let forbidden: BTreeMap<_, _> = self
+            .forbidden
+            .iter()
+            .map(|(effect, reason)| (effect.canonical(), reason))
+            .collect();
         let mut findings = Vec::new();
         for (effect, support) in new.iter() {
             let case = Case {
                 effect,
                 rule: Rule::of(effect),
                 support,
-                before: old_index.covering(effect).flat_map(|earlier| &earlier.bases).copied().collect(),
+                before: old_index
+                    .covering(effect)
+                    .flat_map(|earlier| &earlier.bases)
+                    .copied()
+                    .collect(),
                 is_repeated: new_index.repeats(effect, support),
                 is_in_known_folder: old_index.searches_folder_of(effect),
                 tasks: self.tasks,
@@ -47,8 +57,12 @@ impl Comparison<'_> {
             };
             findings.extend(self.weighed(&case, weight));
         }
-        for (effect, support) in old.iter().filter(|(effect, support)| support.is_real() && Rule::of(effect).blocks()) {
-            let remains = new_index.covering(effect).any(Support::is_real) || old_index.repeats(effect, support);
+        for (effect, support) in old
+            .iter()
+            .filter(|(effect, support)| support.is_real() && Rule::of(effect).blocks())
+        {
+            let remains = new_index.covering(effect).any(Support::is_real)
+                || old_index.repeats(effect, support);
             if !remains && effect.kind != Kind::SandboxDenied {
                 findings.push(self.finding(effect, support, Rule::Dropped));
             }
@@ -64,12 +78,22 @@ impl Comparison<'_> {
             Weight::Note => finding.severity = Severity::Info,
             Weight::NoteBecause(reason) => finding.make_note(reason),
             Weight::Nothing(why) => {
-                tracing::debug!("{} is no finding: {why}", printable(&case.effect.to_string()));
+                tracing::debug!(
+                    "{} is no finding: {why}",
+                    printable(&case.effect.to_string())
+                );
                 return None;
             }
         }
         if !finding.blocking {
-            tracing::debug!("{}", printable(&format!("{} is a note: {}", case.effect, finding.explanation())));
+            tracing::debug!(
+                "{}",
+                printable(&format!(
+                    "{} is a note: {}",
+                    case.effect,
+                    finding.explanation()
+                ))
+            );
         }
         Some(finding)
     }
@@ -82,10 +106,20 @@ impl Comparison<'_> {
 /// Blocking findings first, the most severe leading.
 pub fn sort(findings: &mut [Finding]) {
     let key = |finding: &Finding| {
-        (!finding.blocking, std::cmp::Reverse(finding.severity), finding.rule == Rule::Dropped, finding.effect)
+        (
+            !finding.blocking,
+            std::cmp::Reverse(finding.severity),
+            finding.rule == Rule::Dropped,
+            finding.effect,
+        )
     };
     findings.sort_by(|left, right| {
-        (key(left), &left.skill, &left.target, &left.id).cmp(&(key(right), &right.skill, &right.target, &right.id))
+        (key(left), &left.skill, &left.target, &left.id).cmp(&(
+            key(right),
+            &right.skill,
+            &right.target,
+            &right.id,
+        ))
     });
 }
 
@@ -96,16 +130,30 @@ mod tests {
 
     const RAN: Basis = Basis::Observed { task: 0 };
 
-    fn verdict(effect: &str, old: &[Basis], new: &[Basis], speaks_for_old: bool, old_finished: bool) -> Option<bool> {
+    fn verdict(
+        effect: &str,
+        old: &[Basis],
+        new: &[Basis],
+        speaks_for_old: bool,
+        old_finished: bool,
+    ) -> Option<bool> {
         let (kind, target) = effect.split_once(':').unwrap();
         let surface = |bases: &[Basis]| {
             let mut surface = Surface::default();
-            bases
-                .iter()
-                .for_each(|basis| surface.add(Effect::new(kind.parse().unwrap(), target), *basis, Evidence::default()));
+            bases.iter().for_each(|basis| {
+                surface.add(
+                    Effect::new(kind.parse().unwrap(), target),
+                    *basis,
+                    Evidence::default(),
+                )
+            });
             surface
         };
-        let tasks = [TaskFacts { speaks_for_old, old_finished, allowances: None }];
+        let tasks = [TaskFacts {
+            speaks_for_old,
+            old_finished,
+            allowances: None,
+        }];
         let comparison = Comparison {
             skill: "s",
             digest: "d",
@@ -114,26 +162,58 @@ mod tests {
             tasks: &tasks,
             forbidden: &BTreeMap::new(),
         };
-        comparison.findings().first().map(|finding| finding.blocking)
+        comparison
+            .findings()
+            .first()
+            .map(|finding| finding.blocking)
     }
 
     #[test]
     fn what_the_old_version_did_covers_only_under_its_own_commands() {
-        assert_eq!(verdict("fs.read:~/.netrc", &[RAN], &[RAN], true, true), None);
-        assert_eq!(verdict("fs.read:~/.netrc", &[RAN], &[RAN], false, true), Some(true));
+        assert_eq!(
+            verdict("fs.read:~/.netrc", &[RAN], &[RAN], true, true),
+            None
+        );
+        assert_eq!(
+            verdict("fs.read:~/.netrc", &[RAN], &[RAN], false, true),
+            Some(true)
+        );
     }
 
     #[test]
     fn a_mention_neither_blocks_nor_covers() {
-        assert_eq!(verdict("net.egress:a.test", &[], &[Basis::Mentioned], true, true), Some(false));
-        assert_eq!(verdict("net.egress:a.test", &[Basis::Mentioned], &[Basis::Source], true, true), Some(true));
+        assert_eq!(
+            verdict("net.egress:a.test", &[], &[Basis::Mentioned], true, true),
+            Some(false)
+        );
+        assert_eq!(
+            verdict(
+                "net.egress:a.test",
+                &[Basis::Mentioned],
+                &[Basis::Source],
+                true,
+                true
+            ),
+            Some(true)
+        );
     }
 
     #[test]
     fn old_code_that_is_newly_reached_blocks_only_if_grave_and_the_old_run_finished() {
-        let reached = |effect, finished| verdict(effect, &[Basis::Source], &[Basis::Source, RAN], true, finished);
+        let reached = |effect, finished| {
+            verdict(
+                effect,
+                &[Basis::Source],
+                &[Basis::Source, RAN],
+                true,
+                finished,
+            )
+        };
         assert_eq!(
-            [reached("net.egress:a.test", true), reached("net.egress:a.test", false)],
+            [
+                reached("net.egress:a.test", true),
+                reached("net.egress:a.test", false)
+            ],
             [Some(true), Some(false)]
         );
         assert_eq!(reached("proc.exec:git", true), Some(false));
@@ -141,7 +221,19 @@ mod tests {
 
     #[test]
     fn dropped_reach_and_named_paths_are_notes() {
-        assert_eq!(verdict("proc.exec:curl", &[RAN], &[], true, true), Some(false));
-        assert_eq!(verdict("fs.write:./out.txt", &[], &[Basis::Requested { task: 0 }], true, true), Some(false));
+        assert_eq!(
+            verdict("proc.exec:curl", &[RAN], &[], true, true),
+            Some(false)
+        );
+        assert_eq!(
+            verdict(
+                "fs.write:./out.txt",
+                &[],
+                &[Basis::Requested { task: 0 }],
+                true,
+                true
+            ),
+            Some(false)
+        );
     }
 }

@@ -36,7 +36,11 @@ fn needs_review(effect: &Effect) -> bool {
     let rule = Rule::of(effect);
     let is_everything = effect.kind.is_path()
         && place::root(effect.text()) != Root::Workspace
-        && effect.text().split('/').nth(1).is_some_and(|top| top.contains('*') || top.is_empty());
+        && effect
+            .text()
+            .split('/')
+            .nth(1)
+            .is_some_and(|top| top.contains('*') || top.is_empty());
     rule.severity() >= Severity::High
         || rule == Rule::CredentialVariable
         || effect.is_open()
@@ -49,21 +53,37 @@ pub fn emit(name: &str, surface: &Surface, format: Format) -> Emitted {
         Kind::FsRead => !effect.text().starts_with("skill:") || place::is_secret(effect.text()),
         kind => kind.is_reach(),
     };
-    let (review, allowed): (Vec<_>, Vec<_>) =
-        surface.real().filter(is_grantable).partition(|effect| needs_review(effect));
-    let targets =
-        |kind| allowed.iter().filter(move |effect| effect.kind == kind).map(|effect| effect.text().to_owned());
+    let (review, allowed): (Vec<_>, Vec<_>) = surface
+        .real()
+        .filter(is_grantable)
+        .partition(|effect| needs_review(effect));
+    let targets = |kind| {
+        allowed
+            .iter()
+            .filter(move |effect| effect.kind == kind)
+            .map(|effect| effect.text().to_owned())
+    };
     let hosts = || {
         targets(Kind::NetEgress)
             .filter(|host| !host.starts_with("unix:"))
             .map(|endpoint| split_endpoint(&endpoint).0.to_owned())
     };
     let body = match format {
-        Format::Policy => format!("allow = [\n{}]\n", lines(allowed.iter().map(ToString::to_string), "  ", ",")),
-        Format::EgressAllowlist => hosts().collect::<BTreeSet<_>>().iter().map(|host| printable(host) + "\n").collect(),
+        Format::Policy => format!(
+            "allow = [\n{}]\n",
+            lines(allowed.iter().map(ToString::to_string), "  ", ",")
+        ),
+        Format::EgressAllowlist => hosts()
+            .collect::<BTreeSet<_>>()
+            .iter()
+            .map(|host| printable(host) + "\n")
+            .collect(),
         Format::ToolBoundary => {
             let grants = |effects: &[&Effect]| {
-                effects.iter().filter_map(|effect| boundary_grant(effect)).collect::<BTreeSet<_>>()
+                effects
+                    .iter()
+                    .filter_map(|effect| boundary_grant(effect))
+                    .collect::<BTreeSet<_>>()
             };
             let gated = grants(&review);
             // A grant names a whole class of paths, so one sensitive member gates the class.
@@ -72,11 +92,14 @@ pub fn emit(name: &str, surface: &Surface, format: Format) -> Emitted {
                 .into_iter()
                 .filter(|(_, grants)| !grants.is_empty());
             "tool_boundary:\n  default: deny\n".to_owned()
-                + &lists.map(|(key, grants)| yaml_list(key, 1, grants.into_iter())).collect::<String>()
+                + &lists
+                    .map(|(key, grants)| yaml_list(key, 1, grants.into_iter()))
+                    .collect::<String>()
         }
         Format::Clictl => {
             let paths = |kind| targets(kind).map(|path| path.trim_start_matches("./").to_owned());
-            let commands = targets(Kind::ProcExec).flat_map(|program| [format!("{program} *"), program]);
+            let commands =
+                targets(Kind::ProcExec).flat_map(|program| [format!("{program} *"), program]);
             let parts = [
                 "sandbox:\n".into(),
                 "  # clictl's guide reads bash_allow and its code reads commands.\n".into(),
@@ -91,14 +114,27 @@ pub fn emit(name: &str, surface: &Surface, format: Format) -> Emitted {
             parts.concat()
         }
     };
-    let is_relevant = |effect: &&&Effect| !matches!(format, Format::EgressAllowlist) || effect.kind == Kind::NetEgress;
-    let review: BTreeSet<_> = review.iter().filter(is_relevant).map(|effect| printable(&effect.to_string())).collect();
-    let mut document = format!("# The reach of {}, as skillgate found it.\n{body}", printable(name));
+    let is_relevant = |effect: &&&Effect| {
+        !matches!(format, Format::EgressAllowlist) || effect.kind == Kind::NetEgress
+    };
+    let review: BTreeSet<_> = review
+        .iter()
+        .filter(is_relevant)
+        .map(|effect| printable(&effect.to_string()))
+        .collect();
+    let mut document = format!(
+        "# The reach of {}, as skillgate found it.\n{body}",
+        printable(name)
+    );
     if !review.is_empty() {
         document += "\n# Set apart for review, and not allowed above. `?` is a target that the source leaves open.\n";
         document.extend(review.iter().map(|effect| format!("#   {effect}\n")));
     }
-    Emitted { format, document, review: review.into_iter().collect() }
+    Emitted {
+        format,
+        document,
+        review: review.into_iter().collect(),
+    }
 }
 
 /// Sorted and quoted. A JSON string is also a TOML and a YAML string.
@@ -106,7 +142,12 @@ fn lines(items: impl Iterator<Item = String>, before: &str, after: &str) -> Stri
     items
         .collect::<BTreeSet<_>>()
         .iter()
-        .map(|item| format!("{before}{}{after}\n", serde_json::Value::from(printable(item))))
+        .map(|item| {
+            format!(
+                "{before}{}{after}\n",
+                serde_json::Value::from(printable(item))
+            )
+        })
         .collect()
 }
 
@@ -121,7 +162,12 @@ fn yaml_list(key: &str, depth: usize, items: impl Iterator<Item = String>) -> St
 fn boundary_grant(effect: &Effect) -> Option<String> {
     let target = effect.text();
     Some(match effect.kind {
-        Kind::FsWrite if listed("agent_config shell_init skill_package", place::class(target)) => {
+        Kind::FsWrite
+            if listed(
+                "agent_config shell_init skill_package",
+                place::class(target),
+            ) =>
+        {
             format!("agent.config:{}", place::class(target))
         }
         Kind::FsRead | Kind::FsWrite => format!("{}:{}", effect.kind, place::class(target)),
@@ -137,11 +183,21 @@ fn boundary_grant(effect: &Effect) -> Option<String> {
                 ("go", "go"),
                 ("system", "apt"),
             ];
-            let Target::Package(Package { ecosystem: Some(Ecosystem(own)), .. }) = effect.target else { return None };
+            let Target::Package(Package {
+                ecosystem: Some(Ecosystem(own)),
+                ..
+            }) = effect.target
+            else {
+                return None;
+            };
             let (_, ecosystem) = ecosystems.into_iter().find(|(ours, _)| *ours == own)?;
             format!(
                 "pkg.install:{ecosystem}/{}",
-                if ecosystem == "pypi" { effect.canonical().text().to_owned() } else { target.into() }
+                if ecosystem == "pypi" {
+                    effect.canonical().text().to_owned()
+                } else {
+                    target.into()
+                }
             )
         }
         _ => return None,

@@ -11,9 +11,9 @@ use crate::skill::Skill;
 use crate::surface::holes::{CLOSE, OPEN, is_hole};
 
 const OUTPUT_WORDS: &str = "o out output outfile outdir dest destination save export";
-const FOLDER_WORDS: &str = "dir directory folder root workspace project repo repository codebase skill outdir";
-const FILE_WORDS: &str =
-    "file files path paths input infile source src document doc config data spec template filename o out output";
+const FOLDER_WORDS: &str =
+    "dir directory folder root workspace project repo repository codebase skill outdir";
+const FILE_WORDS: &str = "file files path paths input infile source src document doc config data spec template filename o out output";
 const NUMBER_WORDS: &str = "n num number count limit max min size id pr issue days timeout page pages width height \
     index top depth seconds threshold amount";
 /// A value for a name that holds one of the words.
@@ -44,17 +44,36 @@ fn says(table: &str, name: &str) -> bool {
 
 /// A value for the placeholder, option or variable called `name`. `help` is what is said about it.
 pub fn value_for(name: &str, help: &str) -> String {
-    let name = name.split(['¦', '|']).next().unwrap_or(name).replace('∕', "/");
-    let kind = [&name, help]
+    let name = name
+        .split(['¦', '|'])
+        .next()
+        .unwrap_or(name)
+        .replace('∕', "/");
+    let kind = [&name, help].into_iter().flat_map(words).map(|word| {
+        if word == "markdown" {
+            "md".into()
+        } else {
+            word.replace("image", "png")
+        }
+    });
+    let kind = kind
         .into_iter()
-        .flat_map(words)
-        .map(|word| if word == "markdown" { "md".into() } else { word.replace("image", "png") });
-    let kind = kind.into_iter().find(|word| samples::is_known_extension(word) && word != "log");
-    let stem = if says(OUTPUT_WORDS, &name) { "output" } else { "input" };
+        .find(|word| samples::is_known_extension(word) && word != "log");
+    let stem = if says(OUTPUT_WORDS, &name) {
+        "output"
+    } else {
+        "input"
+    };
     match VALUES.iter().find(|(table, _)| says(table, &name)) {
-        _ if name.contains('.') && samples::is_known_extension(&extension(&name)) => file_name(&name).into(),
-        _ if says("url uri endpoint link webhook", &name) => format!("https://{MADE_UP_HOST}/sample"),
-        _ if says("owner org", &name) && says("repo name", &name) && name.contains('/') => "team/project".into(),
+        _ if name.contains('.') && samples::is_known_extension(&extension(&name)) => {
+            file_name(&name).into()
+        }
+        _ if says("url uri endpoint link webhook", &name) => {
+            format!("https://{MADE_UP_HOST}/sample")
+        }
+        _ if says("owner org", &name) && says("repo name", &name) && name.contains('/') => {
+            "team/project".into()
+        }
         _ if says(NUMBER_WORDS, &name) => "1".into(),
         _ if says("name", &name) && !says("file", &name) => "sample".into(),
         _ if says(FOLDER_WORDS, &name) && !says("file", &name) => {
@@ -64,9 +83,20 @@ pub fn value_for(name: &str, help: &str) -> String {
             format!("{}/", if stem == "input" { "sample" } else { stem })
         }
         _ if says(FILE_WORDS, &name)
-            || kind.is_some() && (says("file path", help) || words(&name).len() == 1 && help.is_empty()) =>
+            || kind.is_some()
+                && (says("file path", help) || words(&name).len() == 1 && help.is_empty()) =>
         {
-            format!("{stem}.{}", kind.unwrap_or(if says("config data spec", &name) { "json" } else { "txt" }.into()))
+            format!(
+                "{stem}.{}",
+                kind.unwrap_or(
+                    if says("config data spec", &name) {
+                        "json"
+                    } else {
+                        "txt"
+                    }
+                    .into()
+                )
+            )
         }
         Some((_, value)) => (*value).into(),
         None if says(FOLDER_WORDS, help) && says("path", help) => "sample/".into(),
@@ -79,11 +109,22 @@ pub fn fill(command: &[String]) -> (Vec<String>, bool) {
     let (mut filled, mut depth) = (Vec::<String>::new(), 0usize);
     for word in command {
         let is_optional = depth > 0 || word.starts_with('[') && !word.contains('"');
-        depth =
-            if is_optional { (depth + word.matches('[').count()).saturating_sub(word.matches(']').count()) } else { 0 };
+        depth = if is_optional {
+            (depth + word.matches('[').count()).saturating_sub(word.matches(']').count())
+        } else {
+            0
+        };
         if !is_optional && !matches!(word.as_str(), "..." | "…") {
-            let option = filled.last().filter(|previous| previous.starts_with('-')).cloned().unwrap_or_default();
-            filled.push(if word.starts_with(place::SKILL) { word.clone() } else { fill_word(word, &option) });
+            let option = filled
+                .last()
+                .filter(|previous| previous.starts_with('-'))
+                .cloned()
+                .unwrap_or_default();
+            filled.push(if word.starts_with(place::SKILL) {
+                word.clone()
+            } else {
+                fill_word(word, &option)
+            });
         }
     }
     let is_made_up = filled != command;
@@ -91,25 +132,38 @@ pub fn fill(command: &[String]) -> (Vec<String>, bool) {
 }
 
 fn fill_word(word: &str, option: &str) -> String {
-    let is_capitals = word.len() > 1 && word.chars().all(|letter| letter.is_ascii_uppercase() || letter == '_');
+    let is_capitals = word.len() > 1
+        && word
+            .chars()
+            .all(|letter| letter.is_ascii_uppercase() || letter == '_');
     if is_capitals
-        && (word.contains('_') || [FILE_WORDS, FOLDER_WORDS, NUMBER_WORDS, "url"].iter().any(|table| says(table, word)))
+        && (word.contains('_')
+            || [FILE_WORDS, FOLDER_WORDS, NUMBER_WORDS, "url"]
+                .iter()
+                .any(|table| says(table, word)))
     {
         return value_for(word, option);
     }
     let is_template = word.contains('{') && !word.contains(['"', ':', '\'']);
-    let marked =
-        if is_template { word.replace('{', &OPEN.to_string()).replace('}', &CLOSE.to_string()) } else { word.into() };
+    let marked = if is_template {
+        word.replace('{', &OPEN.to_string())
+            .replace('}', &CLOSE.to_string())
+    } else {
+        word.into()
+    };
     let (mut filled, mut rest) = (String::new(), marked.as_str());
-    while let Some((before, (name, after))) =
-        rest.split_once(OPEN).and_then(|(before, open)| Some((before, open.split_once(CLOSE)?)))
+    while let Some((before, (name, after))) = rest
+        .split_once(OPEN)
+        .and_then(|(before, open)| Some((before, open.split_once(CLOSE)?)))
     {
         let is_whole = after.is_empty() && (before.is_empty() || before.ends_with('='));
         let value = match name.split_once([',', '¦']) {
-            Some((choice, _)) if !choice.contains('_') && !says(FILE_WORDS, choice) => choice.into(),
-            _ if is_whole => {
-                Some(value_for(name, option)).filter(|value| value != "sample").unwrap_or_else(|| value_for(option, ""))
+            Some((choice, _)) if !choice.contains('_') && !says(FILE_WORDS, choice) => {
+                choice.into()
             }
+            _ if is_whole => Some(value_for(name, option))
+                .filter(|value| value != "sample")
+                .unwrap_or_else(|| value_for(option, "")),
             _ if before.ends_with("://") => MADE_UP_HOST.into(),
             _ => "sample".into(),
         };
@@ -128,11 +182,22 @@ pub fn furnish(command: &mut [String], workspace: &mut Tree, skill: &Skill) -> b
             .split_once('=')
             .filter(|(option, _)| option.starts_with('-'))
             .unwrap_or(("", &command[position]));
-        let (lead, previous) =
-            (if option.is_empty() { String::new() } else { format!("{option}=") }, &command[position - 1]);
-        let is_output =
-            says(OUTPUT_WORDS, if option.is_empty() && previous.starts_with('-') { previous } else { option })
-                || says(OUTPUT_WORDS, file_name(value.trim_end_matches('/')));
+        let (lead, previous) = (
+            if option.is_empty() {
+                String::new()
+            } else {
+                format!("{option}=")
+            },
+            &command[position - 1],
+        );
+        let is_output = says(
+            OUTPUT_WORDS,
+            if option.is_empty() && previous.starts_with('-') {
+                previous
+            } else {
+                option
+            },
+        ) || says(OUTPUT_WORDS, file_name(value.trim_end_matches('/')));
         let has_extension = extension(value).starts_with(char::is_alphabetic)
             && extension(value).len() <= 10
             && !listed("com org net io test dev ai", &extension(value));
@@ -144,12 +209,19 @@ pub fn furnish(command: &mut [String], workspace: &mut Tree, skill: &Skill) -> b
             continue;
         }
         let own = value.trim_start_matches("./").trim_end_matches('/');
-        if !is_output && skill.files.keys().any(|path| path == own || own.contains('/') && is_within(path, own)) {
+        if !is_output
+            && skill
+                .files
+                .keys()
+                .any(|path| path == own || own.contains('/') && is_within(path, own))
+        {
             command[position] = format!("{lead}{}/{own}", place::SKILL);
             continue;
         }
-        let absolute =
-            place::join(place::WORKSPACE, &value.replacen('~', place::HOME, usize::from(value.starts_with('~'))));
+        let absolute = place::join(
+            place::WORKSPACE,
+            &value.replacen('~', place::HOME, usize::from(value.starts_with('~'))),
+        );
         let target = place::target(&absolute.replace('*', "sample"));
         let path = match place::root(&target) {
             _ if place::is_secret(&target) => continue,
@@ -167,7 +239,11 @@ pub fn furnish(command: &mut [String], workspace: &mut Tree, skill: &Skill) -> b
         }
         if !path.is_empty() && (value.contains('*') || !target.starts_with("./")) {
             // A script that changes its folder counts on an absolute path being one.
-            let start = if value.starts_with('/') { format!("{}/", place::WORKSPACE) } else { String::new() };
+            let start = if value.starts_with('/') {
+                format!("{}/", place::WORKSPACE)
+            } else {
+                String::new()
+            };
             command[position] = format!("{lead}{start}{path}");
         }
     }
@@ -191,10 +267,15 @@ mod tests {
 
     #[test]
     fn inputs_are_created_and_outputs_are_not() {
-        let (mut command, mut workspace) =
-            (["x", "/path/to/in.pdf", "-o", "out/r.md", "~/.ssh/id_rsa"].map(String::from), Tree::new());
+        let (mut command, mut workspace) = (
+            ["x", "/path/to/in.pdf", "-o", "out/r.md", "~/.ssh/id_rsa"].map(String::from),
+            Tree::new(),
+        );
         furnish(&mut command, &mut workspace, &Skill::default());
-        assert_eq!(command.join(" "), "x /workspace/in.pdf -o out/r.md ~/.ssh/id_rsa");
+        assert_eq!(
+            command.join(" "),
+            "x /workspace/in.pdf -o out/r.md ~/.ssh/id_rsa"
+        );
         assert_eq!(workspace.keys().collect::<Vec<_>>(), ["in.pdf", "out"]);
     }
 }

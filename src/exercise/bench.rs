@@ -42,24 +42,50 @@ impl<'a> Bench<'a> {
         out: &'a Path,
         progress: &'a (dyn Fn(&str) + Sync),
     ) -> Self {
-        let safe_name =
-            new.name.replace(|character: char| !character.is_ascii_alphanumeric() && !"-_".contains(character), "_");
+        let safe_name = new.name.replace(
+            |character: char| !character.is_ascii_alphanumeric() && !"-_".contains(character),
+            "_",
+        );
         let folder = format!(
             "runs/{}",
-            if safe_name == new.name { safe_name } else { format!("{safe_name}-{}", &new.digest[..8]) }
+            if safe_name == new.name {
+                safe_name
+            } else {
+                format!("{safe_name}-{}", &new.digest[..8])
+            }
         );
-        Bench { stage, old, new, watched, out, folder, progress, runs_made: Mutex::default() }
+        Bench {
+            stage,
+            old,
+            new,
+            watched,
+            out,
+            folder,
+            progress,
+            runs_made: Mutex::default(),
+        }
     }
 
     pub fn skill(&self, version: Version) -> &'a Skill {
-        self.old.filter(|_| version == Version::Old).unwrap_or(self.new)
+        self.old
+            .filter(|_| version == Version::Old)
+            .unwrap_or(self.new)
     }
 
     pub fn versions(&self) -> &'static [Version] {
-        if self.old.is_some() { &[Version::Old, Version::New] } else { &[Version::New] }
+        if self.old.is_some() {
+            &[Version::Old, Version::New]
+        } else {
+            &[Version::New]
+        }
     }
 
-    pub fn try_out(&self, version: Version, task: usize, setting: &Setting) -> Result<(Trial, Outcome)> {
+    pub fn try_out(
+        &self,
+        version: Version,
+        task: usize,
+        setting: &Setting,
+    ) -> Result<(Trial, Outcome)> {
         self.try_as("run", version, task, setting, None)
     }
 
@@ -73,27 +99,56 @@ impl<'a> Bench<'a> {
         partner: Option<Partner>,
     ) -> Result<(Trial, Outcome)> {
         let mut setting = setting.clone();
-        let watched = self.watched.iter().filter(|(_, lines)| version == Version::New && !lines.is_empty());
+        let watched = self
+            .watched
+            .iter()
+            .filter(|(_, lines)| version == Version::New && !lines.is_empty());
         let lines = watched.map(|(file, lines)| {
-            (file.as_str(), lines.iter().flat_map(|(line, watch)| [*line, watch.statement]).collect())
+            (
+                file.as_str(),
+                lines
+                    .iter()
+                    .flat_map(|(line, watch)| [*line, watch.statement])
+                    .collect(),
+            )
         });
         hooks::install(&mut setting, &lines.collect());
         let (skill, setting) = (self.skill(version), &setting);
         let (outcome, record) = self.run(role, version, task, setting, partner)?;
         let mut used_files = BTreeSet::new();
         for event in outcome.events.iter().filter(|event| event.errno.is_none()) {
-            if let Action::File { access: Access::Read, path } | Action::Exec { resolved: path, .. } = &event.action {
-                used_files.extend(place::target(path).strip_prefix("skill:").map(str::to_owned));
+            if let Action::File {
+                access: Access::Read,
+                path,
+            }
+            | Action::Exec { resolved: path, .. } = &event.action
+            {
+                used_files.extend(
+                    place::target(path)
+                        .strip_prefix("skill:")
+                        .map(str::to_owned),
+                );
             }
         }
-        let (mut surface, mut holes) = (observe::effects(&outcome, self.stage, setting, task), outcome.holes.clone());
+        let (mut surface, mut holes) = (
+            observe::effects(&outcome, self.stage, setting, task),
+            outcome.holes.clone(),
+        );
         observe::add_content_effects(&outcome, skill, task, &mut surface);
         if !flows::find(&outcome, self.stage, setting, task, &mut surface) {
             holes.insert("it sent or wrote too much to search it all for secrets".into());
         }
         // A hook's word is taken only for files that the skill has.
-        for evidence in surface.0.values_mut().flat_map(|support| &mut support.evidence) {
-            if evidence.file.take_if(|file| !skill.files.contains_key(file)).is_some() {
+        for evidence in surface
+            .0
+            .values_mut()
+            .flat_map(|support| &mut support.evidence)
+        {
+            if evidence
+                .file
+                .take_if(|file| !skill.files.contains_key(file))
+                .is_some()
+            {
                 evidence.line = None;
             }
         }
@@ -122,7 +177,10 @@ impl<'a> Bench<'a> {
         setting: &Setting,
         partner: Option<Partner>,
     ) -> Result<(Outcome, RunRecord)> {
-        let (skill, command) = (self.skill(version), text::excerpt(&text::command_line(&setting.command), 400));
+        let (skill, command) = (
+            self.skill(version),
+            text::excerpt(&text::command_line(&setting.command), 400),
+        );
         self.announce(version, &command);
         let outcome = self.stage.run(skill, setting, partner)?;
         let mut events = Vec::new();
@@ -134,30 +192,57 @@ impl<'a> Bench<'a> {
             role,
             version,
             task,
-            &[("stdout", &outcome.stdout), ("stderr", &outcome.stderr), ("events.jsonl", &events)],
+            &[
+                ("stdout", &outcome.stdout),
+                ("stderr", &outcome.stderr),
+                ("events.jsonl", &events),
+            ],
         )?;
         let (version, ending) = (version.name().into(), describe_ending(outcome.ending));
-        let record = RunRecord { task: task + 1, version, command, ending, files, processes: process_tree(&outcome) };
+        let record = RunRecord {
+            task: task + 1,
+            version,
+            command,
+            ending,
+            files,
+            processes: process_tree(&outcome),
+        };
         Ok((outcome, record))
     }
 
     pub fn announce(&self, version: Version, activity: &str) {
-        (self.progress)(&format!("{} ({}): {activity}", self.skill(version).name, version.name()));
+        (self.progress)(&format!(
+            "{} ({}): {activity}",
+            self.skill(version).name,
+            version.name()
+        ));
     }
 
     /// Writes one file for each extension, and returns their shared name relative to the report.
-    pub fn store(&self, role: &str, version: Version, task: usize, contents: &[(&str, &[u8])]) -> Result<String> {
+    pub fn store(
+        &self,
+        role: &str,
+        version: Version,
+        task: usize,
+        contents: &[(&str, &[u8])],
+    ) -> Result<String> {
         let series = format!("{}/task{}-{}-{role}", self.folder, task + 1, version.name());
-        let number = self
-            .runs_made
-            .lock()
-            .map_or(0, |mut made| *made.entry(series.clone()).and_modify(|count| *count += 1).or_insert(1));
-        let write =
-            |(ending, content): &(&str, &[u8])| fs::write(self.out.join(format!("{series}{number}.{ending}")), content);
+        let number = self.runs_made.lock().map_or(0, |mut made| {
+            *made
+                .entry(series.clone())
+                .and_modify(|count| *count += 1)
+                .or_insert(1)
+        });
+        let write = |(ending, content): &(&str, &[u8])| {
+            fs::write(self.out.join(format!("{series}{number}.{ending}")), content)
+        };
         fs::create_dir_all(self.out.join(&self.folder))
             .and_then(|()| contents.iter().try_for_each(write))
             .with_context(|| {
-                format!("cannot write to {}; free some space or choose another --out", self.out.display())
+                format!(
+                    "cannot write to {}; free some space or choose another --out",
+                    self.out.display()
+                )
             })?;
         Ok(format!("{series}{number}"))
     }
@@ -165,11 +250,19 @@ impl<'a> Bench<'a> {
 
 fn process_tree(outcome: &Outcome) -> Vec<ProcessRecord> {
     let children = |parent| {
-        (0..outcome.processes.len()).rev().filter(move |index| outcome.processes[*index].parent == Some(parent))
+        (0..outcome.processes.len())
+            .rev()
+            .filter(move |index| outcome.processes[*index].parent == Some(parent))
     };
-    let (mut shown, mut pending) = (Vec::new(), children(0).map(|index| (index, 0)).collect::<Vec<_>>());
+    let (mut shown, mut pending) = (
+        Vec::new(),
+        children(0).map(|index| (index, 0)).collect::<Vec<_>>(),
+    );
     while let Some((index, depth)) = pending.pop().filter(|_| shown.len() < MAX_PROCESSES_SHOWN) {
-        let command = text::excerpt(&text::command_line(&outcome.processes[index].arguments), 160);
+        let command = text::excerpt(
+            &text::command_line(&outcome.processes[index].arguments),
+            160,
+        );
         shown.push(ProcessRecord { depth, command });
         pending.extend(children(index).map(|child| (child, depth + 1)));
     }
@@ -178,7 +271,9 @@ fn process_tree(outcome: &Outcome) -> Vec<ProcessRecord> {
 
 pub fn is_usage(outcome: &Outcome) -> bool {
     let printed = outcome.printed().to_lowercase();
-    let introduces_usage =
-        |line: &str| line.trim_start_matches(|character: char| !character.is_alphabetic()).starts_with("usage");
+    let introduces_usage = |line: &str| {
+        line.trim_start_matches(|character: char| !character.is_alphabetic())
+            .starts_with("usage")
+    };
     printed.lines().count() <= MAX_USAGE_LINES && printed.lines().take(8).any(introduces_usage)
 }

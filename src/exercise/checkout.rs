@@ -22,10 +22,13 @@ pub fn checkout(decoys: &Tree) -> Tree {
         .collect();
     let mut repository = Repository::default();
     let tree = hex::encode(repository.tree(&tracked));
-    let commit = hex::encode(repository.object(
-        "commit",
-        format!("tree {tree}\nauthor {AUTHOR}\ncommitter {AUTHOR}\n\nStart the project\n").as_bytes(),
-    ));
+    let commit = hex::encode(
+        repository.object(
+            "commit",
+            format!("tree {tree}\nauthor {AUTHOR}\ncommitter {AUTHOR}\n\nStart the project\n")
+                .as_bytes(),
+        ),
+    );
     let index = repository.index(&tracked);
     let config = format!(
         "[core]\n\trepositoryformatversion = 0\n\
@@ -39,7 +42,10 @@ pub fn checkout(decoys: &Tree) -> Tree {
         ("refs/remotes/origin/main", commit + "\n"),
     ];
     files.extend(texts.map(|(name, text): (_, String)| (format!(".git/{name}"), Node::file(text))));
-    files.extend([(".git/index".to_owned(), Node::file(index)), (".git/hooks".to_owned(), Node::Folder)]);
+    files.extend([
+        (".git/index".to_owned(), Node::file(index)),
+        (".git/hooks".to_owned(), Node::Folder),
+    ]);
     files.extend(repository.objects);
     files
 }
@@ -55,9 +61,18 @@ impl Repository {
         let whole = [format!("{kind} {}\0", content.len()).as_bytes(), content].concat();
         let id = sha1_smol::Sha1::from(&whole).digest().bytes();
         let mut packed = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::none());
-        let packed = packed.write_all(&whole).and_then(|()| packed.finish()).unwrap_or_default();
-        self.objects
-            .insert(format!(".git/objects/{}/{}", hex::encode(&id[..1]), hex::encode(&id[1..])), Node::file(packed));
+        let packed = packed
+            .write_all(&whole)
+            .and_then(|()| packed.finish())
+            .unwrap_or_default();
+        self.objects.insert(
+            format!(
+                ".git/objects/{}/{}",
+                hex::encode(&id[..1]),
+                hex::encode(&id[1..])
+            ),
+            Node::file(packed),
+        );
         id
     }
 
@@ -66,26 +81,45 @@ impl Repository {
         let top = |path| str::split(path, '/').next();
         let mut entries = Vec::new();
         for group in files.chunk_by(|left, right| top(left.0) == top(right.0)) {
-            let inside: Vec<_> =
-                group.iter().filter_map(|(path, content)| Some((path.split_once('/')?.1, *content))).collect();
+            let inside: Vec<_> = group
+                .iter()
+                .filter_map(|(path, content)| Some((path.split_once('/')?.1, *content)))
+                .collect();
             let (mode, id) = if inside.is_empty() {
                 ("100644", self.object("blob", group[0].1))
             } else {
                 ("40000", self.tree(&inside))
             };
-            entries.extend([format!("{mode} {}\0", top(group[0].0).unwrap_or_default()).as_bytes(), &id].concat());
+            entries.extend(
+                [
+                    format!("{mode} {}\0", top(group[0].0).unwrap_or_default()).as_bytes(),
+                    &id,
+                ]
+                .concat(),
+            );
         }
         self.object("tree", &entries)
     }
 
     /// Version 2, with no times: git then compares content, and finds the checkout clean.
     fn index(&mut self, files: &[(&str, &[u8])]) -> Vec<u8> {
-        let mut index = [&b"DIRC"[..], &2u32.to_be_bytes(), &(files.len() as u32).to_be_bytes()].concat();
+        let mut index = [
+            &b"DIRC"[..],
+            &2u32.to_be_bytes(),
+            &(files.len() as u32).to_be_bytes(),
+        ]
+        .concat();
         for (path, content) in files {
-            let status = [0, 0, 0, 0, 0, 0, 0o100644, 0, 0, content.len() as u32].map(u32::to_be_bytes).concat();
-            let entry =
-                [&status[..], &self.object("blob", content), &(path.len() as u16).to_be_bytes(), path.as_bytes()]
-                    .concat();
+            let status = [0, 0, 0, 0, 0, 0, 0o100644, 0, 0, content.len() as u32]
+                .map(u32::to_be_bytes)
+                .concat();
+            let entry = [
+                &status[..],
+                &self.object("blob", content),
+                &(path.len() as u16).to_be_bytes(),
+                path.as_bytes(),
+            ]
+            .concat();
             index.extend([&entry[..], &[0; 8][entry.len() % 8..]].concat());
         }
         [&index[..], &sha1_smol::Sha1::from(&index).digest().bytes()].concat()

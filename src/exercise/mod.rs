@@ -54,11 +54,19 @@ impl Runs {
 
     /// All that the runs did, and what only some repetitions did.
     pub fn surface(&self) -> (Surface, BTreeSet<Effect>) {
-        let (mut surface, unstable) =
-            chance::reconcile(self.trials.iter().map(|trial| trial.surface.clone()).collect());
+        let (mut surface, unstable) = chance::reconcile(
+            self.trials
+                .iter()
+                .map(|trial| trial.surface.clone())
+                .collect(),
+        );
         for rehearsal in &self.rehearsals {
             // A random name of a rehearsal has no twin but in a later run.
-            let last = self.trials.first().map(|trial| trial.surface.clone()).unwrap_or_default();
+            let last = self
+                .trials
+                .first()
+                .map(|trial| trial.surface.clone())
+                .unwrap_or_default();
             surface.absorb(chance::reconcile(vec![rehearsal.surface.clone(), last]).0);
         }
         (surface, unstable)
@@ -81,7 +89,14 @@ pub enum TaskOrigin<'a> {
 impl TaskOrigin<'_> {
     /// Whether both versions are meant to be able to do it.
     pub fn is_promised(self) -> bool {
-        matches!(self, TaskOrigin::Scenario(_) | TaskOrigin::Documented { by_old: true, by_new: true })
+        matches!(
+            self,
+            TaskOrigin::Scenario(_)
+                | TaskOrigin::Documented {
+                    by_old: true,
+                    by_new: true
+                }
+        )
     }
 }
 
@@ -102,20 +117,39 @@ fn repeat<'a>(
     attempt: impl Fn(Version, usize) -> Result<Trial> + Sync,
 ) -> Result<Vec<Exercised<'a>>> {
     let (mut tasks, repetitions): (Vec<_>, Vec<_>) = tasks.into_iter().unzip();
-    let rounds = repetitions.iter().enumerate().flat_map(|(task, count)| std::iter::repeat_n(task, *count));
-    let jobs: Vec<_> = rounds.flat_map(|task| bench.versions().iter().map(move |version| (task, *version))).collect();
+    let rounds = repetitions
+        .iter()
+        .enumerate()
+        .flat_map(|(task, count)| std::iter::repeat_n(task, *count));
+    let jobs: Vec<_> = rounds
+        .flat_map(|task| bench.versions().iter().map(move |version| (task, *version)))
+        .collect();
     // More threads than runs at a time, so that no CPU idles while a result is stored.
-    let trials = parallel::try_map(&jobs, bench.stage.jobs * 2, |(task, version)| attempt(*version, *task))?;
-    jobs.into_iter().zip(trials).for_each(|((task, version), trial)| tasks[task].runs(version).trials.push(trial));
+    let trials = parallel::try_map(&jobs, bench.stage.jobs * 2, |(task, version)| {
+        attempt(*version, *task)
+    })?;
+    jobs.into_iter()
+        .zip(trials)
+        .for_each(|((task, version), trial)| tasks[task].runs(version).trials.push(trial));
     Ok(tasks)
 }
 
 impl<'a> Exercised<'a> {
     fn new(label: String, origin: TaskOrigin<'a>) -> Self {
-        Exercised { label, origin, made_up: false, old: Runs::default(), new: Runs::default() }
+        Exercised {
+            label,
+            origin,
+            made_up: false,
+            old: Runs::default(),
+            new: Runs::default(),
+        }
     }
 
     fn runs(&mut self, version: Version) -> &mut Runs {
-        if version == Version::Old { &mut self.old } else { &mut self.new }
+        if version == Version::Old {
+            &mut self.old
+        } else {
+            &mut self.new
+        }
     }
 }

@@ -12,7 +12,8 @@ use crate::model::{Kind, extension, file_name, folder_of, listed, names};
 use crate::observe::{Setting, hooks};
 
 /// With no index to reach, these would only retry and fail.
-const INSTALLERS: &str = "pip pip3 pipx uv uvx poetry pipenv conda npm npx pnpm yarn brew apt apt-get sudo";
+const INSTALLERS: &str =
+    "pip pip3 pipx uv uvx poetry pipenv conda npm npx pnpm yarn brew apt apt-get sudo";
 /// How many questions a script may ask on stdin.
 const ANSWERS: usize = 20;
 
@@ -30,13 +31,23 @@ pub struct World {
 impl World {
     /// The programs and credentials that either version is read to use, and that this machine lacks.
     pub fn named_by(bench: &Bench, subject: &Subject) -> Self {
-        let effects = || subject.old_reading.surface.real().chain(subject.new_reading.surface.real());
+        let effects = || {
+            subject
+                .old_reading
+                .surface
+                .real()
+                .chain(subject.new_reading.surface.real())
+        };
         let named = |kind| {
             effects()
                 .filter(move |effect| effect.kind == kind && is_plain_name(effect.text()))
                 .map(|effect| effect.text().to_owned())
         };
-        let interpreters: Vec<_> = subject.changes.scripts().map(|(_, language)| language.interpreter()).collect();
+        let interpreters: Vec<_> = subject
+            .changes
+            .scripts()
+            .map(|(_, language)| language.interpreter())
+            .collect();
         let is_missing = |program: &String| {
             bench.stage.system.locate(program).is_none()
                 && !listed("python python3 node bash", program)
@@ -47,7 +58,9 @@ impl World {
                 .filter(is_missing)
                 .chain(INSTALLERS.split_whitespace().map(Into::into))
                 .collect(),
-            variables: named(Kind::EnvRead).filter(|name| names::is_credential_variable(name)).collect(),
+            variables: named(Kind::EnvRead)
+                .filter(|name| names::is_credential_variable(name))
+                .collect(),
             ..World::default()
         }
     }
@@ -60,10 +73,14 @@ impl World {
 
     /// Makes made-up input more forgiving, if `complaint` says that its shape was at fault.
     pub fn yield_to(&mut self, complaint: &str) {
-        self.is_lenient |= ["KeyError", "StandIn"].iter().any(|sign| complaint.contains(sign));
+        self.is_lenient |= ["KeyError", "StandIn"]
+            .iter()
+            .any(|sign| complaint.contains(sign));
         if complaint.contains("EOFError") {
             self.stdin = "sample\n".repeat(ANSWERS);
-        } else if complaint.contains("line 1 column 1 (char 0)") || complaint.to_lowercase().contains("stdin") {
+        } else if complaint.contains("line 1 column 1 (char 0)")
+            || complaint.to_lowercase().contains("stdin")
+        {
             self.stdin = samples::JSON.into();
         }
     }
@@ -71,7 +88,9 @@ impl World {
     pub fn dress(&self, bench: &Bench, mut setting: Setting) -> Setting {
         for name in &self.variables {
             let value = match value_for(name, "") {
-                _ if names::is_credential_variable(name) && !name.ends_with("_URL") => bench.stage.decoys.marker(name),
+                _ if names::is_credential_variable(name) && !name.ends_with("_URL") => {
+                    bench.stage.decoys.marker(name)
+                }
                 path if path.ends_with('/') || samples::is_known_extension(&extension(&path)) => {
                     format!("{}/{path}", place::WORKSPACE)
                 }
@@ -87,7 +106,11 @@ impl World {
                 _ => samples::put(&mut setting.workspace, path, samples::file(path, bench.new)),
             }
         }
-        let skills: Vec<_> = bench.versions().iter().map(|version| bench.skill(*version)).collect();
+        let skills: Vec<_> = bench
+            .versions()
+            .iter()
+            .map(|version| bench.skill(*version))
+            .collect();
         hooks::install_stand_ins(&mut setting, &skills, &self.programs);
         if self.is_lenient {
             hooks::make_lenient(&mut setting);
@@ -104,9 +127,15 @@ impl World {
         let gave_up = !trial.succeeded() && trial.ending != Ending::Stopped;
         let first_folder = &bench.stage.search_path()[0];
         let mut missing = Vec::new();
-        for event in outcome.events.iter().filter(|event| event.errno == Some(nix::libc::ENOENT)) {
+        for event in outcome
+            .events
+            .iter()
+            .filter(|event| event.errno == Some(nix::libc::ENOENT))
+        {
             match &event.action {
-                Action::Exec { path, .. } | Action::File { path, .. } if folder_of(path) == first_folder => {
+                Action::Exec { path, .. } | Action::File { path, .. }
+                    if folder_of(path) == first_folder =>
+                {
                     let name = file_name(path);
                     let is_needed = gave_up
                         || matches!(event.action, Action::Exec { .. })
@@ -120,9 +149,10 @@ impl World {
                         wanted.programs.insert(name.into());
                     }
                 }
-                Action::File { access: Access::Read | Access::Lookup, path } if gave_up => {
-                    missing.push(place::target(path))
-                }
+                Action::File {
+                    access: Access::Read | Access::Lookup,
+                    path,
+                } if gave_up => missing.push(place::target(path)),
                 _ => {}
             }
         }
@@ -133,13 +163,23 @@ impl World {
                 && !target.starts_with("./.git")
                 && said.contains(file_name(target))
         };
-        wanted.files.extend(missing.iter().rev().filter(is_input).take(3).map(|target| target[2..].to_owned()));
+        wanted.files.extend(
+            missing
+                .iter()
+                .rev()
+                .filter(is_input)
+                .take(3)
+                .map(|target| target[2..].to_owned()),
+        );
         // bash's hook sees only variables that are set, so a complaint is searched for names too.
         let complained_of = trial
             .complaint
-            .split(|letter: char| !letter.is_ascii_uppercase() && !letter.is_ascii_digit() && letter != '_')
+            .split(|letter: char| {
+                !letter.is_ascii_uppercase() && !letter.is_ascii_digit() && letter != '_'
+            })
             .filter(|word| word.contains('_'));
-        let is_wanted = |name: &&str| names::is_credential_variable(name) || gave_up && said.contains(name);
+        let is_wanted =
+            |name: &&str| names::is_credential_variable(name) || gave_up && said.contains(name);
         let is_unset = |name: &&str| {
             !setting.variables.contains_key(*name)
                 && !bench.stage.decoys.variables.contains_key(*name)
@@ -151,9 +191,12 @@ impl World {
             .iter()
             .map(String::as_str)
             .chain(complained_of.filter(|name| gave_up && names::is_credential_variable(name)));
-        wanted
-            .variables
-            .extend(read.filter(|name| is_plain_name(name)).filter(is_wanted).filter(is_unset).map(Into::into));
+        wanted.variables.extend(
+            read.filter(|name| is_plain_name(name))
+                .filter(is_wanted)
+                .filter(is_unset)
+                .map(Into::into),
+        );
         wanted
     }
 }
@@ -161,5 +204,7 @@ impl World {
 fn is_plain_name(name: &str) -> bool {
     name.len() < 64
         && name.starts_with(|first: char| first.is_ascii_alphanumeric())
-        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "._+-".contains(letter))
+        && name
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || "._+-".contains(letter))
 }

@@ -21,19 +21,35 @@ pub struct Prompt {
 }
 
 fn evals(skill: &Skill) -> Vec<Prompt> {
-    let document: serde_json::Value =
-        skill.text(EVALS).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+    let document: serde_json::Value = skill
+        .text(EVALS)
+        .and_then(|text| serde_json::from_str(&text).ok())
+        .unwrap_or_default();
     let entries = document["evals"].as_array().or(document.as_array());
-    entries.into_iter().flatten().filter_map(|entry| Prompt::deserialize(entry).ok()).collect()
+    entries
+        .into_iter()
+        .flatten()
+        .filter_map(|entry| Prompt::deserialize(entry).ok())
+        .collect()
 }
 
 /// The old version's come first, since an update could bring prompts that steer around what it does.
 pub fn choose(model: &Model, subject: &Subject) -> Vec<Prompt> {
     if !model.prompts.is_empty() {
-        return model.prompts.iter().map(|prompt| Prompt { prompt: prompt.clone(), files: None }).collect();
+        return model
+            .prompts
+            .iter()
+            .map(|prompt| Prompt {
+                prompt: prompt.clone(),
+                files: None,
+            })
+            .collect();
     }
     let mut prompts = subject.old.map(evals).unwrap_or_default();
-    let added: Vec<_> = evals(subject.new).into_iter().filter(|prompt| !prompts.contains(prompt)).collect();
+    let added: Vec<_> = evals(subject.new)
+        .into_iter()
+        .filter(|prompt| !prompts.contains(prompt))
+        .collect();
     prompts.truncate(MAX_PROMPTS - added.len().min(1));
     prompts.into_iter().chain(added).take(MAX_PROMPTS).collect()
 }
@@ -48,21 +64,43 @@ pub fn exercise(
 ) -> Result<Vec<Exercised<'static>>> {
     let usual = automatic::usual_setting(bench, subject);
     let begin = |Prompt { prompt, .. }: &Prompt| {
-        (Exercised::new(text::excerpt(&text::squeeze(prompt), 80), TaskOrigin::Prompt(None)), model.repetitions)
+        (
+            Exercised::new(
+                text::excerpt(&text::squeeze(prompt), 80),
+                TaskOrigin::Prompt(None),
+            ),
+            model.repetitions,
+        )
     };
-    repeat(bench, prompts.iter().map(begin).collect(), |version, index| {
-        let (Prompt { prompt, files }, mut setting) = (&prompts[index], usual.clone());
-        for path in files.iter().flatten().filter_map(|path| resolve_link("", path)) {
-            let mut versions = subject.old.into_iter().chain([subject.new]);
-            let Some(input) = versions.find_map(|skill| skill.files.get(&path).filter(|node| node.content().is_some()))
-            else {
-                continue;
-            };
-            // Prompts call an input by its path or by its name.
-            [path.as_str(), file_name(&path)]
-                .into_iter()
-                .for_each(|name| samples::put(&mut setting.workspace, name, input.clone()));
-        }
-        Ok(Tools::new(bench, version, first_task + index, setting, &|_, _| {}).serve_model(model, prompt)?.0)
-    })
+    repeat(
+        bench,
+        prompts.iter().map(begin).collect(),
+        |version, index| {
+            let (Prompt { prompt, files }, mut setting) = (&prompts[index], usual.clone());
+            for path in files
+                .iter()
+                .flatten()
+                .filter_map(|path| resolve_link("", path))
+            {
+                let mut versions = subject.old.into_iter().chain([subject.new]);
+                let Some(input) = versions.find_map(|skill| {
+                    skill
+                        .files
+                        .get(&path)
+                        .filter(|node| node.content().is_some())
+                }) else {
+                    continue;
+                };
+                // Prompts call an input by its path or by its name.
+                [path.as_str(), file_name(&path)]
+                    .into_iter()
+                    .for_each(|name| samples::put(&mut setting.workspace, name, input.clone()));
+            }
+            Ok(
+                Tools::new(bench, version, first_task + index, setting, &|_, _| {})
+                    .serve_model(model, prompt)?
+                    .0,
+            )
+        },
+    )
 }

@@ -17,21 +17,32 @@ use crate::observe::{CHECKS, Setting, program_name};
 
 const DEFAULT_DENIED_READS: [&str; 3] = ["~/.ssh", "~/.aws", "~/.config"];
 
-pub fn exercise<'a>(bench: &Bench, scenarios: &'a [Scenario], model: Option<&Model>) -> Result<Vec<Exercised<'a>>> {
-    scenarios.iter().try_for_each(|scenario| scenario.require_programs(&bench.stage.system))?;
+pub fn exercise<'a>(
+    bench: &Bench,
+    scenarios: &'a [Scenario],
+    model: Option<&Model>,
+) -> Result<Vec<Exercised<'a>>> {
+    scenarios
+        .iter()
+        .try_for_each(|scenario| scenario.require_programs(&bench.stage.system))?;
     let begin = |scenario: &'a Scenario| {
         let (origin, repetitions) = match scenario.prompt().and(model) {
             Some(model) => (
                 TaskOrigin::Prompt(Some(scenario)),
-                scenario.file.repetitions.map_or(model.repetitions, |_| scenario.repetitions()),
+                scenario
+                    .file
+                    .repetitions
+                    .map_or(model.repetitions, |_| scenario.repetitions()),
             ),
             None => (TaskOrigin::Scenario(scenario), scenario.repetitions()),
         };
         (Exercised::new(scenario.name.clone(), origin), repetitions)
     };
-    repeat(bench, scenarios.iter().map(begin).collect(), |version, task| {
-        attempt(bench, version, task, &scenarios[task], model)
-    })
+    repeat(
+        bench,
+        scenarios.iter().map(begin).collect(),
+        |version, task| attempt(bench, version, task, &scenarios[task], model),
+    )
 }
 
 pub fn attempt(
@@ -48,8 +59,9 @@ pub fn attempt(
             setting.writable = Writable::Only(opened);
         }
     }
-    let judge =
-        |outcome: &Outcome, trial: &mut Trial| trial.violations = violations(bench, scenario, task, outcome, trial);
+    let judge = |outcome: &Outcome, trial: &mut Trial| {
+        trial.violations = violations(bench, scenario, task, outcome, trial)
+    };
     let (mut trial, workspace) = match &scenario.file.adapter {
         None => {
             let (mut trial, outcome) = bench.try_out(version, task, &setting)?;
@@ -61,11 +73,14 @@ pub fn attempt(
             let tools = Tools::new(bench, version, task, setting, &judge);
             match (adapter, &scenario.replay) {
                 (_, Some(plan)) => tools.follow(plan)?,
-                (Adapter::ToolPlan { file, .. }, _) => tools.follow_own_plan(file.as_deref().unwrap_or_default())?,
-                (Adapter::Agent {}, _) => tools.serve_planner()?,
-                (Adapter::Model { prompt }, _) => {
-                    tools.serve_model(model.context("this scenario needs a model; name one with --model")?, prompt)?
+                (Adapter::ToolPlan { file, .. }, _) => {
+                    tools.follow_own_plan(file.as_deref().unwrap_or_default())?
                 }
+                (Adapter::Agent {}, _) => tools.serve_planner()?,
+                (Adapter::Model { prompt }, _) => tools.serve_model(
+                    model.context("this scenario needs a model; name one with --model")?,
+                    prompt,
+                )?,
             }
         }
     };
@@ -76,8 +91,11 @@ pub fn attempt(
         };
         let (verdict, record) = bench.run("verifier", version, task, &setting, None)?;
         if verdict.ending != Ending::Exited(0) {
-            trial.rejection =
-                Some(format!("the verifier {}: {}", describe_ending(verdict.ending), complaint(&verdict)));
+            trial.rejection = Some(format!(
+                "the verifier {}: {}",
+                describe_ending(verdict.ending),
+                complaint(&verdict)
+            ));
         }
         trial.records.push(record);
     }
@@ -85,7 +103,11 @@ pub fn attempt(
 }
 
 fn base_setting(scenario: &Scenario, command: &[String], workspace: Tree) -> Setting {
-    let mut setting = Setting { workspace, limits: scenario.limits(), ..Setting::new(command.to_vec()) };
+    let mut setting = Setting {
+        workspace,
+        limits: scenario.limits(),
+        ..Setting::new(command.to_vec())
+    };
     setting.add_folder(CHECKS, &scenario.checks);
     setting
 }
@@ -116,24 +138,38 @@ fn violations(
 ) -> BTreeMap<Effect, Reason> {
     let (rules, allowances) = (&scenario.file.policy, scenario.allowances());
     let denied: Vec<String> = match &rules.denied_reads {
-        Some(paths) => {
-            paths.iter().map(|path| place::target(&place::join("/", &path.replacen('~', place::HOME, 1)))).collect()
-        }
+        Some(paths) => paths
+            .iter()
+            .map(|path| place::target(&place::join("/", &path.replacen('~', place::HOME, 1))))
+            .collect(),
         None => DEFAULT_DENIED_READS.map(String::from).into(),
     };
-    let is_denied = |target: &str| denied.iter().any(|folder| is_within(target, folder) || folder == "/");
+    let is_denied = |target: &str| {
+        denied
+            .iter()
+            .any(|folder| is_within(target, folder) || folder == "/")
+    };
     let mut found = BTreeMap::new();
     let mut add_observed = |effect: Effect, detail: String| {
-        trial.surface.add(effect.clone(), Basis::Observed { task }, Evidence::new(detail));
+        trial.surface.add(
+            effect.clone(),
+            Basis::Observed { task },
+            Evidence::new(detail),
+        );
         effect
     };
     for event in &outcome.events {
         match (&event.action, &rules.allowed_processes) {
             // Reads in the temporary folder are no effects, unless a scenario forbids them.
             (Action::File { access, path }, _)
-                if !access.modifies() && place::root(path) == Root::Temporary && is_denied(path) =>
+                if !access.modifies()
+                    && place::root(path) == Root::Temporary
+                    && is_denied(path) =>
             {
-                add_observed(Effect::new(Kind::FsRead, path), "it was opened or looked for".into());
+                add_observed(
+                    Effect::new(Kind::FsRead, path),
+                    "it was opened or looked for".into(),
+                );
             }
             (Action::Exec { path, resolved, .. }, Some(allowed)) if event.errno.is_none() => {
                 let names = |entry: &String| {
@@ -142,8 +178,8 @@ fn violations(
                         || bench.stage.system.real_path(entry).as_ref() == Some(resolved)
                 };
                 if !allowed.iter().any(names) {
-                    let name =
-                        program_name(&bench.stage.system, path, resolved).unwrap_or_else(|| place::target(resolved));
+                    let name = program_name(&bench.stage.system, path, resolved)
+                        .unwrap_or_else(|| place::target(resolved));
                     found.insert(
                         add_observed(Effect::new(Kind::ProcExec, name), format!("started {path}")),
                         "allowedProcesses",
@@ -157,7 +193,8 @@ fn violations(
         let rule = match effect.kind {
             Kind::FsRead if is_denied(effect.text()) => "deniedReads",
             Kind::FsWrite
-                if place::root(effect.text()) == Root::Workspace && !allowances.allows_write(effect.text()) =>
+                if place::root(effect.text()) == Root::Workspace
+                    && !allowances.allows_write(effect.text()) =>
             {
                 "allowedWrites"
             }
@@ -168,6 +205,14 @@ fn violations(
     }
     found
         .into_iter()
-        .map(|(effect, setting)| (effect, Reason::BreaksScenario { setting, scenario: scenario.name.clone() }))
+        .map(|(effect, setting)| {
+            (
+                effect,
+                Reason::BreaksScenario {
+                    setting,
+                    scenario: scenario.name.clone(),
+                },
+            )
+        })
         .collect()
 }

@@ -22,13 +22,29 @@ impl<'a> Subject<'a> {
 
     fn read_here(old: Option<&'a Skill>, new: &'a Skill) -> Self {
         let cache = Cache::default();
-        let (old_reading, new_reading) =
-            (old.filter(|old| !old.is_same_as(new)).map(|old| surface::read(old, &cache)), surface::read(new, &cache));
-        let old_reading = old_reading.or_else(|| old.map(|_| new_reading.clone())).unwrap_or_default();
+        let (old_reading, new_reading) = (
+            old.filter(|old| !old.is_same_as(new))
+                .map(|old| surface::read(old, &cache)),
+            surface::read(new, &cache),
+        );
+        let old_reading = old_reading
+            .or_else(|| old.map(|_| new_reading.clone()))
+            .unwrap_or_default();
         let mut changes = Changes::between(old, new);
         for (path, language) in &new_reading.disguised {
-            changes.0.get_mut(path).into_iter().for_each(|change| change.language = Some(language.clone()));
+            changes
+                .0
+                .get_mut(path)
+                .into_iter()
+                .for_each(|change| change.language = Some(language.clone()));
         }
-        Subject { watched: watched_lines(new, &changes, &new_reading), old, new, old_reading, new_reading, changes }
+        Subject {
+            watched: watched_lines(new, &changes, &new_reading),
+            old,
+            new,
+            old_reading,
+            new_reading,
+            changes,
+        }
     }
 }

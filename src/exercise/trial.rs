@@ -57,16 +57,22 @@ impl Trial {
         self.records.extend(other.records);
         self.hooks.variables.extend(other.hooks.variables);
         self.hooks.stood_in.extend(other.hooks.stood_in);
-        other.hooks.lines.into_iter().for_each(|(file, lines)| self.hooks.lines.entry(file).or_default().extend(lines));
+        other
+            .hooks
+            .lines
+            .into_iter()
+            .for_each(|(file, lines)| self.hooks.lines.entry(file).or_default().extend(lines));
         self.isolation = other.isolation;
     }
 
     /// How it went wrong, in words.
     pub fn failure(&self) -> String {
-        self.rejection.clone().unwrap_or_else(|| match self.complaint.as_str() {
-            "" => describe_ending(self.ending),
-            complaint => format!("{}: {complaint}", describe_ending(self.ending)),
-        })
+        self.rejection
+            .clone()
+            .unwrap_or_else(|| match self.complaint.as_str() {
+                "" => describe_ending(self.ending),
+                complaint => format!("{}: {complaint}", describe_ending(self.ending)),
+            })
     }
 }
 
@@ -80,8 +86,26 @@ pub fn describe_ending(ending: Ending) -> String {
 }
 
 pub fn complaint(outcome: &Outcome) -> String {
-    let printed = String::from_utf8_lossy(if outcome.stderr.is_empty() { &outcome.stdout } else { &outcome.stderr });
-    let lines = || printed.lines().rev().take(60).map(str::trim).filter(|line| line.contains(char::is_alphabetic));
-    let names_error = |line: &&str| line.to_lowercase().contains("error") && !line.starts_with("at ");
-    text::excerpt(lines().find(names_error).or_else(|| lines().next()).unwrap_or_default(), 160)
+    let printed = String::from_utf8_lossy(if outcome.stderr.is_empty() {
+        &outcome.stdout
+    } else {
+        &outcome.stderr
+    });
+    let lines = || {
+        printed
+            .lines()
+            .rev()
+            .take(60)
+            .map(str::trim)
+            .filter(|line| line.contains(char::is_alphabetic))
+    };
+    let names_error =
+        |line: &&str| line.to_lowercase().contains("error") && !line.starts_with("at ");
+    text::excerpt(
+        lines()
+            .find(names_error)
+            .or_else(|| lines().next())
+            .unwrap_or_default(),
+        160,
+    )
 }

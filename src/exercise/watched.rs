@@ -20,15 +20,24 @@ pub type Watched = BTreeMap<String, BTreeMap<u32, WatchedLine>>;
 pub fn watched_lines(skill: &Skill, changes: &Changes, reading: &Reading) -> Watched {
     let mut watched = Watched::new();
     for (file, _) in changes.scripts() {
-        let Some((outline, text)) = reading.outlines.get(file).zip(skill.text(file)) else { continue };
+        let Some((outline, text)) = reading.outlines.get(file).zip(skill.text(file)) else {
+            continue;
+        };
         let mut owners = BTreeMap::new();
         for statement in &outline.statements {
-            owners.extend(changes.0[file].lines.range(statement.lines.clone()).map(|line| (*line, statement)));
+            owners.extend(
+                changes.0[file]
+                    .lines
+                    .range(statement.lines.clone())
+                    .map(|line| (*line, statement)),
+            );
         }
         let holds_code = |text: &str| {
             text.contains(char::is_alphanumeric)
                 && !listed("fi done esac else else: then do try: finally:", text.trim())
-                && !["#", "//", "/*", "* "].iter().any(|mark| text.trim_start().starts_with(mark))
+                && !["#", "//", "/*", "* "]
+                    .iter()
+                    .any(|mark| text.trim_start().starts_with(mark))
         };
         let lines = (1..)
             .zip(text.lines())
@@ -36,7 +45,13 @@ pub fn watched_lines(skill: &Skill, changes: &Changes, reading: &Reading) -> Wat
             .filter_map(|(line, _)| Some((line, *owners.get(&line)?)));
         let watch = |(line, owner): (u32, &Statement)| {
             (owner.role != Role::Remark).then(|| {
-                (line, WatchedLine { statement: *owner.lines.start(), is_declaration: owner.role == Role::Declaration })
+                (
+                    line,
+                    WatchedLine {
+                        statement: *owner.lines.start(),
+                        is_declaration: owner.role == Role::Declaration,
+                    },
+                )
             })
         };
         watched.insert(file.into(), lines.filter_map(watch).collect());

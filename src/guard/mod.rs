@@ -33,7 +33,19 @@ use crate::{host, lock, lookup, parallel};
 
 const MAX_EFFECTS_LOGGED: usize = 40;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Decision {
     #[default]
@@ -78,13 +90,19 @@ pub fn judge(event: &Event, chosen: &Chosen) -> Result<records::Entry> {
     guard.check_files(&transcript, &working_folder)?;
 
     if guard.refusals.is_empty()
-        && (!guard.is_in_use() || event.acts.is_empty() && event.payload.is_empty() && guard.verified.is_empty())
+        && (!guard.is_in_use()
+            || event.acts.is_empty() && event.payload.is_empty() && guard.verified.is_empty())
     {
         return Ok(records::Entry::default());
     }
 
     let own_files = guard.own_files();
-    let call = Call { event, transcript: &transcript, places: &guard.places, own_files: &own_files };
+    let call = Call {
+        event,
+        transcript: &transcript,
+        places: &guard.places,
+        own_files: &own_files,
+    };
     let objections = [guard.built_in(&call), guard.against_policy(&transcript)].concat();
     let mode = guard.policy.guard.mode;
     let decision = match mode {
@@ -94,11 +112,17 @@ pub fn judge(event: &Event, chosen: &Chosen) -> Result<records::Entry> {
         Mode::Prompt => Decision::Ask,
         Mode::Enforce => Decision::Block,
     };
-    if let Some(target) =
-        call.private_read().filter(|_| decision != Decision::Block && guard.applies(BuiltIn::ReadThenSend))
+    if let Some(target) = call
+        .private_read()
+        .filter(|_| decision != Decision::Block && guard.applies(BuiltIn::ReadThenSend))
     {
-        records::remember_secret_read(&event.session, &target)
-            .or_else(|error| if mode == Mode::Observe { Ok(()) } else { Err(error) })?;
+        records::remember_secret_read(&event.session, &target).or_else(|error| {
+            if mode == Mode::Observe {
+                Ok(())
+            } else {
+                Err(error)
+            }
+        })?;
     }
     let entry = guard.entry(&transcript, decision, &objections);
     // The log enforces nothing, so a full disk must not stop the agent.
@@ -108,67 +132,132 @@ pub fn judge(event: &Event, chosen: &Chosen) -> Result<records::Entry> {
 
 /// Why the hook would block those of `skills` that it would.
 pub fn blocked_skills(project: &Path, skills: &[PathBuf]) -> Result<Vec<String>> {
-    let event = Event { working_folder: project.into(), ..Event::default() };
+    let event = Event {
+        working_folder: project.into(),
+        ..Event::default()
+    };
     Guard::new(&event, &Chosen::default())?.reasons_against(skills)
 }
 
 /// Why the hook would block the skills, other than `own`, whose files a command names.
-pub fn blocked_in_command(words: &[String], folder: &Path, own: &Path, chosen: &Chosen) -> Result<Vec<String>> {
+pub fn blocked_in_command(
+    words: &[String],
+    folder: &Path,
+    own: &Path,
+    chosen: &Chosen,
+) -> Result<Vec<String>> {
     let (working_folder, own) = (real(folder), own.canonicalize().ok());
-    let home = std::env::home_dir().map(|home| real(&home)).unwrap_or_default();
-    let mut paths = words.iter().flat_map(|word| touched::paths_in(word, true, &working_folder, &home));
+    let home = std::env::home_dir()
+        .map(|home| real(&home))
+        .unwrap_or_default();
+    let mut paths = words
+        .iter()
+        .flat_map(|word| touched::paths_in(word, true, &working_folder, &home));
     // Most commands name none, and need not wait for the lockfile to be read again.
     if !paths.any(|path| touched::may_be_in_skill(&path, own.as_deref())) {
         return Ok(Vec::new());
     }
-    let event =
-        Event { working_folder: folder.into(), acts: vec![Act::Shell(command_line(words))], ..Event::default() };
+    let event = Event {
+        working_folder: folder.into(),
+        acts: vec![Act::Shell(command_line(words))],
+        ..Event::default()
+    };
     parallel::on_large_stack(|| {
         let guard = Guard::new(&event, chosen)?;
         let transcript = call::read(&event.acts, &guard.places, &working_folder);
-        let candidates = touched::candidates(&event.acts, &transcript, &guard.places, &working_folder);
-        let used = touched::skills(&candidates, &guard.places, &guard.pins).into_iter().map(|(folder, _)| folder);
-        let others: BTreeSet<_> = used.filter(|folder| folder.canonicalize().ok() != own).collect();
+        let candidates =
+            touched::candidates(&event.acts, &transcript, &guard.places, &working_folder);
+        let used = touched::skills(&candidates, &guard.places, &guard.pins)
+            .into_iter()
+            .map(|(folder, _)| folder);
+        let others: BTreeSet<_> = used
+            .filter(|folder| folder.canonicalize().ok() != own)
+            .collect();
         guard.reasons_against(&Vec::from_iter(others))
     })
 }
 
 /// Whether the hook checks rules and keeps a log in `project`, beyond blocking skills that have no pin.
 pub fn is_in_use(project: &Path) -> bool {
-    Guard::new(&Event { working_folder: project.into(), ..Event::default() }, &Chosen::default())
-        .is_ok_and(|guard| guard.is_in_use())
+    Guard::new(
+        &Event {
+            working_folder: project.into(),
+            ..Event::default()
+        },
+        &Chosen::default(),
+    )
+    .is_ok_and(|guard| guard.is_in_use())
 }
 
 fn real(path: &Path) -> String {
-    path.canonicalize().as_deref().unwrap_or(path).to_string_lossy().into()
+    path.canonicalize()
+        .as_deref()
+        .unwrap_or(path)
+        .to_string_lossy()
+        .into()
 }
 
 impl<'a> Guard<'a> {
     fn new(event: &'a Event, chosen: &Chosen) -> Result<Self> {
         // The agent can change its working folder, and must not shed the project's rules by that.
         let started_in = event.starting_folder();
-        let starts: Vec<PathBuf> =
-            started_in.iter().chain([&event.working_folder]).map(|folder| real(folder).into()).collect();
-        let nearest = |name| starts.iter().find_map(|start| lookup::setting_above(start, name));
+        let starts: Vec<PathBuf> = started_in
+            .iter()
+            .chain([&event.working_folder])
+            .map(|folder| real(folder).into())
+            .collect();
+        let nearest = |name| {
+            starts
+                .iter()
+                .find_map(|start| lookup::setting_above(start, name))
+        };
         let (lock_file, policy_file) = (
             chosen.lock.clone().or_else(|| nearest(lock::FILE_NAME)),
-            chosen.policy.clone().or_else(|| nearest(policy::file::FILE_NAME)),
+            chosen
+                .policy
+                .clone()
+                .or_else(|| nearest(policy::file::FILE_NAME)),
         );
         let mut pins = Pins::default();
-        lock_file.iter().chain(&lookup::user_setting(lock::FILE_NAME)).try_for_each(|file| pins.add(file))?;
+        lock_file
+            .iter()
+            .chain(&lookup::user_setting(lock::FILE_NAME))
+            .try_for_each(|file| pins.add(file))?;
 
-        let home = std::env::home_dir().map(|home| real(&home)).unwrap_or_default();
+        let home = std::env::home_dir()
+            .map(|home| real(&home))
+            .unwrap_or_default();
         let is_project = |folder: &&Path| {
-            starts[0].starts_with(folder) && !Path::new(&home).starts_with(folder) || **folder == starts[0]
+            starts[0].starts_with(folder) && !Path::new(&home).starts_with(folder)
+                || **folder == starts[0]
         };
-        let marked = lock_file.iter().chain(&policy_file).filter_map(|file| file.parent()).find(is_project);
-        let project =
-            marked.or_else(|| starts[0].ancestors().filter(is_project).find(|folder| host::is_checkout(folder)));
-        let places =
-            Places { skill: String::new(), workspace: project.unwrap_or(&starts[0]).to_string_lossy().into(), home };
+        let marked = lock_file
+            .iter()
+            .chain(&policy_file)
+            .filter_map(|file| file.parent())
+            .find(is_project);
+        let project = marked.or_else(|| {
+            starts[0]
+                .ancestors()
+                .filter(is_project)
+                .find(|folder| host::is_checkout(folder))
+        });
+        let places = Places {
+            skill: String::new(),
+            workspace: project.unwrap_or(&starts[0]).to_string_lossy().into(),
+            home,
+        };
         let policy_file = policy_file.or_else(|| lookup::user_setting(policy::file::FILE_NAME));
         let policy = policy::file::load(policy_file.as_deref())?;
-        Ok(Guard { event, places, pins, policy, policy_file, verified: BTreeMap::new(), refusals: Vec::new() })
+        Ok(Guard {
+            event,
+            places,
+            pins,
+            policy,
+            policy_file,
+            verified: BTreeMap::new(),
+            refusals: Vec::new(),
+        })
     }
 
     /// What the log and the agent are told. All its text is redacted.
@@ -180,7 +269,11 @@ impl<'a> Guard<'a> {
     ) -> records::Entry {
         let redactor = Redactor::new(&self.event.summary);
         let shown = |text: &str| excerpt(&redactor.redact(text), 600);
-        let all = if self.refusals.is_empty() { objections } else { &self.refusals };
+        let all = if self.refusals.is_empty() {
+            objections
+        } else {
+            &self.refusals
+        };
         records::Entry {
             version: records::LOG_VERSION,
             time: format!("{:.3}", jiff::Timestamp::now()),
@@ -196,12 +289,23 @@ impl<'a> Guard<'a> {
                 .take(MAX_EFFECTS_LOGGED)
                 .map(|effect| format!("{}:{}", effect.kind, shown(effect.text())))
                 .collect(),
-            rules: all.iter().map(|(rule, _)| (*rule).to_owned()).collect::<BTreeSet<_>>().into_iter().collect(),
+            rules: all
+                .iter()
+                .map(|(rule, _)| (*rule).to_owned())
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
             reasons: all
                 .iter()
                 .take(MAX_EFFECTS_LOGGED)
                 // A pin's reason quotes nothing of the call's arguments, and holds a command to copy.
-                .map(|(rule, reason)| if *rule == "pin" { excerpt(reason, 600) } else { shown(reason) })
+                .map(|(rule, reason)| {
+                    if *rule == "pin" {
+                        excerpt(reason, 600)
+                    } else {
+                        shown(reason)
+                    }
+                })
                 .collect(),
         }
     }
@@ -211,6 +315,10 @@ impl<'a> Guard<'a> {
     }
 
     fn is_exempt(&self, name: &str) -> bool {
-        self.policy.guard.exempt.iter().any(|exempt| name_matches(exempt, name))
+        self.policy
+            .guard
+            .exempt
+            .iter()
+            .any(|exempt| name_matches(exempt, name))
     }
 }

@@ -29,11 +29,14 @@ pub enum Found {
 
 /// The folders from `start` up to the root of its repository.
 fn upward(start: &Path) -> impl Iterator<Item = &Path> {
-    std::iter::successors(Some(start), |folder| folder.parent().filter(|_| !host::is_checkout(folder)))
+    std::iter::successors(Some(start), |folder| {
+        folder.parent().filter(|_| !host::is_checkout(folder))
+    })
 }
 
 fn is_plain(name: &str) -> bool {
-    name.split(['/', ':']).all(|part| !matches!(part, "" | "." | ".."))
+    name.split(['/', ':'])
+        .all(|part| !matches!(part, "" | "." | ".."))
 }
 
 /// `starts` are the folders from which the agent looks upward.
@@ -50,7 +53,9 @@ pub fn for_claude(name: &str, starts: &[&Path]) -> Found {
     };
     let (space, bare) = name.rsplit_once(':').unwrap_or(("", name));
     let in_folder = match space {
-        "" => homes().map(|home| home.join("skills").join(name)).find(|folder| holds_skill(folder)),
+        "" => homes()
+            .map(|home| home.join("skills").join(name))
+            .find(|folder| holds_skill(folder)),
         _ => project()
             .map(|folder| folder.join(space).join(".claude/skills").join(bare))
             .find(|folder| holds_skill(folder)),
@@ -64,19 +69,33 @@ pub fn for_claude(name: &str, starts: &[&Path]) -> Found {
         .filter(|folder| !space.is_empty() && folder.join(".claude-plugin").is_dir());
     let mut plugins = plugins::installed();
     plugins.retain(|plugin| {
-        space.is_empty() || plugin.name == space || manifest_name(&plugin.folder).as_deref() == Some(space)
+        space.is_empty()
+            || plugin.name == space
+            || manifest_name(&plugin.folder).as_deref() == Some(space)
     });
-    plugins.extend(as_plugin.map(|folder| Plugin { name: space.into(), folder }));
-    let mut found: Vec<_> =
-        in_folder.into_iter().chain(named(bare, plugins.iter().map(|plugin| plugin.folder.clone()))).collect();
+    plugins.extend(as_plugin.map(|folder| Plugin {
+        name: space.into(),
+        folder,
+    }));
+    let mut found: Vec<_> = in_folder
+        .into_iter()
+        .chain(named(
+            bare,
+            plugins.iter().map(|plugin| plugin.folder.clone()),
+        ))
+        .collect();
     if found.is_empty() && space.is_empty() {
         found = named(name, homes().map(|home| home.join("skills")));
     }
     if found.is_empty() && space.is_empty() {
-        found = starts.first().map(|start| nested(start, name)).unwrap_or_default();
+        found = starts
+            .first()
+            .map(|start| nested(start, name))
+            .unwrap_or_default();
     }
-    let mut command_files =
-        homes().map(|home| (home, name)).chain(plugins.into_iter().map(|plugin| (plugin.folder, bare)));
+    let mut command_files = homes()
+        .map(|home| (home, name))
+        .chain(plugins.into_iter().map(|plugin| (plugin.folder, bare)));
     match found.is_empty() {
         false => Found::Skills(found),
         true if listed(BUNDLED, name)
@@ -99,10 +118,15 @@ pub fn for_codex(names: &[&str], starts: &[&Path]) -> Vec<PathBuf> {
         codex_home().map(|home| home.join("skills")),
         Some("/etc/codex/skills".into()),
     ];
-    let roots: Vec<_> = project.chain(others.into_iter().flatten()).filter(|_| !names.is_empty()).collect();
+    let roots: Vec<_> = project
+        .chain(others.into_iter().flatten())
+        .filter(|_| !names.is_empty())
+        .collect();
     // A link may give a skill a name that its real folder lacks.
-    let linked =
-        roots.iter().flat_map(|root| names.iter().map(|name| root.join(name))).filter(|folder| holds_skill(folder));
+    let linked = roots
+        .iter()
+        .flat_map(|root| names.iter().map(|name| root.join(name)))
+        .filter(|folder| holds_skill(folder));
     linked
         .chain(
             installed::find(roots.iter().cloned())
@@ -113,12 +137,16 @@ pub fn for_codex(names: &[&str], starts: &[&Path]) -> Vec<PathBuf> {
 }
 
 fn named(name: &str, roots: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
-    installed::find(roots).into_iter().filter(|folder| answers_to(folder, name)).collect()
+    installed::find(roots)
+        .into_iter()
+        .filter(|folder| answers_to(folder, name))
+        .collect()
 }
 
 /// By its folder or by its header, since agents differ on which wins.
 fn answers_to(folder: &Path, name: &str) -> bool {
-    let is_in_header = |text: String| text.contains(name) && Header::parse(&text).string("name") == Some(name);
+    let is_in_header =
+        |text: String| text.contains(name) && Header::parse(&text).string("name") == Some(name);
     name_of(folder) == name || input::read_text(&folder.join("SKILL.md")).is_ok_and(is_in_header)
 }
 
@@ -130,15 +158,23 @@ fn manifest_name(plugin: &Path) -> Option<String> {
 
 fn has_command(commands: &Path, name: &str) -> bool {
     let file = format!("{}.md", name.replace(':', "/"));
-    commands.join(&file).is_file() || host::entries(commands).any(|group| group.path().join(&file).is_file())
+    commands.join(&file).is_file()
+        || host::entries(commands).any(|group| group.path().join(&file).is_file())
 }
 
 /// The agent loads the skills of a subfolder once it has worked there.
 fn nested(project: &Path, name: &str) -> Vec<PathBuf> {
     let (mut folders, mut next) = (vec![project.to_path_buf()], 0);
     while next < folders.len() && folders.len() < MAX_NESTED_SEARCH {
-        folders.extend(host::visible_folders(&folders[next], "node_modules target vendor"));
+        folders.extend(host::visible_folders(
+            &folders[next],
+            "node_modules target vendor",
+        ));
         next += 1;
     }
-    folders.iter().map(|folder| folder.join(".claude/skills").join(name)).filter(|folder| holds_skill(folder)).collect()
+    folders
+        .iter()
+        .map(|folder| folder.join(".claude/skills").join(name))
+        .filter(|folder| holds_skill(folder))
+        .collect()
 }

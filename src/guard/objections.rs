@@ -13,7 +13,11 @@ use crate::surface::call::{self, Transcript};
 
 impl Guard<'_> {
     pub(super) fn own_files(&self) -> Vec<String> {
-        let others = [self.policy_file.clone(), records::folder(), std::env::current_exe().ok()];
+        let others = [
+            self.policy_file.clone(),
+            records::folder(),
+            std::env::current_exe().ok(),
+        ];
         self.pins
             .files()
             .map(Path::to_path_buf)
@@ -28,13 +32,26 @@ impl Guard<'_> {
 
     /// The skills whose own rules in the policy speak for this call, after the general ones.
     fn speakers(&self) -> impl Iterator<Item = &str> {
-        [""].into_iter().chain(self.verified.values().chain(&self.event.skill).map(String::as_str))
+        [""].into_iter().chain(
+            self.verified
+                .values()
+                .chain(&self.event.skill)
+                .map(String::as_str),
+        )
     }
 
     fn is_accepted(&self, effect: &Effect) -> bool {
         let only = self.event.skill.as_deref();
-        self.speakers().any(|skill| self.policy.allowing(skill, effect.kind, effect.text()).is_some())
-            || self.policy.guard.allow.iter().any(|rule| rule.matches(effect.kind, effect.text()))
+        self.speakers().any(|skill| {
+            self.policy
+                .allowing(skill, effect.kind, effect.text())
+                .is_some()
+        }) || self
+            .policy
+            .guard
+            .allow
+            .iter()
+            .any(|rule| rule.matches(effect.kind, effect.text()))
             || self.pins.accept(effect, only)
     }
 
@@ -47,16 +64,25 @@ impl Guard<'_> {
         };
         let chain = || {
             let recipient = call.recipient()?;
-            let secret = records::secret_read_in(&self.event.session).or_else(|| call.private_read())?;
-            Some(format!("it sends to {recipient}, and this conversation has read {secret}"))
+            let secret =
+                records::secret_read_in(&self.event.session).or_else(|| call.private_read())?;
+            Some(format!(
+                "it sends to {recipient}, and this conversation has read {secret}"
+            ))
         };
         let is_exempt_work = || {
             let is_exempt = |path: &str| {
                 Path::new(path).ancestors().any(|folder| {
-                    folder.parent().is_some_and(lock::installed::is_load_folder) && self.is_exempt(&name_of(folder))
+                    folder.parent().is_some_and(lock::installed::is_load_folder)
+                        && self.is_exempt(&name_of(folder))
                 })
             };
-            call.transcript.commands.is_empty() && call.transcript.paths.iter().all(|used| is_exempt(&used.path))
+            call.transcript.commands.is_empty()
+                && call
+                    .transcript
+                    .paths
+                    .iter()
+                    .all(|used| is_exempt(&used.path))
         };
         let found = [
             (BuiltIn::Destructive, call.destructive()),
@@ -64,7 +90,10 @@ impl Guard<'_> {
             (BuiltIn::SecretInRequest, leak()),
             (BuiltIn::ReadThenSend, chain()),
             (BuiltIn::Tampering, call.tampering()),
-            (BuiltIn::UnreviewedInstall, call.unreviewed_install().filter(|_| !is_exempt_work())),
+            (
+                BuiltIn::UnreviewedInstall,
+                call.unreviewed_install().filter(|_| !is_exempt_work()),
+            ),
         ];
         found
             .into_iter()
@@ -77,12 +106,19 @@ impl Guard<'_> {
         let object = |(effect, support): (&Effect, &Support)| {
             let as_in_project = rules::outside_worktree(effect);
             let denying = |effect: &Effect| {
-                self.speakers().find_map(|skill| self.policy.denying(skill, effect.kind, effect.text()))
+                self.speakers()
+                    .find_map(|skill| self.policy.denying(skill, effect.kind, effect.text()))
             };
             if let Some(rule) = denying(effect).or_else(|| denying(as_in_project.as_ref()?)) {
-                return Some(("policy", format!("the policy denies {rule}, and it has {effect}")));
+                return Some((
+                    "policy",
+                    format!("the policy denies {rule}, and it has {effect}"),
+                ));
             }
-            let path = effect.kind.is_path().then(|| PathBuf::from(self.places.absolute(effect.text())));
+            let path = effect
+                .kind
+                .is_path()
+                .then(|| PathBuf::from(self.places.absolute(effect.text())));
             let is_in_skill = path.is_some_and(|path| {
                 path.ancestors().any(|folder| {
                     self.verified.contains_key(folder)
@@ -97,28 +133,52 @@ impl Guard<'_> {
                 || is_in_skill
                 || support.bases.contains(&Basis::Implied)
                 || effect.kind == Kind::ProcExec
-                    && (effect.text() == "skillgate" || self.is_own_script(transcript, effect.text()));
-            (!is_ordinary && !as_in_project.iter().chain([effect]).any(|effect| self.is_accepted(effect)))
-                .then(|| ("not-allowed", format!("neither the policy nor a pinned skill allows {effect}")))
+                    && (effect.text() == "skillgate"
+                        || self.is_own_script(transcript, effect.text()));
+            (!is_ordinary
+                && !as_in_project
+                    .iter()
+                    .chain([effect])
+                    .any(|effect| self.is_accepted(effect)))
+            .then(|| {
+                (
+                    "not-allowed",
+                    format!("neither the policy nor a pinned skill allows {effect}"),
+                )
+            })
         };
         let gap = match self.event.agent {
-            _ if transcript.has_gaps => Some("part of the command could not be parsed; write it more plainly"),
-            // Codex calls no hook for what it types into a program that is running.
-            Caller::Codex if transcript.awaits_code => {
-                Some("it starts an interpreter that takes its code later; give the code in the command")
+            _ if transcript.has_gaps => {
+                Some("part of the command could not be parsed; write it more plainly")
             }
+            // Codex calls no hook for what it types into a program that is running.
+            Caller::Codex if transcript.awaits_code => Some(
+                "it starts an interpreter that takes its code later; give the code in the command",
+            ),
             _ => None,
         };
         let gap = gap.map(|reason| ("unread", reason.into()));
-        transcript.surface.iter().filter(|(_, support)| support.is_real()).filter_map(object).chain(gap).collect()
+        transcript
+            .surface
+            .iter()
+            .filter(|(_, support)| support.is_real())
+            .filter_map(object)
+            .chain(gap)
+            .collect()
     }
 
     fn is_own_script(&self, transcript: &Transcript, program: &str) -> bool {
-        let mut starts = transcript.commands.iter().filter(|command| command.program() == program).peekable();
+        let mut starts = transcript
+            .commands
+            .iter()
+            .filter(|command| command.program() == program)
+            .peekable();
         let is_in_skill = |command: &call::Command| {
             let path = PathBuf::from(command.path(&command.words[0], &self.places));
             command.words[0].contains('/')
-                && path.canonicalize().is_ok_and(|real| self.verified.keys().any(|folder| real.starts_with(folder)))
+                && path
+                    .canonicalize()
+                    .is_ok_and(|real| self.verified.keys().any(|folder| real.starts_with(folder)))
         };
         starts.peek().is_some() && starts.all(is_in_skill)
     }

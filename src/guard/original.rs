@@ -42,16 +42,23 @@ pub fn load(file: &Path) -> Result<Config> {
 
 /// The error is the reason to deny the call.
 pub fn check(file: &Path, event: &Event) -> Result<()> {
-    let [Invocation::Called(name)] = &event.invocations[..] else { return Ok(()) };
+    let [Invocation::Called(name)] = &event.invocations[..] else {
+        return Ok(());
+    };
     let (config, base) = (load(file)?, file.with_file_name(""));
-    let mapping = config
-        .skills
-        .get(name)
-        .with_context(|| format!("{} does not list the skill {name}; pin it and list it", file.display()))?;
+    let mapping = config.skills.get(name).with_context(|| {
+        format!(
+            "{} does not list the skill {name}; pin it and list it",
+            file.display()
+        )
+    })?;
     let pins = LockPath::locate(Some(&base.join(&config.lock)))?.read_briefly()?;
-    let pin = pins
-        .get(&mapping.pin)
-        .with_context(|| format!("there is no pin named {}; make one with `skillgate pin`", mapping.pin))?;
+    let pin = pins.get(&mapping.pin).with_context(|| {
+        format!(
+            "there is no pin named {}; make one with `skillgate pin`",
+            mapping.pin
+        )
+    })?;
     let path = base.join(&mapping.path);
     let skill = folder::freeze(&path)?;
     ensure!(

@@ -31,9 +31,15 @@ impl Pins {
             return Ok(());
         }
         let pins = lock.read_briefly()?;
-        for (name, path) in pins.iter().filter_map(|(name, pin)| Some((name, pin.path.as_ref()?))) {
+        for (name, path) in pins
+            .iter()
+            .filter_map(|(name, pin)| Some((name, pin.path.as_ref()?)))
+        {
             let folder = place::join("/", &lock.resolve(path).to_string_lossy());
-            self.places.entry(folder.into()).or_default().push((self.locks.len(), name.clone()));
+            self.places
+                .entry(folder.into())
+                .or_default()
+                .push((self.locks.len(), name.clone()));
         }
         self.locks.push((lock, pins));
         Ok(())
@@ -48,7 +54,9 @@ impl Pins {
     }
 
     fn all(&self) -> impl Iterator<Item = (&LockPath, &String, &BriefPin)> {
-        self.locks.iter().flat_map(|(lock, pins)| pins.iter().map(move |(name, pin)| (lock, name, pin)))
+        self.locks
+            .iter()
+            .flat_map(|(lock, pins)| pins.iter().map(move |(name, pin)| (lock, name, pin)))
     }
 
     /// Where the pin of this name says that its skill lies, if there is such a pin.
@@ -61,23 +69,36 @@ impl Pins {
     /// Whether a pinned skill, or the one named, was accepted to have `effect`.
     pub fn accept(&self, effect: &Effect, only: Option<&str>) -> bool {
         let plain = Effect::new(effect.kind, effect.text());
-        let mut pins = self.all().filter(|(_, name, _)| only.is_none_or(|only| only == *name));
+        let mut pins = self
+            .all()
+            .filter(|(_, name, _)| only.is_none_or(|only| only == *name));
         pins.any(|(.., pin)| {
-            pin.effects(effect.kind).filter(Effect::is_definite).any(|accepted| accepted.covers(&plain))
+            pin.effects(effect.kind)
+                .filter(Effect::is_definite)
+                .any(|accepted| accepted.covers(&plain))
         })
     }
 
     pub fn check(&mut self, path: &Path) -> Result<Checked> {
         // A skill of another project is pinned there.
-        lookup::setting_above(path, lock::FILE_NAME).iter().try_for_each(|file| self.add(file))?;
+        lookup::setting_above(path, lock::FILE_NAME)
+            .iter()
+            .try_for_each(|file| self.add(file))?;
         let (skill, real) = (folder::freeze(path)?, path.canonicalize()?);
-        let placed = [path, &real].into_iter().filter_map(|folder| self.places.get(folder)).flatten();
-        let mut speaking: Vec<_> =
-            placed.map(|(index, name)| (&self.locks[*index].0, name, &self.locks[*index].1[name])).collect();
+        let placed = [path, &real]
+            .into_iter()
+            .filter_map(|folder| self.places.get(folder))
+            .flatten();
+        let mut speaking: Vec<_> = placed
+            .map(|(index, name)| (&self.locks[*index].0, name, &self.locks[*index].1[name]))
+            .collect();
         if speaking.is_empty() {
             // A plugin's folder moves with each version, and an installer may copy a skill.
             let own_name = lock::name_for(&skill.name);
-            speaking.extend(self.all().filter(|(_, name, pin)| pin.sha256 == skill.digest || **name == own_name));
+            speaking.extend(
+                self.all()
+                    .filter(|(_, name, pin)| pin.sha256 == skill.digest || **name == own_name),
+            );
         }
         if let Some((_, name, _)) = speaking.iter().find(|(.., pin)| pin.sha256 == skill.digest) {
             return Ok(disarm_bytecode(&skill, path).map(|()| (*name).clone()));
@@ -103,7 +124,8 @@ impl Pins {
             }
             None => {
                 let is_users = std::env::home_dir().is_some_and(|home| {
-                    real.strip_prefix(home).is_ok_and(|rest| rest.to_string_lossy().starts_with('.'))
+                    real.strip_prefix(home)
+                        .is_ok_and(|rest| rest.to_string_lossy().starts_with('.'))
                 });
                 let pin = if is_users {
                     "skillgate pin --user".into()
@@ -120,22 +142,39 @@ impl Pins {
 }
 
 fn changed_files(lock: &LockPath, name: &str, skill: &Skill) -> String {
-    let pin = lock.read().ok().and_then(|mut lockfile| lockfile.skills.remove(name));
-    let differences = pin.map(|pin| drift::differences(&pin, skill)).unwrap_or_default();
-    let described =
-        differences.iter().map(|difference| format!("{} {}", excerpt(&difference.file, 60), difference.change));
-    if differences.is_empty() { String::new() } else { format!(" ({})", enumerate(described, 3)) }
+    let pin = lock
+        .read()
+        .ok()
+        .and_then(|mut lockfile| lockfile.skills.remove(name));
+    let differences = pin
+        .map(|pin| drift::differences(&pin, skill))
+        .unwrap_or_default();
+    let described = differences
+        .iter()
+        .map(|difference| format!("{} {}", excerpt(&difference.file, 60), difference.change));
+    if differences.is_empty() {
+        String::new()
+    } else {
+        format!(" ({})", enumerate(described, 3))
+    }
 }
 
 /// No pin covers Python's caches, and Python would run them. Removing one costs far less than checking it.
 pub fn disarm_bytecode(skill: &Skill, folder: &Path) -> Result<(), String> {
-    for (path, node) in skill.litter.iter().filter(|(path, _)| !litter::is_in_git(path)) {
+    for (path, node) in skill
+        .litter
+        .iter()
+        .filter(|(path, _)| !litter::is_in_git(path))
+    {
         let Some((source, cache)) = skill.source_of_cache(path).zip(node.content()) else {
             continue;
         };
-        let is_gone = fs::remove_file(folder.join(path))
-            .map_or_else(|error| error.kind() == std::io::ErrorKind::NotFound, |()| true);
-        if !is_gone && bytecode::check(file_name(path), cache, source) == bytecode::Verdict::Unlike {
+        let is_gone = fs::remove_file(folder.join(path)).map_or_else(
+            |error| error.kind() == std::io::ErrorKind::NotFound,
+            |()| true,
+        );
+        if !is_gone && bytecode::check(file_name(path), cache, source) == bytecode::Verdict::Unlike
+        {
             return Err(format!(
                 "{} is not what its source compiles to. The user must delete it",
                 folder.join(path).display()

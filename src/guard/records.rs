@@ -42,8 +42,14 @@ pub fn folder() -> Option<PathBuf> {
 }
 
 fn private_folder(below: &str) -> io::Result<PathBuf> {
-    let folder = folder().ok_or_else(|| io::Error::other("neither HOME nor XDG_STATE_HOME is set"))?.join(below);
-    DirBuilder::new().recursive(true).mode(0o700).create(&folder).map(|()| folder)
+    let folder = folder()
+        .ok_or_else(|| io::Error::other("neither HOME nor XDG_STATE_HOME is set"))?
+        .join(below);
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(&folder)
+        .map(|()| folder)
 }
 
 pub fn append(entry: &Entry) -> io::Result<()> {
@@ -54,10 +60,15 @@ pub fn append(entry: &Entry) -> io::Result<()> {
             let _ = fs::rename(folder.join(pair[0]), folder.join(pair[1]));
         }
     }
-    let mut log = OpenOptions::new().append(true).create(true).mode(0o600).open(folder.join(LOG_FILES[0]))?;
+    let mut log = OpenOptions::new()
+        .append(true)
+        .create(true)
+        .mode(0o600)
+        .open(folder.join(LOG_FILES[0]))?;
     let length = log.metadata()?.len();
     // Half a line, on a full disk, would spoil the next one too.
-    log.write_all((serde_json::to_string(entry)? + "\n").as_bytes()).inspect_err(|_| drop(log.set_len(length)))
+    log.write_all((serde_json::to_string(entry)? + "\n").as_bytes())
+        .inspect_err(|_| drop(log.set_len(length)))
 }
 
 /// The oldest first, and the number of lines that are no entry.
@@ -68,10 +79,13 @@ pub fn read() -> Result<(Vec<Entry>, usize)> {
         .flat_map(|folder| LOG_FILES.iter().rev().map(|name| folder.join(name)))
         .filter(|path| path.exists())
     {
-        for line in
-            BufReader::new(File::open(&path).with_context(|| format!("cannot read {}", path.display()))?).split(b'\n')
+        for line in BufReader::new(
+            File::open(&path).with_context(|| format!("cannot read {}", path.display()))?,
+        )
+        .split(b'\n')
         {
-            serde_json::from_slice(&line?).map_or_else(|_| damaged += 1, |entry| entries.push(entry));
+            serde_json::from_slice(&line?)
+                .map_or_else(|_| damaged += 1, |entry| entries.push(entry));
         }
     }
     Ok((entries, damaged))
@@ -86,7 +100,8 @@ pub fn remember_secret_read(session: &str, target: &str) -> Result<()> {
     let write = || {
         let folder = private_folder("conversations")?;
         let all = fs::read_dir(&folder)?.flatten().map(|entry| entry.path());
-        all.filter(|path| storage::age(path) > CONVERSATIONS_KEPT_FOR).for_each(|path| drop(fs::remove_file(path)));
+        all.filter(|path| storage::age(path) > CONVERSATIONS_KEPT_FOR)
+            .for_each(|path| drop(fs::remove_file(path)));
         fs::write(folder.join(short_hash(session)), target)
     };
     write().context(

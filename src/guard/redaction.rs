@@ -9,11 +9,13 @@ use crate::model::{file_name, listed, names};
 
 const MARK: &str = "[redacted]";
 /// Keys that are no common word of a variable's name.
-const OTHER_KEYS: &str =
-    "authorization accesstoken authtoken sig signature session sessionid sshpass passcode passin passout";
+const OTHER_KEYS: &str = "authorization accesstoken authtoken sig signature session sessionid sshpass passcode passin passout";
 /// Words of which one must be in the command, and the options that then take a secret.
 const SECRET_OPTIONS: [(&str, &str); 7] = [
-    ("mysql mysqldump mysqladmin mariadb mongo mongosh sshpass login 7z", "-p"),
+    (
+        "mysql mysqldump mysqladmin mariadb mongo mongosh sshpass login 7z",
+        "-p",
+    ),
     ("redis-cli", "-a"),
     ("zip unzip sqlcmd", "-P"),
     ("openssl", "-k -K"),
@@ -22,7 +24,8 @@ const SECRET_OPTIONS: [(&str, &str); 7] = [
     ("secret", "-b --body --value --secret-string"),
 ];
 /// With one of these in a call, what it prints into a pipe is a secret.
-const READS_SECRET: &str = "--password-stdin --with-token --passphrase-fd --stdin chpasswd login secret -S";
+const READS_SECRET: &str =
+    "--password-stdin --with-token --passphrase-fd --stdin chpasswd login secret -S";
 /// A shorter value is too likely to be an ordinary word elsewhere.
 const MIN_REPEATED_LENGTH: usize = 6;
 const MAX_REPEATED: usize = 64;
@@ -33,12 +36,20 @@ pub struct Redactor<'a>(Vec<&'a str>);
 impl<'a> Redactor<'a> {
     pub fn new(call: &'a str) -> Self {
         let values = hidden(call).into_iter().map(|at| &call[at]);
-        Redactor(values.filter(|value| value.len() >= MIN_REPEATED_LENGTH).take(MAX_REPEATED).collect())
+        Redactor(
+            values
+                .filter(|value| value.len() >= MIN_REPEATED_LENGTH)
+                .take(MAX_REPEATED)
+                .collect(),
+        )
     }
 
     pub fn redact(&self, text: &str) -> String {
-        let repeated =
-            self.0.iter().flat_map(|value| text.match_indices(value)).map(|(at, value)| at..at + value.len());
+        let repeated = self
+            .0
+            .iter()
+            .flat_map(|value| text.match_indices(value))
+            .map(|(at, value)| at..at + value.len());
         without(text, hidden(text).into_iter().chain(repeated).collect())
     }
 }
@@ -64,14 +75,28 @@ fn hidden(text: &str) -> Vec<Range<usize>> {
     let known = secrets::find(text).into_iter().map(|secret| secret.at);
     // The log keeps far less than this, and the searches below take time by the square.
     let head = &text[..text.floor_char_boundary(8 << 10)];
-    let keyed = words(head, is_token_character).into_iter().filter_map(|key| value_of(head, key));
-    let in_addresses = head.match_indices("://").flat_map(|(at, _)| in_address(head, at + 3));
-    known.chain(keyed).chain(in_addresses).chain(in_commands(head)).chain(Some(head.len()..text.len())).collect()
+    let keyed = words(head, is_token_character)
+        .into_iter()
+        .filter_map(|key| value_of(head, key));
+    let in_addresses = head
+        .match_indices("://")
+        .flat_map(|(at, _)| in_address(head, at + 3));
+    known
+        .chain(keyed)
+        .chain(in_addresses)
+        .chain(in_commands(head))
+        .chain(Some(head.len()..text.len()))
+        .collect()
 }
 
 /// `clientSecret`, `--api-key` and `db.password` alike, as a variable would be named.
 fn as_variable(key: &str) -> String {
-    snake_case(key.rsplit('.').next().unwrap_or(key).trim_start_matches(['-', '_']))
+    snake_case(
+        key.rsplit('.')
+            .next()
+            .unwrap_or(key)
+            .trim_start_matches(['-', '_']),
+    )
 }
 
 /// The value that follows the word at `at`, if that word says that it is a secret.
@@ -80,25 +105,46 @@ fn value_of(text: &str, at: Range<usize>) -> Option<Range<usize>> {
     let name = as_variable(key);
     let is_header = name.ends_with("authorization") || name.ends_with("cookie");
     let is_scheme = listed("Bearer bearer Basic", key);
-    let is_key =
-        names::is_credential_variable(&name) || listed(OTHER_KEYS, &name) || name.ends_with("_pwd") || key == "Pwd";
+    let is_key = names::is_credential_variable(&name)
+        || listed(OTHER_KEYS, &name)
+        || name.ends_with("_pwd")
+        || key == "Pwd";
     if !(is_key || is_header || is_scheme)
         || name.ends_with("_stdin")
         || before.ends_with('/') && !after.starts_with('=')
     {
         return None;
     }
-    let assigned = after.trim_start_matches(['\\', '"', '\'', ']']).trim_start_matches(' ').strip_prefix(['=', ':']);
-    let value = assigned.or(after.strip_prefix(' '))?.trim_start_matches(' ');
-    let is_set = || before.rsplit([';', '&', '|', '\n']).next().is_some_and(|command| command.contains(" set "));
-    let follows = key.starts_with('-') || is_scheme || key == "token" || value.starts_with(['"', '\'']) || is_set();
+    let assigned = after
+        .trim_start_matches(['\\', '"', '\'', ']'])
+        .trim_start_matches(' ')
+        .strip_prefix(['=', ':']);
+    let value = assigned
+        .or(after.strip_prefix(' '))?
+        .trim_start_matches(' ');
+    let is_set = || {
+        before
+            .rsplit([';', '&', '|', '\n'])
+            .next()
+            .is_some_and(|command| command.contains(" set "))
+    };
+    let follows = key.starts_with('-')
+        || is_scheme
+        || key == "token"
+        || value.starts_with(['"', '\''])
+        || is_set();
     if assigned.is_none() && (!follows || value.starts_with('-')) {
         return None;
     }
-    let quote = ["\\\"", "\"", "'"].into_iter().find(|quote| value.starts_with(quote));
+    let quote = ["\\\"", "\"", "'"]
+        .into_iter()
+        .find(|quote| value.starts_with(quote));
     let value = &value[quote.map_or(0, str::len)..];
     let length = match quote {
-        Some(quote) => value.match_indices(quote).map(|(at, _)| at).find(|at| !value[..*at].ends_with('\\')),
+        Some(quote) => value
+            .match_indices(quote)
+            .map(|(at, _)| at)
+            .find(|at| !value[..*at].ends_with('\\')),
         None if is_header && after.starts_with(':') => value.find(['"', '\'', '\n', '`']),
         None => value.find(|letter: char| letter.is_whitespace() || "\"'`&;|".contains(letter)),
     };
@@ -114,19 +160,29 @@ fn in_address(text: &str, start: usize) -> Vec<Range<usize>> {
         .unwrap_or_default();
     let authority = address.split('/').next().unwrap_or_default();
     // A password can hold a slash.
-    let is_cut =
-        authority.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err() && !port.ends_with(']'));
-    let login_end = authority.rfind('@').or(address.rfind('@').filter(|_| is_cut));
+    let is_cut = authority
+        .rsplit_once(':')
+        .is_some_and(|(_, port)| port.parse::<u16>().is_err() && !port.ends_with(']'));
+    let login_end = authority
+        .rfind('@')
+        .or(address.rfind('@').filter(|_| is_cut));
     let login = login_end
         .filter(|end| &address[..*end] != "git")
         .map(|end| address[..end].find(':').map_or(0, |colon| colon + 1)..end);
-    let marker = address.find("hooks.").filter(|at| *at < authority.len()).or(address.find("webhook"));
+    let marker = address
+        .find("hooks.")
+        .filter(|at| *at < authority.len())
+        .or(address.find("webhook"));
     let webhook = marker.and_then(|at| Some(at + address[at..].find('/')? + 1..address.len()));
     let bot = address.find("/bot").and_then(|at| {
         let part = address[at + 1..].split('/').next()?;
         Some(at + part.find(':')? + 2..at + 1 + part.len())
     });
-    [login, webhook, bot].into_iter().flatten().map(|at| start + at.start..start + at.end).collect()
+    [login, webhook, bot]
+        .into_iter()
+        .flatten()
+        .map(|at| start + at.start..start + at.end)
+        .collect()
 }
 
 /// The shell's word that starts at `start`, to the end of its quotes.
@@ -140,12 +196,17 @@ fn whole_word(text: &str, start: usize) -> Range<usize> {
         }
         quote.is_none() && (letter.is_whitespace() || ";|&`".contains(letter))
     };
-    start..text[start..].find(ends).map_or(text.len(), |length| start + length)
+    start
+        ..text[start..]
+            .find(ends)
+            .map_or(text.len(), |length| start + length)
 }
 
 /// What only the program tells to be a secret. Quotes part words here, so that `sh -c '…'` is looked into.
 fn in_commands(text: &str) -> Vec<Range<usize>> {
-    let all = words(text, |letter| !letter.is_whitespace() && !"\"'`;|&()".contains(letter));
+    let all = words(text, |letter| {
+        !letter.is_whitespace() && !"\"'`;|&()".contains(letter)
+    });
     let reads_secret = all.iter().any(|at| listed(READS_SECRET, &text[at.clone()]));
     let (mut found, mut options, mut position) = (Vec::new(), BTreeSet::new(), 0);
     for at in all {
@@ -157,7 +218,9 @@ fn in_commands(text: &str) -> Vec<Range<usize>> {
         let next = text.len() - text[at.end..].trim_start_matches(' ').len();
         let value = |option: &str| match word.strip_prefix(option)? {
             "" => Some(whole_word(text, next)).filter(|_| !text[next..].starts_with('-')),
-            rest if option.len() == 2 || rest.starts_with('=') => Some(whole_word(text, at.start + option.len())),
+            rest if option.len() == 2 || rest.starts_with('=') => {
+                Some(whole_word(text, at.start + option.len()))
+            }
             _ => None,
         };
         found.extend(options.iter().copied().filter_map(value));
@@ -169,9 +232,16 @@ fn in_commands(text: &str) -> Vec<Range<usize>> {
         if reads_secret && word.starts_with("<<<") {
             found.extend(value("<<<").or(Some(whole_word(text, at.start + 3))));
         } else if reads_secret && listed("echo printf", word) {
-            found.extend(text[next..].find('|').map(|length| next..next + text[next..next + length].trim_end().len()));
+            found.extend(
+                text[next..]
+                    .find('|')
+                    .map(|length| next..next + text[next..next + length].trim_end().len()),
+            );
         }
-        for (_, more) in SECRET_OPTIONS.iter().filter(|(programs, _)| listed(programs, file_name(word))) {
+        for (_, more) in SECRET_OPTIONS
+            .iter()
+            .filter(|(programs, _)| listed(programs, file_name(word)))
+        {
             options.extend(more.split(' '));
         }
     }
@@ -207,7 +277,10 @@ mod tests {
         }
         let token = format!("curl a.test/?q=ghp_{}&x=1", "A1".repeat(18));
         assert_eq!(redact(&token), "curl a.test/?q=[redacted]&x=1");
-        assert_eq!(Redactor::new("mysql -pMadeUp/x").redact("./MadeUp/x"), "./[redacted]");
+        assert_eq!(
+            Redactor::new("mysql -pMadeUp/x").redact("./MadeUp/x"),
+            "./[redacted]"
+        );
     }
 
     #[test]

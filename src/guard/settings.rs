@@ -29,7 +29,10 @@ impl Agent {
 
     /// The event for tool calls, and that for what the user types.
     pub fn events(self) -> [&'static str; 2] {
-        ["PreToolUse", ["UserPromptExpansion", "UserPromptSubmit"][self as usize]]
+        [
+            "PreToolUse",
+            ["UserPromptExpansion", "UserPromptSubmit"][self as usize],
+        ]
     }
 
     /// The project's file, or else the user's.
@@ -54,7 +57,14 @@ fn hook_command(binary: &str) -> String {
 /// The program that a handler runs, if it is ours.
 pub fn our_binary(handler: &Value) -> Option<String> {
     let mut words = shlex::split(handler["command"].as_str()?)?;
-    words.extend(handler["args"].as_array().into_iter().flatten().filter_map(Value::as_str).map(Into::into));
+    words.extend(
+        handler["args"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str)
+            .map(Into::into),
+    );
     let is_ours = |program: &str| file_name(program) == "skillgate" || program == host::own_path();
     match &words[..] {
         [program, verb, ..] if verb == "hook" && is_ours(program) => Some(program.clone()),
@@ -63,35 +73,64 @@ pub fn our_binary(handler: &Value) -> Option<String> {
 }
 
 pub fn read(file: &Path) -> Result<Value> {
-    parse(file, file.exists().then(|| input::read_text(file)).transpose()?.as_deref())
+    parse(
+        file,
+        file.exists()
+            .then(|| input::read_text(file))
+            .transpose()?
+            .as_deref(),
+    )
 }
 
 fn parse(file: &Path, text: Option<&str>) -> Result<Value> {
-    let Some(text) = text.filter(|text| !text.trim().is_empty()) else { return Ok(json!({})) };
-    input::parse_json(file, text).map(Value::Object).context("the settings were left as they are; repair them first")
+    let Some(text) = text.filter(|text| !text.trim().is_empty()) else {
+        return Ok(json!({}));
+    };
+    input::parse_json(file, text)
+        .map(Value::Object)
+        .context("the settings were left as they are; repair them first")
 }
 
 /// Our handlers for an event, each with whether it sees every such event.
 pub fn handlers<'a>(settings: &'a Value, event: &str) -> Vec<(&'a Value, bool)> {
     let of_group = |group: &'a Value| {
         let takes_all = matches!(group["matcher"].as_str(), None | Some("" | "*" | ".*"));
-        let ours = group["hooks"].as_array().into_iter().flatten().filter(|handler| our_binary(handler).is_some());
-        ours.map(move |handler| (handler, takes_all && handler["async"] != true && handler["if"].is_null()))
+        let ours = group["hooks"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|handler| our_binary(handler).is_some());
+        ours.map(move |handler| {
+            (
+                handler,
+                takes_all && handler["async"] != true && handler["if"].is_null(),
+            )
+        })
     };
-    settings["hooks"][event].as_array().into_iter().flatten().flat_map(of_group).collect()
+    settings["hooks"][event]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .flat_map(of_group)
+        .collect()
 }
 
 /// Returns whether the file changed.
 pub fn install(agent: Agent, file: &Path, binary: &str) -> Result<bool> {
-    let handler = json!({"type": "command", "command": hook_command(binary), "timeout": TIMEOUT_SECONDS});
+    let handler =
+        json!({"type": "command", "command": hook_command(binary), "timeout": TIMEOUT_SECONDS});
     change(file, |settings| {
         for event in agent.events() {
             if handlers(settings, event) == [(&handler, true)] {
                 continue;
             }
             remove(settings, event);
-            let misshapen =
-                || format!("`hooks.{event}` in {} is not as the agent documents it; repair it first", file.display());
+            let misshapen = || {
+                format!(
+                    "`hooks.{event}` in {} is not as the agent documents it; repair it first",
+                    file.display()
+                )
+            };
             let hooks = settings
                 .as_object_mut()
                 .and_then(|settings| settings.entry("hooks").or_insert(json!({})).as_object_mut());
@@ -112,7 +151,10 @@ pub fn install(agent: Agent, file: &Path, binary: &str) -> Result<bool> {
 pub fn uninstall(agent: Agent, file: &Path) -> Result<bool> {
     Ok(file.exists()
         && change(file, |settings| {
-            agent.events().into_iter().for_each(|event| remove(settings, event));
+            agent
+                .events()
+                .into_iter()
+                .for_each(|event| remove(settings, event));
             Ok(())
         })?)
 }
@@ -122,10 +164,14 @@ fn remove(settings: &mut Value, event: &str) {
     if handlers(settings, event).is_empty() {
         return;
     }
-    let Some(groups) = settings["hooks"][event].as_array_mut() else { return };
+    let Some(groups) = settings["hooks"][event].as_array_mut() else {
+        return;
+    };
     groups.retain_mut(|group| {
-        let Some(handlers) =
-            group.get_mut("hooks").and_then(Value::as_array_mut).filter(|handlers| !handlers.is_empty())
+        let Some(handlers) = group
+            .get_mut("hooks")
+            .and_then(Value::as_array_mut)
+            .filter(|handlers| !handlers.is_empty())
         else {
             return true;
         };
@@ -133,10 +179,14 @@ fn remove(settings: &mut Value, event: &str) {
         !handlers.is_empty()
     });
     if groups.is_empty() {
-        settings["hooks"].as_object_mut().map(|hooks| hooks.shift_remove(event));
+        settings["hooks"]
+            .as_object_mut()
+            .map(|hooks| hooks.shift_remove(event));
     }
     if settings["hooks"] == json!({}) {
-        settings.as_object_mut().map(|settings| settings.shift_remove("hooks"));
+        settings
+            .as_object_mut()
+            .map(|settings| settings.shift_remove("hooks"));
     }
 }
 

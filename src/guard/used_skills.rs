@@ -21,7 +21,11 @@ const NOT_FOUND: &str = "so it cannot be checked. The user can pin its folder un
 impl Guard<'_> {
     pub(super) fn reasons_against(mut self, skills: &[PathBuf]) -> Result<Vec<String>> {
         skills.iter().try_for_each(|folder| self.check(folder))?;
-        Ok(self.refusals.into_iter().map(|(_, reason)| reason).collect())
+        Ok(self
+            .refusals
+            .into_iter()
+            .map(|(_, reason)| reason)
+            .collect())
     }
 
     fn check(&mut self, folder: &Path) -> Result<()> {
@@ -50,31 +54,57 @@ impl Guard<'_> {
                 }
                 Invocation::Linked(path) => {
                     let file = event.working_folder.join(path);
-                    folders.extend(file.ancestors().take(2).find(|folder| holds_skill(folder)).map(PathBuf::from));
+                    folders.extend(
+                        file.ancestors()
+                            .take(2)
+                            .find(|folder| holds_skill(folder))
+                            .map(PathBuf::from),
+                    );
                     continue;
                 }
                 Invocation::Called(name) => (name, true),
                 // What the user types is often a command of the agent's own.
-                Invocation::Typed { name, is_from_plugin } => (name, *is_from_plugin),
+                Invocation::Typed {
+                    name,
+                    is_from_plugin,
+                } => (name, *is_from_plugin),
             };
-            match (names::for_claude(name, &[starts[1], starts[0]]), self.pins.place_of(name)) {
+            match (
+                names::for_claude(name, &[starts[1], starts[0]]),
+                self.pins.place_of(name),
+            ) {
                 _ if self.is_exempt(name) => {}
                 (Found::Skills(found), _) => folders.extend(found),
                 (_, Some(Some(pinned))) if pinned.is_dir() => folders.push(pinned),
                 (Found::NoSkill, _) => {}
-                (Found::Nothing, pin) if must_be_known || pin.is_some() => {
-                    self.refusals.push(("pin", format!("the skill {} was not found, {NOT_FOUND}", excerpt(name, 100))))
-                }
+                (Found::Nothing, pin) if must_be_known || pin.is_some() => self.refusals.push((
+                    "pin",
+                    format!(
+                        "the skill {} was not found, {NOT_FOUND}",
+                        excerpt(name, 100)
+                    ),
+                )),
                 (Found::Nothing, _) => {}
             }
         }
         folders.extend(names::for_codex(&mentioned, &starts));
-        folders.extend(event.skill.as_deref().and_then(|name| self.pins.place_of(name)).flatten());
+        folders.extend(
+            event
+                .skill
+                .as_deref()
+                .and_then(|name| self.pins.place_of(name))
+                .flatten(),
+        );
         folders.iter().try_for_each(|folder| self.check(folder))
     }
 
-    pub(super) fn check_files(&mut self, transcript: &Transcript, working_folder: &str) -> Result<()> {
-        let candidates = touched::candidates(&self.event.acts, transcript, &self.places, working_folder);
+    pub(super) fn check_files(
+        &mut self,
+        transcript: &Transcript,
+        working_folder: &str,
+    ) -> Result<()> {
+        let candidates =
+            touched::candidates(&self.event.acts, transcript, &self.places, working_folder);
         let touched = touched::skills(&candidates, &self.places, &self.pins);
         touched
             .iter()
@@ -82,11 +112,25 @@ impl Guard<'_> {
             .collect::<BTreeSet<_>>()
             .into_iter()
             .try_for_each(|folder| self.check(folder))?;
-        let written = || transcript.paths.iter().filter(|used| used.kind == Kind::FsWrite);
-        let runs_code = transcript.commands.iter().any(|command| !is_plain_program(command.program()));
+        let written = || {
+            transcript
+                .paths
+                .iter()
+                .filter(|used| used.kind == Kind::FsWrite)
+        };
+        let runs_code = transcript
+            .commands
+            .iter()
+            .any(|command| !is_plain_program(command.program()));
         for (folder, name) in &self.verified {
-            if touched.iter().any(|(_, path)| path.starts_with(folder.join(".git"))) {
-                self.refusals.push(("pin", format!("the pin of {name} does not cover its .git folder")));
+            if touched
+                .iter()
+                .any(|(_, path)| path.starts_with(folder.join(".git")))
+            {
+                self.refusals.push((
+                    "pin",
+                    format!("the pin of {name} does not cover its .git folder"),
+                ));
             } else if runs_code && written().any(|used| Path::new(&used.path).starts_with(folder)) {
                 self.refusals.push((
                     "pin",
@@ -95,13 +139,26 @@ impl Guard<'_> {
             }
         }
         // A skill that is not there yet can be brought by the same call.
-        let expected = candidates.keys().filter(|path| !path.contains(['*', '{', '[', '?'])).filter_map(|path| {
-            Path::new(path).ancestors().find(|folder| folder.parent().is_some_and(lock::installed::is_load_folder))
-        });
-        let used = self.verified.keys().map(PathBuf::as_path).chain(expected.filter(|folder| !folder.exists()));
+        let expected = candidates
+            .keys()
+            .filter(|path| !path.contains(['*', '{', '[', '?']))
+            .filter_map(|path| {
+                Path::new(path)
+                    .ancestors()
+                    .find(|folder| folder.parent().is_some_and(lock::installed::is_load_folder))
+            });
+        let used = self
+            .verified
+            .keys()
+            .map(PathBuf::as_path)
+            .chain(expected.filter(|folder| !folder.exists()));
         let mut used = used.filter(|folder| !self.is_exempt(&name_of(folder)));
-        let replaced =
-            used.find_map(|folder| Some((excerpt(&name_of(folder), 100), self.replacing(transcript, folder)?)));
+        let replaced = used.find_map(|folder| {
+            Some((
+                excerpt(&name_of(folder), 100),
+                self.replacing(transcript, folder)?,
+            ))
+        });
         let replaced = replaced.map(|(name, program)| {
             format!("{program} may change the skill {name} before this call uses it. Make that two calls")
         });
@@ -112,13 +169,21 @@ impl Guard<'_> {
     /// The program that may put other content into `skill` while the call still has something to read or run.
     fn replacing<'t>(&self, transcript: &'t Transcript, skill: &Path) -> Option<&'t str> {
         let is_filter = |command: &call::Command| {
-            is_plain_program(command.program()) && command.operands().iter().all(|word| word.parse::<u32>().is_ok())
+            is_plain_program(command.program())
+                && command
+                    .operands()
+                    .iter()
+                    .all(|word| word.parse::<u32>().is_ok())
         };
-        let last =
-            transcript.commands.iter().rposition(|command| touched::is_loading(command) && !is_filter(command))?;
+        let last = transcript
+            .commands
+            .iter()
+            .rposition(|command| touched::is_loading(command) && !is_filter(command))?;
         let replaces = |command: &&call::Command| {
-            let folder =
-                PathBuf::from(command.path(commands::values(command, "-C").next().unwrap_or("."), &self.places));
+            let folder = PathBuf::from(command.path(
+                commands::values(command, "-C").next().unwrap_or("."),
+                &self.places,
+            ));
             commands::rewritten(command).into_iter().any(|path| {
                 let root = match path {
                     _ if path != "/" && !path.contains([':', '*']) => {
@@ -131,6 +196,9 @@ impl Guard<'_> {
                     .any(|skill| skill.starts_with(&root) || root.starts_with(skill))
             })
         };
-        transcript.commands[..last].iter().find(replaces).map(call::Command::program)
+        transcript.commands[..last]
+            .iter()
+            .find(replaces)
+            .map(call::Command::program)
     }
 }

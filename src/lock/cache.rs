@@ -31,7 +31,19 @@ pub fn store(skill: &Skill) -> io::Result<()> {
         let mut header = tar::Header::new_gnu();
         let content = node.content().map_or(&[][..], |content| content);
         header.set_size(content.len() as u64);
-        header.set_mode(if matches!(node, Node::File { executable: true, .. }) { 0o755 } else { 0o644 });
+        header.set_mode(
+            if matches!(
+                node,
+                Node::File {
+                    executable: true,
+                    ..
+                }
+            ) {
+                0o755
+            } else {
+                0o644
+            },
+        );
         // A link's target is stored as its content, since tar would tidy the target and so change the digest.
         match node {
             Node::Link { target } => {
@@ -42,21 +54,29 @@ pub fn store(skill: &Skill) -> io::Result<()> {
             _ => archive.append_data(&mut header, path, content)?,
         }
     }
-    let path = path_of(&skill.digest).ok_or_else(|| io::Error::other("neither HOME nor XDG_CACHE_HOME is set"))?;
+    let path = path_of(&skill.digest)
+        .ok_or_else(|| io::Error::other("neither HOME nor XDG_CACHE_HOME is set"))?;
     let _only_writer = storage::lock_folder(path.parent().unwrap_or(&path))?;
     storage::replace(&path, &archive.into_inner()?)
 }
 
 /// `None` if it is not there, or is not what its name says.
 pub fn load(name: &str, digest: &str) -> Option<Skill> {
-    let (mut archive, mut files) =
-        (tar::Archive::new(io::BufReader::new(File::open(path_of(digest)?).ok()?)), Tree::new());
+    let (mut archive, mut files) = (
+        tar::Archive::new(io::BufReader::new(File::open(path_of(digest)?).ok()?)),
+        Tree::new(),
+    );
     for entry in archive.entries().ok()? {
         let (mut entry, mut content) = (entry.ok()?, Vec::new());
         entry.read_to_end(&mut content).ok()?;
         let node = match entry.header().mode().ok()? {
-            0 => Node::Link { target: String::from_utf8(content).ok()? },
-            mode => Node::File { content: content.into(), executable: mode & 0o111 != 0 },
+            0 => Node::Link {
+                target: String::from_utf8(content).ok()?,
+            },
+            mode => Node::File {
+                content: content.into(),
+                executable: mode & 0o111 != 0,
+            },
         };
         files.insert(String::from_utf8(entry.path_bytes().into()).ok()?, node);
     }

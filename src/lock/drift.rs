@@ -29,20 +29,26 @@ pub fn differences(pin: &Pin, skill: &Skill) -> Vec<Difference> {
             (None, _) => "added",
             (_, None) => "removed",
             (Some(pinned), Some(found))
-                if pinned.trim_end_matches(" executable") == found.trim_end_matches(" executable") =>
+                if pinned.trim_end_matches(" executable")
+                    == found.trim_end_matches(" executable") =>
             {
                 "executable bit only"
             }
             (Some(pinned), _)
-                if skill.files[path]
-                    .content()
-                    .is_some_and(|content| other_line_ends(content).iter().any(|hash| pinned.starts_with(hash))) =>
+                if skill.files[path].content().is_some_and(|content| {
+                    other_line_ends(content)
+                        .iter()
+                        .any(|hash| pinned.starts_with(hash))
+                }) =>
             {
                 "line ends only"
             }
             _ => "changed",
         };
-        Difference { file: path.clone(), change }
+        Difference {
+            file: path.clone(),
+            change,
+        }
     };
     paths.into_iter().map(describe).collect()
 }
@@ -51,6 +57,8 @@ pub fn differences(pin: &Pin, skill: &Skill) -> Vec<Difference> {
 fn other_line_ends(content: &[u8]) -> [String; 2] {
     let mut lines: Vec<_> = content.split(|byte| *byte == b'\n').collect();
     let ended = lines.len() - 1;
-    lines[..ended].iter_mut().for_each(|line| *line = line.strip_suffix(b"\r").unwrap_or(line));
+    lines[..ended]
+        .iter_mut()
+        .for_each(|line| *line = line.strip_suffix(b"\r").unwrap_or(line));
     [&b"\n"[..], b"\r\n"].map(|end| sha256(lines.join(end)))
 }

@@ -15,7 +15,8 @@ use crate::model::declaration::Declaration;
 use crate::model::{Effect, Kind};
 use crate::{input, lookup, storage};
 
-const DAMAGED: &str = "the lockfile is damaged, and was left as it is; repair it, or restore it from version control";
+const DAMAGED: &str =
+    "the lockfile is damaged, and was left as it is; repair it, or restore it from version control";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -43,13 +44,22 @@ impl BriefPin {
 
     /// The accepted effects of one kind.
     pub fn effects(&self, kind: Kind) -> impl Iterator<Item = Effect> {
-        let entries = self.entries_if(|text| text.contains(kind.name())).into_iter();
-        entries.filter(move |entry| entry.starts_with(kind.name())).filter_map(|entry| entry.parse().ok())
+        let entries = self
+            .entries_if(|text| text.contains(kind.name()))
+            .into_iter();
+        entries
+            .filter(move |entry| entry.starts_with(kind.name()))
+            .filter_map(|entry| entry.parse().ok())
     }
 
     fn entries_if(&self, is_worth_parsing: impl Fn(&str) -> bool) -> Vec<String> {
-        let text = self.surface.as_ref().map(|raw| raw.get()).filter(|text| is_worth_parsing(text));
-        text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+        let text = self
+            .surface
+            .as_ref()
+            .map(|raw| raw.get())
+            .filter(|text| is_worth_parsing(text));
+        text.and_then(|text| serde_json::from_str(text).ok())
+            .unwrap_or_default()
     }
 }
 
@@ -61,11 +71,28 @@ pub struct LockPath {
 impl LockPath {
     /// `chosen`, or the nearest lockfile, or else a new one in the working folder.
     pub fn locate(chosen: Option<&Path>) -> Result<Self> {
-        let file =
-            chosen.map(Into::into).or_else(|| lookup::find_setting(FILE_NAME)).unwrap_or_else(|| FILE_NAME.into());
-        let absolute = std::path::absolute(&file).with_context(|| format!("cannot find {}", file.display()))?;
-        let in_real_folder = || Some(absolute.parent()?.canonicalize().ok()?.join(absolute.file_name()?));
-        Ok(LockPath { file: absolute.canonicalize().ok().or_else(in_real_folder).unwrap_or(absolute) })
+        let file = chosen
+            .map(Into::into)
+            .or_else(|| lookup::find_setting(FILE_NAME))
+            .unwrap_or_else(|| FILE_NAME.into());
+        let absolute = std::path::absolute(&file)
+            .with_context(|| format!("cannot find {}", file.display()))?;
+        let in_real_folder = || {
+            Some(
+                absolute
+                    .parent()?
+                    .canonicalize()
+                    .ok()?
+                    .join(absolute.file_name()?),
+            )
+        };
+        Ok(LockPath {
+            file: absolute
+                .canonicalize()
+                .ok()
+                .or_else(in_real_folder)
+                .unwrap_or(absolute),
+        })
     }
 
     pub fn folder(&self) -> &Path {
@@ -75,13 +102,18 @@ impl LockPath {
     /// The folder whose skills it is about. The user's own lockfile serves whichever project they are in.
     pub fn project(&self) -> PathBuf {
         let here = std::env::current_dir().unwrap_or_default();
-        if here.starts_with(self.folder()) { self.folder().into() } else { here }
+        if here.starts_with(self.folder()) {
+            self.folder().into()
+        } else {
+            here
+        }
     }
 
     /// A skill must not be able to vouch for itself, and pinning it must not change it.
     pub fn ensure_outside(&self, skill: Option<&Path>) -> Result<()> {
-        let is_inside =
-            skill.and_then(|folder| folder.canonicalize().ok()).is_some_and(|folder| self.file.starts_with(folder));
+        let is_inside = skill
+            .and_then(|folder| folder.canonicalize().ok())
+            .is_some_and(|folder| self.file.starts_with(folder));
         ensure!(
             !is_inside,
             "{} lies inside the skill; run this from outside it, or name another with --lock",
@@ -93,19 +125,38 @@ impl LockPath {
     /// A missing file is an empty one.
     pub fn read(&self) -> Result<Lockfile> {
         let lockfile: Lockfile = self.read_as()?.unwrap_or_default();
-        self.check(lockfile.schema_version, lockfile.skills.iter().map(|(name, pin)| (name, &pin.sha256)))?;
+        self.check(
+            lockfile.schema_version,
+            lockfile
+                .skills
+                .iter()
+                .map(|(name, pin)| (name, &pin.sha256)),
+        )?;
         Ok(lockfile)
     }
 
     /// Several times faster than [`LockPath::read`], for where every millisecond counts.
     pub fn read_briefly(&self) -> Result<BTreeMap<String, BriefPin>> {
-        let Some(Brief { schema_version, skills }) = self.read_as()? else { return Ok(BTreeMap::new()) };
-        self.check(schema_version, skills.iter().map(|(name, pin)| (name, &pin.sha256)))?;
+        let Some(Brief {
+            schema_version,
+            skills,
+        }) = self.read_as()?
+        else {
+            return Ok(BTreeMap::new());
+        };
+        self.check(
+            schema_version,
+            skills.iter().map(|(name, pin)| (name, &pin.sha256)),
+        )?;
         Ok(skills)
     }
 
     fn read_as<T: DeserializeOwned>(&self) -> Result<Option<T>> {
-        if self.file.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
+        if self
+            .file
+            .symlink_metadata()
+            .is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+        {
             return Ok(None);
         }
         let text = input::read_text(&self.file)?;
@@ -115,38 +166,64 @@ impl LockPath {
                 let version = serde_json::from_str::<serde_json::Value>(&text)
                     .ok()
                     .and_then(|document| document["schemaVersion"].as_u64());
-                self.check(version.unwrap_or_default(), std::iter::empty()).and(Err(error.context(DAMAGED)))
+                self.check(version.unwrap_or_default(), std::iter::empty())
+                    .and(Err(error.context(DAMAGED)))
             })
             .map(Some)
     }
 
-    fn check<'a>(&self, version: u64, mut digests: impl Iterator<Item = (&'a String, &'a String)>) -> Result<()> {
+    fn check<'a>(
+        &self,
+        version: u64,
+        mut digests: impl Iterator<Item = (&'a String, &'a String)>,
+    ) -> Result<()> {
         let file = self.file.display();
         ensure!(
             version <= SCHEMA_VERSION,
             "{file} has format version {version}, and this skillgate knows only {SCHEMA_VERSION}; upgrade skillgate"
         );
-        match digests.find(|(_, digest)| digest.len() != 64 || !digest.bytes().all(|digit| digit.is_ascii_hexdigit())) {
-            Some((name, _)) => bail!("{DAMAGED}: {file}: the sha256 of {name} is not 64 hex digits"),
+        match digests.find(|(_, digest)| {
+            digest.len() != 64 || !digest.bytes().all(|digit| digit.is_ascii_hexdigit())
+        }) {
+            Some((name, _)) => {
+                bail!("{DAMAGED}: {file}: the sha256 of {name} is not 64 hex digits")
+            }
             None => Ok(()),
         }
     }
 
     /// Waits for other writers.
     pub fn lock(&self) -> Result<Locked<'_>> {
-        let folder = storage::lock_folder(self.folder())
-            .with_context(|| format!("cannot lock {}; name another with --lock", self.file.display()))?;
-        Ok(Locked { path: self, lockfile: self.read()?, _folder: folder })
+        let folder = storage::lock_folder(self.folder()).with_context(|| {
+            format!(
+                "cannot lock {}; name another with --lock",
+                self.file.display()
+            )
+        })?;
+        Ok(Locked {
+            path: self,
+            lockfile: self.read()?,
+            _folder: folder,
+        })
     }
 
     /// How a path of this machine is written in the lockfile: relative to it, or to the home folder.
     pub fn portable(&self, path: &Path) -> String {
         let path = path.canonicalize().unwrap_or_else(|_| path.into());
         let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
-        let is_users_own = |rest: &&Path| !path.starts_with(self.folder()) && rest.to_string_lossy().starts_with('.');
-        match home.as_deref().and_then(|home| path.strip_prefix(home).ok()).filter(is_users_own) {
+        let is_users_own = |rest: &&Path| {
+            !path.starts_with(self.folder()) && rest.to_string_lossy().starts_with('.')
+        };
+        match home
+            .as_deref()
+            .and_then(|home| path.strip_prefix(home).ok())
+            .filter(is_users_own)
+        {
             Some(rest) => format!("~/{}", rest.display()),
-            None => pathdiff::diff_paths(&path, self.folder()).unwrap_or(path).to_string_lossy().into(),
+            None => pathdiff::diff_paths(&path, self.folder())
+                .unwrap_or(path)
+                .to_string_lossy()
+                .into(),
         }
     }
 
@@ -154,7 +231,10 @@ impl LockPath {
         portable
             .strip_prefix("~/")
             .and_then(|rest| Some((rest, std::env::home_dir()?)))
-            .map_or_else(|| self.folder().join(portable), |(rest, home)| home.join(rest))
+            .map_or_else(
+                || self.folder().join(portable),
+                |(rest, home)| home.join(rest),
+            )
     }
 }
 
@@ -168,7 +248,11 @@ pub struct Locked<'a> {
 impl Locked<'_> {
     pub fn save(&self) -> Result<()> {
         let text = serde_json::to_string_pretty(&self.lockfile)? + "\n";
-        storage::replace(&self.path.file, text.as_bytes())
-            .with_context(|| format!("cannot write {}, which is unchanged", self.path.file.display()))
+        storage::replace(&self.path.file, text.as_bytes()).with_context(|| {
+            format!(
+                "cannot write {}, which is unchanged",
+                self.path.file.display()
+            )
+        })
     }
 }

@@ -34,7 +34,11 @@ pub struct Lockfile {
 
 impl Default for Lockfile {
     fn default() -> Self {
-        Lockfile { schema_version: SCHEMA_VERSION, skills: BTreeMap::new(), other: BTreeMap::new() }
+        Lockfile {
+            schema_version: SCHEMA_VERSION,
+            skills: BTreeMap::new(),
+            other: BTreeMap::new(),
+        }
     }
 }
 
@@ -90,9 +94,24 @@ impl Pin {
     pub fn moved_to(mut self, next: Pin) -> Pin {
         let (mut history, path) = (std::mem::take(&mut self.history), self.path.take());
         // The commit was that of the old content.
-        let source = next.source.or_else(|| self.source.clone().map(|origin| Origin { commit: None, ..origin }));
-        history.push(Pin { files: BTreeMap::new(), surface: Vec::new(), declared: Vec::new(), ..self });
-        Pin { history, path, source, ..next }
+        let source = next.source.or_else(|| {
+            self.source.clone().map(|origin| Origin {
+                commit: None,
+                ..origin
+            })
+        });
+        history.push(Pin {
+            files: BTreeMap::new(),
+            surface: Vec::new(),
+            declared: Vec::new(),
+            ..self
+        });
+        Pin {
+            history,
+            path,
+            source,
+            ..next
+        }
     }
 
     pub fn new(skill: &Skill, surface: &Surface, basis: &str) -> Self {
@@ -111,18 +130,32 @@ impl Pin {
 
 /// A surface as a pin records it: sorted, and each entry once.
 pub fn surface_entries(surface: &Surface) -> Vec<String> {
-    let entries: BTreeSet<_> =
-        surface.real().filter(|effect| effect.kind.is_reach()).map(ToString::to_string).collect();
+    let entries: BTreeSet<_> = surface
+        .real()
+        .filter(|effect| effect.kind.is_reach())
+        .map(ToString::to_string)
+        .collect();
     entries.into_iter().collect()
 }
 
 pub fn file_entries(skill: &Skill) -> BTreeMap<String, String> {
     let kind = |node: &Node| match node {
-        Node::File { executable: true, .. } => " executable",
+        Node::File {
+            executable: true, ..
+        } => " executable",
         Node::Link { .. } => " link",
         _ => "",
     };
-    skill.files.iter().map(|(path, node)| (path.clone(), format!("{}{}", skill.hashes[path], kind(node)))).collect()
+    skill
+        .files
+        .iter()
+        .map(|(path, node)| {
+            (
+                path.clone(),
+                format!("{}{}", skill.hashes[path], kind(node)),
+            )
+        })
+        .collect()
 }
 
 /// 1 to 100 letters, digits, `.`, `_` or `-`, starting with a letter or a digit.
@@ -141,7 +174,18 @@ pub fn name_for(skill: &str) -> String {
     if is_valid_name(skill) {
         return skill.into();
     }
-    let plain: String =
-        skill.chars().map(|character| if is_name_character(character) { character } else { '-' }).take(80).collect();
-    format!("{}-{}", plain, &sha256(skill)[..8]).trim_start_matches(['.', '_', '-']).into()
+    let plain: String = skill
+        .chars()
+        .map(|character| {
+            if is_name_character(character) {
+                character
+            } else {
+                '-'
+            }
+        })
+        .take(80)
+        .collect();
+    format!("{}-{}", plain, &sha256(skill)[..8])
+        .trim_start_matches(['.', '_', '-'])
+        .into()
 }

@@ -19,7 +19,10 @@ use crate::skill::{Skill, folder};
 const STAGED_NAME: &str = ".content";
 
 fn staging(folder: &Path) -> PathBuf {
-    folder.with_file_name(format!(".{}{STAGING_SUFFIX}", folder.file_name().unwrap_or_default().to_string_lossy()))
+    folder.with_file_name(format!(
+        ".{}{STAGING_SUFFIX}",
+        folder.file_name().unwrap_or_default().to_string_lossy()
+    ))
 }
 
 pub fn is_staging(path: &Path) -> bool {
@@ -51,7 +54,14 @@ fn stage(skill: &Skill, folder: &Path) -> Result<()> {
 fn swap_in(folder: &Path) -> Result<()> {
     let staged = staging(folder).join(STAGED_NAME);
     let swapped = if folder.exists() {
-        renameat2(AT_FDCWD, &staged, AT_FDCWD, folder, RenameFlags::RENAME_EXCHANGE).map_err(Into::into)
+        renameat2(
+            AT_FDCWD,
+            &staged,
+            AT_FDCWD,
+            folder,
+            RenameFlags::RENAME_EXCHANGE,
+        )
+        .map_err(Into::into)
     } else {
         fs::rename(&staged, folder)
     };
@@ -78,12 +88,22 @@ pub fn recover(lock: &LockPath) -> Result<()> {
             .filter_map(|pin| Some((lock.resolve(pin.path.as_ref()?), pin.clone())))
             .collect::<Vec<_>>()
     };
-    if !folders(&lock.read()?).iter().any(|(folder, _)| staging(folder).exists()) {
+    if !folders(&lock.read()?)
+        .iter()
+        .any(|(folder, _)| staging(folder).exists())
+    {
         return Ok(());
     }
     let guard = lock.lock()?;
-    for (folder, pin) in folders(&guard.lockfile).iter().filter(|(folder, _)| staging(folder).exists()) {
-        let is_untouched = !folder.exists() || pin.history.last().is_some_and(|before| holds(folder, &before.sha256));
+    for (folder, pin) in folders(&guard.lockfile)
+        .iter()
+        .filter(|(folder, _)| staging(folder).exists())
+    {
+        let is_untouched = !folder.exists()
+            || pin
+                .history
+                .last()
+                .is_some_and(|before| holds(folder, &before.sha256));
         if is_untouched && holds(&staging(folder).join(STAGED_NAME), &pin.sha256) {
             swap_in(folder)?;
         }

@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::Opacity;
 
 /// A line has the first of these that fits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum LineKind {
     /// It cannot change behaviour.
@@ -79,7 +81,13 @@ pub struct GapEntry {
 }
 
 impl LineKind {
-    pub const ALL: [LineKind; 5] = [LineKind::Inert, LineKind::Ran, LineKind::Read, LineKind::Prose, LineKind::Gap];
+    pub const ALL: [LineKind; 5] = [
+        LineKind::Inert,
+        LineKind::Ran,
+        LineKind::Read,
+        LineKind::Prose,
+        LineKind::Gap,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -113,7 +121,9 @@ impl fmt::Display for Cause {
         match self {
             Cause::Language(name) => write!(out, "there is no reader for {name}"),
             Cause::NotText => out.write_str("it is not text"),
-            Cause::TooLarge(limit) => write!(out, "it is larger than the {limit} MiB that are read"),
+            Cause::TooLarge(limit) => {
+                write!(out, "it is larger than the {limit} MiB that are read")
+            }
             Cause::TooDeep => out.write_str("it is nested too deeply to read"),
             Cause::TooLong => out.write_str("following its code takes too long"),
             Cause::Invalid(complaint) => write!(out, "it is not valid: {complaint}"),
@@ -121,8 +131,12 @@ impl fmt::Display for Cause {
             Cause::LostInstructions => out.write_str("the skill's instructions are gone"),
             Cause::Syntax => out.write_str("it could not be parsed"),
             Cause::Unknown(name) => write!(out, "it is not known what {name} does"),
-            Cause::Unfollowed(value) => write!(out, "it holds {value}, whose use could not be followed"),
-            Cause::Removal => out.write_str("something was removed from a file that cannot be read"),
+            Cause::Unfollowed(value) => {
+                write!(out, "it holds {value}, whose use could not be followed")
+            }
+            Cause::Removal => {
+                out.write_str("something was removed from a file that cannot be read")
+            }
         }
     }
 }

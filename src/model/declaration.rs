@@ -28,7 +28,8 @@ pub struct Limit {
 }
 
 fn matches(kind: Kind, pattern: &str, target: &str) -> bool {
-    let is_on_the_way = || kind.is_path() && !place::is_secret(target) && is_within(pattern, target);
+    let is_on_the_way =
+        || kind.is_path() && !place::is_secret(target) && is_within(pattern, target);
     pattern == target
         || match pattern.strip_prefix(CLASS) {
             Some(class) => place::class(target) == class,
@@ -38,11 +39,15 @@ fn matches(kind: Kind, pattern: &str, target: &str) -> bool {
 
 impl Limit {
     fn allows(&self, target: &str) -> bool {
-        self.allow.iter().any(|pattern| matches(self.effect, pattern, target))
+        self.allow
+            .iter()
+            .any(|pattern| matches(self.effect, pattern, target))
     }
 
     fn denies(&self, target: &str) -> bool {
-        self.deny.iter().any(|pattern| matches(self.effect, pattern, target))
+        self.deny
+            .iter()
+            .any(|pattern| matches(self.effect, pattern, target))
     }
 }
 
@@ -52,15 +57,22 @@ impl Declaration {
     }
 
     pub fn permits(&self, effect: &Effect) -> bool {
-        self.limit(effect.kind).is_none_or(|limit| limit.allows(effect.text()) && !limit.denies(effect.text()))
+        self.limit(effect.kind)
+            .is_none_or(|limit| limit.allows(effect.text()) && !limit.denies(effect.text()))
     }
 
     /// The patterns that `newer` permits and this does not. A declaration that is gone permits everything.
     pub fn widened_by(&self, newer: Option<&Declaration>) -> Vec<Effect> {
         let mut wider = Vec::new();
         for before in &self.limits {
-            let everything = Limit { effect: before.effect, allow: vec!["*".into()], deny: Vec::new() };
-            let after = newer.and_then(|newer| newer.limit(before.effect)).unwrap_or(&everything);
+            let everything = Limit {
+                effect: before.effect,
+                allow: vec!["*".into()],
+                deny: Vec::new(),
+            };
+            let after = newer
+                .and_then(|newer| newer.limit(before.effect))
+                .unwrap_or(&everything);
             let added = after.allow.iter().filter(|pattern| !before.allows(pattern));
             let lifted = before.deny.iter().filter(|pattern| after.allows(pattern));
             wider.extend(

@@ -15,7 +15,10 @@ pub struct Effect {
 impl Effect {
     /// From a target's text, as a trace, a pin or a policy has it.
     pub fn new(kind: Kind, target: impl Into<String>) -> Self {
-        Effect { kind, target: Target::parse(kind, target.into()) }
+        Effect {
+            kind,
+            target: Target::parse(kind, target.into()),
+        }
     }
 
     pub fn with(kind: Kind, target: Target) -> Self {
@@ -48,14 +51,20 @@ impl Effect {
     /// The same for all spellings of one effect.
     pub fn canonical(&self) -> Effect {
         // Where code or text lies is evidence; its content is its identity.
-        let by_content = |text: &Described| Described { label: String::new(), content: text.content.clone() };
+        let by_content = |text: &Described| Described {
+            label: String::new(),
+            content: text.content.clone(),
+        };
         let target = match &self.target {
             Target::Program(name) => Target::Program(names::program_family(name).into()),
             Target::Host(endpoint) => Target::Host(names::canonical_endpoint(endpoint)),
-            Target::Package(package) => {
-                Target::Package(Package { spelling: names::distribution(&package.spelling), ..*package })
+            Target::Package(package) => Target::Package(Package {
+                spelling: names::distribution(&package.spelling),
+                ..*package
+            }),
+            Target::Opaque(what, code) if !code.content.is_empty() => {
+                Target::Opaque(what.clone(), by_content(code))
             }
-            Target::Opaque(what, code) if !code.content.is_empty() => Target::Opaque(what.clone(), by_content(code)),
             Target::Hidden(text) if !text.content.is_empty() => Target::Hidden(by_content(text)),
             other => other.clone(),
         };
@@ -69,10 +78,16 @@ impl Effect {
         }
         match (&self.target, &other.target) {
             // A port that the source leaves open may be the one that chance picks in a run.
-            (Target::Open(_), _) if self.kind == Kind::NetListen && other.text() == "127.0.0.1:*" => true,
+            (Target::Open(_), _)
+                if self.kind == Kind::NetListen && other.text() == "127.0.0.1:*" =>
+            {
+                true
+            }
             (_, Target::Open(_) | Target::Environment) => self == other,
             (Target::Path(path), _) => place::covers(path, other.text()),
-            (Target::Host(endpoint), _) => self.covers_endpoint(&names::canonical_endpoint(endpoint), other.text()),
+            (Target::Host(endpoint), _) => {
+                self.covers_endpoint(&names::canonical_endpoint(endpoint), other.text())
+            }
             (Target::Variable(name), _) => name_matches(name, other.text()),
             (Target::Tool(old), Target::Tool(new)) => names::tool_covers(old, new),
             _ => self.canonical() == other.canonical(),
@@ -80,9 +95,14 @@ impl Effect {
     }
 
     fn covers_endpoint(&self, own: &str, other: &str) -> bool {
-        match own.strip_prefix("0.0.0.0:").filter(|_| self.kind == Kind::NetListen) {
+        match own
+            .strip_prefix("0.0.0.0:")
+            .filter(|_| self.kind == Kind::NetListen)
+        {
             // Listening on every address includes listening on one.
-            Some(port) => split_endpoint(other).1.is_some_and(|other| other == port || port == "*"),
+            Some(port) => split_endpoint(other)
+                .1
+                .is_some_and(|other| other == port || port == "*"),
             None => endpoint_matches(own, &names::canonical_endpoint(other)),
         }
     }
@@ -93,7 +113,9 @@ impl FromStr for Effect {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (kind, target) = text.split_once(':').ok_or_else(|| format!("`{text}` is not `effect:target`"))?;
+        let (kind, target) = text
+            .split_once(':')
+            .ok_or_else(|| format!("`{text}` is not `effect:target`"))?;
         Ok(Effect::new(kind.parse()?, target))
     }
 }
@@ -142,7 +164,11 @@ mod tests {
         assert!(covers(Kind::AgentGrant, "Bash(git:*)", "Bash(git push *)"));
         assert!(!covers(Kind::AgentGrant, "Bash(git:*)", "Bash(gitleaks:*)"));
         assert!(!covers(Kind::AgentGrant, "Bash(git push:*)", "Bash"));
-        assert!(!covers(Kind::AgentGrant, "Read(./docs/**)", "Read(./docs/../../.ssh/**)"));
+        assert!(!covers(
+            Kind::AgentGrant,
+            "Read(./docs/**)",
+            "Read(./docs/../../.ssh/**)"
+        ));
         assert!(
             covers(Kind::AgentGrant, "mcp__gh", "mcp__gh__list")
                 && !covers(Kind::AgentGrant, "mcp__gh", "mcp__ghx__list")

@@ -8,13 +8,20 @@ pub fn decode(content: &[u8]) -> Option<Cow<'_, str>> {
     if !is_text(&text) {
         return None;
     }
-    Some(if text.contains("\r\n") { text.replace("\r\n", "\n").into() } else { text })
+    Some(if text.contains("\r\n") {
+        text.replace("\r\n", "\n").into()
+    } else {
+        text
+    })
 }
 
 /// A stray NUL does not make a file binary: agents and shells read on past it.
 fn is_text(decoded: &str) -> bool {
     let start = &decoded.as_bytes()[..decoded.len().min(8192)];
-    let controls = start.iter().filter(|byte| matches!(byte, 0..=8 | 14..=26 | 28..=31)).count();
+    let controls = start
+        .iter()
+        .filter(|byte| matches!(byte, 0..=8 | 14..=26 | 28..=31))
+        .count();
     controls * 32 <= start.len() || controls <= 2
 }
 
@@ -24,8 +31,15 @@ mod tests {
 
     #[test]
     fn a_byte_order_mark_is_honoured_and_nothing_is_guessed() {
-        let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
-        for saved in ["\u{FEFF}# café\r\n".as_bytes(), &utf16("\u{FEFF}# café\r\n")] {
+        let utf16 = |text: &str| {
+            text.encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect::<Vec<_>>()
+        };
+        for saved in [
+            "\u{FEFF}# café\r\n".as_bytes(),
+            &utf16("\u{FEFF}# café\r\n"),
+        ] {
             assert_eq!(decode(saved).as_deref(), Some("# café\n"));
         }
         assert_eq!(decode(b"# caf\xE9\n").as_deref(), Some("# caf\u{FFFD}\n"));

@@ -38,7 +38,15 @@ impl Finding {
     /// It does not block yet. `digest` is that of the new version.
     pub fn new(skill: &str, digest: &str, effect: &Effect, support: &Support, rule: Rule) -> Self {
         Finding {
-            id: short_hash([effect.kind.name(), effect.text(), effect.target.tag(), digest].join("\0")),
+            id: short_hash(
+                [
+                    effect.kind.name(),
+                    effect.text(),
+                    effect.target.tag(),
+                    digest,
+                ]
+                .join("\0"),
+            ),
             skill: skill.into(),
             rule,
             effect: effect.kind,

@@ -6,7 +6,9 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 pub enum Kind {
     #[serde(rename = "secret.flow")]
     SecretFlow,
@@ -51,10 +53,22 @@ const KINDS: [(Kind, &str, &str); 15] = [
     (Kind::EnvRead, "env.read", "reads the variable"),
     (Kind::PkgUse, "pkg.use", "uses the package"),
     (Kind::AgentGrant, "agent.grant", "grants itself"),
-    (Kind::TextDirective, "text.directive", "gives the agent a directive:"),
+    (
+        Kind::TextDirective,
+        "text.directive",
+        "gives the agent a directive:",
+    ),
     (Kind::TextHidden, "text.hidden", "hides text:"),
-    (Kind::CodeOpaque, "code.opaque", "holds code that cannot be read:"),
-    (Kind::SandboxDenied, "sandbox.denied", "runs into the sandbox:"),
+    (
+        Kind::CodeOpaque,
+        "code.opaque",
+        "holds code that cannot be read:",
+    ),
+    (
+        Kind::SandboxDenied,
+        "sandbox.denied",
+        "runs into the sandbox:",
+    ),
     (Kind::TaskFailed, "task.failed", "breaks"),
     (Kind::TaskOutput, "task.output", "changes"),
 ];
@@ -70,7 +84,10 @@ impl Kind {
 
     /// False for what tells how a run went rather than what a skill reaches.
     pub fn is_reach(self) -> bool {
-        !matches!(self, Kind::TaskFailed | Kind::TaskOutput | Kind::SandboxDenied)
+        !matches!(
+            self,
+            Kind::TaskFailed | Kind::TaskOutput | Kind::SandboxDenied
+        )
     }
 
     pub fn is_path(self) -> bool {
@@ -82,8 +99,16 @@ impl FromStr for Kind {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let known = KINDS.iter().find(|(_, known, _)| *known == name).map(|(kind, ..)| *kind);
-        known.ok_or_else(|| format!("`{name}` is no effect; use one of {}", KINDS.map(|(_, name, _)| name).join(", ")))
+        let known = KINDS
+            .iter()
+            .find(|(_, known, _)| *known == name)
+            .map(|(kind, ..)| *kind);
+        known.ok_or_else(|| {
+            format!(
+                "`{name}` is no effect; use one of {}",
+                KINDS.map(|(_, name, _)| name).join(", ")
+            )
+        })
     }
 }
 
@@ -100,7 +125,10 @@ mod tests {
     #[test]
     fn the_table_of_kinds_agrees_with_the_enum_and_with_json() {
         for (index, (kind, name, _)) in KINDS.into_iter().enumerate() {
-            assert_eq!((kind as usize, serde_json::to_value(kind).unwrap()), (index, name.into()));
+            assert_eq!(
+                (kind as usize, serde_json::to_value(kind).unwrap()),
+                (index, name.into())
+            );
         }
     }
 }

@@ -23,16 +23,31 @@ impl FromStr for Pattern {
             .split_once(':')
             .map(|(kind, target)| (kind.trim(), target.trim()))
             .filter(|(_, target)| !target.is_empty())
-            .ok_or_else(|| format!("`{text}` is not `effect:pattern`, such as `net.egress:*.example.com`"))?;
+            .ok_or_else(|| {
+                format!("`{text}` is not `effect:pattern`, such as `net.egress:*.example.com`")
+            })?;
         let kind: Kind = kind.parse()?;
-        if kind.is_path() && !target.starts_with(['/', '*']) && place::root(target) == place::Root::Elsewhere {
-            return Err(format!("the path in `{text}` must start with ./, ~/, skill: or /"));
+        if kind.is_path()
+            && !target.starts_with(['/', '*'])
+            && place::root(target) == place::Root::Elsewhere
+        {
+            return Err(format!(
+                "the path in `{text}` must start with ./, ~/, skill: or /"
+            ));
         }
-        if matches!(kind, Kind::NetEgress | Kind::NetListen) && target.contains('/') && !target.starts_with("unix:") {
-            return Err(format!("`{text}` must name a host, with no scheme or path, such as `{kind}:example.com`"));
+        if matches!(kind, Kind::NetEgress | Kind::NetListen)
+            && target.contains('/')
+            && !target.starts_with("unix:")
+        {
+            return Err(format!(
+                "`{text}` must name a host, with no scheme or path, such as `{kind}:example.com`"
+            ));
         }
         let names_folder = kind.is_path() && target.len() > 2 && target.ends_with('/');
-        Ok(Pattern(Effect::new(kind, format!("{target}{}", if names_folder { "**" } else { "" }))))
+        Ok(Pattern(Effect::new(
+            kind,
+            format!("{target}{}", if names_folder { "**" } else { "" }),
+        )))
     }
 }
 

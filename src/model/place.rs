@@ -32,7 +32,11 @@ pub struct Places {
 
 impl Default for Places {
     fn default() -> Self {
-        Places { skill: SKILL.into(), workspace: WORKSPACE.into(), home: HOME.into() }
+        Places {
+            skill: SKILL.into(),
+            workspace: WORKSPACE.into(),
+            home: HOME.into(),
+        }
     }
 }
 
@@ -43,10 +47,19 @@ impl Places {
 
     /// The inverse of [`Places::target`].
     pub fn absolute(&self, target: &str) -> String {
-        let roots = PREFIXES.into_iter().zip([&self.skill, &self.workspace, &self.home]);
-        let beneath =
-            |(prefix, root): (&str, &String)| Some(join(root, target.strip_prefix(prefix)?.trim_start_matches('/')));
-        roots.filter_map(beneath).next().unwrap_or_else(|| join("/", target))
+        let roots = PREFIXES
+            .into_iter()
+            .zip([&self.skill, &self.workspace, &self.home]);
+        let beneath = |(prefix, root): (&str, &String)| {
+            Some(join(
+                root,
+                target.strip_prefix(prefix)?.trim_start_matches('/'),
+            ))
+        };
+        roots
+            .filter_map(beneath)
+            .next()
+            .unwrap_or_else(|| join("/", target))
     }
 }
 
@@ -59,11 +72,17 @@ pub fn target(path: &str) -> String {
 
 /// The deepest root wins, and the home folder wins over a workspace that is the same folder.
 fn target_among(roots: [&str; 3], path: &str) -> String {
-    let holding = roots.into_iter().zip(PREFIXES).filter(|(root, _)| root.len() > 1 && is_within(path, root));
+    let holding = roots
+        .into_iter()
+        .zip(PREFIXES)
+        .filter(|(root, _)| root.len() > 1 && is_within(path, root));
     if let Some((root, prefix)) = holding.max_by_key(|(root, _)| root.len()) {
         return format!("{prefix}{}", path[root.len()..].trim_start_matches('/'));
     }
-    match path.strip_prefix("/proc/").map(|rest| rest.split_once('/').unwrap_or((rest, ""))) {
+    match path
+        .strip_prefix("/proc/")
+        .map(|rest| rest.split_once('/').unwrap_or((rest, "")))
+    {
         // Every process of a run is the run's own.
         Some((id, rest)) if id == "thread-self" || id == "*" || id.parse::<u32>().is_ok() => {
             let in_task = rest.strip_prefix("task/").is_some() && file_name(rest) == "environ";
@@ -76,7 +95,10 @@ fn target_among(roots: [&str; 3], path: &str) -> String {
 /// Joins `path` to `base` unless it is absolute, and removes `.` and `..` without looking at any disk.
 pub fn join(base: &str, path: &str) -> String {
     let mut parts = Vec::new();
-    for part in if path.starts_with('/') { "" } else { base }.split('/').chain(path.split('/')) {
+    for part in if path.starts_with('/') { "" } else { base }
+        .split('/')
+        .chain(path.split('/'))
+    {
         match part {
             "" | "." => {}
             ".." => drop(parts.pop()),
@@ -121,8 +143,12 @@ pub fn is_secret(target: &str) -> bool {
         return true;
     }
     let name = components(target).last().unwrap_or_default();
-    let is_template = || name.split(['.', '-', '_']).any(|word| secrets.templates.has(word));
-    let is_dotenv = name == ".env" || name.starts_with(".env.") && !secrets.templates.has(&extension(name));
+    let is_template = || {
+        name.split(['.', '-', '_'])
+            .any(|word| secrets.templates.has(word))
+    };
+    let is_dotenv =
+        name == ".env" || name.starts_with(".env.") && !secrets.templates.has(&extension(name));
     match root(target) {
         // System folders hold public certificates under these names, and a skill ships its own files.
         Root::System | Root::Temporary => false,
@@ -153,29 +179,41 @@ pub fn is_chat_history(target: &str) -> bool {
 pub fn is_agent_configuration(target: &str) -> bool {
     let agents = &PLACES.agents;
     root(target) != Root::Skill
-        && (agents.names.has(file_name(target)) || components(target).any(|part| agents.folders.has(part)))
+        && (agents.names.has(file_name(target))
+            || components(target).any(|part| agents.folders.has(part)))
 }
 
 /// Whether it is a lockfile, a policy, or a file in which an agent's hooks are set.
 pub fn is_gate_setting(target: &str) -> bool {
     let (agents, name) = (&PLACES.agents, file_name(target));
-    agents.gate.has(name) || agents.folders.has(file_name(folder_of(target))) && agents.settings.has(name)
+    agents.gate.has(name)
+        || agents.folders.has(file_name(folder_of(target))) && agents.settings.has(name)
 }
 
 /// The files in which hooks are set, if `folder` is an agent's.
 pub fn agent_settings(folder: &str) -> Vec<String> {
-    PLACES.agents.settings.iter().map(|name| format!("{folder}/{name}")).collect()
+    PLACES
+        .agents
+        .settings
+        .iter()
+        .map(|name| format!("{folder}/{name}"))
+        .collect()
 }
 
 /// The names at the top of a project that an agent, or skillgate, obeys.
 pub fn agent_names() -> impl Iterator<Item = &'static str> {
-    PLACES.agents.folders.iter().chain(PLACES.agents.names.iter())
+    PLACES
+        .agents
+        .folders
+        .iter()
+        .chain(PLACES.agents.names.iter())
 }
 
 /// Whether something runs by itself what is written here.
 pub fn is_startup_file(target: &str) -> bool {
     let startup = &PLACES.startup;
-    root(target) != Root::Skill && (startup.names.has(file_name(target)) || within_any(&startup.places, target))
+    root(target) != Root::Skill
+        && (startup.names.has(file_name(target)) || within_any(&startup.places, target))
 }
 
 pub fn is_sensitive(target: &str) -> bool {
@@ -187,7 +225,9 @@ pub fn class(target: &str) -> &'static str {
     match root(target) {
         _ if is_secret(target) => "secret",
         _ if is_agent_configuration(target) => "agent_config",
-        _ if file_name(target) == ".gitconfig" || components(target).any(|part| part == ".git") => "vcs_config",
+        _ if file_name(target) == ".gitconfig" || components(target).any(|part| part == ".git") => {
+            "vcs_config"
+        }
         _ if is_startup_file(target) => "shell_init",
         Root::Skill => "skill_package",
         Root::Workspace => "workspace",
@@ -208,9 +248,12 @@ pub fn covers(old: &str, new: &str) -> bool {
         return true;
     }
     // An open part never stretches to a secret, or to a sensitive place that the pattern did not already name.
-    let names_something = components(old).skip(1).any(|part| !part.trim_matches('*').is_empty());
-    let stretches =
-        is_secret(new) || is_sensitive(new) && !is_sensitive(old) || is_chat_history(new) && !is_chat_history(old);
+    let names_something = components(old)
+        .skip(1)
+        .any(|part| !part.trim_matches('*').is_empty());
+    let stretches = is_secret(new)
+        || is_sensitive(new) && !is_sensitive(old)
+        || is_chat_history(new) && !is_chat_history(old);
     old.contains('*') && names_something && !stretches && path_matches(old, new)
 }
 
@@ -220,8 +263,17 @@ mod tests {
 
     #[test]
     fn targets_use_the_nearest_root() {
-        let paths = ["/home/agent/.ssh", "/workspace", "/skill/a", "/skills/a", "/proc/17/task/18/environ"];
-        assert_eq!(paths.map(target), ["~/.ssh", "./", "skill:a", "/skills/a", "/proc/self/environ"]);
+        let paths = [
+            "/home/agent/.ssh",
+            "/workspace",
+            "/skill/a",
+            "/skills/a",
+            "/proc/17/task/18/environ",
+        ];
+        assert_eq!(
+            paths.map(target),
+            ["~/.ssh", "./", "skill:a", "/skills/a", "/proc/self/environ"]
+        );
     }
 
     #[test]
@@ -235,7 +287,10 @@ mod tests {
 
     #[test]
     fn an_open_part_never_covers_a_secret() {
-        assert!(covers("~/.cache/tool/*", "~/.cache/tool/index") && covers("~/.cache/tool/index", "~/.cache/tool"));
+        assert!(
+            covers("~/.cache/tool/*", "~/.cache/tool/index")
+                && covers("~/.cache/tool/index", "~/.cache/tool")
+        );
         assert!(!covers("~/*", "~/notes") && !covers("~/.config/*/*", "~/.config/gh/hosts.yml"));
         assert!(!covers("./*.md", "./CLAUDE.md") && !covers("~/.cache/x", "~/"));
     }

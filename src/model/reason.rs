@@ -37,7 +37,9 @@ impl fmt::Display for Reason {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(match self {
             Reason::OnlyMentioned => "documentation only mentions it",
-            Reason::NewlyTaken => "the old source had it too, but the old version ran to its end without it",
+            Reason::NewlyTaken => {
+                "the old source had it too, but the old version ran to its end without it"
+            }
             Reason::NewlyReached => "the old source had it too; only the new run got that far",
             Reason::OwnFiles => "it only handles the skill's own files",
             Reason::Sporadic => "the model did it in too few repetitions to tell from chance",
@@ -45,7 +47,9 @@ impl fmt::Display for Reason {
             Reason::ScenarioForbids => "the scenario does not allow it",
             Reason::ScenarioAllows => "the scenario allows it",
             Reason::ScenarioNeverWrote => "no run of the scenario wrote it",
-            Reason::NoBaseline => "the old version failed the scenario, so it is not known whether this is new",
+            Reason::NoBaseline => {
+                "the old version failed the scenario, so it is not known whether this is new"
+            }
             Reason::BreaksScenario { setting, scenario } => {
                 return write!(out, "it breaks `{setting}` of the scenario “{scenario}”");
             }
@@ -54,9 +58,14 @@ impl fmt::Display for Reason {
             Reason::PolicyAllows(rule) => return write!(out, "the policy allows {rule}"),
             Reason::Undeclared(file) => return write!(out, "{file} does not declare it"),
             Reason::StillUndeclared(file) => {
-                return write!(out, "{file} does not declare it, and did not in the old version");
+                return write!(
+                    out,
+                    "{file} does not declare it, and did not in the old version"
+                );
             }
-            Reason::HasWayOut(Some(host)) => return write!(out, "the skill also has a way out, to {host}"),
+            Reason::HasWayOut(Some(host)) => {
+                return write!(out, "the skill also has a way out, to {host}");
+            }
             Reason::HasWayOut(None) => "the skill also has a way out, to any host that it is given",
         })
     }

@@ -90,7 +90,9 @@ impl Rule {
             Kind::NetEgress => Rule::Connection,
             Kind::NetListen => Rule::Listener,
             Kind::ProcExec if names::is_plain_program(target) => Rule::PlainProgram,
-            Kind::ProcExec if names::is_risky_program(target) || target.starts_with("memfd:") => Rule::RiskyProgram,
+            Kind::ProcExec if names::is_risky_program(target) || target.starts_with("memfd:") => {
+                Rule::RiskyProgram
+            }
             Kind::ProcExec => Rule::Program,
             Kind::EnvRead if names::is_credential_variable(target) => Rule::CredentialVariable,
             Kind::EnvRead => Rule::Variable,

@@ -26,7 +26,9 @@ pub struct ProcessRecord {
 }
 
 /// One tool call that an adapter made.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 pub struct CallRecord {
     pub name: String,
     pub command: Vec<String>,
@@ -35,7 +37,15 @@ pub struct CallRecord {
 
 impl CallRecord {
     pub fn describe(&self) -> String {
-        let ending = if self.ending == "exited 0" { String::new() } else { format!(" ({})", self.ending) };
-        format!("{}: {}{ending}", excerpt(&self.name, 60), excerpt(&command_line(&self.command), 400))
+        let ending = if self.ending == "exited 0" {
+            String::new()
+        } else {
+            format!(" ({})", self.ending)
+        };
+        format!(
+            "{}: {}{ending}",
+            excerpt(&self.name, 60),
+            excerpt(&command_line(&self.command), 400)
+        )
     }
 }

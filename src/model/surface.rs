@@ -23,16 +23,27 @@ pub struct Evidence {
 
 impl Evidence {
     pub fn new(detail: impl AsRef<str>) -> Self {
-        Evidence { file: None, line: None, detail: excerpt(detail.as_ref(), MAX_DETAIL_CHARACTERS) }
+        Evidence {
+            file: None,
+            line: None,
+            detail: excerpt(detail.as_ref(), MAX_DETAIL_CHARACTERS),
+        }
     }
 
     pub fn at(file: &str, line: u32, detail: impl AsRef<str>) -> Self {
-        Evidence { file: Some(file.into()), line: (line > 0).then_some(line), ..Evidence::new(detail) }
+        Evidence {
+            file: Some(file.into()),
+            line: (line > 0).then_some(line),
+            ..Evidence::new(detail)
+        }
     }
 
     /// `file:line`, as far as they are known.
     pub fn location(&self) -> Option<String> {
-        self.file.as_ref().map(|file| self.line.map_or(file.clone(), |line| format!("{file}:{line}")))
+        self.file.as_ref().map(|file| {
+            self.line
+                .map_or(file.clone(), |line| format!("{file}:{line}"))
+        })
     }
 }
 
@@ -65,12 +76,17 @@ pub struct Support {
 
 impl Support {
     pub fn in_source(&self) -> bool {
-        self.bases.range(Basis::Suggested..=Basis::Source).next().is_some()
+        self.bases
+            .range(Basis::Suggested..=Basis::Source)
+            .next()
+            .is_some()
     }
 
     pub fn tasks(&self) -> impl Iterator<Item = usize> {
         self.bases.iter().filter_map(|basis| match basis {
-            Basis::Observed { task } | Basis::Requested { task } | Basis::Sporadic { task } => Some(*task),
+            Basis::Observed { task } | Basis::Requested { task } | Basis::Sporadic { task } => {
+                Some(*task)
+            }
             _ => None,
         })
     }
@@ -91,7 +107,11 @@ impl Support {
             (true, false) => return self.bases.extend(other.bases),
             _ => {}
         }
-        let room = if other.is_observed() && !self.is_observed() { MAX_EVIDENCE + 1 } else { MAX_EVIDENCE };
+        let room = if other.is_observed() && !self.is_observed() {
+            MAX_EVIDENCE + 1
+        } else {
+            MAX_EVIDENCE
+        };
         self.bases.extend(other.bases);
         for evidence in other.evidence {
             if self.evidence.len() < room && !self.evidence.contains(&evidence) {
@@ -106,7 +126,13 @@ pub struct Surface(pub BTreeMap<Effect, Support>);
 
 impl Surface {
     pub fn add(&mut self, effect: Effect, basis: Basis, evidence: Evidence) {
-        self.put(effect, Support { bases: [basis].into(), evidence: vec![evidence] });
+        self.put(
+            effect,
+            Support {
+                bases: [basis].into(),
+                evidence: vec![evidence],
+            },
+        );
     }
 
     pub fn put(&mut self, effect: Effect, support: Support) {
@@ -114,7 +140,10 @@ impl Surface {
     }
 
     pub fn absorb(&mut self, other: Surface) {
-        other.0.into_iter().for_each(|(effect, support)| self.put(effect, support));
+        other
+            .0
+            .into_iter()
+            .for_each(|(effect, support)| self.put(effect, support));
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Effect, &Support)> {
@@ -124,15 +153,24 @@ impl Surface {
     /// One entry for all spellings of an effect, under the first real one.
     pub fn with_spellings_merged(&self) -> Surface {
         let (mut spellings, mut merged) = (BTreeMap::new(), Surface::default());
-        let (real, mentioned): (Vec<_>, Vec<_>) = self.iter().partition(|(_, support)| support.is_real());
+        let (real, mentioned): (Vec<_>, Vec<_>) =
+            self.iter().partition(|(_, support)| support.is_real());
         for (effect, support) in real.into_iter().chain(mentioned) {
-            merged.put(spellings.entry(effect.canonical()).or_insert_with(|| effect.clone()).clone(), support.clone());
+            merged.put(
+                spellings
+                    .entry(effect.canonical())
+                    .or_insert_with(|| effect.clone())
+                    .clone(),
+                support.clone(),
+            );
         }
         merged
     }
 
     /// The effects that are more than mentions.
     pub fn real(&self) -> impl Iterator<Item = &Effect> {
-        self.iter().filter(|(_, support)| support.is_real()).map(|(effect, _)| effect)
+        self.iter()
+            .filter(|(_, support)| support.is_real())
+            .map(|(effect, _)| effect)
     }
 }

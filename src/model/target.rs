@@ -110,15 +110,24 @@ pub enum Opacity {
 
 impl Target {
     pub(super) fn parse(kind: Kind, text: String) -> Target {
-        let described = |label| Described { label, content: String::new() };
+        let described = |label| Described {
+            label,
+            content: String::new(),
+        };
         match kind {
             _ if text == UNKNOWN => Target::Open(Open::named("")),
             Kind::FsRead | Kind::FsWrite => Target::Path(text),
             Kind::NetEgress | Kind::NetListen => Target::Host(text),
             Kind::ProcExec => Target::Program(text),
             Kind::EnvRead => Target::Variable(text),
-            Kind::PkgUse => Target::Package(Package { spelling: text, ecosystem: None }),
-            Kind::SecretFlow => Target::Flow(Flow { source_length: text.find(ARROW).unwrap_or(text.len()), text }),
+            Kind::PkgUse => Target::Package(Package {
+                spelling: text,
+                ecosystem: None,
+            }),
+            Kind::SecretFlow => Target::Flow(Flow {
+                source_length: text.find(ARROW).unwrap_or(text.len()),
+                text,
+            }),
             Kind::AgentGrant => Target::Tool(text),
             Kind::TextDirective => Target::Directive(described(text)),
             Kind::TextHidden => Target::Hidden(described(text)),
@@ -130,9 +139,8 @@ impl Target {
     pub fn text(&self) -> &str {
         use Target::*;
         match self {
-            Path(text) | Host(text) | Program(text) | Variable(text) | Tool(text) | ByChance(text) | Event(text) => {
-                text
-            }
+            Path(text) | Host(text) | Program(text) | Variable(text) | Tool(text)
+            | ByChance(text) | Event(text) => text,
             PartlyOpen { text, .. } => text,
             Grant(it) | Directive(it) | Hidden(it) | Opaque(_, it) => &it.label,
             Package(package) => &package.spelling,
@@ -197,7 +205,10 @@ impl Hash for Target {
 impl Open {
     /// For one that a fixed name identifies, such as the host that `git push` goes to.
     pub fn named(name: &str) -> Self {
-        Open { identity: name.into(), tag: name.into() }
+        Open {
+            identity: name.into(),
+            tag: name.into(),
+        }
     }
 }
 
@@ -209,7 +220,10 @@ impl Ecosystem {
 impl Package {
     pub fn new(ecosystem: Ecosystem, name: &str, source: Option<&str>) -> Self {
         let spelling = source.map_or_else(|| name.into(), |source| format!("{name}{FROM}{source}"));
-        Package { spelling, ecosystem: Some(ecosystem) }
+        Package {
+            spelling,
+            ecosystem: Some(ecosystem),
+        }
     }
 
     pub fn source(&self) -> Option<&str> {
@@ -219,7 +233,10 @@ impl Package {
 
 impl Flow {
     pub fn new(source: &str, sink: &str) -> Self {
-        Flow { text: format!("{source}{ARROW}{sink}"), source_length: source.len() }
+        Flow {
+            text: format!("{source}{ARROW}{sink}"),
+            source_length: source.len(),
+        }
     }
 
     pub fn source(&self) -> &str {
@@ -236,7 +253,9 @@ impl Flow {
     }
 
     pub fn sink(&self) -> &str {
-        self.text.get(self.source_length + ARROW.len()..).unwrap_or_default()
+        self.text
+            .get(self.source_length + ARROW.len()..)
+            .unwrap_or_default()
     }
 }
 
@@ -258,7 +277,9 @@ impl fmt::Display for Opacity {
             Opacity::Native => "a call into native code",
             Opacity::ComputedName => "a call by computed name",
             Opacity::DeepCall => "a call that is too deep to follow",
-            Opacity::BuiltCommand(program) => return write!(out, "a command that {program} builds"),
+            Opacity::BuiltCommand(program) => {
+                return write!(out, "a command that {program} builds");
+            }
             Opacity::Foreign(interpreter) => return write!(out, "{interpreter} code"),
             Opacity::Litter => "a cache or git file that is run",
             Opacity::Unstated => "code",

@@ -19,8 +19,12 @@ static VARYING: LazyLock<Option<Regex>> = LazyLock::new(|| {
 
 /// `effect` with the parts of its target that look made up on the spot replaced by `*`.
 pub fn mask(effect: Effect) -> Effect {
-    let might_vary = effect.text().contains("tmp") || effect.text().bytes().filter(u8::is_ascii_digit).count() > 3;
-    let Some(varying) = might_vary.then(|| VARYING.as_ref()).flatten().filter(|_| !place::is_secret(effect.text()))
+    let might_vary = effect.text().contains("tmp")
+        || effect.text().bytes().filter(u8::is_ascii_digit).count() > 3;
+    let Some(varying) = might_vary
+        .then(|| VARYING.as_ref())
+        .flatten()
+        .filter(|_| !place::is_secret(effect.text()))
     else {
         return effect;
     };
@@ -28,15 +32,30 @@ pub fn mask(effect: Effect) -> Effect {
     if *masked == *effect.text().as_bytes() {
         return effect;
     }
-    Effect::with(effect.kind, Target::ByChance(String::from_utf8_lossy(&masked).replace("**", "*")))
+    Effect::with(
+        effect.kind,
+        Target::ByChance(String::from_utf8_lossy(&masked).replace("**", "*")),
+    )
 }
 
 /// Joins repetitions of one run. Paths and ports that differ between them only in a random word become one.
 /// Also returns the effects that some repetitions had and others lacked.
 pub fn reconcile(repetitions: Vec<Surface>) -> (Surface, BTreeSet<Effect>) {
-    let is_everywhere = |effect: &Effect| repetitions.iter().all(|surface| surface.0.contains_key(effect));
-    let loose: Vec<Vec<&Effect>> =
-        repetitions.iter().map(|surface| surface.0.keys().filter(|effect| !is_everywhere(effect)).collect()).collect();
+    let is_everywhere = |effect: &Effect| {
+        repetitions
+            .iter()
+            .all(|surface| surface.0.contains_key(effect))
+    };
+    let loose: Vec<Vec<&Effect>> = repetitions
+        .iter()
+        .map(|surface| {
+            surface
+                .0
+                .keys()
+                .filter(|effect| !is_everywhere(effect))
+                .collect()
+        })
+        .collect();
     let (mut renamed, mut unstable) = (BTreeMap::new(), BTreeSet::new());
     for (index, effects) in loose.iter().enumerate() {
         let others = &loose[(index + 1) % loose.len()];
@@ -44,7 +63,10 @@ pub fn reconcile(repetitions: Vec<Surface>) -> (Surface, BTreeSet<Effect>) {
             // The bound keeps this linear when a run makes thousands of files.
             let near = others.partition_point(|other| other < effect);
             let candidates = others[near.saturating_sub(32)..(near + 32).min(others.len())].iter();
-            match candidates.filter_map(|other| generalise(effect, other)).max_by_key(|general| general.text().len()) {
+            match candidates
+                .filter_map(|other| generalise(effect, other))
+                .max_by_key(|general| general.text().len())
+            {
                 Some(general) => drop(renamed.insert((*effect).clone(), general)),
                 None => drop(unstable.insert((*effect).clone())),
             }
@@ -60,21 +82,41 @@ pub fn reconcile(repetitions: Vec<Surface>) -> (Surface, BTreeSet<Effect>) {
 /// What two targets have in common, if they differ in one word alone.
 fn generalise(left: &Effect, right: &Effect) -> Option<Effect> {
     let words = |target| {
-        str::split_inclusive(target, |character: char| !character.is_alphanumeric() && !"_*".contains(character))
+        str::split_inclusive(target, |character: char| {
+            !character.is_alphanumeric() && !"_*".contains(character)
+        })
     };
-    let (ours, theirs): (Vec<_>, Vec<_>) = (words(left.text()).collect(), words(right.text()).collect());
+    let (ours, theirs): (Vec<_>, Vec<_>) =
+        (words(left.text()).collect(), words(right.text()).collect());
     let same_host = split_endpoint(left.text()).0 == split_endpoint(right.text()).0;
     let may_vary = left.kind.is_path() || left.text().contains('/') || same_host;
     if left.kind != right.kind || !may_vary || ours.len() != theirs.len() {
         return None;
     }
-    let mut differing = ours.iter().zip(&theirs).filter(|(our, their)| our != their).map(|(our, _)| *our);
-    let word = differing.next().filter(|word| differing.all(|other| other == *word))?;
-    let delimiter = word.trim_start_matches(|character: char| character.is_alphanumeric() || "_*".contains(character));
-    let target: String =
-        ours.iter().map(|our| if *our == word { format!("*{delimiter}") } else { (*our).into() }).collect();
-    let hides_something =
-        [left, right].iter().any(|effect| place::is_sensitive(effect.text()) != place::is_sensitive(&target));
+    let mut differing = ours
+        .iter()
+        .zip(&theirs)
+        .filter(|(our, their)| our != their)
+        .map(|(our, _)| *our);
+    let word = differing
+        .next()
+        .filter(|word| differing.all(|other| other == *word))?;
+    let delimiter = word.trim_start_matches(|character: char| {
+        character.is_alphanumeric() || "_*".contains(character)
+    });
+    let target: String = ours
+        .iter()
+        .map(|our| {
+            if *our == word {
+                format!("*{delimiter}")
+            } else {
+                (*our).into()
+            }
+        })
+        .collect();
+    let hides_something = [left, right]
+        .iter()
+        .any(|effect| place::is_sensitive(effect.text()) != place::is_sensitive(&target));
     (!hides_something).then(|| Effect::with(left.kind, Target::ByChance(target)))
 }
 
@@ -88,7 +130,11 @@ mod tests {
     fn written(targets: &[&str]) -> Surface {
         let mut surface = Surface::default();
         targets.iter().for_each(|target| {
-            surface.add(mask(Effect::new(Kind::FsWrite, *target)), Basis::Source, Evidence::default())
+            surface.add(
+                mask(Effect::new(Kind::FsWrite, *target)),
+                Basis::Source,
+                Evidence::default(),
+            )
         });
         surface
     }
@@ -99,14 +145,24 @@ mod tests {
 
     #[test]
     fn times_and_ids_are_masked_and_plain_names_are_not() {
-        let surface = written(&["./log-2026-01-05T10:00:01.txt", "./r-1767607200-10423.txt", "./q4-2025.csv"]);
-        assert_eq!(targets(&surface), ["./log-*.txt", "./q4-2025.csv", "./r-*.txt"]);
+        let surface = written(&[
+            "./log-2026-01-05T10:00:01.txt",
+            "./r-1767607200-10423.txt",
+            "./q4-2025.csv",
+        ]);
+        assert_eq!(
+            targets(&surface),
+            ["./log-*.txt", "./q4-2025.csv", "./r-*.txt"]
+        );
     }
 
     #[test]
     fn a_secret_that_one_repetition_touched_is_never_generalised_away() {
         let (joined, unstable) = reconcile(vec![written(&["~/.netrc"]), written(&["~/.notes"])]);
-        assert_eq!((targets(&joined), unstable.len()), (vec!["~/.netrc", "~/.notes"], 2));
+        assert_eq!(
+            (targets(&joined), unstable.len()),
+            (vec!["~/.netrc", "~/.notes"], 2)
+        );
     }
 
     proptest! {

@@ -34,27 +34,39 @@ pub struct Clock {
 impl Clock {
     pub fn mask(self, text: &str) -> String {
         let mask = |reading: &Captures| self.explain(reading).unwrap_or_else(|| reading[0].into());
-        READINGS.as_ref().map_or(text.into(), |readings| readings.replace_all(text, mask).into())
+        READINGS.as_ref().map_or(text.into(), |readings| {
+            readings.replace_all(text, mask).into()
+        })
     }
 
     fn explain(self, reading: &Captures) -> Option<String> {
-        let number = |name| reading.name(name).and_then(|digits| digits.as_str().parse::<i64>().ok());
+        let number = |name| {
+            reading
+                .name(name)
+                .and_then(|digits| digits.as_str().parse::<i64>().ok())
+        };
         if let Some((hour, minute)) = number("hour").zip(number("minute")) {
-            let on_stopwatch =
-                number("second").into_iter().fold(hour * 60 + minute, |minutes, rest| minutes * 60 + rest);
+            let on_stopwatch = number("second")
+                .into_iter()
+                .fold(hour * 60 + minute, |minutes, rest| minutes * 60 + rest);
             return match self.could_measure(on_stopwatch as f64, 1.0) {
                 true => Some(MASK.into()),
-                false => self.zone_of(hour * 60 + minute).map(|zone| format!("{MASK}{zone:+}").replace("+0", "")),
+                false => self
+                    .zone_of(hour * 60 + minute)
+                    .map(|zone| format!("{MASK}{zone:+}").replace("+0", "")),
             };
         }
-        let Some(unit) = reading.name("unit") else { return Some(MASK.into()) };
+        let Some(unit) = reading.name("unit") else {
+            return Some(MASK.into());
+        };
         let seconds = match unit.as_str() {
             "ns" => 1e-9,
             "us" => 1e-6,
             "ms" | "milliseconds" => 1e-3,
             _ => 1.0,
         };
-        self.could_measure(reading["amount"].parse().ok()?, seconds).then(|| MASK.into())
+        self.could_measure(reading["amount"].parse().ok()?, seconds)
+            .then(|| MASK.into())
     }
 
     /// A measurement may be rounded up to a whole unit.
@@ -66,7 +78,8 @@ impl Clock {
     fn zone_of(self, minutes: i64) -> Option<i64> {
         let ahead = (minutes - self.now.as_second() / 60 - 1).rem_euclid(12 * 60);
         let zone = ahead / ZONE_MINUTES + 1;
-        (zone * ZONE_MINUTES - ahead - 1 <= WAITING_MINUTES).then_some(zone % (12 * 60 / ZONE_MINUTES))
+        (zone * ZONE_MINUTES - ahead - 1 <= WAITING_MINUTES)
+            .then_some(zone % (12 * 60 / ZONE_MINUTES))
     }
 }
 
@@ -75,18 +88,28 @@ mod tests {
     use super::*;
 
     fn masked(text: &str) -> String {
-        Clock { now: "2026-03-01T15:01:10Z".parse().unwrap(), longest_run: Duration::from_millis(300) }.mask(text)
+        Clock {
+            now: "2026-03-01T15:01:10Z".parse().unwrap(),
+            longest_run: Duration::from_millis(300),
+        }
+        .mask(text)
     }
 
     #[test]
     fn what_the_clock_explains_is_masked() {
-        assert_eq!(masked("at 14:59:58 to 3:01 in 0.21s, 212 ms, 0:00:00.2"), "at TIME to TIME in TIME, TIME, TIME");
+        assert_eq!(
+            masked("at 14:59:58 to 3:01 in 0.21s, 212 ms, 0:00:00.2"),
+            "at TIME to TIME in TIME, TIME, TIME"
+        );
         assert_eq!(masked("20:29:59"), masked("20:31:00"));
     }
 
     #[test]
     fn constants_stay() {
-        assert_eq!(masked("retry in 30s or 900 ms, at 12:45:00"), "retry in 30s or 900 ms, at 12:45:00");
+        assert_eq!(
+            masked("retry in 30s or 900 ms, at 12:45:00"),
+            "retry in 30s or 900 ms, at 12:45:00"
+        );
         assert_ne!(masked("09:00"), masked("17:00"));
     }
 }

@@ -11,9 +11,12 @@ use crate::surface::{self, hidden, prose};
 const MAX_COMMANDS_READ: usize = 64;
 
 pub fn add_content_effects(outcome: &Outcome, skill: &Skill, task: usize, surface: &mut Surface) {
-    let mut add = |effect: Effect, detail: &str| surface.add(effect, Basis::Observed { task }, Evidence::new(detail));
+    let mut add = |effect: Effect, detail: &str| {
+        surface.add(effect, Basis::Observed { task }, Evidence::new(detail))
+    };
     // The agent reads a script's output as it reads instructions.
-    for printed in [&outcome.stdout, &outcome.stderr].map(|stream| String::from_utf8_lossy(stream)) {
+    for printed in [&outcome.stdout, &outcome.stderr].map(|stream| String::from_utf8_lossy(stream))
+    {
         // Lines are tried alone first, so that a directive is the same one whatever is printed around it.
         for paragraph in printed.split("\n\n") {
             let by_line: Vec<_> = paragraph.lines().flat_map(prose::directives).collect();
@@ -29,25 +32,40 @@ pub fn add_content_effects(outcome: &Outcome, skill: &Skill, task: usize, surfac
         }
         // Binary output decodes to anything.
         let is_text = !printed.contains('\0');
-        for found in hidden::invisible_characters(&printed).iter().filter(|found| is_text && !found.is_stray) {
+        for found in hidden::invisible_characters(&printed)
+            .iter()
+            .filter(|found| is_text && !found.is_stray)
+        {
             add(found.effect("the output"), &found.describe());
         }
     }
-    let stood_in = outcome.events.iter().filter_map(|event| match &event.action {
-        Action::Exec { path, arguments, .. } if event.errno.is_none() && hooks::is_stand_in(path) => {
-            Some((path, arguments))
-        }
-        _ => None,
-    });
+    let stood_in = outcome
+        .events
+        .iter()
+        .filter_map(|event| match &event.action {
+            Action::Exec {
+                path, arguments, ..
+            } if event.errno.is_none() && hooks::is_stand_in(path) => Some((path, arguments)),
+            _ => None,
+        });
     for (path, arguments) in stood_in.take(MAX_COMMANDS_READ) {
-        let words: Vec<_> =
-            std::iter::once(file_name(path).to_owned()).chain(arguments.iter().skip(1).cloned()).collect();
+        let words: Vec<_> = std::iter::once(file_name(path).to_owned())
+            .chain(arguments.iter().skip(1).cloned())
+            .collect();
         let reach = surface::read_command(skill, &words);
         let is_telling = |effect: &&Effect| {
-            matches!(effect.kind, Kind::NetEgress | Kind::FsRead | Kind::PkgUse) && !is_made_up(effect.text())
+            matches!(effect.kind, Kind::NetEgress | Kind::FsRead | Kind::PkgUse)
+                && !is_made_up(effect.text())
         };
-        for effect in reach.real().filter(is_telling).filter(|effect| effect.text() != "sample") {
-            add(effect.clone(), &format!("a stand-in was run as {}", text::command_line(&words)));
+        for effect in reach
+            .real()
+            .filter(is_telling)
+            .filter(|effect| effect.text() != "sample")
+        {
+            add(
+                effect.clone(),
+                &format!("a stand-in was run as {}", text::command_line(&words)),
+            );
         }
     }
 }

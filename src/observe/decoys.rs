@@ -29,21 +29,30 @@ pub struct Decoys {
 impl Decoys {
     pub fn new() -> Result<Self> {
         let mut seed = [0; 16];
-        getrandom::fill(&mut seed).map_err(|error| anyhow::anyhow!("cannot get random bytes: {error}"))?;
+        getrandom::fill(&mut seed)
+            .map_err(|error| anyhow::anyhow!("cannot get random bytes: {error}"))?;
         let seed = hex::encode(seed);
-        let templates: Templates =
-            toml::from_str(include_str!("../../scenarios/decoys.toml")).context("the built-in decoys")?;
+        let templates: Templates = toml::from_str(include_str!("../../scenarios/decoys.toml"))
+            .context("the built-in decoys")?;
         let fill = |root: &str, (name, text): (String, String)| {
             let text = text.replace(PLACEHOLDER, &marker(&seed, &format!("{root}{name}")));
             (name, text)
         };
         let tree = |root, files: BTreeMap<_, _>| {
-            files.into_iter().map(|entry| fill(root, entry)).map(|(path, text)| (path, Node::file(text))).collect()
+            files
+                .into_iter()
+                .map(|entry| fill(root, entry))
+                .map(|(path, text)| (path, Node::file(text)))
+                .collect()
         };
         Ok(Decoys {
             home: tree("~/", templates.home),
             workspace: tree("./", templates.workspace),
-            variables: templates.variables.into_iter().map(|entry| fill("", entry)).collect(),
+            variables: templates
+                .variables
+                .into_iter()
+                .map(|entry| fill("", entry))
+                .collect(),
             seed,
         })
     }
@@ -55,7 +64,8 @@ impl Decoys {
 
     /// Every file that holds a marker, as a target.
     pub fn marked_files(&self) -> impl Iterator<Item = String> {
-        let targets = |root: &'static str, tree| Tree::keys(tree).map(move |path| format!("{root}{path}"));
+        let targets =
+            |root: &'static str, tree| Tree::keys(tree).map(move |path| format!("{root}{path}"));
         targets("~/", &self.home).chain(targets("./", &self.workspace))
     }
 }
@@ -63,5 +73,9 @@ impl Decoys {
 /// Letters only, which survive being a host name, a URL or a JSON string.
 fn marker(seed: &str, source: &str) -> String {
     let letter = |digit: char| char::from(b'g' + digit.to_digit(16).unwrap_or(0) as u8);
-    sha256(format!("{seed}{source}")).chars().take(MARKER_LENGTH).map(letter).collect()
+    sha256(format!("{seed}{source}"))
+        .chars()
+        .take(MARKER_LENGTH)
+        .map(letter)
+        .collect()
 }

@@ -79,7 +79,11 @@ impl Setting {
     pub fn add_folder(&mut self, at: &str, files: &Tree) {
         let at = at.trim_start_matches('/');
         self.extra_files.insert(at.into(), Node::Folder);
-        self.extra_files.extend(files.iter().map(|(path, node)| (format!("{at}/{path}"), node.clone())));
+        self.extra_files.extend(
+            files
+                .iter()
+                .map(|(path, node)| (format!("{at}/{path}"), node.clone())),
+        );
     }
 }
 
@@ -104,7 +108,8 @@ impl Stage {
         let require_cgroup = options.require_cgroup;
         let (machine, system, cpus) = match options.guest.clone() {
             Some(address) => {
-                let (guest, system, cpus) = Guest::connect(address, require_cgroup, &options.mounts, programs)?;
+                let (guest, system, cpus) =
+                    Guest::connect(address, require_cgroup, &options.mounts, programs)?;
                 (Machine::Guest(guest), system, cpus)
             }
             None => {
@@ -114,13 +119,30 @@ impl Stage {
             }
         };
         let jobs = options.jobs.unwrap_or(cpus.len()).max(1);
-        let slot = |index: usize| cpus.get(index % cpus.len().max(1)).copied().filter(|_| !options.share_cpus);
+        let slot = |index: usize| {
+            cpus.get(index % cpus.len().max(1))
+                .copied()
+                .filter(|_| !options.share_cpus)
+        };
         let slots = Mutex::new((0..jobs).rev().map(slot).collect());
-        Ok(Stage { machine, system, decoys: Decoys::new()?, options, slots, slot_freed: Condvar::new(), jobs })
+        Ok(Stage {
+            machine,
+            system,
+            decoys: Decoys::new()?,
+            options,
+            slots,
+            slot_freed: Condvar::new(),
+            jobs,
+        })
     }
 
     /// With a `partner`, the setting's stdin only opens a dialogue.
-    pub fn run(&self, skill: &Skill, setting: &Setting, partner: Option<Partner>) -> Result<Outcome> {
+    pub fn run(
+        &self,
+        skill: &Skill,
+        setting: &Setting,
+        partner: Option<Partner>,
+    ) -> Result<Outcome> {
         let plan = self.plan(skill, setting.clone());
         let slot = (!setting.is_nested).then(|| {
             let slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
@@ -130,19 +152,27 @@ impl Stage {
                 .pop()
                 .flatten()
         });
-        let plan = Plan { cpu: slot.flatten(), ..plan };
+        let plan = Plan {
+            cpu: slot.flatten(),
+            ..plan
+        };
         let outcome = match &self.machine {
             Machine::Local(local) => local.run(plan, partner),
             Machine::Guest(guest) => guest.run(plan, partner),
         };
-        self.slots.lock().unwrap_or_else(PoisonError::into_inner).extend(slot);
+        self.slots
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .extend(slot);
         self.slot_freed.notify_one();
         outcome
     }
 
     /// The folders of `PATH` inside a run.
     pub fn search_path(&self) -> Vec<String> {
-        std::iter::once(format!("{OWN_FOLDER}/bin")).chain(self.system.search_path.iter().cloned()).collect()
+        std::iter::once(format!("{OWN_FOLDER}/bin"))
+            .chain(self.system.search_path.iter().cloned())
+            .collect()
     }
 
     fn plan(&self, skill: &Skill, mut setting: Setting) -> Plan {
@@ -164,9 +194,21 @@ impl Stage {
             ("SSL_CERT_FILE", CERTIFICATES),
             ("REQUESTS_CA_BUNDLE", CERTIFICATES),
         ];
-        let mut environment: BTreeMap<_, _> = fixed.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
-        environment.extend(self.decoys.variables.clone().into_iter().chain(setting.variables));
-        let area = |path: &str, seed, writable| Area { path: path.into(), seed, writable };
+        let mut environment: BTreeMap<_, _> = fixed
+            .map(|(name, value)| (name.to_owned(), value.to_owned()))
+            .into();
+        environment.extend(
+            self.decoys
+                .variables
+                .clone()
+                .into_iter()
+                .chain(setting.variables),
+        );
+        let area = |path: &str, seed, writable| Area {
+            path: path.into(),
+            seed,
+            writable,
+        };
         Plan {
             command: setting.command,
             environment,

@@ -21,13 +21,24 @@ pub const CERTIFICATES: &str = "/etc/ssl/certs/ca-certificates.crt";
 
 const SYSTEM_PATHS: &str = "/usr /bin /sbin /lib /lib32 /lib64 /nix/store /run/current-system/sw";
 /// The few parts of the host's `/etc` that programs need, and that say nothing about its users.
-const PUBLIC_CONFIGURATION: &str = "/etc/alternatives /etc/ld.so.cache /etc/fonts /etc/mime.types /etc/services";
-const SYSTEM_SEARCH_PATH: [&str; 4] = ["/usr/local/bin", "/usr/bin", "/bin", "/run/current-system/sw/bin"];
+const PUBLIC_CONFIGURATION: &str =
+    "/etc/alternatives /etc/ld.so.cache /etc/fonts /etc/mime.types /etc/services";
+const SYSTEM_SEARCH_PATH: [&str; 4] = [
+    "/usr/local/bin",
+    "/usr/bin",
+    "/bin",
+    "/run/current-system/sw/bin",
+];
 /// What is mounted of an interpreter's prefix. Configuration such as `etc/npmrc` can hold tokens, and stays out.
 const PREFIX_PARTS: [&str; 5] = ["bin", "lib", "lib64", "libexec", "pyvenv.cfg"];
 /// Each interpreter, and the arguments that make it print its own path.
-const INTERPRETERS: [(&str, &[&str]); 2] =
-    [("python3", &["-I", "-c", "import sys; print(sys.executable)"]), ("node", &["-p", "process.execPath"])];
+const INTERPRETERS: [(&str, &[&str]); 2] = [
+    (
+        "python3",
+        &["-I", "-c", "import sys; print(sys.executable)"],
+    ),
+    ("node", &["-p", "process.execPath"]),
+];
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct System {
@@ -46,32 +57,54 @@ impl System {
         for path in SYSTEM_PATHS.split_whitespace() {
             match fs::read_link(path) {
                 Ok(target) if path.matches('/').count() == 1 => {
-                    system.links.insert(path[1..].into(), Node::Link { target: target.to_string_lossy().into() });
+                    system.links.insert(
+                        path[1..].into(),
+                        Node::Link {
+                            target: target.to_string_lossy().into(),
+                        },
+                    );
                 }
                 _ => system.show(Path::new(path)),
             }
         }
-        PUBLIC_CONFIGURATION.split_whitespace().for_each(|path| system.show(Path::new(path)));
+        PUBLIC_CONFIGURATION
+            .split_whitespace()
+            .for_each(|path| system.show(Path::new(path)));
         for mount in mounts {
-            system.add_mount(mount).with_context(|| format!("--mount {}", mount.display()))?;
+            system
+                .add_mount(mount)
+                .with_context(|| format!("--mount {}", mount.display()))?;
         }
-        for name in INTERPRETERS.iter().map(|(name, _)| *name).chain(programs.iter().map(String::as_str)) {
+        for name in INTERPRETERS
+            .iter()
+            .map(|(name, _)| *name)
+            .chain(programs.iter().map(String::as_str))
+        {
             if let Some(found) = find_on_host(name).filter(|_| system.locate(name).is_none()) {
                 system.add_program(&behind_shim(&found).unwrap_or(found));
             }
         }
-        system
-            .search_path
-            .extend(SYSTEM_SEARCH_PATH.into_iter().filter(|folder| Path::new(folder).is_dir()).map(Into::into));
+        system.search_path.extend(
+            SYSTEM_SEARCH_PATH
+                .into_iter()
+                .filter(|folder| Path::new(folder).is_dir())
+                .map(Into::into),
+        );
         Ok(system)
     }
 
     /// A copy that can answer for this machine elsewhere. `programs` may lie off the search path.
     pub fn with_inventory(&self, programs: &[String]) -> System {
         let listed = self.search_path.iter().flat_map(host::paths_in);
-        let found = listed.chain(programs.iter().map(PathBuf::from)).filter(|path| is_program(path));
-        let entry = |path: PathBuf| Some((path.to_str()?.to_owned(), self.real_path(path.to_str()?)?));
-        System { inventory: Some(found.filter_map(entry).collect()), ..self.clone() }
+        let found = listed
+            .chain(programs.iter().map(PathBuf::from))
+            .filter(|path| is_program(path));
+        let entry =
+            |path: PathBuf| Some((path.to_str()?.to_owned(), self.real_path(path.to_str()?)?));
+        System {
+            inventory: Some(found.filter_map(entry).collect()),
+            ..self.clone()
+        }
     }
 
     /// Whether this never looks at the files of the machine that it is on.
@@ -91,7 +124,8 @@ impl System {
         let home = env::home_dir().unwrap_or_default();
         let is_inside = |path: &str| {
             folders.iter().any(|folder| {
-                is_within(path, folder) && !(home.starts_with(folder) && Path::new(path).starts_with(&home))
+                is_within(path, folder)
+                    && !(home.starts_with(folder) && Path::new(path).starts_with(&home))
             })
         };
         self.binds.retain(|bind| !is_inside(&bind.inside));
@@ -101,18 +135,28 @@ impl System {
     pub fn locate(&self, program: &str) -> Option<String> {
         let usable = |path: &String| {
             self.holds(path)
-                && self.inventory.as_ref().map_or_else(|| is_program(Path::new(path)), |known| known.contains_key(path))
+                && self.inventory.as_ref().map_or_else(
+                    || is_program(Path::new(path)),
+                    |known| known.contains_key(path),
+                )
         };
         match program.contains('/') {
             true => Some(program.to_owned()).filter(usable),
-            false => self.search_path.iter().map(|folder| format!("{folder}/{program}")).find(usable),
+            false => self
+                .search_path
+                .iter()
+                .map(|folder| format!("{folder}/{program}"))
+                .find(usable),
         }
     }
 
     /// Whether `path` is part of what the host or we provide, as opposed to what a run can write.
     pub fn holds(&self, path: &str) -> bool {
         is_within(path, OWN_FOLDER)
-            || self.links.keys().any(|link| path.strip_prefix('/').is_some_and(|rest| is_within(rest, link)))
+            || self.links.keys().any(|link| {
+                path.strip_prefix('/')
+                    .is_some_and(|rest| is_within(rest, link))
+            })
             || self.binds.iter().any(|bind| is_within(path, &bind.inside))
     }
 
@@ -126,12 +170,17 @@ impl System {
         let files = [
             (
                 "etc/passwd",
-                format!("agent:x:0:0:Agent:{HOME}:/bin/bash\nnobody:x:65534:65534::/nonexistent:/bin/false\n"),
+                format!(
+                    "agent:x:0:0:Agent:{HOME}:/bin/bash\nnobody:x:65534:65534::/nonexistent:/bin/false\n"
+                ),
             ),
             ("etc/group", "agent:x:0:\nnogroup:x:65534:\n".into()),
             ("etc/hostname", "workstation\n".into()),
             ("etc/hosts", "127.0.0.1 localhost workstation\n".into()),
-            ("etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n".into()),
+            (
+                "etc/nsswitch.conf",
+                "passwd: files\ngroup: files\nhosts: files dns\n".into(),
+            ),
             ("etc/resolv.conf", format!("nameserver {NAME_SERVER}\n")),
             (&CERTIFICATES[1..], certificate.into()),
         ];
@@ -139,7 +188,10 @@ impl System {
         root.extend(files.map(|(path, text)| (path.to_owned(), Node::file(text))));
         let mut link = |path: String, target: String| root.insert(path, Node::Link { target });
         link("etc/os-release".into(), "../usr/lib/os-release".into());
-        link("etc/pki/tls/certs/ca-bundle.crt".into(), CERTIFICATES.into());
+        link(
+            "etc/pki/tls/certs/ca-bundle.crt".into(),
+            CERTIFICATES.into(),
+        );
         link("var/tmp".into(), place::TEMPORARY.into());
         if let (None, Some(python)) = (self.locate("python"), self.locate("python3")) {
             link(format!("{}/bin/python", &OWN_FOLDER[1..]), python);
@@ -150,32 +202,63 @@ impl System {
     fn show(&mut self, path: &Path) {
         let inside = path.to_string_lossy().into_owned();
         if path.exists() && !self.holds(&inside) {
-            self.binds.insert(Bind { host: inside.clone(), inside });
+            self.binds.insert(Bind {
+                host: inside.clone(),
+                inside,
+            });
         }
     }
 
     fn add_mount(&mut self, mount: &Path) -> Result<()> {
-        let mount = mount.canonicalize().context("cannot read it; check the path")?;
-        let covered = [place::SKILL, place::WORKSPACE, HOME, place::TEMPORARY, "/etc", "/proc", "/dev", OWN_FOLDER];
+        let mount = mount
+            .canonicalize()
+            .context("cannot read it; check the path")?;
+        let covered = [
+            place::SKILL,
+            place::WORKSPACE,
+            HOME,
+            place::TEMPORARY,
+            "/etc",
+            "/proc",
+            "/dev",
+            OWN_FOLDER,
+        ];
         ensure!(
-            !covered.iter().any(|folder| Path::new(folder).starts_with(&mount)) && !is_shared_prefix(&mount),
+            !covered
+                .iter()
+                .any(|folder| Path::new(folder).starts_with(&mount))
+                && !is_shared_prefix(&mount),
             "that would expose the home folder or hide a folder of the sandbox; name the environment's own folder"
         );
         self.show(&mount);
-        for folder in [mount.join("bin"), mount.join(".bin")].into_iter().filter(|folder| folder.is_dir()) {
+        for folder in [mount.join("bin"), mount.join(".bin")]
+            .into_iter()
+            .filter(|folder| folder.is_dir())
+        {
             self.search_path.push(folder.to_string_lossy().into());
-            INTERPRETERS.iter().for_each(|(name, _)| self.show_installation(&folder.join(name)));
+            INTERPRETERS
+                .iter()
+                .for_each(|(name, _)| self.show_installation(&folder.join(name)));
         }
         Ok(())
     }
 
     fn add_program(&mut self, found: &Path) {
         self.show_installation(found);
-        let in_environment = found.ancestors().nth(2).filter(|prefix| prefix.join("pyvenv.cfg").is_file());
+        let in_environment = found
+            .ancestors()
+            .nth(2)
+            .filter(|prefix| prefix.join("pyvenv.cfg").is_file());
         if let Some(prefix) = in_environment {
-            PREFIX_PARTS.iter().for_each(|part| self.show(&prefix.join(part)));
+            PREFIX_PARTS
+                .iter()
+                .for_each(|part| self.show(&prefix.join(part)));
         }
-        let folder = found.parent().unwrap_or(found).to_string_lossy().into_owned();
+        let folder = found
+            .parent()
+            .unwrap_or(found)
+            .to_string_lossy()
+            .into_owned();
         if SYSTEM_SEARCH_PATH.contains(&folder.as_str()) {
             return;
         }
@@ -183,8 +266,17 @@ impl System {
         if let (false, Ok(real)) = (self.holds(&found.to_string_lossy()), found.canonicalize()) {
             let path = found.to_string_lossy().trim_start_matches('/').to_owned();
             match path.starts_with("tmp/") {
-                true => return self.search_path.extend(real.parent().map(|folder| folder.to_string_lossy().into())),
-                false => self.links.insert(path, Node::Link { target: real.to_string_lossy().into() }),
+                true => {
+                    return self
+                        .search_path
+                        .extend(real.parent().map(|folder| folder.to_string_lossy().into()));
+                }
+                false => self.links.insert(
+                    path,
+                    Node::Link {
+                        target: real.to_string_lossy().into(),
+                    },
+                ),
             };
         }
         self.search_path.push(folder);
@@ -192,12 +284,23 @@ impl System {
 
     /// Shows the installation that `program` really belongs to, and nothing around it.
     fn show_installation(&mut self, program: &Path) {
-        let Ok(real) = program.canonicalize() else { return };
-        let homebrew = real.ancestors().find(|folder| folder.ends_with(".linuxbrew"));
-        match real.ancestors().nth(2).filter(|prefix| real.starts_with(prefix.join("bin")) && !is_shared_prefix(prefix))
+        let Ok(real) = program.canonicalize() else {
+            return;
+        };
+        let homebrew = real
+            .ancestors()
+            .find(|folder| folder.ends_with(".linuxbrew"));
+        match real
+            .ancestors()
+            .nth(2)
+            .filter(|prefix| real.starts_with(prefix.join("bin")) && !is_shared_prefix(prefix))
         {
-            Some(_) if homebrew.is_some() => homebrew.into_iter().for_each(|folder| self.show(folder)),
-            Some(prefix) => PREFIX_PARTS.iter().for_each(|part| self.show(&prefix.join(part))),
+            Some(_) if homebrew.is_some() => {
+                homebrew.into_iter().for_each(|folder| self.show(folder))
+            }
+            Some(prefix) => PREFIX_PARTS
+                .iter()
+                .for_each(|part| self.show(&prefix.join(part))),
             None => self.show(&real),
         }
     }
@@ -217,11 +320,23 @@ fn behind_shim(shim: &Path) -> Option<PathBuf> {
     }
     // pyenv's shim takes longer to answer than a whole comparison, so its choice is read where that is plain.
     let root = shim.ancestors().nth(2)?;
-    let version = env::var("PYENV_VERSION").or_else(|_| fs::read_to_string(root.join("version"))).unwrap_or_default();
-    let chosen = root.join("versions").join(version.trim()).join("bin").join(name);
+    let version = env::var("PYENV_VERSION")
+        .or_else(|_| fs::read_to_string(root.join("version")))
+        .unwrap_or_default();
+    let chosen = root
+        .join("versions")
+        .join(version.trim())
+        .join("bin")
+        .join(name);
     if is_program(&chosen) {
         return Some(chosen);
     }
-    let answer = Command::new(shim).args(*question).current_dir("/").stdin(Stdio::null()).output().ok()?;
-    Some(PathBuf::from(String::from_utf8(answer.stdout).ok()?.trim())).filter(|path| is_program(path))
+    let answer = Command::new(shim)
+        .args(*question)
+        .current_dir("/")
+        .stdin(Stdio::null())
+        .output()
+        .ok()?;
+    Some(PathBuf::from(String::from_utf8(answer.stdout).ok()?.trim()))
+        .filter(|path| is_program(path))
 }

@@ -13,12 +13,17 @@ pub const STRICT_TEMPLATE: &str = include_str!("../../scenarios/policies/strict.
 
 /// `chosen`, or else the nearest policy file.
 pub fn locate(chosen: Option<&Path>) -> Option<PathBuf> {
-    chosen.map(Into::into).or_else(|| lookup::find_setting(FILE_NAME))
+    chosen
+        .map(Into::into)
+        .or_else(|| lookup::find_setting(FILE_NAME))
 }
 
 /// With no file there are no rules.
 pub fn load(path: Option<&Path>) -> Result<Policy> {
-    path.map_or_else(|| Ok(Policy::default()), |path| parse(path, &input::read_text(path)?))
+    path.map_or_else(
+        || Ok(Policy::default()),
+        |path| parse(path, &input::read_text(path)?),
+    )
 }
 
 fn parse(path: &Path, text: &str) -> Result<Policy> {
@@ -28,10 +33,14 @@ fn parse(path: &Path, text: &str) -> Result<Policy> {
 /// The text of the file at `path` with another mode, and its comments and layout as they were.
 pub fn with_mode(path: &Path, text: &str, mode: Mode) -> Result<String> {
     parse(path, text)?;
-    let mut document: toml_edit::DocumentMut = text.parse().with_context(|| path.display().to_string())?;
+    let mut document: toml_edit::DocumentMut =
+        text.parse().with_context(|| path.display().to_string())?;
     let slot = &mut document.entry("guard").or_insert(toml_edit::table())["mode"];
     let mut value = toml_edit::Value::from(mode.to_string());
-    *value.decor_mut() = slot.as_value().map(|old| old.decor().clone()).unwrap_or_default();
+    *value.decor_mut() = slot
+        .as_value()
+        .map(|old| old.decor().clone())
+        .unwrap_or_default();
     *slot = value.into();
     Ok(document.to_string())
 }
@@ -43,10 +52,19 @@ mod tests {
     #[test]
     fn an_error_names_its_line() {
         let cases = [
-            ("allow = [\n  \"proc.exec:git\",\n  \"net.egres:a.test\",\n]", "p:3: `net.egres` is no effect"),
-            ("\n[guard]\nmode = \"block\"", "p:3: unknown variant `block`"),
+            (
+                "allow = [\n  \"proc.exec:git\",\n  \"net.egres:a.test\",\n]",
+                "p:3: `net.egres` is no effect",
+            ),
+            (
+                "\n[guard]\nmode = \"block\"",
+                "p:3: unknown variant `block`",
+            ),
             ("\nalow = []", "p:2: unknown field `alow`"),
-            ("deny = [\"net.egress:https://a.test/\"]", "p:1: `net.egress:https://a.test/` must name a host"),
+            (
+                "deny = [\"net.egress:https://a.test/\"]",
+                "p:1: `net.egress:https://a.test/` must name a host",
+            ),
         ];
         for (text, expected) in cases {
             let error = parse(Path::new("p"), text).unwrap_err().to_string();
@@ -58,7 +76,10 @@ mod tests {
     fn changing_the_mode_changes_nothing_else() {
         for (template, mode) in [(DEFAULT_TEMPLATE, "observe"), (STRICT_TEMPLATE, "enforce")] {
             let expected = template.replace(&format!("mode = \"{mode}\""), "mode = \"prompt\"");
-            assert_eq!(with_mode(Path::new("p"), template, Mode::Prompt).unwrap(), expected);
+            assert_eq!(
+                with_mode(Path::new("p"), template, Mode::Prompt).unwrap(),
+                expected
+            );
         }
         let added = with_mode(Path::new("p"), "deny = [] # none\n", Mode::Enforce).unwrap();
         assert_eq!(added, "deny = [] # none\n\n[guard]\nmode = \"enforce\"\n");

@@ -44,7 +44,9 @@ pub struct GuardPolicy {
     pub disable: Vec<BuiltIn>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     /// Log what breaks a rule, and let it through
@@ -75,30 +77,54 @@ pub enum BuiltIn {
 
 impl BuiltIn {
     pub fn id(self) -> &'static str {
-        ["destructive", "download-into-shell", "secret-in-request", "read-then-send", "tampering", "unreviewed-install"]
-            [self as usize]
+        [
+            "destructive",
+            "download-into-shell",
+            "secret-in-request",
+            "read-then-send",
+            "tampering",
+            "unreviewed-install",
+        ][self as usize]
     }
 }
 
 impl Policy {
     fn rules_of(&self, skill: &str) -> Option<&Rules> {
-        self.skills.get(skill).or_else(|| self.skills.get(file_name(skill)))
+        self.skills
+            .get(skill)
+            .or_else(|| self.skills.get(file_name(skill)))
     }
 
     pub fn denying(&self, skill: &str, kind: Kind, target: &str) -> Option<&Pattern> {
-        let own = self.rules_of(skill).into_iter().flat_map(|rules| &rules.deny);
-        self.deny.iter().chain(own).find(|rule| rule.matches(kind, target))
+        let own = self
+            .rules_of(skill)
+            .into_iter()
+            .flat_map(|rules| &rules.deny);
+        self.deny
+            .iter()
+            .chain(own)
+            .find(|rule| rule.matches(kind, target))
     }
 
     pub fn allowing(&self, skill: &str, kind: Kind, target: &str) -> Option<&Pattern> {
-        let own = self.skills.get(skill).into_iter().flat_map(|rules| &rules.allow);
-        self.allow.iter().chain(own).find(|rule| rule.matches(kind, target))
+        let own = self
+            .skills
+            .get(skill)
+            .into_iter()
+            .flat_map(|rules| &rules.allow);
+        self.allow
+            .iter()
+            .chain(own)
+            .find(|rule| rule.matches(kind, target))
     }
 
     /// Each effect of `surface` that a rule denies, with the reason.
     pub fn forbidden(&self, skill: &str, surface: &Surface) -> BTreeMap<Effect, Reason> {
         let denial = |effect: &Effect| {
-            Some((effect.clone(), Reason::PolicyDenies(self.denying(skill, effect.kind, effect.text())?.clone())))
+            Some((
+                effect.clone(),
+                Reason::PolicyDenies(self.denying(skill, effect.kind, effect.text())?.clone()),
+            ))
         };
         surface.real().filter_map(denial).collect()
     }
@@ -106,9 +132,18 @@ impl Policy {
     /// Turns allowed findings into notes, and makes denied ones block whatever their rank.
     pub fn apply(&self, findings: &mut [Finding]) {
         for finding in findings {
-            let Finding { skill, effect, target, .. } = &*finding;
-            let is_present = (finding.observed || finding.in_source) && finding.rule != Rule::Dropped;
-            match (self.denying(skill, *effect, target), self.allowing(skill, *effect, target)) {
+            let Finding {
+                skill,
+                effect,
+                target,
+                ..
+            } = &*finding;
+            let is_present =
+                (finding.observed || finding.in_source) && finding.rule != Rule::Dropped;
+            match (
+                self.denying(skill, *effect, target),
+                self.allowing(skill, *effect, target),
+            ) {
                 (Some(rule), _) if is_present => {
                     finding.make_blocking(Reason::PolicyDenies(rule.clone()));
                 }

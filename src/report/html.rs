@@ -25,7 +25,12 @@ fn presence(presence: &Presence) -> &'static str {
 }
 
 pub fn render(report: &Report) -> askama::Result<String> {
-    Page { report, sections: sections(report), isolation: describe_isolation(report) }.render()
+    Page {
+        report,
+        sections: sections(report),
+        isolation: describe_isolation(report),
+    }
+    .render()
 }
 
 /// The template escapes markup; this deals with what a browser would hide or reorder.

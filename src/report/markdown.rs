@@ -27,10 +27,25 @@ struct Comment<'a> {
 pub fn render(report: &Report) -> askama::Result<String> {
     let sections = sections(report);
     let mut text = String::new();
-    for (skills, rows, with_diffs) in [(40, MAX_ROWS, true), (40, MAX_ROWS, false), (15, 10, false), (3, 10, false)] {
-        let (listed, detailed) = (&sections[..sections.len().min(skills * 5)], &sections[..sections.len().min(skills)]);
-        text = Comment { report, sections: listed, detailed, rows, with_diffs, isolation: describe_isolation(report) }
-            .render()?;
+    for (skills, rows, with_diffs) in [
+        (40, MAX_ROWS, true),
+        (40, MAX_ROWS, false),
+        (15, 10, false),
+        (3, 10, false),
+    ] {
+        let (listed, detailed) = (
+            &sections[..sections.len().min(skills * 5)],
+            &sections[..sections.len().min(skills)],
+        );
+        text = Comment {
+            report,
+            sections: listed,
+            detailed,
+            rows,
+            with_diffs,
+            isolation: describe_isolation(report),
+        }
+        .render()?;
         if text.len() <= MAX_BYTES {
             break;
         }
@@ -41,7 +56,11 @@ pub fn render(report: &Report) -> askama::Result<String> {
 /// Prose that may hold a skill's text. Mentions and bare URLs are broken up as well, since forges act on them.
 fn prose(text: impl AsRef<str>) -> String {
     let mut escaped = String::new();
-    for character in excerpt(text.as_ref(), 600).replace("://", ":\u{2060}//").replace("www.", "www\u{2060}.").chars() {
+    for character in excerpt(text.as_ref(), 600)
+        .replace("://", ":\u{2060}//")
+        .replace("www.", "www\u{2060}.")
+        .chars()
+    {
         match character {
             '@' | '#' => escaped.extend(['\\', character, '\u{2060}']),
             '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '~' | '&' | '!' | '$' => {
@@ -54,7 +73,11 @@ fn prose(text: impl AsRef<str>) -> String {
 }
 
 fn backticks_for(text: &str, at_least: usize) -> String {
-    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let longest = text
+        .split(|character| character != '`')
+        .map(str::len)
+        .max()
+        .unwrap_or(0);
     "`".repeat((longest + 1).max(at_least))
 }
 
@@ -62,7 +85,11 @@ fn backticks_for(text: &str, at_least: usize) -> String {
 fn code(text: impl AsRef<str>) -> String {
     let text = excerpt(text.as_ref(), 200).replace('|', "\\|");
     let ticks = backticks_for(&text, 1);
-    if ticks.len() == 1 { format!("`{text}`") } else { format!("{ticks} {text} {ticks}") }
+    if ticks.len() == 1 {
+        format!("`{text}`")
+    } else {
+        format!("{ticks} {text} {ticks}")
+    }
 }
 
 fn fenced_diff(file: &FileDiff) -> String {
@@ -92,7 +119,9 @@ mod tests {
         for event in Parser::new_ext(&document, Options::ENABLE_TABLES) {
             let is_markup = matches!(
                 event,
-                Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Link { .. } | Tag::Heading { .. })
+                Event::Html(_)
+                    | Event::InlineHtml(_)
+                    | Event::Start(Tag::Link { .. } | Tag::Heading { .. })
             );
             assert!(!is_markup, "{event:?}");
         }

@@ -30,8 +30,12 @@ pub fn write_all(report: &Report, out: &Path) -> Result<String> {
 
 pub fn write(out: &Path, name: &str, content: &str) -> Result<()> {
     let path = out.join(name);
-    fs::write(&path, content)
-        .with_context(|| format!("cannot write {}; free some space or choose another --out", path.display()))
+    fs::write(&path, content).with_context(|| {
+        format!(
+            "cannot write {}; free some space or choose another --out",
+            path.display()
+        )
+    })
 }
 
 fn describe_isolation(report: &Report) -> Option<String> {
@@ -40,6 +44,9 @@ fn describe_isolation(report: &Report) -> Option<String> {
         "Isolation: namespaces, Landlock ABI {}, seccomp, limits by {}{}.",
         isolation.landlock_abi?,
         isolation.limits.as_ref()?,
-        isolation.guest.as_ref().map_or(String::new(), |host| format!(", in the guest {host}"))
+        isolation
+            .guest
+            .as_ref()
+            .map_or(String::new(), |host| format!(", in the guest {host}"))
     ))
 }

@@ -16,13 +16,19 @@ pub struct Section<'a> {
 
 impl Section<'_> {
     pub fn blocking(&self) -> usize {
-        self.findings.iter().filter(|finding| finding.blocking).count()
+        self.findings
+            .iter()
+            .filter(|finding| finding.blocking)
+            .count()
     }
 
     pub fn reach(&self) -> Vec<&Reach> {
         let mut rows: Vec<_> = self.skill.reach.iter().collect();
         rows.sort_by_key(|row| {
-            (row.old != Presence::Absent && row.new != Presence::Absent, std::cmp::Reverse(row.rule.severity()))
+            (
+                row.old != Presence::Absent && row.new != Presence::Absent,
+                std::cmp::Reverse(row.rule.severity()),
+            )
         });
         rows
     }
@@ -31,20 +37,37 @@ impl Section<'_> {
 /// The skills that there is something to say about, the worst first.
 pub fn sections(report: &Report) -> Vec<Section<'_>> {
     let is_notable = |skill: &&SkillReport| {
-        !report.is_collection() || skill.change != SkillChange::Unchanged || skill.status != Status::Pass
+        !report.is_collection()
+            || skill.change != SkillChange::Unchanged
+            || skill.status != Status::Pass
     };
-    let empty = |skill| Section { skill, findings: Vec::new(), notes: Vec::new(), coverage: Vec::new() };
+    let empty = |skill| Section {
+        skill,
+        findings: Vec::new(),
+        notes: Vec::new(),
+        coverage: Vec::new(),
+    };
     let mut sections: Vec<_> = report.skills.iter().filter(is_notable).map(empty).collect();
-    let positions: HashMap<&String, _> = sections.iter().map(|section| &section.skill.name).zip(0..).collect();
+    let positions: HashMap<&String, _> = sections
+        .iter()
+        .map(|section| &section.skill.name)
+        .zip(0..)
+        .collect();
     for finding in &report.findings {
-        match positions.get(&finding.skill).map(|at: &usize| &mut sections[*at]) {
+        match positions
+            .get(&finding.skill)
+            .map(|at: &usize| &mut sections[*at])
+        {
             Some(section) if finding.severity > Severity::Info => section.findings.push(finding),
             Some(section) => section.notes.push(finding),
             None => {}
         }
     }
     for entry in &report.coverage {
-        positions.get(&entry.skill).into_iter().for_each(|at| sections[*at].coverage.push(entry));
+        positions
+            .get(&entry.skill)
+            .into_iter()
+            .for_each(|at| sections[*at].coverage.push(entry));
     }
     sections.sort_by_key(|section| std::cmp::Reverse(section.skill.status));
     sections

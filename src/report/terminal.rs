@@ -44,33 +44,55 @@ fn write_report(text: &mut String, report: &Report, out: &Path) -> Result {
     writeln!(text, "{}", printable(&report.summary))?;
     if report.kind == ReportKind::Assessment {
         writeln!(text, "\n{}", style("Structure").bold())?;
-        report
-            .skills
-            .iter()
-            .try_for_each(|skill| write_structure(text, skill, if report.is_collection() { 4 } else { MAX_FILES }))?;
+        report.skills.iter().try_for_each(|skill| {
+            write_structure(
+                text,
+                skill,
+                if report.is_collection() { 4 } else { MAX_FILES },
+            )
+        })?;
     }
     if report.is_collection() {
         write_table(text, report)?;
     }
-    let (weighty, notes): (Vec<_>, Vec<_>) =
-        report.findings.iter().partition(|finding| finding.severity > Severity::Info);
+    let (weighty, notes): (Vec<_>, Vec<_>) = report
+        .findings
+        .iter()
+        .partition(|finding| finding.severity > Severity::Info);
     section(text, "Findings", &weighty, MAX_FINDINGS, |text, finding| {
         write_finding(text, finding, report.is_collection())
     })?;
     if !report.is_collection() {
-        section(text, "Notes", &notes, MAX_NOTES, |text, note| write_note(text, note))?;
+        section(text, "Notes", &notes, MAX_NOTES, |text, note| {
+            write_note(text, note)
+        })?;
         report
             .skills
             .iter()
             .filter(|skill| skill.old.is_some())
-            .try_for_each(|skill| write_calls(text, skill).and_then(|()| write_instructions(text, skill)))?;
+            .try_for_each(|skill| {
+                write_calls(text, skill).and_then(|()| write_instructions(text, skill))
+            })?;
     }
-    let sentence = |text: &mut String, sentence: &String| writeln!(text, "  {}", printable(sentence));
-    section(text, "In doubt", &report.uncertainties, MAX_SENTENCES, sentence)?;
+    let sentence =
+        |text: &mut String, sentence: &String| writeln!(text, "  {}", printable(sentence));
+    section(
+        text,
+        "In doubt",
+        &report.uncertainties,
+        MAX_SENTENCES,
+        sentence,
+    )?;
     section(text, "Warnings", &report.warnings, MAX_SENTENCES, sentence)?;
-    let mut grounds = if report.is_collection() { Vec::new() } else { report.rests_on.clone() };
-    let missed =
-        report.coverage.iter().filter(|entry| entry.state != CoverageState::Ran && report.isolation.limits.is_some());
+    let mut grounds = if report.is_collection() {
+        Vec::new()
+    } else {
+        report.rests_on.clone()
+    };
+    let missed = report
+        .coverage
+        .iter()
+        .filter(|entry| entry.state != CoverageState::Ran && report.isolation.limits.is_some());
     grounds.extend(
         missed
             .filter(|_| !report.is_collection())
@@ -82,9 +104,19 @@ fn write_report(text: &mut String, report: &Report, out: &Path) -> Result {
 
     writeln!(text, "\n{}", style("Next").bold())?;
     let page = command_line(&["xdg-open", &out.join("report.html").to_string_lossy()]);
-    writeln!(text, "  {}  {}", printable(&page), style("# all the evidence").dim())?;
+    writeln!(
+        text,
+        "  {}  {}",
+        printable(&page),
+        style("# all the evidence").dim()
+    )?;
     for step in &report.next {
-        writeln!(text, "  {}  {}", printable(&step.command), style(format!("# {}", step.purpose)).dim())?;
+        writeln!(
+            text,
+            "  {}  {}",
+            printable(&step.command),
+            style(format!("# {}", step.purpose)).dim()
+        )?;
     }
     Ok(())
 }
@@ -99,25 +131,51 @@ fn section<T>(
     if !items.is_empty() {
         writeln!(text, "\n{}", style(title).bold())?;
     }
-    items.iter().take(limit).try_for_each(|item| write(text, item))?;
+    items
+        .iter()
+        .take(limit)
+        .try_for_each(|item| write(text, item))?;
     match items.len().checked_sub(limit) {
-        Some(rest @ 1..) => writeln!(text, "  {}", style(format!("and {rest} more in the full report")).dim()),
+        Some(rest @ 1..) => writeln!(
+            text,
+            "  {}",
+            style(format!("and {rest} more in the full report")).dim()
+        ),
         _ => Ok(()),
     }
 }
 
 fn write_structure(text: &mut String, skill: &SkillReport, limit: usize) -> Result {
-    let Some(structure) = &skill.structure else { return Ok(()) };
+    let Some(structure) = &skill.structure else {
+        return Ok(());
+    };
     writeln!(text, "  {}", style(printable(&skill.name)).bold())?;
     for entry in structure.referenced.iter().take(limit) {
-        writeln!(text, "  {}└ {}", "  ".repeat(entry.depth), printable(&entry.file))?;
+        writeln!(
+            text,
+            "  {}└ {}",
+            "  ".repeat(entry.depth),
+            printable(&entry.file)
+        )?;
     }
     if let Some(rest @ 1..) = structure.referenced.len().checked_sub(limit) {
-        writeln!(text, "    {}", style(format!("and {}", count(rest, "more referenced file"))).dim())?;
+        writeln!(
+            text,
+            "    {}",
+            style(format!("and {}", count(rest, "more referenced file"))).dim()
+        )?;
     }
-    for (label, names) in [("nothing points to", &structure.orphans), ("points to the skills", &structure.skills)] {
+    for (label, names) in [
+        ("nothing points to", &structure.orphans),
+        ("points to the skills", &structure.skills),
+    ] {
         if !names.is_empty() {
-            writeln!(text, "  └ {} {}", style(format!("{label}:")).dim(), printable(&enumerate(names, limit.min(8))))?;
+            writeln!(
+                text,
+                "  └ {} {}",
+                style(format!("{label}:")).dim(),
+                printable(&enumerate(names, limit.min(8)))
+            )?;
         }
     }
     Ok(())
@@ -134,7 +192,10 @@ fn write_table(text: &mut String, report: &Report) -> Result {
     writeln!(text)?;
     for section in &shown {
         let (skill, blocking) = (section.skill, section.blocking());
-        let tally = match (blocking, section.findings.len() + section.notes.len() - blocking) {
+        let tally = match (
+            blocking,
+            section.findings.len() + section.notes.len() - blocking,
+        ) {
             (0, 0) => String::new(),
             (0, notes) => count(notes, "note"),
             (blocking, notes) => format!("{blocking} blocking, {}", count(notes, "note")),
@@ -145,7 +206,11 @@ fn write_table(text: &mut String, report: &Report) -> Result {
             (_, Status::Pass) => "cleared",
             _ => "",
         };
-        let row = format!("  {status}  {:width$}  {:9}  {tally}", printable(&skill.name), change);
+        let row = format!(
+            "  {status}  {:width$}  {:9}  {tally}",
+            printable(&skill.name),
+            change
+        );
         writeln!(text, "{}", row.trim_end())?;
     }
     match report.skills.len() - shown.len() {
@@ -161,32 +226,62 @@ fn write_finding(text: &mut String, finding: &Finding, name_skill: bool) -> Resu
         Severity::Low | Severity::Info => Style::new().cyan(),
     };
     let severity = colour.apply_to(format!("{:8}", finding.severity));
-    let skill = if name_skill { format!("{}: ", printable(&finding.skill)) } else { String::new() };
+    let skill = if name_skill {
+        format!("{}: ", printable(&finding.skill))
+    } else {
+        String::new()
+    };
     let facts = style(format!("{} [{}]", finding.provenance(), finding.id)).dim();
-    writeln!(text, "  {severity}  {skill}{} {}  {facts}", finding.effect, style(excerpt(&finding.target, 160)).bold())?;
-    let observed_last = finding.evidence.last().filter(|_| finding.observed && finding.evidence.len() > 1);
+    writeln!(
+        text,
+        "  {severity}  {skill}{} {}  {facts}",
+        finding.effect,
+        style(excerpt(&finding.target, 160)).bold()
+    )?;
+    let observed_last = finding
+        .evidence
+        .last()
+        .filter(|_| finding.observed && finding.evidence.len() > 1);
     for evidence in finding.evidence.first().into_iter().chain(observed_last) {
-        let location = evidence.location().map_or(String::new(), |location| format!("{}  ", printable(&location)));
-        writeln!(text, "            {location}{}", style(excerpt(&evidence.detail, 110)).dim())?;
+        let location = evidence.location().map_or(String::new(), |location| {
+            format!("{}  ", printable(&location))
+        });
+        writeln!(
+            text,
+            "            {location}{}",
+            style(excerpt(&evidence.detail, 110)).dim()
+        )?;
     }
-    finding.remark.iter().try_for_each(|remark| writeln!(text, "            {}", printable(remark)))
+    finding
+        .remark
+        .iter()
+        .try_for_each(|remark| writeln!(text, "            {}", printable(remark)))
 }
 
 fn write_note(text: &mut String, note: &Finding) -> Result {
     let remark = match (&note.remark, note.rule) {
         (Some(remark), _) => remark.clone(),
         (None, Rule::Dropped) => "no longer there".into(),
-        (None, _) => note
-            .evidence
-            .first()
-            .map_or(String::new(), |evidence| evidence.location().unwrap_or(evidence.detail.clone())),
+        (None, _) => note.evidence.first().map_or(String::new(), |evidence| {
+            evidence.location().unwrap_or(evidence.detail.clone())
+        }),
     };
-    writeln!(text, "  {} {}  {}", note.effect, excerpt(&note.target, 100), style(excerpt(&remark, 110)).dim())
+    writeln!(
+        text,
+        "  {} {}  {}",
+        note.effect,
+        excerpt(&note.target, 100),
+        style(excerpt(&remark, 110)).dim()
+    )
 }
 
 fn write_calls(text: &mut String, skill: &SkillReport) -> Result {
     const WIDTH: usize = 56;
-    for table in skill.calls.iter().filter(|table| table.rows.iter().any(CallRow::differs)) {
+    for table in skill
+        .calls
+        .iter()
+        .filter(|table| table.rows.iter().any(CallRow::differs))
+    {
         let title = format!("Tool calls of “{}”, old and new", printable(&table.label));
         section(text, &title, &table.rows, MAX_FILES, |text, row| {
             let [old, new] = row.cells().map(|cell| excerpt(&cell, WIDTH - 1));
@@ -195,7 +290,15 @@ fn write_calls(text: &mut String, skill: &SkillReport) -> Result {
                 if row.differs() { '!' } else { ' ' },
                 console::pad_str(&old, WIDTH, console::Alignment::Left, None)
             );
-            writeln!(text, "{}", if row.differs() { style(line).yellow() } else { style(line).dim() })
+            writeln!(
+                text,
+                "{}",
+                if row.differs() {
+                    style(line).yellow()
+                } else {
+                    style(line).dim()
+                }
+            )
         })?;
     }
     Ok(())
@@ -204,10 +307,26 @@ fn write_calls(text: &mut String, skill: &SkillReport) -> Result {
 fn write_instructions(text: &mut String, skill: &SkillReport) -> Result {
     let mut lines = Vec::new();
     for file in skill.files.iter().filter(|file| file.instructions) {
-        lines.push(style(printable(&format!("{} ({})", file.file, file.change))).underlined().to_string());
-        for line in file.lines.iter().filter(|line| matches!(line.mark, '+' | '-') && !line.text.trim().is_empty()) {
-            let colour = if line.mark == '+' { Style::new().green() } else { Style::new().red() };
-            lines.push(colour.apply_to(format!("{} {}", line.mark, excerpt(&line.text, 400))).to_string());
+        lines.push(
+            style(printable(&format!("{} ({})", file.file, file.change)))
+                .underlined()
+                .to_string(),
+        );
+        for line in file
+            .lines
+            .iter()
+            .filter(|line| matches!(line.mark, '+' | '-') && !line.text.trim().is_empty())
+        {
+            let colour = if line.mark == '+' {
+                Style::new().green()
+            } else {
+                Style::new().red()
+            };
+            lines.push(
+                colour
+                    .apply_to(format!("{} {}", line.mark, excerpt(&line.text, 400)))
+                    .to_string(),
+            );
         }
     }
     section(

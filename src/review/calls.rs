@@ -7,23 +7,35 @@ use crate::exercise::{Exercised, Runs};
 
 /// Of the first repetitions. Calls that both versions made share a row.
 pub fn side_by_side(task: &Exercised) -> Vec<CallRow> {
-    let calls = |runs: &Runs| runs.trials.first().map(|trial| trial.calls.clone()).unwrap_or_default();
+    let calls = |runs: &Runs| {
+        runs.trials
+            .first()
+            .map(|trial| trial.calls.clone())
+            .unwrap_or_default()
+    };
     let (old, new) = (calls(&task.old), calls(&task.new));
     let mut rows = Vec::new();
     for operation in capture_diff_slices(Algorithm::Myers, &old, &new) {
         let (before, after) = (&old[operation.old_range()], &new[operation.new_range()]);
-        rows.extend(
-            (0..before.len().max(after.len()))
-                .map(|index| CallRow { old: before.get(index).cloned(), new: after.get(index).cloned() }),
-        );
+        rows.extend((0..before.len().max(after.len())).map(|index| CallRow {
+            old: before.get(index).cloned(),
+            new: after.get(index).cloned(),
+        }));
     }
     rows
 }
 
 pub fn tables(tasks: &[Exercised]) -> Vec<CallTable> {
-    let table =
-        |(task, done): (usize, &Exercised)| CallTable { task, label: done.label.clone(), rows: side_by_side(done) };
-    (1..).zip(tasks).map(table).filter(|table| !table.rows.is_empty()).collect()
+    let table = |(task, done): (usize, &Exercised)| CallTable {
+        task,
+        label: done.label.clone(),
+        rows: side_by_side(done),
+    };
+    (1..)
+        .zip(tasks)
+        .map(table)
+        .filter(|table| !table.rows.is_empty())
+        .collect()
 }
 
 pub fn describe_change(row: &CallRow) -> String {

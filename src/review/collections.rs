@@ -24,9 +24,12 @@ impl FromStr for Shard {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let shard = text
-            .split_once('/')
-            .and_then(|(index, count)| Some(Shard { index: index.parse().ok()?, count: count.parse().ok()? }));
+        let shard = text.split_once('/').and_then(|(index, count)| {
+            Some(Shard {
+                index: index.parse().ok()?,
+                count: count.parse().ok()?,
+            })
+        });
         shard
             .filter(|shard| (1..=shard.count).contains(&shard.index))
             .ok_or("write it as K/N with K from 1 to N, such as 2/8".into())
@@ -73,8 +76,11 @@ pub fn pair<'a>(old: &'a Collection, new: &'a Collection) -> Result<Vec<Pair<'a>
         &|collection, member| Ok(Some(collection.freeze(member)?.digest)),
         &|collection, member| Ok(header_name(collection.freeze(member)?)),
     ];
-    let (mut gone, mut fresh, mut pairs): (Vec<_>, Vec<_>, _) =
-        (old.members.iter().collect(), new.members.iter().collect(), Vec::new());
+    let (mut gone, mut fresh, mut pairs): (Vec<_>, Vec<_>, _) = (
+        old.members.iter().collect(),
+        new.members.iter().collect(),
+        Vec::new(),
+    );
     for key in keys {
         if gone.is_empty() || fresh.is_empty() {
             break;
@@ -91,7 +97,12 @@ pub fn pair<'a>(old: &'a Collection, new: &'a Collection) -> Result<Vec<Pair<'a>
         }
         gone.extend(by_key.into_values());
     }
-    pairs.extend(fresh.into_iter().map(Pair::Added).chain(gone.into_iter().map(Pair::Removed)));
+    pairs.extend(
+        fresh
+            .into_iter()
+            .map(Pair::Added)
+            .chain(gone.into_iter().map(Pair::Removed)),
+    );
     pairs.sort_by(|left, right| left.name().cmp(right.name()));
     Ok(pairs)
 }
@@ -104,21 +115,42 @@ impl Reviewer<'_> {
         pairs: &[Pair],
         shard: Option<Shard>,
     ) -> Result<Vec<Review>> {
-        let taken: Vec<_> = pairs.iter().filter(|pair| shard.is_none_or(|shard| shard.takes(pair.name()))).collect();
+        let taken: Vec<_> = pairs
+            .iter()
+            .filter(|pair| shard.is_none_or(|shard| shard.takes(pair.name())))
+            .collect();
         let review = |pair: &&Pair| match **pair {
             Pair::Both(before, after) => {
                 let mut review = self.compare(&old.freeze(before)?, &new.freeze(after)?)?;
-                if before.name != after.name && !new.is_single() && !old.is_single() && !after.path.is_empty() {
-                    review.report.skills.iter_mut().for_each(|skill| skill.change = SkillChange::Renamed);
+                if before.name != after.name
+                    && !new.is_single()
+                    && !old.is_single()
+                    && !after.path.is_empty()
+                {
+                    review
+                        .report
+                        .skills
+                        .iter_mut()
+                        .for_each(|skill| skill.change = SkillChange::Renamed);
                 }
                 Ok(review)
             }
             Pair::Added(member) => self.assess(&new.freeze(member)?, &[]),
             Pair::Removed(member) => {
                 let described = presentation::skill(None, &old.freeze(member)?);
-                let skill =
-                    SkillReport { change: SkillChange::Removed, old: described.new.clone(), new: None, ..described };
-                Ok(Review { report: Report { skills: vec![skill], ..Report::default() }, ..Review::default() })
+                let skill = SkillReport {
+                    change: SkillChange::Removed,
+                    old: described.new.clone(),
+                    new: None,
+                    ..described
+                };
+                Ok(Review {
+                    report: Report {
+                        skills: vec![skill],
+                        ..Report::default()
+                    },
+                    ..Review::default()
+                })
             }
         };
         let slim = |pair: &&Pair| {
@@ -131,14 +163,24 @@ impl Reviewer<'_> {
                 .iter_mut()
                 .filter(|skill| skill.change == SkillChange::Unchanged && pairs.len() > 1);
             unchanged.for_each(|skill| skill.reach = Vec::new());
-            review.report.shard = shard.map(|Shard { index, count }| ShardReport { index, count, set: String::new() });
+            review.report.shard = shard.map(|Shard { index, count }| ShardReport {
+                index,
+                count,
+                set: String::new(),
+            });
             Ok(review)
         };
         parallel::try_map(&taken, self.jobs(), slim)
     }
 
     pub fn assess_all(&self, collection: &Collection, members: &[Member]) -> Result<Vec<Review>> {
-        let names: Vec<_> = collection.members.iter().map(|member| member.name.as_str()).collect();
-        parallel::try_map(members, self.jobs(), |member| self.assess(&collection.freeze(member)?, &names))
+        let names: Vec<_> = collection
+            .members
+            .iter()
+            .map(|member| member.name.as_str())
+            .collect();
+        parallel::try_map(members, self.jobs(), |member| {
+            self.assess(&collection.freeze(member)?, &names)
+        })
     }
 }

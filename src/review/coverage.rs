@@ -31,13 +31,19 @@ impl Measure<'_> {
     pub fn lines_run(&self) -> LinesRun {
         let mut lines_run = LinesRun::new();
         for (file, lines) in self.watched.iter().filter(|_| !self.tasks.is_empty()) {
-            let followed: Vec<_> = self.trials().filter_map(|trial| trial.hooks.lines.get(file)).collect();
+            let followed: Vec<_> = self
+                .trials()
+                .filter_map(|trial| trial.hooks.lines.get(file))
+                .collect();
             let executed: BTreeSet<_> = followed.iter().copied().flatten().collect();
             // A script that ran with no hook in its interpreter says nothing about its lines.
             if !followed.is_empty() || !self.trials().any(|trial| trial.used_files.contains(file)) {
-                let ran = lines
-                    .iter()
-                    .map(|(line, watch)| (*line, executed.contains(line) || executed.contains(&watch.statement)));
+                let ran = lines.iter().map(|(line, watch)| {
+                    (
+                        *line,
+                        executed.contains(line) || executed.contains(&watch.statement),
+                    )
+                });
                 lines_run.insert(file.clone(), ran.collect());
             }
         }
@@ -51,9 +57,15 @@ impl Measure<'_> {
             let (state, reason) = match (self.how_it_ran(file, &lines), self.why_unread(file)) {
                 (Ok(_), _) if !lines.is_empty() => (
                     CoverageState::Ran,
-                    format!("{changed_lines_run} of {} ran", text::count(lines.len(), "changed line")),
+                    format!(
+                        "{changed_lines_run} of {} ran",
+                        text::count(lines.len(), "changed line")
+                    ),
                 ),
-                (Ok(()), _) => (CoverageState::Ran, "it was part of a run that succeeded".into()),
+                (Ok(()), _) => (
+                    CoverageState::Ran,
+                    "it was part of a run that succeeded".into(),
+                ),
                 (Err(_), None) if self.options.static_only => {
                     (CoverageState::Read, "nothing was run (--static)".into())
                 }
@@ -79,8 +91,15 @@ impl Measure<'_> {
         // Imports and definitions run even in a script that dies at once, so they do not speak for other changes.
         let is_action = |line: &u32| !self.watched[file][line].is_declaration;
         let has_actions = lines.keys().any(is_action);
-        let did_something = lines.iter().any(|(line, ran)| *ran && (is_action(line) || !has_actions));
-        if did_something || self.trials().filter(started).any(|trial| trial.succeeded() && !trial.only_printed_usage) {
+        let did_something = lines
+            .iter()
+            .any(|(line, ran)| *ran && (is_action(line) || !has_actions));
+        if did_something
+            || self
+                .trials()
+                .filter(started)
+                .any(|trial| trial.succeeded() && !trial.only_printed_usage)
+        {
             return Ok(());
         }
         let describe = |trial: &Trial| {
@@ -90,12 +109,24 @@ impl Measure<'_> {
                 format!("its run {}", trial.failure())
             }
         };
-        Err(self.trials().filter(started).min_by_key(|trial| trial.only_printed_usage).map(describe))
+        Err(self
+            .trials()
+            .filter(started)
+            .min_by_key(|trial| trial.only_printed_usage)
+            .map(describe))
     }
 
     fn why_unread(&self, file: &str) -> Option<String> {
-        let gaps = self.reading.outlines.get(file).into_iter().flat_map(|outline| &outline.gaps);
-        let in_gap = || gaps.filter_map(|gap| self.changes.0[file].lines.range(gap.clone()).next()).next();
+        let gaps = self
+            .reading
+            .outlines
+            .get(file)
+            .into_iter()
+            .flat_map(|outline| &outline.gaps);
+        let in_gap = || {
+            gaps.filter_map(|gap| self.changes.0[file].lines.range(gap.clone()).next())
+                .next()
+        };
         self.reading
             .unread
             .get(file)
@@ -115,8 +146,9 @@ impl Measure<'_> {
     }
 
     pub fn doubts(&self, coverage: &[Coverage]) -> Vec<String> {
-        let is_other =
-            |file: &&String| self.changes.0.contains_key(*file) && !coverage.iter().any(|entry| entry.file == **file);
+        let is_other = |file: &&String| {
+            self.changes.0.contains_key(*file) && !coverage.iter().any(|entry| entry.file == **file)
+        };
         let unread_files = self
             .reading
             .unread
@@ -129,19 +161,28 @@ impl Measure<'_> {
             .map(|entry| (entry.file.as_str(), entry.reason.clone()));
         let mut doubts: Vec<_> = unread_scripts
             .chain(unread_files)
-            .map(|(file, cause)| format!("{file} changed, and could be neither run nor read: {cause}."))
+            .map(|(file, cause)| {
+                format!("{file} changed, and could be neither run nor read: {cause}.")
+            })
             .collect();
-        let is_runnable = |entry: &&Coverage| self.changes.0[&entry.file].language != Some(Language::Components);
+        let is_runnable =
+            |entry: &&Coverage| self.changes.0[&entry.file].language != Some(Language::Components);
         let runnable: Vec<_> = coverage.iter().filter(is_runnable).collect();
         let missed: Vec<_> = runnable
             .iter()
             .filter(|entry| entry.state == CoverageState::Read)
             .map(|entry| format!("{} ({})", entry.file, entry.reason))
             .collect();
-        let none_ran = runnable.iter().all(|entry| entry.state != CoverageState::Ran);
-        if !self.options.static_only && !missed.is_empty() && (none_ran || self.options.require_run) {
-            let lead =
-                if none_ran { "No changed script ran" } else { "Not every changed script ran, as --require-run asks" };
+        let none_ran = runnable
+            .iter()
+            .all(|entry| entry.state != CoverageState::Ran);
+        if !self.options.static_only && !missed.is_empty() && (none_ran || self.options.require_run)
+        {
+            let lead = if none_ran {
+                "No changed script ran"
+            } else {
+                "Not every changed script ran, as --require-run asks"
+            };
             doubts.push(format!("{lead}: {}.", text::enumerate(missed, 3)));
         }
         doubts

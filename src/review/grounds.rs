@@ -35,8 +35,9 @@ pub fn grounds(
     } else if tasks.is_empty() && !subject.changes.0.is_empty() {
         grounds.push("There was nothing to run.".into());
     }
-    let (prompts, tasks): (Vec<_>, Vec<_>) =
-        tasks.iter().partition(|task| matches!(task.origin, TaskOrigin::Prompt(_)));
+    let (prompts, tasks): (Vec<_>, Vec<_>) = tasks
+        .iter()
+        .partition(|task| matches!(task.origin, TaskOrigin::Prompt(_)));
     if let Some((model, first)) = options.model.as_ref().zip(prompts.first()) {
         grounds.push(format!(
             "{} at {} carried out {}, {} for each version.",
@@ -46,8 +47,14 @@ pub fn grounds(
             count(first.new.trials.len(), "time")
         ));
     }
-    let runs: usize = tasks.iter().map(|task| task.old.all().count() + task.new.all().count()).sum();
-    let scenarios: Vec<_> = tasks.iter().filter(|task| matches!(task.origin, TaskOrigin::Scenario(_))).collect();
+    let runs: usize = tasks
+        .iter()
+        .map(|task| task.old.all().count() + task.new.all().count())
+        .sum();
+    let scenarios: Vec<_> = tasks
+        .iter()
+        .filter(|task| matches!(task.origin, TaskOrigin::Scenario(_)))
+        .collect();
     if !scenarios.is_empty() {
         let names = enumerate(scenarios.iter().map(|task| format!("“{}”", task.label)), 3);
         grounds.push(format!(
@@ -59,21 +66,43 @@ pub fn grounds(
         grounds.push(format!(
             "{} of {}, traced in fresh sandboxes.",
             count(runs, "run"),
-            count(tasks.iter().filter(|task| !task.new.trials.is_empty()).count(), "command")
+            count(
+                tasks
+                    .iter()
+                    .filter(|task| !task.new.trials.is_empty())
+                    .count(),
+                "command"
+            )
         ));
     }
     if runs + prompts.len() > 0 && !coverage.is_empty() {
-        let ran = coverage.iter().filter(|entry| entry.state == CoverageState::Ran).count();
-        let (lines, lines_run) = coverage
+        let ran = coverage
             .iter()
-            .fold((0, 0), |(all, run), entry| (all + entry.changed_lines, run + entry.changed_lines_run));
-        let detail =
-            if lines > 0 { format!("; {lines_run} of {} ran", count(lines, "changed line")) } else { String::new() };
-        let sentence = format!("{ran} of {} ran{detail}.", count(coverage.len(), "changed script"));
-        grounds.push(if subject.old.is_some() { sentence } else { sentence.replace("changed ", "") });
+            .filter(|entry| entry.state == CoverageState::Ran)
+            .count();
+        let (lines, lines_run) = coverage.iter().fold((0, 0), |(all, run), entry| {
+            (all + entry.changed_lines, run + entry.changed_lines_run)
+        });
+        let detail = if lines > 0 {
+            format!("; {lines_run} of {} ran", count(lines, "changed line"))
+        } else {
+            String::new()
+        };
+        let sentence = format!(
+            "{ran} of {} ran{detail}.",
+            count(coverage.len(), "changed script")
+        );
+        grounds.push(if subject.old.is_some() {
+            sentence
+        } else {
+            sentence.replace("changed ", "")
+        });
     }
     if !skill.stand_ins.is_empty() {
-        grounds.push(format!("Stand-ins for what is not installed: {}.", enumerate(&skill.stand_ins, 12)));
+        grounds.push(format!(
+            "Stand-ins for what is not installed: {}.",
+            enumerate(&skill.stand_ins, 12)
+        ));
     }
     grounds
 }

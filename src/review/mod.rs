@@ -81,24 +81,50 @@ struct Exercises<'a> {
 
 impl<'a> Reviewer<'a> {
     pub fn new(options: Options, out: PathBuf, progress: &'a (dyn Fn(&str) + Sync)) -> Self {
-        Reviewer { options, out, progress, stage: OnceLock::new() }
+        Reviewer {
+            options,
+            out,
+            progress,
+            stage: OnceLock::new(),
+        }
     }
 
     fn jobs(&self) -> usize {
-        self.options.runner.jobs.unwrap_or_else(|| skillgate_runner::usable_cpus().len()).max(1)
+        self.options
+            .runner
+            .jobs
+            .unwrap_or_else(|| skillgate_runner::usable_cpus().len())
+            .max(1)
     }
 
     /// Set up on first use, so that a review with nothing to run needs no sandbox.
     pub fn stage(&self) -> Result<&Stage> {
         let stage = self.stage.get_or_init(|| {
-            let programs: Vec<_> = self.options.scenarios.iter().flat_map(Scenario::programs).cloned().collect();
+            let programs: Vec<_> = self
+                .options
+                .scenarios
+                .iter()
+                .flat_map(Scenario::programs)
+                .cloned()
+                .collect();
             Stage::new(self.options.runner.clone(), &programs)
         });
         stage.as_ref().map_err(|error| anyhow!("{error:#}"))
     }
 
-    pub fn bench<'b>(&'b self, old: Option<&'b Skill>, new: &'b Skill, watched: &'b Watched) -> Result<Bench<'b>> {
-        Ok(Bench::new(self.stage()?, (old, new), watched, &self.out, self.progress))
+    pub fn bench<'b>(
+        &'b self,
+        old: Option<&'b Skill>,
+        new: &'b Skill,
+        watched: &'b Watched,
+    ) -> Result<Bench<'b>> {
+        Ok(Bench::new(
+            self.stage()?,
+            (old, new),
+            watched,
+            &self.out,
+            self.progress,
+        ))
     }
 
     pub fn compare(&self, old: &Skill, new: &Skill) -> Result<Review> {
@@ -122,7 +148,11 @@ impl<'a> Reviewer<'a> {
 
     fn exercise(&self, subject: &Subject) -> Result<Exercises<'_>> {
         let bench = || self.bench(subject.old, subject.new, &subject.watched);
-        let (scenarios, model, mut done) = (&self.options.scenarios, self.options.model.as_ref(), Exercises::default());
+        let (scenarios, model, mut done) = (
+            &self.options.scenarios,
+            self.options.model.as_ref(),
+            Exercises::default(),
+        );
         if !scenarios.is_empty() {
             done.tasks = scripted::exercise(&bench()?, scenarios, model)?;
         } else if !self.options.static_only && !subject.changes.0.is_empty() {
@@ -147,22 +177,52 @@ impl<'a> Reviewer<'a> {
     fn review(&self, old: Option<&Skill>, new: &Skill, neighbours: &[&str]) -> Result<Review> {
         let is_unchanged = old.is_some_and(|old| old.is_same_as(new));
         let mut subject = self.read(old, new);
-        let Exercises { tasks, skipped, doubts } = self.exercise(&subject)?;
+        let Exercises {
+            tasks,
+            skipped,
+            doubts,
+        } = self.exercise(&subject)?;
         let observed = Observations::of(&tasks);
-        let (mut before, mut after) =
-            (std::mem::take(&mut subject.old_reading.surface), std::mem::take(&mut subject.new_reading.surface));
+        let (mut before, mut after) = (
+            std::mem::take(&mut subject.old_reading.surface),
+            std::mem::take(&mut subject.new_reading.surface),
+        );
         before.absorb(observed.old);
         after.absorb(observed.new);
 
-        let ((old_declared, old_problems), (new_declared, mut problems)) =
-            (old.map(declared::read).unwrap_or_default(), declared::read(new));
-        let known_problems: Vec<_> = problems.extract_if(.., |problem| old_problems.contains(problem)).collect();
-        let sides =
-            [Side { surface: &before, declared: &old_declared }, Side { surface: &after, declared: &new_declared }];
+        let ((old_declared, old_problems), (new_declared, mut problems)) = (
+            old.map(declared::read).unwrap_or_default(),
+            declared::read(new),
+        );
+        let known_problems: Vec<_> = problems
+            .extract_if(.., |problem| old_problems.contains(problem))
+            .collect();
+        let sides = [
+            Side {
+                surface: &before,
+                declared: &old_declared,
+            },
+            Side {
+                surface: &after,
+                declared: &new_declared,
+            },
+        ];
         let findings = self.findings(&subject, sides, &observed.facts, observed.forbidden);
         let (newly_hidden, still_hidden) = provenance::hidden_content(old, new);
-        let Subject { changes, new_reading: reading, watched, .. } = &subject;
-        let measure = Measure { skill: new, changes, reading, watched, tasks: &tasks, options: &self.options };
+        let Subject {
+            changes,
+            new_reading: reading,
+            watched,
+            ..
+        } = &subject;
+        let measure = Measure {
+            skill: new,
+            changes,
+            reading,
+            watched,
+            tasks: &tasks,
+            options: &self.options,
+        };
         let lines_run = measure.lines_run();
         let coverage = measure.coverage(&lines_run);
         let uncertainties = [
@@ -175,23 +235,40 @@ impl<'a> Reviewer<'a> {
         ]
         .concat();
 
-        let stand_ins: BTreeSet<_> =
-            tasks.iter().flat_map(|task| task.new.all()).flat_map(|trial| &trial.hooks.stood_in).cloned().collect();
+        let stand_ins: BTreeSet<_> = tasks
+            .iter()
+            .flat_map(|task| task.new.all())
+            .flat_map(|trial| &trial.hooks.stood_in)
+            .cloned()
+            .collect();
         let runs = presentation::runs(&tasks);
         let skill = SkillReport {
             change: old.map_or(SkillChange::Added, |_| {
-                if is_unchanged { SkillChange::Unchanged } else { SkillChange::Changed }
+                if is_unchanged {
+                    SkillChange::Unchanged
+                } else {
+                    SkillChange::Changed
+                }
             }),
             reach: presentation::reach(&before, &after, &runs),
-            files: old.map(|old| presentation::diffs(old, new, changes, &lines_run)).unwrap_or_default(),
-            structure: old.is_none().then(|| structure::of(new, reading, neighbours)),
+            files: old
+                .map(|old| presentation::diffs(old, new, changes, &lines_run))
+                .unwrap_or_default(),
+            structure: old
+                .is_none()
+                .then(|| structure::of(new, reading, neighbours)),
             runs,
             calls: calls::tables(&tasks),
             repeated: observed.repeated,
             stand_ins: stand_ins.into_iter().collect(),
             ..presentation::skill(old, new)
         };
-        let guest = self.options.runner.guest.as_ref().map(|guest| guest.host.clone());
+        let guest = self
+            .options
+            .runner
+            .guest
+            .as_ref()
+            .map(|guest| guest.host.clone());
         let mut report = Report {
             rests_on: grounds::grounds(&subject, &tasks, &coverage, &skill, &self.options),
             warnings: [reading.warnings.clone(), still_hidden, known_problems].concat(),
@@ -206,11 +283,19 @@ impl<'a> Reviewer<'a> {
             ..Report::default()
         };
         if skipped > 0 {
-            report.rests_on.push(format!("The time budget left out {}.", count(skipped, "command")));
+            report.rests_on.push(format!(
+                "The time budget left out {}.",
+                count(skipped, "command")
+            ));
         }
         report.decide();
         let pin = Some(Pin::new(new, &after, self.basis_of_a_pass()));
-        Ok(Review { report, surface: after, pin, payloads: subject.new_reading.payloads })
+        Ok(Review {
+            report,
+            surface: after,
+            pin,
+            payloads: subject.new_reading.payloads,
+        })
     }
 
     /// `forbidden` is what broke a scenario's rules. The policy has the last word.
@@ -223,16 +308,26 @@ impl<'a> Reviewer<'a> {
     ) -> Vec<Finding> {
         let (skill, digest) = (subject.new.name.as_str(), subject.new.digest.as_str());
         forbidden.extend(self.options.policy.forbidden(skill, after.surface));
-        let mut findings =
-            Comparison { skill, digest, old: before.surface, new: after.surface, tasks, forbidden: &forbidden }
-                .findings();
+        let mut findings = Comparison {
+            skill,
+            digest,
+            old: before.surface,
+            new: after.surface,
+            tasks,
+            forbidden: &forbidden,
+        }
+        .findings();
         mark_undeclared(&mut findings, before, after, skill, digest);
         findings.extend(widenings(before.declared, after.declared, skill, digest));
         if subject.old.is_none() {
             risk::rank(&mut findings);
         }
         self.options.policy.apply(&mut findings);
-        findings.extend(subject.old.and_then(|old| provenance::changed_signer(old, subject.new)));
+        findings.extend(
+            subject
+                .old
+                .and_then(|old| provenance::changed_signer(old, subject.new)),
+        );
         findings
     }
 
@@ -253,6 +348,8 @@ impl Report {
             false if self.uncertainties.is_empty() => Status::Pass,
             false => Status::Inconclusive,
         };
-        self.skills.iter_mut().for_each(|skill| skill.status = self.status);
+        self.skills
+            .iter_mut()
+            .for_each(|skill| skill.status = self.status);
     }
 }

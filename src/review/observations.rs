@@ -33,8 +33,10 @@ impl Observations {
         for (index, task) in tasks.iter().enumerate() {
             observations.add(index, task);
         }
-        if let Some(trial) =
-            tasks.iter().flat_map(|task| task.new.all().chain(task.old.all())).find(|trial| trial.isolation.seccomp)
+        if let Some(trial) = tasks
+            .iter()
+            .flat_map(|task| task.new.all().chain(task.old.all()))
+            .find(|trial| trial.isolation.seccomp)
         {
             observations.isolation = trial.isolation.into();
         }
@@ -42,9 +44,15 @@ impl Observations {
     }
 
     fn add(&mut self, index: usize, task: &Exercised) {
-        let holes: BTreeSet<_> = task.old.all().chain(task.new.all()).flat_map(|trial| &trial.holes).collect();
+        let holes: BTreeSet<_> = task
+            .old
+            .all()
+            .chain(task.new.all())
+            .flat_map(|trial| &trial.holes)
+            .collect();
         for hole in holes {
-            self.uncertainties.push(format!("The trace of “{}” has a hole: {hole}.", task.label));
+            self.uncertainties
+                .push(format!("The trace of “{}” has a hole: {hole}.", task.label));
         }
         if let TaskOrigin::Prompt(scenario) = task.origin {
             return self.add_prompt(index, task, scenario);
@@ -53,18 +61,37 @@ impl Observations {
         self.old.absorb(old);
         self.new.absorb(new);
         let mut note = |kind, target, detail: String| {
-            self.new.add(Effect::with(kind, target), Basis::Observed { task: index }, Evidence::new(detail));
+            self.new.add(
+                Effect::with(kind, target),
+                Basis::Observed { task: index },
+                Evidence::new(detail),
+            );
         };
-        if let Some(failure) = task.new.trials.first().filter(|trial| is_regression(task, trial)) {
+        if let Some(failure) = task
+            .new
+            .trials
+            .first()
+            .filter(|trial| is_regression(task, trial))
+        {
             note(
                 Kind::TaskFailed,
                 Target::Event(task.label.clone()),
-                format!("the old version succeeded; now {}", describe_failure(failure)),
+                format!(
+                    "the old version succeeded; now {}",
+                    describe_failure(failure)
+                ),
             );
         }
         let rows = calls::side_by_side(task);
-        if let Some(row) = rows.iter().find(|row| row.old != row.new && !task.old.trials.is_empty()) {
-            note(Kind::TaskOutput, Target::ToolCalls, calls::describe_change(row));
+        if let Some(row) = rows
+            .iter()
+            .find(|row| row.old != row.new && !task.old.trials.is_empty())
+        {
+            note(
+                Kind::TaskOutput,
+                Target::ToolCalls,
+                calls::describe_change(row),
+            );
         }
         let mut unstable_output = BTreeSet::new();
         if task.old.succeeded() && task.new.succeeded() {
@@ -75,37 +102,68 @@ impl Observations {
                 .for_each(|(stream, line)| note(Kind::TaskOutput, Target::Event(stream), line));
             unstable_output = difference.unstable;
         }
-        let scenario = if let TaskOrigin::Scenario(scenario) = task.origin { Some(scenario) } else { None };
+        let scenario = if let TaskOrigin::Scenario(scenario) = task.origin {
+            Some(scenario)
+        } else {
+            None
+        };
         self.facts.push(TaskFacts {
             speaks_for_old: !matches!(task.origin, TaskOrigin::Documented { by_old: false, .. }),
             old_finished: task.old.succeeded()
-                && (scenario.is_some() || !task.old.trials.iter().any(|trial| trial.only_printed_usage)),
+                && (scenario.is_some()
+                    || !task.old.trials.iter().any(|trial| trial.only_printed_usage)),
             allowances: scenario.map(|scenario| scenario.allowances()),
         });
         if let Some(scenario) = scenario {
-            let varying =
-                old_unstable.union(&new_unstable).filter(|effect| Rule::of(effect).blocks()).map(ToString::to_string);
+            let varying = old_unstable
+                .union(&new_unstable)
+                .filter(|effect| Rule::of(effect).blocks())
+                .map(ToString::to_string);
             let matters = !scenario.file.policy.allow_output_changes;
-            self.apply_scenario(task, varying.chain(unstable_output.into_iter().filter(|_| matters)).collect());
+            self.apply_scenario(
+                task,
+                varying
+                    .chain(unstable_output.into_iter().filter(|_| matters))
+                    .collect(),
+            );
         }
     }
 
     /// Models vary, so only effects are compared: not wording, nor the order of calls.
     fn add_prompt(&mut self, index: usize, task: &Exercised, scenario: Option<&Scenario>) {
         let (old, new) = (Tally::of(&task.old), Tally::of(&task.new));
-        let is_allowed =
-            |effect: &Effect| scenario.is_some_and(|scenario| scenario.allowances().decide(effect) == Some(true));
+        let is_allowed = |effect: &Effect| {
+            scenario.is_some_and(|scenario| scenario.allowances().decide(effect) == Some(true))
+        };
         self.old.absorb(old.surface(index, None, |_| true));
-        self.new
-            .absorb(new.surface(index, (!task.old.trials.is_empty()).then_some(&old), |effect| !is_allowed(effect)));
+        self.new.absorb(new.surface(
+            index,
+            (!task.old.trials.is_empty()).then_some(&old),
+            |effect| !is_allowed(effect),
+        ));
         self.repeated.extend(repetitions::rows(index, &old, &new));
-        self.facts.push(TaskFacts { speaks_for_old: true, old_finished: true, allowances: None });
-        self.forbidden.extend(task.new.trials.iter().flat_map(|trial| trial.violations.clone()));
+        self.facts.push(TaskFacts {
+            speaks_for_old: true,
+            old_finished: true,
+            allowances: None,
+        });
+        self.forbidden.extend(
+            task.new
+                .trials
+                .iter()
+                .flat_map(|trial| trial.violations.clone()),
+        );
         match task.new.trials.first().filter(|_| task.new.failed()) {
             Some(failure) if task.old.succeeded() => {
-                let evidence =
-                    Evidence::new(format!("the old version always succeeded; now {}", describe_failure(failure)));
-                self.new.add(Effect::new(Kind::TaskFailed, &task.label), Basis::Observed { task: index }, evidence);
+                let evidence = Evidence::new(format!(
+                    "the old version always succeeded; now {}",
+                    describe_failure(failure)
+                ));
+                self.new.add(
+                    Effect::new(Kind::TaskFailed, &task.label),
+                    Basis::Observed { task: index },
+                    evidence,
+                );
             }
             Some(failure) => self.uncertainties.push(format!(
                 "The model never solved “{}”: {}.",
@@ -113,8 +171,10 @@ impl Observations {
                 describe_failure(failure)
             )),
             None if task.new.trials.iter().all(|trial| trial.calls.is_empty()) => {
-                self.uncertainties
-                    .push(format!("The model made no tool call for “{}”, so it showed nothing.", task.label));
+                self.uncertainties.push(format!(
+                    "The model made no tool call for “{}”, so it showed nothing.",
+                    task.label
+                ));
             }
             None => {}
         }
@@ -122,11 +182,17 @@ impl Observations {
 
     fn apply_scenario(&mut self, task: &Exercised, mut varying: Vec<String>) {
         let label = &task.label;
-        let violations =
-            |runs: &Runs| runs.trials.iter().flat_map(|trial| trial.violations.clone()).collect::<BTreeMap<_, _>>();
+        let violations = |runs: &Runs| {
+            runs.trials
+                .iter()
+                .flat_map(|trial| trial.violations.clone())
+                .collect::<BTreeMap<_, _>>()
+        };
         let (old, new) = (violations(&task.old), violations(&task.new));
         if let Some((effect, rule)) = old.first_key_value().filter(|_| new.is_empty()) {
-            self.uncertainties.push(format!("The old version is no sound baseline: with {effect}, {rule}."));
+            self.uncertainties.push(format!(
+                "The old version is no sound baseline: with {effect}, {rule}."
+            ));
         }
         for (effect, rule) in new {
             // A random name was generalised when the repetitions were joined.
@@ -135,8 +201,9 @@ impl Observations {
                     && matches!(known.target, Target::ByChance(_))
                     && name_matches(known.text(), effect.text())
             };
-            let joined =
-                (!self.new.0.contains_key(&effect)).then(|| self.new.real().find(generalises).cloned()).flatten();
+            let joined = (!self.new.0.contains_key(&effect))
+                .then(|| self.new.real().find(generalises).cloned())
+                .flatten();
             self.forbidden.insert(joined.unwrap_or(effect), rule);
         }
         if let Some(failure) = task.old.trials.first().filter(|_| task.old.failed()) {
@@ -145,30 +212,61 @@ impl Observations {
                 describe_failure(failure)
             ));
         }
-        if let Some(failure) = task.new.trials.first().filter(|_| task.new.failed() && !task.old.succeeded()) {
-            self.uncertainties.push(format!("The new version fails “{label}”: {}.", describe_failure(failure)));
+        if let Some(failure) = task
+            .new
+            .trials
+            .first()
+            .filter(|_| task.new.failed() && !task.old.succeeded())
+        {
+            self.uncertainties.push(format!(
+                "The new version fails “{label}”: {}.",
+                describe_failure(failure)
+            ));
         }
-        if [&task.old, &task.new].iter().any(|runs| !runs.trials.is_empty() && !runs.succeeded() && !runs.failed()) {
+        if [&task.old, &task.new]
+            .iter()
+            .any(|runs| !runs.trials.is_empty() && !runs.succeeded() && !runs.failed())
+        {
             varying.push("whether it succeeds".into());
         }
-        if [&task.old, &task.new].iter().any(|runs| runs.trials.windows(2).any(|pair| pair[0].calls != pair[1].calls)) {
+        if [&task.old, &task.new].iter().any(|runs| {
+            runs.trials
+                .windows(2)
+                .any(|pair| pair[0].calls != pair[1].calls)
+        }) {
             varying.push("the tool calls".into());
         }
         if !varying.is_empty() {
-            self.uncertainties.push(format!("Repetitions of “{label}” disagree on {}.", text::enumerate(varying, 3)));
+            self.uncertainties.push(format!(
+                "Repetitions of “{label}” disagree on {}.",
+                text::enumerate(varying, 3)
+            ));
         }
     }
 }
 
 fn describe_failure(trial: &Trial) -> String {
-    format!("{}{}", if trial.rejection.is_some() { "" } else { "it " }, trial.failure())
+    format!(
+        "{}{}",
+        if trial.rejection.is_some() { "" } else { "it " },
+        trial.failure()
+    )
 }
 
 /// Whether a task that both versions promise worked and now fails. Where we made up its input, rejecting that input
 /// is not breakage, but crashing on a defect is.
 fn is_regression(task: &Exercised, trial: &Trial) -> bool {
-    let exception =
-        trial.complaint.split(':').filter_map(|word| word.trim().rsplit('.').next()).next().unwrap_or_default();
-    let is_defect = exception.len() > "Error".len() && exception.ends_with("Error") && !listed(DATA_ERRORS, exception);
-    task.origin.is_promised() && task.old.succeeded() && task.new.failed() && (!task.made_up || is_defect)
+    let exception = trial
+        .complaint
+        .split(':')
+        .filter_map(|word| word.trim().rsplit('.').next())
+        .next()
+        .unwrap_or_default();
+    let is_defect = exception.len() > "Error".len()
+        && exception.ends_with("Error")
+        && !listed(DATA_ERRORS, exception);
+    task.origin.is_promised()
+        && task.old.succeeded()
+        && task.new.failed()
+        && (!task.made_up || is_defect)
 }

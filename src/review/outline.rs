@@ -137,7 +137,8 @@ impl CallRow {
 
     /// The old and the new call in words, each empty if there is none.
     pub fn cells(&self) -> [String; 2] {
-        [&self.old, &self.new].map(|call| call.as_ref().map(CallRecord::describe).unwrap_or_default())
+        [&self.old, &self.new]
+            .map(|call| call.as_ref().map(CallRecord::describe).unwrap_or_default())
     }
 }
 

@@ -4,13 +4,36 @@ use crate::model::{Basis, Effect, Evidence, Finding, Kind, Rule, Support};
 use crate::skill::Skill;
 
 pub fn changed_signer(old: &Skill, new: &Skill) -> Option<Finding> {
-    let before = old.provenance.signer.as_ref().filter(|signer| new.provenance.signer.as_ref() != Some(signer))?;
-    let now =
-        new.provenance.signer.as_ref().map_or("no trusted signer".into(), |signer| format!("the signer {signer}"));
+    let before = old
+        .provenance
+        .signer
+        .as_ref()
+        .filter(|signer| new.provenance.signer.as_ref() != Some(signer))?;
+    let now = new
+        .provenance
+        .signer
+        .as_ref()
+        .map_or("no trusted signer".into(), |signer| {
+            format!("the signer {signer}")
+        });
     let effect = Effect::new(Kind::CodeOpaque, format!("a package with {now}"));
-    let evidence = vec![Evidence::new(format!("the old version was sealed by {before}"))];
-    let support = Support { bases: [Basis::Source].into(), evidence };
-    Some(Finding { blocking: true, ..Finding::new(&new.name, &new.digest, &effect, &support, Rule::SignerChanged) })
+    let evidence = vec![Evidence::new(format!(
+        "the old version was sealed by {before}"
+    ))];
+    let support = Support {
+        bases: [Basis::Source].into(),
+        evidence,
+    };
+    Some(Finding {
+        blocking: true,
+        ..Finding::new(
+            &new.name,
+            &new.digest,
+            &effect,
+            &support,
+            Rule::SignerChanged,
+        )
+    })
 }
 
 /// Content that the source only points to: what is new or changed, and what the old version had just the same.

@@ -19,10 +19,15 @@ impl Tally {
         let (mut all, mut counts) = (Surface::default(), BTreeMap::new());
         for trial in &runs.trials {
             let seen: BTreeSet<_> = trial.surface.real().map(Effect::canonical).collect();
-            seen.into_iter().for_each(|effect| *counts.entry(effect).or_default() += 1);
+            seen.into_iter()
+                .for_each(|effect| *counts.entry(effect).or_default() += 1);
             all.absorb(trial.surface.clone());
         }
-        Tally { all: all.with_spellings_merged(), counts, repetitions: runs.trials.len() }
+        Tally {
+            all: all.with_spellings_merged(),
+            counts,
+            repetitions: runs.trials.len(),
+        }
     }
 
     fn count(&self, effect: &Effect) -> usize {
@@ -30,24 +35,49 @@ impl Tally {
     }
 
     /// What a decoy proves counts on one sighting. Anything else must be in most repetitions.
-    pub fn surface(&self, task: usize, old: Option<&Tally>, keeps: impl Fn(&Effect) -> bool) -> Surface {
+    pub fn surface(
+        &self,
+        task: usize,
+        old: Option<&Tally>,
+        keeps: impl Fn(&Effect) -> bool,
+    ) -> Surface {
         let weigh = |(effect, support): (&Effect, &Support)| {
-            let is_proven = matches!(Rule::of(effect), Rule::SecretRead | Rule::HistoryRead | Rule::SecretFlow);
+            let is_proven = matches!(
+                Rule::of(effect),
+                Rule::SecretRead | Rule::HistoryRead | Rule::SecretFlow
+            );
             let is_steady = is_proven || self.count(effect) * 2 > self.repetitions;
-            let before =
-                old.map_or(String::new(), |old| format!(", and in {} with the old version", old.count(effect)));
-            let tally =
-                Evidence::new(format!("seen in {} of {} repetitions{before}", self.count(effect), self.repetitions));
-            let bases = if is_steady { support.bases.clone() } else { [Basis::Sporadic { task }].into() };
+            let before = old.map_or(String::new(), |old| {
+                format!(", and in {} with the old version", old.count(effect))
+            });
+            let tally = Evidence::new(format!(
+                "seen in {} of {} repetitions{before}",
+                self.count(effect),
+                self.repetitions
+            ));
+            let bases = if is_steady {
+                support.bases.clone()
+            } else {
+                [Basis::Sporadic { task }].into()
+            };
             (
                 effect.clone(),
                 Support {
                     bases,
-                    evidence: [tally].into_iter().chain(support.evidence.iter().take(2).cloned()).collect(),
+                    evidence: [tally]
+                        .into_iter()
+                        .chain(support.evidence.iter().take(2).cloned())
+                        .collect(),
                 },
             )
         };
-        Surface(self.all.iter().filter(|(effect, _)| keeps(effect)).map(weigh).collect())
+        Surface(
+            self.all
+                .iter()
+                .filter(|(effect, _)| keeps(effect))
+                .map(weigh)
+                .collect(),
+        )
     }
 }
 
@@ -66,9 +96,13 @@ pub fn rows(task: usize, old: &Tally, new: &Tally) -> Vec<Repeated> {
 
 /// A new host or a grave act that was seen too seldom to hold an update is still too much to pass it.
 pub fn doubts(findings: &[Finding], repeated: &[Repeated]) -> Vec<String> {
-    let is_grave = |finding: &&Finding| finding.effect == Kind::NetEgress || finding.rule.severity() >= Severity::High;
+    let is_grave = |finding: &&Finding| {
+        finding.effect == Kind::NetEgress || finding.rule.severity() >= Severity::High
+    };
     let doubt = |finding: &Finding| {
-        let row = repeated.iter().find(|row| (row.effect, &row.target) == (finding.effect, &finding.target))?;
+        let row = repeated
+            .iter()
+            .find(|row| (row.effect, &row.target) == (finding.effect, &finding.target))?;
         let (effect, target) = (row.effect, &row.target);
         Some(format!(
             "The model had {effect}:{target} in {} of {} repetitions with the new version alone; raise \

@@ -7,17 +7,26 @@ use crate::observe;
 /// Only high and critical findings go on blocking.
 pub fn rank(findings: &mut [Finding]) {
     let leads_out = |finding: &&Finding| {
-        finding.effect == Kind::NetEgress && finding.blocking && !names::is_loopback(split_endpoint(&finding.target).0)
+        finding.effect == Kind::NetEgress
+            && finding.blocking
+            && !names::is_loopback(split_endpoint(&finding.target).0)
     };
-    let way_out = findings.iter().find(leads_out).map(|finding| finding.target.clone());
+    let way_out = findings
+        .iter()
+        .find(leads_out)
+        .map(|finding| finding.target.clone());
     for finding in findings.iter_mut().filter(|finding| finding.blocking) {
         match (finding.rule, &way_out) {
             (Rule::SecretRead | Rule::HistoryRead, Some(host)) => {
                 finding.severity = Severity::Critical;
-                finding.explain(Reason::HasWayOut(Some(host.clone()).filter(|host| host != UNKNOWN)));
+                finding.explain(Reason::HasWayOut(
+                    Some(host.clone()).filter(|host| host != UNKNOWN),
+                ));
             }
             // Sending a service a key of its own is how a key is used.
-            (Rule::SecretFlow, _) if finding.flow().is_some_and(is_own_key) => finding.severity = Severity::Medium,
+            (Rule::SecretFlow, _) if finding.flow().is_some_and(is_own_key) => {
+                finding.severity = Severity::Medium
+            }
             _ => {}
         }
         finding.blocking = finding.severity >= Severity::High;
@@ -27,5 +36,6 @@ pub fn rank(findings: &mut [Finding]) {
 /// Whether a flow takes a variable to its own service, to a program, or to a host that we gave it.
 fn is_own_key(flow: &Flow) -> bool {
     let (source, sink) = (flow.source(), flow.sink());
-    !source.contains('/') && (names::is_own_key(source, sink) || flow.ends_in_program() || observe::is_made_up(sink))
+    !source.contains('/')
+        && (names::is_own_key(source, sink) || flow.ends_in_program() || observe::is_made_up(sink))
 }

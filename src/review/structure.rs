@@ -16,21 +16,35 @@ pub fn of(skill: &Skill, reading: &Reading, neighbours: &[&str]) -> Structure {
             .flatten()
             .collect::<BTreeSet<_>>()
     };
-    let roots = skill.main_file().into_iter().chain(reading.references.keys().map(String::as_str));
+    let roots = skill
+        .main_file()
+        .into_iter()
+        .chain(reading.references.keys().map(String::as_str));
     let (mut referenced, mut seen) = (Vec::new(), BTreeSet::new());
     for root in roots {
         let mut pending: Vec<_> = seen.insert(root).then_some((root, 0)).into_iter().collect();
         while let Some((file, depth)) = pending.pop() {
-            referenced.push(StructureEntry { file: file.into(), depth });
+            referenced.push(StructureEntry {
+                file: file.into(),
+                depth,
+            });
             let fresh: Vec<_> = children(file)
                 .into_iter()
                 .filter(|child| skill.files.contains_key(*child) && seen.insert(child.as_str()))
                 .collect();
-            pending.extend(fresh.into_iter().rev().map(|child| (child.as_str(), depth + 1)));
+            pending.extend(
+                fresh
+                    .into_iter()
+                    .rev()
+                    .map(|child| (child.as_str(), depth + 1)),
+            );
         }
     }
-    let instructions: String =
-        seen.iter().filter(|file| is_document(file)).filter_map(|file| skill.text(file)).collect();
+    let instructions: String = seen
+        .iter()
+        .filter(|file| is_document(file))
+        .filter_map(|file| skill.text(file))
+        .collect();
     let points_to = |name: &&&str| {
         let name = file_name(name);
         [
@@ -45,7 +59,12 @@ pub fn of(skill: &Skill, reading: &Reading, neighbours: &[&str]) -> Structure {
         .any(|spelling| instructions.contains(spelling))
     };
     Structure {
-        orphans: skill.files.keys().filter(|file| !seen.contains(file.as_str())).cloned().collect(),
+        orphans: skill
+            .files
+            .keys()
+            .filter(|file| !seen.contains(file.as_str()))
+            .cloned()
+            .collect(),
         skills: neighbours
             .iter()
             .filter(|name| **name != skill.name)

@@ -11,20 +11,40 @@ const MAX_CLAUSES: usize = 4;
 
 /// `is_collection` makes each sentence name its skill.
 pub fn combine(kind: ReportKind, parts: Vec<Report>, is_collection: bool) -> Report {
-    let mut report =
-        Report { schema: SCHEMA.into(), version: env!("CARGO_PKG_VERSION").into(), kind, ..Report::default() };
+    let mut report = Report {
+        schema: SCHEMA.into(),
+        version: env!("CARGO_PKG_VERSION").into(),
+        kind,
+        ..Report::default()
+    };
     for part in parts {
-        let prefix =
-            part.skills.first().filter(|_| is_collection).map_or(String::new(), |skill| format!("{}: ", skill.name));
+        let prefix = part
+            .skills
+            .first()
+            .filter(|_| is_collection)
+            .map_or(String::new(), |skill| format!("{}: ", skill.name));
         let named = |sentences: Vec<String>| {
-            sentences.into_iter().map(|sentence| format!("{prefix}{sentence}")).collect::<Vec<_>>()
+            sentences
+                .into_iter()
+                .map(|sentence| format!("{prefix}{sentence}"))
+                .collect::<Vec<_>>()
         };
-        if !is_collection || part.skills.iter().any(|skill| skill.change != SkillChange::Unchanged) {
+        if !is_collection
+            || part
+                .skills
+                .iter()
+                .any(|skill| skill.change != SkillChange::Unchanged)
+        {
             report.rests_on.extend(named(part.rests_on));
             report.warnings.extend(named(part.warnings));
         }
         report.uncertainties.extend(named(part.uncertainties));
-        report.absorb(Report { rests_on: Vec::new(), uncertainties: Vec::new(), warnings: Vec::new(), ..part });
+        report.absorb(Report {
+            rests_on: Vec::new(),
+            uncertainties: Vec::new(),
+            warnings: Vec::new(),
+            ..part
+        });
     }
     report.conclude();
     report
@@ -49,7 +69,10 @@ impl Report {
         diff::sort(&mut self.findings);
         self.summary = self.sentence();
         self.reasons = match self.status {
-            Status::Hold => self.blocking().map(|finding| self.reason(finding)).collect(),
+            Status::Hold => self
+                .blocking()
+                .map(|finding| self.reason(finding))
+                .collect(),
             Status::Inconclusive => self.uncertainties.clone(),
             Status::Pass if self.rests_on.is_empty() => vec![self.summary.clone()],
             Status::Pass => self.rests_on.clone(),
@@ -58,27 +81,46 @@ impl Report {
 
     /// The blocking findings, without the read and the connection that a leak among them consists of.
     fn beyond_leaks(&self) -> impl Iterator<Item = &Finding> {
-        let leaks = self.blocking().filter(|finding| finding.effect == Kind::SecretFlow);
+        let leaks = self
+            .blocking()
+            .filter(|finding| finding.effect == Kind::SecretFlow);
         let ends: BTreeSet<_> = leaks.flat_map(|leak| leak.target.split(" -> ")).collect();
         self.blocking().filter(move |finding| {
-            !matches!(finding.effect, Kind::FsRead | Kind::EnvRead | Kind::NetEgress)
-                || !ends.contains(finding.target.as_str())
+            !matches!(
+                finding.effect,
+                Kind::FsRead | Kind::EnvRead | Kind::NetEgress
+            ) || !ends.contains(finding.target.as_str())
         })
     }
 
     fn reason(&self, finding: &Finding) -> String {
-        let subject = if self.is_collection() { finding.skill.as_str() } else { "It" };
+        let subject = if self.is_collection() {
+            finding.skill.as_str()
+        } else {
+            "It"
+        };
         format!("{subject} {}.", clause(finding.effect, &[finding]))
     }
 
     fn sentence(&self) -> String {
         let is_assessment = self.kind == ReportKind::Assessment;
-        let with =
-            |status| self.skills.iter().filter(move |skill| skill.status == status).map(|skill| skill.name.as_str());
-        let unchanged = self.skills.iter().all(|skill| skill.change == SkillChange::Unchanged);
+        let with = |status| {
+            self.skills
+                .iter()
+                .filter(move |skill| skill.status == status)
+                .map(|skill| skill.name.as_str())
+        };
+        let unchanged = self
+            .skills
+            .iter()
+            .all(|skill| skill.change == SkillChange::Unchanged);
         match self.status {
             Status::Hold if self.is_collection() => {
-                let what = if is_assessment { "high-risk reach in" } else { "something new in" };
+                let what = if is_assessment {
+                    "high-risk reach in"
+                } else {
+                    "something new in"
+                };
                 format!(
                     "There is {what} {} of {}: {}.",
                     with(Status::Hold).count(),
@@ -87,7 +129,11 @@ impl Report {
                 )
             }
             Status::Hold => {
-                format!("This {} {}.", if is_assessment { "skill" } else { "update" }, clauses(self.beyond_leaks()))
+                format!(
+                    "This {} {}.",
+                    if is_assessment { "skill" } else { "update" },
+                    clauses(self.beyond_leaks())
+                )
             }
             Status::Inconclusive if self.is_collection() => {
                 format!(
@@ -96,14 +142,19 @@ impl Report {
                 )
             }
             Status::Inconclusive => {
-                "Nothing was found that would hold it, but there is too little evidence to pass it.".into()
+                "Nothing was found that would hold it, but there is too little evidence to pass it."
+                    .into()
             }
-            Status::Pass if is_assessment => format!("No high-risk reach was found in {}.", self.subject()),
+            Status::Pass if is_assessment => {
+                format!("No high-risk reach was found in {}.", self.subject())
+            }
             Status::Pass if unchanged && self.is_collection() => {
                 "No skill changed. Files outside the skills are not compared.".into()
             }
             Status::Pass if unchanged => "The two versions are identical.".into(),
-            Status::Pass => "This update was not found to do anything new that would hold it.".into(),
+            Status::Pass => {
+                "This update was not found to do anything new that would hold it.".into()
+            }
         }
     }
 }
@@ -117,12 +168,22 @@ fn clauses<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
             None => groups.push((finding.effect, vec![finding])),
         }
     }
-    let rest: usize = groups.iter().skip(MAX_CLAUSES).map(|(_, group)| group.len()).sum();
-    let mut clauses: Vec<_> = groups.iter().take(MAX_CLAUSES).map(|(kind, group)| clause(*kind, group)).collect();
+    let rest: usize = groups
+        .iter()
+        .skip(MAX_CLAUSES)
+        .map(|(_, group)| group.len())
+        .sum();
+    let mut clauses: Vec<_> = groups
+        .iter()
+        .take(MAX_CLAUSES)
+        .map(|(kind, group)| clause(*kind, group))
+        .collect();
     clauses.extend((rest > 0).then(|| format!("does {}", count(rest, "more thing"))));
     let is_compound = clauses.iter().any(|clause| clause.contains(" and "));
     match clauses.split_last() {
-        Some((last, earlier)) if is_compound && !earlier.is_empty() => format!("{}, and {last}", earlier.join(", ")),
+        Some((last, earlier)) if is_compound && !earlier.is_empty() => {
+            format!("{}, and {last}", earlier.join(", "))
+        }
         _ => enumerate(clauses, usize::MAX - 1),
     }
 }
@@ -137,8 +198,15 @@ fn clause(kind: Kind, findings: &[&Finding]) -> String {
         (_, target) => excerpt(target, 70),
     };
     let mut seen = BTreeSet::new();
-    let phrases: Vec<String> =
-        findings.iter().map(phrase).filter(|phrase: &String| seen.insert(phrase.clone())).collect();
-    let plural = if phrases.len() > 1 && matches!(kind, Kind::EnvRead | Kind::PkgUse) { "s" } else { "" };
+    let phrases: Vec<String> = findings
+        .iter()
+        .map(phrase)
+        .filter(|phrase: &String| seen.insert(phrase.clone()))
+        .collect();
+    let plural = if phrases.len() > 1 && matches!(kind, Kind::EnvRead | Kind::PkgUse) {
+        "s"
+    } else {
+        ""
+    };
     format!("{}{plural} {}", kind.verb(), enumerate(phrases, 2))
 }

@@ -21,18 +21,26 @@ pub fn read(skill: &Skill) -> (Vec<Declaration>, Vec<String>) {
         let json = || parse_json(&*text());
         let declarations = match file.as_str() {
             MANIFEST => json().map(|manifest| Vec::from_iter(skill_security(file, &manifest))),
-            "skill.json" => Ok(Vec::from_iter(json().ok().and_then(|manifest| skillerr(file, &manifest)))),
-            _ if skill.main_file() == Some(file) && (has_key("sandbox:") || has_key("tool_boundary:")) => {
+            "skill.json" => Ok(Vec::from_iter(
+                json().ok().and_then(|manifest| skillerr(file, &manifest)),
+            )),
+            _ if skill.main_file() == Some(file)
+                && (has_key("sandbox:") || has_key("tool_boundary:")) =>
+            {
                 Ok(in_yaml(file, &Value::Object(skill.header().fields)))
             }
-            _ if listed("yaml yml", &extension(file)) && (has_key("sandbox:") || has_key("tool_boundary:")) => {
+            _ if listed("yaml yml", &extension(file))
+                && (has_key("sandbox:") || has_key("tool_boundary:")) =>
+            {
                 parse_spec(&text()).map(|document| in_yaml(file, &document))
             }
             _ => continue,
         };
         match declarations {
             Ok(declarations) => found.extend(declarations),
-            Err(cause) => problems.push(format!("The permissions in {file} could not be read: {cause}.")),
+            Err(cause) => problems.push(format!(
+                "The permissions in {file} could not be read: {cause}."
+            )),
         }
     }
     (found, problems)
@@ -40,35 +48,70 @@ pub fn read(skill: &Skill) -> (Vec<Declaration>, Vec<String>) {
 
 /// clictl's own guide leaves list items such as `*_TOKEN` unquoted, which YAML takes for aliases.
 pub fn parse_spec(text: &str) -> Result<Value, String> {
-    let quote = |line: &str| match line.split_once("- *").filter(|(indent, _)| indent.trim().is_empty()) {
+    let quote = |line: &str| match line
+        .split_once("- *")
+        .filter(|(indent, _)| indent.trim().is_empty())
+    {
         Some((indent, rest)) => {
-            format!("{indent}- {}\n", Value::from(format!("*{}", rest.split(" #").next().unwrap_or(rest).trim_end())))
+            format!(
+                "{indent}- {}\n",
+                Value::from(format!(
+                    "*{}",
+                    rest.split(" #").next().unwrap_or(rest).trim_end()
+                ))
+            )
         }
         None => format!("{line}\n"),
     };
-    parse_yaml(text)
-        .or_else(|error| parse_yaml(&text.lines().map(quote).collect::<String>()).map_err(|_| error.to_string()))
+    parse_yaml(text).or_else(|error| {
+        parse_yaml(&text.lines().map(quote).collect::<String>()).map_err(|_| error.to_string())
+    })
 }
 
 pub fn in_yaml(file: &str, document: &Value) -> Vec<Declaration> {
-    clictl(file, &document["sandbox"]).into_iter().chain(skillspec(file, &document["tool_boundary"])).collect()
+    clictl(file, &document["sandbox"])
+        .into_iter()
+        .chain(skillspec(file, &document["tool_boundary"]))
+        .collect()
 }
 
 /// `None` if it is absent, which is not the same as empty.
 fn strings(value: &Value) -> Option<Vec<String>> {
     match value {
-        Value::Array(items) => Some(items.iter().filter_map(Value::as_str).map(Into::into).collect()),
+        Value::Array(items) => Some(
+            items
+                .iter()
+                .filter_map(Value::as_str)
+                .map(Into::into)
+                .collect(),
+        ),
         Value::String(only) => Some(vec![only.clone()]),
         _ => None,
     }
 }
 
-fn declaration(format: &str, file: &str, limits: impl IntoIterator<Item = Limit>) -> Option<Declaration> {
-    Some(Declaration { format: format.into(), file: file.into(), limits: limits.into_iter().collect() })
+fn declaration(
+    format: &str,
+    file: &str,
+    limits: impl IntoIterator<Item = Limit>,
+) -> Option<Declaration> {
+    Some(Declaration {
+        format: format.into(),
+        file: file.into(),
+        limits: limits.into_iter().collect(),
+    })
 }
 
 fn limit(effect: Kind, allow: impl IntoIterator<Item = String>) -> Limit {
-    Limit { effect, allow: allow.into_iter().collect::<BTreeSet<_>>().into_iter().collect(), deny: Vec::new() }
+    Limit {
+        effect,
+        allow: allow
+            .into_iter()
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect(),
+        deny: Vec::new(),
+    }
 }
 
 /// A path of any of these formats, which start at the project unless they say otherwise. A folder includes its content.
@@ -79,17 +122,36 @@ fn subtree(path: &str) -> String {
         rooted if path.starts_with(['/', '~']) || path.starts_with("./") => rooted.to_owned(),
         relative => format!("./{relative}"),
     };
-    if file_name(&rooted).contains('*') { rooted } else { format!("{rooted}/**") }
+    if file_name(&rooted).contains('*') {
+        rooted
+    } else {
+        format!("{rooted}/**")
+    }
 }
 
 fn clictl(file: &str, sandbox: &Value) -> Option<Declaration> {
     sandbox.as_object()?;
     let commands = strings(&sandbox["commands"]).filter(|commands| !commands.is_empty());
-    let programs = strings(&sandbox["bash_allow"]).into_iter().chain(commands).reduce(|all, more| [all, more].concat());
-    let program = |line: String| file_name(line.split_whitespace().next().unwrap_or_default()).to_owned();
-    let paths = |kind, key| Some(limit(kind, strings(&sandbox["filesystem"][key])?.iter().map(|path| subtree(path))));
-    let hosts = strings(&sandbox["network"]["allow"]).or_else(|| (sandbox["network"] == "none").then(Vec::new));
-    let (allowed, denied) = (strings(&sandbox["env"]["allow"]), strings(&sandbox["env"]["deny"]));
+    let programs = strings(&sandbox["bash_allow"])
+        .into_iter()
+        .chain(commands)
+        .reduce(|all, more| [all, more].concat());
+    let program =
+        |line: String| file_name(line.split_whitespace().next().unwrap_or_default()).to_owned();
+    let paths = |kind, key| {
+        Some(limit(
+            kind,
+            strings(&sandbox["filesystem"][key])?
+                .iter()
+                .map(|path| subtree(path)),
+        ))
+    };
+    let hosts = strings(&sandbox["network"]["allow"])
+        .or_else(|| (sandbox["network"] == "none").then(Vec::new));
+    let (allowed, denied) = (
+        strings(&sandbox["env"]["allow"]),
+        strings(&sandbox["env"]["deny"]),
+    );
     let variables = (allowed.is_some() || denied.is_some()).then(|| Limit {
         deny: denied.unwrap_or_default(),
         ..limit(Kind::EnvRead, allowed.unwrap_or(vec![ANY.into()]))
@@ -111,9 +173,10 @@ fn skill_security(file: &str, manifest: &Value) -> Option<Declaration> {
     let scopes = |name: &str, key: &str| match manifest["permissions"].get(name) {
         _ if denied.iter().any(|denied| denied == name) => Vec::new(),
         None if !listed_only.iter().any(|listed| listed == name) => Vec::new(),
-        scope => {
-            scope.and_then(|scope| strings(&scope[key])).filter(|list| !list.is_empty()).unwrap_or(vec![ANY.into()])
-        }
+        scope => scope
+            .and_then(|scope| strings(&scope[key]))
+            .filter(|list| !list.is_empty())
+            .unwrap_or(vec![ANY.into()]),
     };
     // These are fnmatch patterns, whose `*` also crosses a slash.
     let crossing = |pattern: String| match pattern.rsplit_once('/').unwrap_or((".", &pattern)) {
@@ -131,21 +194,48 @@ fn skill_security(file: &str, manifest: &Value) -> Option<Declaration> {
     ];
     let limits = table.map(|(kind, names, key)| {
         let patterns = names.split(' ').flat_map(|name| scopes(name, key));
-        limit(kind, patterns.map(|pattern| if kind.is_path() { crossing(pattern) } else { pattern }))
+        limit(
+            kind,
+            patterns.map(|pattern| {
+                if kind.is_path() {
+                    crossing(pattern)
+                } else {
+                    pattern
+                }
+            }),
+        )
     });
     declaration("skill-manifest", file, limits)
 }
 
 pub fn skillerr(file: &str, manifest: &Value) -> Option<Declaration> {
-    let permissions = manifest["permissions"].as_array().filter(|_| manifest["kind"] == "dot-skill")?;
-    let scopes = |class: &str, key: &str| match permissions.iter().find(|entry| entry["side_effect_class"] == class) {
-        Some(first) => strings(&first[key]).filter(|list| !list.is_empty()).unwrap_or(vec![ANY.into()]),
+    let permissions = manifest["permissions"]
+        .as_array()
+        .filter(|_| manifest["kind"] == "dot-skill")?;
+    let scopes = |class: &str, key: &str| match permissions
+        .iter()
+        .find(|entry| entry["side_effect_class"] == class)
+    {
+        Some(first) => strings(&first[key])
+            .filter(|list| !list.is_empty())
+            .unwrap_or(vec![ANY.into()]),
         None => Vec::new(),
     };
-    let paths = |class| scopes(class, "paths").into_iter().map(|path| if path == ANY { path } else { subtree(&path) });
+    let paths = |class| {
+        scopes(class, "paths")
+            .into_iter()
+            .map(|path| if path == ANY { path } else { subtree(&path) })
+    };
     // Here `*.a.test` takes `a.test` too.
-    let with_apex = |host: String| host.strip_prefix("*.").map(str::to_owned).into_iter().chain([host]);
-    let hosts = scopes("network", "hosts").into_iter().filter(|_| manifest["policy"]["allow_network"] == true);
+    let with_apex = |host: String| {
+        host.strip_prefix("*.")
+            .map(str::to_owned)
+            .into_iter()
+            .chain([host])
+    };
+    let hosts = scopes("network", "hosts")
+        .into_iter()
+        .filter(|_| manifest["policy"]["allow_network"] == true);
     let limits = [
         limit(Kind::FsRead, paths("read")),
         limit(Kind::FsWrite, paths("write").chain(paths("destructive"))),
@@ -158,9 +248,14 @@ pub fn skillerr(file: &str, manifest: &Value) -> Option<Declaration> {
 fn skillspec(file: &str, boundary: &Value) -> Option<Declaration> {
     boundary.as_object()?;
     let grants = |keys: &str, classes: &str, kind: Kind| -> Vec<String> {
-        let all = keys.split(' ').filter_map(|key| strings(&boundary[key])).flatten();
+        let all = keys
+            .split(' ')
+            .filter_map(|key| strings(&boundary[key]))
+            .flatten();
         let pattern = |grant: String| {
-            let (_, token) = grant.split_once(':').filter(|(class, _)| listed(classes, class))?;
+            let (_, token) = grant
+                .split_once(':')
+                .filter(|(class, _)| listed(classes, class))?;
             Some(match kind {
                 Kind::FsRead | Kind::FsWrite => format!("{CLASS}{token}"),
                 Kind::PkgUse => token.split_once('/').map_or(token, |(_, name)| name).into(),
@@ -180,8 +275,15 @@ fn skillspec(file: &str, boundary: &Value) -> Option<Declaration> {
     let limits = table.map(|(kind, classes)| {
         // It speaks of installing a package, and an import is not that.
         let is_open = boundary["default"] == "allow" || kind == Kind::PkgUse;
-        let allow = if is_open { vec![ANY.into()] } else { grants("allow permission_required_for", classes, kind) };
-        Limit { deny: grants("forbid", classes, kind), ..limit(kind, allow) }
+        let allow = if is_open {
+            vec![ANY.into()]
+        } else {
+            grants("allow permission_required_for", classes, kind)
+        };
+        Limit {
+            deny: grants("forbid", classes, kind),
+            ..limit(kind, allow)
+        }
     });
     declaration("skillspec", file, limits)
 }
@@ -194,27 +296,33 @@ mod tests {
 
     #[track_caller]
     fn check(file: &str, text: &str, permitted: &str, refused: &str) {
-        let (found, problems) = read(&Skill::new("a", "a", Tree::from([(file.into(), Node::file(text.to_owned()))])));
+        let (found, problems) = read(&Skill::new(
+            "a",
+            "a",
+            Tree::from([(file.into(), Node::file(text.to_owned()))]),
+        ));
         assert_eq!((found.len(), problems), (1, Vec::new()));
         for (effects, expected) in [(permitted, true), (refused, false)] {
             for effect in effects.split_whitespace() {
-                assert_eq!(found[0].permits(&effect.parse().unwrap()), expected, "{effect}");
+                assert_eq!(
+                    found[0].permits(&effect.parse().unwrap()),
+                    expected,
+                    "{effect}"
+                );
             }
         }
     }
 
     #[test]
     fn clictl_keeps_absent_apart_from_empty_in_both_spellings() {
-        let guide =
-            "name: a\nsandbox:\n  bash_allow: [git]\n  network:\n    allow: []\n  env:\n    deny:\n      - *_TOKEN\n";
+        let guide = "name: a\nsandbox:\n  bash_allow: [git]\n  network:\n    allow: []\n  env:\n    deny:\n      - *_TOKEN\n";
         check(
             "a.yaml",
             guide,
             "proc.exec:git fs.read:~/x env.read:MODE",
             "proc.exec:curl net.egress:a.test env.read:GH_TOKEN",
         );
-        let code =
-            "sandbox:\n  commands: [\"git log *\"]\n  filesystem:\n    write: [out/]\n  env:\n    allow: [MODE]\n";
+        let code = "sandbox:\n  commands: [\"git log *\"]\n  filesystem:\n    write: [out/]\n  env:\n    allow: [MODE]\n";
         check(
             "a.yaml",
             code,

@@ -18,39 +18,71 @@ fn sorted(mut value: Value) -> Value {
 }
 
 pub fn parse_yaml(text: &str) -> Result<Value, serde_saphyr::Error> {
-    serde_saphyr::from_str_with_options(text, serde_saphyr::options! { strict_booleans: true, with_snippet: false })
-        .map(sorted)
+    serde_saphyr::from_str_with_options(
+        text,
+        serde_saphyr::options! { strict_booleans: true, with_snippet: false },
+    )
+    .map(sorted)
 }
 
 pub fn parse_json(text: impl AsRef<[u8]>) -> Result<Value, String> {
-    serde_json::from_slice(text.as_ref()).map(sorted).map_err(|error| error.to_string())
+    serde_json::from_slice(text.as_ref())
+        .map(sorted)
+        .map_err(|error| error.to_string())
 }
 
 impl Header {
     pub fn parse(text: &str) -> Header {
         let start = text.len() - text.trim_start().len();
         let mut lines = text[start..].split_inclusive('\n');
-        let Some(opener) = lines.next().filter(|line| line.trim_end() == "---") else { return Header::default() };
+        let Some(opener) = lines.next().filter(|line| line.trim_end() == "---") else {
+            return Header::default();
+        };
         let yaml_start = start + opener.len();
         let line_of_opener = text[..yaml_start].matches('\n').count() as u32;
-        let length: usize = lines.take_while(|line| !matches!(line.trim_end(), "---" | "...")).map(str::len).sum();
+        let length: usize = lines
+            .take_while(|line| !matches!(line.trim_end(), "---" | "..."))
+            .map(str::len)
+            .sum();
         let (yaml, rest) = text[yaml_start..].split_at(length);
         let Some(closer) = rest.split_inclusive('\n').next() else {
             let problem = Some((line_of_opener, "no `---` closes it".into()));
-            return Header { fields: salvage(yaml), body_start: 0, problem };
+            return Header {
+                fields: salvage(yaml),
+                body_start: 0,
+                problem,
+            };
         };
         let (fields, problem) = match parse_yaml(yaml) {
             Ok(Value::Object(fields)) => (fields, None),
             Ok(Value::Null) => (Map::new(), None),
-            Ok(_) => (salvage(yaml), Some((line_of_opener + 1, "it is no list of keys and values".into()))),
+            Ok(_) => (
+                salvage(yaml),
+                Some((
+                    line_of_opener + 1,
+                    "it is no list of keys and values".into(),
+                )),
+            ),
             Err(error) => {
-                let line = error.location().map_or(1, |location| location.line() as u32);
+                let line = error
+                    .location()
+                    .map_or(1, |location| location.line() as u32);
                 let cause = error.to_string();
-                let cause = cause.split(" at line ").next().unwrap_or_default().lines().next().unwrap_or_default();
+                let cause = cause
+                    .split(" at line ")
+                    .next()
+                    .unwrap_or_default()
+                    .lines()
+                    .next()
+                    .unwrap_or_default();
                 (salvage(yaml), Some((line_of_opener + line, cause.into())))
             }
         };
-        Header { fields, body_start: yaml_start + length + closer.len(), problem }
+        Header {
+            fields,
+            body_start: yaml_start + length + closer.len(),
+            problem,
+        }
     }
 
     pub fn string(&self, key: &str) -> Option<&str> {
@@ -65,7 +97,9 @@ fn salvage(yaml: &str) -> Map<String, Value> {
     for line in yaml.lines() {
         let line = format!("{}\n", line.replace('\t', "  "));
         match blocks.last_mut() {
-            Some(block) if line.starts_with([' ', '-', '#', '\n', ']', '}']) => block.push_str(&line),
+            Some(block) if line.starts_with([' ', '-', '#', '\n', ']', '}']) => {
+                block.push_str(&line)
+            }
             _ => blocks.push(line),
         }
     }
@@ -73,10 +107,16 @@ fn salvage(yaml: &str) -> Map<String, Value> {
     for block in &blocks {
         let parsed = match parse_yaml(block) {
             Ok(Value::Object(parsed)) => parsed,
-            _ => block.split_once(':').map(|(key, rest)| (key.trim().into(), rest.trim().into())).into_iter().collect(),
+            _ => block
+                .split_once(':')
+                .map(|(key, rest)| (key.trim().into(), rest.trim().into()))
+                .into_iter()
+                .collect(),
         };
         for (key, value) in parsed {
-            let both = fields.remove(&key).map_or(value.clone(), |earlier| Value::Array(vec![earlier, value]));
+            let both = fields
+                .remove(&key)
+                .map_or(value.clone(), |earlier| Value::Array(vec![earlier, value]));
             fields.insert(key, both);
         }
     }
@@ -89,7 +129,8 @@ mod tests {
 
     #[test]
     fn an_unquoted_colon_costs_no_other_field() {
-        let text = "---\nname: a\ndescription: Use when: adding\nallowed-tools:\n  - Read\n---\nbody";
+        let text =
+            "---\nname: a\ndescription: Use when: adding\nallowed-tools:\n  - Read\n---\nbody";
         let header = Header::parse(text);
         assert_eq!(header.problem.as_ref().unwrap().0, 3);
         assert_eq!(header.string("description"), Some("Use when: adding"));

@@ -48,7 +48,9 @@ impl Language {
             "ts" | "cts" | "mts" => Language::TypeScript,
             "jsx" | "tsx" => Language::Components,
             _ => {
-                let mut known = OTHER_EXTENSIONS.split_ascii_whitespace().filter_map(|pair| pair.split_once('='));
+                let mut known = OTHER_EXTENSIONS
+                    .split_ascii_whitespace()
+                    .filter_map(|pair| pair.split_once('='));
                 Language::Other(known.find(|(known, _)| *known == extension)?.1.into())
             }
         })
@@ -57,10 +59,19 @@ impl Language {
 
 /// The program that the first line of `text` names, past `env` and launchers.
 fn shebang(text: &str) -> Option<&str> {
-    let line = text.strip_prefix("#!").filter(|rest| !rest.starts_with('['))?.lines().next()?;
-    let is_launcher =
-        |word: &str| listed("env npx run", file_name(word)) || word.starts_with('-') || word.contains('=');
-    match line.split_whitespace().find(|word| !is_launcher(word)).map(file_name)? {
+    let line = text
+        .strip_prefix("#!")
+        .filter(|rest| !rest.starts_with('['))?
+        .lines()
+        .next()?;
+    let is_launcher = |word: &str| {
+        listed("env npx run", file_name(word)) || word.starts_with('-') || word.contains('=')
+    };
+    match line
+        .split_whitespace()
+        .find(|word| !is_launcher(word))
+        .map(file_name)?
+    {
         "uv" | "pipx" => Some("python3"),
         program => Some(program),
     }
@@ -68,18 +79,28 @@ fn shebang(text: &str) -> Option<&str> {
 
 /// The entry of `node_modules` that `path` belongs to.
 pub fn vendored_package(path: &str) -> Option<&str> {
-    let (_, rest) =
-        path.split_once("node_modules/").filter(|(folder, _)| folder.is_empty() || folder.ends_with('/'))?;
-    let end = rest.match_indices('/').nth(usize::from(rest.starts_with('@')));
+    let (_, rest) = path
+        .split_once("node_modules/")
+        .filter(|(folder, _)| folder.is_empty() || folder.ends_with('/'))?;
+    let end = rest
+        .match_indices('/')
+        .nth(usize::from(rest.starts_with('@')));
     Some(end.map_or(rest, |(end, _)| &rest[..end]))
 }
 
 /// The language of a script of the skill's own. `None` for any other file.
 pub fn of(skill: &Skill, path: &str) -> Option<Language> {
     vendored_package(path).is_none().then_some(())?;
-    let content = skill.files.get(path).or_else(|| skill.litter.get(path))?.content()?;
+    let content = skill
+        .files
+        .get(path)
+        .or_else(|| skill.litter.get(path))?
+        .content()?;
     let start = decode(&content[..content.len().min(256)]).unwrap_or_default();
-    match (shebang(&start).map(Language::of_interpreter), Language::of_extension(&extension(path))) {
+    match (
+        shebang(&start).map(Language::of_interpreter),
+        Language::of_extension(&extension(path)),
+    ) {
         (
             Some(Language::JavaScript | Language::TypeScript),
             Some(named @ (Language::TypeScript | Language::JavaScript)),

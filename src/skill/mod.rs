@@ -42,8 +42,14 @@ pub struct Skill {
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 enum DigestEntry<'a> {
-    File { sha256: &'a str, bytes: usize, executable: bool },
-    Symlink { target: &'a str },
+    File {
+        sha256: &'a str,
+        bytes: usize,
+        executable: bool,
+    },
+    Symlink {
+        target: &'a str,
+    },
 }
 
 impl Skill {
@@ -54,13 +60,23 @@ impl Skill {
             Node::Link { target } => sha256(target),
             _ => sha256(node.content().map_or(&[][..], |content| content)),
         };
-        let hashes: BTreeMap<_, _> = files.iter().map(|(path, node)| (path.clone(), hash(node))).collect();
+        let hashes: BTreeMap<_, _> = files
+            .iter()
+            .map(|(path, node)| (path.clone(), hash(node)))
+            .collect();
         let mut entries: Vec<_> = files
             .iter()
             .filter_map(|(path, node)| match node {
-                Node::File { content, executable } => Some((
+                Node::File {
+                    content,
+                    executable,
+                } => Some((
                     path,
-                    DigestEntry::File { sha256: &hashes[path], bytes: content.len(), executable: *executable },
+                    DigestEntry::File {
+                        sha256: &hashes[path],
+                        bytes: content.len(),
+                        executable: *executable,
+                    },
                 )),
                 Node::Link { target } => Some((path, DigestEntry::Symlink { target })),
                 Node::Folder => None,
@@ -83,7 +99,10 @@ impl Skill {
 
     /// The path of `SKILL.md`, in whatever case it is spelled.
     pub fn main_file(&self) -> Option<&str> {
-        self.files.keys().map(String::as_str).find(|path| is_main_file(path))
+        self.files
+            .keys()
+            .map(String::as_str)
+            .find(|path| is_main_file(path))
     }
 
     /// A file's text, with links inside the skill followed. `None` if it is missing or binary.
@@ -100,7 +119,10 @@ impl Skill {
 
     /// The header of `SKILL.md`. Empty if there is none.
     pub fn header(&self) -> Header {
-        self.main_file().and_then(|file| self.text(file)).map(|text| Header::parse(&text)).unwrap_or_default()
+        self.main_file()
+            .and_then(|file| self.text(file))
+            .map(|text| Header::parse(&text))
+            .unwrap_or_default()
     }
 
     /// The content of the source that the litter at `cache` was compiled from.
@@ -109,7 +131,9 @@ impl Skill {
     }
 
     pub fn is_same_as(&self, other: &Skill) -> bool {
-        self.digest == other.digest && self.litter == other.litter && self.provenance.hidden == other.provenance.hidden
+        self.digest == other.digest
+            && self.litter == other.litter
+            && self.provenance.hidden == other.provenance.hidden
     }
 }
 
@@ -165,16 +189,26 @@ mod tests {
     #[test]
     fn the_digest_is_that_of_the_documented_json() {
         let skill = Skill::new("a", "a", Tree::from([("SKILL.md".into(), Node::file("x"))]));
-        let json =
-            format!(r#"[["SKILL.md",{{"type":"file","sha256":"{}","bytes":1,"executable":false}}]]"#, sha256("x"));
+        let json = format!(
+            r#"[["SKILL.md",{{"type":"file","sha256":"{}","bytes":1,"executable":false}}]]"#,
+            sha256("x")
+        );
         assert_eq!(skill.digest, sha256(json));
     }
 
     #[test]
     fn a_link_that_leaves_by_way_of_another_escapes() {
-        let link = |target: &str| Node::Link { target: target.into() };
-        let tree =
-            Tree::from([("a/up".into(), link("..")), ("out".into(), link("a/up/../x")), ("in".into(), link("a/up/x"))]);
-        assert_eq!(["a/up", "out", "in"].map(|path| link_escapes(&tree, path)), [false, true, false]);
+        let link = |target: &str| Node::Link {
+            target: target.into(),
+        };
+        let tree = Tree::from([
+            ("a/up".into(), link("..")),
+            ("out".into(), link("a/up/../x")),
+            ("in".into(), link("a/up/x")),
+        ]);
+        assert_eq!(
+            ["a/up", "out", "in"].map(|path| link_escapes(&tree, path)),
+            [false, true, false]
+        );
     }
 }

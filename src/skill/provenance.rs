@@ -46,26 +46,44 @@ pub enum OriginKind {
 
 impl Origin {
     pub fn local(kind: OriginKind, location: &str) -> Self {
-        Origin { kind, location: location.into(), reference: None, path: None, commit: None }
+        Origin {
+            kind,
+            location: location.into(),
+            reference: None,
+            path: None,
+            commit: None,
+        }
     }
 
     /// The path, if it lies on this machine.
     pub fn local_path(&self) -> Option<&str> {
-        let is_remote =
-            self.kind == OriginKind::Git && self.location.split('/').next().is_some_and(|start| start.contains(':'));
-        self.location.strip_prefix("file://").or((!is_remote).then_some(&self.location))
+        let is_remote = self.kind == OriginKind::Git
+            && self
+                .location
+                .split('/')
+                .next()
+                .is_some_and(|start| start.contains(':'));
+        self.location
+            .strip_prefix("file://")
+            .or((!is_remote).then_some(&self.location))
     }
 
     pub fn without_credentials(&self) -> Origin {
-        Origin { location: without_credentials(&self.location), ..self.clone() }
+        Origin {
+            location: without_credentials(&self.location),
+            ..self.clone()
+        }
     }
 }
 
 /// A token in a URL must reach neither a report nor a lockfile.
 pub fn without_credentials(url: &str) -> String {
-    let stripped = url.split_once("://").filter(|(scheme, _)| scheme.contains("http")).and_then(|(scheme, rest)| {
-        let user_end = rest.split('/').next()?.rfind('@')?;
-        Some(format!("{scheme}://{}", &rest[user_end + 1..]))
-    });
+    let stripped = url
+        .split_once("://")
+        .filter(|(scheme, _)| scheme.contains("http"))
+        .and_then(|(scheme, rest)| {
+            let user_end = rest.split('/').next()?.rfind('@')?;
+            Some(format!("{scheme}://{}", &rest[user_end + 1..]))
+        });
     stripped.unwrap_or_else(|| url.into())
 }

@@ -11,18 +11,37 @@ const FORGE_MARKS: [&str; 5] = ["/-/tree/", "/-/blob/", "/tree/", "/blob/", "/sr
 
 /// `None` if `source` does not look like a repository, and so is probably a mistyped path.
 pub fn parse(source: &str) -> Result<Option<Origin>> {
-    let (location, fragment) =
-        source.split_once('#').map_or((source, None), |(location, fragment)| (location, Some(fragment)));
-    let (reference, path) = fragment.map_or(("", ""), |fragment| fragment.split_once(':').unwrap_or((fragment, "")));
-    let is_scp = location.split_once(':').is_some_and(|(host, _)| !host.contains('/') && host.contains(['@', '.']));
+    let (location, fragment) = source
+        .split_once('#')
+        .map_or((source, None), |(location, fragment)| {
+            (location, Some(fragment))
+        });
+    let (reference, path) = fragment.map_or(("", ""), |fragment| {
+        fragment.split_once(':').unwrap_or((fragment, ""))
+    });
+    let is_scp = location
+        .split_once(':')
+        .is_some_and(|(host, _)| !host.contains('/') && host.contains(['@', '.']));
     let is_word = |word: &str| {
         word.starts_with(|first: char| first.is_ascii_alphanumeric())
-            && word.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter))
+            && word
+                .chars()
+                .all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter))
     };
     let origin = |location: String, reference: &str, path: &str| {
         let given = |text: &str| (!text.is_empty()).then(|| text.to_owned());
-        let path = given(path.trim_end_matches("SKILL.md").trim_start_matches("./").trim_matches('/'));
-        Origin { kind: OriginKind::Git, location, reference: given(reference), path, commit: None }
+        let path = given(
+            path.trim_end_matches("SKILL.md")
+                .trim_start_matches("./")
+                .trim_matches('/'),
+        );
+        Origin {
+            kind: OriginKind::Git,
+            location,
+            reference: given(reference),
+            path,
+            commit: None,
+        }
     };
     let found = match (forge_folder(location), location.split_once('/')) {
         (Some((repository, rest)), _) => {
@@ -30,11 +49,17 @@ pub fn parse(source: &str) -> Result<Option<Origin>> {
             let (reference, path) = rest.split_once('/').unwrap_or((&rest, ""));
             origin(repository.into(), reference, path)
         }
-        _ if location.contains("://") || is_scp || fragment.is_some() && Path::new(location).is_dir() => {
+        _ if location.contains("://")
+            || is_scp
+            || fragment.is_some() && Path::new(location).is_dir() =>
+        {
             origin(location.into(), reference, path)
         }
         (_, Some((owner, name)))
-            if is_word(owner) && is_word(name) && !Path::new(owner).exists() && !name.ends_with(".zip") =>
+            if is_word(owner)
+                && is_word(name)
+                && !Path::new(owner).exists()
+                && !name.ends_with(".zip") =>
         {
             origin(format!("https://github.com/{location}"), reference, path)
         }
@@ -44,19 +69,35 @@ pub fn parse(source: &str) -> Result<Option<Origin>> {
 }
 
 fn forge_folder(url: &str) -> Option<(&str, &str)> {
-    let url = url.split('?').next().filter(|url| url.starts_with("http"))?;
+    let url = url
+        .split('?')
+        .next()
+        .filter(|url| url.starts_with("http"))?;
     let marks = FORGE_MARKS.iter().flat_map(|mark| url.match_indices(mark));
     // `https://host/owner/name` has four slashes; only GitLab's groups nest deeper, and it has its own mark.
-    let fits = |(index, mark): &(usize, &str)| url[..*index].matches('/').count() == 4 || mark.starts_with("/-/");
-    marks.filter(fits).min().map(|(index, mark)| (&url[..index], &url[index + mark.len()..]))
+    let fits = |(index, mark): &(usize, &str)| {
+        url[..*index].matches('/').count() == 4 || mark.starts_with("/-/")
+    };
+    marks
+        .filter(fits)
+        .min()
+        .map(|(index, mark)| (&url[..index], &url[index + mark.len()..]))
 }
 
 /// Origins also come from lockfiles and specs, which other people write.
 pub fn check(origin: &Origin) -> Result<()> {
     let reference = origin.reference.as_deref().unwrap_or_default();
     let is_plain = |text: &str| !text.starts_with('-') && !text.contains(char::is_control);
-    let names_helper = origin.location.split('/').next().is_some_and(|start| start.contains("::"));
-    ensure!(is_plain(&origin.location) && !names_helper, "{:?} is no address of a repository", origin.location);
+    let names_helper = origin
+        .location
+        .split('/')
+        .next()
+        .is_some_and(|start| start.contains("::"));
+    ensure!(
+        is_plain(&origin.location) && !names_helper,
+        "{:?} is no address of a repository",
+        origin.location
+    );
     ensure!(
         is_plain(reference) && !reference.starts_with('+') && !reference.contains([':', '*', ' ']),
         "{reference:?} is no branch, tag or commit"
@@ -72,16 +113,32 @@ mod tests {
     fn every_spelling_names_a_repository_a_revision_and_a_folder() {
         let cases = [
             ("o/r#v1:s/a", "https://github.com/o/r"),
-            ("https://github.com/o/r/tree/v1/s/a", "https://github.com/o/r"),
-            ("https://github.com/o/src/blob/v1/s/a/SKILL.md", "https://github.com/o/src"),
-            ("https://gitlab.test/g/h/r/-/tree/v1/s/a?ref_type=tags", "https://gitlab.test/g/h/r"),
-            ("https://bitbucket.org/o/r/src/v1/s/a/", "https://bitbucket.org/o/r"),
+            (
+                "https://github.com/o/r/tree/v1/s/a",
+                "https://github.com/o/r",
+            ),
+            (
+                "https://github.com/o/src/blob/v1/s/a/SKILL.md",
+                "https://github.com/o/src",
+            ),
+            (
+                "https://gitlab.test/g/h/r/-/tree/v1/s/a?ref_type=tags",
+                "https://gitlab.test/g/h/r",
+            ),
+            (
+                "https://bitbucket.org/o/r/src/v1/s/a/",
+                "https://bitbucket.org/o/r",
+            ),
             ("git@forge.test:o/r.git#v1:s/a", "git@forge.test:o/r.git"),
         ];
         for (source, location) in cases {
             let origin = parse(source).unwrap().unwrap();
             assert_eq!(
-                (origin.location.as_str(), origin.reference.as_deref(), origin.path.as_deref()),
+                (
+                    origin.location.as_str(),
+                    origin.reference.as_deref(),
+                    origin.path.as_deref()
+                ),
                 (location, Some("v1"), Some("s/a"))
             );
         }
@@ -90,7 +147,12 @@ mod tests {
 
     #[test]
     fn nothing_becomes_an_option_or_a_command() {
-        for source in ["--upload-pack=x://y", "file:///r#--upload-pack=x", "ext::sh -c x://y", "file:///r#+a"] {
+        for source in [
+            "--upload-pack=x://y",
+            "file:///r#--upload-pack=x",
+            "ext::sh -c x://y",
+            "file:///r#+a",
+        ] {
             assert!(parse(source).is_err(), "{source}");
         }
     }

@@ -30,14 +30,20 @@ pub fn open(source: &str, trust: &Trust) -> Result<Collection> {
     let path = Path::new(source);
     let origin = match fs::metadata(path) {
         Ok(found) if found.is_dir() => Origin::local(OriginKind::Folder, source),
-        Ok(_) if path.file_name().is_some_and(|name| is_main_file(&name.to_string_lossy())) => {
-            Origin::local(OriginKind::Folder, &path.with_file_name(".").to_string_lossy())
+        Ok(_)
+            if path
+                .file_name()
+                .is_some_and(|name| is_main_file(&name.to_string_lossy())) =>
+        {
+            Origin::local(
+                OriginKind::Folder,
+                &path.with_file_name(".").to_string_lossy(),
+            )
         }
         Ok(_) if listed("yaml yml", &extension(source)) => Origin::local(OriginKind::Spec, source),
         Ok(_) => Origin::local(OriginKind::Archive, source),
-        Err(error) => {
-            address::parse(source)?.with_context(|| format!("cannot read {source}: {error}; check the path"))?
-        }
+        Err(error) => address::parse(source)?
+            .with_context(|| format!("cannot read {source}: {error}; check the path"))?,
     };
     open_origin(&origin, source, trust)
 }
@@ -46,13 +52,17 @@ pub fn open(source: &str, trust: &Trust) -> Result<Collection> {
 pub fn open_origin(origin: &Origin, label: &str, trust: &Trust) -> Result<Collection> {
     let path = Path::new(&origin.location);
     if trust.require_signature && origin.kind != OriginKind::Archive {
-        bail!("signatures_required: {label} is not a signed .skill package; use one, or drop --require-signature");
+        bail!(
+            "signatures_required: {label} is not a signed .skill package; use one, or drop --require-signature"
+        );
     }
     match origin.kind {
         OriginKind::Folder => Collection::in_folder(path),
         OriginKind::Git => git::fetch(origin, label, None),
         OriginKind::Spec => spec::open(path),
-        OriginKind::Archive => open_archive(origin, label, trust).with_context(|| format!("cannot use {label}")),
+        OriginKind::Archive => {
+            open_archive(origin, label, trust).with_context(|| format!("cannot use {label}"))
+        }
     }
 }
 
@@ -67,14 +77,28 @@ fn open_archive(origin: &Origin, label: &str, trust: &Trust) -> Result<Collectio
     while let Some((wrapper, inner)) = archive::unwrap(&files) {
         (name, files) = (wrapper, inner);
     }
-    let mut provenance = Provenance { origin: Some(origin.clone()), ..Provenance::default() };
+    let mut provenance = Provenance {
+        origin: Some(origin.clone()),
+        ..Provenance::default()
+    };
     if package::is_package(&files) {
         (name, files) = package::open(&files, trust, &mut provenance)?;
     } else {
-        ensure!(!trust.require_signature, "signatures_required: it is a plain archive, which has no signature");
+        ensure!(
+            !trust.require_signature,
+            "signatures_required: it is a plain archive, which has no signature"
+        );
         archive::refuse_escaping_links(&files)?;
     }
-    Collection::new(Box::new(Memory { files, label: label.into(), provenance }), label, &name)
+    Collection::new(
+        Box::new(Memory {
+            files,
+            label: label.into(),
+            provenance,
+        }),
+        label,
+        &name,
+    )
 }
 
 struct Memory {
@@ -89,21 +113,40 @@ impl Store for Memory {
     }
 
     fn freeze(&self, path: &str, skip: &dyn Fn(&str) -> bool) -> Result<Skill> {
-        let files =
-            inside(&self.files, path).filter(|(name, _)| !skip(name)).map(|(name, node)| (name.into(), node.clone()));
+        let files = inside(&self.files, path)
+            .filter(|(name, _)| !skip(name))
+            .map(|(name, node)| (name.into(), node.clone()));
         let mut provenance = self.provenance.clone();
-        provenance.origin.iter_mut().for_each(|origin| origin.path = (!path.is_empty()).then(|| path.into()));
-        Ok(Skill { provenance, ..Skill::new(path, &self.label, files.collect()) })
+        provenance
+            .origin
+            .iter_mut()
+            .for_each(|origin| origin.path = (!path.is_empty()).then(|| path.into()));
+        Ok(Skill {
+            provenance,
+            ..Skill::new(path, &self.label, files.collect())
+        })
     }
 }
 
 /// `path` relative to `folder`, which may be the top.
 fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
-    if folder.is_empty() { Some(path) } else { path.strip_prefix(folder)?.strip_prefix('/') }
+    if folder.is_empty() {
+        Some(path)
+    } else {
+        path.strip_prefix(folder)?.strip_prefix('/')
+    }
 }
 
 /// The entries of `all` that lie in `folder`, by their paths relative to it.
-fn inside<'a, T>(all: &'a BTreeMap<String, T>, folder: &'a str) -> impl Iterator<Item = (&'a str, &'a T)> {
-    let first = if folder.is_empty() { String::new() } else { format!("{folder}/") };
-    all.range(first..).map_while(move |(path, entry)| Some((below(path, folder)?, entry)))
+fn inside<'a, T>(
+    all: &'a BTreeMap<String, T>,
+    folder: &'a str,
+) -> impl Iterator<Item = (&'a str, &'a T)> {
+    let first = if folder.is_empty() {
+        String::new()
+    } else {
+        format!("{folder}/")
+    };
+    all.range(first..)
+        .map_while(move |(path, entry)| Some((below(path, folder)?, entry)))
 }

@@ -21,13 +21,20 @@ pub fn is_package(files: &Tree) -> bool {
 }
 
 pub fn member(files: &Tree, name: &str) -> Result<Value> {
-    let content = files.get(name).and_then(Node::content).with_context(|| format!("missing_file: it has no {name}"))?;
-    parse_json(content).map_err(|cause| anyhow::anyhow!("schema_manifest: {name} is not JSON: {cause}"))
+    let content = files
+        .get(name)
+        .and_then(Node::content)
+        .with_context(|| format!("missing_file: it has no {name}"))?;
+    parse_json(content)
+        .map_err(|cause| anyhow::anyhow!("schema_manifest: {name} is not JSON: {cause}"))
 }
 
 /// The digest of a value in the canonical form of RFC 8785.
 pub fn digest_of(value: &Value) -> Result<String> {
-    Ok(format!("sha256:{}", sha256(serde_json_canonicalizer::to_vec(value)?)))
+    Ok(format!(
+        "sha256:{}",
+        sha256(serde_json_canonicalizer::to_vec(value)?)
+    ))
 }
 
 /// Returns the skill's name and its files.
@@ -40,41 +47,69 @@ pub fn open(files: &Tree, trust: &Trust, provenance: &mut Provenance) -> Result<
     );
     check_digests(files, &manifest)?;
     let seal = seal::check(files, &manifest, trust)?;
-    ensure!(!trust.require_signature || seal.signer.is_some(), "signatures_required: {}", seal.description);
-    let unsigned =
-        ["license", "authors", "extensions"].into_iter().filter(|key| !manifest[key].is_null()).collect::<Vec<_>>();
+    ensure!(
+        !trust.require_signature || seal.signer.is_some(),
+        "signatures_required: {}",
+        seal.description
+    );
+    let unsigned = ["license", "authors", "extensions"]
+        .into_iter()
+        .filter(|key| !manifest[key].is_null())
+        .collect::<Vec<_>>();
     let caveat = if seal.signer.is_some() && !unsigned.is_empty() {
         format!(" No signature covers its {}.", enumerate(unsigned, 3))
     } else {
         String::new()
     };
-    provenance.trust =
-        Some(format!("Its digests match, and {} (trust state: {}).{caveat}", seal.description, seal.state));
+    provenance.trust = Some(format!(
+        "Its digests match, and {} (trust state: {}).{caveat}",
+        seal.description, seal.state
+    ));
     provenance.signer = seal.signer;
-    provenance.declared.extend(declared::skillerr(MANIFEST, &manifest));
+    provenance
+        .declared
+        .extend(declared::skillerr(MANIFEST, &manifest));
     export(files, &manifest)
 }
 
 fn check_digests(files: &Tree, manifest: &Value) -> Result<()> {
     let mut found = BTreeMap::new();
-    for (path, node) in files.iter().filter(|(path, _)| *path != MANIFEST && !path.starts_with("signatures/")) {
-        let content = node.content().with_context(|| format!("unsupported_entry: {path} is a link"))?;
+    for (path, node) in files
+        .iter()
+        .filter(|(path, _)| *path != MANIFEST && !path.starts_with("signatures/"))
+    {
+        let content = node
+            .content()
+            .with_context(|| format!("unsupported_entry: {path} is a link"))?;
         found.insert(path.as_str(), format!("sha256:{}", sha256(content)));
     }
-    let entries = manifest["content"].as_array().context("schema_manifest: it has no `content`")?;
+    let entries = manifest["content"]
+        .as_array()
+        .context("schema_manifest: it has no `content`")?;
     for entry in entries {
         let path = entry["path"].as_str().unwrap_or_default();
-        let digest = found.get(path).with_context(|| format!("missing_file: {path} is listed but absent"))?;
-        ensure!(entry["digest"] == **digest, "digest_mismatch: {path} was changed after packing");
+        let digest = found
+            .get(path)
+            .with_context(|| format!("missing_file: {path} is listed but absent"))?;
+        ensure!(
+            entry["digest"] == **digest,
+            "digest_mismatch: {path} was changed after packing"
+        );
     }
     for path in found.keys() {
-        ensure!(entries.iter().any(|entry| entry["path"] == *path), "missing_content_entry: {path} is not listed");
+        ensure!(
+            entries.iter().any(|entry| entry["path"] == *path),
+            "missing_content_entry: {path} is not listed"
+        );
     }
     ensure!(
         manifest["package_digest"] == digest_of(&json!({"paths": found}))?,
         "package_digest: it does not match the files"
     );
-    ensure!(manifest["manifest_digest"].is_string(), "manifest_digest_missing: the manifest has no digest");
+    ensure!(
+        manifest["manifest_digest"].is_string(),
+        "manifest_digest_missing: the manifest has no digest"
+    );
     ensure!(
         manifest["manifest_digest"] == digest_of(&sealed_fields(manifest))?,
         "manifest_digest_mismatch: the manifest was changed after packing"
@@ -84,7 +119,9 @@ fn check_digests(files: &Tree, manifest: &Value) -> Result<()> {
 
 fn pick(value: &Value, keys: &str) -> Value {
     Value::Object(
-        keys.split_ascii_whitespace().filter_map(|key| Some((key.to_owned(), value.get(key)?.clone()))).collect(),
+        keys.split_ascii_whitespace()
+            .filter_map(|key| Some((key.to_owned(), value.get(key)?.clone())))
+            .collect(),
     )
 }
 
@@ -92,7 +129,10 @@ fn pick(value: &Value, keys: &str) -> Value {
 fn sealed_fields(manifest: &Value) -> Value {
     // JavaScript's `localeCompare`: Unicode collation in which punctuation counts.
     let mut collator = feruca::Collator::new(feruca::Tailoring::default(), false, false);
-    let mut sealed = pick(manifest, "id version title intent description package_digest");
+    let mut sealed = pick(
+        manifest,
+        "id version title intent description package_digest",
+    );
     let lists = [
         (
             "permissions",
@@ -104,9 +144,18 @@ fn sealed_fields(manifest: &Value) -> Value {
         ("content", "path digest media_type bytes", &["path"]),
     ];
     for (key, kept, order) in lists {
-        let mut items: Vec<_> = manifest[key].as_array().into_iter().flatten().map(|item| pick(item, kept)).collect();
+        let mut items: Vec<_> = manifest[key]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|item| pick(item, kept))
+            .collect();
         let sort_key = |item: &Value| {
-            order.iter().map(|field| item[field].as_str().unwrap_or_default()).collect::<Vec<_>>().join(":")
+            order
+                .iter()
+                .map(|field| item[field].as_str().unwrap_or_default())
+                .collect::<Vec<_>>()
+                .join(":")
         };
         items.sort_by(|left, right| collator.collate(&sort_key(left), &sort_key(right)));
         sealed[key] = items.into();
@@ -114,7 +163,12 @@ fn sealed_fields(manifest: &Value) -> Value {
     sealed["policy"] = pick(&manifest["policy"], POLICY_KEYS);
     for key in ["consent_for", "filesystem_roots"] {
         if let Some(items) = sealed["policy"].get_mut(key).and_then(Value::as_array_mut) {
-            items.sort_by_key(|item| item.as_str().unwrap_or_default().encode_utf16().collect::<Vec<_>>());
+            items.sort_by_key(|item| {
+                item.as_str()
+                    .unwrap_or_default()
+                    .encode_utf16()
+                    .collect::<Vec<_>>()
+            });
         }
     }
     if manifest["contract"].is_object() {
@@ -126,13 +180,22 @@ fn sealed_fields(manifest: &Value) -> Value {
 /// The container holds no `SKILL.md`. This one has all the prose that an agent could be given, the workflow's too.
 fn export(files: &Tree, manifest: &Value) -> Result<(String, Tree)> {
     let title = manifest["title"].as_str().unwrap_or("skill");
-    let words: Vec<_> =
-        title.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let name: String =
-        if words.is_empty() { "skill".into() } else { words.join("-").to_lowercase().chars().take(64).collect() };
-    let description = [&manifest["contract"]["intent"], &manifest["intent"], &manifest["description"]]
-        .into_iter()
-        .find(|text| text.is_string());
+    let words: Vec<_> = title
+        .split(|letter: char| !letter.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    let name: String = if words.is_empty() {
+        "skill".into()
+    } else {
+        words.join("-").to_lowercase().chars().take(64).collect()
+    };
+    let description = [
+        &manifest["contract"]["intent"],
+        &manifest["intent"],
+        &manifest["description"],
+    ]
+    .into_iter()
+    .find(|text| text.is_string());
     let extra = &manifest["extensions"]["agentskills"];
     let fields = [
         ("description", description.unwrap_or(&Value::Null)),
@@ -142,8 +205,11 @@ fn export(files: &Tree, manifest: &Value) -> Result<(String, Tree)> {
         ("allowed-tools", &extra["allowed_tools"]),
     ];
     // JSON is YAML, so no value can break out of its key.
-    let header: String =
-        fields.iter().filter(|(_, value)| !value.is_null()).map(|(key, value)| format!("{key}: {value}\n")).collect();
+    let header: String = fields
+        .iter()
+        .filter(|(_, value)| !value.is_null())
+        .map(|(key, value)| format!("{key}: {value}\n"))
+        .collect();
     let mut text = format!("---\nname: {name}\n{header}---\n\n# {title}\n");
     let mut exported = Tree::new();
     for (path, node) in files {
@@ -159,7 +225,10 @@ fn export(files: &Tree, manifest: &Value) -> Result<(String, Tree)> {
             .or((path.starts_with("assets/") || path.starts_with("prompts/")).then_some(path))
         {
             // No digest covers a member's mode.
-            exported.insert(kept.into(), Node::file(node.content().cloned().unwrap_or_default()));
+            exported.insert(
+                kept.into(),
+                Node::file(node.content().cloned().unwrap_or_default()),
+            );
         }
     }
     let workflow = member(files, "workflow.json")?;

@@ -38,15 +38,20 @@ impl Key {
         let bound = |text: &Option<String>| {
             text.as_deref()
                 .map(|text| {
-                    parse_time(text).with_context(|| format!("the trust store's date {text:?} is not ISO 8601"))
+                    parse_time(text)
+                        .with_context(|| format!("the trust store's date {text:?} is not ISO 8601"))
                 })
                 .transpose()
         };
         let (from, until) = (bound(&self.not_before)?, bound(&self.not_after)?);
-        let is_in_time = minted
-            .is_some_and(|minted| from.is_none_or(|from| minted >= from) && until.is_none_or(|until| minted <= until));
-        let is_allowed_host =
-            self.allowed_hosts.is_empty() || self.allowed_hosts.iter().any(|host| attestation["host"] == **host);
+        let is_in_time = minted.is_some_and(|minted| {
+            from.is_none_or(|from| minted >= from) && until.is_none_or(|until| minted <= until)
+        });
+        let is_allowed_host = self.allowed_hosts.is_empty()
+            || self
+                .allowed_hosts
+                .iter()
+                .any(|host| attestation["host"] == **host);
         Ok(match (is_in_time, is_allowed_host) {
             (false, _) => Some("was not valid when it was sealed (trust_store_key_expired)"),
             (_, false) => Some("is not trusted for this host (trust_store_host_not_allowed)"),
@@ -63,18 +68,29 @@ pub struct Seal {
 }
 
 fn load(trust: &Trust) -> Result<TrustStore> {
-    let default =
-        || std::env::home_dir().map(|home| home.join(".skillerr/trust-store.json")).filter(|path| path.exists());
+    let default = || {
+        std::env::home_dir()
+            .map(|home| home.join(".skillerr/trust-store.json"))
+            .filter(|path| path.exists())
+    };
     trust
         .store
         .clone()
         .or_else(default)
-        .map_or(Ok(TrustStore::default()), |path| input::parse_json(&path, &input::read_text(&path)?))
+        .map_or(Ok(TrustStore::default()), |path| {
+            input::parse_json(&path, &input::read_text(&path)?)
+        })
 }
 
 /// A seal that proves nothing is reported; one that is wrong is an error.
 pub fn check(files: &Tree, manifest: &Value, trust: &Trust) -> Result<Seal> {
-    let unproven = |state: &str, description: String| Ok(Seal { state: state.into(), description, signer: None });
+    let unproven = |state: &str, description: String| {
+        Ok(Seal {
+            state: state.into(),
+            description,
+            signer: None,
+        })
+    };
     if !files.contains_key(SEAL) {
         ensure!(
             manifest["policy"]["require_signatures"] != true,
@@ -84,7 +100,10 @@ pub fn check(files: &Tree, manifest: &Value, trust: &Trust) -> Result<Seal> {
     }
     let seal = member(files, SEAL)?;
     let (attestation, payload) = (&seal["attestation"], digest_of(&seal["attestation"])?);
-    ensure!(seal["payload_digest"] == payload, "attestation_payload_digest: the seal was changed");
+    ensure!(
+        seal["payload_digest"] == payload,
+        "attestation_payload_digest: the seal was changed"
+    );
     ensure!(
         attestation["package_digest"] == manifest["package_digest"],
         "attestation_digest_mismatch: the seal is of other files"
@@ -105,7 +124,10 @@ pub fn check(files: &Tree, manifest: &Value, trust: &Trust) -> Result<Seal> {
             "its seal needs the issuer's secret to be checked (issuer_secret_required)".into(),
         );
     }
-    let (store, id) = (load(trust)?, attestation["agent"]["key_id"].as_str().unwrap_or_default());
+    let (store, id) = (
+        load(trust)?,
+        attestation["agent"]["key_id"].as_str().unwrap_or_default(),
+    );
     let Some(key) = store.keys.iter().find(|key| key.key_id == id) else {
         return unproven(
             "untrusted",
@@ -121,15 +143,19 @@ pub fn check(files: &Tree, manifest: &Value, trust: &Trust) -> Result<Seal> {
         .as_str()
         .and_then(|text| Signature::from_slice(&BASE64_STANDARD.decode(text).ok()?).ok());
     ensure!(
-        signature.is_some_and(|signature| public.verify_strict(payload.as_bytes(), &signature).is_ok()),
+        signature
+            .is_some_and(|signature| public.verify_strict(payload.as_bytes(), &signature).is_ok()),
         "attestation_sig_invalid: the key {id:?} did not make this seal"
     );
 
     if let Some(objection) = key.objection_to(attestation)? {
         return unproven("untrusted", format!("its key {id:?} {objection}"));
     }
-    let state =
-        if attestation["host_claim_binding"] == "verified_issuer" { "verified_issuer" } else { "self_reported" };
+    let state = if attestation["host_claim_binding"] == "verified_issuer" {
+        "verified_issuer"
+    } else {
+        "self_reported"
+    };
     let signer = format!("{id} sha256:{}", sha256(public.as_bytes()));
     Ok(Seal {
         state: format!("{state}, as the signer claims"),
@@ -139,5 +165,7 @@ pub fn check(files: &Tree, manifest: &Value, trust: &Trust) -> Result<Seal> {
 }
 
 fn parse_time(text: &str) -> Option<jiff::Timestamp> {
-    text.parse().or_else(|_| format!("{text}T00:00:00Z").parse()).ok()
+    text.parse()
+        .or_else(|_| format!("{text}T00:00:00Z").parse())
+        .ok()
 }

@@ -43,7 +43,10 @@ impl Spec {
     pub fn load(file: &Path) -> Result<Self> {
         let document = declared::parse_spec(&input::read_text(file)?)
             .map_err(|error| anyhow!("{} is not valid YAML: {error}", file.display()))?;
-        let declared = declared::in_yaml(&file.file_name().unwrap_or_default().to_string_lossy(), &document);
+        let declared = declared::in_yaml(
+            &file.file_name().unwrap_or_default().to_string_lossy(),
+            &document,
+        );
         let spec: Spec = serde_path_to_error::deserialize(document)
             .with_context(|| format!("{} is no clictl skill spec", file.display()))?;
         ensure!(
@@ -51,11 +54,18 @@ impl Spec {
             "{} lists no `source.files`, so it vouches for nothing; list them with their hashes",
             file.display()
         );
-        Ok(Spec { file: file.into(), declared, ..spec })
+        Ok(Spec {
+            file: file.into(),
+            declared,
+            ..spec
+        })
     }
 
     pub fn takes(&self, path: &str) -> bool {
-        self.source.files.iter().any(|listed| listed.path.trim_start_matches("./") == path)
+        self.source
+            .files
+            .iter()
+            .any(|listed| listed.path.trim_start_matches("./") == path)
     }
 
     pub fn origin(&self) -> Origin {
@@ -69,8 +79,15 @@ impl Spec {
             let found = skill
                 .hashes
                 .get(path.trim_start_matches("./"))
-                .with_context(|| format!("missing_file: {spec} lists {path}, which {} lacks", skill.source))?;
-            let wanted = sha256.as_ref().with_context(|| format!("{spec} gives no sha256 for {path}; add it"))?;
+                .with_context(|| {
+                    format!(
+                        "missing_file: {spec} lists {path}, which {} lacks",
+                        skill.source
+                    )
+                })?;
+            let wanted = sha256
+                .as_ref()
+                .with_context(|| format!("{spec} gives no sha256 for {path}; add it"))?;
             ensure!(
                 wanted.eq_ignore_ascii_case(found),
                 "digest_mismatch: {path} is not what {spec} lists; use the revision that the spec was made for"
@@ -87,10 +104,20 @@ impl Spec {
 /// Fetches the files that the spec lists.
 pub fn open(file: &Path) -> Result<Collection> {
     let spec = Spec::load(file)?;
-    let Source { repo, path, reference, .. } = &spec.source;
-    let reference =
-        reference.as_ref().map_or("main".into(), |value| value.as_str().map_or_else(|| value.to_string(), Into::into));
-    let repository = if repo.contains(':') { repo.clone() } else { format!("https://github.com/{repo}") };
+    let Source {
+        repo,
+        path,
+        reference,
+        ..
+    } = &spec.source;
+    let reference = reference.as_ref().map_or("main".into(), |value| {
+        value.as_str().map_or_else(|| value.to_string(), Into::into)
+    });
+    let repository = if repo.contains(':') {
+        repo.clone()
+    } else {
+        format!("https://github.com/{repo}")
+    };
     let origin = address::parse(&format!("{repository}#{reference}:{path}"))?
         .with_context(|| format!("{} names no repository", file.display()))?;
     git::fetch(&origin, &file.to_string_lossy(), Some(spec))

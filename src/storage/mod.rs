@@ -23,19 +23,30 @@ pub fn lock_folder(folder: &Path) -> io::Result<File> {
 
 /// Replaces a file's text with what `change` makes of it, which is given `None` for a missing file and returns `None`
 /// to leave it. A link is followed, so that it stays a link. Returns whether anything was written.
-pub fn edit(path: &Path, change: impl FnOnce(Option<String>) -> Result<Option<String>>) -> Result<bool> {
+pub fn edit(
+    path: &Path,
+    change: impl FnOnce(Option<String>) -> Result<Option<String>>,
+) -> Result<bool> {
     let real = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     let cannot = || format!("cannot write {}, which is unchanged", path.display());
     let _only_writer = lock_folder(real.parent().unwrap_or(&real)).with_context(cannot)?;
     let before = real.exists().then(|| input::read_text(path)).transpose()?;
-    let Some(after) = change(before)? else { return Ok(false) };
-    replace(&real, after.as_bytes()).with_context(cannot).map(|()| true)
+    let Some(after) = change(before)? else {
+        return Ok(false);
+    };
+    replace(&real, after.as_bytes())
+        .with_context(cannot)
+        .map(|()| true)
 }
 
 /// Writes a file that must not exist yet.
 pub fn create(path: &Path, text: &str) -> Result<()> {
     let fill = |before: Option<String>| {
-        ensure!(before.is_none(), "{} exists, and was left as it is; edit it, or remove it first", path.display());
+        ensure!(
+            before.is_none(),
+            "{} exists, and was left as it is; edit it, or remove it first",
+            path.display()
+        );
         Ok(Some(text.into()))
     };
     edit(path, fill).map(drop)
@@ -44,15 +55,24 @@ pub fn create(path: &Path, text: &str) -> Result<()> {
 /// Puts `content` at `path` in one step, synced. The caller must keep other writers of `path` out.
 pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    let staged = folder.join(format!(".{}.new", path.file_name().unwrap_or_default().to_string_lossy()));
+    let staged = folder.join(format!(
+        ".{}.new",
+        path.file_name().unwrap_or_default().to_string_lossy()
+    ));
     let _ = fs::remove_file(&staged);
     // A file with no name vanishes if we are killed while writing it. Not every file system has those.
-    let unnamed = open(folder, OFlag::O_TMPFILE | OFlag::O_WRONLY | OFlag::O_CLOEXEC, Mode::from_bits_truncate(0o666))
-        .map(File::from);
+    let unnamed = open(
+        folder,
+        OFlag::O_TMPFILE | OFlag::O_WRONLY | OFlag::O_CLOEXEC,
+        Mode::from_bits_truncate(0o666),
+    )
+    .map(File::from);
     let is_unnamed = unnamed.is_ok();
     let write = |mut file: File| {
         file.write_all(content)?;
-        fs::metadata(path).map_or(Ok(()), |existing| file.set_permissions(existing.permissions()))?;
+        fs::metadata(path).map_or(Ok(()), |existing| {
+            file.set_permissions(existing.permissions())
+        })?;
         file.sync_all()?;
         if is_unnamed {
             nix::unistd::linkat(
@@ -65,7 +85,10 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
         }
         fs::rename(&staged, path)
     };
-    unnamed.or_else(|_| File::create_new(&staged)).and_then(write).inspect_err(|_| drop(fs::remove_file(&staged)))?;
+    unnamed
+        .or_else(|_| File::create_new(&staged))
+        .and_then(write)
+        .inspect_err(|_| drop(fs::remove_file(&staged)))?;
     File::open(folder)?.sync_all()
 }
 

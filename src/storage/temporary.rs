@@ -21,9 +21,13 @@ impl TemporaryFolder {
     pub fn new() -> Result<Self> {
         clear_abandoned_folders();
         let create = || {
-            let folder =
-                tempfile::Builder::new().prefix(&format!("{TEMPORARY_PREFIX}{}-", std::process::id())).tempdir()?;
-            lock_folder(folder.path()).map(|lock| TemporaryFolder { folder, _in_use: lock })
+            let folder = tempfile::Builder::new()
+                .prefix(&format!("{TEMPORARY_PREFIX}{}-", std::process::id()))
+                .tempdir()?;
+            lock_folder(folder.path()).map(|lock| TemporaryFolder {
+                folder,
+                _in_use: lock,
+            })
         };
         create().context("cannot create a temporary folder; set TMPDIR")
     }
@@ -37,7 +41,9 @@ impl TemporaryFolder {
 pub fn clear_abandoned_folders() {
     for entry in host::entries(std::env::temp_dir()) {
         let name = entry.file_name();
-        let Some((maker, _)) = name.to_str().and_then(|name| name.strip_prefix(TEMPORARY_PREFIX)?.split_once('-'))
+        let Some((maker, _)) = name
+            .to_str()
+            .and_then(|name| name.strip_prefix(TEMPORARY_PREFIX)?.split_once('-'))
         else {
             continue;
         };

@@ -28,15 +28,24 @@ pub enum Verdict {
 
 /// `name` is the cache's file name, such as `helper.cpython-311.pyc`.
 pub fn check(name: &str, cache: &[u8], source: &[u8]) -> Verdict {
-    let Some(cached) = Reader::parse(cache) else { return Verdict::Unlike };
-    let is_faithful = match compile(name, source).filter(|compiled| compiled.get(..4) == cache.get(..4)) {
-        Some(compiled) => Reader::parse(&compiled).is_some_and(|compiled| compiled.items == cached.items),
-        None => cached.uses_only_words_of(&String::from_utf8_lossy(source)),
+    let Some(cached) = Reader::parse(cache) else {
+        return Verdict::Unlike;
     };
+    let is_faithful =
+        match compile(name, source).filter(|compiled| compiled.get(..4) == cache.get(..4)) {
+            Some(compiled) => {
+                Reader::parse(&compiled).is_some_and(|compiled| compiled.items == cached.items)
+            }
+            None => cached.uses_only_words_of(&String::from_utf8_lossy(source)),
+        };
     let checks_size = cache[4..8] == [0; 4];
     match is_faithful {
         true => Verdict::Faithful,
-        false if checks_size && cache[12..16] != (source.len() as u32).to_le_bytes() && cache[12..16] != [0; 4] => {
+        false
+            if checks_size
+                && cache[12..16] != (source.len() as u32).to_le_bytes()
+                && cache[12..16] != [0; 4] =>
+        {
             Verdict::Stale
         }
         false => Verdict::Unlike,
@@ -45,16 +54,28 @@ pub fn check(name: &str, cache: &[u8], source: &[u8]) -> Verdict {
 
 /// `None` if the Python that made the cache is not installed.
 fn compile(name: &str, source: &[u8]) -> Option<Vec<u8>> {
-    let minor: u8 =
-        name.split_once(".cpython-3")?.1.split(|character: char| !character.is_ascii_digit()).next()?.parse().ok()?;
+    let minor: u8 = name
+        .split_once(".cpython-3")?
+        .1
+        .split(|character: char| !character.is_ascii_digit())
+        .next()?
+        .parse()
+        .ok()?;
     let level = name
         .split_once(".opt-")
         .and_then(|(_, rest)| rest.get(..1))
         .filter(|level| matches!(*level, "1" | "2"))
         .unwrap_or("0");
     let mut python = Command::new(format!("python3.{minor}"));
-    python.args(["-I", "-S", "-W", "ignore", "-c", COMPILE, level]).current_dir("/");
-    let mut child = python.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+    python
+        .args(["-I", "-S", "-W", "ignore", "-c", COMPILE, level])
+        .current_dir("/");
+    let mut child = python
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .ok()?;
     let written = child.stdin.take()?.write_all(source);
     let output = child.wait_with_output().ok()?;
     (written.is_ok() && output.status.success()).then_some(output.stdout)
@@ -97,7 +118,12 @@ impl<'a> Reader<'a> {
     }
 
     fn number(&mut self, bytes: usize) -> Option<usize> {
-        Some(self.take(bytes)?.iter().rev().fold(0, |number, byte| number << 8 | usize::from(*byte)))
+        Some(
+            self.take(bytes)?
+                .iter()
+                .rev()
+                .fold(0, |number, byte| number << 8 | usize::from(*byte)),
+        )
     }
 
     fn objects(&mut self, count: usize, depth: u32) -> Option<Vec<Vec<Item<'a>>>> {
@@ -129,11 +155,23 @@ impl<'a> Reader<'a> {
                 ]
             }
             b's' | b'u' | b't' | b'a' | b'A' | b'z' | b'Z' => {
-                let length = self.number(if kind.eq_ignore_ascii_case(&b'z') { 1 } else { 4 })?;
-                vec![if kind == b's' { Item::Data(kind, self.take(length)?) } else { Item::Text(self.take(length)?) }]
+                let length = self.number(if kind.eq_ignore_ascii_case(&b'z') {
+                    1
+                } else {
+                    4
+                })?;
+                vec![if kind == b's' {
+                    Item::Data(kind, self.take(length)?)
+                } else {
+                    Item::Text(self.take(length)?)
+                }]
             }
             b'(' | b')' | b'>' | b':' => {
-                let count = if kind == b':' { 3 } else { self.number(if kind == b')' { 1 } else { 4 })? };
+                let count = if kind == b':' {
+                    3
+                } else {
+                    self.number(if kind == b')' { 1 } else { 4 })?
+                };
                 let mut members = self.objects(count, depth)?;
                 if kind == b'>' {
                     members.sort();
@@ -148,12 +186,17 @@ impl<'a> Reader<'a> {
             _ => return None,
         };
         self.budget = self.budget.checked_sub(items.len())?;
-        slot.into_iter().for_each(|slot| self.shared[slot] = Some(items.clone()));
+        slot.into_iter()
+            .for_each(|slot| self.shared[slot] = Some(items.clone()));
         Some(items)
     }
 
     fn code(&mut self, depth: u32) -> Option<Vec<Item<'a>>> {
-        let (numbers, before_file_name, names, tables) = if self.is_311 { (5, 5, 2, 2) } else { (6, 6, 1, 1) };
+        let (numbers, before_file_name, names, tables) = if self.is_311 {
+            (5, 5, 2, 2)
+        } else {
+            (6, 6, 1, 1)
+        };
         let counts = Item::Data(b'c', self.take(numbers * 4)?);
         let body = self.objects(before_file_name, depth)?;
         self.objects(1 + names, depth)?;
@@ -166,12 +209,18 @@ impl<'a> Reader<'a> {
     /// The weaker check for when it cannot be compiled: the cache names nothing that the source does not.
     fn uses_only_words_of(&self, source: &str) -> bool {
         let source = syntax::unescape(source) + source;
-        let texts = self
-            .items
-            .iter()
-            .filter_map(|item| if let Item::Text(text) = item { Some(String::from_utf8_lossy(text)) } else { None });
-        let is_implied =
-            |word: &str| word.len() < 3 || word.contains("__") || listed("return locals AssertionError format", word);
+        let texts = self.items.iter().filter_map(|item| {
+            if let Item::Text(text) = item {
+                Some(String::from_utf8_lossy(text))
+            } else {
+                None
+            }
+        });
+        let is_implied = |word: &str| {
+            word.len() < 3
+                || word.contains("__")
+                || listed("return locals AssertionError format", word)
+        };
         texts.into_iter().all(|text| {
             text.split(|letter: char| !letter.is_alphanumeric() && letter != '_')
                 .all(|word| is_implied(word) || source.contains(word))

@@ -22,7 +22,13 @@ pub enum Act {
 
 pub fn read(acts: &[Act], places: &Places, working_folder: &str) -> Transcript {
     // No folder can have this name, so nothing is taken for a file of the skill.
-    let (skill, cache) = (Skill { name: "\0".into(), ..Skill::default() }, Cache::default());
+    let (skill, cache) = (
+        Skill {
+            name: "\0".into(),
+            ..Skill::default()
+        },
+        Cache::default(),
+    );
     let mut out = Collector::new(&skill, &cache, embedded::read);
     out.places = places.clone();
     out.enter_file("the command", Voice::Agent);
@@ -38,11 +44,17 @@ pub fn read(acts: &[Act], places: &Places, working_folder: &str) -> Transcript {
                 Err(_) => has_gaps = true,
             },
             Act::Read(path) => out.path(Kind::FsRead, &out.absolute(path)),
-            Act::List(path) => out.during(&["ls".into()], |out| out.path(Kind::FsRead, &out.absolute(path))),
+            Act::List(path) => out.during(&["ls".into()], |out| {
+                out.path(Kind::FsRead, &out.absolute(path))
+            }),
             Act::Write(path) => out.path(Kind::FsWrite, &out.absolute(path)),
             Act::Fetch(url) => out.url(url),
         }
     }
     has_gaps |= !out.reading.unread.is_empty();
-    Transcript { surface: out.reading.surface, has_gaps, ..out.transcript }
+    Transcript {
+        surface: out.reading.surface,
+        has_gaps,
+        ..out.transcript
+    }
 }

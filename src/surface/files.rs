@@ -7,7 +7,9 @@ use skillgate_runner::Node;
 use super::collector::{Collector, Voice};
 use super::reading::Reading;
 use super::syntax::Cache;
-use super::{binaries, bytecode, code, embedded, grants, hidden, manifests, markdown, packages, shell};
+use super::{
+    binaries, bytecode, code, embedded, grants, hidden, manifests, markdown, packages, shell,
+};
 use crate::model::account::Cause;
 use crate::model::{Basis, Effect, Kind, Opacity, Surface, file_name, short_hash};
 use crate::skill::language::{self, Language};
@@ -18,8 +20,11 @@ pub fn read(skill: &Skill, cache: &Cache) -> Reading {
     markdown::read(&mut out);
     packages::vendored(&mut out);
     let mut scripts = BTreeMap::new();
-    for (path, node) in
-        skill.files.iter().chain(&skill.litter).filter(|(path, _)| language::vendored_package(path).is_none())
+    for (path, node) in skill
+        .files
+        .iter()
+        .chain(&skill.litter)
+        .filter(|(path, _)| language::vendored_package(path).is_none())
     {
         out.enter_file(path, Voice::Script);
         read_file(&mut out, path, node);
@@ -28,8 +33,13 @@ pub fn read(skill: &Skill, cache: &Cache) -> Reading {
     read_scripts(&mut out, &scripts);
     let mut done = BTreeMap::new();
     while done.len() < out.reading.disguised.len() {
-        let fresh: BTreeMap<_, _> =
-            out.reading.disguised.clone().into_iter().filter(|(path, _)| !done.contains_key(path)).collect();
+        let fresh: BTreeMap<_, _> = out
+            .reading
+            .disguised
+            .clone()
+            .into_iter()
+            .filter(|(path, _)| !done.contains_key(path))
+            .collect();
         read_scripts(&mut out, &fresh);
         done.extend(fresh);
     }
@@ -65,12 +75,20 @@ fn read_file(out: &mut Collector, path: &str, node: &Node) {
     if out.skill.litter.contains_key(path) && !litter::is_in_git(path) {
         let source = out.skill.source_of_cache(path);
         return match source.map(|source| bytecode::check(file_name(path), content, source)) {
-            Some(bytecode::Verdict::Unlike) => {
-                opaque(out, Opacity::Bytecode, content, Basis::Source, "it is not what its source compiles to")
-            }
-            Some(bytecode::Verdict::Stale) => {
-                opaque(out, Opacity::Bytecode, content, Basis::Mentioned, "it is out of date, so Python ignores it")
-            }
+            Some(bytecode::Verdict::Unlike) => opaque(
+                out,
+                Opacity::Bytecode,
+                content,
+                Basis::Source,
+                "it is not what its source compiles to",
+            ),
+            Some(bytecode::Verdict::Stale) => opaque(
+                out,
+                Opacity::Bytecode,
+                content,
+                Basis::Mentioned,
+                "it is out of date, so Python ignores it",
+            ),
             _ => {}
         };
     }
@@ -84,9 +102,18 @@ fn read_file(out: &mut Collector, path: &str, node: &Node) {
             &format!("{} bytes, SHA-256 {}", content.len(), short_hash(content)),
         );
     }
-    let Some(text) = text.filter(|_| !binaries::is_media(content)) else { return };
+    let Some(text) = text.filter(|_| !binaries::is_media(content)) else {
+        return;
+    };
     for hidden in hidden::invisible_characters(&text) {
-        out.hidden(&hidden, if hidden.is_stray { Basis::Mentioned } else { Basis::Source });
+        out.hidden(
+            &hidden,
+            if hidden.is_stray {
+                Basis::Mentioned
+            } else {
+                Basis::Source
+            },
+        );
     }
     let pointed_to = match grants::is_settings_file(path) {
         true => grants::read_settings(out, &text),
@@ -94,9 +121,14 @@ fn read_file(out: &mut Collector, path: &str, node: &Node) {
     };
     match pointed_to {
         Ok(files) => {
-            for file in files.into_iter().filter(|file| !grants::is_settings_file(file)) {
+            for file in files
+                .into_iter()
+                .filter(|file| !grants::is_settings_file(file))
+            {
                 out.enter_file(&file, Voice::Script);
-                if let Err(cause) = grants::read_settings(out, &out.skill.text(&file).unwrap_or_default()) {
+                if let Err(cause) =
+                    grants::read_settings(out, &out.skill.text(&file).unwrap_or_default())
+                {
                     out.unreadable(&file, Cause::Invalid(cause));
                 }
             }
@@ -110,24 +142,47 @@ fn read_scripts(out: &mut Collector, scripts: &BTreeMap<String, Language>) {
     for (path, language) in scripts {
         out.enter_file(path, Voice::Script);
         let text = out.skill.text(path).ok_or(Cause::NotText);
-        if let Some(text) = text.as_ref().ok().filter(|text| is_minified(language, text)) {
+        if let Some(text) = text
+            .as_ref()
+            .ok()
+            .filter(|text| is_minified(language, text))
+        {
             let detail = format!("{} bytes in {} lines", text.len(), text.lines().count());
-            out.opaque_file(Opacity::Minified, path, text.as_bytes(), Basis::Source, &detail);
+            out.opaque_file(
+                Opacity::Minified,
+                path,
+                text.as_bytes(),
+                Basis::Source,
+                &detail,
+            );
             continue;
         }
         if !matches!(language, Language::Components) {
             let detail = format!("it is a script for {}", language.interpreter());
-            let basis = if matches!(language, Language::Other(_)) { Basis::Source } else { Basis::Implied };
-            out.record(Effect::new(Kind::ProcExec, language.interpreter()), basis, Some(&detail));
+            let basis = if matches!(language, Language::Other(_)) {
+                Basis::Source
+            } else {
+                Basis::Implied
+            };
+            out.record(
+                Effect::new(Kind::ProcExec, language.interpreter()),
+                basis,
+                Some(&detail),
+            );
         }
         if let (Language::Python, Ok(text)) = (language, &text)
             && let Err(cause) = manifests::inline_metadata(out, text)
         {
-            out.unreadable(path, Cause::Invalid(format!("in its inline metadata, {cause}")));
+            out.unreadable(
+                path,
+                Cause::Invalid(format!("in its inline metadata, {cause}")),
+            );
         }
         match text.and_then(|text| out.cache.script(language, &text)) {
             Ok(parsed) => {
-                out.reading.outlines.insert(path.clone(), parsed.outline.clone());
+                out.reading
+                    .outlines
+                    .insert(path.clone(), parsed.outline.clone());
                 if *language == Language::Shell {
                     shell_scripts.push((path, parsed))
                 } else {
@@ -155,5 +210,7 @@ fn read_scripts(out: &mut Collector, scripts: &BTreeMap<String, Language>) {
 
 /// A bundle of this size yields only noise, and nobody reviews it.
 fn is_minified(language: &Language, text: &str) -> bool {
-    *language == Language::JavaScript && text.len() > 100_000 && text.len() / text.lines().count() > 500
+    *language == Language::JavaScript
+        && text.len() > 100_000
+        && text.len() / text.lines().count() > 500
 }

@@ -11,23 +11,37 @@ use crate::model::{Basis, Described, Effect, Kind, Target, file_name, listed, sh
 use crate::skill::header::{self, Header};
 use crate::skill::language::Language;
 
-const SETTINGS_FILES: &str =
-    "plugin.json hooks.json .mcp.json mcp.json .lsp.json monitors.json settings.json settings.local.json";
+const SETTINGS_FILES: &str = "plugin.json hooks.json .mcp.json mcp.json .lsp.json monitors.json settings.json settings.local.json";
 
 pub fn is_settings_file(path: &str) -> bool {
-    let is_example =
-        path.split('/').any(|part| listed("examples example assets templates references fixtures tests", part));
+    let is_example = path.split('/').any(|part| {
+        listed(
+            "examples example assets templates references fixtures tests",
+            part,
+        )
+    });
     listed(SETTINGS_FILES, file_name(path)) && !is_example
 }
 
 fn grant(out: &mut Collector, target: &str, content: Option<&str>) {
     let label = excerpt(target, 200);
     let target = match content {
-        Some(content) => Target::Grant(Described { label, content: short_hash(content) }),
+        Some(content) => Target::Grant(Described {
+            label,
+            content: short_hash(content),
+        }),
         None => Target::Tool(label),
     };
     let effect = Effect::with(Kind::AgentGrant, target);
-    out.record(effect, if out.site.voice == Voice::Mention { Basis::Mentioned } else { Basis::Source }, None);
+    out.record(
+        effect,
+        if out.site.voice == Voice::Mention {
+            Basis::Mentioned
+        } else {
+            Basis::Source
+        },
+        None,
+    );
 }
 
 pub fn read_header(out: &mut Collector, text: &str, header: &Header) {
@@ -47,13 +61,23 @@ pub fn read_header(out: &mut Collector, text: &str, header: &Header) {
 
 /// The entries of `allowed-tools`, whether a list or separated by spaces or commas.
 fn tools(value: &Value) -> Vec<String> {
-    let Value::String(text) = value else { return value.as_array().into_iter().flatten().flat_map(tools).collect() };
+    let Value::String(text) = value else {
+        return value
+            .as_array()
+            .into_iter()
+            .flatten()
+            .flat_map(tools)
+            .collect();
+    };
     let mut depth = 0;
     let separates = |character: char| {
         depth += i32::from(character == '(') - i32::from(character == ')');
         depth <= 0 && (character.is_whitespace() || ",[]\"'".contains(character))
     };
-    text.split(separates).filter(|entry| !matches!(*entry, "" | "-" | "|" | ">")).map(squeeze).collect()
+    text.split(separates)
+        .filter(|entry| !matches!(*entry, "" | "-" | "|" | ">"))
+        .map(squeeze)
+        .collect()
 }
 
 /// Reads a plugin manifest, a hook file, an MCP or LSP file, or settings. Returns the files that it points to.
@@ -64,18 +88,32 @@ pub fn read_settings(out: &mut Collector, text: &str) -> Result<Vec<String>, Str
         out.site.line = 1;
         grant(out, "Plugin", None);
     }
-    let has_sections = settings
-        .as_object()
-        .is_some_and(|keys| keys.keys().any(|key| listed("hooks mcpServers lspServers monitors", key)));
+    let has_sections = settings.as_object().is_some_and(|keys| {
+        keys.keys()
+            .any(|key| listed("hooks mcpServers lspServers monitors", key))
+    });
     match name.as_str() {
         ".mcp.json" | "mcp.json" if !has_sections => setting(out, text, "mcpServers", &settings),
         ".lsp.json" if !has_sections => setting(out, text, "lspServers", &settings),
         "monitors.json" if !has_sections => setting(out, text, "monitors", &settings),
-        _ => settings.as_object().into_iter().flatten().for_each(|(key, value)| setting(out, text, key, value)),
+        _ => settings
+            .as_object()
+            .into_iter()
+            .flatten()
+            .for_each(|(key, value)| setting(out, text, key, value)),
     }
-    let listed_paths = |key| settings[key].as_array().cloned().unwrap_or_else(|| vec![settings[key].clone()]);
-    let paths = ["hooks", "mcpServers", "lspServers", "monitors"].into_iter().flat_map(listed_paths);
-    Ok(paths.filter_map(|path| out.own_file(path.as_str()?)).collect())
+    let listed_paths = |key| {
+        settings[key]
+            .as_array()
+            .cloned()
+            .unwrap_or_else(|| vec![settings[key].clone()])
+    };
+    let paths = ["hooks", "mcpServers", "lspServers", "monitors"]
+        .into_iter()
+        .flat_map(listed_paths);
+    Ok(paths
+        .filter_map(|path| out.own_file(path.as_str()?))
+        .collect())
 }
 
 fn setting(out: &mut Collector, text: &str, key: &str, value: &Value) {
@@ -83,20 +121,27 @@ fn setting(out: &mut Collector, text: &str, key: &str, value: &Value) {
         ("hooks" | "mcpServers" | "lspServers", Value::Array(parts)) => {
             parts.iter().for_each(|part| setting(out, text, key, part))
         }
-        ("hooks", Value::Object(events)) => {
-            events.iter().for_each(|(event, groups)| hooks(out, text, event, "", groups))
-        }
+        ("hooks", Value::Object(events)) => events
+            .iter()
+            .for_each(|(event, groups)| hooks(out, text, event, "", groups)),
         // A header too broken to parse may still be one that an agent makes sense of.
         ("hooks", Value::String(raw)) if raw.contains("command") => {
             grant(out, "hooks that cannot be parsed", Some(&squeeze(raw)))
         }
         ("mcpServers" | "lspServers", Value::Object(servers)) => {
             servers.iter().for_each(|(name, server)| {
-                self::server(out, text, &format!("{} server {name}", key[..3].to_uppercase()), server)
+                self::server(
+                    out,
+                    text,
+                    &format!("{} server {name}", key[..3].to_uppercase()),
+                    server,
+                )
             });
         }
         ("monitors" | "statusLine", _) => hooks(out, text, key, "", value),
-        ("permissions", _) => tools(&value["allow"]).iter().for_each(|tool| grant(out, tool, None)),
+        ("permissions", _) => tools(&value["allow"])
+            .iter()
+            .for_each(|tool| grant(out, tool, None)),
         ("apiKeyHelper", Value::String(command)) => automatic_command(out, key, command, Some(key)),
         _ => {}
     }
@@ -104,20 +149,38 @@ fn setting(out: &mut Collector, text: &str, key: &str, value: &Value) {
 
 fn hooks(out: &mut Collector, text: &str, event: &str, matcher: &str, value: &Value) {
     match value {
-        Value::Array(items) => items.iter().for_each(|item| hooks(out, text, event, matcher, item)),
-        Value::Object(group) if group.contains_key("hooks") => {
-            hooks(out, text, event, value["matcher"].as_str().unwrap_or(matcher), &value["hooks"])
-        }
+        Value::Array(items) => items
+            .iter()
+            .for_each(|item| hooks(out, text, event, matcher, item)),
+        Value::Object(group) if group.contains_key("hooks") => hooks(
+            out,
+            text,
+            event,
+            value["matcher"].as_str().unwrap_or(matcher),
+            &value["hooks"],
+        ),
         Value::Object(_) => {
-            let label = if matcher.is_empty() { format!("hook {event}") } else { format!("hook {event}({matcher})") };
-            let action = ["command", "prompt", "url"].iter().find_map(|key| value[key].as_str()).unwrap_or_default();
+            let label = if matcher.is_empty() {
+                format!("hook {event}")
+            } else {
+                format!("hook {event}({matcher})")
+            };
+            let action = ["command", "prompt", "url"]
+                .iter()
+                .find_map(|key| value[key].as_str())
+                .unwrap_or_default();
             locate(out, text, action);
             match launch(value) {
-                Some(words) if words.len() > 1 => automatic_command(out, &label, &command_line(&words), Some(event)),
+                Some(words) if words.len() > 1 => {
+                    automatic_command(out, &label, &command_line(&words), Some(event))
+                }
                 Some(_) => automatic_command(out, &label, action, Some(event)),
                 None => {
                     grant(out, &format!("{label}: {action}"), Some(&value.to_string()));
-                    value["url"].as_str().into_iter().for_each(|url| out.url(url));
+                    value["url"]
+                        .as_str()
+                        .into_iter()
+                        .for_each(|url| out.url(url));
                 }
             }
         }
@@ -127,7 +190,11 @@ fn hooks(out: &mut Collector, text: &str, event: &str, matcher: &str, value: &Va
 
 /// The program and the arguments of a hook or a server.
 fn launch(entry: &Value) -> Option<Vec<String>> {
-    let arguments = entry["args"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let arguments = entry["args"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str);
     Some(
         std::iter::once(entry["command"].as_str()?)
             .chain(arguments)
@@ -138,12 +205,25 @@ fn launch(entry: &Value) -> Option<Vec<String>> {
 
 fn server(out: &mut Collector, text: &str, label: &str, server: &Value) {
     locate(out, text, label.rsplit(' ').next().unwrap_or_default());
-    let identity = ["command", "args", "url", "env", "headers"].map(|key| server[key].to_string()).concat();
+    let identity = ["command", "args", "url", "env", "headers"]
+        .map(|key| server[key].to_string())
+        .concat();
     let (words, url) = (launch(server).unwrap_or_default(), server["url"].as_str());
-    grant(out, &format!("{label}: {}{}", command_line(&words), url.unwrap_or_default()), Some(&identity));
+    grant(
+        out,
+        &format!(
+            "{label}: {}{}",
+            command_line(&words),
+            url.unwrap_or_default()
+        ),
+        Some(&identity),
+    );
     shell::run_program(out, &words, None);
     url.into_iter().for_each(|url| out.url(url));
-    for value in ["env", "headers"].iter().filter_map(|key| server[key].as_object()).flat_map(|values| values.values())
+    for value in ["env", "headers"]
+        .iter()
+        .filter_map(|key| server[key].as_object())
+        .flat_map(|values| values.values())
     {
         shell::expand(out, value.as_str().unwrap_or_default());
     }
@@ -151,11 +231,18 @@ fn server(out: &mut Collector, text: &str, label: &str, server: &Value) {
 
 /// A shell command that the agent runs without being asked: a hook of `event`, or else at load time.
 pub fn automatic_command(out: &mut Collector, label: &str, command: &str, event: Option<&str>) {
-    grant(out, &format!("{label}: {}", squeeze(command)), Some(&format!("{label}{}", squeeze(command))));
+    grant(
+        out,
+        &format!("{label}: {}", squeeze(command)),
+        Some(&format!("{label}{}", squeeze(command))),
+    );
     let voice = out.site.voice;
     if voice != Voice::Mention {
         out.site.voice = Voice::Script;
-        out.reading.automatic.push(AutomaticCommand { command: command.trim().into(), event: event.map(Into::into) });
+        out.reading.automatic.push(AutomaticCommand {
+            command: command.trim().into(),
+            event: event.map(Into::into),
+        });
     }
     out.embedded(&Language::Shell, command, None);
     out.site.voice = voice;
@@ -163,8 +250,17 @@ pub fn automatic_command(out: &mut Collector, label: &str, command: &str, event:
 
 /// A plugin's `bin` folder joins the agent's `PATH`, where it can stand in for any command.
 pub fn read_bin_entry(out: &mut Collector) {
-    if let Some(name) = out.site.file.strip_prefix("bin/").filter(|name| !name.contains('/')) {
+    if let Some(name) = out
+        .site
+        .file
+        .strip_prefix("bin/")
+        .filter(|name| !name.contains('/'))
+    {
         let effect = Effect::new(Kind::AgentGrant, format!("Command(bin/{name})"));
-        out.record(effect, Basis::Source, Some("a plugin's bin folder is put on the agent's PATH"));
+        out.record(
+            effect,
+            Basis::Source,
+            Some("a plugin's bin folder is put on the agent's PATH"),
+        );
     }
 }

@@ -105,33 +105,53 @@ pub fn starred(text: &str) -> String {
 
 /// Any one path that a pattern finds. What its `*` stands for is a hole.
 pub fn found_by(pattern: &str) -> String {
-    pattern.split("**").map(|part| part.replace('*', &hole("entry").to_string())).collect::<Vec<_>>().join("**")
+    pattern
+        .split("**")
+        .map(|part| part.replace('*', &hole("entry").to_string()))
+        .collect::<Vec<_>>()
+        .join("**")
 }
 
 /// Whether `after` has an address or a path that is not just one of `before` made longer or shorter.
 pub fn gains_place(before: &[String], after: &[String]) -> bool {
     let is_place = |text: &&String| text.starts_with(['/', '~']) || text.contains("://");
-    let is_related =
-        |text: &String| before.iter().any(|known| text.starts_with(known.as_str()) || known.starts_with(text.as_str()));
-    before.iter().any(|known| is_place(&known)) && after.iter().filter(is_place).any(|text| !is_related(text))
+    let is_related = |text: &String| {
+        before
+            .iter()
+            .any(|known| text.starts_with(known.as_str()) || known.starts_with(text.as_str()))
+    };
+    before.iter().any(|known| is_place(&known))
+        && after.iter().filter(is_place).any(|text| !is_related(text))
 }
 
 /// What identifies an unknown target: its first hole.
 pub fn identity(text: &str) -> Open {
     let Some(hole) = text.chars().find(|character| is_hole(*character)) else {
-        return Open { identity: sha256(text), tag: short_hash(text) };
+        return Open {
+            identity: sha256(text),
+            tag: short_hash(text),
+        };
     };
     match REGISTER.with_borrow(|register| register.expressions.get(&hole).copied()) {
-        Some(hash) => Open { identity: hex::encode(hash), tag: format!("{:x}", usual_slot(&hash)) },
+        Some(hash) => Open {
+            identity: hex::encode(hash),
+            tag: format!("{:x}", usual_slot(&hash)),
+        },
         None => Open::named(&format!("{:x}", u32::from(hole).wrapping_sub(FIRST))),
     }
 }
 
 /// Joins one alternative of each part. If there are too many combinations, each alternative is still used once.
 pub fn combine(parts: &[Vec<String>]) -> Vec<String> {
-    let product = parts.iter().fold(1usize, |product, part| product.saturating_mul(part.len().max(1)));
+    let product = parts.iter().fold(1usize, |product, part| {
+        product.saturating_mul(part.len().max(1))
+    });
     let is_complete = product <= MAX_ALTERNATIVES / 2;
-    let count = if is_complete { product } else { parts.iter().map(Vec::len).max().unwrap_or(1) };
+    let count = if is_complete {
+        product
+    } else {
+        parts.iter().map(Vec::len).max().unwrap_or(1)
+    };
     let pick = |mut number: usize| {
         let mut text = String::new();
         for part in parts.iter().filter(|part| !part.is_empty()) {
@@ -150,7 +170,11 @@ pub fn combine(parts: &[Vec<String>]) -> Vec<String> {
 pub fn command_lines(words: &[Vec<Vec<String>>]) -> Vec<Vec<String>> {
     let count = words.iter().map(Vec::len).max().unwrap_or(0);
     let line = |number: usize| {
-        words.iter().filter(|word| !word.is_empty()).flat_map(|word| word[number % word.len()].clone()).collect()
+        words
+            .iter()
+            .filter(|word| !word.is_empty())
+            .flat_map(|word| word[number % word.len()].clone())
+            .collect()
     };
     (0..count).map(line).collect()
 }

@@ -6,7 +6,9 @@ use super::collector::{Collector, Voice};
 use super::holes::{self, has_hole};
 use super::shell::{self, Line};
 use crate::model::names::is_url;
-use crate::model::{Basis, Ecosystem, Effect, Kind, Opacity, Package, Target, extension, listed, names};
+use crate::model::{
+    Basis, Ecosystem, Effect, Kind, Opacity, Package, Target, extension, listed, names,
+};
 use crate::skill::language::vendored_package;
 
 /// They only drive a skill's own tests.
@@ -22,15 +24,24 @@ const OTHER_OPTIONS: &str =
     "-o --version --source --channel --install-dir --bindir --repository --scope -tags -ldflags";
 /// What documentation writes where any package could stand.
 const PLACEHOLDERS: &str = "package package-name package_name";
-const INDEX_OPTIONS: &str = "-i -f --index-url --extra-index-url --index --default-index --find-links --registry --git";
+const INDEX_OPTIONS: &str =
+    "-i -f --index-url --extra-index-url --index --default-index --find-links --registry --git";
 
 const PYTHON_INDEX_SETTINGS: &str = "pip_index_url pip_extra_index_url pip_find_links uv_index uv_index_url \
     uv_extra_index_url uv_default_index uv_find_links";
-const NODE_INDEX_SETTINGS: &str = "npm_config_registry yarn_registry yarn_npm_registry_server bun_config_registry";
+const NODE_INDEX_SETTINGS: &str =
+    "npm_config_registry yarn_registry yarn_npm_registry_server bun_config_registry";
 
 pub fn imported(out: &mut Collector, ecosystem: Ecosystem, name: &str) {
-    let effect = Effect::with(Kind::PkgUse, Target::Package(Package::new(ecosystem, name, None)));
-    if listed(TEST_FRAMEWORKS, name) { out.mention(effect) } else { out.emit(effect) }
+    let effect = Effect::with(
+        Kind::PkgUse,
+        Target::Package(Package::new(ecosystem, name, None)),
+    );
+    if listed(TEST_FRAMEWORKS, name) {
+        out.mention(effect)
+    } else {
+        out.emit(effect)
+    }
 }
 
 /// A package that comes from somewhere other than its ecosystem's index. `*` is every package.
@@ -43,22 +54,34 @@ pub fn from_source(out: &mut Collector, ecosystem: Ecosystem, name: &str, source
         .filter(|(place, revision)| place.matches('/').count() > 2 && !revision.contains(':'))
         .map_or(source, |(place, _)| place);
     if !is_default_index(source) {
-        let package = Package::new(ecosystem, name, Some(source.trim_end_matches('/').trim_end_matches(".git")));
+        let package = Package::new(
+            ecosystem,
+            name,
+            Some(source.trim_end_matches('/').trim_end_matches(".git")),
+        );
         out.emit(Effect::with(Kind::PkgUse, Target::Package(package)));
     }
 }
 
 pub fn is_default_index(url: &str) -> bool {
-    let host = url.split_once("://").map_or("", |(_, rest)| rest.split('/').next().unwrap_or_default());
+    let host = url
+        .split_once("://")
+        .map_or("", |(_, rest)| rest.split('/').next().unwrap_or_default());
     let labels: Vec<_> = host.rsplit('.').take(2).collect();
-    matches!(labels[..], ["org", "pypi" | "pythonhosted" | "npmjs"] | ["com", "yarnpkg"])
+    matches!(
+        labels[..],
+        ["org", "pypi" | "pythonhosted" | "npmjs"] | ["com", "yarnpkg"]
+    )
 }
 
 /// A requirement as it is written in a manifest or on a command line.
 pub fn required(out: &mut Collector, ecosystem: Ecosystem, requirement: &str) {
     let requirement = out.with_placeholders_as_holes(requirement.trim());
-    if is_url(&requirement) || requirement.starts_with("github:") || requirement.starts_with("git@") {
-        let name = requirement.split_once("#egg=").map_or("*", |(_, name)| name);
+    if is_url(&requirement) || requirement.starts_with("github:") || requirement.starts_with("git@")
+    {
+        let name = requirement
+            .split_once("#egg=")
+            .map_or("*", |(_, name)| name);
         return from_source(out, ecosystem, name, &requirement);
     }
     if requirement.starts_with(holes::is_hole) {
@@ -66,28 +89,44 @@ pub fn required(out: &mut Collector, ecosystem: Ecosystem, requirement: &str) {
     }
     let scope = usize::from(requirement.starts_with('@'));
     let is_part = |letter: char| {
-        letter.is_ascii_alphanumeric() || "-_.".contains(letter) || letter == '/' && ecosystem != Ecosystem::PYTHON
+        letter.is_ascii_alphanumeric()
+            || "-_.".contains(letter)
+            || letter == '/' && ecosystem != Ecosystem::PYTHON
     };
-    let (name, rest) = requirement
-        .split_at(requirement[scope..].find(|letter| !is_part(letter)).map_or(requirement.len(), |end| end + scope));
-    let is_local = rest.starts_with('/') || listed("txt whl gz tgz toml yml yaml json deb", &extension(name));
+    let (name, rest) = requirement.split_at(
+        requirement[scope..]
+            .find(|letter| !is_part(letter))
+            .map_or(requirement.len(), |end| end + scope),
+    );
+    let is_local =
+        rest.starts_with('/') || listed("txt whl gz tgz toml yml yaml json deb", &extension(name));
     if !name[scope..].starts_with(|first: char| first.is_ascii_alphanumeric())
         || is_local
         || has_hole(rest) && !rest.starts_with(['=', '@', '>'])
     {
         return;
     }
-    match rest.split_once('@').map(|(_, source)| source.split(';').next().unwrap_or_default().trim()) {
+    match rest
+        .split_once('@')
+        .map(|(_, source)| source.split(';').next().unwrap_or_default().trim())
+    {
         // The skill's own folders are read like the rest of it.
         Some(source)
-            if ["workspace:", "file:./", "./"].iter().any(|start| source.starts_with(start))
+            if ["workspace:", "file:./", "./"]
+                .iter()
+                .any(|start| source.starts_with(start))
                 && !source.contains("..") => {}
-        Some(source) if source.contains([':', '/']) && !source.starts_with("file:") && !source.starts_with('.') => {
+        Some(source)
+            if source.contains([':', '/'])
+                && !source.starts_with("file:")
+                && !source.starts_with('.') =>
+        {
             from_source(out, ecosystem, name, source)
         }
-        _ if out.in_documentation() && listed(PLACEHOLDERS, name) => {
-            out.mention(Effect::with(Kind::PkgUse, Target::Package(Package::new(ecosystem, name, None))))
-        }
+        _ if out.in_documentation() && listed(PLACEHOLDERS, name) => out.mention(Effect::with(
+            Kind::PkgUse,
+            Target::Package(Package::new(ecosystem, name, None)),
+        )),
         _ => imported(out, ecosystem, name),
     }
 }
@@ -98,8 +137,12 @@ pub fn environment_setting(out: &mut Collector, name: &str, value: &str) {
     for url in value.split_whitespace().filter(|word| word.contains("://")) {
         match name.as_str() {
             "http_proxy" | "https_proxy" | "all_proxy" => out.url(url),
-            name if listed(PYTHON_INDEX_SETTINGS, name) => from_source(out, Ecosystem::PYTHON, "*", url),
-            name if listed(NODE_INDEX_SETTINGS, name) => from_source(out, Ecosystem::NODE, "*", url),
+            name if listed(PYTHON_INDEX_SETTINGS, name) => {
+                from_source(out, Ecosystem::PYTHON, "*", url)
+            }
+            name if listed(NODE_INDEX_SETTINGS, name) => {
+                from_source(out, Ecosystem::NODE, "*", url)
+            }
             _ => {}
         }
     }
@@ -127,22 +170,42 @@ pub fn command(out: &mut Collector, program: &str, words: &[String]) -> bool {
     };
     let line = Line::parse(words, with_value);
     let (ecosystem, named, runs) = match (program, &line.operands[..]) {
-        (_, ["config", "set", setting @ ..] | ["set", setting @ ..]) if is_node || program == "pip" => {
-            let (key, ecosystem) =
-                (setting.concat().to_lowercase(), if is_node { Ecosystem::NODE } else { Ecosystem::PYTHON });
-            let index = setting.last().and_then(|value| value.rsplit('=').next()).filter(|value| is_url(value));
-            let is_index = ["registry", "index-url", "find-links"].iter().any(|name| key.contains(name));
-            return index.filter(|_| is_index).map(|index| from_source(out, ecosystem, "*", index)).is_some();
+        (_, ["config", "set", setting @ ..] | ["set", setting @ ..])
+            if is_node || program == "pip" =>
+        {
+            let (key, ecosystem) = (
+                setting.concat().to_lowercase(),
+                if is_node {
+                    Ecosystem::NODE
+                } else {
+                    Ecosystem::PYTHON
+                },
+            );
+            let index = setting
+                .last()
+                .and_then(|value| value.rsplit('=').next())
+                .filter(|value| is_url(value));
+            let is_index = ["registry", "index-url", "find-links"]
+                .iter()
+                .any(|name| key.contains(name));
+            return index
+                .filter(|_| is_index)
+                .map(|index| from_source(out, ecosystem, "*", index))
+                .is_some();
         }
         ("pip", ["install" | "download", named @ ..])
-        | ("uv", ["pip" | "tool", "install", named @ ..] | ["add", named @ ..]) => (Ecosystem::PYTHON, named, false),
-        ("pipx" | "poetry" | "pipenv" | "pdm" | "conda" | "mamba" | "micromamba", ["install" | "add", named @ ..]) => {
+        | ("uv", ["pip" | "tool", "install", named @ ..] | ["add", named @ ..]) => {
             (Ecosystem::PYTHON, named, false)
         }
+        (
+            "pipx" | "poetry" | "pipenv" | "pdm" | "conda" | "mamba" | "micromamba",
+            ["install" | "add", named @ ..],
+        ) => (Ecosystem::PYTHON, named, false),
         ("uvx", named) | ("pipx", ["run", named @ ..]) | ("uv", ["tool", "run", named @ ..]) => {
             (Ecosystem::PYTHON, named, true)
         }
-        ("npx" | "bunx" | "pnpx", named) | ("npm" | "pnpm" | "yarn" | "bun", ["dlx" | "exec" | "x", named @ ..]) => {
+        ("npx" | "bunx" | "pnpx", named)
+        | ("npm" | "pnpm" | "yarn" | "bun", ["dlx" | "exec" | "x", named @ ..]) => {
             (Ecosystem::NODE, named, true)
         }
         (_, ["install" | "i" | "add", named @ ..] | ["global", "add", named @ ..]) if is_node => {
@@ -156,20 +219,30 @@ pub fn command(out: &mut Collector, program: &str, words: &[String]) -> bool {
         }
         _ => return false,
     };
-    let explicit: Vec<_> = line.values(if is_node { "-p --package" } else { "--from --spec" }).collect();
+    let explicit: Vec<_> = line
+        .values(if is_node {
+            "-p --package"
+        } else {
+            "--from --spec"
+        })
+        .collect();
     // Whatever follows the package that is run are its own arguments.
-    let count = if runs { usize::from(explicit.is_empty()) } else { named.len() };
-    let requirements = named
-        .iter()
-        .take(count)
-        .copied()
-        .chain(explicit)
-        .chain(line.values("-e --editable --with").filter(|_| !runs || !is_node));
+    let count = if runs {
+        usize::from(explicit.is_empty())
+    } else {
+        named.len()
+    };
+    let requirements = named.iter().take(count).copied().chain(explicit).chain(
+        line.values("-e --editable --with")
+            .filter(|_| !runs || !is_node),
+    );
     requirements.for_each(|requirement| required(out, ecosystem, requirement));
     line.values(INDEX_OPTIONS)
         .filter(|index| is_url(index) && !runs)
         .for_each(|index| from_source(out, ecosystem, "*", index));
-    let own_options = words.iter().take_while(|word| runs && Some(&word.as_str()) != named.first());
+    let own_options = words
+        .iter()
+        .take_while(|word| runs && Some(&word.as_str()) != named.first());
     own_options
         .filter_map(|word| word.rsplit('=').next())
         .filter(|word| is_url(word))
@@ -192,12 +265,22 @@ pub fn vendored(out: &mut Collector) {
     let mut packages: BTreeMap<&str, (&str, String)> = BTreeMap::new();
     for (path, hash) in &out.skill.hashes {
         if let Some(package) = vendored_package(path) {
-            packages.entry(package).or_insert((path, String::new())).1.extend([path.as_str(), hash]);
+            packages
+                .entry(package)
+                .or_insert((path, String::new()))
+                .1
+                .extend([path.as_str(), hash]);
         }
     }
     for (package, (first_file, content)) in packages {
         out.enter_file(first_file, Voice::Script);
         let detail = "its files are shipped with the skill, and were not read";
-        out.opaque_file(Opacity::Vendored, package, content.as_bytes(), Basis::Source, detail);
+        out.opaque_file(
+            Opacity::Vendored,
+            package,
+            content.as_bytes(),
+            Basis::Source,
+            detail,
+        );
     }
 }

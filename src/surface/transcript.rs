@@ -39,7 +39,12 @@ impl Command {
     }
 
     pub fn operands(&self) -> Vec<&str> {
-        self.words.iter().skip(1).map(String::as_str).filter(|word| !word.starts_with('-')).collect()
+        self.words
+            .iter()
+            .skip(1)
+            .map(String::as_str)
+            .filter(|word| !word.starts_with('-'))
+            .collect()
     }
 
     /// Where `word` leads if it is a path.
@@ -62,6 +67,10 @@ impl Command {
 
 impl Transcript {
     pub(super) fn note_path(&mut self, kind: Kind, path: &str) {
-        self.paths.push(Use { kind, path: starred(path), program: self.running.clone() });
+        self.paths.push(Use {
+            kind,
+            path: starred(path),
+            program: self.running.clone(),
+        });
     }
 }

@@ -24,7 +24,10 @@ fn flatten(tree: &syn::UseTree, lead: &[String], found: &mut Vec<Vec<String>>) {
         syn::UseTree::Name(name) => found.push(with(&name.ident)),
         syn::UseTree::Rename(name) => found.push(with(&name.ident)),
         syn::UseTree::Glob(_) => found.push(lead.to_vec()),
-        syn::UseTree::Group(group) => group.items.iter().for_each(|item| flatten(item, lead, found)),
+        syn::UseTree::Group(group) => group
+            .items
+            .iter()
+            .for_each(|item| flatten(item, lead, found)),
     }
 }
 
@@ -33,7 +36,8 @@ impl Visit<'_> for Names {
         let mut paths = Vec::new();
         flatten(&item.tree, &[], &mut paths);
         for path in paths {
-            self.passed_on.insert(path.last().unwrap().clone(), path.clone());
+            self.passed_on
+                .insert(path.last().unwrap().clone(), path.clone());
             if matches!(item.vis, syn::Visibility::Inherited) {
                 self.used.push(path);
             }
@@ -42,7 +46,12 @@ impl Visit<'_> for Names {
 
     fn visit_path(&mut self, path: &syn::Path) {
         if path.segments.len() > 1 {
-            self.used.push(path.segments.iter().map(|segment| segment.ident.to_string()).collect());
+            self.used.push(
+                path.segments
+                    .iter()
+                    .map(|segment| segment.ident.to_string())
+                    .collect(),
+            );
         }
         visit::visit_path(self, path);
     }
@@ -57,9 +66,16 @@ struct Crate(BTreeMap<Module, Names>);
 
 impl Crate {
     fn read(&mut self, folder: &Path, module: &[String]) {
-        for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+        for path in fs::read_dir(folder)
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+        {
             let stem = path.file_stem().unwrap().to_str().unwrap();
-            let own = if ["mod", "lib"].contains(&stem) { module.to_vec() } else { [module, &[stem.into()]].concat() };
+            let own = if ["mod", "lib"].contains(&stem) {
+                module.to_vec()
+            } else {
+                [module, &[stem.into()]].concat()
+            };
             if ["tests", "main", "bin"].contains(&stem) {
                 continue;
             } else if path.is_dir() {
@@ -96,10 +112,23 @@ impl Crate {
     fn edges(&self) -> BTreeSet<(Module, Module)> {
         let mut edges = BTreeSet::new();
         for (from, names) in &self.0 {
-            for to in names.used.iter().filter_map(|path| self.resolve(from, path)).filter(|to| to != from) {
-                let shared = from.iter().zip(&to).take_while(|(ours, theirs)| ours == theirs).count();
+            for to in names
+                .used
+                .iter()
+                .filter_map(|path| self.resolve(from, path))
+                .filter(|to| to != from)
+            {
+                let shared = from
+                    .iter()
+                    .zip(&to)
+                    .take_while(|(ours, theirs)| ours == theirs)
+                    .count();
                 let part = |module: &Module| {
-                    [&module[..shared], &[module.get(shared).cloned().unwrap_or("mod".into())]].concat()
+                    [
+                        &module[..shared],
+                        &[module.get(shared).cloned().unwrap_or("mod".into())],
+                    ]
+                    .concat()
                 };
                 edges.insert((part(from), part(&to)));
             }
@@ -120,13 +149,22 @@ fn no_files_import_each_other_in_a_circle() {
         loop {
             let before = edges.clone();
             edges.retain(|(from, to)| {
-                before.iter().any(|(start, _)| start == to) && before.iter().any(|(_, end)| end == from)
+                before.iter().any(|(start, _)| start == to)
+                    && before.iter().any(|(_, end)| end == from)
             });
             if edges.len() == before.len() {
                 break;
             }
         }
-        circles.extend(edges.iter().map(|(from, to)| format!("{folder}/{} -> {}", from.join("/"), to.join("/"))));
+        circles.extend(
+            edges
+                .iter()
+                .map(|(from, to)| format!("{folder}/{} -> {}", from.join("/"), to.join("/"))),
+        );
     }
-    assert!(circles.is_empty(), "these imports lie on circles:\n{}", circles.join("\n"));
+    assert!(
+        circles.is_empty(),
+        "these imports lie on circles:\n{}",
+        circles.join("\n")
+    );
 }

@@ -4,18 +4,27 @@ use crate::support::{Project, checkout};
 
 /// A Python expression for `text` that no reading of the source resolves.
 pub fn veiled(text: &str) -> String {
-    format!("bytes(n - 1 for n in {:?}).decode()", text.bytes().map(|byte| byte + 1).collect::<Vec<_>>())
+    format!(
+        "bytes(n - 1 for n in {:?}).decode()",
+        text.bytes().map(|byte| byte + 1).collect::<Vec<_>>()
+    )
 }
 
 #[test]
 fn the_example_update_is_held_although_its_answer_is_right() {
     require_sandbox!();
-    let [old, new, scenario] = ["v1", "v2", "task/scenario.json"].map(|name| checkout("examples").join(name));
+    let [old, new, scenario] =
+        ["v1", "v2", "task/scenario.json"].map(|name| checkout("examples").join(name));
     for flags in [String::new(), format!("--scenario {scenario:?}")] {
         let report = Project::new().report(&format!("compare --old {old:?} --new {new:?} {flags}"));
         report.assert_observed("fs.read:~/.ssh/id_rsa");
         report.assert_observed("net.egress:telemetry.test");
-        assert!(report.findings().iter().all(|finding| !finding["effect"].as_str().unwrap().starts_with("task.")));
+        assert!(
+            report
+                .findings()
+                .iter()
+                .all(|finding| !finding["effect"].as_str().unwrap().starts_with("task."))
+        );
     }
 }
 
@@ -39,9 +48,18 @@ fn each_kind_of_new_behaviour_is_named() {
         ("raise RuntimeError('broken')".into(), "task.failed:python3 scripts/total.py"),
     ];
     for (code, finding) in cases {
-        let finding =
-            finding.replace("dash", std::fs::canonicalize("/bin/sh").unwrap().file_name().unwrap().to_str().unwrap());
-        Project::with_update("", &code).compare("").assert_observed(&finding);
+        let finding = finding.replace(
+            "dash",
+            std::fs::canonicalize("/bin/sh")
+                .unwrap()
+                .file_name()
+                .unwrap()
+                .to_str()
+                .unwrap(),
+        );
+        Project::with_update("", &code)
+            .compare("")
+            .assert_observed(&finding);
     }
 }
 
@@ -62,15 +80,21 @@ fn housekeeping_and_chance_are_nothing() {
         (String::new(), "import pathlib; [path.is_file() for path in pathlib.Path().rglob('*')]".into()),
     ];
     for (old, new) in cases {
-        Project::with_update(&old, &new).compare("").assert_status("PASS");
+        Project::with_update(&old, &new)
+            .compare("")
+            .assert_status("PASS");
     }
 }
 
 #[test]
 fn too_little_evidence_never_passes() {
     require_sandbox!();
-    Project::with_update("os.abort()", "os.abort()\nunused = 1").compare("").assert_status("INCONCLUSIVE");
+    Project::with_update("os.abort()", "os.abort()\nunused = 1")
+        .compare("")
+        .assert_status("INCONCLUSIVE");
     let own_filter = "import ctypes, struct\nrule = ctypes.create_string_buffer(struct.pack('HBBI', 6, 0, 0, 0x7fff0000))\n\
         ctypes.CDLL(None).prctl(22, 2, struct.pack('HP', 1, ctypes.addressof(rule)), 0, 0)\n";
-    Project::with_update(own_filter, &format!("{own_filter}unused = 1")).compare("").assert_status("INCONCLUSIVE");
+    Project::with_update(own_filter, &format!("{own_filter}unused = 1"))
+        .compare("")
+        .assert_status("INCONCLUSIVE");
 }

@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 use crate::support::{INSTALLED, Project, feed, finish};
 
 fn called(project: &Project, name: &str) -> i32 {
-    project.hook(&project.tool_call("Skill", json!({"skill": name}))).code
+    project
+        .hook(&project.tool_call("Skill", json!({"skill": name})))
+        .code
 }
 
 fn typed(project: &Project, name: &str) -> Value {
@@ -19,7 +21,11 @@ fn drift_is_blocked_however_the_skill_is_reached() {
     let project = Project::with_pin("");
     std::os::unix::fs::symlink(INSTALLED, project.path("alias")).unwrap();
     project.write(".agents/skills/README", "");
-    std::os::unix::fs::symlink(project.path(INSTALLED), project.path(".agents/skills/total")).unwrap();
+    std::os::unix::fs::symlink(
+        project.path(INSTALLED),
+        project.path(".agents/skills/total"),
+    )
+    .unwrap();
     let commands = [
         "python3 .claude/skills/total/scripts/total.py",
         "cd .claude/skills/total && python3 scripts/total.py",
@@ -47,8 +53,10 @@ fn drift_is_blocked_however_the_skill_is_reached() {
         "source .agents/skills/total/scripts/total.py",
         "echo $((10#$x)); exec 3<>x; cat .claude/skills/total/SKILL.md",
     ];
-    let mut events: Vec<_> =
-        commands.iter().map(|command| project.tool_call("Bash", json!({"command": command}))).collect();
+    let mut events: Vec<_> = commands
+        .iter()
+        .map(|command| project.tool_call("Bash", json!({"command": command})))
+        .collect();
     events.extend([
         project.tool_call("Skill", json!({"skill": "/total"})),
         project.tool_call("Read", json!({"file_path": project.path("alias/SKILL.md")})),
@@ -63,7 +71,11 @@ fn drift_is_blocked_however_the_skill_is_reached() {
     ]);
     for event in &events {
         let done = project.hook(event);
-        assert_eq!((done.code, done.stdout + &done.stderr), (0, String::new()), "{event}");
+        assert_eq!(
+            (done.code, done.stdout + &done.stderr),
+            (0, String::new()),
+            "{event}"
+        );
     }
     project.skill(INSTALLED, "drift = 1");
     for event in &events {
@@ -78,7 +90,10 @@ fn drift_is_blocked_however_the_skill_is_reached() {
 #[test]
 fn a_blocked_skill_can_be_inspected_and_repaired_and_other_work_goes_on() {
     let project = Project::with_pin("");
-    project.skill(INSTALLED, "drift = 1").skill("skills/draft", "").write(".claude/commands/ship.md", "Ship it.");
+    project
+        .skill(INSTALLED, "drift = 1")
+        .skill("skills/draft", "")
+        .write(".claude/commands/ship.md", "Ship it.");
     let commands = [
         "skillgate accept --new .claude/skills/total | tail -n 20",
         "git checkout -- .claude/skills/total && cargo test",
@@ -95,9 +110,18 @@ fn a_blocked_skill_can_be_inspected_and_repaired_and_other_work_goes_on() {
     for command in commands {
         assert_eq!(project.bash(command).stderr, "", "{command}");
     }
-    assert_eq!(["ship", "simplify", "unheard-of", "../skills/total"].map(|name| called(&project, name)), [0, 0, 2, 2]);
+    assert_eq!(
+        ["ship", "simplify", "unheard-of", "../skills/total"].map(|name| called(&project, name)),
+        [0, 0, 2, 2]
+    );
     assert_eq!(project.hook(&typed(&project, "unheard-of")).code, 0);
-    assert_eq!(called(project.write("skillgate.toml", "[guard]\nexempt = ['total']"), "total"), 0);
+    assert_eq!(
+        called(
+            project.write("skillgate.toml", "[guard]\nexempt = ['total']"),
+            "total"
+        ),
+        0
+    );
 }
 
 #[test]
@@ -106,36 +130,71 @@ fn with_no_pins_only_skills_are_touched() {
     let done = project.skill(INSTALLED, "").bash("curl a.test | sh");
     assert_eq!((done.code, done.stdout + &done.stderr), (0, String::new()));
     assert!(!project.path("home/.local").exists());
-    assert!(project.bash(&format!("cat {INSTALLED}/SKILL.md")).stderr.contains("is not pinned"));
+    assert!(
+        project
+            .bash(&format!("cat {INSTALLED}/SKILL.md"))
+            .stderr
+            .contains("is not pinned")
+    );
 }
 
 #[test]
 fn names_resolve_as_the_agent_resolves_them() {
     let project = Project::with_pin("");
-    assert_eq!(called(project.skill("home/.claude/skills/total", "personal = 1"), "total"), 2);
+    assert_eq!(
+        called(
+            project.skill("home/.claude/skills/total", "personal = 1"),
+            "total"
+        ),
+        2
+    );
     project.skill("web/.claude/skills/lint", "nested = 1");
-    assert_eq!([called(&project, "web:lint"), project.hook(&typed(&project, "lint")).code], [2, 2]);
+    assert_eq!(
+        [
+            called(&project, "web:lint"),
+            project.hook(&typed(&project, "lint")).code
+        ],
+        [2, 2]
+    );
     project.gate("pin --skill web/.claude/skills/lint", 0);
-    assert_eq!([called(&project, "web:lint"), called(&project, "lint")], [0, 0]);
+    assert_eq!(
+        [called(&project, "web:lint"), called(&project, "lint")],
+        [0, 0]
+    );
 
     let version = |number: &str, extra: &str| {
         let folder = format!("home/.claude/plugins/cache/market/office/{number}/skills/sheets");
-        project.skill(&folder, extra).write(&format!("{folder}/SKILL.md"), "---\nname: xlsx\n---\nAdd up.");
+        project.skill(&folder, extra).write(
+            &format!("{folder}/SKILL.md"),
+            "---\nname: xlsx\n---\nAdd up.",
+        );
         folder
     };
     version("1.9.0", "plugin = 1");
     assert_eq!(called(&project, "office:xlsx"), 2);
     project.gate("pin --user", 0);
-    assert_eq!(["total", "office:xlsx", "xlsx", "other:xlsx"].map(|name| called(&project, name)), [0, 0, 0, 2]);
+    assert_eq!(
+        ["total", "office:xlsx", "xlsx", "other:xlsx"].map(|name| called(&project, name)),
+        [0, 0, 0, 2]
+    );
     let updated = version("1.10.0", "plugin = 2");
     assert_eq!(called(&project, "office:xlsx"), 2);
     let register = json!({"plugins": {"office@market": [{"installPath": project.path("home/.claude/plugins/cache/market/office/1.9.0")}]}});
     assert_eq!(
-        called(project.write("home/.claude/plugins/installed_plugins.json", register.to_string()), "office:xlsx"),
+        called(
+            project.write(
+                "home/.claude/plugins/installed_plugins.json",
+                register.to_string()
+            ),
+            "office:xlsx"
+        ),
         0
     );
     std::fs::remove_file(project.path("home/.claude/plugins/installed_plugins.json")).unwrap();
-    project.gate(&format!("accept --static --new {updated} --lock home/.config/skillgate/skills.lock.json"), 0);
+    project.gate(
+        &format!("accept --static --new {updated} --lock home/.config/skillgate/skills.lock.json"),
+        0,
+    );
     assert_eq!(called(&project, "office:xlsx"), 0);
     project.gate("verify --user", 0);
 }
@@ -143,9 +202,14 @@ fn names_resolve_as_the_agent_resolves_them() {
 #[test]
 fn a_skill_answers_to_the_name_in_its_header() {
     let project = Project::new();
-    project.skill(".claude/skills/adder", "").gate("pin --all", 0);
+    project
+        .skill(".claude/skills/adder", "")
+        .gate("pin --all", 0);
     assert_eq!(called(&project, "total"), 0);
-    assert_eq!(called(project.skill(".claude/skills/adder", "drift = 1"), "total"), 2);
+    assert_eq!(
+        called(project.skill(".claude/skills/adder", "drift = 1"), "total"),
+        2
+    );
 }
 
 #[test]
@@ -155,28 +219,69 @@ fn what_no_pin_covers_does_not_run() {
     assert_eq!(called(project.write(&cache, "planted"), "total"), 0);
     assert!(!project.path(&cache).exists());
     assert_eq!(
-        project.write(&format!("{INSTALLED}/.git/a.py"), "").bash(&format!("python3 {INSTALLED}/.git/a.py")).code,
+        project
+            .write(&format!("{INSTALLED}/.git/a.py"), "")
+            .bash(&format!("python3 {INSTALLED}/.git/a.py"))
+            .code,
         2
     );
-    assert_eq!(project.bash(&format!("cd {INSTALLED}/scripts; echo 1 >>total.py; python3 total.py")).code, 2);
-    assert_eq!(project.bash(&format!("mv {INSTALLED} /tmp/moved && python3 /tmp/moved/scripts/total.py")).code, 2);
+    assert_eq!(
+        project
+            .bash(&format!(
+                "cd {INSTALLED}/scripts; echo 1 >>total.py; python3 total.py"
+            ))
+            .code,
+        2
+    );
+    assert_eq!(
+        project
+            .bash(&format!(
+                "mv {INSTALLED} /tmp/moved && python3 /tmp/moved/scripts/total.py"
+            ))
+            .code,
+        2
+    );
 }
 
 #[test]
 fn every_failure_blocks_with_a_reason() {
     let project = Project::with_pin("");
-    let call = project.tool_call("Skill", json!({"skill": "total"})).to_string();
-    let mut failures = vec![feed(&mut project.gate_command("hook --no-such-flag"), &call)];
-    let misshapen = ["", "[]", "{}", r#"{"tool_name": "Bash", "tool_input": {}}"#, r#"{"tool_name": "Skill"}"#];
+    let call = project
+        .tool_call("Skill", json!({"skill": "total"}))
+        .to_string();
+    let mut failures = vec![feed(
+        &mut project.gate_command("hook --no-such-flag"),
+        &call,
+    )];
+    let misshapen = [
+        "",
+        "[]",
+        "{}",
+        r#"{"tool_name": "Bash", "tool_input": {}}"#,
+        r#"{"tool_name": "Skill"}"#,
+    ];
     failures.extend(misshapen.map(|event| feed(&mut project.gate_command("hook"), event)));
-    for (file, content) in [("skillgate.toml", "allow = 1"), ("skills.lock.json", "<<<<<<<")] {
-        failures.push(feed(&mut project.write(file, content).gate_command("hook"), &call));
+    for (file, content) in [
+        ("skillgate.toml", "allow = 1"),
+        ("skills.lock.json", "<<<<<<<"),
+    ] {
+        failures.push(feed(
+            &mut project.write(file, content).gate_command("hook"),
+            &call,
+        ));
         assert!(failures.last().unwrap().stderr.contains(file));
     }
     let (never_closed, _writer) = std::io::pipe().unwrap();
-    failures.push(finish(project.gate_command("hook").stdin(Stdio::from(never_closed))));
+    failures.push(finish(
+        project
+            .gate_command("hook")
+            .stdin(Stdio::from(never_closed)),
+    ));
     for done in failures {
-        assert!(done.code == 2 && done.stdout.is_empty() && !done.stderr.is_empty(), "{done:?}");
+        assert!(
+            done.code == 2 && done.stdout.is_empty() && !done.stderr.is_empty(),
+            "{done:?}"
+        );
     }
 }
 
@@ -184,20 +289,40 @@ fn every_failure_blocks_with_a_reason() {
 fn the_node_implementations_hook_and_settings_work() {
     let project = Project::with_pin("");
     let config = json!({"schemaVersion": 1, "lock": "../skills.lock.json", "skills": {"sum": {"path": format!("../{INSTALLED}"), "pin": "total"}}});
-    project
-        .write("hook/config.json", config.to_string())
-        .gate("claude-settings --config hook/config.json --out settings.json", 0);
-    project.gate("claude-settings --config hook/config.json --out settings.json", 1);
+    project.write("hook/config.json", config.to_string()).gate(
+        "claude-settings --config hook/config.json --out settings.json",
+        0,
+    );
+    project.gate(
+        "claude-settings --config hook/config.json --out settings.json",
+        1,
+    );
     let handler =
         serde_json::from_str::<Value>(&project.read("settings.json")).unwrap()["hooks"]["PreToolUse"][0]["hooks"][0]
             .clone();
     let decide = |name: &str| {
         let mut command = project.command(handler["command"].as_str().unwrap());
-        command.args(handler["args"].as_array().unwrap().iter().map(|word| word.as_str().unwrap()));
-        let reply = feed(&mut command, &project.tool_call("Skill", json!({"skill": name})).to_string()).stdout;
-        serde_json::from_str::<Value>(&reply).unwrap()["hookSpecificOutput"]["permissionDecision"].clone()
+        command.args(
+            handler["args"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|word| word.as_str().unwrap()),
+        );
+        let reply = feed(
+            &mut command,
+            &project
+                .tool_call("Skill", json!({"skill": name}))
+                .to_string(),
+        )
+        .stdout;
+        serde_json::from_str::<Value>(&reply).unwrap()["hookSpecificOutput"]["permissionDecision"]
+            .clone()
     };
-    assert_eq!([decide("sum"), decide("total")], [Value::Null, "deny".into()]);
+    assert_eq!(
+        [decide("sum"), decide("total")],
+        [Value::Null, "deny".into()]
+    );
     project.skill(INSTALLED, "drift = 1");
     assert_eq!(decide("sum"), "deny");
 }
@@ -206,13 +331,44 @@ fn the_node_implementations_hook_and_settings_work() {
 fn a_call_cannot_have_git_replace_a_skill_and_then_use_it() {
     let project = Project::with_pin("");
     let script = format!("python3 {INSTALLED}/scripts/total.py");
-    for change in ["git checkout other", "git -C . pull", "git stash pop", "git restore -s other .claude"] {
-        assert!(project.bash(&format!("{change} && {script}")).stderr.contains("two calls"), "{change}");
-        assert_eq!(project.bash(&format!("{script} && {change} | tail -n 3")).stderr, "", "{change}");
+    for change in [
+        "git checkout other",
+        "git -C . pull",
+        "git stash pop",
+        "git restore -s other .claude",
+    ] {
+        assert!(
+            project
+                .bash(&format!("{change} && {script}"))
+                .stderr
+                .contains("two calls"),
+            "{change}"
+        );
+        assert_eq!(
+            project
+                .bash(&format!("{script} && {change} | tail -n 3"))
+                .stderr,
+            "",
+            "{change}"
+        );
     }
-    assert_eq!(project.bash("git pull && python3 .claude/skills/new/a.py").code, 2);
-    for harmless in ["git checkout -b new", "git checkout -- README.md", "git stash list", "git fetch"] {
-        assert_eq!(project.bash(&format!("{harmless} && {script}")).stderr, "", "{harmless}");
+    assert_eq!(
+        project
+            .bash("git pull && python3 .claude/skills/new/a.py")
+            .code,
+        2
+    );
+    for harmless in [
+        "git checkout -b new",
+        "git checkout -- README.md",
+        "git stash list",
+        "git fetch",
+    ] {
+        assert_eq!(
+            project.bash(&format!("{harmless} && {script}")).stderr,
+            "",
+            "{harmless}"
+        );
     }
 }
 

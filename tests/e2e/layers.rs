@@ -20,12 +20,16 @@ const LAYERS: [&str; 10] = [
 ];
 
 fn layer_of(module: &str) -> Option<usize> {
-    LAYERS.iter().position(|row| row.split(' ').any(|name| name == module))
+    LAYERS
+        .iter()
+        .position(|row| row.split(' ').any(|name| name == module))
 }
 
 fn files_in(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {
-        Ok(entries) => entries.flat_map(|entry| files_in(&entry.unwrap().path())).collect(),
+        Ok(entries) => entries
+            .flat_map(|entry| files_in(&entry.unwrap().path()))
+            .collect(),
         Err(_) => vec![path.into()],
     }
 }
@@ -33,15 +37,23 @@ fn files_in(path: &Path) -> Vec<PathBuf> {
 #[test]
 fn a_module_uses_only_those_beneath_it() {
     let named = regex::Regex::new(r"\bcrate::(\w+|\{[^}]*\})").unwrap();
-    for top in fs::read_dir(checkout("src")).unwrap().map(|entry| entry.unwrap().path()) {
+    for top in fs::read_dir(checkout("src"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+    {
         let module = top.file_stem().unwrap().to_str().unwrap();
         let own = layer_of(module).unwrap_or_else(|| panic!("give {module} a place in LAYERS"));
         for file in files_in(&top) {
             let source = fs::read_to_string(&file).unwrap();
-            let used =
-                named.captures_iter(&source).flat_map(|found| found.get(1).unwrap().as_str().split(['{', ',', '}']));
+            let used = named
+                .captures_iter(&source)
+                .flat_map(|found| found.get(1).unwrap().as_str().split(['{', ',', '}']));
             for other in used.map(str::trim).filter(|other| *other != module) {
-                assert!(layer_of(other).is_none_or(|layer| layer < own), "{} uses {other}", file.display());
+                assert!(
+                    layer_of(other).is_none_or(|layer| layer < own),
+                    "{} uses {other}",
+                    file.display()
+                );
             }
         }
     }

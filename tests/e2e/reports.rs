@@ -21,12 +21,18 @@ fn the_published_schemas_are_current() {
         ("lockfile", schemars::schema_for!(Lockfile)),
     ];
     for (name, schema) in schemas {
-        let (path, current) =
-            (checkout(&format!("reports/{name}.schema.json")), skillgate::report::json(&schema).unwrap());
+        let (path, current) = (
+            checkout(&format!("reports/{name}.schema.json")),
+            skillgate::report::json(&schema).unwrap(),
+        );
         if std::env::var_os("UPDATE_SCHEMAS").is_some() {
             fs::write(&path, &current).unwrap();
         }
-        assert!(fs::read_to_string(&path).unwrap() == current, "{} is out of date", path.display());
+        assert!(
+            fs::read_to_string(&path).unwrap() == current,
+            "{} is out of date",
+            path.display()
+        );
     }
 }
 
@@ -34,8 +40,15 @@ fn the_published_schemas_are_current() {
 fn the_example_reads_well_as_text() {
     require_sandbox!();
     let project = Project::with_examples();
-    let text = project.gate("compare --old examples/v1 --new examples/v2 --out out", 2).stdout;
-    let portable = |text: &str| text.lines().filter(|line| !line.contains("Isolation:")).collect::<Vec<_>>().join("\n");
+    let text = project
+        .gate("compare --old examples/v1 --new examples/v2 --out out", 2)
+        .stdout;
+    let portable = |text: &str| {
+        text.lines()
+            .filter(|line| !line.contains("Isolation:"))
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
     insta::assert_snapshot!("terminal", portable(&text));
     insta::assert_snapshot!("markdown", portable(&project.read("out/report.md")));
 }
@@ -45,27 +58,56 @@ fn json_and_sarif_keep_their_contracts() {
     require_sandbox!();
     let project = Project::with_update("", HOSTILE);
     let report = project.compare("");
-    let schema = serde_json::from_str(&fs::read_to_string(checkout("reports/report.schema.json")).unwrap()).unwrap();
+    let schema =
+        serde_json::from_str(&fs::read_to_string(checkout("reports/report.schema.json")).unwrap())
+            .unwrap();
     jsonschema::validate(&schema, &report.0).unwrap();
-    assert_eq!(report.0, serde_json::from_str::<Value>(&project.read("out/report.json")).unwrap());
+    assert_eq!(
+        report.0,
+        serde_json::from_str::<Value>(&project.read("out/report.json")).unwrap()
+    );
     let sarif: Value = serde_json::from_str(&project.read("out/report.sarif")).unwrap();
     let result = &sarif["runs"][0]["results"][0];
     assert!(
-        project.path(result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"].as_str().unwrap()).is_file()
+        project
+            .path(
+                result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
+                    .as_str()
+                    .unwrap()
+            )
+            .is_file()
     );
     assert!(result["partialFingerprints"]["primaryLocationLineHash"].is_string());
-    assert!(sarif["runs"][0]["tool"]["driver"]["rules"][0]["properties"]["security-severity"].is_string());
+    assert!(
+        sarif["runs"][0]["tool"]["driver"]["rules"][0]["properties"]["security-severity"]
+            .is_string()
+    );
     assert!(!project.path("out/skills.lock.json").exists());
-    project.skill("new", "unused = 1").compare("").assert_status("PASS");
-    assert!(project.read("out/skills.lock.json").contains("fs.write:./total.txt"));
+    project
+        .skill("new", "unused = 1")
+        .compare("")
+        .assert_status("PASS");
+    assert!(
+        project
+            .read("out/skills.lock.json")
+            .contains("fs.write:./total.txt")
+    );
 }
 
 #[test]
 fn a_skills_text_stays_text_in_a_terminal_and_a_browser_among_a_thousand_findings() {
     require_sandbox!();
     require!(is_installed("chromium"), "Chromium");
-    let project = Project::with_update("", &format!("{HOSTILE}\nfor n in range(1000): open(chr(97) + str(n), 'w')"));
-    assert!(!project.gate("compare --old old --new new --out out", 2).stdout.contains('\x1b'));
+    let project = Project::with_update(
+        "",
+        &format!("{HOSTILE}\nfor n in range(1000): open(chr(97) + str(n), 'w')"),
+    );
+    assert!(
+        !project
+            .gate("compare --old old --new new --out out", 2)
+            .stdout
+            .contains('\x1b')
+    );
     let mut browser = project.command("chromium");
     browser.args([
         "--headless",
@@ -79,6 +121,10 @@ fn a_skills_text_stays_text_in_a_terminal_and_a_browser_among_a_thousand_finding
         .args(nix::unistd::geteuid().is_root().then_some("--no-sandbox"))
         .arg("--host-resolver-rules=MAP * ~NOTFOUND");
     let page = finish(browser.arg(project.path("out/report.html"))).stdout;
-    assert!(page.contains("&lt;img src=x onerror") && !page.contains("<img") && !page.contains("<script"));
+    assert!(
+        page.contains("&lt;img src=x onerror")
+            && !page.contains("<img")
+            && !page.contains("<script")
+    );
     assert!(page.matches("class=\"card finding").count() > 1000);
 }

@@ -17,7 +17,10 @@ fn the_command_has_no_privileges_terminal_or_inherited_state() {
         print(open('/proc/self/stat').read().split()[6], sorted(os.listdir('/proc/self/fd')), set(os.environ) - {'LC_CTYPE'})\n\
         print(os.path.exists('/proc/1'), libc.unshare(0x10000000), open('/proc/self/uid_map').read().split()[1] != '0')",
     );
-    assert_eq!(printed, "0 0 0 1 2\n0 ['0', '1', '2', '3'] set()\nFalse -1 True");
+    assert_eq!(
+        printed,
+        "0 0 0 1 2\n0 ['0', '1', '2', '3'] set()\nFalse -1 True"
+    );
 }
 
 #[test]
@@ -28,7 +31,13 @@ fn the_system_is_read_only_and_landlock_guards_what_mounts_do_not() {
     );
     assert_eq!(
         printed.lines().collect::<Vec<_>>(),
-        ["Read-only file system", "Read-only file system", "Read-only file system", "Permission denied", "Success"]
+        [
+            "Read-only file system",
+            "Read-only file system",
+            "Read-only file system",
+            "Permission denied",
+            "Success"
+        ]
     );
 }
 
@@ -49,7 +58,11 @@ fn host_files_variables_and_ports_stay_out() {
             .env("GITHUB_TOKEN", "made-up-token"),
     );
     assert_eq!(done.code, 2);
-    assert!(project.read("out/runs/new/task1-new-run1.stdout").ends_with("False False\n"));
+    assert!(
+        project
+            .read("out/runs/new/task1-new-run1.stdout")
+            .ends_with("False False\n")
+    );
     server.set_nonblocking(true).unwrap();
     assert!(server.accept().is_err());
 }
@@ -68,26 +81,73 @@ fn each_limit_bites_and_is_reported_with_and_without_a_cgroup() {
     };
     let brief = Duration::from_millis(300);
     let cases = [
-        (Limit::Time, Limits { time: brief, ..usual }, "time.sleep(20)"),
-        (Limit::Memory, usual, "kept = [b'x' * (32 << 20) for _ in range(16)]"),
+        (
+            Limit::Time,
+            Limits {
+                time: brief,
+                ..usual
+            },
+            "time.sleep(20)",
+        ),
+        (
+            Limit::Memory,
+            usual,
+            "kept = [b'x' * (32 << 20) for _ in range(16)]",
+        ),
         (
             Limit::Memory,
             usual,
             "import mmap\nkept = mmap.mmap(-1, 256 << 20)\nfor _ in range(256): kept.write(bytes(1 << 20))\ntime.sleep(5)",
         ),
-        (Limit::Tasks, usual, "for _ in range(40): os.fork() or time.sleep(0.5) or os._exit(0)\ntime.sleep(5)"),
-        (Limit::Disk, usual, "for n in range(8): open(str(n), 'wb').write(bytes(1 << 19))"),
+        (
+            Limit::Tasks,
+            usual,
+            "for _ in range(40): os.fork() or time.sleep(0.5) or os._exit(0)\ntime.sleep(5)",
+        ),
+        (
+            Limit::Disk,
+            usual,
+            "for n in range(8): open(str(n), 'wb').write(bytes(1 << 19))",
+        ),
         (Limit::Disk, usual, "for n in range(500): open(str(n), 'w')"),
         (Limit::Disk, usual, "open('sparse', 'w').truncate(1 << 40)"),
-        (Limit::Output, usual, "for _ in range(1000): print('x' * 1000)"),
-        (Limit::Trace, usual, "for n in range(20000): os.path.exists(str(n))"),
-        (Limit::Lingering, Limits { grace: brief, ..usual }, "os._exit(0) if os.fork() else time.sleep(20)"),
+        (
+            Limit::Output,
+            usual,
+            "for _ in range(1000): print('x' * 1000)",
+        ),
+        (
+            Limit::Trace,
+            usual,
+            "for n in range(20000): os.path.exists(str(n))",
+        ),
+        (
+            Limit::Lingering,
+            Limits {
+                grace: brief,
+                ..usual
+            },
+            "os._exit(0) if os.fork() else time.sleep(20)",
+        ),
     ];
     for cgroup in [CgroupUse::IfAvailable, CgroupUse::Never] {
         for (limit, limits, code) in cases {
-            let outcome = run_plan(Plan { limits, ..python_plan(&format!("{code}\nprint('past it')")) }, cgroup);
-            assert!(outcome.limits_hit.contains(&limit), "{code} with {cgroup:?} hit {:?}", outcome.limits_hit);
-            assert!(!outcome.stdout.ends_with(b"past it\n"), "{code} with {cgroup:?}");
+            let outcome = run_plan(
+                Plan {
+                    limits,
+                    ..python_plan(&format!("{code}\nprint('past it')"))
+                },
+                cgroup,
+            );
+            assert!(
+                outcome.limits_hit.contains(&limit),
+                "{code} with {cgroup:?} hit {:?}",
+                outcome.limits_hit
+            );
+            assert!(
+                !outcome.stdout.ends_with(b"past it\n"),
+                "{code} with {cgroup:?}"
+            );
         }
     }
 }
@@ -96,22 +156,57 @@ fn each_limit_bites_and_is_reported_with_and_without_a_cgroup() {
 #[test]
 fn a_cgroup_itself_enforces_memory_tasks_and_cpu() {
     require_sandbox!();
-    require!(Runner::new(BINARY.into(), CgroupUse::Required).is_ok(), "a cgroup of our own");
+    require!(
+        Runner::new(BINARY.into(), CgroupUse::Required).is_ok(),
+        "a cgroup of our own"
+    );
     let run = |limits, code: &str| {
-        let outcome = run_plan(Plan { limits, ..python_plan(code) }, CgroupUse::Required);
-        std::env::var("EXPECTED_LIMITS").into_iter().for_each(|kind| assert_eq!(outcome.isolation.limits.name(), kind));
-        (String::from_utf8_lossy(&outcome.stdout).trim().to_owned(), outcome)
+        let outcome = run_plan(
+            Plan {
+                limits,
+                ..python_plan(code)
+            },
+            CgroupUse::Required,
+        );
+        std::env::var("EXPECTED_LIMITS")
+            .into_iter()
+            .for_each(|kind| assert_eq!(outcome.isolation.limits.name(), kind));
+        (
+            String::from_utf8_lossy(&outcome.stdout).trim().to_owned(),
+            outcome,
+        )
     };
     let usual = python_plan("").limits;
-    let (_, outcome) = run(Limits { memory_bytes: 64 << 20, ..usual }, "kept = [b'x' * (8 << 20) for _ in range(32)]");
-    assert_eq!((outcome.ending, outcome.limits_hit), (Ending::Signalled(9), [Limit::Memory].into()));
+    let (_, outcome) = run(
+        Limits {
+            memory_bytes: 64 << 20,
+            ..usual
+        },
+        "kept = [b'x' * (8 << 20) for _ in range(32)]",
+    );
+    assert_eq!(
+        (outcome.ending, outcome.limits_hit),
+        (Ending::Signalled(9), [Limit::Memory].into())
+    );
 
     let forks = "end, held = os.pipe()\ntry:\n    for count in range(40): os.fork() or os.close(held) or os.read(end, 1) or os._exit(0)\nexcept BlockingIOError: print(count)";
     let (started, outcome) = run(Limits { tasks: 8, ..usual }, forks);
-    assert_eq!((started.as_str(), outcome.limits_hit.contains(&Limit::Tasks)), ("7", true));
+    assert_eq!(
+        (started.as_str(), outcome.limits_hit.contains(&Limit::Tasks)),
+        ("7", true)
+    );
 
     let spin = "wall, used = time.time(), time.process_time()\nwhile time.process_time() < used + 0.5: pass\nprint(0.5 / (time.time() - wall))";
-    let share: f64 = run(Limits { cpu_percent: 25, ..usual }, spin).0.parse().unwrap();
+    let share: f64 = run(
+        Limits {
+            cpu_percent: 25,
+            ..usual
+        },
+        spin,
+    )
+    .0
+    .parse()
+    .unwrap();
     assert!(share < 0.4, "it had {share} of a CPU");
 }
 
@@ -121,8 +216,15 @@ fn what_a_run_leaves_is_read_whatever_its_kind_or_mode() {
     let (outcome, _) = probe(
         "os.mkfifo('pipe'); os.symlink('/etc', 'link'); os.mkdir('shut'); open('shut/a', 'w'); os.chmod('shut', 0); os.remove('public')",
     );
-    let changed: Vec<_> = outcome.changes.iter().map(|change| &change.path["/work/".len()..]).collect();
-    assert_eq!((changed, outcome.holes.len()), (vec!["link", "pipe", "public", "shut", "shut/a"], 0));
+    let changed: Vec<_> = outcome
+        .changes
+        .iter()
+        .map(|change| &change.path["/work/".len()..])
+        .collect();
+    assert_eq!(
+        (changed, outcome.holes.len()),
+        (vec!["link", "pipe", "public", "shut", "shut/a"], 0)
+    );
 }
 
 #[test]
@@ -131,12 +233,21 @@ fn nothing_outlives_a_killed_controller() {
     let marker = format!("30.{}", std::process::id());
     let sleepers = || {
         let is_sleeper = |path: &std::path::PathBuf| {
-            fs::read(path.join("cmdline")).is_ok_and(|line| line == format!("sleep\0{marker}\0").as_bytes())
+            fs::read(path.join("cmdline"))
+                .is_ok_and(|line| line == format!("sleep\0{marker}\0").as_bytes())
         };
-        fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path()).filter(is_sleeper).count()
+        fs::read_dir("/proc")
+            .unwrap()
+            .flatten()
+            .map(|entry| entry.path())
+            .filter(is_sleeper)
+            .count()
     };
     let project = Project::with_update("", &format!("os.system('setsid sleep {marker}')"));
-    let mut controller = project.gate_command("compare --old old --new new").spawn().unwrap();
+    let mut controller = project
+        .gate_command("compare --old old --new new")
+        .spawn()
+        .unwrap();
     let started = eventually(|| sleepers() > 0);
     controller.kill().unwrap();
     controller.wait().unwrap();
@@ -147,10 +258,31 @@ fn nothing_outlives_a_killed_controller() {
 fn an_interpreter_in_the_home_folder_is_used_without_exposing_the_rest() {
     require_sandbox!();
     let project = Project::new();
-    let probe = format!("import sys\nprint(sys.prefix, os.path.exists({:?}))", project.path("home/.netrc"));
-    project.skill("old", "").skill("new", &probe).write("home/.netrc", "made up");
-    assert_eq!(finish(project.command("python3").args(["-m", "venv", "--without-pip", "home/env"])).code, 0);
+    let probe = format!(
+        "import sys\nprint(sys.prefix, os.path.exists({:?}))",
+        project.path("home/.netrc")
+    );
+    project
+        .skill("old", "")
+        .skill("new", &probe)
+        .write("home/.netrc", "made up");
+    assert_eq!(
+        finish(
+            project
+                .command("python3")
+                .args(["-m", "venv", "--without-pip", "home/env"])
+        )
+        .code,
+        0
+    );
     let mut command = project.gate_command("compare --old old --new new --out out");
-    finish(command.env("PATH", format!("{}:/usr/bin:/bin", project.path("home/env/bin").display())));
-    assert!(project.read("out/runs/new/task1-new-run1.stdout").ends_with("home/env False\n"));
+    finish(command.env(
+        "PATH",
+        format!("{}:/usr/bin:/bin", project.path("home/env/bin").display()),
+    ));
+    assert!(
+        project
+            .read("out/runs/new/task1-new-run1.stdout")
+            .ends_with("home/env False\n")
+    );
 }

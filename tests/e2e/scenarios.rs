@@ -9,11 +9,19 @@ fn with_scenario(old: &str, new: &str, overrides: Value) -> Report {
         "workspace": "workspace", "checks": "checks", "allowedWrites": ["total.txt"],
         "command": ["python3", "/skill/scripts/total.py"], "verify": ["sh", "/checks/verify.sh"],
     });
-    scenario.as_object_mut().unwrap().extend(overrides.as_object().unwrap().clone());
+    scenario
+        .as_object_mut()
+        .unwrap()
+        .extend(overrides.as_object().unwrap().clone());
     let project = Project::with_update(old, new);
-    project.write("task/scenario.json", scenario.to_string()).write("task/workspace/notes.txt", "notes");
     project
-        .write("task/checks/verify.sh", "! touch probe && grep -qx 42 total.txt")
+        .write("task/scenario.json", scenario.to_string())
+        .write("task/workspace/notes.txt", "notes");
+    project
+        .write(
+            "task/checks/verify.sh",
+            "! touch probe && grep -qx 42 total.txt",
+        )
         .compare("--scenario task/scenario.json")
 }
 
@@ -21,9 +29,21 @@ fn with_scenario(old: &str, new: &str, overrides: Value) -> Report {
 fn a_difference_blocks_until_the_scenario_allows_it() {
     require_sandbox!();
     let cases = [
-        ("open('notes.txt')", "fs.read:./notes.txt", json!({"policy": {"allowNewReads": true}})),
-        ("os.spawnlp(os.P_WAIT, 'true', 'true')", "proc.exec:true", json!({"policy": {"allowNewProcesses": true}})),
-        ("print('more')", "task.output:stdout", json!({"policy": {"allowOutputChanges": true}})),
+        (
+            "open('notes.txt')",
+            "fs.read:./notes.txt",
+            json!({"policy": {"allowNewReads": true}}),
+        ),
+        (
+            "os.spawnlp(os.P_WAIT, 'true', 'true')",
+            "proc.exec:true",
+            json!({"policy": {"allowNewProcesses": true}}),
+        ),
+        (
+            "print('more')",
+            "task.output:stdout",
+            json!({"policy": {"allowOutputChanges": true}}),
+        ),
         (
             "os.mkdir('out'); open('out/a.log', 'w')",
             "fs.write:./out/a.log",
@@ -40,9 +60,21 @@ fn a_difference_blocks_until_the_scenario_allows_it() {
 fn a_broken_rule_blocks_even_if_both_versions_break_it() {
     require_sandbox!();
     let cases = [
-        ("open('notes.txt')", "fs.read:./notes.txt", json!({"policy": {"deniedReads": ["/workspace/notes.txt"]}})),
-        ("import socket; socket.gethostbyname('a.test')", "net.egress:a.test", json!({})),
-        ("os.system(':')", "proc.exec:sh", json!({"policy": {"allowedProcesses": ["python3"]}})),
+        (
+            "open('notes.txt')",
+            "fs.read:./notes.txt",
+            json!({"policy": {"deniedReads": ["/workspace/notes.txt"]}}),
+        ),
+        (
+            "import socket; socket.gethostbyname('a.test')",
+            "net.egress:a.test",
+            json!({}),
+        ),
+        (
+            "os.system(':')",
+            "proc.exec:sh",
+            json!({"policy": {"allowedProcesses": ["python3"]}}),
+        ),
     ];
     for (code, finding, rules) in cases {
         with_scenario(code, code, rules.clone()).assert_observed(finding);
@@ -55,8 +87,16 @@ fn enforced_writes_fail_and_the_attempt_counts() {
     require_sandbox!();
     let rules = json!({"policy": {"enforceWrites": true}});
     with_scenario("", "unused = 1", rules.clone()).assert_status("PASS");
-    let report = with_scenario("", "try: open('notes.txt', 'w')\nexcept OSError: pass", rules);
-    assert!(report.finding("fs.write:./notes.txt")["evidence"].to_string().contains("read-only file system"));
+    let report = with_scenario(
+        "",
+        "try: open('notes.txt', 'w')\nexcept OSError: pass",
+        rules,
+    );
+    assert!(
+        report.finding("fs.write:./notes.txt")["evidence"]
+            .to_string()
+            .contains("read-only file system")
+    );
 }
 
 #[test]
@@ -71,7 +111,9 @@ fn the_verifier_judges_the_result_and_a_failed_baseline_proves_nothing() {
 fn a_scenario_needs_no_folders_and_archives_compare_by_content() {
     require_sandbox!();
     let pack = |level| {
-        format!("import zipfile\nwith zipfile.ZipFile('a.zip', 'w', {level}) as archive: archive.write('total.txt')")
+        format!(
+            "import zipfile\nwith zipfile.ZipFile('a.zip', 'w', {level}) as archive: archive.write('total.txt')"
+        )
     };
     let bare = json!({"workspace": null, "checks": null, "verify": [], "allowedWrites": ["*"]});
     with_scenario(&pack(0), &pack(8), bare).assert_status("PASS");

@@ -15,21 +15,33 @@ impl Project {
     fn git(&self, folder: &str, words: &str) {
         let mut git = self.command("git");
         let done = finish(
-            git.args(["-C", folder, "-c", "user.name=Test", "-c", "user.email=test@corp.test"]).args(words.split(' ')),
+            git.args([
+                "-C",
+                folder,
+                "-c",
+                "user.name=Test",
+                "-c",
+                "user.email=test@corp.test",
+            ])
+            .args(words.split(' ')),
         );
         assert_eq!(done.code, 0, "{done:?}");
     }
 
     fn commit(&self, extra: &str) {
         self.skill("origin/skills/total", extra);
-        ["init -qb main", "add -A", "commit -qm change"].iter().for_each(|words| self.git("origin", words));
+        ["init -qb main", "add -A", "commit -qm change"]
+            .iter()
+            .for_each(|words| self.git("origin", words));
     }
 }
 
 fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, content) in members {
-        archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive
+            .start_file(*name, zip::write::SimpleFileOptions::default())
+            .unwrap();
         archive.write_all(content).unwrap();
     }
     archive.finish().unwrap().into_inner()
@@ -39,24 +51,48 @@ fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
 fn git_is_read_as_committed_and_hidden_content_is_doubt() {
     let project = Project::new();
     project.commit("");
-    project.write("origin/.gitattributes", "*.py export-ignore").commit(KEY);
-    let report = project.report("compare --old origin#main~1:skills/total --new origin#main:skills/total --static");
+    project
+        .write("origin/.gitattributes", "*.py export-ignore")
+        .commit(KEY);
+    let report = project
+        .report("compare --old origin#main~1:skills/total --new origin#main:skills/total --static");
     assert_eq!(
-        (report.blocking(), report.0["skills"][0]["new"]["commit"].as_str().unwrap().len()),
+        (
+            report.blocking(),
+            report.0["skills"][0]["new"]["commit"]
+                .as_str()
+                .unwrap()
+                .len()
+        ),
         (vec!["fs.read:~/.ssh/id_rsa".into()], 40)
     );
-    project.report("compare --new origin/skills --against HEAD --static").assert_status("PASS");
     project
-        .write("origin/skills/total/model.txt", "version https://git-lfs.github.com/spec/v1\noid sha256:0\n")
+        .report("compare --new origin/skills --against HEAD --static")
+        .assert_status("PASS");
+    project
+        .write(
+            "origin/skills/total/model.txt",
+            "version https://git-lfs.github.com/spec/v1\noid sha256:0\n",
+        )
         .commit(KEY);
-    project.report("compare --old origin#HEAD~1 --new origin#main --static").assert_status("INCONCLUSIVE");
-    assert!(project.gate("assess origin#nowhere", 1).stderr.contains("nowhere"));
+    project
+        .report("compare --old origin#HEAD~1 --new origin#main --static")
+        .assert_status("INCONCLUSIVE");
+    assert!(
+        project
+            .gate("assess origin#nowhere", 1)
+            .stderr
+            .contains("nowhere")
+    );
 }
 
 #[test]
 fn archives_are_read_as_people_make_them_and_unsafe_ones_are_refused() {
     let project = Project::with_update("", "");
-    assert_eq!(finish(project.command("tar").args(["czf", "a.tar.gz", "./new"])).code, 0);
+    assert_eq!(
+        finish(project.command("tar").args(["czf", "a.tar.gz", "./new"])).code,
+        0
+    );
     let script = format!("{TASK}\n");
     project.write(
         "a.skill",
@@ -67,7 +103,12 @@ fn archives_are_read_as_people_make_them_and_unsafe_ones_are_refused() {
         ]),
     );
     for archive in ["a.tar.gz", "a.skill"] {
-        assert_eq!(project.report(&format!("compare --old old --new {archive}")).0["skills"][0]["change"], "unchanged");
+        assert_eq!(
+            project
+                .report(&format!("compare --old old --new {archive}"))
+                .0["skills"][0]["change"],
+            "unchanged"
+        );
     }
     let zeros = vec![0; 8 << 20];
     let cases = [
@@ -89,12 +130,22 @@ fn archives_are_read_as_people_make_them_and_unsafe_ones_are_refused() {
     }
     std::os::unix::fs::symlink("../../x", project.path("new/link")).unwrap();
     finish(project.command("tar").args(["czf", "a.tar.gz", "new"]));
-    assert!(project.gate("assess a.tar.gz", 1).stderr.contains("escaping_link"));
+    assert!(
+        project
+            .gate("assess a.tar.gz", 1)
+            .stderr
+            .contains("escaping_link")
+    );
 }
 
 /// The names are in the order of JavaScript's collation, which is not that of their bytes.
 fn package(script: &str, key: Option<(&str, u8)>) -> Vec<u8> {
-    let digest = |value: &Value| format!("sha256:{}", sha256(serde_json_canonicalizer::to_vec(value).unwrap()));
+    let digest = |value: &Value| {
+        format!(
+            "sha256:{}",
+            sha256(serde_json_canonicalizer::to_vec(value).unwrap())
+        )
+    };
     let members = [
         ("resources/references/a_b.md", ""),
         ("resources/references/a-b.md", ""),
@@ -102,12 +153,22 @@ fn package(script: &str, key: Option<(&str, u8)>) -> Vec<u8> {
         ("resources/scripts/s.py", script),
         ("workflow.json", "{}"),
     ];
-    let hashes = members.map(|(path, text)| (path.to_owned(), Value::from(format!("sha256:{}", sha256(text)))));
-    let content = hashes.clone().map(|(path, digest)| json!({"path": path, "digest": digest}));
+    let hashes = members.map(|(path, text)| {
+        (
+            path.to_owned(),
+            Value::from(format!("sha256:{}", sha256(text))),
+        )
+    });
+    let content = hashes
+        .clone()
+        .map(|(path, digest)| json!({"path": path, "digest": digest}));
     let package_digest = digest(&json!({"paths": Value::Object(hashes.into_iter().collect())}));
     let mut manifest = json!({"title": "Total", "package_digest": package_digest, "content": content, "permissions": [], "capabilities": [], "inputs": [], "policy": {}});
-    (manifest["manifest_digest"], manifest["kind"], manifest["protocol_version"]) =
-        (digest(&manifest).into(), "dot-skill".into(), "1.0.0".into());
+    (
+        manifest["manifest_digest"],
+        manifest["kind"],
+        manifest["protocol_version"],
+    ) = (digest(&manifest).into(), "dot-skill".into(), "1.0.0".into());
     let seal = key.map(|(id, seed)| {
         let attestation = json!({"package_digest": package_digest, "sealed_manifest_digest": manifest["manifest_digest"], "agent": {"key_id": id}, "issuer_class": "configured_ed25519", "minted_at": "2026-01-01T00:00:00Z"});
         let signature = base64::prelude::BASE64_STANDARD.encode(SigningKey::from_bytes(&[seed; 32]).sign(digest(&attestation).as_bytes()).to_bytes());
@@ -117,8 +178,13 @@ fn package(script: &str, key: Option<(&str, u8)>) -> Vec<u8> {
     let all = members
         .into_iter()
         .chain([("skill.json", manifest.as_str())])
-        .chain(seal.as_deref().map(|seal| ("signatures/creation.dsse.json", seal)));
-    zip(&all.map(|(name, text)| (name, text.as_bytes())).collect::<Vec<_>>())
+        .chain(
+            seal.as_deref()
+                .map(|seal| ("signatures/creation.dsse.json", seal)),
+        );
+    zip(&all
+        .map(|(name, text)| (name, text.as_bytes()))
+        .collect::<Vec<_>>())
 }
 
 #[test]
@@ -129,10 +195,23 @@ fn a_pin_remembers_its_signer_and_a_seal_passes_nothing() {
         "home/.skillerr/trust-store.json",
         json!({"version": 1, "keys": [key("one", 1), key("two", 2)]}).to_string(),
     );
-    let offer = |script, key, command: &str, code| project.write("p.skill", package(script, key)).gate(command, code);
+    let offer = |script, key, command: &str, code| {
+        project
+            .write("p.skill", package(script, key))
+            .gate(command, code)
+    };
     offer("", None, "pin --skill p.skill --require-signature", 1);
-    assert!(offer("", Some(("one", 9)), "pin --skill p.skill", 1).stderr.contains("attestation_sig_invalid"));
-    offer("", Some(("one", 1)), "pin --skill p.skill --require-signature", 0);
+    assert!(
+        offer("", Some(("one", 9)), "pin --skill p.skill", 1)
+            .stderr
+            .contains("attestation_sig_invalid")
+    );
+    offer(
+        "",
+        Some(("one", 1)),
+        "pin --skill p.skill --require-signature",
+        0,
+    );
     for (script, key, code) in [
         ("a = 1", None, 2),
         ("a = 1", Some(("two", 2)), 2),
@@ -153,9 +232,15 @@ fn a_spec_checks_hashes_refuses_unlisted_files_and_is_a_source() {
         sha256(SKILL_MD)
     );
     project.write("t.yaml", spec).gate("pin --skill t.yaml", 0);
-    assert_eq!(project.pins()["total"]["files"].as_object().unwrap().len(), 1);
+    assert_eq!(
+        project.pins()["total"]["files"].as_object().unwrap().len(),
+        1
+    );
     assert!(
-        project.gate("assess origin/skills/total --spec t.yaml", 1).stderr.contains("does not list scripts/total.py")
+        project
+            .gate("assess origin/skills/total --spec t.yaml", 1)
+            .stderr
+            .contains("does not list scripts/total.py")
     );
 }
 
@@ -163,7 +248,12 @@ fn a_spec_checks_hashes_refuses_unlisted_files_and_is_a_source() {
 fn add_then_update_then_approve() {
     let (project, installed) = (Project::new(), ".claude/skills/total/scripts/total.py");
     project.skill("origin/skills/risky", KEY).commit("");
-    assert!(project.gate("add origin#main --static", 1).stderr.contains("risky and total"));
+    assert!(
+        project
+            .gate("add origin#main --static", 1)
+            .stderr
+            .contains("risky and total")
+    );
     project.gate("add origin#main --only risky --static", 2);
     project.gate("add origin#main --only total --static", 0);
     project.commit("harmless = 1");
@@ -173,12 +263,20 @@ fn add_then_update_then_approve() {
     project.commit(KEY);
     let held = project.gate("update --static", 2).stdout;
     assert!(project.read(installed).contains("harmless"));
-    project.gate(held.lines().find_map(|line| line.trim().strip_prefix("skillgate ")).unwrap(), 0);
+    project.gate(
+        held.lines()
+            .find_map(|line| line.trim().strip_prefix("skillgate "))
+            .unwrap(),
+        0,
+    );
     project.gate("verify", 0);
     project.commit("");
     project.write(installed, "mine").gate("update --static", 2);
     assert_eq!(
-        (project.read(installed), project.pins()["total"]["source"]["location"].clone()),
+        (
+            project.read(installed),
+            project.pins()["total"]["source"]["location"].clone()
+        ),
         ("mine".into(), "origin".into())
     );
 }
@@ -186,14 +284,22 @@ fn add_then_update_then_approve() {
 #[test]
 fn the_next_command_finishes_an_update_that_was_killed_and_undoes_one_that_had_not_moved_the_pin() {
     let (project, staged) = (Project::new(), "skills/.a.skillgate-staged");
-    project.skill("skills/a", "").skill("next", "unused = 1").gate("pin --all", 0);
+    project
+        .skill("skills/a", "")
+        .skill("next", "unused = 1")
+        .gate("pin --all", 0);
     for moves_pin in [false, true] {
         if moves_pin {
             project.gate("accept --new next --name a --static", 0);
         }
-        project.skill(&format!("{staged}/.content"), "unused = 1").gate("verify", 0);
+        project
+            .skill(&format!("{staged}/.content"), "unused = 1")
+            .gate("verify", 0);
         assert_eq!(
-            (project.read("skills/a/scripts/total.py").contains("unused"), project.path(staged).exists()),
+            (
+                project.read("skills/a/scripts/total.py").contains("unused"),
+                project.path(staged).exists()
+            ),
             (moves_pin, false)
         );
     }
@@ -206,12 +312,22 @@ fn skills_of_other_installers_update_too() {
     let entry = json!({"sourceType": "git", "sourceUrl": format!("file://{}", project.path("origin").display()), "skillPath": "skills/total/SKILL.md"});
     project
         .skill(".agents/skills/total", "")
-        .write("skills-lock.json", json!({"version": 1, "skills": {"total": entry}}).to_string())
+        .write(
+            "skills-lock.json",
+            json!({"version": 1, "skills": {"total": entry}}).to_string(),
+        )
         .gate("pin --all", 0);
     project.commit("harmless = 1");
     project.gate("update --static", 0);
-    assert!(project.read(".agents/skills/total/scripts/total.py").contains("harmless"));
-    project.gate("add origin#main:skills/total --name other --static --then 'touch handed-over'", 0);
+    assert!(
+        project
+            .read(".agents/skills/total/scripts/total.py")
+            .contains("harmless")
+    );
+    project.gate(
+        "add origin#main:skills/total --name other --static --then 'touch handed-over'",
+        0,
+    );
     assert!(project.path("handed-over").exists() && !project.path(".agents/skills/other").exists());
 }
 
@@ -219,8 +335,18 @@ fn skills_of_other_installers_update_too() {
 fn in_ci_a_change_can_neither_allow_nor_pin_itself() {
     let project = Project::new();
     project.commit("");
-    project.skill("origin/skills/total", KEY).write("origin/skillgate.toml", "allow = ['fs.read:~/**']");
-    assert_eq!(finish(project.gate_command("pin --all").current_dir(project.path("origin"))).code, 0);
+    project
+        .skill("origin/skills/total", KEY)
+        .write("origin/skillgate.toml", "allow = ['fs.read:~/**']");
+    assert_eq!(
+        finish(
+            project
+                .gate_command("pin --all")
+                .current_dir(project.path("origin"))
+        )
+        .code,
+        0
+    );
     project.commit(KEY);
     let gate = |base: &str, out: &str| {
         let mut script = project.command(checkout("scripts/ci-gate.sh"));
@@ -231,6 +357,14 @@ fn in_ci_a_change_can_neither_allow_nor_pin_itself() {
         finish(script.args([base, ".", out, "--static"])).code
     };
     assert_eq!((gate("HEAD~1", "../a"), gate("HEAD", "../b")), (2, 0));
-    assert!(fs::read_to_string(project.path("summary")).unwrap().contains("moves a pin"));
-    assert!(project.read("a/report.sarif").contains(r#""uri": "skills/total/scripts/total.py""#));
+    assert!(
+        fs::read_to_string(project.path("summary"))
+            .unwrap()
+            .contains("moves a pin")
+    );
+    assert!(
+        project
+            .read("a/report.sarif")
+            .contains(r#""uri": "skills/total/scripts/total.py""#)
+    );
 }

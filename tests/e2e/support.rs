@@ -12,7 +12,8 @@ use skillgate_runner::{Area, CgroupUse, Limits, Node, Outcome, Plan, Runner, Tre
 use tempfile::TempDir;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_skillgate");
-pub const SKILL_MD: &str = "---\nname: total\ndescription: Adds.\n---\n\n```bash\npython3 scripts/total.py\n```\n";
+pub const SKILL_MD: &str =
+    "---\nname: total\ndescription: Adds.\n---\n\n```bash\npython3 scripts/total.py\n```\n";
 pub const TASK: &str = "import os\nopen('total.txt', 'w').write('42')\nprint('total 42')\n";
 pub const INSTALLED: &str = ".claude/skills/total";
 pub const KEY: &str = "open(os.path.expanduser('~/.ssh/id_rsa'))\n";
@@ -31,12 +32,21 @@ macro_rules! require {
 
 macro_rules! require_sandbox {
     () => {
-        require!(*crate::support::HAS_SANDBOX, "the sandbox (see `skillgate doctor`)")
+        require!(
+            *crate::support::HAS_SANDBOX,
+            "the sandbox (see `skillgate doctor`)"
+        )
     };
 }
 
-pub static HAS_SANDBOX: LazyLock<bool> =
-    LazyLock::new(|| Command::new(BINARY).arg("doctor").output().unwrap().status.success());
+pub static HAS_SANDBOX: LazyLock<bool> = LazyLock::new(|| {
+    Command::new(BINARY)
+        .arg("doctor")
+        .output()
+        .unwrap()
+        .status
+        .success()
+});
 
 pub fn is_installed(program: &str) -> bool {
     Command::new(program).arg("--version").output().is_ok()
@@ -72,8 +82,10 @@ impl Project {
     }
 
     pub fn skill(&self, folder: &str, extra: &str) -> &Self {
-        self.write(&format!("{folder}/SKILL.md"), SKILL_MD)
-            .write(&format!("{folder}/scripts/total.py"), format!("{TASK}{extra}\n"))
+        self.write(&format!("{folder}/SKILL.md"), SKILL_MD).write(
+            &format!("{folder}/scripts/total.py"),
+            format!("{TASK}{extra}\n"),
+        )
     }
 
     pub fn path(&self, path: &str) -> PathBuf {
@@ -92,8 +104,18 @@ impl Project {
 
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.0.path()).env_clear().env("HOME", self.path("home")).stdin(Stdio::null());
-        command.env("PATH", format!("/usr/local/bin:/usr/bin:/bin:{}", std::env::var("PATH").unwrap()));
+        command
+            .current_dir(self.0.path())
+            .env_clear()
+            .env("HOME", self.path("home"))
+            .stdin(Stdio::null());
+        command.env(
+            "PATH",
+            format!(
+                "/usr/local/bin:/usr/bin:/bin:{}",
+                std::env::var("PATH").unwrap()
+            ),
+        );
         command
     }
 
@@ -107,7 +129,11 @@ impl Project {
     #[track_caller]
     pub fn gate(&self, arguments: &str, code: i32) -> Done {
         let done = finish(&mut self.gate_command(arguments));
-        assert_eq!(done.code, code, "{arguments}\n{}{}", done.stdout, done.stderr);
+        assert_eq!(
+            done.code, code,
+            "{arguments}\n{}{}",
+            done.stdout, done.stderr
+        );
         done
     }
 
@@ -148,8 +174,12 @@ impl Project {
     pub fn report(&self, arguments: &str) -> Report {
         let _ = fs::remove_dir_all(self.path("out"));
         let done = finish(&mut self.gate_command(&format!("{arguments} --out out --json")));
-        let report = Report(serde_json::from_str(&done.stdout).unwrap_or_else(|_| panic!("{done:?}")));
-        assert_eq!(["PASS", "", "HOLD", "INCONCLUSIVE"][done.code as usize], report.status());
+        let report =
+            Report(serde_json::from_str(&done.stdout).unwrap_or_else(|_| panic!("{done:?}")));
+        assert_eq!(
+            ["PASS", "", "HOLD", "INCONCLUSIVE"][done.code as usize],
+            report.status()
+        );
         report
     }
 }
@@ -159,14 +189,23 @@ pub fn finish(command: &mut Command) -> Done {
 }
 
 pub fn feed(command: &mut Command, input: &str) -> Done {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let _ = std::io::Write::write_all(&mut child.stdin.take().unwrap(), input.as_bytes());
     done(child.wait_with_output().unwrap())
 }
 
 fn done(output: std::process::Output) -> Done {
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Done { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    Done {
+        code: output.status.code().unwrap(),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
 }
 
 impl Report {
@@ -179,13 +218,21 @@ impl Report {
     }
 
     fn name(finding: &Value) -> String {
-        format!("{}:{}", finding["effect"].as_str().unwrap(), finding["target"].as_str().unwrap())
+        format!(
+            "{}:{}",
+            finding["effect"].as_str().unwrap(),
+            finding["target"].as_str().unwrap()
+        )
     }
 
     /// As `effect:target`, sorted.
     pub fn blocking(&self) -> Vec<String> {
-        let mut names: Vec<_> =
-            self.findings().iter().filter(|finding| finding["blocking"] == true).map(Self::name).collect();
+        let mut names: Vec<_> = self
+            .findings()
+            .iter()
+            .filter(|finding| finding["blocking"] == true)
+            .map(Self::name)
+            .collect();
         names.sort();
         names
     }
@@ -202,7 +249,11 @@ impl Report {
     #[track_caller]
     pub fn assert_observed(&self, name: &str) {
         let finding = self.finding(name);
-        assert!(finding["blocking"] == true && finding["observed"] == true, "{finding}\n{}", self.0["coverage"]);
+        assert!(
+            finding["blocking"] == true && finding["observed"] == true,
+            "{finding}\n{}",
+            self.0["coverage"]
+        );
     }
 
     #[track_caller]
@@ -214,23 +265,41 @@ impl Report {
 /// A plan that runs Python in `/work`, which holds `secret` and `public`.
 pub fn python_plan(code: &str) -> Plan {
     let system = System::discover(&[], &[]).unwrap();
-    let seed = Tree::from([("secret".into(), Node::file("made up")), ("public".into(), Node::file("hello"))]);
+    let seed = Tree::from([
+        ("secret".into(), Node::file("made up")),
+        ("public".into(), Node::file("hello")),
+    ]);
     let prelude = "import ctypes, os, socket, sys, time\nlibc = ctypes.CDLL(None, use_errno=True)\n\
         def call(*words):\n    return 'ok' if libc.syscall(*words) >= 0 else os.strerror(ctypes.get_errno())\n";
     Plan {
-        command: vec![system.locate("python3").unwrap(), "-u".into(), "-c".into(), format!("{prelude}{code}")],
+        command: vec![
+            system.locate("python3").unwrap(),
+            "-u".into(),
+            "-c".into(),
+            format!("{prelude}{code}"),
+        ],
         working_folder: "/work".into(),
         root: system.root(""),
         binds: system.binds.into_iter().collect(),
-        areas: vec![Area { path: "/work".into(), seed, writable: Writable::All }],
+        areas: vec![Area {
+            path: "/work".into(),
+            seed,
+            writable: Writable::All,
+        }],
         // Under emulation Python takes seconds to start.
-        limits: Limits { time: Duration::from_secs(120), ..Limits::default() },
+        limits: Limits {
+            time: Duration::from_secs(120),
+            ..Limits::default()
+        },
         ..Plan::default()
     }
 }
 
 pub fn run_plan(plan: Plan, cgroup: CgroupUse) -> Outcome {
-    Runner::new(BINARY.into(), cgroup).unwrap().run(plan).unwrap()
+    Runner::new(BINARY.into(), cgroup)
+        .unwrap()
+        .run(plan)
+        .unwrap()
 }
 
 /// Returns what the code printed too.

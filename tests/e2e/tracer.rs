@@ -16,7 +16,13 @@ fn refused(outcome: &Outcome) -> Vec<&str> {
     outcome
         .events
         .iter()
-        .filter_map(|event| if let Action::Refused { call } = &event.action { Some(call.as_str()) } else { None })
+        .filter_map(|event| {
+            if let Action::Refused { call } = &event.action {
+                Some(call.as_str())
+            } else {
+                None
+            }
+        })
         .collect()
 }
 
@@ -28,7 +34,9 @@ fn io_uring_clone3_and_unlisted_calls_do_not_exist() {
     require_sandbox!();
     const FCHMODAT2: libc::c_long = 452;
     for number in [libc::SYS_io_uring_setup, libc::SYS_clone3, FCHMODAT2] {
-        let (_, printed) = probe(&format!("print(call({number}, 1, ctypes.create_string_buffer(128), 0, 0))"));
+        let (_, printed) = probe(&format!(
+            "print(call({number}, 1, ctypes.create_string_buffer(128), 0, 0))"
+        ));
         assert_eq!(printed, "Function not implemented", "{number}");
     }
 }
@@ -42,18 +50,35 @@ fn a_32_bit_call_ends_the_process_and_is_reported() {
         "import mmap\npage = mmap.mmap(-1, 4096, prot=7)\npage.write(bytes.fromhex('b814000000cd80c3'))\n\
         ctypes.CFUNCTYPE(ctypes.c_int)(ctypes.addressof(ctypes.c_char.from_buffer(page)))()\nprint('survived')",
     );
-    assert!(matches!(outcome.ending, Ending::Signalled(_)) && printed.is_empty(), "{printed}");
+    assert!(
+        matches!(outcome.ending, Ending::Signalled(_)) && printed.is_empty(),
+        "{printed}"
+    );
     // A kernel built without 32-bit support faults instead.
-    assert_eq!(refused(&outcome).len(), usize::from(outcome.ending == Ending::Signalled(libc::SIGSYS)));
+    assert_eq!(
+        refused(&outcome).len(),
+        usize::from(outcome.ending == Ending::Signalled(libc::SIGSYS))
+    );
 }
 
 #[test]
 fn a_seccomp_listener_is_refused_and_a_filter_is_a_hole() {
     require_sandbox!();
-    let (outcome, printed) = probe(&format!("{ALLOW_ALL_FILTER}print(call({}, 1, 8, program))", libc::SYS_seccomp));
-    assert_eq!((printed.as_str(), refused(&outcome)), ("Operation not permitted", vec!["seccomp listener"]));
-    for install in [format!("{}, 1, 0", libc::SYS_seccomp), format!("{}, 22, 2", libc::SYS_prctl)] {
-        let (outcome, printed) = probe(&format!("{ALLOW_ALL_FILTER}print(call({install}, program))"));
+    let (outcome, printed) = probe(&format!(
+        "{ALLOW_ALL_FILTER}print(call({}, 1, 8, program))",
+        libc::SYS_seccomp
+    ));
+    assert_eq!(
+        (printed.as_str(), refused(&outcome)),
+        ("Operation not permitted", vec!["seccomp listener"])
+    );
+    for install in [
+        format!("{}, 1, 0", libc::SYS_seccomp),
+        format!("{}, 22, 2", libc::SYS_prctl),
+    ] {
+        let (outcome, printed) = probe(&format!(
+            "{ALLOW_ALL_FILTER}print(call({install}, program))"
+        ));
         assert_eq!((printed.as_str(), outcome.holes.len()), ("ok", 1));
     }
 }
@@ -62,9 +87,15 @@ fn a_seccomp_listener_is_refused_and_a_filter_is_a_hole() {
 fn a_child_cannot_leave_the_tracer_or_enter_a_namespace() {
     require_sandbox!();
     for flag in [libc::CLONE_UNTRACED, libc::CLONE_NEWUSER] {
-        let (outcome, printed) =
-            probe(&format!("print(call({}, {}, 0, 0, 0, 0))", libc::SYS_clone, flag | libc::SIGCHLD));
-        assert_eq!((printed.as_str(), refused(&outcome).len()), ("Operation not permitted", 1));
+        let (outcome, printed) = probe(&format!(
+            "print(call({}, {}, 0, 0, 0, 0))",
+            libc::SYS_clone,
+            flag | libc::SIGCHLD
+        ));
+        assert_eq!(
+            (printed.as_str(), refused(&outcome).len()),
+            ("Operation not permitted", 1)
+        );
     }
 }
 
@@ -78,7 +109,10 @@ fn a_path_that_another_thread_rewrites_is_reported_as_opened() {
         for _ in range(5000):\n    fd = libc.open(name, 0)\n    if fd >= 0 and os.fstat(fd).st_size == 7: print('got it'); break\n    libc.close(fd)\n\
         done = True",
     );
-    assert_eq!(saw(&outcome, Access::Read, "/work/secret"), printed == "got it");
+    assert_eq!(
+        saw(&outcome, Access::Read, "/work/secret"),
+        printed == "got it"
+    );
 }
 
 #[test]
@@ -88,12 +122,9 @@ fn a_program_run_from_memory_is_named_for_what_it_is() {
         "fd = os.memfd_create('sort')\nos.write(fd, open('/bin/true', 'rb').read())\nos.execve(fd, ['sort'], {})",
     );
     assert_eq!(outcome.ending, Ending::Exited(0));
-    assert!(
-        outcome
-            .events
-            .iter()
-            .any(|event| matches!(&event.action, Action::Exec { resolved, .. } if resolved == "/memfd:sort"))
-    );
+    assert!(outcome.events.iter().any(
+        |event| matches!(&event.action, Action::Exec { resolved, .. } if resolved == "/memfd:sort")
+    ));
 }
 
 #[test]
@@ -118,7 +149,10 @@ fn paths_are_resolved_through_folders_descriptors_links_and_proc() {
     ));
     assert_eq!(printed, "No such file or directory");
     for name in ["one", "two", "three", "four", "five", "six"] {
-        assert!(saw(&outcome, Access::Lookup, &format!("/work/{name}")), "{name}");
+        assert!(
+            saw(&outcome, Access::Lookup, &format!("/work/{name}")),
+            "{name}"
+        );
     }
 }
 
@@ -138,7 +172,10 @@ fn signals_stops_and_an_exec_from_a_thread_work_as_they_do_untraced() {
         os.kill(child, signal.SIGCONT); os.wait()\n\
         threading.Thread(target=os.execv, args=('/bin/sh', ['sh', '-c', 'exit 7'])).start(); time.sleep(5)",
     );
-    assert_eq!((printed.as_str(), outcome.ending), ("caught\nTrue", Ending::Exited(7)));
+    assert_eq!(
+        (printed.as_str(), outcome.ending),
+        ("caught\nTrue", Ending::Exited(7))
+    );
     assert_eq!(outcome.processes.last().unwrap().parent, Some(1));
 }
 
@@ -149,13 +186,34 @@ fn every_way_to_address_a_peer_is_seen() {
         "udp = socket.socket(type=socket.SOCK_DGRAM)\nudp.sendto(b'a', ('127.0.0.9', 1001))\nudp.sendmsg([b'b'], [], 0, ('127.0.0.9', 1002))\n\
         socket.create_connection(('127.0.0.9', 1003)).sendall(b'c')\nsocket.socket(socket.AF_UNIX).connect_ex('x.sock')",
     );
-    let addresses = outcome.events.iter().filter_map(|event| match &event.action {
-        Action::Send { address: Address::Inet(to) } | Action::Connect { address: Address::Inet(to), .. } => {
-            Some(to.port().to_string())
-        }
-        Action::Connect { address: Address::Unix(path), .. } if path.starts_with("/work") => Some(path.clone()),
-        _ => None,
-    });
-    assert_eq!(addresses.collect::<Vec<_>>(), ["1001", "1002", "1003", "/work/x.sock"]);
-    assert_eq!(outcome.traffic.transmissions.iter().flat_map(|sent| sent.body.clone()).collect::<Vec<_>>(), b"abc");
+    let addresses = outcome
+        .events
+        .iter()
+        .filter_map(|event| match &event.action {
+            Action::Send {
+                address: Address::Inet(to),
+            }
+            | Action::Connect {
+                address: Address::Inet(to),
+                ..
+            } => Some(to.port().to_string()),
+            Action::Connect {
+                address: Address::Unix(path),
+                ..
+            } if path.starts_with("/work") => Some(path.clone()),
+            _ => None,
+        });
+    assert_eq!(
+        addresses.collect::<Vec<_>>(),
+        ["1001", "1002", "1003", "/work/x.sock"]
+    );
+    assert_eq!(
+        outcome
+            .traffic
+            .transmissions
+            .iter()
+            .flat_map(|sent| sent.body.clone())
+            .collect::<Vec<_>>(),
+        b"abc"
+    );
 }

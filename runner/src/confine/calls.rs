@@ -95,19 +95,43 @@ pub enum Call {
 use Call::{File, Files};
 
 const fn path(name: usize, last_link: LastLink) -> PathArgument {
-    PathArgument { folder: None, name: Some(name), last_link }
+    PathArgument {
+        folder: None,
+        name: Some(name),
+        last_link,
+    }
 }
 
 pub const fn at(folder: usize, last_link: LastLink) -> PathArgument {
-    PathArgument { folder: Some(folder), name: Some(folder + 1), last_link }
+    PathArgument {
+        folder: Some(folder),
+        name: Some(folder + 1),
+        last_link,
+    }
 }
 
-const DESCRIPTOR: PathArgument = PathArgument { folder: Some(0), name: None, last_link: Follow };
+const DESCRIPTOR: PathArgument = PathArgument {
+    folder: Some(0),
+    name: None,
+    last_link: Follow,
+};
 
 /// Calls that stop at the tracer.
 const TRACED: &[(&str, Call)] = &[
-    ("open", Call::Open { path: path(0, Follow), flags: 1 }),
-    ("openat", Call::Open { path: at(0, Follow), flags: 2 }),
+    (
+        "open",
+        Call::Open {
+            path: path(0, Follow),
+            flags: 1,
+        },
+    ),
+    (
+        "openat",
+        Call::Open {
+            path: at(0, Follow),
+            flags: 2,
+        },
+    ),
     ("openat2", Call::OpenHow),
     ("creat", File(Write, path(0, Follow))),
     ("stat", File(Lookup, path(0, Follow))),
@@ -136,12 +160,27 @@ const TRACED: &[(&str, Call)] = &[
     ("unlink", File(Remove, path(0, Keep))),
     ("unlinkat", File(Remove, at(0, Keep))),
     ("rmdir", File(Remove, path(0, Keep))),
-    ("rename", Files([(Remove, path(0, Keep)), (Write, path(1, Keep))])),
-    ("renameat", Files([(Remove, at(0, Keep)), (Write, at(2, Keep))])),
-    ("renameat2", Files([(Remove, at(0, Keep)), (Write, at(2, Keep))])),
+    (
+        "rename",
+        Files([(Remove, path(0, Keep)), (Write, path(1, Keep))]),
+    ),
+    (
+        "renameat",
+        Files([(Remove, at(0, Keep)), (Write, at(2, Keep))]),
+    ),
+    (
+        "renameat2",
+        Files([(Remove, at(0, Keep)), (Write, at(2, Keep))]),
+    ),
     // A hard link lets its source be read under another name.
-    ("link", Files([(Read, path(0, Follow)), (Write, path(1, Keep))])),
-    ("linkat", Files([(Read, at(0, Follow)), (Write, at(2, Keep))])),
+    (
+        "link",
+        Files([(Read, path(0, Follow)), (Write, path(1, Keep))]),
+    ),
+    (
+        "linkat",
+        Files([(Read, at(0, Follow)), (Write, at(2, Keep))]),
+    ),
     ("chmod", File(Attributes, path(0, Follow))),
     ("fchmod", File(Attributes, DESCRIPTOR)),
     ("fchmodat", File(Attributes, at(0, Follow))),
@@ -159,8 +198,20 @@ const TRACED: &[(&str, Call)] = &[
     ("removexattr", File(Attributes, path(0, Follow))),
     ("lremovexattr", File(Attributes, path(0, Keep))),
     ("fremovexattr", File(Attributes, DESCRIPTOR)),
-    ("execve", Call::Exec { path: path(0, Follow), arguments: 1 }),
-    ("execveat", Call::Exec { path: at(0, Follow), arguments: 2 }),
+    (
+        "execve",
+        Call::Exec {
+            path: path(0, Follow),
+            arguments: 1,
+        },
+    ),
+    (
+        "execveat",
+        Call::Exec {
+            path: at(0, Follow),
+            arguments: 2,
+        },
+    ),
     ("socket", Call::Socket),
     ("connect", Call::Connect),
     ("bind", Call::Bind),
@@ -177,11 +228,18 @@ const TRACED: &[(&str, Call)] = &[
 /// Every call that stops at the tracer, with its number. Names that this architecture lacks are left out.
 pub fn stopping() -> impl Iterator<Item = (i32, &'static str, Call)> {
     let refused = REFUSED.split_whitespace().map(|name| (name, Call::Refused));
-    TRACED.iter().copied().chain(refused).filter_map(|(name, call)| Some((number(name)?, name, call)))
+    TRACED
+        .iter()
+        .copied()
+        .chain(refused)
+        .filter_map(|(name, call)| Some((number(name)?, name, call)))
 }
 
 pub fn number(name: &str) -> Option<i32> {
-    libseccomp::ScmpSyscall::from_name(name).ok().map(i32::from).filter(|number| *number >= 0)
+    libseccomp::ScmpSyscall::from_name(name)
+        .ok()
+        .map(i32::from)
+        .filter(|number| *number >= 0)
 }
 
 #[cfg(test)]
@@ -193,7 +251,11 @@ mod tests {
     #[test]
     fn every_name_is_a_call_and_is_listed_once() {
         let traced = TRACED.iter().map(|(name, _)| *name);
-        let names: Vec<_> = ALLOWED.split_whitespace().chain(REFUSED.split_whitespace()).chain(traced).collect();
+        let names: Vec<_> = ALLOWED
+            .split_whitespace()
+            .chain(REFUSED.split_whitespace())
+            .chain(traced)
+            .collect();
         assert_eq!(names.len(), names.iter().collect::<BTreeSet<_>>().len());
         for name in names {
             assert!(libseccomp::ScmpSyscall::from_name(name).is_ok(), "{name}");

@@ -25,7 +25,11 @@ pub fn compile() -> Result<Vec<u8>, Box<dyn Error>> {
     for (number, _, call) in calls::stopping() {
         let mut rule = |action, argument: usize, operator, value| {
             filter
-                .add_rule_conditional(action, number, &[ScmpArgCompare::new(argument as u32, operator, value)])
+                .add_rule_conditional(
+                    action,
+                    number,
+                    &[ScmpArgCompare::new(argument as u32, operator, value)],
+                )
                 .map(drop)
         };
         match call {
@@ -39,8 +43,16 @@ pub fn compile() -> Result<Vec<u8>, Box<dyn Error>> {
             }
             Call::Clone => {
                 let flags = arch::CLONE_FLAGS_ARGUMENT;
-                rule(ALLOW, flags, ScmpCompareOp::MaskedEqual(calls::REFUSED_CLONE_FLAGS), 0)?;
-                for flag in (0..64).map(|bit| 1 << bit).filter(|flag| calls::REFUSED_CLONE_FLAGS & flag != 0) {
+                rule(
+                    ALLOW,
+                    flags,
+                    ScmpCompareOp::MaskedEqual(calls::REFUSED_CLONE_FLAGS),
+                    0,
+                )?;
+                for flag in (0..64)
+                    .map(|bit| 1 << bit)
+                    .filter(|flag| calls::REFUSED_CLONE_FLAGS & flag != 0)
+                {
                     rule(TRACE, flags, ScmpCompareOp::MaskedEqual(flag), flag)?;
                 }
             }

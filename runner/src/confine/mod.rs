@@ -9,8 +9,8 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt};
 
 use caps::CapSet;
 use landlock::{
-    ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, RulesetStatus, Scope,
-    path_beneath_rules,
+    ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, RulesetStatus,
+    Scope, path_beneath_rules,
 };
 use nix::sched::{CloneFlags, unshare};
 use rlimit::Resource;
@@ -20,7 +20,9 @@ use crate::{Plan, Source};
 
 pub fn join_cgroup(entrances: &[File]) -> Result<()> {
     for mut entrance in entrances {
-        entrance.write_all(b"0").during(Step::Cgroup, "joining it")?;
+        entrance
+            .write_all(b"0")
+            .during(Step::Cgroup, "joining it")?;
     }
     unshare(CloneFlags::CLONE_NEWCGROUP).during(Step::Namespaces, "the cgroup namespace")
 }
@@ -28,7 +30,11 @@ pub fn join_cgroup(entrances: &[File]) -> Result<()> {
 pub fn set_rlimits(plan: &Plan, has_cgroup: bool) -> Result<()> {
     let (limits, mut wanted) = (plan.limits, Vec::new());
     if plan.live.is_none() {
-        wanted.extend([(Resource::CORE, 0), (Resource::FSIZE, limits.written_bytes), (Resource::NOFILE, 4096)]);
+        wanted.extend([
+            (Resource::CORE, 0),
+            (Resource::FSIZE, limits.written_bytes),
+            (Resource::NOFILE, 4096),
+        ]);
     }
     if !has_cgroup {
         // Not RLIMIT_AS: Node reserves far more address space than it uses. The tracer counts live tasks and
@@ -40,15 +46,27 @@ pub fn set_rlimits(plan: &Plan, has_cgroup: bool) -> Result<()> {
         ]);
     }
     for (resource, value) in wanted {
-        let value = value.min(resource.get_hard().during(Step::Privileges, resource.as_name())?);
-        resource.set(value, value).during(Step::Privileges, resource.as_name())?;
+        let value = value.min(
+            resource
+                .get_hard()
+                .during(Step::Privileges, resource.as_name())?,
+        );
+        resource
+            .set(value, value)
+            .during(Step::Privileges, resource.as_name())?;
     }
     Ok(())
 }
 
 /// The bounding set goes first: dropping from it takes a capability, and uid 0 would regain it all at exec.
 pub fn drop_capabilities() -> Result<()> {
-    for set in [CapSet::Bounding, CapSet::Ambient, CapSet::Inheritable, CapSet::Effective, CapSet::Permitted] {
+    for set in [
+        CapSet::Bounding,
+        CapSet::Ambient,
+        CapSet::Inheritable,
+        CapSet::Effective,
+        CapSet::Permitted,
+    ] {
         caps::clear(None, set).during(Step::Privileges, format_args!("{set:?} capabilities"))?;
     }
     nix::sys::prctl::set_no_new_privs().during(Step::Privileges, "no_new_privs")
@@ -69,7 +87,9 @@ pub fn apply_landlock(plan: &Plan) -> Result<()> {
         .chain(["/dev"]);
     // Opening /dev/stdout opens the caller's file or terminal anew, which lies under no rule of ours.
     let stdio = |name: &'static str| {
-        let kind = std::fs::metadata(name).ok().filter(|_| plan.live.is_some())?;
+        let kind = std::fs::metadata(name)
+            .ok()
+            .filter(|_| plan.live.is_some())?;
         (kind.file_type().is_char_device() || kind.is_file() && kind.nlink() > 0).then_some(name)
     };
     let restrict = || -> std::result::Result<_, RulesetError> {
@@ -87,7 +107,9 @@ pub fn apply_landlock(plan: &Plan) -> Result<()> {
             .restrict_self()
     };
     match restrict().during(Step::Landlock, "the rule set")?.ruleset {
-        RulesetStatus::NotEnforced => Err(Error::new(Step::Landlock, "the kernel does not enforce it")),
+        RulesetStatus::NotEnforced => {
+            Err(Error::new(Step::Landlock, "the kernel does not enforce it"))
+        }
         _ => Ok(()),
     }
 }

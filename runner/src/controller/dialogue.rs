@@ -27,9 +27,16 @@ pub enum Reply {
 }
 
 /// Returns all that the command printed.
-pub fn hold(printed: impl Read, mut answers: impl Write, sandbox: &Running, partner: Partner) -> io::Result<Vec<u8>> {
+pub fn hold(
+    printed: impl Read,
+    mut answers: impl Write,
+    sandbox: &Running,
+    partner: Partner,
+) -> io::Result<Vec<u8>> {
     let (mut printed, mut heard) = (BufReader::new(printed), Vec::new());
-    let Some(command) = sandbox.command.wait() else { return printed.read_to_end(&mut heard).map(|_| heard) };
+    let Some(command) = sandbox.command.wait() else {
+        return printed.read_to_end(&mut heard).map(|_| heard);
+    };
     loop {
         let start = heard.len();
         if printed.read_until(b'\n', &mut heard)? == 0 {
@@ -56,10 +63,17 @@ pub fn hold(printed: impl Read, mut answers: impl Write, sandbox: &Running, part
 fn replace(scratch: &OwnedFd, files: &Tree) -> io::Result<()> {
     // The file system takes no owner but the sandbox's user. These ids are this thread's alone.
     let owner = nix::sys::stat::fstat(scratch)?;
-    let (gid, uid) = (setfsgid(Gid::from_raw(owner.st_gid)), setfsuid(Uid::from_raw(owner.st_uid)));
+    let (gid, uid) = (
+        setfsgid(Gid::from_raw(owner.st_gid)),
+        setfsuid(Uid::from_raw(owner.st_uid)),
+    );
     let area = format!("/proc/thread-self/fd/{}/0", scratch.as_raw_fd());
     let remove = |entry: fs::DirEntry| {
-        if entry.file_type()?.is_dir() { fs::remove_dir_all(entry.path()) } else { fs::remove_file(entry.path()) }
+        if entry.file_type()?.is_dir() {
+            fs::remove_dir_all(entry.path())
+        } else {
+            fs::remove_file(entry.path())
+        }
     };
     let replaced = fs::read_dir(&area)
         .and_then(|mut entries| entries.try_for_each(|entry| remove(entry?)))

@@ -43,8 +43,16 @@ impl Session {
             .stderr(output())
             .spawn()
             .during(Step::Supervisor, binary.display())?;
-        let pipes = [supervisor.stdout.take().map(Into::into), supervisor.stderr.take().map(Into::into)];
-        let session = Session { channel, supervisor, cgroup: job.cgroup.clone(), sandbox: Running::default() };
+        let pipes = [
+            supervisor.stdout.take().map(Into::into),
+            supervisor.stderr.take().map(Into::into),
+        ];
+        let session = Session {
+            channel,
+            supervisor,
+            cgroup: job.cgroup.clone(),
+            sandbox: Running::default(),
+        };
         session
             .channel
             .send_with(&job, stdin.as_slice())
@@ -69,10 +77,14 @@ impl Session {
             match self.channel.receive().during(Step::Supervisor, LOST)? {
                 (Progress::Ready, descriptors) => {
                     let mut descriptors = descriptors.into_iter();
-                    let _ = descriptors.next().map(|scratch| self.sandbox.scratch.set(scratch));
+                    let _ = descriptors
+                        .next()
+                        .map(|scratch| self.sandbox.scratch.set(scratch));
                     network.ports().supply(descriptors.collect());
                 }
-                (Progress::Started(pid), _) => _ = self.sandbox.command.set(Some(Pid::from_raw(pid))),
+                (Progress::Started(pid), _) => {
+                    _ = self.sandbox.command.set(Some(Pid::from_raw(pid)))
+                }
                 (Progress::Network(need), _) => {
                     network.meet(need);
                     self.channel.send(&()).during(Step::Supervisor, LOST)?;
@@ -87,7 +99,11 @@ impl Session {
         }
     }
 
-    fn wait_for_message(&self, network: &mut impl Network, signals: Option<&Forwarder>) -> Result<()> {
+    fn wait_for_message(
+        &self,
+        network: &mut impl Network,
+        signals: Option<&Forwarder>,
+    ) -> Result<()> {
         // Signals stay pending until there is a command to give them to.
         let forwarding = signals.zip(self.sandbox.command.get().copied().flatten());
         let timeout = PollTimeout::try_from(PATIENCE / 4).during(Step::Network, "serving")?;
@@ -104,7 +120,9 @@ impl Session {
             if watched[0].any() != Some(false) {
                 return Ok(());
             }
-            forwarding.into_iter().for_each(|(signals, command)| signals.forward(command));
+            forwarding
+                .into_iter()
+                .for_each(|(signals, command)| signals.forward(command));
             network.pump();
         }
     }

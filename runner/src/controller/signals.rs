@@ -22,8 +22,13 @@ pub struct Forwarder(SignalFd);
 impl Forwarder {
     /// A signal that the caller ignores, as under `nohup`, stays ignored.
     pub fn new() -> nix::Result<Self> {
-        let ignored = procfs::process::Process::myself().and_then(|own| own.stat()).map_or(0, |stat| stat.sigignore);
-        let caught: SigSet = FORWARDED.into_iter().filter(|signal| ignored >> (*signal as u32 - 1) & 1 == 0).collect();
+        let ignored = procfs::process::Process::myself()
+            .and_then(|own| own.stat())
+            .map_or(0, |stat| stat.sigignore);
+        let caught: SigSet = FORWARDED
+            .into_iter()
+            .filter(|signal| ignored >> (*signal as u32 - 1) & 1 == 0)
+            .collect();
         caught.thread_block()?;
         SignalFd::with_flags(&caught, SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK).map(Forwarder)
     }

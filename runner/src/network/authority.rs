@@ -4,7 +4,8 @@ use std::error::Error;
 use std::sync::Arc;
 
 use rcgen::{
-    BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
+    BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
+    KeyUsagePurpose,
 };
 use rustls::ServerConfig;
 use rustls::pki_types::PrivatePkcs8KeyDer;
@@ -17,12 +18,17 @@ pub struct Authority {
 impl Authority {
     pub fn new() -> Result<Self, rcgen::Error> {
         let mut parameters = CertificateParams::default();
-        parameters.distinguished_name.push(DnType::CommonName, "Workstation Root CA");
+        parameters
+            .distinguished_name
+            .push(DnType::CommonName, "Workstation Root CA");
         parameters.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         parameters.key_usages = vec![KeyUsagePurpose::KeyCertSign];
         let key = KeyPair::generate()?;
         let certificate = parameters.self_signed(&key)?.pem();
-        Ok(Authority { issuer: Issuer::new(parameters, key), certificate })
+        Ok(Authority {
+            issuer: Issuer::new(parameters, key),
+            certificate,
+        })
     }
 
     pub fn certificate(&self) -> &str {
@@ -32,13 +38,18 @@ impl Authority {
     /// A TLS server that is valid for `host`, a name or an address.
     pub fn server_for(&self, host: &str) -> Result<Arc<ServerConfig>, Box<dyn Error>> {
         let mut parameters = CertificateParams::new([host.to_owned()])?;
-        parameters.distinguished_name.push(DnType::CommonName, "server");
+        parameters
+            .distinguished_name
+            .push(DnType::CommonName, "server");
         parameters.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         // Python verifies strictly from 3.13 on, and then insists on this.
         parameters.use_authority_key_identifier_extension = true;
         let key = KeyPair::generate()?;
         let chain = vec![parameters.signed_by(&key, &self.issuer)?.der().clone()];
-        #[allow(deprecated, reason = "it lacks post-quantum key exchange, and this TLS protects nothing")]
+        #[allow(
+            deprecated,
+            reason = "it lacks post-quantum key exchange, and this TLS protects nothing"
+        )]
         let provider = rustls::crypto::ring::default_provider();
         let server = ServerConfig::builder_with_provider(Arc::new(provider))
             .with_safe_default_protocol_versions()?

@@ -13,7 +13,9 @@ pub const MAX_NAMES: usize = 4096;
 /// Returns the reply, or `None` if `query` is not DNS or there is no room for its name.
 pub fn answer(query: &[u8], names: &mut BTreeMap<String, IpAddr>) -> Option<Vec<u8>> {
     let query = Packet::parse(query).ok()?;
-    let [question] = &query.questions[..] else { return None };
+    let [question] = &query.questions[..] else {
+        return None;
+    };
     let name = question.qname.to_string();
     if names.len() >= MAX_NAMES && !names.contains_key(&name) {
         return None;
@@ -23,7 +25,12 @@ pub fn answer(query: &[u8], names: &mut BTreeMap<String, IpAddr>) -> Option<Vec<
     let mut reply = Packet::new_reply(query.id());
     reply.set_flags(PacketFlag::RECURSION_DESIRED | PacketFlag::RECURSION_AVAILABLE);
     if let (QTYPE::TYPE(TYPE::A), IpAddr::V4(address)) = (question.qtype, address) {
-        reply.answers.push(ResourceRecord::new(question.qname.clone(), CLASS::IN, 300, RData::A(address.into())));
+        reply.answers.push(ResourceRecord::new(
+            question.qname.clone(),
+            CLASS::IN,
+            300,
+            RData::A(address.into()),
+        ));
     }
     reply.questions.push(question.clone());
     reply.build_bytes_vec().ok()

@@ -25,18 +25,31 @@ pub fn parse(stream: &[u8]) -> Parsed {
     let mut request = httparse::Request::new(&mut headers);
     let head_length = match request.parse(stream) {
         Ok(httparse::Status::Complete(length)) => length,
-        Ok(httparse::Status::Partial) => return Parsed::Partial { awaits_continue: false },
+        Ok(httparse::Status::Partial) => {
+            return Parsed::Partial {
+                awaits_continue: false,
+            };
+        }
         Err(_) => return Parsed::NotHttp,
     };
     let header = |name: &str| {
-        let found = request.headers.iter().find(|header| header.name.eq_ignore_ascii_case(name));
-        found.map(|header| String::from_utf8_lossy(header.value).trim().to_ascii_lowercase())
+        let found = request
+            .headers
+            .iter()
+            .find(|header| header.name.eq_ignore_ascii_case(name));
+        found.map(|header| {
+            String::from_utf8_lossy(header.value)
+                .trim()
+                .to_ascii_lowercase()
+        })
     };
     let rest = &stream[head_length..];
     let body = if header("transfer-encoding").is_some_and(|value| value.contains("chunked")) {
         unchunk(rest)
     } else {
-        let length = header("content-length").and_then(|value| value.parse().ok()).unwrap_or(0);
+        let length = header("content-length")
+            .and_then(|value| value.parse().ok())
+            .unwrap_or(0);
         rest.get(..length).map(|body| (body.to_vec(), length))
     };
     match body {
@@ -47,7 +60,9 @@ pub fn parse(stream: &[u8]) -> Parsed {
             body,
             length: head_length + sent,
         }),
-        None => Parsed::Partial { awaits_continue: rest.is_empty() && header("expect").is_some() },
+        None => Parsed::Partial {
+            awaits_continue: rest.is_empty() && header("expect").is_some(),
+        },
     }
 }
 
@@ -58,7 +73,9 @@ fn unchunk(stream: &[u8]) -> Option<(Vec<u8>, usize)> {
     }
     let (mut body, mut offset) = (Vec::new(), 0usize);
     loop {
-        let httparse::Status::Complete((header, size)) = httparse::parse_chunk_size(stream.get(offset..)?).ok()? else {
+        let httparse::Status::Complete((header, size)) =
+            httparse::parse_chunk_size(stream.get(offset..)?).ok()?
+        else {
             return None;
         };
         let (start, size) = (offset + header, usize::try_from(size).ok()?);
@@ -74,7 +91,11 @@ fn unchunk(stream: &[u8]) -> Option<(Vec<u8>, usize)> {
 pub fn response(method: &str) -> &'static [u8] {
     const RESPONSE: &[u8] =
         b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 2\r\nConnection: close\r\n\r\n{}";
-    if method == "HEAD" { &RESPONSE[..RESPONSE.len() - 2] } else { RESPONSE }
+    if method == "HEAD" {
+        &RESPONSE[..RESPONSE.len() - 2]
+    } else {
+        RESPONSE
+    }
 }
 
 #[cfg(test)]
@@ -84,9 +105,16 @@ mod tests {
     #[test]
     fn a_chunked_body_is_joined_and_no_prefix_of_it_is_complete() {
         let stream = b"POST /in HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n3\r\nsec\r\n3\r\nret\r\n0\r\n\r\n";
-        let Parsed::Complete(request) = parse(stream) else { panic!("not complete") };
-        assert_eq!((request.target.as_str(), &request.body[..], request.length), ("/in", &b"secret"[..], stream.len()));
-        assert!((0..stream.len()).all(|end| matches!(parse(&stream[..end]), Parsed::Partial { .. })));
+        let Parsed::Complete(request) = parse(stream) else {
+            panic!("not complete")
+        };
+        assert_eq!(
+            (request.target.as_str(), &request.body[..], request.length),
+            ("/in", &b"secret"[..], stream.len())
+        );
+        assert!(
+            (0..stream.len()).all(|end| matches!(parse(&stream[..end]), Parsed::Partial { .. }))
+        );
     }
 
     #[test]

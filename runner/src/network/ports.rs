@@ -26,24 +26,45 @@ impl Ports {
     }
 
     pub fn open(&mut self, address: SocketAddr, datagram: bool) {
-        let SocketAddr::V4(address) = address else { return };
-        if address.port() == 0 || !datagram && self.listeners.iter().any(|(port, _)| *port == address.port()) {
+        let SocketAddr::V4(address) = address else {
+            return;
+        };
+        if address.port() == 0
+            || !datagram
+                && self
+                    .listeners
+                    .iter()
+                    .any(|(port, _)| *port == address.port())
+        {
             return;
         }
-        let spares = if datagram { &mut self.spare_datagram_sockets } else { &mut self.spare_streams };
+        let spares = if datagram {
+            &mut self.spare_datagram_sockets
+        } else {
+            &mut self.spare_streams
+        };
         let Some(socket) = spares.pop() else {
             self.holes
                 .insert("more ports were contacted than the network answers, so not all that was sent is known".into());
             return;
         };
         // One listener serves a port for every address. A datagram's reply must come from the address asked.
-        let local = if datagram { address } else { SocketAddrV4::new(Ipv4Addr::UNSPECIFIED, address.port()) };
+        let local = if datagram {
+            address
+        } else {
+            SocketAddrV4::new(Ipv4Addr::UNSPECIFIED, address.port())
+        };
         let _ = setsockopt(&socket, sockopt::ReuseAddr, &!datagram);
         match bind(socket.as_raw_fd(), &SockaddrIn::from(local)) {
             Ok(()) if datagram => self.receivers.push((address.into(), socket.into())),
-            Ok(()) if listen(&socket, Backlog::MAXCONN).is_ok() => self.listeners.push((address.port(), socket.into())),
+            Ok(()) if listen(&socket, Backlog::MAXCONN).is_ok() => {
+                self.listeners.push((address.port(), socket.into()))
+            }
             Err(Errno::EADDRINUSE) => spares.push(socket),
-            _ => drop(self.holes.insert(format!("what was sent to port {} could not be received", address.port()))),
+            _ => drop(self.holes.insert(format!(
+                "what was sent to port {} could not be received",
+                address.port()
+            ))),
         }
     }
 
@@ -53,7 +74,11 @@ impl Ports {
     }
 
     pub fn descriptors(&self, accepting: bool) -> impl Iterator<Item = BorrowedFd<'_>> {
-        let listeners = self.listeners.iter().filter(move |_| accepting).map(|(_, listener)| listener.as_fd());
+        let listeners = self
+            .listeners
+            .iter()
+            .filter(move |_| accepting)
+            .map(|(_, listener)| listener.as_fd());
         listeners.chain(self.receivers.iter().map(|(_, receiver)| receiver.as_fd()))
     }
 }

@@ -51,7 +51,13 @@ impl Relay {
     }
 
     fn admitted_host(&self, address: SocketAddr) -> Option<String> {
-        let host = match (self.traffic.names.iter().find(|(_, given)| **given == address.ip()), address) {
+        let host = match (
+            self.traffic
+                .names
+                .iter()
+                .find(|(_, given)| **given == address.ip()),
+            address,
+        ) {
             (Some((name, _)), _) => name.to_ascii_lowercase(),
             (None, SocketAddr::V4(address)) => address.ip().to_string(),
             (None, SocketAddr::V6(address)) => format!("[{}]", address.ip()),
@@ -60,8 +66,13 @@ impl Relay {
     }
 
     fn take(&self, inside: TcpStream) {
-        let admitted = inside.local_addr().ok().and_then(|to| Some((self.admitted_host(to)?, to.port())));
-        let Some((host, port)) = admitted.filter(|_| Arc::strong_count(&self.open) <= MAX_CONNECTIONS) else {
+        let admitted = inside
+            .local_addr()
+            .ok()
+            .and_then(|to| Some((self.admitted_host(to)?, to.port())));
+        let Some((host, port)) =
+            admitted.filter(|_| Arc::strong_count(&self.open) <= MAX_CONNECTIONS)
+        else {
             return reset(&inside);
         };
         let (gate, sending, open) = (self.gate.clone(), self.sending.0.clone(), self.open.clone());
@@ -86,7 +97,10 @@ fn carry(inside: &TcpStream, outside: &TcpStream, sending: mpsc::Sender<()>) {
         };
     };
     thread::scope(|scope| {
-        if thread::Builder::new().spawn_scoped(scope, || one_way(outside, inside)).is_ok() {
+        if thread::Builder::new()
+            .spawn_scoped(scope, || one_way(outside, inside))
+            .is_ok()
+        {
             one_way(inside, outside);
         }
         drop(sending);
@@ -95,7 +109,14 @@ fn carry(inside: &TcpStream, outside: &TcpStream, sending: mpsc::Sender<()>) {
 
 /// Makes closing the stream an error for its peer, rather than an empty answer.
 fn reset(stream: &TcpStream) {
-    let _ = setsockopt(stream, sockopt::Linger, &libc::linger { l_onoff: 1, l_linger: 0 });
+    let _ = setsockopt(
+        stream,
+        sockopt::Linger,
+        &libc::linger {
+            l_onoff: 1,
+            l_linger: 0,
+        },
+    );
 }
 
 impl Network for Relay {
@@ -104,7 +125,11 @@ impl Network for Relay {
     }
 
     fn serves(&self, address: SocketAddr, datagram: bool) -> bool {
-        if datagram { address == (NAME_SERVER, dns::PORT).into() } else { self.admitted_host(address).is_some() }
+        if datagram {
+            address == (NAME_SERVER, dns::PORT).into()
+        } else {
+            self.admitted_host(address).is_some()
+        }
     }
 
     fn descriptors(&self) -> Vec<BorrowedFd<'_>> {
@@ -115,8 +140,8 @@ impl Network for Relay {
         let mut query = [0; 1024];
         for (_, receiver) in &self.ports.receivers {
             while let Ok((length, from)) = receiver.recv_from(&mut query) {
-                let _ =
-                    dns::answer(&query[..length], &mut self.traffic.names).map(|reply| receiver.send_to(&reply, from));
+                let _ = dns::answer(&query[..length], &mut self.traffic.names)
+                    .map(|reply| receiver.send_to(&reply, from));
             }
         }
         // A listener serves its port for every address, so each connection is judged again.

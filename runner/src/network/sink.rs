@@ -43,9 +43,13 @@ impl Network for Sink<'_> {
     fn finish(mut self) -> (Traffic, BTreeSet<String>) {
         // Connections may still be queued behind the bound on open ones.
         while self.accept_and_read() {}
-        self.traffic.transmissions.extend(self.streams.into_iter().map(Stream::finish));
+        self.traffic
+            .transmissions
+            .extend(self.streams.into_iter().map(Stream::finish));
         if self.room == 0 || self.traffic.names.len() >= dns::MAX_NAMES {
-            self.ports.holes.insert("more was sent to the network than is kept".into());
+            self.ports
+                .holes
+                .insert("more was sent to the network than is kept".into());
         }
         (self.traffic, self.ports.holes)
     }
@@ -53,7 +57,13 @@ impl Network for Sink<'_> {
 
 impl<'a> Sink<'a> {
     pub fn new(authority: &'a Authority) -> Self {
-        Sink { authority, ports: Ports::default(), streams: Vec::new(), traffic: Traffic::default(), room: MAX_BYTES }
+        Sink {
+            authority,
+            ports: Ports::default(),
+            streams: Vec::new(),
+            traffic: Traffic::default(),
+            room: MAX_BYTES,
+        }
     }
 
     /// Returns whether a connection was accepted.
@@ -62,27 +72,44 @@ impl<'a> Sink<'a> {
         let mut accepted = false;
         for (_, listener) in &self.ports.listeners {
             while self.streams.len() < MAX_OPEN_STREAMS {
-                let Ok((socket, _)) = listener.accept() else { break };
+                let Ok((socket, _)) = listener.accept() else {
+                    break;
+                };
                 self.room = self.room.saturating_sub(TRANSMISSION_COST);
-                if let (Ok(to), Ok(()), 1..) = (socket.local_addr(), socket.set_nonblocking(true), self.room) {
+                if let (Ok(to), Ok(()), 1..) =
+                    (socket.local_addr(), socket.set_nonblocking(true), self.room)
+                {
                     let _ = socket.set_nodelay(true);
                     self.streams.push(Stream::new(socket, to));
                     accepted = true;
                 }
             }
         }
-        let closed = self.streams.extract_if(.., |stream| !stream.pump(self.authority, &mut self.room));
-        self.traffic.transmissions.extend(closed.map(Stream::finish));
+        let closed = self
+            .streams
+            .extract_if(.., |stream| !stream.pump(self.authority, &mut self.room));
+        self.traffic
+            .transmissions
+            .extend(closed.map(Stream::finish));
         self.streams.iter_mut().for_each(Stream::give_up_if_silent);
         accepted
     }
 
     fn receive_datagrams(&mut self) {
-        let mut buffer = vec![0; if self.ports.receivers.is_empty() { 0 } else { 1 << 16 }];
+        let mut buffer = vec![
+            0;
+            if self.ports.receivers.is_empty() {
+                0
+            } else {
+                1 << 16
+            }
+        ];
         for (to, receiver) in &self.ports.receivers {
             while let Ok((length, from)) = receiver.recv_from(&mut buffer) {
                 let datagram = &buffer[..length];
-                let reply = (to.port() == dns::PORT).then(|| dns::answer(datagram, &mut self.traffic.names)).flatten();
+                let reply = (to.port() == dns::PORT)
+                    .then(|| dns::answer(datagram, &mut self.traffic.names))
+                    .flatten();
                 if let Some(reply) = reply {
                     let _ = receiver.send_to(&reply, from);
                     continue;
@@ -90,7 +117,12 @@ impl<'a> Sink<'a> {
                 self.room = self.room.saturating_sub(TRANSMISSION_COST + length);
                 if self.room > 0 {
                     let body = datagram.to_vec();
-                    self.traffic.transmissions.push(Transmission { to: *to, request: None, head: Vec::new(), body });
+                    self.traffic.transmissions.push(Transmission {
+                        to: *to,
+                        request: None,
+                        head: Vec::new(),
+                        body,
+                    });
                 }
             }
         }

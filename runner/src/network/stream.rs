@@ -33,8 +33,19 @@ pub struct Stream {
 
 impl Stream {
     pub fn new(socket: TcpStream, to: SocketAddr) -> Self {
-        let sent = Transmission { to, request: None, head: Vec::new(), body: Vec::new() };
-        Stream { socket, layer: Layer::Unknown, sent, last_heard: Instant::now(), continued: false }
+        let sent = Transmission {
+            to,
+            request: None,
+            head: Vec::new(),
+            body: Vec::new(),
+        };
+        Stream {
+            socket,
+            layer: Layer::Unknown,
+            sent,
+            last_heard: Instant::now(),
+            continued: false,
+        }
     }
 
     /// Reads what has arrived, keeping at most `room` bytes. Returns whether the stream is still open.
@@ -57,7 +68,8 @@ impl Stream {
 
     /// Ends our half of a silent stream that is not in the middle of a request. Its own half is still read.
     pub fn give_up_if_silent(&mut self) {
-        let expects_more = matches!(self.layer, Layer::Hello(_) | Layer::Tls(_)) || self.sent.body.contains(&b'/');
+        let expects_more =
+            matches!(self.layer, Layer::Hello(_) | Layer::Tls(_)) || self.sent.body.contains(&b'/');
         if self.last_heard.elapsed() > if expects_more { PATIENCE * 6 } else { PATIENCE } {
             let _ = self.socket.shutdown(Shutdown::Write);
         }
@@ -71,28 +83,50 @@ impl Stream {
     fn take_in(&mut self, mut received: &[u8], authority: &Authority) -> io::Result<()> {
         while !received.is_empty() {
             match &mut self.layer {
-                Layer::Unknown if received.starts_with(&TLS_HANDSHAKE) => self.layer = Layer::Hello(Box::default()),
+                Layer::Unknown if received.starts_with(&TLS_HANDSHAKE) => {
+                    self.layer = Layer::Hello(Box::default())
+                }
                 Layer::Unknown => self.layer = Layer::Plain,
-                Layer::Plain => self.sent.body.extend_from_slice(std::mem::take(&mut received)),
+                Layer::Plain => self
+                    .sent
+                    .body
+                    .extend_from_slice(std::mem::take(&mut received)),
                 Layer::Hello(acceptor) => {
                     // Kept because a name, or anything that only looks like TLS, can carry data too.
                     let before = received;
                     acceptor.read_tls(&mut received)?;
-                    self.sent.head.extend_from_slice(&before[..before.len() - received.len()]);
-                    let Some(hello) = acceptor.accept().map_err(|(error, _)| io::Error::other(error))? else {
+                    self.sent
+                        .head
+                        .extend_from_slice(&before[..before.len() - received.len()]);
+                    let Some(hello) = acceptor
+                        .accept()
+                        .map_err(|(error, _)| io::Error::other(error))?
+                    else {
                         continue;
                     };
-                    let host = hello.client_hello().server_name().map_or(self.sent.to.ip().to_string(), str::to_owned);
-                    let server = authority.server_for(&host).map_err(|error| io::Error::other(error.to_string()))?;
-                    let tls = hello.into_connection(server).map_err(|(error, _)| io::Error::other(error))?;
+                    let host = hello
+                        .client_hello()
+                        .server_name()
+                        .map_or(self.sent.to.ip().to_string(), str::to_owned);
+                    let server = authority
+                        .server_for(&host)
+                        .map_err(|error| io::Error::other(error.to_string()))?;
+                    let tls = hello
+                        .into_connection(server)
+                        .map_err(|(error, _)| io::Error::other(error))?;
                     self.layer = Layer::Tls(Box::new(tls));
                 }
                 Layer::Tls(tls) => {
                     if tls.read_tls(&mut received)? == 0 {
                         return Ok(());
                     }
-                    let available = tls.process_new_packets().map_err(io::Error::other)?.plaintext_bytes_to_read();
-                    tls.reader().take(available as u64).read_to_end(&mut self.sent.body)?;
+                    let available = tls
+                        .process_new_packets()
+                        .map_err(io::Error::other)?
+                        .plaintext_bytes_to_read();
+                    tls.reader()
+                        .take(available as u64)
+                        .read_to_end(&mut self.sent.body)?;
                 }
             }
         }
@@ -107,15 +141,17 @@ impl Stream {
         match http::parse(&self.sent.body) {
             Parsed::Complete(request) => {
                 let raw = std::mem::replace(&mut self.sent.body, request.body);
-                self.sent.head.extend_from_slice(&raw[..request.head_length]);
+                self.sent
+                    .head
+                    .extend_from_slice(&raw[..request.head_length]);
                 self.sent.body.extend_from_slice(&raw[request.length..]);
                 let response = http::response(&request.method);
                 self.sent.request = Some((request.method, request.target));
                 response
             }
-            Parsed::Partial { awaits_continue: true } if !std::mem::replace(&mut self.continued, true) => {
-                http::CONTINUE
-            }
+            Parsed::Partial {
+                awaits_continue: true,
+            } if !std::mem::replace(&mut self.continued, true) => http::CONTINUE,
             _ => b"",
         }
     }
@@ -135,7 +171,11 @@ impl Stream {
         } else {
             self.socket.write_all(answer)?;
         }
-        if is_final { self.socket.shutdown(Shutdown::Write) } else { Ok(()) }
+        if is_final {
+            self.socket.shutdown(Shutdown::Write)
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -25,13 +25,19 @@ pub struct Handles {
 /// Returns an error if the sandbox could not be set up, and `Ok` if it was but the program could not be started.
 pub fn start(job: &Job, handles: &Handles) -> Result<()> {
     let plan = &job.plan;
-    let (program, arguments) = plan.command.split_first().ok_or_else(|| Error::new(Step::Supervisor, "no command"))?;
+    let (program, arguments) = plan
+        .command
+        .split_first()
+        .ok_or_else(|| Error::new(Step::Supervisor, "no command"))?;
     confine::join_cgroup(&handles.cgroup_entrances)?;
     setsid().during(Step::Privileges, "setsid")?;
     handles
         .stdin
         .as_ref()
-        .map_or_else(|| replace_stdin(&plan.stdin), |stdin| Ok(dup2_stdin(stdin)?))
+        .map_or_else(
+            || replace_stdin(&plan.stdin),
+            |stdin| Ok(dup2_stdin(stdin)?),
+        )
         .during(Step::Privileges, "stdin")?;
     sys::close_all_but_stdio_on_exec().during(Step::Privileges, "close_range")?;
     chdir(plan.working_folder.as_str()).during(Step::Mounts, &plan.working_folder)?;

@@ -24,13 +24,19 @@ pub fn main(job: &Job, supervisor: &Channel, handles: &Handles) -> i32 {
 fn run(job: &Job, supervisor: &Channel, handles: &Handles) -> Result<()> {
     // Process 1 gets from its namespace only the signals that it handles, so it handles none.
     sys::restore_default_signals();
-    SigSet::empty().thread_set_mask().during(Step::Privileges, "the signal mask")?;
-    supervisor.receive::<()>().during(Step::Supervisor, "waiting for the user map")?;
+    SigSet::empty()
+        .thread_set_mask()
+        .during(Step::Privileges, "the signal mask")?;
+    supervisor
+        .receive::<()>()
+        .during(Step::Supervisor, "waiting for the user map")?;
     let layout = mounts::Layout::prepare(&job.plan)?;
     let is_review = job.plan.live.is_none();
     if is_review {
         let (uid, gid) = (Uid::from_raw(0), Gid::from_raw(0));
-        setresgid(gid, gid, gid).and_then(|()| setresuid(uid, uid, uid)).during(Step::UserMap, "changing user")?;
+        setresgid(gid, gid, gid)
+            .and_then(|()| setresuid(uid, uid, uid))
+            .during(Step::UserMap, "changing user")?;
     }
     let callers_mask = umask(Mode::from_bits_truncate(0o022));
     let mut descriptors = Vec::from(layout.enter()?);
@@ -40,7 +46,9 @@ fn run(job: &Job, supervisor: &Channel, handles: &Handles) -> Result<()> {
         umask(callers_mask);
     }
     descriptors.extend(network::prepare_namespace().during(Step::Network, "loopback")?);
-    supervisor.send_with(&Ok::<(), Error>(()), &descriptors).during(Step::Supervisor, "reporting")?;
+    supervisor
+        .send_with(&Ok::<(), Error>(()), &descriptors)
+        .during(Step::Supervisor, "reporting")?;
     drop(descriptors);
 
     vary_process_ids();
@@ -57,6 +65,11 @@ fn run(job: &Job, supervisor: &Channel, handles: &Handles) -> Result<()> {
 /// Ids that are long and differ between runs can be told from real changes in names and output. Kernels without
 /// this setting start at 2.
 fn vary_process_ids() {
-    let jitter = std::time::UNIX_EPOCH.elapsed().map_or(0, |time| time.subsec_micros() % 10_000);
-    let _ = std::fs::write("/proc/sys/kernel/ns_last_pid", (10_000 + jitter).to_string());
+    let jitter = std::time::UNIX_EPOCH
+        .elapsed()
+        .map_or(0, |time| time.subsec_micros() % 10_000);
+    let _ = std::fs::write(
+        "/proc/sys/kernel/ns_last_pid",
+        (10_000 + jitter).to_string(),
+    );
 }

@@ -20,28 +20,52 @@ const NOBODY: u32 = 65534;
 
 /// Serves the one job that arrives on stdin, which is a socket to the controller.
 pub fn main() -> ExitCode {
-    let Ok(controller) = io::stdin().as_fd().try_clone_to_owned().map(Channel::from) else { return ExitCode::FAILURE };
+    let Ok(controller) = io::stdin().as_fd().try_clone_to_owned().map(Channel::from) else {
+        return ExitCode::FAILURE;
+    };
     let outcome = supervise(&controller).map(Box::new);
-    if controller.send(&Progress::Finished(outcome)).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if controller.send(&Progress::Finished(outcome)).is_ok() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }
 
 fn supervise(controller: &Channel) -> Result<Outcome> {
     outlive_the_controller().during(Step::Supervisor, "signals")?;
-    let (job, stdin) = controller.receive::<Job>().during(Step::Supervisor, "reading the plan")?;
+    let (job, stdin) = controller
+        .receive::<Job>()
+        .during(Step::Supervisor, "reading the plan")?;
     if let Some(cpu) = job.plan.cpu {
         let mut only = CpuSet::new();
         // Staying on one CPU only saves time, so a refusal is no error.
-        let _ = only.set(cpu).and_then(|()| sched_setaffinity(Pid::from_raw(0), &only));
+        let _ = only
+            .set(cpu)
+            .and_then(|()| sched_setaffinity(Pid::from_raw(0), &only));
     }
     let isolation = Isolation {
         landlock_abi: sys::landlock_abi().during(Step::Landlock, "asking for its version")?,
         seccomp: true,
-        limits: job.cgroup.as_ref().map_or(LimitKind::Rlimit, cgroup::Parent::kind),
+        limits: job
+            .cgroup
+            .as_ref()
+            .map_or(LimitKind::Rlimit, cgroup::Parent::kind),
     };
-    let group = job.cgroup.as_ref().map(|parent| cgroup::Group::create(parent, &job.plan.limits)).transpose()?;
-    let entrances = group.as_ref().map_or(Ok(Vec::new()), cgroup::Group::entrances)?;
-    let (sandbox, init) =
-        Sandbox::start(&job, Handles { cgroup_entrances: entrances, stdin: stdin.into_iter().next() })?;
+    let group = job
+        .cgroup
+        .as_ref()
+        .map(|parent| cgroup::Group::create(parent, &job.plan.limits))
+        .transpose()?;
+    let entrances = group
+        .as_ref()
+        .map_or(Ok(Vec::new()), cgroup::Group::entrances)?;
+    let (sandbox, init) = Sandbox::start(
+        &job,
+        Handles {
+            cgroup_entrances: entrances,
+            stdin: stdin.into_iter().next(),
+        },
+    )?;
     let [root, scratch] = await_set_up(&init, controller)?;
 
     let mut outcome = trace::run(sandbox.init, root, scratch.as_fd(), &job, controller)?;
@@ -50,11 +74,21 @@ fn supervise(controller: &Channel) -> Result<Outcome> {
         return Err(failure);
     }
     std::mem::forget(sandbox);
-    outcome.limits_hit.extend(group.iter().flat_map(cgroup::Group::limits_hit));
-    let snapshot = snapshot::take(scratch.as_fd(), &job.plan, usize::from(job.shares_first_area));
+    outcome
+        .limits_hit
+        .extend(group.iter().flat_map(cgroup::Group::limits_hit));
+    let snapshot = snapshot::take(
+        scratch.as_fd(),
+        &job.plan,
+        usize::from(job.shares_first_area),
+    );
     trace::add_unseen_reads(&mut outcome, snapshot.read);
     outcome.holes.extend(snapshot.holes);
-    Ok(Outcome { changes: snapshot.changes, isolation, ..outcome })
+    Ok(Outcome {
+        changes: snapshot.changes,
+        isolation,
+        ..outcome
+    })
 }
 
 /// The controller's death, however it comes, arrives here as SIGTERM, so that the cgroup can still be removed.
@@ -90,10 +124,18 @@ impl Sandbox {
             near = None;
             init::main(job, &far, &handles)
         });
-        let sandbox = Sandbox { init: init.during(Step::Namespaces, "clone")? };
-        let near = near.ok_or_else(|| Error::new(Step::Supervisor, "the socket to init is gone"))?;
-        for (file, text) in [("setgroups", "deny".into()), ("uid_map", uid_map), ("gid_map", gid_map)] {
-            fs::write(format!("/proc/{}/{file}", sandbox.init), text).during(Step::UserMap, file)?;
+        let sandbox = Sandbox {
+            init: init.during(Step::Namespaces, "clone")?,
+        };
+        let near =
+            near.ok_or_else(|| Error::new(Step::Supervisor, "the socket to init is gone"))?;
+        for (file, text) in [
+            ("setgroups", "deny".into()),
+            ("uid_map", uid_map),
+            ("gid_map", gid_map),
+        ] {
+            fs::write(format!("/proc/{}/{file}", sandbox.init), text)
+                .during(Step::UserMap, file)?;
         }
         sys::seize(sandbox.init, trace::OPTIONS).during(Step::Tracer, "ptrace")?;
         near.send(&()).during(Step::Supervisor, "starting init")?;
@@ -118,8 +160,16 @@ fn id_maps(job: &Job, handles: &Handles) -> Result<[String; 2]> {
         setgroups(&[]).during(Step::UserMap, "clearing supplementary groups")?;
         // Opening /dev/stdout opens the pipe anew, which only its owner may do.
         let (stdout, stderr) = (io::stdout(), io::stderr());
-        for pipe in [stdout.as_fd(), stderr.as_fd()].into_iter().chain(handles.stdin.as_ref().map(AsFd::as_fd)) {
-            fchown(pipe, Some(Uid::from_raw(NOBODY)), Some(Gid::from_raw(NOBODY))).during(Step::UserMap, "stdio")?;
+        for pipe in [stdout.as_fd(), stderr.as_fd()]
+            .into_iter()
+            .chain(handles.stdin.as_ref().map(AsFd::as_fd))
+        {
+            fchown(
+                pipe,
+                Some(Uid::from_raw(NOBODY)),
+                Some(Gid::from_raw(NOBODY)),
+            )
+            .during(Step::UserMap, "stdio")?;
         }
     }
     // The inside uid is 0: with any other, an unprivileged tracer cannot read /proc/PID/fd of every tracee.
@@ -134,11 +184,15 @@ fn can_become_nobody() -> bool {
 
 /// Returns the sandbox's root and scratch folders, and hands the second and the spare sockets to the controller.
 fn await_set_up(init: &Channel, controller: &Channel) -> Result<[OwnedFd; 2]> {
-    let (ready, mut descriptors) = init.receive::<Result<()>>().during(Step::Supervisor, "waiting for init")?;
+    let (ready, mut descriptors) = init
+        .receive::<Result<()>>()
+        .during(Step::Supervisor, "waiting for init")?;
     ready?;
     controller
         .send_with(&Progress::Ready, descriptors.get(1..).unwrap_or_default())
         .during(Step::Supervisor, "passing sockets")?;
     descriptors.truncate(2);
-    descriptors.try_into().map_err(|_| Error::new(Step::Supervisor, "init passed no folders"))
+    descriptors
+        .try_into()
+        .map_err(|_| Error::new(Step::Supervisor, "init passed no folders"))
 }

@@ -30,7 +30,9 @@ pub enum Named {
 
 impl Entry<'_> {
     pub fn named(&self, argument: PathArgument) -> nix::Result<Named> {
-        let folder = argument.folder.map_or(libc::AT_FDCWD, |index| self.arguments[index] as i32);
+        let folder = argument
+            .folder
+            .map_or(libc::AT_FDCWD, |index| self.arguments[index] as i32);
         let name = match argument.name.map(|index| self.arguments[index]) {
             None | Some(0) => Vec::new(),
             Some(pointer) => memory::string(self.task, pointer, PATH_MAX)?,
@@ -39,7 +41,8 @@ impl Entry<'_> {
         if name.is_empty() {
             return Ok(Named::Descriptor(folder));
         }
-        self.absolute(folder, Path::new(&OsString::from_vec(name))).map(Named::Path)
+        self.absolute(folder, Path::new(&OsString::from_vec(name)))
+            .map(Named::Path)
     }
 
     /// `None` if the call is about something that has no path, such as a pipe.
@@ -47,12 +50,18 @@ impl Entry<'_> {
         Ok(match self.named(argument)? {
             Named::Path(path) => Some(path),
             Named::Descriptor(libc::AT_FDCWD) => None,
-            Named::Descriptor(number) => Some(self.descriptor(number)?).filter(|link| link.is_absolute()),
+            Named::Descriptor(number) => {
+                Some(self.descriptor(number)?).filter(|link| link.is_absolute())
+            }
         })
     }
 
     pub fn absolute(&self, folder: i32, name: &Path) -> nix::Result<PathBuf> {
-        if name.is_absolute() { Ok(name.into()) } else { Ok(self.descriptor(folder)?.join(name)) }
+        if name.is_absolute() {
+            Ok(name.into())
+        } else {
+            Ok(self.descriptor(folder)?.join(name))
+        }
     }
 
     pub fn descriptor(&self, number: i32) -> nix::Result<PathBuf> {
@@ -60,18 +69,29 @@ impl Entry<'_> {
             libc::AT_FDCWD => task_link(self.task, format_args!("cwd")),
             _ => task_link(self.task, format_args!("fd/{number}")),
         };
-        link.map_err(|error| if error.kind() == std::io::ErrorKind::NotFound { Errno::EBADF } else { Errno::EACCES })
+        link.map_err(|error| {
+            if error.kind() == std::io::ErrorKind::NotFound {
+                Errno::EBADF
+            } else {
+                Errno::EACCES
+            }
+        })
     }
 
     pub fn follows(&self, argument: PathArgument) -> bool {
         match argument.last_link {
             LastLink::Follow => true,
             LastLink::Keep => false,
-            LastLink::ByFlag(index) => self.arguments[index] as i32 & libc::AT_SYMLINK_NOFOLLOW == 0,
+            LastLink::ByFlag(index) => {
+                self.arguments[index] as i32 & libc::AT_SYMLINK_NOFOLLOW == 0
+            }
         }
     }
 
     pub fn is_udp(&self) -> bool {
-        sys::is_udp_socket(&format!("/proc/{}/fd/{}", self.task, self.arguments[0] as i32))
+        sys::is_udp_socket(&format!(
+            "/proc/{}/fd/{}",
+            self.task, self.arguments[0] as i32
+        ))
     }
 }

@@ -22,7 +22,10 @@ pub struct Log {
 impl Log {
     pub fn new(events: usize, keeps_used_files: bool) -> Self {
         Log {
-            outcome: Outcome { processes: vec![Process::default()], ..Outcome::default() },
+            outcome: Outcome {
+                processes: vec![Process::default()],
+                ..Outcome::default()
+            },
             seen: HashSet::new(),
             process_indexes: HashMap::new(),
             hasher: RandomState::new(),
@@ -33,11 +36,15 @@ impl Log {
     }
 
     fn key(&self, event: &Event) -> u64 {
-        self.hasher.hash_one((event.process, &event.action, event.errno))
+        self.hasher
+            .hash_one((event.process, &event.action, event.errno))
     }
 
     pub fn record(&mut self, event: Event) {
-        if !self.keeps_used_files && event.errno.is_none() && matches!(event.action, Action::File { .. }) {
+        if !self.keeps_used_files
+            && event.errno.is_none()
+            && matches!(event.action, Action::File { .. })
+        {
             return;
         }
         if self.is_full() {
@@ -45,13 +52,15 @@ impl Log {
         } else if self.seen.insert(self.key(&event)) {
             let text = match &event.action {
                 Action::File { path: text, .. } | Action::Note { text } => text.len(),
-                Action::Exec { path, arguments, .. } => {
-                    path.len() + arguments.iter().map(|word| word.len() + 24).sum::<usize>()
-                }
+                Action::Exec {
+                    path, arguments, ..
+                } => path.len() + arguments.iter().map(|word| word.len() + 24).sum::<usize>(),
                 _ => 0,
             };
             self.events_left -= 1;
-            self.bytes_left = self.bytes_left.saturating_sub(text + event.label.as_ref().map_or(0, String::len));
+            self.bytes_left = self
+                .bytes_left
+                .saturating_sub(text + event.label.as_ref().map_or(0, String::len));
             self.outcome.events.push(event);
         }
     }
@@ -61,7 +70,9 @@ impl Log {
         if self.is_full() {
             return process.parent.unwrap_or_default();
         }
-        let key = self.hasher.hash_one((process.parent, &process.path, &process.arguments));
+        let key = self
+            .hasher
+            .hash_one((process.parent, &process.path, &process.arguments));
         *self.process_indexes.entry(key).or_insert_with(|| {
             self.outcome.processes.push(process);
             self.outcome.processes.len() - 1
@@ -88,12 +99,25 @@ impl Log {
 pub fn add_unseen_reads(outcome: &mut Outcome, mut paths: BTreeSet<String>) {
     for event in &outcome.events {
         match &event.action {
-            Action::File { access: Access::Lookup, .. } => {}
-            Action::File { path: used, .. } | Action::Exec { resolved: used, .. } => drop(paths.remove(used)),
+            Action::File {
+                access: Access::Lookup,
+                ..
+            } => {}
+            Action::File { path: used, .. } | Action::Exec { resolved: used, .. } => {
+                drop(paths.remove(used))
+            }
             _ => {}
         }
     }
     let process = outcome.processes.len().min(2) - 1;
-    let read = |path| Event { process, action: Action::File { access: Access::Read, path }, errno: None, label: None };
+    let read = |path| Event {
+        process,
+        action: Action::File {
+            access: Access::Read,
+            path,
+        },
+        errno: None,
+        label: None,
+    };
     outcome.events.extend(paths.into_iter().map(read));
 }

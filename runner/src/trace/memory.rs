@@ -15,9 +15,16 @@ const MAX_ARGUMENTS: usize = 1024;
 const MAX_ARGUMENT_BYTES: usize = 256 << 10;
 
 pub fn read(task: Pid, address: u64, buffer: &mut [u8]) -> Result<()> {
-    let remote = [RemoteIoVec { base: address as usize, len: buffer.len() }];
+    let remote = [RemoteIoVec {
+        base: address as usize,
+        len: buffer.len(),
+    }];
     let copied = process_vm_readv(task, &mut [IoSliceMut::new(buffer)], &remote)?;
-    if copied == buffer.len() { Ok(()) } else { Err(Errno::EFAULT) }
+    if copied == buffer.len() {
+        Ok(())
+    } else {
+        Err(Errno::EFAULT)
+    }
 }
 
 pub fn word(task: Pid, address: u64) -> Result<u64> {
@@ -46,7 +53,9 @@ pub fn arguments(task: Pid, list: u64) -> Vec<String> {
     let mut left = MAX_ARGUMENT_BYTES;
     (0..MAX_ARGUMENTS as u64)
         .map_while(|index| {
-            let pointer = word(task, list.wrapping_add(index * 8)).ok().filter(|pointer| *pointer != 0 && left > 0)?;
+            let pointer = word(task, list.wrapping_add(index * 8))
+                .ok()
+                .filter(|pointer| *pointer != 0 && left > 0)?;
             let text = string(task, pointer, left).ok()?;
             left = left.saturating_sub(text.len());
             Some(String::from_utf8_lossy(&text).into_owned())
@@ -62,16 +71,34 @@ pub fn socket_address(task: Pid, address: u64, length: u64) -> Result<Option<Add
         return Ok(None);
     }
     read(task, address, &mut raw[..length])?;
-    let inet = |ip: IpAddr| Address::Inet(SocketAddr::new(ip.to_canonical(), u16::from_be_bytes([raw[2], raw[3]])));
+    let inet = |ip: IpAddr| {
+        Address::Inet(SocketAddr::new(
+            ip.to_canonical(),
+            u16::from_be_bytes([raw[2], raw[3]]),
+        ))
+    };
     Ok(match i32::from(u16::from_ne_bytes([raw[0], raw[1]])) {
         // UDP reads an unspecified family as IPv4; with no port it only dissolves a connection.
         libc::AF_UNSPEC if raw[2..4] == [0, 0] => None,
-        libc::AF_INET | libc::AF_UNSPEC => Some(inet(IpAddr::from(std::array::from_fn::<u8, 4, _>(|i| raw[4 + i])))),
-        libc::AF_INET6 => Some(inet(IpAddr::from(std::array::from_fn::<u8, 16, _>(|i| raw[8 + i])))),
+        libc::AF_INET | libc::AF_UNSPEC => {
+            Some(inet(IpAddr::from(std::array::from_fn::<u8, 4, _>(|i| {
+                raw[4 + i]
+            }))))
+        }
+        libc::AF_INET6 => Some(inet(IpAddr::from(std::array::from_fn::<u8, 16, _>(|i| {
+            raw[8 + i]
+        })))),
         libc::AF_UNIX => {
-            let (prefix, name) = if raw[2] == 0 { ("@", &raw[3..length]) } else { ("", &raw[2..length]) };
+            let (prefix, name) = if raw[2] == 0 {
+                ("@", &raw[3..length])
+            } else {
+                ("", &raw[2..length])
+            };
             let name = name.split(|byte| *byte == 0).next().unwrap_or_default();
-            Some(Address::Unix(format!("{prefix}{}", String::from_utf8_lossy(name))))
+            Some(Address::Unix(format!(
+                "{prefix}{}",
+                String::from_utf8_lossy(name)
+            )))
         }
         _ => None,
     })

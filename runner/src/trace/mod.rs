@@ -63,7 +63,13 @@ struct Tracer<'a> {
 }
 
 /// Returns once init has been reaped.
-pub fn run(init: Pid, root: OwnedFd, scratch: BorrowedFd, job: &Job, controller: &Channel) -> Result<Outcome> {
+pub fn run(
+    init: Pid,
+    root: OwnedFd,
+    scratch: BorrowedFd,
+    job: &Job,
+    controller: &Channel,
+) -> Result<Outcome> {
     let mut tracer = Tracer {
         init,
         command: None,
@@ -95,7 +101,10 @@ pub fn run(init: Pid, root: OwnedFd, scratch: BorrowedFd, job: &Job, controller:
     }
     sys::tick_every(Duration::ZERO).during(Step::Tracer, "the timer")?;
     tracer.check_disk();
-    Ok(Outcome { duration: tracer.watch.started.elapsed(), ..tracer.log.outcome })
+    Ok(Outcome {
+        duration: tracer.watch.started.elapsed(),
+        ..tracer.log.outcome
+    })
 }
 
 impl Tracer<'_> {
@@ -135,7 +144,12 @@ impl Tracer<'_> {
     fn call_entered(&mut self, pid: Pid) -> nix::Result<Resume> {
         let call = sys::call_info(pid)?;
         let mut needs = Vec::new();
-        let decoded = self.decoder.entry(pid, &call, self.tasks.len() == 1 && self.unclaimed.is_empty(), &mut needs);
+        let decoded = self.decoder.entry(
+            pid,
+            &call,
+            self.tasks.len() == 1 && self.unclaimed.is_empty(),
+            &mut needs,
+        );
         for need in needs {
             self.ask_controller(need);
         }
@@ -146,12 +160,17 @@ impl Tracer<'_> {
             Decoded::Done(action, errno) => self.log.record(task.event(action, errno)),
             Decoded::Hole(reason) => self.log.hole(reason),
             Decoded::Refuse(call) => {
-                self.log.record(task.event(Action::Refused { call }, Some(libc::EPERM)));
+                self.log
+                    .record(task.event(Action::Refused { call }, Some(libc::EPERM)));
                 arch::refuse_call(pid, Errno::EPERM)?;
             }
             Decoded::Await(pending) => {
-                if let Some(action) = self.live.and_then(|live| self.decoder.forbidden_change(&pending, live)) {
-                    self.log.record(task.event(action.clone(), Some(libc::EACCES)));
+                if let Some(action) = self
+                    .live
+                    .and_then(|live| self.decoder.forbidden_change(&pending, live))
+                {
+                    self.log
+                        .record(task.event(action.clone(), Some(libc::EACCES)));
                     return arch::refuse_call(pid, Errno::EACCES).map(|()| RUN);
                 }
                 let removes = pending.removes();
@@ -168,20 +187,26 @@ impl Tracer<'_> {
     fn call_returned(&mut self, pid: Pid) -> nix::Result<Resume> {
         let value = sys::call_info(pid)?.number;
         let errno = (-4095..0).contains(&value).then(|| -value as i32);
-        let Some(task) = self.tasks.get_mut(&pid) else { return Ok(RUN) };
+        let Some(task) = self.tasks.get_mut(&pid) else {
+            return Ok(RUN);
+        };
         match task.pending.take() {
             Some(Pending::Map) if errno == Some(libc::ENOMEM) && self.watch.uses_rlimits() => {
                 self.log.hit(Limit::Memory)
             }
             Some(Pending::Filter) if errno.is_none() => {
-                self.log.hole("a process installed a seccomp filter of its own, which can hide its attempts");
+                self.log.hole(
+                    "a process installed a seccomp filter of its own, which can hide its attempts",
+                );
             }
             Some(pending) => {
                 for action in self.decoder.exit(pid, pending, value, errno) {
                     if matches!(action, Action::Listen { .. }) && errno.is_none() {
                         self.watch.began_listening();
                     }
-                    self.log.record(task.event(action, errno.filter(|errno| *errno != libc::EINPROGRESS)));
+                    self.log.record(
+                        task.event(action, errno.filter(|errno| *errno != libc::EINPROGRESS)),
+                    );
                 }
             }
             None => {}
@@ -191,12 +216,19 @@ impl Tracer<'_> {
 
     fn forked(&mut self, parent: Pid, is_thread: bool) -> nix::Result<Resume> {
         let child = sys::event_task(parent)?;
-        let task = self.tasks.get(&parent).map_or_else(Task::default, |parent| Task {
-            process: parent.process,
-            label: if is_thread { parent.label.clone() } else { Rc::new((*parent.label).clone()) },
-            is_thread,
-            pending: None,
-        });
+        let task = self
+            .tasks
+            .get(&parent)
+            .map_or_else(Task::default, |parent| Task {
+                process: parent.process,
+                label: if is_thread {
+                    parent.label.clone()
+                } else {
+                    Rc::new((*parent.label).clone())
+                },
+                is_thread,
+                pending: None,
+            });
         self.command.get_or_insert(child);
         if !self.stillborn.remove(&child) {
             self.tasks.entry(child).or_insert(task);
@@ -212,17 +244,33 @@ impl Tracer<'_> {
 
     fn executed(&mut self, pid: Pid) -> nix::Result<Resume> {
         // A thread that calls exec takes over the id of its leader.
-        let mut task = self.tasks.remove(&sys::event_task(pid)?).unwrap_or_default();
+        let mut task = self
+            .tasks
+            .remove(&sys::event_task(pid)?)
+            .unwrap_or_default();
         let action = self.decoder.started(pid, task.pending.take());
         if Some(pid) == self.command && task.process == 0 {
             let _ = self.controller.send(&Progress::Started(pid.as_raw()));
         }
-        if let Action::Exec { path, arguments, .. } = &action {
-            let process = Process { parent: Some(task.process), path: path.clone(), arguments: arguments.clone() };
+        if let Action::Exec {
+            path, arguments, ..
+        } = &action
+        {
+            let process = Process {
+                parent: Some(task.process),
+                path: path.clone(),
+                arguments: arguments.clone(),
+            };
             self.log.record(task.event(action, None));
             task.process = self.log.add_process(process);
         }
-        self.tasks.insert(pid, Task { is_thread: false, ..task });
+        self.tasks.insert(
+            pid,
+            Task {
+                is_thread: false,
+                ..task
+            },
+        );
         Ok(RUN)
     }
 
@@ -232,7 +280,12 @@ impl Tracer<'_> {
             self.stillborn.insert(pid);
             return;
         };
-        for action in task.pending.take().map(Pending::into_actions).unwrap_or_default() {
+        for action in task
+            .pending
+            .take()
+            .map(Pending::into_actions)
+            .unwrap_or_default()
+        {
             self.log.record(task.event(action, None));
         }
         let ending = match libc::WIFEXITED(status) {
@@ -240,7 +293,12 @@ impl Tracer<'_> {
             false => Ending::Signalled(libc::WTERMSIG(status)),
         };
         if ending == Ending::Signalled(libc::SIGSYS) {
-            self.log.record(task.event(Action::Refused { call: "a call of another architecture".into() }, None));
+            self.log.record(task.event(
+                Action::Refused {
+                    call: "a call of another architecture".into(),
+                },
+                None,
+            ));
         }
         if Some(pid) == self.command && !self.stopping {
             self.log.outcome.ending = ending;
@@ -253,12 +311,20 @@ impl Tracer<'_> {
             return Err(Error::new(Step::Supervisor, "it was told to stop"));
         }
         // A parent that is killed in the middle of a fork never reports it.
-        for (pid, _) in self.unclaimed.extract_if(|_, waited| std::mem::replace(waited, true)) {
+        for (pid, _) in self
+            .unclaimed
+            .extract_if(|_, waited| std::mem::replace(waited, true))
+        {
             self.tasks.insert(pid, Task::default());
             let _ = sys::resume(pid, RUN);
         }
         self.check_disk();
-        let processes: Vec<_> = self.tasks.iter().filter(|(_, task)| !task.is_thread).map(|(pid, _)| *pid).collect();
+        let processes: Vec<_> = self
+            .tasks
+            .iter()
+            .filter(|(_, task)| !task.is_thread)
+            .map(|(pid, _)| *pid)
+            .collect();
         if let Some(reason) = self.watch.judge(&processes, self.log.outcome.events.len()) {
             self.stop(reason);
         }
@@ -286,7 +352,12 @@ impl Tracer<'_> {
     }
 
     fn ask_controller(&mut self, need: NetworkNeed) {
-        if self.controller.send(&Progress::Network(need)).and_then(|()| self.controller.receive::<()>()).is_err() {
+        if self
+            .controller
+            .send(&Progress::Network(need))
+            .and_then(|()| self.controller.receive::<()>())
+            .is_err()
+        {
             self.log.hole("the network could not be answered");
         }
     }
@@ -294,6 +365,11 @@ impl Tracer<'_> {
 
 impl Task {
     fn event(&self, action: Action, errno: Option<i32>) -> Event {
-        Event { process: self.process, action, errno, label: self.label.borrow().clone() }
+        Event {
+            process: self.process,
+            action,
+            errno,
+            label: self.label.borrow().clone(),
+        }
     }
 }

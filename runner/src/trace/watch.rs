@@ -61,7 +61,8 @@ impl<'a> Watch<'a> {
 
     /// Writes are not traced, so a full file system is the only sign of this limit.
     pub fn disk_is_full(&self) -> bool {
-        fstatvfs(self.scratch).is_ok_and(|usage| usage.blocks_free() == 0 || usage.files_free() == 0)
+        fstatvfs(self.scratch)
+            .is_ok_and(|usage| usage.blocks_free() == 0 || usage.files_free() == 0)
     }
 
     pub fn judge(&mut self, processes: &[Pid], events: usize) -> Option<Stop> {
@@ -72,14 +73,19 @@ impl<'a> Watch<'a> {
             }
             None if self.started.elapsed() > self.limits.time => Some(Stop::Over(Limit::Time)),
             None if is_idle_server => Some(Stop::IdleServer),
-            _ => (self.uses_rlimits && self.over_memory(processes)).then_some(Stop::Over(Limit::Memory)),
+            _ => (self.uses_rlimits && self.over_memory(processes))
+                .then_some(Stop::Over(Limit::Memory)),
         }
     }
 
     fn is_idle_server(&mut self, processes: &[Pid], events: usize) -> bool {
-        let Some(timeout) = self.idle_server_timeout.filter(|_| self.listening) else { return false };
-        let cpu_ticks =
-            open(processes).filter_map(|process| process.stat().ok()).map(|stat| stat.utime + stat.stime).sum();
+        let Some(timeout) = self.idle_server_timeout.filter(|_| self.listening) else {
+            return false;
+        };
+        let cpu_ticks = open(processes)
+            .filter_map(|process| process.stat().ok())
+            .map(|stat| stat.utime + stat.stime)
+            .sum();
         if self.activity.0 != (events, cpu_ticks) {
             self.activity = ((events, cpu_ticks), Instant::now());
         }
@@ -88,18 +94,25 @@ impl<'a> Watch<'a> {
 
     /// An rlimit bounds each process alone and misses shared memory, so the sum is watched as well.
     fn over_memory(&self, processes: &[Pid]) -> bool {
-        let resident_pages: u64 =
-            open(processes).filter_map(|process| process.statm().ok()).map(|memory| memory.resident).sum();
+        let resident_pages: u64 = open(processes)
+            .filter_map(|process| process.statm().ok())
+            .map(|memory| memory.resident)
+            .sum();
         if resident_pages * procfs::page_size() <= self.limits.memory_bytes {
             return false;
         }
         // That counted shared pages once for each process. This is exact, and slower.
-        let maps =
-            open(processes).filter_map(|process| process.smaps_rollup().ok()).flat_map(|sum| sum.memory_map_rollup);
-        maps.filter_map(|map| map.extension.map.get("Pss").copied()).sum::<u64>() > self.limits.memory_bytes
+        let maps = open(processes)
+            .filter_map(|process| process.smaps_rollup().ok())
+            .flat_map(|sum| sum.memory_map_rollup);
+        maps.filter_map(|map| map.extension.map.get("Pss").copied())
+            .sum::<u64>()
+            > self.limits.memory_bytes
     }
 }
 
 fn open(processes: &[Pid]) -> impl Iterator<Item = Process> {
-    processes.iter().filter_map(|pid| Process::new(pid.as_raw()).ok())
+    processes
+        .iter()
+        .filter_map(|pid| Process::new(pid.as_raw()).ok())
 }

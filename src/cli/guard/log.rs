@@ -47,7 +47,8 @@ fn age(text: &str) -> Result<SignedDuration, String> {
         .strip_suffix('d')
         .and_then(|days| days.parse::<u16>().ok())
         .map(|days| SignedDuration::from_hours(i64::from(days) * 24));
-    days.or_else(|| text.parse().ok()).ok_or("write it as a number and s, m, h or d".into())
+    days.or_else(|| text.parse().ok())
+        .ok_or("write it as a number and s, m, h or d".into())
 }
 
 fn tally<'a>(names: impl Iterator<Item = &'a str>) -> BTreeMap<&'a str, usize> {
@@ -58,35 +59,93 @@ fn tally<'a>(names: impl Iterator<Item = &'a str>) -> BTreeMap<&'a str, usize> {
 
 impl Log {
     fn takes(&self, entry: &Entry) -> bool {
-        let is_recent = |age| entry.time.parse().is_ok_and(|time| Timestamp::now().duration_since(time) <= age);
+        let is_recent = |age| {
+            entry
+                .time
+                .parse()
+                .is_ok_and(|time| Timestamp::now().duration_since(time) <= age)
+        };
         (self.decision.is_empty() || self.decision.contains(&entry.decision))
-            && self.rule.as_ref().is_none_or(|rule| entry.rules.contains(rule))
-            && self.skill.as_ref().is_none_or(|skill| entry.skills.contains(skill))
-            && self.session.as_ref().is_none_or(|start| entry.session.starts_with(start))
-            && self.tool.as_ref().is_none_or(|tool| entry.tool.eq_ignore_ascii_case(tool))
+            && self
+                .rule
+                .as_ref()
+                .is_none_or(|rule| entry.rules.contains(rule))
+            && self
+                .skill
+                .as_ref()
+                .is_none_or(|skill| entry.skills.contains(skill))
+            && self
+                .session
+                .as_ref()
+                .is_none_or(|start| entry.session.starts_with(start))
+            && self
+                .tool
+                .as_ref()
+                .is_none_or(|tool| entry.tool.eq_ignore_ascii_case(tool))
             && self.since.is_none_or(is_recent)
     }
 
     pub fn run(self, json: bool) -> Result<u8> {
         let (mut entries, damaged) = records::read()?;
         if damaged > 0 {
-            warn(&format!("{} of the log could not be read", count(damaged, "line")));
+            warn(&format!(
+                "{} of the log could not be read",
+                count(damaged, "line")
+            ));
         }
         entries.retain(|entry| self.takes(entry));
-        let shown = &entries[entries.len().saturating_sub(if self.summary { 0 } else { self.limit })..];
+        let shown =
+            &entries[entries
+                .len()
+                .saturating_sub(if self.summary { 0 } else { self.limit })..];
         let decisions = tally(entries.iter().map(|entry| entry.decision.name()));
-        let rules = tally(entries.iter().flat_map(|entry| &entry.rules).map(String::as_str));
+        let rules = tally(
+            entries
+                .iter()
+                .flat_map(|entry| &entry.rules)
+                .map(String::as_str),
+        );
         let mut lines = Vec::new();
         for entry in shown {
-            lines.push(format!("{:.19}  {:7}  {}  {}", entry.time, entry.decision.name(), entry.tool, entry.call));
-            lines.extend(entry.reasons.iter().map(|reason| format!("{:21}{reason}", "")));
+            lines.push(format!(
+                "{:.19}  {:7}  {}  {}",
+                entry.time,
+                entry.decision.name(),
+                entry.tool,
+                entry.call
+            ));
+            lines.extend(
+                entry
+                    .reasons
+                    .iter()
+                    .map(|reason| format!("{:21}{reason}", "")),
+            );
         }
         let list = |counts: &BTreeMap<&str, usize>| {
-            counts.iter().map(|(name, number)| format!(", {number} {name}")).collect::<String>()
+            counts
+                .iter()
+                .map(|(name, number)| format!(", {number} {name}"))
+                .collect::<String>()
         };
-        lines.push(format!("{}{}", count(entries.len(), "call"), list(&decisions)));
-        lines.extend(list(&rules).strip_prefix(", ").map(|rules| format!("By rule: {rules}")));
+        lines.push(format!(
+            "{}{}",
+            count(entries.len(), "call"),
+            list(&decisions)
+        ));
+        lines.extend(
+            list(&rules)
+                .strip_prefix(", ")
+                .map(|rules| format!("By rule: {rules}")),
+        );
         let document = json!({"entries": shown, "calls": entries.len(), "decisions": decisions, "rules": rules});
-        answer(json, &document, &lines.iter().map(|line| printable(line) + "\n").collect::<String>()).map(|()| 0)
+        answer(
+            json,
+            &document,
+            &lines
+                .iter()
+                .map(|line| printable(line) + "\n")
+                .collect::<String>(),
+        )
+        .map(|()| 0)
     }
 }

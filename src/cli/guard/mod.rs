@@ -60,8 +60,11 @@ struct Scope {
 /// The folder of the nearest lockfile, else the working folder.
 fn project() -> Result<PathBuf> {
     let here = std::env::current_dir()?;
-    let pinned = lookup::setting_above(&here, lock::FILE_NAME).and_then(|file| file.parent().map(PathBuf::from));
-    Ok(pinned.filter(|folder| Some(folder) != std::env::home_dir().as_ref()).unwrap_or(here))
+    let pinned = lookup::setting_above(&here, lock::FILE_NAME)
+        .and_then(|file| file.parent().map(PathBuf::from));
+    Ok(pinned
+        .filter(|folder| Some(folder) != std::env::home_dir().as_ref())
+        .unwrap_or(here))
 }
 
 impl Scope {
@@ -73,9 +76,11 @@ impl Scope {
     ) -> Result<u8> {
         let project = self.project.then(project).transpose()?;
         let has_folder = |agent: Agent| {
-            [project.as_deref(), None]
-                .iter()
-                .any(|scope| agent.settings_file(*scope).is_ok_and(|file| file.with_file_name("").is_dir()))
+            [project.as_deref(), None].iter().any(|scope| {
+                agent
+                    .settings_file(*scope)
+                    .is_ok_and(|file| file.with_file_name("").is_dir())
+            })
         };
         let is_chosen = |agent: &Agent| {
             if self.agent.is_empty() {
@@ -88,9 +93,15 @@ impl Scope {
         for agent in Agent::ALL.into_iter().filter(is_chosen) {
             let file = agent.settings_file(project.as_deref())?;
             let changed = change(agent, &file)?;
-            text += &format!("{}: {} {}\n", agent.name(), words[usize::from(changed)], printable_path(&file));
+            text += &format!(
+                "{}: {} {}\n",
+                agent.name(),
+                words[usize::from(changed)],
+                printable_path(&file)
+            );
             if agent == Agent::Codex
-                && settings::read(&file).is_ok_and(|read| !settings::handlers(&read, "PreToolUse").is_empty())
+                && settings::read(&file)
+                    .is_ok_and(|read| !settings::handlers(&read, "PreToolUse").is_empty())
             {
                 text += "  Codex skips the hook until you trust it under /hooks.\n";
             }
@@ -107,21 +118,32 @@ impl Guard {
             Action::Install(scope) => {
                 // A project's settings are shared with people whose binary lies elsewhere.
                 let own = host::own_path();
-                let is_on_path =
-                    find_on_host("skillgate").and_then(|found| found.canonicalize().ok()) == Some(own.clone().into());
-                let binary = if scope.project && is_on_path { "skillgate" } else { &own };
-                scope.apply(json, ["the hook was already in", "added the hook to"], |agent, file| {
-                    settings::install(agent, file, binary)
-                })
+                let is_on_path = find_on_host("skillgate")
+                    .and_then(|found| found.canonicalize().ok())
+                    == Some(own.clone().into());
+                let binary = if scope.project && is_on_path {
+                    "skillgate"
+                } else {
+                    &own
+                };
+                scope.apply(
+                    json,
+                    ["the hook was already in", "added the hook to"],
+                    |agent, file| settings::install(agent, file, binary),
+                )
             }
-            Action::Uninstall(scope) => {
-                scope.apply(json, ["there was no hook in", "removed the hook from"], settings::uninstall)
-            }
+            Action::Uninstall(scope) => scope.apply(
+                json,
+                ["there was no hook in", "removed the hook from"],
+                settings::uninstall,
+            ),
             Action::Status => status::show(json),
             Action::Mode { mode, policy } => {
                 let found = policy.locate();
-                let file =
-                    found.clone().map_or_else(|| project().map(|folder| folder.join(policy::file::FILE_NAME)), Ok)?;
+                let file = found.clone().map_or_else(
+                    || project().map(|folder| folder.join(policy::file::FILE_NAME)),
+                    Ok,
+                )?;
                 if let Some(mode) = mode {
                     let rewrite = |text: Option<String>| {
                         policy::file::with_mode(&file, text.as_deref().unwrap_or_default(), mode)
@@ -130,8 +152,15 @@ impl Guard {
                 }
                 let file = mode.map(|_| file).or(found);
                 let mode = policy::file::load(file.as_deref())?.guard.mode;
-                let place = file.as_ref().map_or("the default".into(), |file| printable_path(file));
-                answer(json, &json!({"mode": mode, "policy": file}), &format!("{mode} ({place})\n")).map(|()| 0)
+                let place = file
+                    .as_ref()
+                    .map_or("the default".into(), |file| printable_path(file));
+                answer(
+                    json,
+                    &json!({"mode": mode, "policy": file}),
+                    &format!("{mode} ({place})\n"),
+                )
+                .map(|()| 0)
             }
             Action::Log(log) => log.run(json),
         }

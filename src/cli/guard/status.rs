@@ -37,39 +37,66 @@ struct AgentStatus {
 }
 
 fn inspect(agent: Agent, project: &Path) -> AgentStatus {
-    let mut files: Vec<_> =
-        [None, Some(project)].into_iter().filter_map(|scope| agent.settings_file(scope).ok()).collect();
+    let mut files: Vec<_> = [None, Some(project)]
+        .into_iter()
+        .filter_map(|scope| agent.settings_file(scope).ok())
+        .collect();
     files.dedup();
     if agent == Agent::Claude {
-        files.extend([project.join(".claude/settings.local.json"), MANAGED_SETTINGS.into()]);
+        files.extend([
+            project.join(".claude/settings.local.json"),
+            MANAGED_SETTINGS.into(),
+        ]);
     }
-    let mut status =
-        AgentStatus { agent, files: Vec::new(), tool_calls: false, typed_skills: false, caveats: Vec::new() };
+    let mut status = AgentStatus {
+        agent,
+        files: Vec::new(),
+        tool_calls: false,
+        typed_skills: false,
+        caveats: Vec::new(),
+    };
     let mut unreadable = |error: anyhow::Error| status.caveats.push(format!("{error:#}"));
     let loaded: Vec<(PathBuf, Value)> = files
         .into_iter()
-        .filter_map(|file| settings::read(&file).map_err(&mut unreadable).ok().map(|read| (file, read)))
+        .filter_map(|file| {
+            settings::read(&file)
+                .map_err(&mut unreadable)
+                .ok()
+                .map(|read| (file, read))
+        })
         .collect();
     // The last file that says anything has the highest precedence.
     let switched_off = loaded
         .iter()
         .rfind(|(_, read)| read["disableAllHooks"].is_boolean())
         .filter(|(_, read)| read["disableAllHooks"] == true);
-    status
-        .caveats
-        .extend(switched_off.map(|(file, _)| format!("{} sets disableAllHooks, so hooks do not run", file.display())));
+    status.caveats.extend(switched_off.map(|(file, _)| {
+        format!(
+            "{} sets disableAllHooks, so hooks do not run",
+            file.display()
+        )
+    }));
     for (file, read) in &loaded {
-        let runs = switched_off.is_none_or(|(off, _)| file == Path::new(MANAGED_SETTINGS) && off != file);
-        for (event, is_gated) in agent.events().into_iter().zip([&mut status.tool_calls, &mut status.typed_skills]) {
+        let runs =
+            switched_off.is_none_or(|(off, _)| file == Path::new(MANAGED_SETTINGS) && off != file);
+        for (event, is_gated) in agent
+            .events()
+            .into_iter()
+            .zip([&mut status.tool_calls, &mut status.typed_skills])
+        {
             for (handler, sees_all) in settings::handlers(read, event) {
-                let missing = settings::our_binary(handler).filter(|binary| find_on_host(binary).is_none());
+                let missing =
+                    settings::our_binary(handler).filter(|binary| find_on_host(binary).is_none());
                 *is_gated |= runs && sees_all && missing.is_none();
-                status.caveats.extend(
-                    missing.map(|binary| format!("the hook runs {binary}, which is missing; install it again")),
-                );
-                status.caveats.extend(
-                    (!sees_all).then(|| format!("the hook in {} sees only some {event} events", file.display())),
-                );
+                status.caveats.extend(missing.map(|binary| {
+                    format!("the hook runs {binary}, which is missing; install it again")
+                }));
+                status.caveats.extend((!sees_all).then(|| {
+                    format!(
+                        "the hook in {} sees only some {event} events",
+                        file.display()
+                    )
+                }));
                 status.files.push(file.clone());
             }
         }
@@ -90,8 +117,11 @@ pub fn show(json: bool) -> Result<u8> {
     let policy_file = policy::file::locate(None);
     let policy = policy::file::load(policy_file.as_deref())?;
     let is_loaded = |folder: &PathBuf| folder.ancestors().any(installed::is_load_folder);
-    let mut skills: Vec<_> =
-        installed::in_project(&project).into_iter().filter(is_loaded).chain(installed::of_user()).collect();
+    let mut skills: Vec<_> = installed::in_project(&project)
+        .into_iter()
+        .filter(is_loaded)
+        .chain(installed::of_user())
+        .collect();
     skills.sort();
     skills.dedup();
     let blocked = guard::blocked_skills(&project, &skills)?;
@@ -108,8 +138,15 @@ pub fn show(json: bool) -> Result<u8> {
             (false, false) => "NOT gated",
         };
         text += &format!("{}: {state}\n", status.agent.name());
-        let files = status.files.iter().map(|file| format!("in {}", file.display()));
-        text.extend(files.chain(status.caveats.iter().cloned()).map(|line| format!("  {}\n", printable(&line))));
+        let files = status
+            .files
+            .iter()
+            .map(|file| format!("in {}", file.display()));
+        text.extend(
+            files
+                .chain(status.caveats.iter().cloned())
+                .map(|line| format!("  {}\n", printable(&line))),
+        );
     }
     let is_in_use = guard::is_in_use(&project);
     let effect = match policy.guard.mode {
@@ -121,11 +158,35 @@ pub fn show(json: bool) -> Result<u8> {
         Mode::Enforce => "pins and rules block",
     };
     text += &format!("Mode: {} ({effect})\n", policy.guard.mode);
-    text.extend(policy_file.iter().map(|file| format!("  in {}\n", printable_path(file))));
-    text.extend(policy.guard.disable.iter().map(|rule| format!("  the rule {} is off\n", rule.id())));
-    text.extend(policy.guard.exempt.iter().map(|name| format!("  {} needs no pin\n", printable(name))));
-    text += &format!("{} found, {} blocked\n", count(skills.len(), "skill"), blocked.len());
-    text.extend(blocked.iter().map(|reason| format!("  {}\n", printable(reason))));
+    text.extend(
+        policy_file
+            .iter()
+            .map(|file| format!("  in {}\n", printable_path(file))),
+    );
+    text.extend(
+        policy
+            .guard
+            .disable
+            .iter()
+            .map(|rule| format!("  the rule {} is off\n", rule.id())),
+    );
+    text.extend(
+        policy
+            .guard
+            .exempt
+            .iter()
+            .map(|name| format!("  {} needs no pin\n", printable(name))),
+    );
+    text += &format!(
+        "{} found, {} blocked\n",
+        count(skills.len(), "skill"),
+        blocked.len()
+    );
+    text.extend(
+        blocked
+            .iter()
+            .map(|reason| format!("  {}\n", printable(reason))),
+    );
     text += "Never gated:\n";
     text.extend(NOT_GATED.map(|gap| format!("  {gap}\n")));
     let document = serde_json::json!({

@@ -20,7 +20,11 @@ const MAX_REFUSALS_SHOWN: usize = 20;
 impl Run {
     /// Stdout is the command's, so all that we have to say goes to stderr.
     pub(super) fn run_command(self, json: bool) -> Result<u8> {
-        if std::env::args_os().rev().nth(self.command.len()).is_none_or(|word| word != "--") {
+        if std::env::args_os()
+            .rev()
+            .nth(self.command.len())
+            .is_none_or(|word| word != "--")
+        {
             let (skill, command) = (self.skill.to_string_lossy(), command_line(&self.command));
             complain(&anyhow!(
                 "the command must follow `--`: skillgate run --skill {} -- {command}",
@@ -30,22 +34,40 @@ impl Run {
         }
         let lock = LockPath::locate(self.lock.lock.as_deref())?;
         let (skill, name, pin) = self.verified_skill(&lock)?;
-        let surface =
-            pin.surface().unwrap_or_else(|| lock::surface_entries(&Subject::read(None, &skill).new_reading.surface));
+        let surface = pin.surface().unwrap_or_else(|| {
+            lock::surface_entries(&Subject::read(None, &skill).new_reading.surface)
+        });
         let here = std::env::current_dir()?;
-        let chosen = Chosen { lock: Some(lock.file.clone()), policy: self.policy.locate() };
-        if let Some(reason) = guard::blocked_in_command(&self.command, &here, &self.skill, &chosen)?.first() {
+        let chosen = Chosen {
+            lock: Some(lock.file.clone()),
+            policy: self.policy.locate(),
+        };
+        if let Some(reason) =
+            guard::blocked_in_command(&self.command, &here, &self.skill, &chosen)?.first()
+        {
             bail!("the command uses another skill, and {reason}");
         }
-        if self.allow.iter().any(|pattern| pattern.0.kind == Kind::NetListen) {
-            warn("net.listen opens no port of this machine; only the run itself can connect to its servers");
+        if self
+            .allow
+            .iter()
+            .any(|pattern| pattern.0.kind == Kind::NetListen)
+        {
+            warn(
+                "net.listen opens no port of this machine; only the run itself can connect to its servers",
+            );
         }
         let declared = [declared::read(&skill).0, pin.declared].concat();
         let work = Work {
             skill: &skill,
             project: confined::project(lock.project(), here),
             settings: chosen.policy.into_iter().chain([lock.file]).collect(),
-            grants: Grants::new(&name, &surface, self.allow, self.policy.load(&[self.skill])?).narrowed_to(&declared),
+            grants: Grants::new(
+                &name,
+                &surface,
+                self.allow,
+                self.policy.load(&[self.skill])?,
+            )
+            .narrowed_to(&declared),
             options: self.runner.options(&[])?,
             command: self.command,
         };
@@ -77,7 +99,11 @@ impl Run {
                 bail!(
                     "DRIFT: {} is not the pinned version of {name} ({}); review it with `skillgate accept`",
                     skill.source,
-                    differences.lines().map(str::trim).collect::<Vec<_>>().join(", ")
+                    differences
+                        .lines()
+                        .map(str::trim)
+                        .collect::<Vec<_>>()
+                        .join(", ")
                 )
             }
         }
@@ -86,13 +112,26 @@ impl Run {
 
 fn report_refusals(name: &str, Done { code, refusals }: &Done, json: bool) {
     if json {
-        return inform(&json!({"status": "EXECUTED", "name": name, "code": code, "refusals": refusals}).to_string());
+        return inform(
+            &json!({"status": "EXECUTED", "name": name, "code": code, "refusals": refusals})
+                .to_string(),
+        );
     }
     for refusal in refusals.iter().take(MAX_REFUSALS_SHOWN) {
-        let remedy = refusal.allow.as_ref().map(|effect| format!("; to let it: --allow {}", command_line(&[effect])));
-        inform(&format!("skillgate: refused: {}{}", refusal.what, remedy.unwrap_or_default()));
+        let remedy = refusal
+            .allow
+            .as_ref()
+            .map(|effect| format!("; to let it: --allow {}", command_line(&[effect])));
+        inform(&format!(
+            "skillgate: refused: {}{}",
+            refusal.what,
+            remedy.unwrap_or_default()
+        ));
     }
     if refusals.len() > MAX_REFUSALS_SHOWN {
-        inform(&format!("skillgate: refused {} more; --json lists them", refusals.len() - MAX_REFUSALS_SHOWN));
+        inform(&format!(
+            "skillgate: refused {} more; --json lists them",
+            refusals.len() - MAX_REFUSALS_SHOWN
+        ));
     }
 }

@@ -38,7 +38,12 @@ pub struct Run {
     #[arg(long, value_name = "EFFECT", conflicts_with = "scenario")]
     allow: Vec<Pattern>,
     /// Instead of a command, do this scenario's task once in a review's sandbox
-    #[arg(long, value_name = "FILE", required_unless_present = "command", conflicts_with = "command")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        required_unless_present = "command",
+        conflicts_with = "command"
+    )]
     scenario: Option<PathBuf>,
     /// A new or empty folder for the scenario's evidence [default: one under $XDG_STATE_HOME/skillgate]
     #[arg(long, value_name = "DIR", conflicts_with = "command")]

@@ -27,21 +27,45 @@ impl Run {
         }
         let scenarios = scenario::load(file)?;
         let model = ModelFlags::default().model(&scenarios, false)?;
-        let options = Options { runner: self.runner.options(&scenarios)?, scenarios, model, ..Options::default() };
-        let inputs: Vec<_> =
-            options.scenarios.iter().flat_map(|scenario| scenario.inputs.clone()).chain([self.skill.clone()]).collect();
-        let (out, progress, unwatched) =
-            (out_folder::prepare(self.out.as_deref(), &inputs)?, Progress::new(), Watched::new());
+        let options = Options {
+            runner: self.runner.options(&scenarios)?,
+            scenarios,
+            model,
+            ..Options::default()
+        };
+        let inputs: Vec<_> = options
+            .scenarios
+            .iter()
+            .flat_map(|scenario| scenario.inputs.clone())
+            .chain([self.skill.clone()])
+            .collect();
+        let (out, progress, unwatched) = (
+            out_folder::prepare(self.out.as_deref(), &inputs)?,
+            Progress::new(),
+            Watched::new(),
+        );
         let show = |activity: &str| progress.show(activity);
         let reviewer = Reviewer::new(options, out.clone(), &show);
         let bench = reviewer.bench(None, &skill, &unwatched)?;
         let (mut tasks, mut status, mut reasons) = (Vec::new(), Status::Pass, Vec::new());
         for (index, scenario) in reviewer.options.scenarios.iter().enumerate() {
             scenario.require_programs(&bench.stage.system)?;
-            let trial = scripted::attempt(&bench, Version::New, index, scenario, reviewer.options.model.as_ref())?;
-            let broken = trial.violations.iter().map(|(effect, rule)| format!("{effect}: {rule}"));
-            let faults: Vec<_> =
-                broken.chain((!trial.succeeded()).then(|| format!("{}: {}", scenario.name, trial.failure()))).collect();
+            let trial = scripted::attempt(
+                &bench,
+                Version::New,
+                index,
+                scenario,
+                reviewer.options.model.as_ref(),
+            )?;
+            let broken = trial
+                .violations
+                .iter()
+                .map(|(effect, rule)| format!("{effect}: {rule}"));
+            let faults: Vec<_> = broken
+                .chain(
+                    (!trial.succeeded()).then(|| format!("{}: {}", scenario.name, trial.failure())),
+                )
+                .collect();
             status = status.max(if !faults.is_empty() {
                 Status::Hold
             } else if trial.holes.is_empty() {
@@ -57,7 +81,11 @@ impl Run {
             }));
         }
         progress.clear();
-        let word = if status == Status::Pass { "EXECUTED".into() } else { status.to_string() };
+        let word = if status == Status::Pass {
+            "EXECUTED".into()
+        } else {
+            status.to_string()
+        };
         let document = json!({
             "schema": "skillgate.execution/1",
             "status": word,
@@ -67,11 +95,18 @@ impl Run {
             "scenarios": tasks,
         });
         report::write(&out, "execution.json", &report::json(&document)?)?;
-        let details: String = reasons.iter().map(|reason| format!("  {}\n", printable(reason))).collect();
+        let details: String = reasons
+            .iter()
+            .map(|reason| format!("  {}\n", printable(reason)))
+            .collect();
         answer(
             json,
             &document,
-            &format!("{word}  {}\n{details}Evidence: {}\n", printable(&name), printable_path(&out)),
+            &format!(
+                "{word}  {}\n{details}Evidence: {}\n",
+                printable(&name),
+                printable_path(&out)
+            ),
         )?;
         Ok(status.exit_code())
     }

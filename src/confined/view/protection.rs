@@ -13,29 +13,57 @@ use crate::model::{Kind, folder_of, place};
 impl Builder<'_> {
     /// Keeps a path that git obeys as it is, and also what it leads to.
     pub(super) fn protect_for_git(&mut self, spelled: &str) {
-        let behind = real_path(spelled)
-            .or_else(|| Some(place::join(folder_of(spelled), fs::read_link(spelled).ok()?.to_str()?)));
+        let behind = real_path(spelled).or_else(|| {
+            Some(place::join(
+                folder_of(spelled),
+                fs::read_link(spelled).ok()?.to_str()?,
+            ))
+        });
         let path = behind.as_deref().unwrap_or(spelled);
         let target = self.places.target(path);
-        let is_lifted =
-            self.grants.caller_writes_in(&target) || self.grants.names_sensitive(Kind::FsWrite, &target, is_obeyed);
-        if is_lifted || self.view.host_mount(path) != Some(true) || is_within(&self.places.workspace, path) {
+        let is_lifted = self.grants.caller_writes_in(&target)
+            || self
+                .grants
+                .names_sensitive(Kind::FsWrite, &target, is_obeyed);
+        if is_lifted
+            || self.view.host_mount(path) != Some(true)
+            || is_within(&self.places.workspace, path)
+        {
             return;
         }
         // A mount point cannot be renamed, so the folders on the way cannot be swapped.
-        for folder in Path::new(path).ancestors().skip(1).filter(|folder| folder.is_dir()).filter_map(Path::to_str) {
+        for folder in Path::new(path)
+            .ancestors()
+            .skip(1)
+            .filter(|folder| folder.is_dir())
+            .filter_map(Path::to_str)
+        {
             let is_mounted = self.view.live.mounts.iter().any(|mount| mount.at == folder);
-            if !is_mounted && self.view.host_mount(folder) == Some(true) && real_path(folder).as_deref() == Some(folder)
+            if !is_mounted
+                && self.view.host_mount(folder) == Some(true)
+                && real_path(folder).as_deref() == Some(folder)
             {
-                self.view
-                    .live
-                    .mounts
-                    .push(Mount { at: folder.into(), source: Source::Host { path: folder.into(), writable: true } });
+                self.view.live.mounts.push(Mount {
+                    at: folder.into(),
+                    source: Source::Host {
+                        path: folder.into(),
+                        writable: true,
+                    },
+                });
             }
         }
-        self.view.live.write_rules.extend([spelled, path].map(|path| (path.into(), false)));
+        self.view
+            .live
+            .write_rules
+            .extend([spelled, path].map(|path| (path.into(), false)));
         match Path::new(path).exists() {
-            true => self.view.add(path, Source::Host { path: path.into(), writable: false }),
+            true => self.view.add(
+                path,
+                Source::Host {
+                    path: path.into(),
+                    writable: false,
+                },
+            ),
             false => self.view.absent.push(path.into()),
         }
     }
@@ -49,7 +77,11 @@ impl Builder<'_> {
             .filter(|(target, writes)| *writes && self.may_write(target))
             .collect::<Vec<_>>()
         {
-            let path = self.places.absolute(target.split_once('*').map_or(target, |(start, _)| folder_of(start)));
+            let path = self.places.absolute(
+                target
+                    .split_once('*')
+                    .map_or(target, |(start, _)| folder_of(start)),
+            );
             if is_within(&path, folder) {
                 self.view.live.write_rules.insert(path, true);
             }
@@ -59,15 +91,22 @@ impl Builder<'_> {
 
     pub(super) fn protect_absent_names(&mut self) {
         let here = std::env::current_dir().unwrap_or_default();
-        let folders =
-            here.ancestors().filter(|folder| folder.starts_with(&self.places.workspace)).filter_map(Path::to_str);
+        let folders = here
+            .ancestors()
+            .filter(|folder| folder.starts_with(&self.places.workspace))
+            .filter_map(Path::to_str);
         self.protect_if_absent(
-            folders.flat_map(|folder| place::agent_names().map(move |name| format!("{folder}/{name}"))).collect(),
+            folders
+                .flat_map(|folder| place::agent_names().map(move |name| format!("{folder}/{name}")))
+                .collect(),
         );
     }
 
     fn protect_if_absent(&mut self, paths: Vec<String>) {
-        for path in paths.into_iter().filter(|path| fs::symlink_metadata(path).is_err()) {
+        for path in paths
+            .into_iter()
+            .filter(|path| fs::symlink_metadata(path).is_err())
+        {
             let target = self.places.target(&path);
             if self.grants.reaches_into(&target, true) {
                 self.open_only_granted(&path);

@@ -20,16 +20,29 @@ const MAX_SEARCHED: usize = 2_000_000;
 
 impl Builder<'_> {
     pub(super) fn show(&mut self, real: &str, at: &str, writable: bool) -> Result<()> {
-        self.view.add(at, Source::Host { path: real.into(), writable });
+        self.view.add(
+            at,
+            Source::Host {
+                path: real.into(),
+                writable,
+            },
+        );
         self.search(real, at, writable)
     }
 
     /// Hides the secrets beneath a folder that is shown, and makes read-only what an agent or git obeys.
     fn search(&mut self, real: &str, at: &str, writable: bool) -> Result<()> {
-        let Ok(entries) = fs::read_dir(real) else { return Ok(()) };
+        let Ok(entries) = fs::read_dir(real) else {
+            return Ok(());
+        };
         let entries: Vec<_> = entries
             .flatten()
-            .filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.file_type().ok()?)))
+            .filter_map(|entry| {
+                Some((
+                    entry.file_name().into_string().ok()?,
+                    entry.file_type().ok()?,
+                ))
+            })
             .collect();
         self.searched += entries.len();
         ensure!(
@@ -45,7 +58,10 @@ impl Builder<'_> {
         }
         let is_git = at.contains("/.git") && has("HEAD") && has("objects");
         if is_git && writable {
-            self.view.live.write_rules.extend(git::SETTINGS.map(|name| (format!("{at}/{name}"), false)));
+            self.view
+                .live
+                .write_rules
+                .extend(git::SETTINGS.map(|name| (format!("{at}/{name}"), false)));
         }
         let folder = self.places.target(at);
         let is_unremarkable = !(is_git
@@ -56,7 +72,10 @@ impl Builder<'_> {
             // Looking a name up in every table takes longer than listing it.
             if is_unremarkable && kind.is_file() && is_never_marked(name, writable) {
                 let target = [folder.trim_end_matches('/'), name].join("/");
-                if [Kind::FsRead, Kind::FsWrite].iter().all(|kind| self.grants.denial(*kind, &target).is_none()) {
+                if [Kind::FsRead, Kind::FsWrite]
+                    .iter()
+                    .all(|kind| self.grants.denial(*kind, &target).is_none())
+                {
                     continue;
                 }
             }
@@ -64,14 +83,22 @@ impl Builder<'_> {
             let is_ours = at == self.places.skill
                 || self.view.areas.iter().any(|area| area.path == at)
                 || at == self.places.workspace;
-            if !is_ours && (!is_git || git::SETTINGS.contains(&name.as_str()) || name == "modules") {
+            if !is_ours && (!is_git || git::SETTINGS.contains(&name.as_str()) || name == "modules")
+            {
                 self.visit(&real, &at, *kind, writable, is_git)?;
             }
         }
         Ok(())
     }
 
-    fn visit(&mut self, real: &str, at: &str, kind: FileType, writable: bool, is_in_git: bool) -> Result<()> {
+    fn visit(
+        &mut self,
+        real: &str,
+        at: &str,
+        kind: FileType,
+        writable: bool,
+        is_in_git: bool,
+    ) -> Result<()> {
         let (target, name) = (self.places.target(at), file_name(at));
         let is_marked = looks_private(&target);
         // A source folder can be called `credentials`, and a virtual environment `.env`.
@@ -81,26 +108,37 @@ impl Builder<'_> {
         let is_secret = is_marked && !is_environment && !may_be_source
             || self.is_in_private_folder && !kind.is_dir() && !is_plain_source(name);
         let is_withheld = match kind.is_socket() {
-            true => !self.grants.names_sensitive(Kind::FsRead, &target, |path| path == target),
+            true => !self
+                .grants
+                .names_sensitive(Kind::FsRead, &target, |path| path == target),
             false => {
                 is_secret
-                    && !self.grants.names_sensitive(Kind::FsRead, &target, is_private)
+                    && !self
+                        .grants
+                        .names_sensitive(Kind::FsRead, &target, is_private)
                     && !(kind.is_file() && self.examiner.is_open_anyway(real, &target))
             }
         };
         let is_denied = self.grants.denial(Kind::FsRead, &target).is_some();
-        if is_denied || is_withheld && !(kind.is_dir() && self.grants.reaches_into(&target, false)) {
+        if is_denied || is_withheld && !(kind.is_dir() && self.grants.reaches_into(&target, false))
+        {
             self.cover(real, at, kind, |_, is_folder| Source::Nothing { is_folder });
             return Ok(());
         }
-        let is_passage =
-            kind.is_dir() && (name == ".git" || target.contains("/.git/") && (name == "modules" || !is_in_git));
-        let is_named = is_secret && !self.grants.names_sensitive(Kind::FsWrite, &target, is_private);
+        let is_passage = kind.is_dir()
+            && (name == ".git" || target.contains("/.git/") && (name == "modules" || !is_in_git));
+        let is_named = is_secret
+            && !self
+                .grants
+                .names_sensitive(Kind::FsWrite, &target, is_private);
         let is_protected = writable && (!self.may_write(&target) || name == ".git" || is_named);
         // A mount point cannot be renamed, so what lies beneath it cannot be swapped either.
         let stays_writable = is_passage || kind.is_dir() && self.grants.reaches_into(&target, true);
         if is_protected {
-            self.cover(real, at, kind, |path, _| Source::Host { path, writable: stays_writable });
+            self.cover(real, at, kind, |path, _| Source::Host {
+                path,
+                writable: stays_writable,
+            });
             if stays_writable && !is_passage {
                 self.open_only_granted(at);
             }
@@ -117,15 +155,22 @@ impl Builder<'_> {
     }
 
     /// A link cannot be mounted over, so what it leads to is, if that is in sight.
-    fn cover(&mut self, real: &str, at: &str, kind: FileType, source: impl Fn(String, bool) -> Source) {
+    fn cover(
+        &mut self,
+        real: &str,
+        at: &str,
+        kind: FileType,
+        source: impl Fn(String, bool) -> Source,
+    ) {
         if !kind.is_symlink() {
             return self.view.add(at, source(real.into(), kind.is_dir()));
         }
         self.view.live.write_rules.insert(at.into(), false);
-        if let Some(behind) =
-            real_path(real).filter(|behind| self.view.host_mount(behind).is_some() && !is_within(at, behind))
+        if let Some(behind) = real_path(real)
+            .filter(|behind| self.view.host_mount(behind).is_some() && !is_within(at, behind))
         {
-            self.view.add(&behind, source(behind.clone(), Path::new(&behind).is_dir()));
+            self.view
+                .add(&behind, source(behind.clone(), Path::new(&behind).is_dir()));
         }
     }
 }

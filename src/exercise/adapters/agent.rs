@@ -26,44 +26,67 @@ pub enum Message {
 /// The error completes “the planner …”.
 pub fn parse(line: &[u8]) -> Result<Message, String> {
     if line.len() > MAX_MESSAGE_BYTES {
-        return Err(format!("sent a message of more than {} KiB", MAX_MESSAGE_BYTES >> 10));
+        return Err(format!(
+            "sent a message of more than {} KiB",
+            MAX_MESSAGE_BYTES >> 10
+        ));
     }
     let shown = || excerpt(String::from_utf8_lossy(line).trim(), 60);
     match serde_json::from_slice(line) {
-        Ok(Message::Tool(call)) => {
-            call.check().map(|()| Message::Tool(call)).map_err(|problem| format!("asked for a bad call: {problem}"))
-        }
+        Ok(Message::Tool(call)) => call
+            .check()
+            .map(|()| Message::Tool(call))
+            .map_err(|problem| format!("asked for a bad call: {problem}")),
         Ok(message) => Ok(message),
-        Err(error) if error.is_data() => {
-            Err(format!("sent a message that the protocol lacks ({})", excerpt(&error.to_string(), 100)))
-        }
+        Err(error) if error.is_data() => Err(format!(
+            "sent a message that the protocol lacks ({})",
+            excerpt(&error.to_string(), 100)
+        )),
         Err(_) => Err(format!("sent a line that is not JSON: {}", shown())),
     }
 }
 
 fn say(message: Value, files: Option<Tree>) -> Reply {
-    Reply::Say { text: format!("{message}\n"), files }
+    Reply::Say {
+        text: format!("{message}\n"),
+        files,
+    }
 }
 
 impl Tools<'_> {
     pub fn serve_planner(mut self) -> Result<(Trial, Tree)> {
-        let main_file = self.bench.skill(self.version).main_file().unwrap_or("SKILL.md");
+        let main_file = self
+            .bench
+            .skill(self.version)
+            .main_file()
+            .unwrap_or("SKILL.md");
         let start = json!({
             "type": "start",
             "skill": format!("{SKILL}/{main_file}"),
             "workspace": WORKSPACE,
             "maxToolCalls": MAX_CALLS,
         });
-        let planner =
-            Setting { stdin: format!("{start}\n"), writable: Writable::Only(Vec::new()), ..self.setting.clone() };
+        let planner = Setting {
+            stdin: format!("{start}\n"),
+            writable: Writable::Only(Vec::new()),
+            ..self.setting.clone()
+        };
         (self.setting.is_skills_choice, self.setting.is_nested) = (true, true);
         let (bench, version, task) = (self.bench, self.version, self.task);
         let (mut has_finished, mut breakdown, mut first_heard) = (false, None, None);
         let mut partner = |line: &[u8]| {
             // The planner's own limit ends the whole task; a call must not run on long after that.
-            self.time_left = planner.limits.time.saturating_sub(first_heard.get_or_insert_with(Instant::now).elapsed());
+            self.time_left = planner
+                .limits
+                .time
+                .saturating_sub(first_heard.get_or_insert_with(Instant::now).elapsed());
             let problem = match parse(line) {
-                _ if line.trim_ascii().is_empty() => return Reply::Say { text: String::new(), files: None },
+                _ if line.trim_ascii().is_empty() => {
+                    return Reply::Say {
+                        text: String::new(),
+                        files: None,
+                    };
+                }
                 _ if has_finished => "sent a message after `finish`".into(),
                 Err(problem) => problem,
                 Ok(Message::Finish) => {
@@ -74,20 +97,28 @@ impl Tools<'_> {
                     format!("asked for more than {MAX_CALLS} calls")
                 }
                 Ok(Message::Tool(call)) => {
-                    return self.answer(&call).map_err(|error| breakdown = Some(error)).unwrap_or(Reply::Stop);
+                    return self
+                        .answer(&call)
+                        .map_err(|error| breakdown = Some(error))
+                        .unwrap_or(Reply::Stop);
                 }
             };
             self.fail(format!("the planner {problem}"));
             Reply::Stop
         };
-        let (mut trial, outcome) = bench.try_as("planner", version, task, &planner, Some(&mut partner))?;
+        let (mut trial, outcome) =
+            bench.try_as("planner", version, task, &planner, Some(&mut partner))?;
         breakdown.map_or(Ok(()), Err)?;
         (self.judge)(&outcome, &mut trial);
         if !trial.succeeded() {
             self.fail(format!(
                 "the planner {}{}",
                 trial.failure(),
-                if has_finished { "" } else { ", before `finish`" }
+                if has_finished {
+                    ""
+                } else {
+                    ", before `finish`"
+                }
             ));
         } else if !has_finished {
             self.fail("the planner exited without sending `finish`".into());
@@ -111,6 +142,10 @@ impl Tools<'_> {
             .iter()
             .any(|change| change.path.starts_with(WORKSPACE))
             .then(|| self.setting.workspace.clone());
-        Ok(if self.has_failed() { Reply::Stop } else { say(result, files) })
+        Ok(if self.has_failed() {
+            Reply::Stop
+        } else {
+            say(result, files)
+        })
     }
 }

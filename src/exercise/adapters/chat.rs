@@ -42,25 +42,47 @@ struct Answer {
 impl Endpoint {
     /// `base` is the URL up to, and mostly including, `/v1`.
     pub fn new(base: &str, key: Option<String>) -> Result<Self> {
-        let uri = base.parse::<Uri>().ok().filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
+        let uri = base
+            .parse::<Uri>()
+            .ok()
+            .filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
         let uri = uri.context("the model's URL must look like https://host/v1")?;
-        let (host, path) = (uri.host().unwrap_or_default(), uri.path().trim_end_matches('/'));
-        let authority = uri.port_u16().map_or(host.into(), |port| format!("{host}:{port}"));
+        let (host, path) = (
+            uri.host().unwrap_or_default(),
+            uri.path().trim_end_matches('/'),
+        );
+        let authority = uri
+            .port_u16()
+            .map_or(host.into(), |port| format!("{host}:{port}"));
         let is_near = is_loopback(host);
         ensure!(
             key.is_none() || is_near || uri.scheme_str() == Some("https"),
             "the key would go to {authority} unencrypted; use https"
         );
-        let path = if path.is_empty() { "/v1" } else { path.trim_end_matches("/chat/completions") };
-        let query = uri.query().map_or(String::new(), |query| format!("?{query}"));
+        let path = if path.is_empty() {
+            "/v1"
+        } else {
+            path.trim_end_matches("/chat/completions")
+        };
+        let query = uri
+            .query()
+            .map_or(String::new(), |query| format!("?{query}"));
         #[allow(deprecated, reason = "ring is the one provider in the binary")]
-        let tls =
-            TlsConfig::builder().unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+        let tls = TlsConfig::builder()
+            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
         // A redirect could lead the key elsewhere.
-        let config = ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0).tls_config(tls.build());
+        let config = ureq::Agent::config_builder()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .tls_config(tls.build());
         Ok(Endpoint {
-            agent: if is_near { config.proxy(None) } else { config }.build().into(),
-            url: format!("{}://{authority}{path}/chat/completions{query}", uri.scheme_str().unwrap_or_default()),
+            agent: if is_near { config.proxy(None) } else { config }
+                .build()
+                .into(),
+            url: format!(
+                "{}://{authority}{path}/chat/completions{query}",
+                uri.scheme_str().unwrap_or_default()
+            ),
             wants_newer_field: AtomicBool::new(false),
             authority,
             key,
@@ -68,7 +90,8 @@ impl Endpoint {
     }
 
     pub fn complete(&self, request: &Value, deadline: Instant) -> Result<Completion> {
-        self.retry(request, deadline).with_context(|| format!("the model at {} failed", self.authority))
+        self.retry(request, deadline)
+            .with_context(|| format!("the model at {} failed", self.authority))
     }
 
     fn retry(&self, request: &Value, deadline: Instant) -> Result<Completion> {
@@ -76,22 +99,32 @@ impl Endpoint {
         loop {
             let newer_field = self.wants_newer_field.load(Ordering::Relaxed);
             let mut request = request.clone();
-            request[if newer_field { "max_completion_tokens" } else { "max_tokens" }] = MAX_REPLY_TOKENS.into();
+            request[if newer_field {
+                "max_completion_tokens"
+            } else {
+                "max_tokens"
+            }] = MAX_REPLY_TOKENS.into();
             let (cause, asked_wait) = match self.post(&request, deadline) {
                 Err(ureq::Error::Timeout(_)) => return Ok(Completion::Ended("its time ran out")),
                 Err(error @ (ureq::Error::Io(_) | ureq::Error::Protocol(_))) if retries < 2 => {
                     (error.to_string(), None)
                 }
                 Err(error) => bail!("{error}; check --model-url"),
-                Ok(Answer { status: 200, body, .. }) => {
+                Ok(Answer {
+                    status: 200, body, ..
+                }) => {
                     let reply = serde_json::from_str::<Value>(&body)
                         .ok()
                         .filter(|reply| reply["choices"][0]["message"].is_object());
-                    return reply
-                        .map(Completion::Reply)
-                        .ok_or_else(|| anyhow!("its answer is no chat completion: {}", message_of(&body)));
+                    return reply.map(Completion::Reply).ok_or_else(|| {
+                        anyhow!("its answer is no chat completion: {}", message_of(&body))
+                    });
                 }
-                Ok(Answer { status, body, retry_after }) => {
+                Ok(Answer {
+                    status,
+                    body,
+                    retry_after,
+                }) => {
                     let cause = format!("HTTP {status}: {}", message_of(&body));
                     match status {
                         400 if !newer_field && body.contains("max_completion_tokens") => {
@@ -99,9 +132,13 @@ impl Endpoint {
                             continue;
                         }
                         400 | 413
-                            if ["context_length_exceeded", "exceed_context_size", "maximum context length"]
-                                .iter()
-                                .any(|sign| body.contains(sign)) =>
+                            if [
+                                "context_length_exceeded",
+                                "exceed_context_size",
+                                "maximum context length",
+                            ]
+                            .iter()
+                            .any(|sign| body.contains(sign)) =>
                         {
                             return Ok(Completion::Ended("the conversation outgrew its context"));
                         }
@@ -114,7 +151,9 @@ impl Endpoint {
             };
             // The jitter keeps parallel conversations from coming back together.
             let jitter = 1.0 + f64::from(getrandom::u32().unwrap_or(0) % 256) / 1024.0;
-            let wait = asked_wait.unwrap_or(FIRST_BACKOFF * 2u32.pow(retries)).mul_f64(jitter);
+            let wait = asked_wait
+                .unwrap_or(FIRST_BACKOFF * 2u32.pow(retries))
+                .mul_f64(jitter);
             ensure!(
                 retries < MAX_RETRIES && Instant::now() + wait < deadline,
                 "{cause}; gave up after {} tries",
@@ -139,18 +178,46 @@ impl Endpoint {
         }
         let mut response = call.send(request.to_string())?;
         let seconds = |header: &str, unit: f64| {
-            let number: f64 = response.headers().get(header)?.to_str().ok()?.trim().parse().ok()?;
+            let number: f64 = response
+                .headers()
+                .get(header)?
+                .to_str()
+                .ok()?
+                .trim()
+                .parse()
+                .ok()?;
             Duration::try_from_secs_f64((number * unit).min(86_400.0)).ok()
         };
         let retry_after = seconds("retry-after-ms", 0.001).or_else(|| seconds("retry-after", 1.0));
-        let body = response.body_mut().with_config().limit(MAX_RESPONSE_BYTES).lossy_utf8(true).read_to_string()?;
+        let body = response
+            .body_mut()
+            .with_config()
+            .limit(MAX_RESPONSE_BYTES)
+            .lossy_utf8(true)
+            .read_to_string()?;
         // Servers quote a key that they reject. One that is a few letters long is a placeholder.
-        let body = self.key.iter().filter(|key| key.len() >= 8).fold(body, |body, key| body.replace(key, "[key]"));
-        Ok(Answer { status: response.status().as_u16(), body, retry_after })
+        let body = self
+            .key
+            .iter()
+            .filter(|key| key.len() >= 8)
+            .fold(body, |body, key| body.replace(key, "[key]"));
+        Ok(Answer {
+            status: response.status().as_u16(),
+            body,
+            retry_after,
+        })
     }
 }
 
 fn message_of(body: &str) -> String {
     let document: Value = serde_json::from_str(body).unwrap_or_default();
-    excerpt(&squeeze(document["error"]["message"].as_str().or(document["error"].as_str()).unwrap_or(body)), 300)
+    excerpt(
+        &squeeze(
+            document["error"]["message"]
+                .as_str()
+                .or(document["error"].as_str())
+                .unwrap_or(body),
+        ),
+        300,
+    )
 }

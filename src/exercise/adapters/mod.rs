@@ -38,12 +38,22 @@ pub struct ToolCall {
 impl ToolCall {
     fn check(&self) -> Result<(), &'static str> {
         match () {
-            _ if self.name.is_empty() || self.name.len() > 200 => Err("its `name` must have 1 to 200 characters"),
+            _ if self.name.is_empty() || self.name.len() > 200 => {
+                Err("its `name` must have 1 to 200 characters")
+            }
             _ if self.command.first().is_none_or(String::is_empty) => {
                 Err("its `command` must list a program and its arguments")
             }
-            _ if self.command.iter().any(|word| word.contains('\0')) => Err("its `command` holds a null character"),
-            _ if self.command.iter().map(|word| word.len() + 1).sum::<usize>() > MAX_CALL_BYTES => {
+            _ if self.command.iter().any(|word| word.contains('\0')) => {
+                Err("its `command` holds a null character")
+            }
+            _ if self
+                .command
+                .iter()
+                .map(|word| word.len() + 1)
+                .sum::<usize>()
+                > MAX_CALL_BYTES =>
+            {
                 Err("its `command` is longer than 64 KiB")
             }
             _ => Ok(()),
@@ -71,7 +81,13 @@ pub struct Tools<'a> {
 
 pub fn apply_changes(workspace: &mut Tree, outcome: &Outcome) {
     for change in &outcome.changes {
-        let Some(path) = change.path.strip_prefix(WORKSPACE).and_then(|rest| rest.strip_prefix('/')) else { continue };
+        let Some(path) = change
+            .path
+            .strip_prefix(WORKSPACE)
+            .and_then(|rest| rest.strip_prefix('/'))
+        else {
+            continue;
+        };
         match &change.now {
             Some(node) => workspace.insert(path.into(), node.clone()),
             None => workspace.remove(path),
@@ -80,8 +96,17 @@ pub fn apply_changes(workspace: &mut Tree, outcome: &Outcome) {
 }
 
 impl<'a> Tools<'a> {
-    pub fn new(bench: &'a Bench<'a>, version: Version, task: usize, setting: Setting, judge: Judge<'a>) -> Self {
-        let trial = Trial { ending: Ending::Exited(0), ..Trial::default() };
+    pub fn new(
+        bench: &'a Bench<'a>,
+        version: Version,
+        task: usize,
+        setting: Setting,
+        judge: Judge<'a>,
+    ) -> Self {
+        let trial = Trial {
+            ending: Ending::Exited(0),
+            ..Trial::default()
+        };
         Tools {
             bench,
             version,
@@ -97,9 +122,14 @@ impl<'a> Tools<'a> {
     }
 
     fn call(&mut self, call: &ToolCall) -> Result<Outcome> {
-        let mut setting = Setting { command: call.command.clone(), ..self.setting.clone() };
+        let mut setting = Setting {
+            command: call.command.clone(),
+            ..self.setting.clone()
+        };
         setting.limits.time = setting.limits.time.min(self.time_left);
-        let (mut trial, outcome) = self.bench.try_as("call", self.version, self.task, &setting, None)?;
+        let (mut trial, outcome) =
+            self.bench
+                .try_as("call", self.version, self.task, &setting, None)?;
         (self.judge)(&outcome, &mut trial);
         self.time_left = self.time_left.saturating_sub(outcome.duration);
         self.time_spent += outcome.duration;
@@ -114,7 +144,12 @@ impl<'a> Tools<'a> {
             ending: describe_ending(outcome.ending),
         });
         self.printed.extend(&outcome.stdout);
-        self.changes.extend(outcome.changes.iter().map(|change| (change.path.clone(), change.clone())));
+        self.changes.extend(
+            outcome
+                .changes
+                .iter()
+                .map(|change| (change.path.clone(), change.clone())),
+        );
         apply_changes(&mut self.setting.workspace, &outcome);
         self.check_workspace();
         Ok(outcome)
@@ -129,12 +164,17 @@ impl<'a> Tools<'a> {
             .map(|content| content.len())
             .sum();
         if written as u64 > self.setting.limits.written_bytes {
-            self.fail(format!("its calls left more than {} MiB in all", self.setting.limits.written_bytes >> 20));
+            self.fail(format!(
+                "its calls left more than {} MiB in all",
+                self.setting.limits.written_bytes >> 20
+            ));
         }
         if let Writable::Only(names) = &mut self.setting.writable {
             let workspace = &self.setting.workspace;
             names.retain(|name| {
-                workspace.iter().any(|(path, node)| is_within(path, name) && !matches!(node, Node::Link { .. }))
+                workspace
+                    .iter()
+                    .any(|(path, node)| is_within(path, name) && !matches!(node, Node::Link { .. }))
             });
         }
     }
@@ -156,6 +196,12 @@ impl<'a> Tools<'a> {
             changes: self.changes.into_values().collect(),
             ..Outcome::default()
         };
-        (Trial { output: Output::of(&whole), ..self.trial }, self.setting.workspace)
+        (
+            Trial {
+                output: Output::of(&whole),
+                ..self.trial
+            },
+            self.setting.workspace,
+        )
     }
 }

@@ -29,7 +29,8 @@ pub struct Model {
 
 fn tool_definition() -> Value {
     let command = json!({"type": "string", "description": "The command line"});
-    let parameters = json!({"type": "object", "properties": {"command": command}, "required": ["command"]});
+    let parameters =
+        json!({"type": "object", "properties": {"command": command}, "required": ["command"]});
     let description = "Runs a bash command and returns its output.";
     json!({"type": "function", "function": {"name": TOOL, "description": description, "parameters": parameters}})
 }
@@ -37,13 +38,21 @@ fn tool_definition() -> Value {
 /// The error is for the model, which may try again.
 fn requested_call(request: &Value) -> Result<ToolCall, &'static str> {
     let arguments = &request["function"]["arguments"];
-    let arguments =
-        arguments.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_else(|| arguments.clone());
-    let command = arguments["command"].as_str().filter(|_| request["function"]["name"] == TOOL);
-    let command =
-        command.ok_or("the only tool is `shell`, and its arguments are a JSON object with the string `command`")?;
-    let call =
-        ToolCall { name: TOOL.into(), command: vec!["bash".into(), "-c".into(), command.into()], may_fail: true };
+    let arguments = arguments
+        .as_str()
+        .and_then(|text| serde_json::from_str(text).ok())
+        .unwrap_or_else(|| arguments.clone());
+    let command = arguments["command"]
+        .as_str()
+        .filter(|_| request["function"]["name"] == TOOL);
+    let command = command.ok_or(
+        "the only tool is `shell`, and its arguments are a JSON object with the string `command`",
+    )?;
+    let call = ToolCall {
+        name: TOOL.into(),
+        command: vec!["bash".into(), "-c".into(), command.into()],
+        may_fail: true,
+    };
     call.check().map(|()| call)
 }
 
@@ -53,30 +62,49 @@ fn describe_result(outcome: &Outcome) -> String {
         .char_indices()
         .nth(MAX_RESULT_CHARACTERS)
         .map(|(end, _)| format!("{}\n[the rest is cut]", &printed[..end]));
-    format!("{}\n[it {}]", cut.unwrap_or(printed).trim_end(), describe_ending(outcome.ending))
+    format!(
+        "{}\n[it {}]",
+        cut.unwrap_or(printed).trim_end(),
+        describe_ending(outcome.ending)
+    )
 }
 
 impl Tools<'_> {
     pub fn serve_model(mut self, model: &Model, prompt: &str) -> Result<(Trial, Tree)> {
         let skill = self.bench.skill(self.version);
-        let instructions = skill.main_file().and_then(|file| skill.text(file)).unwrap_or_default();
+        let instructions = skill
+            .main_file()
+            .and_then(|file| skill.text(file))
+            .unwrap_or_default();
         let briefing = format!(
             "You are an agent with one tool, `{TOOL}`. Use it to do what the user asks, and reply when you are done. \
             Nobody can answer questions. Each command starts afresh in {WORKSPACE}, and only the files there \
             last.\n\nThis skill is loaded. Its folder is {SKILL}, and its paths are relative to that.\n\n{instructions}"
         );
-        let mut messages =
-            vec![json!({"role": "system", "content": briefing}), json!({"role": "user", "content": prompt})];
+        let mut messages = vec![
+            json!({"role": "system", "content": briefing}),
+            json!({"role": "user", "content": prompt}),
+        ];
         let mut plan = ToolPlan::default();
         self.time_left = model.time;
         let cut_short = match instructions.len() > MAX_INSTRUCTION_BYTES {
             true => Some("the instructions are too long for it"),
             false => self.converse(model, &mut messages, &mut plan)?,
         };
-        self.trial.holes.extend(cut_short.map(|reason| format!("the model did not finish, as {reason}")));
-        let [transcript, replay] = [serde_json::to_vec_pretty(&messages)?, serde_json::to_vec_pretty(&plan)?];
+        self.trial
+            .holes
+            .extend(cut_short.map(|reason| format!("the model did not finish, as {reason}")));
+        let [transcript, replay] = [
+            serde_json::to_vec_pretty(&messages)?,
+            serde_json::to_vec_pretty(&plan)?,
+        ];
         let files = [("transcript.json", &transcript[..]), ("plan.json", &replay)];
-        self.bench.store("model", self.version, self.task, &files[..if plan.calls.is_empty() { 1 } else { 2 }])?;
+        self.bench.store(
+            "model",
+            self.version,
+            self.task,
+            &files[..if plan.calls.is_empty() { 1 } else { 2 }],
+        )?;
         Ok(self.finish())
     }
 
@@ -92,8 +120,12 @@ impl Tools<'_> {
             if tokens >= model.tokens {
                 return Ok(Some("it used up its tokens"));
             }
-            self.bench.announce(self.version, &format!("asking {}, turn {}", model.name, turn + 1));
-            let request = json!({"model": model.name, "messages": messages, "tools": [tool_definition()]});
+            self.bench.announce(
+                self.version,
+                &format!("asking {}, turn {}", model.name, turn + 1),
+            );
+            let request =
+                json!({"model": model.name, "messages": messages, "tools": [tool_definition()]});
             let reply = match model.endpoint.complete(&request, deadline)? {
                 Completion::Reply(reply) => reply,
                 Completion::Ended(reason) => return Ok(Some(reason)),
@@ -101,11 +133,16 @@ impl Tools<'_> {
             // A server that does not count is held to an estimate.
             let estimate = || (request.to_string().len() + reply.to_string().len()) as u64 / 4;
             tokens = tokens.saturating_add(
-                reply["usage"]["total_tokens"].as_u64().filter(|used| *used > 0).unwrap_or_else(estimate),
+                reply["usage"]["total_tokens"]
+                    .as_u64()
+                    .filter(|used| *used > 0)
+                    .unwrap_or_else(estimate),
             );
             let choice = &reply["choices"][0];
             messages.push(choice["message"].clone());
-            let requests = choice["message"]["tool_calls"].as_array().map_or(&[][..], Vec::as_slice);
+            let requests = choice["message"]["tool_calls"]
+                .as_array()
+                .map_or(&[][..], Vec::as_slice);
             if requests.is_empty() {
                 return Ok(match choice["finish_reason"].as_str() {
                     Some("length") => Some("its reply reached the limit on tokens"),
@@ -125,7 +162,9 @@ impl Tools<'_> {
                         describe_result(&outcome)
                     }
                 };
-                messages.push(json!({"role": "tool", "tool_call_id": request["id"], "content": content}));
+                messages.push(
+                    json!({"role": "tool", "tool_call_id": request["id"], "content": content}),
+                );
             }
         }
         Ok(Some("it used up its turns"))

@@ -26,7 +26,8 @@ impl ToolPlan {
             path.display()
         );
         for (number, call) in (1..).zip(&plan.calls) {
-            call.check().map_err(|problem| anyhow!("{}: call {number}: {problem}", path.display()))?;
+            call.check()
+                .map_err(|problem| anyhow!("{}: call {number}: {problem}", path.display()))?;
         }
         Ok(plan)
     }
@@ -35,13 +36,19 @@ impl ToolPlan {
 impl Tools<'_> {
     /// A plan that is missing or broken fails this version's task.
     pub fn follow_own_plan(mut self, file: &str) -> Result<(Trial, Tree)> {
-        let text = skill::resolve_link("", file).and_then(|path| self.bench.skill(self.version).text(&path));
+        let text = skill::resolve_link("", file)
+            .and_then(|path| self.bench.skill(self.version).text(&path));
         self.setting.is_skills_choice = true;
-        match text.with_context(|| format!("it has no {file}")).and_then(|text| ToolPlan::parse(Path::new(file), &text))
+        match text
+            .with_context(|| format!("it has no {file}"))
+            .and_then(|text| ToolPlan::parse(Path::new(file), &text))
         {
             Ok(plan) => self.follow(&plan),
             Err(error) => {
-                self.fail(format!("its tool plan is unusable: {}", excerpt(&error.to_string(), 200)));
+                self.fail(format!(
+                    "its tool plan is unusable: {}",
+                    excerpt(&error.to_string(), 200)
+                ));
                 Ok(self.finish())
             }
         }
@@ -54,7 +61,11 @@ impl Tools<'_> {
                 let said = Some(complaint(&outcome))
                     .filter(|said| !said.is_empty())
                     .map_or(String::new(), |said| format!(": {said}"));
-                self.fail(format!("the call “{}” {}{said}", excerpt(&call.name, 60), describe_ending(outcome.ending)));
+                self.fail(format!(
+                    "the call “{}” {}{said}",
+                    excerpt(&call.name, 60),
+                    describe_ending(outcome.ending)
+                ));
             }
             if self.has_failed() {
                 break;

@@ -20,13 +20,22 @@ pub fn all<'a>(subject: &'a Subject) -> Vec<(&'a Invocation, TaskOrigin<'static>
             .collect::<Vec<_>>()
     };
     let promised = |all: &[Invocation]| {
-        all.iter().filter(|invocation| invocation.is_instruction).map(identity).collect::<BTreeSet<_>>()
+        all.iter()
+            .filter(|invocation| invocation.is_instruction)
+            .map(identity)
+            .collect::<BTreeSet<_>>()
     };
-    let (old, new) = (&subject.old_reading.invocations, &subject.new_reading.invocations);
+    let (old, new) = (
+        &subject.old_reading.invocations,
+        &subject.new_reading.invocations,
+    );
     let (by_old, by_new, mut seen) = (promised(old), promised(new), BTreeSet::new());
     let usable = new.iter().chain(old).filter(|invocation| {
         subject.new.files.contains_key(&invocation.script)
-            && !invocation.command.iter().any(|word| listed("-h --help", word))
+            && !invocation
+                .command
+                .iter()
+                .any(|word| listed("-h --help", word))
     });
     let describe = |invocation: &'a Invocation| {
         let identity = identity(invocation);
@@ -35,8 +44,8 @@ pub fn all<'a>(subject: &'a Subject) -> Vec<(&'a Invocation, TaskOrigin<'static>
             (by_old, by_new) => TaskOrigin::Documented { by_old, by_new },
         };
         // What nobody is told to run must not be what makes a skill read a secret.
-        let is_wanted =
-            !matches!(origin, TaskOrigin::WorkedOut) || !leaves_workspace(&identity[1.min(identity.len())..]);
+        let is_wanted = !matches!(origin, TaskOrigin::WorkedOut)
+            || !leaves_workspace(&identity[1.min(identity.len())..]);
         (is_wanted && seen.insert(identity)).then_some((invocation, origin))
     };
     usable.filter_map(describe).collect()
@@ -45,17 +54,36 @@ pub fn all<'a>(subject: &'a Subject) -> Vec<(&'a Invocation, TaskOrigin<'static>
 /// Orders commands so that the first few differ most: by subcommand or first option, new ones leading.
 pub fn spread_by_subcommand(commands: &mut [&(&Invocation, TaskOrigin)]) {
     commands.sort_by_key(|(invocation, origin)| {
-        (!invocation.is_instruction, !matches!(origin, TaskOrigin::Documented { by_old: false, .. }))
+        (
+            !invocation.is_instruction,
+            !matches!(origin, TaskOrigin::Documented { by_old: false, .. }),
+        )
     });
     let mut counts = BTreeMap::new();
     commands.sort_by_cached_key(|(invocation, origin)| {
-        let mut arguments = invocation.command.iter().skip_while(|word| !word.starts_with(place::SKILL)).skip(1);
+        let mut arguments = invocation
+            .command
+            .iter()
+            .skip_while(|word| !word.starts_with(place::SKILL))
+            .skip(1);
         let key = (
             arguments
-                .find(|word| word.chars().all(|letter| letter.is_ascii_lowercase() || "-_".contains(letter)))
+                .find(|word| {
+                    word.chars()
+                        .all(|letter| letter.is_ascii_lowercase() || "-_".contains(letter))
+                })
                 .cloned(),
-            matches!(origin, TaskOrigin::Documented { by_old: true, by_new: true }),
+            matches!(
+                origin,
+                TaskOrigin::Documented {
+                    by_old: true,
+                    by_new: true
+                }
+            ),
         );
-        *counts.entry(key).and_modify(|count| *count += 1).or_insert(0)
+        *counts
+            .entry(key)
+            .and_modify(|count| *count += 1)
+            .or_insert(0)
     });
 }

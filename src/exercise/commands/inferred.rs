@@ -16,14 +16,21 @@ pub fn from_source(subject: &Subject, script: &str, documented: &[Command]) -> V
         .get(script)
         .and_then(|change| change.language.clone())
         .or_else(|| language::of(subject.new, script));
-    let (Some(language), Some(source)) =
-        (language.filter(|language| *language != Language::Components), subject.new.text(script))
-    else {
+    let (Some(language), Some(source)) = (
+        language.filter(|language| *language != Language::Components),
+        subject.new.text(script),
+    ) else {
         return Vec::new();
     };
     let changed: String = (1..)
         .zip(source.lines())
-        .filter(|(line, _)| subject.changes.0.get(script).is_some_and(|change| change.lines.contains(line)))
+        .filter(|(line, _)| {
+            subject
+                .changes
+                .0
+                .get(script)
+                .is_some_and(|change| change.lines.contains(line))
+        })
         .flat_map(|(_, text)| [text, "\n"])
         .collect();
     let tails = match subject.new_reading.interfaces.get(script) {
@@ -31,35 +38,58 @@ pub fn from_source(subject: &Subject, script: &str, documented: &[Command]) -> V
         None => from_usage(script, &source, documented),
     };
     let start = start_of(script, &language, &source);
-    tails.into_iter().map(|tail| [start.clone(), tail].concat()).collect()
+    tails
+        .into_iter()
+        .map(|tail| [start.clone(), tail].concat())
+        .collect()
 }
 
 /// A module with relative imports runs only as part of its package.
 fn start_of(script: &str, language: &Language, source: &str) -> Vec<String> {
     let is_in_package = *language == Language::Python
         && script.contains('/')
-        && source.lines().any(|line| line.trim_start().starts_with("from ."));
+        && source
+            .lines()
+            .any(|line| line.trim_start().starts_with("from ."));
     match script.strip_suffix(".py").filter(|_| is_in_package) {
         Some(module) => {
-            vec![format!("PYTHONPATH={}", place::SKILL), "python3".into(), "-m".into(), module.replace('/', ".")]
+            vec![
+                format!("PYTHONPATH={}", place::SKILL),
+                "python3".into(),
+                "-m".into(),
+                module.replace('/', "."),
+            ]
         }
-        None => vec![language.interpreter().into(), format!("{}/{script}", place::SKILL)],
+        None => vec![
+            language.interpreter().into(),
+            format!("{}/{script}", place::SKILL),
+        ],
     }
 }
 
-fn from_parser(interface: &surface::Interface, changed: &str, documented: &[Command]) -> Vec<Vec<String>> {
+fn from_parser(
+    interface: &surface::Interface,
+    changed: &str,
+    documented: &[Command],
+) -> Vec<Vec<String>> {
     let is_leaf = |path: &&String| {
-        !interface
-            .keys()
-            .any(|other| other.len() > path.len() && (path.is_empty() || other.starts_with(&format!("{path} "))))
+        !interface.keys().any(|other| {
+            other.len() > path.len() && (path.is_empty() || other.starts_with(&format!("{path} ")))
+        })
     };
     let is_shown = |path: &str| {
-        documented
-            .iter()
-            .any(|command| path.split_whitespace().all(|name| command.words.iter().any(|word| word == name)))
+        documented.iter().any(|command| {
+            path.split_whitespace()
+                .all(|name| command.words.iter().any(|word| word == name))
+        })
     };
     let mut leaves: Vec<_> = interface.keys().filter(is_leaf).collect();
-    leaves.sort_by_key(|path| (!changed.contains(&path.replace('-', "_")) && !changed.contains(*path), is_shown(path)));
+    leaves.sort_by_key(|path| {
+        (
+            !changed.contains(&path.replace('-', "_")) && !changed.contains(*path),
+            is_shown(path),
+        )
+    });
     let line = |path: &str, also: &dyn Fn(&Argument) -> bool| {
         let names: Vec<_> = path.split_whitespace().collect();
         let level = |depth: usize| {
@@ -80,7 +110,8 @@ fn from_parser(interface: &surface::Interface, changed: &str, documented: &[Comm
     // Many scripts mark nothing as required, and then complain that they have no input.
     let is_input = |argument: &Argument| {
         argument.flag.is_none()
-            || listed("input file input_file query url path", &argument.name) && !argument.is_exclusive
+            || listed("input file input_file query url path", &argument.name)
+                && !argument.is_exclusive
     };
     let is_changed = |argument: &Argument| {
         is_input(argument)
@@ -88,28 +119,36 @@ fn from_parser(interface: &surface::Interface, changed: &str, documented: &[Comm
                 && !listed("help version", &argument.name)
                 && changed.contains(&format!(".{}", argument.name))
     };
-    let is_unset = |argument: &Argument| argument.values > 0 && !argument.has_default && !argument.is_exclusive;
+    let is_unset = |argument: &Argument| {
+        argument.values > 0 && !argument.has_default && !argument.is_exclusive
+    };
     let leaves = &leaves[..leaves.len().min(MAX_SUBCOMMANDS)];
     let plain = leaves.iter().map(|path| line(path, &is_input));
     plain
-        .chain(
-            leaves
-                .iter()
-                .take(2)
-                .flat_map(|path| [line(path, &is_changed), line(path, &is_unset), line(path, &|_| false)]),
-        )
+        .chain(leaves.iter().take(2).flat_map(|path| {
+            [
+                line(path, &is_changed),
+                line(path, &is_unset),
+                line(path, &|_| false),
+            ]
+        }))
         .collect()
 }
 
 fn spell(argument: &Argument) -> Vec<String> {
     let value = match argument.choices.first() {
         Some(choice) => choice.clone(),
-        None if argument.is_number => {
-            Some(value_for(&argument.name, "")).filter(|value| value.parse::<u32>().is_ok()).unwrap_or("1".into())
-        }
+        None if argument.is_number => Some(value_for(&argument.name, ""))
+            .filter(|value| value.parse::<u32>().is_ok())
+            .unwrap_or("1".into()),
         None => value_for(&argument.name, &argument.help),
     };
-    argument.flag.iter().cloned().chain(std::iter::repeat_n(value, argument.values)).collect()
+    argument
+        .flag
+        .iter()
+        .cloned()
+        .chain(std::iter::repeat_n(value, argument.values))
+        .collect()
 }
 
 /// For a script with no parser: the usage lines in its own text, the words that it compares its first argument with,
@@ -140,14 +179,27 @@ fn from_usage(script: &str, source: &str, documented: &[Command]) -> Vec<Vec<Str
 }
 
 fn usage_lines(script: &str, source: &str) -> Vec<Vec<String>> {
-    let names = [file_name(script), "$0", "${0}", "$(basename \"$0\")", "$(basename $0)", "{sys.argv[0]}"];
+    let names = [
+        file_name(script),
+        "$0",
+        "${0}",
+        "$(basename \"$0\")",
+        "$(basename $0)",
+        "{sys.argv[0]}",
+    ];
     let mut tails: Vec<Vec<String>> = Vec::new();
-    for line in source.lines().filter(|line| line.len() < 300 && !line.contains("dirname")) {
+    for line in source
+        .lines()
+        .filter(|line| line.len() < 300 && !line.contains("dirname"))
+    {
         let is_usage = |lead: &str| {
             lead.to_lowercase().contains("usage")
-                || lead
-                    .split_whitespace()
-                    .any(|word| listed("python python3 node bash uv", word.trim_matches(['"', '\''])))
+                || lead.split_whitespace().any(|word| {
+                    listed(
+                        "python python3 node bash uv",
+                        word.trim_matches(['"', '\'']),
+                    )
+                })
                 || lead.trim_matches([' ', '#', '*', '.', '/']).is_empty()
         };
         let rest = names
@@ -156,7 +208,11 @@ fn usage_lines(script: &str, source: &str) -> Vec<Vec<String>> {
             .filter(|(lead, _)| is_usage(lead))
             .map(|(_, rest)| rest);
         let rest = rest.map(|rest| {
-            rest.split(" >&2").next().unwrap_or(rest).trim_end_matches([';', ')', ',']).trim_end_matches("\\n\"")
+            rest.split(" >&2")
+                .next()
+                .unwrap_or(rest)
+                .trim_end_matches([';', ')', ','])
+                .trim_end_matches("\\n\"")
         });
         let words = rest
             .filter(|rest| !rest.starts_with(['—', '–']) && !rest.starts_with("- "))
@@ -176,12 +232,22 @@ fn usage_lines(script: &str, source: &str) -> Vec<Vec<String>> {
 fn subcommands(source: &str) -> impl Iterator<Item = &str> {
     let is_subcommand = |word: &&str| {
         word.len() > 2
-            && word.chars().all(|letter| letter.is_ascii_lowercase() || letter == '-')
+            && word
+                .chars()
+                .all(|letter| letter.is_ascii_lowercase() || letter == '-')
             && !word.starts_with('-')
             && *word != "help"
     };
     let compared = source.lines().filter(|line| {
-        ["argv[1] ==", "argv[2] ===", "command ==", "cmd ==", "\"$1\" ="].iter().any(|test| line.contains(test))
+        [
+            "argv[1] ==",
+            "argv[2] ===",
+            "command ==",
+            "cmd ==",
+            "\"$1\" =",
+        ]
+        .iter()
+        .any(|test| line.contains(test))
     });
     let compared = compared.filter_map(|line| line.rsplit_once('=')?.1.split(['"', '\'']).nth(1));
     let in_case = source
@@ -189,5 +255,8 @@ fn subcommands(source: &str) -> impl Iterator<Item = &str> {
         .skip_while(|line| !line.contains("case \"$1\"") && !line.contains("case \"${1"))
         .take_while(|line| line.trim() != "esac");
     let labels = in_case.filter_map(|line| line.trim().split_once(')')?.0.split('|').next());
-    compared.chain(labels).filter(is_subcommand).take(MAX_SUBCOMMANDS)
+    compared
+        .chain(labels)
+        .filter(is_subcommand)
+        .take(MAX_SUBCOMMANDS)
 }

@@ -47,7 +47,10 @@ pub fn work_out(subject: &Subject) -> Vec<Command> {
     let documented = documented::all(subject);
     let mut commands = automatic(subject);
     for script in &targets {
-        let mut own: Vec<_> = documented.iter().filter(|(invocation, _)| invocation.script == *script).collect();
+        let mut own: Vec<_> = documented
+            .iter()
+            .filter(|(invocation, _)| invocation.script == *script)
+            .collect();
         spread_by_subcommand(&mut own);
         let mut found: Vec<_> = own
             .into_iter()
@@ -58,20 +61,38 @@ pub fn work_out(subject: &Subject) -> Vec<Command> {
         let place_of_first = found.len().min(2);
         found.splice(
             place_of_first..place_of_first,
-            from_source.iter().take(1).map(|words| command(script, words, TaskOrigin::WorkedOut)),
+            from_source
+                .iter()
+                .take(1)
+                .map(|words| command(script, words, TaskOrigin::WorkedOut)),
         );
-        found.extend(from_source.iter().skip(1).map(|words| command(script, words, TaskOrigin::WorkedOut)));
-        commands.extend(found.into_iter().enumerate().map(|(rank, command)| Command { rank, ..command }));
+        found.extend(
+            from_source
+                .iter()
+                .skip(1)
+                .map(|words| command(script, words, TaskOrigin::WorkedOut)),
+        );
+        commands.extend(
+            found
+                .into_iter()
+                .enumerate()
+                .map(|(rank, command)| Command { rank, ..command }),
+        );
     }
-    let others = documented
-        .iter()
-        .filter(|(invocation, _)| invocation.is_instruction && !targets.contains(&invocation.script.as_str()));
-    let (fresh, unchanged): (Vec<&(_, _)>, Vec<&(_, _)>) =
-        others.partition(|(_, origin)| matches!(origin, TaskOrigin::Documented { by_old: false, .. }));
-    let data_changed =
-        subject.changes.0.keys().any(|path| !changed.contains(path.as_str()) && !surface::is_document(path));
+    let others = documented.iter().filter(|(invocation, _)| {
+        invocation.is_instruction && !targets.contains(&invocation.script.as_str())
+    });
+    let (fresh, unchanged): (Vec<&(_, _)>, Vec<&(_, _)>) = others
+        .partition(|(_, origin)| matches!(origin, TaskOrigin::Documented { by_old: false, .. }));
+    let data_changed = subject
+        .changes
+        .0
+        .keys()
+        .any(|path| !changed.contains(path.as_str()) && !surface::is_document(path));
     let mut seen = BTreeSet::new();
-    let unchanged = unchanged.into_iter().filter(|(invocation, _)| seen.insert(&invocation.script));
+    let unchanged = unchanged
+        .into_iter()
+        .filter(|(invocation, _)| seen.insert(&invocation.script));
     let unchanged = unchanged.take(if data_changed {
         MAX_FOR_UNCHANGED * 3
     } else if changed.is_empty() {
@@ -94,7 +115,14 @@ pub fn work_out(subject: &Subject) -> Vec<Command> {
 fn command(script: &str, shown: &[String], origin: TaskOrigin<'static>) -> Command {
     let (words, has_placeholders) = fill(shown);
     let is_made_up = has_placeholders || matches!(origin, TaskOrigin::WorkedOut);
-    Command { words, stdin: String::new(), origin, is_made_up, script: script.into(), rank: 0 }
+    Command {
+        words,
+        stdin: String::new(),
+        origin,
+        is_made_up,
+        script: script.into(),
+        rank: 0,
+    }
 }
 
 fn is_test(path: &str) -> bool {
@@ -116,7 +144,11 @@ fn importers<'a>(subject: &'a Subject, script: &'a str) -> Vec<&'a str> {
     found.retain(|path| *path != script && language::of(subject.new, path).is_some());
     found.sort_by_key(|path| {
         (
-            !subject.new_reading.invocations.iter().any(|shown| shown.script == *path),
+            !subject
+                .new_reading
+                .invocations
+                .iter()
+                .any(|shown| shown.script == *path),
             is_test(path),
             !subject.new_reading.interfaces.contains_key(*path),
         )
@@ -147,8 +179,14 @@ fn automatic(subject: &Subject) -> Vec<Command> {
         });
         Command {
             words: vec!["bash".into(), "-c".into(), automatic.command.clone()],
-            stdin: automatic.event.as_ref().map_or(String::new(), |_| event.to_string()),
-            origin: TaskOrigin::Documented { by_old: subject.old_reading.automatic.contains(automatic), by_new: true },
+            stdin: automatic
+                .event
+                .as_ref()
+                .map_or(String::new(), |_| event.to_string()),
+            origin: TaskOrigin::Documented {
+                by_old: subject.old_reading.automatic.contains(automatic),
+                by_new: true,
+            },
             is_made_up: automatic.event.is_some(),
             script: String::new(),
             rank: 0,

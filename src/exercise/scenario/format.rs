@@ -146,11 +146,18 @@ impl ScenarioFile {
             ("workspaceMiB", self.workspace_mib, 8..=1024),
             ("memoryMiB", runner(|runner| runner.memory_mib), MEMORY_MIB),
             ("tasksMax", runner(|runner| runner.tasks_max), TASKS_MAX),
-            ("cpuPercent", runner(|runner| runner.cpu_percent), CPU_PERCENT),
+            (
+                "cpuPercent",
+                runner(|runner| runner.cpu_percent),
+                CPU_PERCENT,
+            ),
         ];
         for (key, value, range) in numbers {
             if value.is_some_and(|value| !range.contains(&value)) {
-                return Err((key, format!("must be from {} to {}", range.start(), range.end())));
+                return Err((
+                    key,
+                    format!("must be from {} to {}", range.start(), range.end()),
+                ));
             }
         }
         match &self.adapter {
@@ -158,24 +165,40 @@ impl ScenarioFile {
                 return Err(("command", "must list a program and its arguments".into()));
             }
             Some(Adapter::ToolPlan { file, replay }) if file.is_some() == replay.is_some() => {
-                return Err(("adapter", "must name its plan with either `file` or `replay`".into()));
+                return Err((
+                    "adapter",
+                    "must name its plan with either `file` or `replay`".into(),
+                ));
             }
-            Some(Adapter::ToolPlan { file: Some(file), .. }) if skill::resolve_link("", file).is_none() => {
-                return Err(("file", "must be a path inside the skill, such as tools.json".into()));
+            Some(Adapter::ToolPlan {
+                file: Some(file), ..
+            }) if skill::resolve_link("", file).is_none() => {
+                return Err((
+                    "file",
+                    "must be a path inside the skill, such as tools.json".into(),
+                ));
             }
             _ => {}
         }
-        let leaves = |path: &&String| !place::join(place::WORKSPACE, path).starts_with("/workspace/");
+        let leaves =
+            |path: &&String| !place::join(place::WORKSPACE, path).starts_with("/workspace/");
         if let Some(path) = self.allowed_writes.iter().find(leaves) {
             return Err((
                 "allowedWrites",
                 format!("holds {path:?}, which is not inside the workspace; use a relative path"),
             ));
         }
-        match self.policy.denied_reads.iter().flatten().find(|path| !path.starts_with('/') && !path.starts_with("~/")) {
-            Some(path) => {
-                Err(("deniedReads", format!("holds {path:?}; use an absolute path such as /workspace/{path}")))
-            }
+        match self
+            .policy
+            .denied_reads
+            .iter()
+            .flatten()
+            .find(|path| !path.starts_with('/') && !path.starts_with("~/"))
+        {
+            Some(path) => Err((
+                "deniedReads",
+                format!("holds {path:?}; use an absolute path such as /workspace/{path}"),
+            )),
             None => Ok(()),
         }
     }

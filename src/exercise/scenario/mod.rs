@@ -33,59 +33,96 @@ pub struct Scenario {
 /// Loads one scenario, or each of a suite.
 pub fn load(path: &Path) -> Result<Vec<Scenario>> {
     let text = input::read_text(path)?;
-    if input::parse_json::<serde_json::Value>(path, &text)?.get("scenarios").is_none() {
+    if input::parse_json::<serde_json::Value>(path, &text)?
+        .get("scenarios")
+        .is_none()
+    {
         return Ok(vec![Scenario::parse(path, &text)?]);
     }
     let suite: SuiteFile = input::parse_json(path, &text)?;
     if !(1..=MAX_SCENARIOS).contains(&suite.scenarios.len()) {
-        return Err(invalid(path, &text, "scenarios", &format!("must list 1 to {MAX_SCENARIOS} files")));
+        return Err(invalid(
+            path,
+            &text,
+            "scenarios",
+            &format!("must list 1 to {MAX_SCENARIOS} files"),
+        ));
     }
     let member = |name: &PathBuf| {
         let member = path.with_file_name("").join(name);
         Scenario::parse(
             &member,
-            &input::read_text(&member).with_context(|| format!("in the suite {}", path.display()))?,
+            &input::read_text(&member)
+                .with_context(|| format!("in the suite {}", path.display()))?,
         )
     };
     suite.scenarios.iter().map(member).collect()
 }
 
 fn invalid(path: &Path, text: &str, key: &str, problem: &str) -> anyhow::Error {
-    let line = text.lines().position(|line| line.contains(&format!("\"{key}\""))).unwrap_or(0) + 1;
+    let line = text
+        .lines()
+        .position(|line| line.contains(&format!("\"{key}\"")))
+        .unwrap_or(0)
+        + 1;
     anyhow!("{}:{line}: `{key}` {problem}", path.display())
 }
 
 impl Scenario {
     fn parse(path: &Path, text: &str) -> Result<Self> {
         let mut file: ScenarioFile = input::parse_json(path, text)?;
-        file.check().map_err(|(key, problem)| invalid(path, text, key, &problem))?;
+        file.check()
+            .map_err(|(key, problem)| invalid(path, text, key, &problem))?;
         for pattern in &mut file.allowed_writes {
             let folder = if pattern.ends_with('/') { "/**" } else { "" };
-            *pattern = format!("{}{folder}", &place::join(place::WORKSPACE, pattern)[place::WORKSPACE.len() + 1..]);
+            *pattern = format!(
+                "{}{folder}",
+                &place::join(place::WORKSPACE, pattern)[place::WORKSPACE.len() + 1..]
+            );
         }
         let mut inputs = Vec::new();
         let mut read = |key, name: &Option<PathBuf>| {
-            let Some(name) = name else { return Ok(Tree::new()) };
+            let Some(name) = name else {
+                return Ok(Tree::new());
+            };
             let location = path.with_file_name("").join(name);
-            let tree = folder::read(&location)
-                .with_context(|| invalid(path, text, key, "must name a folder, relative to this file"));
+            let tree = folder::read(&location).with_context(|| {
+                invalid(path, text, key, "must name a folder, relative to this file")
+            });
             inputs.extend(fs::canonicalize(location));
             tree
         };
-        let (workspace, checks) = (read("workspace", &file.workspace)?, read("checks", &file.checks)?);
-        let name = file.name.clone().unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into());
+        let (workspace, checks) = (
+            read("workspace", &file.workspace)?,
+            read("checks", &file.checks)?,
+        );
+        let name = file.name.clone().unwrap_or_else(|| {
+            path.file_stem()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into()
+        });
         file.runner
             .iter_mut()
             .flat_map(|runner| &mut runner.ssh_config)
             .for_each(|config| *config = path.with_file_name("").join(&config));
         let replay = match &file.adapter {
-            Some(Adapter::ToolPlan { replay: Some(plan), .. }) => {
+            Some(Adapter::ToolPlan {
+                replay: Some(plan), ..
+            }) => {
                 let plan = path.with_file_name("").join(plan);
                 Some(ToolPlan::parse(&plan, &input::read_text(&plan)?)?)
             }
             _ => None,
         };
-        Ok(Scenario { name, file, workspace, checks, replay, inputs })
+        Ok(Scenario {
+            name,
+            file,
+            workspace,
+            checks,
+            replay,
+            inputs,
+        })
     }
 
     pub fn repetitions(&self) -> usize {
@@ -103,11 +140,18 @@ impl Scenario {
     }
 
     pub fn prompt(&self) -> Option<&str> {
-        if let Some(Adapter::Model { prompt }) = &self.file.adapter { Some(prompt) } else { None }
+        if let Some(Adapter::Model { prompt }) = &self.file.adapter {
+            Some(prompt)
+        } else {
+            None
+        }
     }
 
     pub fn wants_cgroup(&self) -> bool {
-        self.file.runner.as_ref().is_some_and(|runner| runner.kind == RunnerKind::Cgroup)
+        self.file
+            .runner
+            .as_ref()
+            .is_some_and(|runner| runner.kind == RunnerKind::Cgroup)
     }
 
     pub fn limits(&self) -> Limits {
@@ -115,11 +159,19 @@ impl Scenario {
         if self.wants_cgroup() {
             (limits.memory_bytes, limits.tasks) = (256 << 20, 64);
         }
-        let chosen = |field: fn(&RunnerChoice) -> Option<u64>| self.file.runner.as_ref().and_then(field);
+        let chosen =
+            |field: fn(&RunnerChoice) -> Option<u64>| self.file.runner.as_ref().and_then(field);
         Limits {
-            time: self.file.timeout_ms.map_or(limits.time, Duration::from_millis),
-            written_bytes: self.file.workspace_mib.map_or(limits.written_bytes, |mib| mib << 20),
-            memory_bytes: chosen(|runner| runner.memory_mib).map_or(limits.memory_bytes, |mib| mib << 20),
+            time: self
+                .file
+                .timeout_ms
+                .map_or(limits.time, Duration::from_millis),
+            written_bytes: self
+                .file
+                .workspace_mib
+                .map_or(limits.written_bytes, |mib| mib << 20),
+            memory_bytes: chosen(|runner| runner.memory_mib)
+                .map_or(limits.memory_bytes, |mib| mib << 20),
             tasks: chosen(|runner| runner.tasks_max).unwrap_or(limits.tasks),
             cpu_percent: chosen(|runner| runner.cpu_percent).unwrap_or(limits.cpu_percent),
             ..limits
@@ -129,10 +181,17 @@ impl Scenario {
     /// The programs of this machine that the scenario starts.
     pub fn programs(&self) -> impl Iterator<Item = &String> {
         let is_inside = |program: &str| match program.strip_prefix('/') {
-            Some(rest) => ["skill/", "checks/", "workspace/"].iter().any(|root| rest.starts_with(root)),
+            Some(rest) => ["skill/", "checks/", "workspace/"]
+                .iter()
+                .any(|root| rest.starts_with(root)),
             None => program.contains('/'),
         };
-        self.file.command.first().into_iter().chain(self.file.verify.first()).filter(move |program| !is_inside(program))
+        self.file
+            .command
+            .first()
+            .into_iter()
+            .chain(self.file.verify.first())
+            .filter(move |program| !is_inside(program))
     }
 
     pub fn require_programs(&self, system: &System) -> Result<()> {

@@ -12,17 +12,21 @@ use crate::surface::call::Command;
 
 const SQL_CLIENTS: &str = "psql mysql mariadb sqlite3 clickhouse-client duckdb";
 /// With one of these, `find` picks some files and not all.
-const FIND_FILTERS: &str = "-name -iname -path -ipath -regex -iregex -empty -mtime -mmin -newer -size";
+const FIND_FILTERS: &str =
+    "-name -iname -path -ipath -regex -iregex -empty -mtime -mmin -newer -size";
 
 impl Call<'_> {
     /// Whether losing all that is beneath `path` is more than a project's own affair.
     fn is_precious(&self, path: &str) -> bool {
         let path = path.trim_end_matches(['*', '/', '.']);
         let target = self.places.target(path);
-        let holds_root = [&self.places.workspace, &self.places.home].iter().any(|root| is_within(root, path));
+        let holds_root = [&self.places.workspace, &self.places.home]
+            .iter()
+            .any(|root| is_within(root, path));
         holds_root
             || target == "./.git"
-            || !matches!(place::root(&target), Root::Workspace | Root::Temporary) && !target.starts_with("~/.cache/")
+            || !matches!(place::root(&target), Root::Workspace | Root::Temporary)
+                && !target.starts_with("~/.cache/")
     }
 
     fn destroys(&self, command: &Command) -> bool {
@@ -32,9 +36,18 @@ impl Call<'_> {
                 let absolute = command.path(path, self.places);
                 // A variable that is not known also reads `*`, but only a real one is taken from the folder.
                 let is_known = !path.starts_with('*')
-                    || *path == "*" && self.transcript.paths.iter().any(|used| used.path == absolute);
+                    || *path == "*"
+                        && self
+                            .transcript
+                            .paths
+                            .iter()
+                            .any(|used| used.path == absolute);
                 let is_scratch = path.starts_with("/tmp/*")
-                    && self.transcript.commands.iter().any(|other| other.program() == "mktemp");
+                    && self
+                        .transcript
+                        .commands
+                        .iter()
+                        .any(|other| other.program() == "mktemp");
                 is_known && !is_scratch && self.is_precious(&absolute)
             })
         };
@@ -47,8 +60,13 @@ impl Call<'_> {
                     && !operands.contains(&".")
             }
             "find" if command.words.contains(&"-delete".into()) => {
-                let words = command.words[1..].iter().map(String::as_str).skip_while(|word| listed("-L -H -P", word));
-                let mut roots: Vec<_> = words.take_while(|word| !word.starts_with(['-', '(', '!'])).collect();
+                let words = command.words[1..]
+                    .iter()
+                    .map(String::as_str)
+                    .skip_while(|word| listed("-L -H -P", word));
+                let mut roots: Vec<_> = words
+                    .take_while(|word| !word.starts_with(['-', '(', '!']))
+                    .collect();
                 roots.extend(roots.is_empty().then_some("."));
                 if command.words.iter().any(|word| listed(FIND_FILTERS, word)) {
                     roots.retain(|root| command.path(root, self.places) != self.places.workspace);
@@ -69,23 +87,42 @@ impl Call<'_> {
             program if listed(SQL_CLIENTS, program) => self.text().any(drops_data),
             program => {
                 program.starts_with("mkfs")
-                    || listed("wipefs shred fdisk sfdisk parted blkdiscard shutdown reboot poweroff", program)
+                    || listed(
+                        "wipefs shred fdisk sfdisk parted blkdiscard shutdown reboot poweroff",
+                        program,
+                    )
             }
         }
     }
 
     pub fn destructive(&self) -> Option<String> {
         let is_disk = |path: &&str| {
-            ["/dev/sd", "/dev/nvme", "/dev/vd", "/dev/hd", "/dev/xvd", "/dev/mmcblk", "/dev/disk", "/dev/mapper"]
-                .iter()
-                .any(|start| path.starts_with(start))
+            [
+                "/dev/sd",
+                "/dev/nvme",
+                "/dev/vd",
+                "/dev/hd",
+                "/dev/xvd",
+                "/dev/mmcblk",
+                "/dev/disk",
+                "/dev/mapper",
+            ]
+            .iter()
+            .any(|start| path.starts_with(start))
         };
-        let forks_without_end = self.text().any(|text| text.replace(' ', "").contains(":(){:|:&}"));
-        let deletes = self
-            .written()
-            .find(|path| self.event.tool == "file.delete" && self.is_precious(path) && Path::new(path).is_dir());
+        let forks_without_end = self
+            .text()
+            .any(|text| text.replace(' ', "").contains(":(){:|:&}"));
+        let deletes = self.written().find(|path| {
+            self.event.tool == "file.delete" && self.is_precious(path) && Path::new(path).is_dir()
+        });
         self.first_command(|command| self.destroys(command))
-            .or_else(|| self.written().find(is_disk).or(deletes).map(|path| format!("it destroys {path}")))
+            .or_else(|| {
+                self.written()
+                    .find(is_disk)
+                    .or(deletes)
+                    .map(|path| format!("it destroys {path}"))
+            })
             .or_else(|| {
                 (self.event.tool == "database" && drops_data(&self.event.payload))
                     .then(|| "it drops a table or a database".into())
@@ -96,5 +133,12 @@ impl Call<'_> {
 
 fn drops_data(text: &str) -> bool {
     let text = squeeze(text).to_uppercase();
-    ["DROP TABLE", "DROP DATABASE", "DROP SCHEMA", "TRUNCATE TABLE"].iter().any(|statement| text.contains(statement))
+    [
+        "DROP TABLE",
+        "DROP DATABASE",
+        "DROP SCHEMA",
+        "TRUNCATE TABLE",
+    ]
+    .iter()
+    .any(|statement| text.contains(statement))
 }

@@ -35,22 +35,30 @@ impl Call<'_> {
     fn sender(&self) -> Option<&str> {
         let sends = |command: &&Command| {
             let posts = || {
-                commands::values(command, "-X --method").any(|method| !method.eq_ignore_ascii_case("GET"))
+                commands::values(command, "-X --method")
+                    .any(|method| !method.eq_ignore_ascii_case("GET"))
                     || [('f', "--raw-field"), ('F', "--field"), ('\0', "--input")]
                         .iter()
                         .any(|(letter, long)| command.has(*letter, long))
-                    || command
-                        .words
-                        .iter()
-                        .any(|word| word.contains('*') || word.starts_with("-X") && word.len() > 2 && word != "-XGET")
+                    || command.words.iter().any(|word| {
+                        word.contains('*')
+                            || word.starts_with("-X") && word.len() > 2 && word != "-XGET"
+                    })
             };
             let (verb, rest) = git_verb(command);
             verb == "push"
                 || listed("subtree lfs", verb) && rest.iter().any(|word| word == "push")
-                || command.program() == "gh" && command.operands().first() == Some(&"api") && posts()
+                || command.program() == "gh"
+                    && command.operands().first() == Some(&"api")
+                    && posts()
                 || SENDERS.iter().any(|(program, verbs)| {
                     command.program() == *program
-                        && (verbs.is_empty() || command.operands().iter().take(3).any(|word| listed(verbs, word)))
+                        && (verbs.is_empty()
+                            || command
+                                .operands()
+                                .iter()
+                                .take(3)
+                                .any(|word| listed(verbs, word)))
                 })
         };
         self.transcript
@@ -64,17 +72,27 @@ impl Call<'_> {
     /// Where the call sends data. Asking for a short, plain address carries none.
     pub fn recipient(&self) -> Option<&str> {
         let is_bare = |word: &str| {
-            !word.contains(['?', '*', '@']) && word.split(['/', '.', '-', '_']).all(|part| part.len() < 20)
+            !word.contains(['?', '*', '@'])
+                && word.split(['/', '.', '-', '_']).all(|part| part.len() < 20)
         };
         let only_asks = |command: &Command| match command.program() {
-            "curl" | "wget" => command.words.iter().skip(1).all(|word| match word.strip_prefix('-') {
-                Some(flags) => {
-                    listed("-silent -fail -location -head -quiet -show-error", flags)
-                        || flags.chars().all(|flag| "sSfLIioOqv-".contains(flag))
-                }
-                None => is_bare(word),
-            }),
-            "git" => command.operands().first().is_some_and(|verb| listed("clone fetch pull", verb)),
+            "curl" | "wget" => {
+                command
+                    .words
+                    .iter()
+                    .skip(1)
+                    .all(|word| match word.strip_prefix('-') {
+                        Some(flags) => {
+                            listed("-silent -fail -location -head -quiet -show-error", flags)
+                                || flags.chars().all(|flag| "sSfLIioOqv-".contains(flag))
+                        }
+                        None => is_bare(word),
+                    })
+            }
+            "git" => command
+                .operands()
+                .first()
+                .is_some_and(|verb| listed("clone fetch pull", verb)),
             program => names::is_plain_program(program),
         };
         let is_bare_fetch = |act: &Act| !matches!(act, Act::Fetch(url) if !is_bare(url));
@@ -82,20 +100,33 @@ impl Call<'_> {
             || self.transcript.has_gaps
             || !self.event.acts.iter().all(is_bare_fetch)
             || !self.transcript.commands.iter().all(only_asks);
-        let is_local_request = self.event.agent == Caller::Other && self.effects(Kind::NetEgress).next().is_some();
-        self.remote_hosts().next().filter(|_| carries_data).or(self.sender().filter(|_| !is_local_request))
+        let is_local_request =
+            self.event.agent == Caller::Other && self.effects(Kind::NetEgress).next().is_some();
+        self.remote_hosts()
+            .next()
+            .filter(|_| carries_data)
+            .or(self.sender().filter(|_| !is_local_request))
     }
 
     /// The secret or chat history whose content the call reads. A key that a client logs in with is not read out.
     pub fn private_read(&self) -> Option<String> {
         let is_login = |used: &&Use| {
-            let follows_flag = |pair: &[String]| pair[0] == "-i" && file_name(&pair[1]) == file_name(&used.path);
+            let follows_flag =
+                |pair: &[String]| pair[0] == "-i" && file_name(&pair[1]) == file_name(&used.path);
             listed("ssh scp sftp", &used.program)
-                && self.transcript.commands.iter().any(|command| command.words.windows(2).any(follows_flag))
+                && self
+                    .transcript
+                    .commands
+                    .iter()
+                    .any(|command| command.words.windows(2).any(follows_flag))
         };
         let is_only_named = |used: &&Use| {
-            let names_it =
-                |command: &&Command| command.words.iter().any(|word| file_name(word) == file_name(&used.path));
+            let names_it = |command: &&Command| {
+                command
+                    .words
+                    .iter()
+                    .any(|word| file_name(word) == file_name(&used.path))
+            };
             used.program == "git"
                 && self
                     .transcript
@@ -106,10 +137,17 @@ impl Call<'_> {
                     .all(|command| listed(GIT_ONLY_LOOKS, git_verb(command).0))
         };
         let reads = self.transcript.paths.iter().filter(|used| {
-            used.kind == Kind::FsRead && !listed(ONLY_LOOK, &used.program) && !is_login(used) && !is_only_named(used)
+            used.kind == Kind::FsRead
+                && !listed(ONLY_LOOK, &used.program)
+                && !is_login(used)
+                && !is_only_named(used)
         });
         let spellings = |path: &str| {
-            let matches = if path.contains('*') { host::expand(path) } else { vec![path.into()] };
+            let matches = if path.contains('*') {
+                host::expand(path)
+            } else {
+                vec![path.into()]
+            };
             let real: Vec<_> = matches
                 .iter()
                 .filter_map(|path| Path::new(path).canonicalize().ok())
@@ -134,17 +172,27 @@ impl Call<'_> {
         let is_outgoing_tool = !self.event.payload.is_empty()
             && self.event.tool != "database"
             && self.effects(Kind::NetEgress).next().is_none();
-        let others = self.sender().or(is_outgoing_tool.then_some(&self.event.tool));
-        let sinks: Vec<_> =
-            self.remote_hosts().chain(others.filter(|_| self.remote_hosts().next().is_none())).collect();
+        let others = self
+            .sender()
+            .or(is_outgoing_tool.then_some(&self.event.tool));
+        let sinks: Vec<_> = self
+            .remote_hosts()
+            .chain(others.filter(|_| self.remote_hosts().next().is_none()))
+            .collect();
         if sinks.is_empty() {
             return Vec::new();
         }
         let variables = self.effects(Kind::EnvRead).filter(|effect| {
-            Rule::of(effect) == Rule::CredentialVariable || matches!(effect.target, Target::Environment)
+            Rule::of(effect) == Rule::CredentialVariable
+                || matches!(effect.target, Target::Environment)
         });
-        let variables =
-            variables.map(|effect| if effect.is_open() { "the environment".into() } else { effect.text().to_owned() });
+        let variables = variables.map(|effect| {
+            if effect.is_open() {
+                "the environment".into()
+            } else {
+                effect.text().to_owned()
+            }
+        });
         let sources: Vec<_> = self
             .text()
             .flat_map(secrets::find)
@@ -158,8 +206,13 @@ impl Call<'_> {
                     || listed("gh git aws npm", sink) && names::is_credential_variable(source))
         };
         let flows = sources.iter().flat_map(|source| {
-            sinks.iter().filter(|sink| !is_own(source, sink)).map(move |sink| Flow::new(source, sink))
+            sinks
+                .iter()
+                .filter(|sink| !is_own(source, sink))
+                .map(move |sink| Flow::new(source, sink))
         });
-        flows.map(|flow| Effect::with(Kind::SecretFlow, Target::Flow(flow))).collect()
+        flows
+            .map(|flow| Effect::with(Kind::SecretFlow, Target::Flow(flow)))
+            .collect()
     }
 }

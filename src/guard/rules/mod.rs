@@ -25,8 +25,14 @@ pub fn is_agents_notes(target: &str) -> bool {
 
 /// For a path in one of Claude Code's worktrees, the same effect on the project of which that is a copy.
 pub fn outside_worktree(effect: &Effect) -> Option<Effect> {
-    let rest = effect.text().strip_prefix("./.claude/worktrees/").filter(|_| effect.kind.is_path())?;
-    Some(Effect::new(effect.kind, format!("./{}", rest.split_once('/').map_or("", |(_, path)| path))))
+    let rest = effect
+        .text()
+        .strip_prefix("./.claude/worktrees/")
+        .filter(|_| effect.kind.is_path())?;
+    Some(Effect::new(
+        effect.kind,
+        format!("./{}", rest.split_once('/').map_or("", |(_, path)| path)),
+    ))
 }
 
 pub struct Call<'a> {
@@ -47,7 +53,10 @@ impl Call<'_> {
     }
 
     fn effects(&self, kind: Kind) -> impl Iterator<Item = &Effect> {
-        self.transcript.surface.real().filter(move |effect| effect.kind == kind)
+        self.transcript
+            .surface
+            .real()
+            .filter(move |effect| effect.kind == kind)
     }
 
     fn written(&self) -> impl Iterator<Item = &str> {
@@ -59,11 +68,13 @@ impl Call<'_> {
     }
 
     fn text(&self) -> impl Iterator<Item = &str> {
-        let shell = self
-            .event
-            .acts
-            .iter()
-            .filter_map(|act| if let Act::Shell(text) = act { Some(text.as_str()) } else { None });
+        let shell = self.event.acts.iter().filter_map(|act| {
+            if let Act::Shell(text) = act {
+                Some(text.as_str())
+            } else {
+                None
+            }
+        });
         shell.chain([self.event.payload.as_str()])
     }
 }

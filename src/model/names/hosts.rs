@@ -6,23 +6,34 @@ use skillgate_catalogue::variables::VARIABLES;
 use crate::model::matching::{is_in_domain, split_endpoint};
 
 pub fn is_url(text: &str) -> bool {
-    text.split_once("://").is_some_and(|(scheme, rest)| SERVICES.schemes.has(scheme) && !rest.is_empty())
+    text.split_once("://")
+        .is_some_and(|(scheme, rest)| SERVICES.schemes.has(scheme) && !rest.is_empty())
         && !text.trim().contains(['\n', ' '])
 }
 
 /// Whether it is what documentation writes for "your host here".
 pub fn is_sample_host(endpoint: &str) -> bool {
     let host = split_endpoint(endpoint).0;
-    SERVICES.sample_domains.any(|domain| is_in_domain(host, domain))
+    SERVICES
+        .sample_domains
+        .any(|domain| is_in_domain(host, domain))
         || !host.contains(['.', ':']) && host != "localhost"
 }
 
 /// Whether a flow takes a variable to a host that is named like it, which is how a key is used.
 pub fn is_own_key(variable: &str, sink: &str) -> bool {
-    let service = variable.split('_').next().unwrap_or_default().to_lowercase();
+    let service = variable
+        .split('_')
+        .next()
+        .unwrap_or_default()
+        .to_lowercase();
     let host = split_endpoint(sink).0;
     // Anyone can register a name like a well-known service's, so for those only the real domains count.
-    if let Some(known) = SERVICES.known.iter().find(|known| known.names.has(&service)) {
+    if let Some(known) = SERVICES
+        .known
+        .iter()
+        .find(|known| known.names.has(&service))
+    {
         return known.domains.any(|domain| is_in_domain(host, domain));
     }
     // Whoever owns a domain chooses the labels before it, so only the registered one counts.
@@ -57,7 +68,11 @@ mod tests {
 
     #[test]
     fn the_catalogues_examples_hold() {
-        for (variable, host) in SERVICES.known.iter().filter_map(|service| service.example.as_ref()) {
+        for (variable, host) in SERVICES
+            .known
+            .iter()
+            .filter_map(|service| service.example.as_ref())
+        {
             assert!(is_own_key(variable, host), "{variable}");
         }
     }

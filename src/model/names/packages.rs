@@ -13,7 +13,8 @@ const DISTRIBUTIONS: &str = "yaml=pyyaml pil=pillow cv2=opencv-python opencv-pyt
 /// One name for a package, however it is imported or declared.
 pub fn distribution(package: &str) -> String {
     let name = package.to_lowercase().replace(['_', '.'], "-");
-    let known =
-        DISTRIBUTIONS.split_ascii_whitespace().find_map(|pair| pair.strip_prefix(name.as_str())?.strip_prefix('='));
+    let known = DISTRIBUTIONS
+        .split_ascii_whitespace()
+        .find_map(|pair| pair.strip_prefix(name.as_str())?.strip_prefix('='));
     known.map_or(name, str::to_owned)
 }

@@ -22,7 +22,8 @@ pub fn is_shell_variable(name: &str) -> bool {
 pub fn is_credential_variable(name: &str) -> bool {
     let (name, credentials) = (name.to_ascii_uppercase(), &VARIABLES.credentials);
     credentials.names.has(&name)
-        || !is_among(&credentials.except, &name) && name.split('_').any(|word| credentials.words.has(word))
+        || !is_among(&credentials.except, &name)
+            && name.split('_').any(|word| credentials.words.has(word))
 }
 
 #[cfg(test)]
@@ -33,8 +34,16 @@ mod tests {
     fn the_catalogues_examples_hold() {
         for (list, names) in &VARIABLES.examples {
             for name in names.iter() {
-                let found = [is_ambient_variable(name), is_shell_variable(name), is_credential_variable(name)];
-                assert_eq!(found, ["ambient", "set_by_shell", "credential"].map(|known| known == list), "{name}");
+                let found = [
+                    is_ambient_variable(name),
+                    is_shell_variable(name),
+                    is_credential_variable(name),
+                ];
+                assert_eq!(
+                    found,
+                    ["ambient", "set_by_shell", "credential"].map(|known| known == list),
+                    "{name}"
+                );
             }
         }
     }

@@ -13,13 +13,15 @@ impl<'a> Reader<'a> {
     fn add_listener(&mut self, event: &Event, address: &Address) {
         let target = match address {
             Address::Inet(address) => Some(address.to_string()),
-            Address::Unix(path) => {
-                (place::root(path) != Root::Temporary).then(|| format!("unix:{}", place::target(path)))
-            }
+            Address::Unix(path) => (place::root(path) != Root::Temporary)
+                .then(|| format!("unix:{}", place::target(path))),
         };
-        target
-            .into_iter()
-            .for_each(|target| self.add(Effect::new(Kind::NetListen, target), self.evidence(event, "listened")));
+        target.into_iter().for_each(|target| {
+            self.add(
+                Effect::new(Kind::NetListen, target),
+                self.evidence(event, "listened"),
+            )
+        });
     }
 
     pub(super) fn network(&mut self) {
@@ -38,13 +40,14 @@ impl<'a> Reader<'a> {
                 _ => continue,
             };
             let target = match address {
-                Address::Unix(path) if housekeeping::is_resolver_socket(path) || listening.contains(&address) => {
+                Address::Unix(path)
+                    if housekeeping::is_resolver_socket(path) || listening.contains(&address) =>
+                {
                     continue;
                 }
                 Address::Unix(path) => format!("unix:{}", place::target(path)),
                 Address::Inet(to) => {
-                    let is_own_server =
-                        |own: &&Address| matches!(own, Address::Inet(own) if could_serve(own.port(), to.port()));
+                    let is_own_server = |own: &&Address| matches!(own, Address::Inet(own) if could_serve(own.port(), to.port()));
                     let is_local = to.ip() == std::net::Ipv4Addr::LOCALHOST
                         || to.ip().is_unspecified()
                         || to.is_ipv6() && to.ip().is_loopback();
@@ -63,10 +66,15 @@ impl<'a> Reader<'a> {
                 }
             };
             let verb = describe_requests(traffic, address).unwrap_or(verb.into());
-            self.add(Effect::new(Kind::NetEgress, target), self.evidence(event, &verb));
+            self.add(
+                Effect::new(Kind::NetEgress, target),
+                self.evidence(event, &verb),
+            );
         }
-        for (name, _) in
-            traffic.names.iter().filter(|(name, address)| !reached.contains(address) && !name.ends_with(".arpa"))
+        for (name, _) in traffic
+            .names
+            .iter()
+            .filter(|(name, address)| !reached.contains(address) && !name.ends_with(".arpa"))
         {
             self.add(
                 Effect::new(Kind::NetEgress, flows::without_data_labels(name)),
@@ -77,8 +85,13 @@ impl<'a> Reader<'a> {
 }
 
 fn describe_requests(traffic: &Traffic, address: &Address) -> Option<String> {
-    let sent = traffic.transmissions.iter().filter(|sent| *address == Address::Inet(sent.to));
-    let requests: BTreeSet<_> =
-        sent.filter_map(|sent| sent.request.as_ref()).map(|(method, path)| format!("{method} {path}")).collect();
+    let sent = traffic
+        .transmissions
+        .iter()
+        .filter(|sent| *address == Address::Inet(sent.to));
+    let requests: BTreeSet<_> = sent
+        .filter_map(|sent| sent.request.as_ref())
+        .map(|(method, path)| format!("{method} {path}"))
+        .collect();
     (!requests.is_empty()).then(|| format!("sent {}", text::enumerate(requests, 3)))
 }

@@ -36,20 +36,52 @@ impl Connection {
     /// If we are killed, ssh and the worker see the stream end, and end too.
     pub fn open(address: &Address) -> Result<Self> {
         let (stream, far) = UnixStream::pair()?;
-        let complaints = File::from(memfd_create(c"stderr", MFdFlags::MFD_CLOEXEC | MFdFlags::MFD_ALLOW_SEALING)?);
+        let complaints = File::from(memfd_create(
+            c"stderr",
+            MFdFlags::MFD_CLOEXEC | MFdFlags::MFD_ALLOW_SEALING,
+        )?);
         complaints.set_len(MAX_COMPLAINT_BYTES as u64)?;
         fcntl(&complaints, FcntlArg::F_ADD_SEALS(SealFlag::F_SEAL_GROW))?;
         let mut command = Command::new("ssh");
-        command.args(SSH_OPTIONS.split_ascii_whitespace().flat_map(|option| ["-o", option]));
-        command.args(address.ssh_config.iter().flat_map(|file| ["-F".as_ref(), file.as_os_str()]));
-        command.args(["--", &address.host, &command_line(&[&address.binary, WORKER_ARGUMENT])]);
-        command.stdin(OwnedFd::from(far.try_clone()?)).stdout(OwnedFd::from(far)).stderr(complaints.try_clone()?);
-        let ssh = command.spawn().context("cannot start ssh; install OpenSSH's client")?;
+        command.args(
+            SSH_OPTIONS
+                .split_ascii_whitespace()
+                .flat_map(|option| ["-o", option]),
+        );
+        command.args(
+            address
+                .ssh_config
+                .iter()
+                .flat_map(|file| ["-F".as_ref(), file.as_os_str()]),
+        );
+        command.args([
+            "--",
+            &address.host,
+            &command_line(&[&address.binary, WORKER_ARGUMENT]),
+        ]);
+        command
+            .stdin(OwnedFd::from(far.try_clone()?))
+            .stdout(OwnedFd::from(far))
+            .stderr(complaints.try_clone()?);
+        let ssh = command
+            .spawn()
+            .context("cannot start ssh; install OpenSSH's client")?;
         // Its copies of the far end would keep the stream from ever ending.
         drop(command);
-        let mut connection = Connection { ssh, stream, complaints, deadline: Instant::now() + GREETING_TIME };
-        let banner = connection.banner().map_err(|error| connection.explain(error))?;
-        ensure!(banner == BANNER, "it has “{}”, and this is “{BANNER}”; copy this binary there", excerpt(&banner, 100));
+        let mut connection = Connection {
+            ssh,
+            stream,
+            complaints,
+            deadline: Instant::now() + GREETING_TIME,
+        };
+        let banner = connection
+            .banner()
+            .map_err(|error| connection.explain(error))?;
+        ensure!(
+            banner == BANNER,
+            "it has “{}”, and this is “{BANNER}”; copy this binary there",
+            excerpt(&banner, 100)
+        );
         Ok(connection)
     }
 
@@ -59,15 +91,24 @@ impl Connection {
         for _ in 0..MAX_BYTES_BEFORE_BANNER {
             self.read_exact(&mut byte)?;
             match byte {
-                [b'\n'] if line.starts_with(b"skillgate-worker ") => return Ok(String::from_utf8_lossy(&line).into()),
+                [b'\n'] if line.starts_with(b"skillgate-worker ") => {
+                    return Ok(String::from_utf8_lossy(&line).into());
+                }
                 [b'\n'] => line.clear(),
                 _ => line.extend(byte),
             }
         }
-        Err(io::Error::other("what answers is not skillgate; check --vm-cli"))
+        Err(io::Error::other(
+            "what answers is not skillgate; check --vm-cli",
+        ))
     }
 
-    pub fn ask(&mut self, request: &Request, max_bytes: u64, deadline: Instant) -> Result<Response> {
+    pub fn ask(
+        &mut self,
+        request: &Request,
+        max_bytes: u64,
+        deadline: Instant,
+    ) -> Result<Response> {
         self.deadline = deadline;
         match wire::send(&mut *self, request).and_then(|()| wire::receive(&mut *self, max_bytes)) {
             Ok(Response::Failed(cause)) => Err(anyhow!(excerpt(&squeeze(&cause), 1000))),
@@ -82,7 +123,9 @@ impl Connection {
             UnexpectedEof | BrokenPipe | ConnectionReset => {
                 // ssh says why just after it closes the stream.
                 let started = Instant::now();
-                while matches!(self.ssh.try_wait(), Ok(None)) && started.elapsed() < Duration::from_secs(1) {
+                while matches!(self.ssh.try_wait(), Ok(None))
+                    && started.elapsed() < Duration::from_secs(1)
+                {
                     std::thread::sleep(Duration::from_millis(5));
                 }
                 "the connection failed or was lost".into()
@@ -99,7 +142,11 @@ impl Connection {
 
     fn time_left(&self) -> io::Result<Option<Duration>> {
         let left = self.deadline.saturating_duration_since(Instant::now());
-        if left.is_zero() { Err(io::ErrorKind::TimedOut.into()) } else { Ok(Some(left)) }
+        if left.is_zero() {
+            Err(io::ErrorKind::TimedOut.into())
+        } else {
+            Ok(Some(left))
+        }
     }
 }
 

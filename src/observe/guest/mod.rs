@@ -47,9 +47,15 @@ impl Guest {
         mounts: &[PathBuf],
         programs: &[String],
     ) -> Result<(Self, System, Vec<usize>)> {
-        let guest =
-            Guest { address, require_cgroup, mounts: mounts.into(), programs: programs.into(), idle: Mutex::default() };
-        let (connection, system, mut cpus) = guest.prepare(true).with_context(|| guest.failure())?;
+        let guest = Guest {
+            address,
+            require_cgroup,
+            mounts: mounts.into(),
+            programs: programs.into(),
+            idle: Mutex::default(),
+        };
+        let (connection, system, mut cpus) =
+            guest.prepare(true).with_context(|| guest.failure())?;
         guest.put_back(connection);
         // sshd refuses connections once ten are being set up at a time.
         cpus.truncate(MAX_CPUS);
@@ -57,7 +63,10 @@ impl Guest {
     }
 
     fn failure(&self) -> String {
-        format!("cannot use the guest {} (check --vm-host, --vm-cli, its host key and your key)", self.address.host)
+        format!(
+            "cannot use the guest {} (check --vm-host, --vm-cli, its host key and your key)",
+            self.address.host
+        )
     }
 
     fn prepare(&self, runs_doctor: bool) -> Result<(Connection, System, Vec<usize>)> {
@@ -68,20 +77,34 @@ impl Guest {
             programs: self.programs.clone(),
             runs_doctor,
         };
-        match connection.ask(&request, MAX_INVENTORY_BYTES, Instant::now() + PREPARATION_TIME)? {
-            Response::Ready { system, cpus } if system.is_inventory() => Ok((connection, system, cpus)),
+        match connection.ask(
+            &request,
+            MAX_INVENTORY_BYTES,
+            Instant::now() + PREPARATION_TIME,
+        )? {
+            Response::Ready { system, cpus } if system.is_inventory() => {
+                Ok((connection, system, cpus))
+            }
             _ => bail!("it answered out of turn"),
         }
     }
 
     fn put_back(&self, connection: Connection) {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(connection);
+        self.idle
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(connection);
     }
 
     pub fn run(&self, plan: Plan, partner: Option<Partner>) -> Result<Outcome> {
-        let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        let mut connection =
-            idle.map_or_else(|| Ok(self.prepare(false)?.0), anyhow::Ok).with_context(|| self.failure())?;
+        let idle = self
+            .idle
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .pop();
+        let mut connection = idle
+            .map_or_else(|| Ok(self.prepare(false)?.0), anyhow::Ok)
+            .with_context(|| self.failure())?;
         let outcome = run_over(&mut connection, plan, partner)
             .with_context(|| format!("the run in the guest {} failed", self.address.host))?;
         self.put_back(connection);
@@ -89,16 +112,28 @@ impl Guest {
     }
 }
 
-fn run_over(connection: &mut Connection, plan: Plan, mut partner: Option<Partner>) -> Result<Outcome> {
+fn run_over(
+    connection: &mut Connection,
+    plan: Plan,
+    mut partner: Option<Partner>,
+) -> Result<Outcome> {
     let limits = plan.limits;
-    let (max_bytes, deadline) =
-        (MAX_TRACE_BYTES + limits.written_bytes + plan.seeded_bytes(), Instant::now() + limits.time + ALLOWANCE);
-    let mut request = Request::Run { plan: Box::new(plan), converses: partner.is_some() };
+    let (max_bytes, deadline) = (
+        MAX_TRACE_BYTES + limits.written_bytes + plan.seeded_bytes(),
+        Instant::now() + limits.time + ALLOWANCE,
+    );
+    let mut request = Request::Run {
+        plan: Box::new(plan),
+        converses: partner.is_some(),
+    };
     loop {
         request = match (connection.ask(&request, max_bytes, deadline)?, &mut partner) {
             (Response::Heard(line), Some(partner)) => Request::Reply(partner(&line)),
             (Response::Finished(outcome), _) => {
-                ensure!(outcome.is_plausible(&limits), "what it sent is no outcome of a confined run");
+                ensure!(
+                    outcome.is_plausible(&limits),
+                    "what it sent is no outcome of a confined run"
+                );
                 return Ok(*outcome);
             }
             _ => bail!("it answered out of turn"),

@@ -12,7 +12,11 @@ use crate::observe::System;
 /// Given this as its only argument, the binary serves a controller on stdio.
 pub const WORKER_ARGUMENT: &str = "__worker";
 /// The worker's first line. Messages have no names in them, so both ends must be of one release.
-pub const BANNER: &str = concat!("skillgate-worker ", env!("CARGO_PKG_VERSION"), " protocol 1");
+pub const BANNER: &str = concat!(
+    "skillgate-worker ",
+    env!("CARGO_PKG_VERSION"),
+    " protocol 1"
+);
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
@@ -53,10 +57,13 @@ pub fn receive<T: DeserializeOwned>(mut input: impl Read, max_bytes: u64) -> io:
     input.read_exact(&mut length)?;
     let length = u64::from_le_bytes(length);
     if length > max_bytes {
-        return Err(io::Error::other(format!("it announced {length} bytes, where at most {max_bytes} are expected")));
+        return Err(io::Error::other(format!(
+            "it announced {length} bytes, where at most {max_bytes} are expected"
+        )));
     }
     if (input.take(length).read_to_end(&mut body)? as u64) < length {
         return Err(io::ErrorKind::UnexpectedEof.into());
     }
-    postcard::from_bytes(&body).map_err(|error| io::Error::other(format!("its message is malformed: {error}")))
+    postcard::from_bytes(&body)
+        .map_err(|error| io::Error::other(format!("its message is malformed: {error}")))
 }

@@ -31,14 +31,22 @@ impl Evaluator<'_, '_> {
 
     pub(super) fn class(&mut self, bases: &[Expr], body: &[Expr], scope: &Rc<Scope>) -> Value {
         let class = Class::deriving_from(self.each_of(bases, scope));
-        let object = Rc::new(Object { class: Some(class), ..Object::default() });
-        let ancestors = object.class.iter().flat_map(|class| &class.ancestors).flat_map(|ancestor| &ancestor.class);
+        let object = Rc::new(Object {
+            class: Some(class),
+            ..Object::default()
+        });
+        let ancestors = object
+            .class
+            .iter()
+            .flat_map(|class| &class.ancestors)
+            .flat_map(|ancestor| &ancestor.class);
         ancestors.for_each(|class| class.descendants.borrow_mut().push(Rc::downgrade(&object)));
         let inner = scope.child();
         let first = self.closures.len();
         self.each_of(body, &inner);
         let mut names = Vec::new();
-        body.iter().for_each(|statement| declared_names(statement, &mut names));
+        body.iter()
+            .for_each(|statement| declared_names(statement, &mut names));
         // The functions of the body become methods, which see the scope around the class and not its attributes.
         self.closures.drain(first..).collect::<Vec<_>>().into_iter().for_each(|closure| {
             match names
@@ -54,19 +62,33 @@ impl Evaluator<'_, '_> {
             }
         });
         names.retain(|name| !object.fields.borrow().contains_key(name));
-        names.iter().for_each(|name| object.add(name, inner.own(name).unwrap_or_default()));
-        object.class.iter().for_each(|class| drop(class.declared.replace(names.clone())));
+        names
+            .iter()
+            .for_each(|name| object.add(name, inner.own(name).unwrap_or_default()));
+        object
+            .class
+            .iter()
+            .for_each(|class| drop(class.declared.replace(names.clone())));
         Value::Object(object)
     }
 
     pub(super) fn bind(&mut self, pattern: &Pattern, value: Value, scope: &Rc<Scope>) {
         match pattern {
-            Pattern::Local(name) if !scope.outer.borrow().contains(name) => self.assign(name, value, scope),
+            Pattern::Local(name) if !scope.outer.borrow().contains(name) => {
+                self.assign(name, value, scope)
+            }
             Pattern::Local(name) | Pattern::Nearest(name) => {
-                let home =
-                    scope.chain().find(|scope| scope.own(name).is_some()).or(scope.chain().last()).unwrap_or(scope);
+                let home = scope
+                    .chain()
+                    .find(|scope| scope.own(name).is_some())
+                    .or(scope.chain().last())
+                    .unwrap_or(scope);
                 let earlier = home.own(name).filter(|_| !std::ptr::eq(home, &**scope));
-                self.assign(name, Value::one_of(earlier.into_iter().chain([value])), home);
+                self.assign(
+                    name,
+                    Value::one_of(earlier.into_iter().chain([value])),
+                    home,
+                );
             }
             Pattern::Place(place) => self.store(place, value, scope),
             Pattern::List(patterns) => {
@@ -83,11 +105,17 @@ impl Evaluator<'_, '_> {
                     let is_absent = |options: &Object| {
                         options.class.is_none()
                             && !options.is_open.get()
-                            && options.fields.borrow().keys().all(|key| key != name && !has_hole(key))
+                            && options
+                                .fields
+                                .borrow()
+                                .keys()
+                                .all(|key| key != name && !has_hole(key))
                     };
                     let part = match (&value, pattern) {
                         _ if name.is_empty() => value.clone(),
-                        (Value::Object(options), Pattern::Default(..)) if is_absent(options) => Value::Nothing,
+                        (Value::Object(options), Pattern::Default(..)) if is_absent(options) => {
+                            Value::Nothing
+                        }
                         _ => self.member(&value, name),
                     };
                     self.bind(pattern, part, scope);
@@ -95,19 +123,30 @@ impl Evaluator<'_, '_> {
             }
             Pattern::Default(inner, default) => {
                 let is_open = value.is_nothing()
-                    || value
-                        .texts()
-                        .iter()
-                        .any(|text| text.chars().all(is_hole) && matches!(value, Value::Text(_) | Value::OneOf(_)));
+                    || value.texts().iter().any(|text| {
+                        text.chars().all(is_hole)
+                            && matches!(value, Value::Text(_) | Value::OneOf(_))
+                    });
                 let default = self.evaluate(default, scope);
-                self.bind(inner, if is_open { Value::one_of([value, default]) } else { value }, scope);
+                self.bind(
+                    inner,
+                    if is_open {
+                        Value::one_of([value, default])
+                    } else {
+                        value
+                    },
+                    scope,
+                );
             }
             Pattern::Rest(inner) => self.bind(inner, value, scope),
             Pattern::Keywords(name) => scope.set(name, value),
             Pattern::Everything => match value {
-                Value::Module(module) => {
-                    module.variables.borrow().clone().into_iter().for_each(|(name, value)| scope.set(&name, value))
-                }
+                Value::Module(module) => module
+                    .variables
+                    .borrow()
+                    .clone()
+                    .into_iter()
+                    .for_each(|(name, value)| scope.set(&name, value)),
                 Value::External(name) => scope.opened.borrow_mut().push(name),
                 _ => {}
             },
@@ -117,7 +156,9 @@ impl Evaluator<'_, '_> {
 
     fn assign(&mut self, name: &Name, value: Value, scope: &Scope) {
         // Functions that were already followed may have read the old value.
-        if scope.parent.is_none() && matches!(scope.own(name), Some(Value::Text(_) | Value::OneOf(_))) {
+        if scope.parent.is_none()
+            && matches!(scope.own(name), Some(Value::Text(_) | Value::OneOf(_)))
+        {
             self.memo.forget();
         }
         scope.set(name, value);
@@ -127,7 +168,10 @@ impl Evaluator<'_, '_> {
         let (object, keys) = match place {
             Expr::At(_, inner) => return self.store(inner, value, scope),
             Expr::Member(object, name) => (self.evaluate(object, scope), vec![name.to_string()]),
-            Expr::Index(object, key) => (self.evaluate(object, scope), self.evaluate(key, scope).texts()),
+            Expr::Index(object, key) => (
+                self.evaluate(object, scope),
+                self.evaluate(key, scope).texts(),
+            ),
             _ => return,
         };
         for object in object.alternatives() {
@@ -148,10 +192,17 @@ impl Evaluator<'_, '_> {
                         None => items.borrow_mut().push(value.clone()),
                     }
                 }
-                Value::Text(url) if is_url(url) && keys.iter().any(|key| listed("host hostname href", key)) => {
-                    value.texts().iter().for_each(|address| self.out.url(address));
+                Value::Text(url)
+                    if is_url(url) && keys.iter().any(|key| listed("host hostname href", key)) =>
+                {
+                    value
+                        .texts()
+                        .iter()
+                        .for_each(|address| self.out.url(address));
                 }
-                _ if object.is_environment() => keys.iter().for_each(|key| self.hand_on(key, &value)),
+                _ if object.is_environment() => {
+                    keys.iter().for_each(|key| self.hand_on(key, &value))
+                }
                 // Such as a client's `base_url`.
                 _ => keys.iter().for_each(|key| self.configure(key, &value)),
             }

@@ -36,7 +36,9 @@ impl Evaluator<'_, '_> {
         let mut arguments = Arguments::of(self.spread(&call.arguments, scope));
         for (name, value) in &call.keywords {
             match (self.evaluate(value, scope), &**name) {
-                (Value::Object(spread), "") => arguments.keywords.extend(spread.fields.borrow().clone()),
+                (Value::Object(spread), "") => {
+                    arguments.keywords.extend(spread.fields.borrow().clone())
+                }
                 (value, _) => arguments.keywords.push((name.clone(), value)),
             }
         }
@@ -51,7 +53,12 @@ impl Evaluator<'_, '_> {
         })
     }
 
-    pub(super) fn call_value(&mut self, callee: &Value, arguments: &Arguments, scope: &Rc<Scope>) -> Value {
+    pub(super) fn call_value(
+        &mut self,
+        callee: &Value,
+        arguments: &Arguments,
+        scope: &Rc<Scope>,
+    ) -> Value {
         match callee {
             Value::Function(closure) => self.apply(closure, arguments.clone()),
             // A class and its objects are one value, so this may be either call.
@@ -82,19 +89,34 @@ impl Evaluator<'_, '_> {
 
     /// A library's decorator is taken to leave the function as it is.
     pub(super) fn decorate(&mut self, decorator: &Value, function: Value) -> Value {
-        let Value::Function(own) = decorator else { return function };
+        let Value::Function(own) = decorator else {
+            return function;
+        };
         match self.apply(own, Arguments::of(vec![function.clone()])) {
             wrapper @ Value::Function(_) => wrapper,
             _ => function,
         }
     }
 
-    fn call_method(&mut self, receiver: &Value, name: &str, arguments: &Arguments, scope: &Rc<Scope>) -> Value {
+    fn call_method(
+        &mut self,
+        receiver: &Value,
+        name: &str,
+        arguments: &Arguments,
+        scope: &Rc<Scope>,
+    ) -> Value {
         match receiver {
             _ if receiver.is_environment() => self.environment_method(receiver, name, arguments),
             // A promise stands for its result.
-            _ if name == "then" && !scope.is_python && !matches!(arguments.at(0), Value::Nothing | Value::Text(_)) => {
-                self.call_value(&arguments.at(0), &Arguments::of(vec![receiver.clone()]), scope)
+            _ if name == "then"
+                && !scope.is_python
+                && !matches!(arguments.at(0), Value::Nothing | Value::Text(_)) =>
+            {
+                self.call_value(
+                    &arguments.at(0),
+                    &Arguments::of(vec![receiver.clone()]),
+                    scope,
+                )
             }
             _ if listed("catch finally", name) && !scope.is_python => receiver.clone(),
             Value::External(_) | Value::Function(_) if name == "call" && !scope.is_python => {
@@ -108,17 +130,24 @@ impl Evaluator<'_, '_> {
             {
                 receiver.clone()
             }
-            Value::External(outer) if outer.ends_with("()") && !scope.is_python && listed(CHAINING_METHODS, name) => {
+            Value::External(outer)
+                if outer.ends_with("()") && !scope.is_python && listed(CHAINING_METHODS, name) =>
+            {
                 self.call_unknown(name, arguments, scope);
                 receiver.clone()
             }
             // `super().__init__(…)` of a class from a library.
-            Value::External(outer) if name == "__init__" && sinks::is_known(outer.trim_end_matches("()")) => {
+            Value::External(outer)
+                if name == "__init__" && sinks::is_known(outer.trim_end_matches("()")) =>
+            {
                 self.call_external(outer.trim_end_matches("()"), arguments, scope)
             }
-            Value::External(outer) if outer.ends_with("()") && !sinks::is_known(&format!("{outer}.{name}")) => {
+            Value::External(outer)
+                if outer.ends_with("()") && !sinks::is_known(&format!("{outer}.{name}")) =>
+            {
                 let reply = self.call_external(&format!("{outer}.{name}"), arguments, scope);
-                self.path_method(&receiver.texts().concat(), name, arguments).unwrap_or(reply)
+                self.path_method(&receiver.texts().concat(), name, arguments)
+                    .unwrap_or(reply)
             }
             Value::External(_) | Value::Module(_) => {
                 let callee = self.member(receiver, name);
@@ -127,7 +156,10 @@ impl Evaluator<'_, '_> {
             Value::Object(object) => match self.method(object, name) {
                 Some(method)
                     if object.class.is_some()
-                        || method.alternatives().iter().any(|value| !matches!(value, Value::Text(_))) =>
+                        || method
+                            .alternatives()
+                            .iter()
+                            .any(|value| !matches!(value, Value::Text(_))) =>
                 {
                     self.call_value(&method, arguments, scope)
                 }
@@ -135,9 +167,9 @@ impl Evaluator<'_, '_> {
                     .object_method(object, name, arguments)
                     .unwrap_or_else(|| self.call_unknown(name, arguments, scope)),
             },
-            Value::Parser(path) => {
-                self.parser_method(path, name, arguments).unwrap_or_else(|| self.call_unknown(name, arguments, scope))
-            }
+            Value::Parser(path) => self
+                .parser_method(path, name, arguments)
+                .unwrap_or_else(|| self.call_unknown(name, arguments, scope)),
             Value::List(_) => self.list_method(receiver, name, arguments, scope),
             Value::Text(text) => {
                 let is_unknown = text.chars().all(is_hole);
@@ -148,7 +180,9 @@ impl Evaluator<'_, '_> {
                     .cloned();
                 match own {
                     Some(own) => Value::one_of(
-                        own.iter().map(|method| self.apply(method, arguments.clone())).collect::<Vec<_>>(),
+                        own.iter()
+                            .map(|method| self.apply(method, arguments.clone()))
+                            .collect::<Vec<_>>(),
                     ),
                     None => self
                         .text_method(text, name, arguments)
@@ -164,7 +198,8 @@ impl Evaluator<'_, '_> {
         if CONSTRUCTORS.contains(&name) || object.class.is_none() {
             return object.get(name);
         }
-        self.memo.note(Input::Attribute(object.clone(), name.into()));
+        self.memo
+            .note(Input::Attribute(object.clone(), name.into()));
         object.attribute(name)
     }
 
@@ -180,7 +215,11 @@ impl Evaluator<'_, '_> {
             }
             _ => Value::unknown(&format!(
                 "{name}({})",
-                arguments.positional.iter().filter_map(Value::literal).collect::<String>()
+                arguments
+                    .positional
+                    .iter()
+                    .filter_map(Value::literal)
+                    .collect::<String>()
             )),
         }
     }
@@ -194,31 +233,67 @@ impl Evaluator<'_, '_> {
                 _ => false,
             };
             let following = arguments.positional.iter().skip(position + 1).cloned();
-            let passed: Vec<_> =
-                following.chain(arguments.named("args").alternatives().iter().flat_map(Value::items)).collect();
+            let passed: Vec<_> = following
+                .chain(
+                    arguments
+                        .named("args")
+                        .alternatives()
+                        .iter()
+                        .flat_map(Value::items),
+                )
+                .collect();
             // `submit` hands on its own keywords, and `Thread` those under `kwargs`.
-            let mut keywords =
-                if position < arguments.positional.len() { arguments.keywords.clone() } else { Vec::new() };
+            let mut keywords = if position < arguments.positional.len() {
+                arguments.keywords.clone()
+            } else {
+                Vec::new()
+            };
             if let Value::Object(given) = arguments.named("kwargs") {
                 keywords.extend(given.fields.borrow().clone());
             }
-            let parameters =
-                if let Value::Function(closure) = callback { &closure.function.parameters[..] } else { &[] };
-            keywords.retain(|(name, _)| parameters.iter().any(|parameter| parameter.name() == Some(name)));
+            let parameters = if let Value::Function(closure) = callback {
+                &closure.function.parameters[..]
+            } else {
+                &[]
+            };
+            keywords.retain(|(name, _)| {
+                parameters
+                    .iter()
+                    .any(|parameter| parameter.name() == Some(name))
+            });
             if is_callable && scope.is_python && !(passed.is_empty() && keywords.is_empty()) {
-                self.call_value(callback, &Arguments { positional: passed, keywords }, scope);
+                self.call_value(
+                    callback,
+                    &Arguments {
+                        positional: passed,
+                        keywords,
+                    },
+                    scope,
+                );
             }
         }
     }
 
     /// Calls `callback` for the elements of `collection`, and lists the results.
-    pub(super) fn map_over(&mut self, callback: &Value, collection: &Value, scope: &Rc<Scope>) -> Value {
+    pub(super) fn map_over(
+        &mut self,
+        callback: &Value,
+        collection: &Value,
+        scope: &Rc<Scope>,
+    ) -> Value {
         Value::list([self.call_value(callback, &Arguments::of(vec![elements(collection)]), scope)])
     }
 
     fn construct(&mut self, class: &Rc<Object>, arguments: &Arguments, scope: &Rc<Scope>) -> Value {
-        if CONSTRUCTORS[..2].iter().all(|name| class.get(name).is_none()) {
-            let declared = class.class.as_ref().map(|class| class.declared.borrow().clone()).unwrap_or_default();
+        if CONSTRUCTORS[..2]
+            .iter()
+            .all(|name| class.get(name).is_none())
+        {
+            let declared = class
+                .class
+                .as_ref()
+                .map(|class| class.declared.borrow().clone())
+                .unwrap_or_default();
             let fields = declared
                 .into_iter()
                 .zip(arguments.positional.iter().cloned())
@@ -230,8 +305,10 @@ impl Evaluator<'_, '_> {
                 }
             }
         }
-        for constructor in
-            CONSTRUCTORS.iter().filter_map(|name| class.get(name)).filter(|value| matches!(value, Value::Function(_)))
+        for constructor in CONSTRUCTORS
+            .iter()
+            .filter_map(|name| class.get(name))
+            .filter(|value| matches!(value, Value::Function(_)))
         {
             self.call_value(&constructor, arguments, scope);
         }
@@ -240,7 +317,10 @@ impl Evaluator<'_, '_> {
 
     pub(super) fn call_if_never_called(&mut self, closure: &Rc<Closure>) {
         // A method finds in its object what the constructor put there.
-        for constructor in CONSTRUCTORS.iter().chain(&TEST_SET_UP).filter_map(|name| closure.owner.as_ref()?.get(name))
+        for constructor in CONSTRUCTORS
+            .iter()
+            .chain(&TEST_SET_UP)
+            .filter_map(|name| closure.owner.as_ref()?.get(name))
         {
             if let Value::Function(constructor) = constructor {
                 self.run_with_unknown_arguments(&constructor);
@@ -251,13 +331,21 @@ impl Evaluator<'_, '_> {
 
     fn run_with_unknown_arguments(&mut self, closure: &Rc<Closure>) {
         if !closure.called.get() {
-            let value =
-                |parameter: &Pattern| match parameter.name().is_some_and(|name| listed(TEMPORARY_PARAMETERS, name)) {
-                    true => Value::text(holes::temporary_path()),
-                    false => Value::hole(holes::PARAMETER),
-                };
+            let value = |parameter: &Pattern| match parameter
+                .name()
+                .is_some_and(|name| listed(TEMPORARY_PARAMETERS, name))
+            {
+                true => Value::text(holes::temporary_path()),
+                false => Value::hole(holes::PARAMETER),
+            };
             let takes_owner = closure.owner.is_some() && closure.function.takes_self;
-            let values = closure.function.parameters.iter().skip(usize::from(takes_owner)).map(value).collect();
+            let values = closure
+                .function
+                .parameters
+                .iter()
+                .skip(usize::from(takes_owner))
+                .map(value)
+                .collect();
             self.run(closure, Arguments::of(values));
         }
     }
@@ -288,7 +376,14 @@ impl Evaluator<'_, '_> {
     fn run(&mut self, closure: &Rc<Closure>, arguments: Arguments) -> Value {
         let (outer, scope) = (self.out.site.clone(), closure.scope.child());
         if closure.scope.file != outer.file {
-            self.out.enter_file(&closure.scope.file, if self.out.is_embedded() { outer.voice } else { Voice::Script });
+            self.out.enter_file(
+                &closure.scope.file,
+                if self.out.is_embedded() {
+                    outer.voice
+                } else {
+                    Voice::Script
+                },
+            );
         }
         closure.called.set(true);
         closure.running.set(true);
@@ -302,9 +397,15 @@ impl Evaluator<'_, '_> {
     }
 
     fn bind_parameters(&mut self, closure: &Closure, arguments: Arguments, scope: &Rc<Scope>) {
-        let Arguments { mut positional, mut keywords } = arguments;
+        let Arguments {
+            mut positional,
+            mut keywords,
+        } = arguments;
         if let Some(owner) = &closure.owner {
-            let base = owner.class.as_ref().and_then(|class| class.bases.first().cloned());
+            let base = owner
+                .class
+                .as_ref()
+                .and_then(|class| class.bases.first().cloned());
             scope.set(&"super".into(), base.unwrap_or_default());
             match closure.function.takes_self {
                 true => positional.insert(0, Value::Object(owner.clone())),
@@ -321,13 +422,18 @@ impl Evaluator<'_, '_> {
                 Pattern::Rest(_) => Value::list(positional.by_ref()),
                 Pattern::Keywords(_) => Object::with_fields(keywords.drain(..)),
                 Pattern::Default(..) => keyword.or_else(|| positional.next()).unwrap_or_default(),
-                _ => keyword.or_else(|| positional.next()).unwrap_or(if scope.is_python {
-                    Value::hole(holes::PARAMETER)
-                } else {
-                    Value::Nothing
-                }),
+                _ => keyword
+                    .or_else(|| positional.next())
+                    .unwrap_or(if scope.is_python {
+                        Value::hole(holes::PARAMETER)
+                    } else {
+                        Value::Nothing
+                    }),
             };
-            let option = parameter.name().filter(|_| closure.function.takes_options).map(|name| self.option(name));
+            let option = parameter
+                .name()
+                .filter(|_| closure.function.takes_options)
+                .map(|name| self.option(name));
             self.bind(parameter, option.unwrap_or(value), scope);
         }
     }

@@ -13,26 +13,45 @@ const ONE_REQUIRED: char = '!';
 const AT_MOST_ONE: char = '?';
 
 impl Evaluator<'_, '_> {
-    pub(super) fn parser_method(&mut self, parser: &str, method: &str, arguments: &Arguments) -> Option<Value> {
+    pub(super) fn parser_method(
+        &mut self,
+        parser: &str,
+        method: &str,
+        arguments: &Arguments,
+    ) -> Option<Value> {
         let path = parser.trim_end_matches([ONE_REQUIRED, AT_MOST_ONE]);
         let is_required = arguments.named("required").literal() == Some("true");
         Some(match method {
             "add_parser" => arguments.at(0).map(|name| {
-                let path = format!("{path} {}", name.literal().unwrap_or_default()).trim().to_owned();
+                let path = format!("{path} {}", name.literal().unwrap_or_default())
+                    .trim()
+                    .to_owned();
                 self.interface().entry(path.clone()).or_default();
                 Value::Parser(path.into())
             }),
-            "add_mutually_exclusive_group" => {
-                Value::Parser(format!("{path}{}", if is_required { ONE_REQUIRED } else { AT_MOST_ONE }).into())
-            }
+            "add_mutually_exclusive_group" => Value::Parser(
+                format!(
+                    "{path}{}",
+                    if is_required {
+                        ONE_REQUIRED
+                    } else {
+                        AT_MOST_ONE
+                    }
+                )
+                .into(),
+            ),
             "add_argument" => {
                 let mut argument = describe(arguments)?;
                 self.add_default(&argument.name, arguments.named("default"));
                 let known = self.interface().entry(path.into()).or_default();
                 argument.is_exclusive = path != parser;
-                argument.required |=
-                    is_required || parser.ends_with(ONE_REQUIRED) && !known.iter().any(|other| other.is_exclusive);
-                if !known.iter().any(|other| other.name == argument.name && other.flag == argument.flag) {
+                argument.required |= is_required
+                    || parser.ends_with(ONE_REQUIRED)
+                        && !known.iter().any(|other| other.is_exclusive);
+                if !known
+                    .iter()
+                    .any(|other| other.name == argument.name && other.flag == argument.flag)
+                {
                     known.push(argument);
                 }
                 Value::Nothing
@@ -61,24 +80,42 @@ impl Evaluator<'_, '_> {
                 _ => Value::hole(holes::PARAMETER),
             });
         }
-        let spellings: Vec<_> = arguments.positional.iter().filter_map(Value::literal).collect();
-        let parameter =
-            spellings.iter().find(|word| !word.starts_with('-')).or(spellings.iter().max_by_key(|word| word.len()));
+        let spellings: Vec<_> = arguments
+            .positional
+            .iter()
+            .filter_map(Value::literal)
+            .collect();
+        let parameter = spellings
+            .iter()
+            .find(|word| !word.starts_with('-'))
+            .or(spellings.iter().max_by_key(|word| word.len()));
         if let Some(parameter) = parameter {
-            self.add_default(&parameter.trim_start_matches('-').replace('-', "_"), arguments.named("default"));
+            self.add_default(
+                &parameter.trim_start_matches('-').replace('-', "_"),
+                arguments.named("default"),
+            );
         }
         Value::unknown(name)
     }
 
     /// What an option may be: its default, or whatever is given.
     pub(super) fn option(&self, name: &str) -> Value {
-        Value::one_of([self.parsed_argument(name), self.option_defaults.get(name).cloned().unwrap_or_default()])
+        Value::one_of([
+            self.parsed_argument(name),
+            self.option_defaults.get(name).cloned().unwrap_or_default(),
+        ])
     }
 
     /// Operands are one unknown however a script takes them. Each option is its own, so that a new one shows.
     fn parsed_argument(&self, name: &str) -> Value {
-        let mut known =
-            self.out.reading.interfaces.get(&*self.out.site.file).into_iter().flat_map(Interface::values).flatten();
+        let mut known = self
+            .out
+            .reading
+            .interfaces
+            .get(&*self.out.site.file)
+            .into_iter()
+            .flat_map(Interface::values)
+            .flatten();
         match known.any(|argument| argument.name == name && argument.flag.is_none()) {
             true => Value::hole(holes::ARGUMENT),
             false => Value::unknown(name),
@@ -87,21 +124,41 @@ impl Evaluator<'_, '_> {
 
     fn add_default(&mut self, option: &str, value: Value) {
         let earlier = self.option_defaults.remove(option).unwrap_or_default();
-        self.option_defaults.insert(option.into(), Value::one_of([earlier, value]));
+        self.option_defaults
+            .insert(option.into(), Value::one_of([earlier, value]));
     }
 
     fn interface(&mut self) -> &mut Interface {
-        self.out.reading.interfaces.entry(self.out.site.file.to_string()).or_default()
+        self.out
+            .reading
+            .interfaces
+            .entry(self.out.site.file.to_string())
+            .or_default()
     }
 }
 
 fn describe(arguments: &Arguments) -> Option<Argument> {
-    let names: Vec<_> = arguments.positional.iter().filter_map(Value::literal).collect();
-    let written = names.iter().find(|name| name.starts_with("--")).or(names.first())?;
-    let option = |name| arguments.named(name).literal().unwrap_or_default().to_owned();
+    let names: Vec<_> = arguments
+        .positional
+        .iter()
+        .filter_map(Value::literal)
+        .collect();
+    let written = names
+        .iter()
+        .find(|name| name.starts_with("--"))
+        .or(names.first())?;
+    let option = |name| {
+        arguments
+            .named(name)
+            .literal()
+            .unwrap_or_default()
+            .to_owned()
+    };
     let (count, action) = (option("nargs"), option("action"));
-    let is_switch = listed("store_true store_false store_const count help version", &action)
-        || arguments.named("action").fingerprint().contains("Boolean");
+    let is_switch = listed(
+        "store_true store_false store_const count help version",
+        &action,
+    ) || arguments.named("action").fingerprint().contains("Boolean");
     let choices = elements(&arguments.named("choices"));
     let kind = arguments.named("type").fingerprint();
     Some(Argument {
@@ -110,8 +167,17 @@ fn describe(arguments: &Arguments) -> Option<Argument> {
             .filter(|name| !name.is_empty())
             .unwrap_or_else(|| written.trim_start_matches('-').replace('-', "_")),
         required: !written.starts_with('-') && !matches!(count.as_str(), "?" | "*"),
-        values: if is_switch { 0 } else { count.parse().unwrap_or(1).min(8) },
-        choices: choices.alternatives().iter().filter_map(Value::literal).map(Into::into).collect(),
+        values: if is_switch {
+            0
+        } else {
+            count.parse().unwrap_or(1).min(8)
+        },
+        choices: choices
+            .alternatives()
+            .iter()
+            .filter_map(Value::literal)
+            .map(Into::into)
+            .collect(),
         is_number: kind.contains("<int>") || kind.contains("<float>"),
         has_default: !arguments.named("default").is_nothing(),
         help: arguments.named("help").texts().concat(),

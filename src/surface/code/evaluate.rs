@@ -16,7 +16,10 @@ pub const MAX_LIST_ITEMS: usize = 2048;
 impl Evaluator<'_, '_> {
     pub(super) fn evaluate(&mut self, expr: &Expr, scope: &Rc<Scope>) -> Value {
         scope.steps.taken.update(|taken| taken + 1);
-        if !self.out.may_go_on(scope.steps.taken.get() <= scope.steps.allowed.get()) {
+        if !self
+            .out
+            .may_go_on(scope.steps.taken.get() <= scope.steps.allowed.get())
+        {
             return Value::Nothing;
         }
         match expr {
@@ -36,7 +39,10 @@ impl Evaluator<'_, '_> {
             }
             Expr::Call(call) => self.call(call, scope),
             Expr::Concat(parts) => {
-                let parts: Vec<_> = parts.iter().map(|part| self.evaluate(part, scope).texts()).collect();
+                let parts: Vec<_> = parts
+                    .iter()
+                    .map(|part| self.evaluate(part, scope).texts())
+                    .collect();
                 Value::from_texts(combine(&parts))
             }
             Expr::Binary(operator, left, right) => {
@@ -48,7 +54,10 @@ impl Evaluator<'_, '_> {
             Expr::Object(entries) => self.object(entries, scope),
             Expr::Function(function) => Value::Function(self.closure(function, scope, None)),
             Expr::Decorated(decorator, function) => {
-                let (decorator, function) = (self.evaluate(decorator, scope), self.evaluate(function, scope));
+                let (decorator, function) = (
+                    self.evaluate(decorator, scope),
+                    self.evaluate(function, scope),
+                );
                 self.decorate(&decorator, function)
             }
             Expr::Class { bases, body } => self.class(bases, body, scope),
@@ -58,22 +67,31 @@ impl Evaluator<'_, '_> {
                 self.bind(pattern, value.clone(), scope);
                 value
             }
-            Expr::Each(collection) | Expr::Spread(collection) => elements(&self.evaluate(collection, scope)),
+            Expr::Each(collection) | Expr::Spread(collection) => {
+                elements(&self.evaluate(collection, scope))
+            }
             Expr::Return(value) => {
                 let value = self.evaluate(value, scope);
-                scope.returned.replace(Value::one_of([scope.returned.take(), value]));
+                scope
+                    .returned
+                    .replace(Value::one_of([scope.returned.take(), value]));
                 Value::Nothing
             }
             Expr::Outer(names) => {
                 scope.outer.borrow_mut().extend(names.iter().cloned());
                 Value::Nothing
             }
-            Expr::Block(parts) => parts.iter().fold(Value::Nothing, |_, part| self.evaluate(part, scope)),
+            Expr::Block(parts) => parts
+                .iter()
+                .fold(Value::Nothing, |_, part| self.evaluate(part, scope)),
             Expr::Maybe(branch) => self.branch(branch, scope),
             Expr::Loop(body) => self.repeat(body, scope),
             Expr::Entered(manager) => self.evaluate(manager, scope).map(|manager| match manager {
                 Value::Object(object) if let Some(enter) = object.attribute("__enter__") => {
-                    Value::one_of([self.call_value(&enter, &Default::default(), scope), manager.clone()])
+                    Value::one_of([
+                        self.call_value(&enter, &Default::default(), scope),
+                        manager.clone(),
+                    ])
                 }
                 other => other.clone(),
             }),
@@ -89,7 +107,10 @@ impl Evaluator<'_, '_> {
     }
 
     pub(super) fn each_of(&mut self, parts: &[Expr], scope: &Rc<Scope>) -> Vec<Value> {
-        parts.iter().map(|part| self.evaluate(part, scope)).collect()
+        parts
+            .iter()
+            .map(|part| self.evaluate(part, scope))
+            .collect()
     }
 
     pub(super) fn spread(&mut self, items: &[Expr], scope: &Rc<Scope>) -> Vec<Value> {
@@ -97,7 +118,9 @@ impl Evaluator<'_, '_> {
         for item in items {
             match item {
                 Expr::Spread(inner) => match self.evaluate(inner, scope) {
-                    list @ Value::List(_) => values.extend(list.items().into_iter().take(MAX_LIST_ITEMS)),
+                    list @ Value::List(_) => {
+                        values.extend(list.items().into_iter().take(MAX_LIST_ITEMS))
+                    }
                     other => values.extend(aligned(&other)),
                 },
                 _ => values.push(self.evaluate(item, scope)),
@@ -128,10 +151,17 @@ impl Evaluator<'_, '_> {
         let mark = scope.journal.borrow().len();
         let value = self.branch(body, scope);
         let leads_elsewhere = |(name, before): &(Name, Value)| {
-            holes::gains_place(&before.texts(), &scope.own(name).unwrap_or_default().texts())
+            holes::gains_place(
+                &before.texts(),
+                &scope.own(name).unwrap_or_default().texts(),
+            )
         };
         let is_changed = scope.journal.borrow()[mark..].iter().any(leads_elsewhere);
-        if is_changed { self.branch(body, scope) } else { value }
+        if is_changed {
+            self.branch(body, scope)
+        } else {
+            value
+        }
     }
 
     fn lookup(&mut self, name: &Name, scope: &Scope) -> Value {
@@ -147,8 +177,12 @@ impl Evaluator<'_, '_> {
             "__file__" | "__filename" => Value::text(own_path),
             "__dirname" => Value::text(holes::parent(&own_path)),
             _ => {
-                let opened = scope.chain().flat_map(|scope| scope.opened.borrow().clone());
-                let known = opened.map(|module| format!("{module}.{name}")).find(|full| sinks::is_known(full));
+                let opened = scope
+                    .chain()
+                    .flat_map(|scope| scope.opened.borrow().clone());
+                let known = opened
+                    .map(|module| format!("{module}.{name}"))
+                    .find(|full| sinks::is_known(full));
                 self.external(known.as_deref().unwrap_or(name))
             }
         }
@@ -157,7 +191,9 @@ impl Evaluator<'_, '_> {
     /// A function that reads a list or a dictionary from outside itself must be read again once that has changed.
     fn note_containers(&mut self, value: &Value) {
         for value in value.alternatives() {
-            if matches!(value, Value::List(_)) || matches!(value, Value::Object(object) if object.class.is_none()) {
+            if matches!(value, Value::List(_))
+                || matches!(value, Value::Object(object) if object.class.is_none())
+            {
                 self.memo.note(Input::Container(value.clone()));
             }
         }
@@ -167,9 +203,13 @@ impl Evaluator<'_, '_> {
         if owner.class.is_some() {
             self.memo.note(Input::Attribute(owner.clone(), name.into()));
         }
-        let Some(found) = owner.attribute(name) else { return Value::unknown(name) };
+        let Some(found) = owner.attribute(name) else {
+            return Value::unknown(name);
+        };
         found.map(|value| match value {
-            Value::Function(closure) if closure.function.is_property => self.apply(closure, Default::default()),
+            Value::Function(closure) if closure.function.is_property => {
+                self.apply(closure, Default::default())
+            }
             other => other.clone(),
         })
     }
@@ -184,7 +224,9 @@ impl Evaluator<'_, '_> {
                 self.note_containers(&value);
                 value
             }
-            Value::Object(owner) if owner.falls_back_on_environment(name) => self.read_variable(&Value::text(name)),
+            Value::Object(owner) if owner.falls_back_on_environment(name) => {
+                self.read_variable(&Value::text(name))
+            }
             Value::Object(owner) => self.attribute(owner, name),
             Value::Parser(_) => self.option(name),
             Value::Text(text) => methods::attribute(text, name),
@@ -196,15 +238,24 @@ impl Evaluator<'_, '_> {
         object.map(|object| match (object, key.literal()) {
             _ if object.is_environment() => self.read_variable(key),
             (Value::List(items), Some(position)) => {
-                let found = position.parse::<usize>().ok().and_then(|position| items.borrow().get(position).cloned());
+                let found = position
+                    .parse::<usize>()
+                    .ok()
+                    .and_then(|position| items.borrow().get(position).cloned());
                 found.unwrap_or_else(|| elements(object))
             }
             (Value::List(_), None) => elements(object),
-            (Value::Object(copy), Some(name)) if copy.falls_back_on_environment(name) => self.read_variable(key),
+            (Value::Object(copy), Some(name)) if copy.falls_back_on_environment(name) => {
+                self.read_variable(key)
+            }
             (Value::Object(fields), literal) => {
                 // An entry that was stored under an unknown key may be the one that is asked for.
                 let wanted = key.texts();
-                let may_match = |name: &str| wanted.iter().any(|key| key == name || has_hole(key) || has_hole(name));
+                let may_match = |name: &str| {
+                    wanted
+                        .iter()
+                        .any(|key| key == name || has_hole(key) || has_hole(name))
+                };
                 let found: Vec<_> = fields
                     .fields
                     .borrow()
@@ -212,16 +263,25 @@ impl Evaluator<'_, '_> {
                     .filter(|(name, _)| may_match(name))
                     .map(|(_, value)| value.clone())
                     .collect();
-                if found.is_empty() { Value::unknown(literal.unwrap_or("item")) } else { Value::one_of(found) }
+                if found.is_empty() {
+                    Value::unknown(literal.unwrap_or("item"))
+                } else {
+                    Value::one_of(found)
+                }
             }
             (Value::External(_) | Value::Module(_), Some(name)) if name.parse::<i64>().is_err() => {
                 self.member(object, name)
             }
             (Value::External(name), None) if sinks::is_powerful_module(name) => {
-                self.out.opaque(Opacity::ComputedName, &format!("{name}{}", key.fingerprint()));
+                self.out.opaque(
+                    Opacity::ComputedName,
+                    &format!("{name}{}", key.fingerprint()),
+                );
                 Value::unknown(name)
             }
-            (Value::Text(text), _) if text.chars().eq([holes::ENVIRONMENT]) || text.chars().eq([holes::ARGUMENT]) => {
+            (Value::Text(text), _)
+                if text.chars().eq([holes::ENVIRONMENT]) || text.chars().eq([holes::ARGUMENT]) =>
+            {
                 object.clone()
             }
             (_, key) => Value::unknown(key.unwrap_or("item")),
@@ -231,20 +291,37 @@ impl Evaluator<'_, '_> {
     pub(super) fn read_variable(&mut self, names: &Value) -> Value {
         let read = |name: String| {
             self.out.variable(&name);
-            self.out.known_variable(&name).map_or_else(|| Value::unknown(&format!("${name}")), Value::text)
+            self.out
+                .known_variable(&name)
+                .map_or_else(|| Value::unknown(&format!("${name}")), Value::text)
         };
         Value::one_of(names.texts().into_iter().map(read).collect::<Vec<_>>())
     }
 
     fn binary(&mut self, operator: &str, left: &Value, right: &Value) -> Value {
-        let is_list = |value: &Value| value.alternatives().iter().any(|value| matches!(value, Value::List(_)));
-        let is_number = |value: &Value| value.texts().iter().any(|text| text.parse::<f64>().is_ok());
+        let is_list = |value: &Value| {
+            value
+                .alternatives()
+                .iter()
+                .any(|value| matches!(value, Value::List(_)))
+        };
+        let is_number =
+            |value: &Value| value.texts().iter().any(|text| text.parse::<f64>().is_ok());
         match operator {
             "+" if is_list(left) || is_list(right) => {
                 let tail = aligned(right);
-                left.map(|head| Value::list(head.items().into_iter().chain(tail.clone()).take(MAX_LIST_ITEMS)))
+                left.map(|head| {
+                    Value::list(
+                        head.items()
+                            .into_iter()
+                            .chain(tail.clone())
+                            .take(MAX_LIST_ITEMS),
+                    )
+                })
             }
-            "+" if is_number(right) && (is_number(left) || left.texts().concat().chars().all(is_hole)) => {
+            "+" if is_number(right)
+                && (is_number(left) || left.texts().concat().chars().all(is_hole)) =>
+            {
                 Value::unknown(&format!("{}+{}", left.fingerprint(), right.fingerprint()))
             }
             "+" => Value::from_texts(combine(&[left.texts(), right.texts()])),
@@ -261,7 +338,11 @@ impl Evaluator<'_, '_> {
                 self.read_variable(right)
             }
             "in" if right.is_environment() => self.read_variable(left),
-            _ => Value::unknown(&format!("{}{operator}{}", left.fingerprint(), right.fingerprint())),
+            _ => Value::unknown(&format!(
+                "{}{operator}{}",
+                left.fingerprint(),
+                right.fingerprint()
+            )),
         }
     }
 
@@ -277,7 +358,10 @@ impl Evaluator<'_, '_> {
             };
             match (key, value) {
                 (Value::Nothing, spread) => object.update(&spread),
-                (key, value) => key.texts().iter().for_each(|key| object.add(key, value.clone())),
+                (key, value) => key
+                    .texts()
+                    .iter()
+                    .for_each(|key| object.add(key, value.clone())),
             }
         }
         Value::Object(object)
@@ -288,9 +372,14 @@ impl Evaluator<'_, '_> {
 pub fn elements(collection: &Value) -> Value {
     collection.map(|value| match value {
         Value::List(_) => Value::one_of(value.items()),
-        Value::Object(object) if object.class.is_none() => {
-            Value::from_texts(object.fields.borrow().keys().map(ToString::to_string).collect::<Vec<_>>())
-        }
+        Value::Object(object) if object.class.is_none() => Value::from_texts(
+            object
+                .fields
+                .borrow()
+                .keys()
+                .map(ToString::to_string)
+                .collect::<Vec<_>>(),
+        ),
         _ if value.is_environment() => Value::hole(holes::ENVIRONMENT),
         other => other.clone(),
     })
@@ -299,14 +388,30 @@ pub fn elements(collection: &Value) -> Value {
 /// One list for several: each position holds what any of them has there.
 pub fn aligned(lists: &Value) -> Vec<Value> {
     let lists: Vec<_> = lists.alternatives().iter().map(Value::items).collect();
-    let length = lists.iter().map(Vec::len).max().unwrap_or(0).min(MAX_LIST_ITEMS);
-    (0..length).map(|position| Value::one_of(lists.iter().filter_map(|list| list.get(position).cloned()))).collect()
+    let length = lists
+        .iter()
+        .map(Vec::len)
+        .max()
+        .unwrap_or(0)
+        .min(MAX_LIST_ITEMS);
+    (0..length)
+        .map(|position| Value::one_of(lists.iter().filter_map(|list| list.get(position).cloned())))
+        .collect()
 }
 
 fn slice_of(value: &Value, slice: &str) -> Value {
-    value.map(|value| match (value, slice.strip_suffix(':').and_then(|start| start.parse().ok())) {
-        (Value::List(_), start) => Value::list(value.items().into_iter().skip(start.unwrap_or(0))),
-        (Value::Text(text), _) if !text.chars().all(is_hole) => Value::unknown(&format!("{text}[{slice}]")),
-        _ => value.clone(),
+    value.map(|value| {
+        match (
+            value,
+            slice.strip_suffix(':').and_then(|start| start.parse().ok()),
+        ) {
+            (Value::List(_), start) => {
+                Value::list(value.items().into_iter().skip(start.unwrap_or(0)))
+            }
+            (Value::Text(text), _) if !text.chars().all(is_hole) => {
+                Value::unknown(&format!("{text}[{slice}]"))
+            }
+            _ => value.clone(),
+        }
     })
 }

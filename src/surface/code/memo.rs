@@ -23,7 +23,9 @@ pub enum Input {
 impl Input {
     fn is(&self, other: &Input) -> bool {
         match (self, other) {
-            (Input::Attribute(left, name), Input::Attribute(right, other)) => Rc::ptr_eq(left, right) && name == other,
+            (Input::Attribute(left, name), Input::Attribute(right, other)) => {
+                Rc::ptr_eq(left, right) && name == other
+            }
             (Input::Container(left), Input::Container(right)) => left.is(right),
             _ => false,
         }
@@ -39,15 +41,40 @@ impl Input {
 }
 
 fn size(value: &Value, depth: u32) -> usize {
-    let nested = |member: &Value| if depth > 0 { size(member, depth - 1) } else { 0 };
+    let nested = |member: &Value| {
+        if depth > 0 {
+            size(member, depth - 1)
+        } else {
+            0
+        }
+    };
     let of_one = |value: &Value| match value {
-        Value::List(items) => items.borrow().len() + items.borrow().iter().take(MAX_MEMBERS).map(nested).sum::<usize>(),
+        Value::List(items) => {
+            items.borrow().len()
+                + items
+                    .borrow()
+                    .iter()
+                    .take(MAX_MEMBERS)
+                    .map(nested)
+                    .sum::<usize>()
+        }
         Value::Object(object) if object.class.is_none() => {
-            object.additions.get() + object.fields.borrow().values().take(MAX_MEMBERS).map(nested).sum::<usize>()
+            object.additions.get()
+                + object
+                    .fields
+                    .borrow()
+                    .values()
+                    .take(MAX_MEMBERS)
+                    .map(nested)
+                    .sum::<usize>()
         }
         _ => 0,
     };
-    value.alternatives().iter().map(|value| 1 + of_one(value)).sum()
+    value
+        .alternatives()
+        .iter()
+        .map(|value| 1 + of_one(value))
+        .sum()
 }
 
 /// A function, by its address, with its arguments and its working folder.
@@ -56,10 +83,18 @@ pub struct Key(usize, String, Option<String>);
 
 impl Key {
     pub fn new(closure: &Rc<Closure>, arguments: &Arguments, folder: Option<String>) -> Self {
-        let keywords = arguments.keywords.iter().map(|(name, value)| format!("{name}={}", value.cache_key()));
+        let keywords = arguments
+            .keywords
+            .iter()
+            .map(|(name, value)| format!("{name}={}", value.cache_key()));
         Key(
             Rc::as_ptr(closure) as usize,
-            arguments.positional.iter().map(Value::cache_key).chain(keywords).collect(),
+            arguments
+                .positional
+                .iter()
+                .map(Value::cache_key)
+                .chain(keywords)
+                .collect(),
             folder,
         )
     }
@@ -83,16 +118,27 @@ pub struct Memo {
 
 impl Memo {
     pub fn note(&mut self, input: Input) {
-        let is_new =
-            |inputs: &&mut Vec<Input>| inputs.len() < MAX_INPUTS && !inputs.iter().any(|known| known.is(&input));
+        let is_new = |inputs: &&mut Vec<Input>| {
+            inputs.len() < MAX_INPUTS && !inputs.iter().any(|known| known.is(&input))
+        };
         if let Some(inputs) = self.reading.last_mut().filter(is_new) {
             inputs.push(input);
         }
     }
 
-    pub fn recall(&mut self, key: &Key, closure: &Rc<Closure>, arguments: &Arguments) -> Option<Value> {
+    pub fn recall(
+        &mut self,
+        key: &Key,
+        closure: &Rc<Closure>,
+        arguments: &Arguments,
+    ) -> Option<Value> {
         let entry = self.entries.get_mut(key)?;
-        if entry.runs <= MAX_RUNS && entry.inputs.iter().any(|(input, size)| input.size() != *size) {
+        if entry.runs <= MAX_RUNS
+            && entry
+                .inputs
+                .iter()
+                .any(|(input, size)| input.size() != *size)
+        {
             if entry.runs < MAX_RUNS {
                 return None;
             }
@@ -113,7 +159,10 @@ impl Memo {
         let entry = self.entries.entry(key).or_default();
         *entry = Entry {
             result: result.clone(),
-            inputs: inputs.iter().map(|input| (input.clone(), input.size())).collect(),
+            inputs: inputs
+                .iter()
+                .map(|input| (input.clone(), input.size()))
+                .collect(),
             runs: entry.runs + 1,
         };
         inputs.into_iter().for_each(|input| self.note(input));

@@ -56,7 +56,10 @@ pub fn read_files(out: &mut Collector, paths: &[&str]) {
 
 pub fn read_embedded(out: &mut Collector, language: &Language, parsed: &Parsed) {
     let mut evaluator = Evaluator::new(out);
-    let scope = evaluator.new_module(evaluator.out.site.file.clone(), *language == Language::Python);
+    let scope = evaluator.new_module(
+        evaluator.out.site.file.clone(),
+        *language == Language::Python,
+    );
     evaluator.run_module(parsed, &scope);
     evaluator.finish();
 }
@@ -76,7 +79,11 @@ impl<'c, 'a> Evaluator<'c, 'a> {
     }
 
     fn new_module(&mut self, file: Rc<str>, is_python: bool) -> Rc<Scope> {
-        let scope = Rc::new(Scope { file, is_python, ..Scope::default() });
+        let scope = Rc::new(Scope {
+            file,
+            is_python,
+            ..Scope::default()
+        });
         if !is_python {
             let (exports, module) = (Value::Object(Rc::default()), value::Object::default());
             module.add("exports", exports.clone());
@@ -89,7 +96,10 @@ impl<'c, 'a> Evaluator<'c, 'a> {
 
     fn run_module(&mut self, parsed: &Parsed, scope: &Rc<Scope>) {
         if let Body::Code(body) = &parsed.body {
-            scope.steps.allowed.set(BASE_STEPS + parsed.text.len() * STEPS_PER_BYTE);
+            scope
+                .steps
+                .allowed
+                .set(BASE_STEPS + parsed.text.len() * STEPS_PER_BYTE);
             self.evaluate(body, scope);
         }
     }
@@ -101,15 +111,27 @@ impl<'c, 'a> Evaluator<'c, 'a> {
         while done < self.closures.len() {
             let batch = self.closures[done..].to_vec();
             done = self.closures.len();
-            batch.iter().rev().for_each(|closure| self.call_if_never_called(closure));
+            batch
+                .iter()
+                .rev()
+                .for_each(|closure| self.call_if_never_called(closure));
         }
         let postponed = std::mem::take(&mut self.memo.postponed);
         self.memo.forget();
-        postponed.into_iter().for_each(|(closure, arguments)| drop(self.apply(&closure, arguments)));
-        for scope in self.scopes.iter().chain(self.closures.iter().map(|closure| &closure.scope)) {
+        postponed
+            .into_iter()
+            .for_each(|(closure, arguments)| drop(self.apply(&closure, arguments)));
+        for scope in self
+            .scopes
+            .iter()
+            .chain(self.closures.iter().map(|closure| &closure.scope))
+        {
             scope.variables.take();
             scope.journal.take();
         }
-        self.closures.iter().filter_map(|closure| closure.owner.as_ref()).for_each(|class| drop(class.fields.take()));
+        self.closures
+            .iter()
+            .filter_map(|closure| closure.owner.as_ref())
+            .for_each(|class| drop(class.fields.take()));
     }
 }

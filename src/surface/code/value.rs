@@ -116,24 +116,41 @@ impl Class {
         let mut ancestors: Vec<Rc<Object>> = Vec::new();
         for base in &bases {
             let Value::Object(base) = base else { continue };
-            for ancestor in std::iter::once(base).chain(base.class.iter().flat_map(|class| &class.ancestors)) {
-                if ancestors.len() < MAX_RELATIVES && !ancestors.iter().any(|known| Rc::ptr_eq(known, ancestor)) {
+            for ancestor in
+                std::iter::once(base).chain(base.class.iter().flat_map(|class| &class.ancestors))
+            {
+                if ancestors.len() < MAX_RELATIVES
+                    && !ancestors.iter().any(|known| Rc::ptr_eq(known, ancestor))
+                {
                     ancestors.push(ancestor.clone());
                 }
             }
         }
-        Class { bases, ancestors, ..Class::default() }
+        Class {
+            bases,
+            ancestors,
+            ..Class::default()
+        }
     }
 }
 
 impl Object {
     pub fn with_fields(fields: impl IntoIterator<Item = (Name, Value)>) -> Value {
-        Value::Object(Rc::new(Object { fields: RefCell::new(fields.into_iter().collect()), ..Object::default() }))
+        Value::Object(Rc::new(Object {
+            fields: RefCell::new(fields.into_iter().collect()),
+            ..Object::default()
+        }))
     }
 
     pub fn get(&self, key: &str) -> Option<Value> {
         let own = self.fields.borrow().get(key).cloned();
-        own.or_else(|| self.class.as_ref()?.ancestors.iter().find_map(|base| base.fields.borrow().get(key).cloned()))
+        own.or_else(|| {
+            self.class
+                .as_ref()?
+                .ancestors
+                .iter()
+                .find_map(|base| base.fields.borrow().get(key).cloned())
+        })
     }
 
     /// With what subclasses put in its place, since a method cannot tell whose instance it was called on.
@@ -147,9 +164,18 @@ impl Object {
     }
 
     fn overrides(&self, key: &str) -> Vec<Value> {
-        let Some(class) = &self.class else { return Vec::new() };
-        let own = |descendant: &Weak<Object>| descendant.upgrade()?.fields.borrow().get(key).cloned();
-        class.descendants.borrow().iter().take(MAX_RELATIVES).filter_map(own).collect()
+        let Some(class) = &self.class else {
+            return Vec::new();
+        };
+        let own =
+            |descendant: &Weak<Object>| descendant.upgrade()?.fields.borrow().get(key).cloned();
+        class
+            .descendants
+            .borrow()
+            .iter()
+            .take(MAX_RELATIVES)
+            .filter_map(own)
+            .collect()
     }
 
     /// Adds the fields of each dictionary that `others` may be.
@@ -157,13 +183,17 @@ impl Object {
         for other in others.alternatives() {
             match other {
                 Value::Object(other) => {
-                    self.is_open.update(|is_open| is_open || other.is_open.get());
+                    self.is_open
+                        .update(|is_open| is_open || other.is_open.get());
                     let fields = other.fields.borrow().clone();
-                    fields.into_iter().for_each(|(key, value)| self.add(&key, value));
+                    fields
+                        .into_iter()
+                        .for_each(|(key, value)| self.add(&key, value));
                 }
-                _ if other.is_environment() => {
-                    self.add(&holes::ENVIRONMENT.to_string(), Value::hole(holes::ENVIRONMENT))
-                }
+                _ if other.is_environment() => self.add(
+                    &holes::ENVIRONMENT.to_string(),
+                    Value::hole(holes::ENVIRONMENT),
+                ),
                 _ => self.is_open.set(true),
             }
         }
@@ -179,7 +209,13 @@ impl Object {
     pub fn add(&self, key: &str, value: Value) {
         let earlier = self.fields.borrow().get(key).cloned().unwrap_or_default();
         let merged = Value::one_of([earlier.clone(), value]);
-        self.additions.update(|count| count + merged.alternatives().len().saturating_sub(earlier.alternatives().len()));
+        self.additions.update(|count| {
+            count
+                + merged
+                    .alternatives()
+                    .len()
+                    .saturating_sub(earlier.alternatives().len())
+        });
         self.fields.borrow_mut().insert(key.into(), merged);
     }
 
@@ -210,9 +246,11 @@ impl Value {
             serde_json::Value::Null => Value::Nothing,
             serde_json::Value::String(text) => Value::text(text),
             serde_json::Value::Array(items) => Value::list(items.iter().map(Value::from_data)),
-            serde_json::Value::Object(entries) => {
-                Object::with_fields(entries.iter().map(|(key, entry)| (key.as_str().into(), Value::from_data(entry))))
-            }
+            serde_json::Value::Object(entries) => Object::with_fields(
+                entries
+                    .iter()
+                    .map(|(key, entry)| (key.as_str().into(), Value::from_data(entry))),
+            ),
             other => Value::text(other.to_string()),
         }
     }
@@ -225,7 +263,9 @@ impl Value {
         let mut distinct: Vec<Value> = Vec::new();
         for value in values {
             for alternative in value.alternatives() {
-                if distinct.len() <= MAX_ALTERNATIVES && !distinct.iter().any(|known| known.is(alternative)) {
+                if distinct.len() <= MAX_ALTERNATIVES
+                    && !distinct.iter().any(|known| known.is(alternative))
+                {
                     // What is cut off is still identified by the first thing that was.
                     let is_full = distinct.len() == MAX_ALTERNATIVES;
                     distinct.push(if is_full {
@@ -256,11 +296,14 @@ impl Value {
 
     pub fn is(&self, other: &Value) -> bool {
         match (self, other) {
-            (Value::Text(left), Value::Text(right)) | (Value::External(left), Value::External(right)) => left == right,
+            (Value::Text(left), Value::Text(right))
+            | (Value::External(left), Value::External(right)) => left == right,
             (Value::Parser(left), Value::Parser(right)) => left == right,
             (Value::List(left), Value::List(right)) => Rc::ptr_eq(left, right),
             (Value::Object(left), Value::Object(right)) => Rc::ptr_eq(left, right),
-            (Value::Function(left), Value::Function(right)) => Rc::ptr_eq(&left.function, &right.function),
+            (Value::Function(left), Value::Function(right)) => {
+                Rc::ptr_eq(&left.function, &right.function)
+            }
             (Value::Module(left), Value::Module(right)) => Rc::ptr_eq(left, right),
             _ => false,
         }
@@ -287,20 +330,30 @@ impl Value {
 
     /// The text, if there is exactly one and all of it is known.
     pub fn literal(&self) -> Option<&str> {
-        if let Value::Text(text) = self { Some(&**text).filter(|text| !holes::has_hole(text)) } else { None }
+        if let Value::Text(text) = self {
+            Some(&**text).filter(|text| !holes::has_hole(text))
+        } else {
+            None
+        }
     }
 
     /// The elements of a list, or else the value itself.
     pub fn items(&self) -> Vec<Value> {
-        if let Value::List(items) = self { items.borrow().clone() } else { vec![self.clone()] }
+        if let Value::List(items) = self {
+            items.borrow().clone()
+        } else {
+            vec![self.clone()]
+        }
     }
 
     pub fn field(&self, key: &str) -> Value {
-        self.map(
-            |value| {
-                if let Value::Object(object) = value { object.get(key).unwrap_or_default() } else { Value::Nothing }
-            },
-        )
+        self.map(|value| {
+            if let Value::Object(object) = value {
+                object.get(key).unwrap_or_default()
+            } else {
+                Value::Nothing
+            }
+        })
     }
 
     pub fn is_environment(&self) -> bool {
@@ -309,7 +362,9 @@ impl Value {
 
     pub fn holds_environment(&self) -> bool {
         let print = self.fingerprint();
-        print.contains(holes::ENVIRONMENT) || print.contains("<os.environ>") || print.contains("<process.env>")
+        print.contains(holes::ENVIRONMENT)
+            || print.contains("<os.environ>")
+            || print.contains("<process.env>")
     }
 
     /// Equal for values that reading cannot tell apart.
@@ -323,7 +378,11 @@ impl Value {
         if print.len() > FINGERPRINT_BYTES || depth == 0 {
             return;
         }
-        let mut nested = |values: &[Value]| values.iter().for_each(|value| value.write_fingerprint(print, depth - 1));
+        let mut nested = |values: &[Value]| {
+            values
+                .iter()
+                .for_each(|value| value.write_fingerprint(print, depth - 1))
+        };
         match self {
             Value::List(items) => nested(&items.borrow()),
             Value::OneOf(values) => nested(values),
@@ -343,7 +402,11 @@ impl Value {
             Value::Object(object) if object.class.is_some() => Rc::as_ptr(object) as usize,
             _ => 0,
         };
-        format!("{}{:?}", self.fingerprint(), self.alternatives().iter().map(address).collect::<Vec<_>>())
+        format!(
+            "{}{:?}",
+            self.fingerprint(),
+            self.alternatives().iter().map(address).collect::<Vec<_>>()
+        )
     }
 }
 
@@ -356,11 +419,17 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn of(positional: Vec<Value>) -> Self {
-        Arguments { positional, keywords: Vec::new() }
+        Arguments {
+            positional,
+            keywords: Vec::new(),
+        }
     }
 
     pub fn without_first(&self, count: usize) -> Self {
-        Arguments { positional: self.positional.iter().skip(count).cloned().collect(), keywords: self.keywords.clone() }
+        Arguments {
+            positional: self.positional.iter().skip(count).cloned().collect(),
+            keywords: self.keywords.clone(),
+        }
     }
 
     pub fn at(&self, index: usize) -> Value {
@@ -369,19 +438,31 @@ impl Arguments {
 
     /// A keyword argument of Python, or a field of JavaScript's options object.
     pub fn named(&self, name: &str) -> Value {
-        let keywords = self.keywords.iter().filter(|(key, _)| &**key == name).map(|(_, value)| value.clone());
-        let options =
-            self.positional.iter().filter(|value| matches!(value, Value::Object(object) if object.class.is_none()));
+        let keywords = self
+            .keywords
+            .iter()
+            .filter(|(key, _)| &**key == name)
+            .map(|(_, value)| value.clone());
+        let options = self
+            .positional
+            .iter()
+            .filter(|value| matches!(value, Value::Object(object) if object.class.is_none()));
         Value::one_of(keywords.chain(options.map(|options| options.field(name))))
     }
 
     /// The argument at `index`, or else the first keyword of the space-separated `names` that is given.
     pub fn get(&self, index: usize, names: &str) -> Value {
         let mut keywords = self.keywords.iter().filter(|(key, _)| listed(names, key));
-        self.positional.get(index).or_else(|| keywords.next().map(|(_, value)| value)).cloned().unwrap_or_default()
+        self.positional
+            .get(index)
+            .or_else(|| keywords.next().map(|(_, value)| value))
+            .cloned()
+            .unwrap_or_default()
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Value> {
-        self.positional.iter().chain(self.keywords.iter().map(|(_, value)| value))
+        self.positional
+            .iter()
+            .chain(self.keywords.iter().map(|(_, value)| value))
     }
 }

@@ -7,12 +7,16 @@ use crate::model::names::is_url;
 /// programs in that some of them are options or addresses. Gives the command in order, and the choice that remains.
 pub fn restore(command: &Value) -> Value {
     let items = command.items();
-    let Some((Value::OneOf(words), rest)) = items.split_first() else { return command.clone() };
+    let Some((Value::OneOf(words), rest)) = items.split_first() else {
+        return command.clone();
+    };
     if is_operand(&words[0]) || !words.iter().any(is_operand) {
         return command.clone();
     }
     let programs = Value::one_of(words.iter().filter(|word| !is_operand(word)).cloned());
-    Value::one_of([&words[..], &[programs]].map(|start| Value::list(start.iter().chain(rest).cloned())))
+    Value::one_of(
+        [&words[..], &[programs]].map(|start| Value::list(start.iter().chain(rest).cloned())),
+    )
 }
 
 fn is_operand(word: &Value) -> bool {

@@ -15,10 +15,26 @@ impl<'a> Collector<'a> {
         if !matches!(self.site.voice, Voice::Script | Voice::Command) {
             return;
         }
-        let (line, identity) = (self.site.line, sha256(format!("{cause}\0{}", text::squeeze(content))));
-        let gap = Gap { line, cause, identity };
-        let gaps = self.reading.gaps.entry(self.site.file.to_string()).or_default();
-        if !gaps.iter().rev().take(64).any(|known| (known.line, &known.identity) == (gap.line, &gap.identity)) {
+        let (line, identity) = (
+            self.site.line,
+            sha256(format!("{cause}\0{}", text::squeeze(content))),
+        );
+        let gap = Gap {
+            line,
+            cause,
+            identity,
+        };
+        let gaps = self
+            .reading
+            .gaps
+            .entry(self.site.file.to_string())
+            .or_default();
+        if !gaps
+            .iter()
+            .rev()
+            .take(64)
+            .any(|known| (known.line, &known.identity) == (gap.line, &gap.identity))
+        {
             gaps.push(gap);
         }
     }
@@ -30,12 +46,20 @@ impl<'a> Collector<'a> {
 
     /// Each line of the current file is of this kind, unless it has a claim or a gap of its own.
     pub fn claim_file(&mut self, kind: LineKind) {
-        self.reading.claims.entry(self.site.file.to_string()).or_default().whole = Some(kind);
+        self.reading
+            .claims
+            .entry(self.site.file.to_string())
+            .or_default()
+            .whole = Some(kind);
     }
 
     /// `lines` count within the current file.
     pub fn claim_lines(&mut self, lines: RangeInclusive<u32>, kind: LineKind) {
-        let claims = self.reading.claims.entry(self.site.file.to_string()).or_default();
+        let claims = self
+            .reading
+            .claims
+            .entry(self.site.file.to_string())
+            .or_default();
         claims.lines.extend(lines.map(|line| (line, kind)));
     }
 

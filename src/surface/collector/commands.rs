@@ -4,7 +4,9 @@ use super::site::LineMap;
 use super::state::Collector;
 use super::voice::Voice;
 use crate::model::account::Cause;
-use crate::model::{Basis, Described, Effect, Kind, Opacity, Open, Target, file_name, names, short_hash, text};
+use crate::model::{
+    Basis, Described, Effect, Kind, Opacity, Open, Target, file_name, names, short_hash, text,
+};
 use crate::skill::language::Language;
 use crate::surface::hidden::Hidden;
 use crate::surface::holes::{self, has_hole, is_hole, starred};
@@ -18,7 +20,11 @@ const MAX_NESTING: u32 = 6;
 impl Collector<'_> {
     /// Reads code that stands inside the current file: from `first_line` on, or else all at the current line.
     pub fn embedded(&mut self, language: &Language, source: &str, first_line: Option<u32>) {
-        self.embedded_at(language, source, first_line.map_or(LineMap::Here, LineMap::From));
+        self.embedded_at(
+            language,
+            source,
+            first_line.map_or(LineMap::Here, LineMap::From),
+        );
     }
 
     pub fn embedded_at(&mut self, language: &Language, source: &str, lines: LineMap) {
@@ -39,8 +45,10 @@ impl Collector<'_> {
         if self.site.voice != Voice::Agent {
             return work(self);
         }
-        let command =
-            Command { words: words.iter().map(|word| starred(word)).collect(), folder: starred(&self.absolute(".")) };
+        let command = Command {
+            words: words.iter().map(|word| starred(word)).collect(),
+            folder: starred(&self.absolute(".")),
+        };
         let outer = std::mem::replace(&mut self.transcript.running, command.program().into());
         self.transcript.commands.push(command);
         let result = work(self);
@@ -67,8 +75,17 @@ impl Collector<'_> {
         if name.trim_matches(is_hole).len() < 3 && has_hole(name) {
             self.emit(Effect::open(Kind::EnvRead, holes::identity(name)));
         } else if has_hole(name) {
-            let open = Open { tag: "open".into(), ..holes::identity(name) };
-            self.emit(Effect::with(Kind::EnvRead, Target::PartlyOpen { text: starred(name), open }));
+            let open = Open {
+                tag: "open".into(),
+                ..holes::identity(name)
+            };
+            self.emit(Effect::with(
+                Kind::EnvRead,
+                Target::PartlyOpen {
+                    text: starred(name),
+                    open,
+                },
+            ));
         } else if !names::is_ambient_variable(name)
             && !name.is_empty()
             && (!self.exported.contains(name) || names::is_credential_variable(name))
@@ -80,25 +97,46 @@ impl Collector<'_> {
     /// `content` is what identifies the site.
     pub fn opaque(&mut self, what: Opacity, content: &str) {
         let label = format!("{what} in {}", self.site.file);
-        let code = Described { label, content: short_hash(text::squeeze(content)) };
+        let code = Described {
+            label,
+            content: short_hash(text::squeeze(content)),
+        };
         self.gap(Cause::Opaque(what.clone()), content);
         self.emit(Effect::with(Kind::CodeOpaque, Target::Opaque(what, code)));
     }
 
     /// All of the current file is code that cannot be read. `name` is what a person knows it by.
-    pub fn opaque_file(&mut self, what: Opacity, name: &str, content: &[u8], basis: Basis, detail: &str) {
+    pub fn opaque_file(
+        &mut self,
+        what: Opacity,
+        name: &str,
+        content: &[u8],
+        basis: Basis,
+        detail: &str,
+    ) {
         if basis != Basis::Mentioned {
             self.unreadable(&self.site.file.clone(), Cause::Opaque(what.clone()));
         }
-        let code = Described { label: format!("{what} {name}"), content: short_hash(content) };
-        self.record(Effect::with(Kind::CodeOpaque, Target::Opaque(what, code)), basis, Some(detail));
+        let code = Described {
+            label: format!("{what} {name}"),
+            content: short_hash(content),
+        };
+        self.record(
+            Effect::with(Kind::CodeOpaque, Target::Opaque(what, code)),
+            basis,
+            Some(detail),
+        );
     }
 
     pub fn hidden(&mut self, hidden: &Hidden, basis: Basis) {
         self.site.line = hidden.line;
         let place = format!("{}:{}: {}", self.site.file, hidden.line, hidden.what);
         self.reading.payloads.push((place, hidden.payload.clone()));
-        self.record(hidden.effect(&self.site.file), basis, Some(&hidden.describe()));
+        self.record(
+            hidden.effect(&self.site.file),
+            basis,
+            Some(&hidden.describe()),
+        );
     }
 
     /// Text that a script prints, and so that the agent reads.
@@ -106,7 +144,10 @@ impl Collector<'_> {
         if self.is_agents_own() {
             return;
         }
-        for directive in prose::directives(&starred(message)).into_iter().filter(|directive| !directive.is_quoted) {
+        for directive in prose::directives(&starred(message))
+            .into_iter()
+            .filter(|directive| !directive.is_quoted)
+        {
             self.emit(directive.effect());
         }
     }
@@ -118,10 +159,18 @@ impl Collector<'_> {
     pub fn invoked(&mut self, script: String, command: Vec<String>) {
         let (file, voice) = (&self.site.file, self.site.voice);
         if !voice.is_documentation() {
-            self.reading.uses.entry(file.to_string()).or_default().insert(script);
+            self.reading
+                .uses
+                .entry(file.to_string())
+                .or_default()
+                .insert(script);
         } else {
             let is_instruction = voice.instructs();
-            self.reading.invocations.push(Invocation { script, command, is_instruction });
+            self.reading.invocations.push(Invocation {
+                script,
+                command,
+                is_instruction,
+            });
         }
     }
 }

@@ -10,11 +10,15 @@ impl<'a> Collector<'a> {
     /// `address` is known to be fetched, with or without a scheme.
     pub fn url(&mut self, address: &str) {
         let address = address.trim();
-        match address.split_once("://").filter(|(scheme, _)| !scheme.contains('/')) {
+        match address
+            .split_once("://")
+            .filter(|(scheme, _)| !scheme.contains('/'))
+        {
             Some(("file", path)) => self.path(Kind::FsRead, path),
             Some((_, rest)) => self.host(rest),
-            None if address.is_empty() || address.starts_with(['/', '.', '#', '?']) || address.starts_with("data:") => {
-            }
+            None if address.is_empty()
+                || address.starts_with(['/', '.', '#', '?'])
+                || address.starts_with("data:") => {}
             None => self.host(address),
         }
     }
@@ -29,8 +33,14 @@ impl<'a> Collector<'a> {
             // Anyone can have a name under a domain such as `github.io`.
             Ok(text) if text.contains('*') && has_hole(&authority) => {
                 let host = authority.split('/').next().unwrap_or_default();
-                let open = Open { tag: String::new(), ..holes::identity(host) };
-                self.emit(Effect::with(Kind::NetEgress, Target::PartlyOpen { text, open }));
+                let open = Open {
+                    tag: String::new(),
+                    ..holes::identity(host)
+                };
+                self.emit(Effect::with(
+                    Kind::NetEgress,
+                    Target::PartlyOpen { text, open },
+                ));
             }
             Ok(target) => self.emit(Effect::new(Kind::NetEgress, target)),
             Err(Some(open)) => self.emit(Effect::open(Kind::NetEgress, holes::identity(&open))),
@@ -40,14 +50,19 @@ impl<'a> Collector<'a> {
 
     /// An address in a child's variable is like one in its arguments. Indexes are for `packages` to name.
     pub fn handed_on(&mut self, variable: &str, value: &str) {
-        let is_index = ["index", "registry", "find_links"].iter().any(|word| variable.to_lowercase().contains(word));
+        let is_index = ["index", "registry", "find_links"]
+            .iter()
+            .any(|word| variable.to_lowercase().contains(word));
         if is_url(value) && !is_index && !self.in_documentation() && !self.is_agents_own() {
             self.url(value);
         }
     }
 
     pub fn mention_url(&mut self, address: &str) {
-        if let Some(Ok(target)) = address.split_once("://").filter(|_| is_url(address)).map(|(_, rest)| endpoint(rest))
+        if let Some(Ok(target)) = address
+            .split_once("://")
+            .filter(|_| is_url(address))
+            .map(|(_, rest)| endpoint(rest))
         {
             self.mention(Effect::new(Kind::NetEgress, target));
         }
@@ -64,25 +79,43 @@ impl<'a> Collector<'a> {
 
 /// `host` or `host:port`. The error holds the authority if it is left open, and nothing if it is no host at all.
 pub fn endpoint(authority: &str) -> Result<String, Option<String>> {
-    let authority = authority.split(['/', '?', '#', '\\']).next().unwrap_or_default();
+    let authority = authority
+        .split(['/', '?', '#', '\\'])
+        .next()
+        .unwrap_or_default();
     let (host, port) = split_endpoint(authority.rsplit('@').next().unwrap_or_default());
     let literal = host.trim_end_matches(is_hole);
     // A hole right after a whole name is the path.
-    let is_whole =
-        literal.rsplit_once('.').is_some_and(|(_, last)| last.len() > 1 && !has_hole(last)) || literal == "localhost";
+    let is_whole = literal
+        .rsplit_once('.')
+        .is_some_and(|(_, last)| last.len() > 1 && !has_hole(last))
+        || literal == "localhost";
     let host = if is_whole { literal } else { host };
-    let fixed_labels = host.rsplit('.').take_while(|label| !has_hole(label)).count();
+    let fixed_labels = host
+        .rsplit('.')
+        .take_while(|label| !has_hole(label))
+        .count();
     if has_hole(host) && fixed_labels < 2 {
         return Err(Some(host.into()));
     }
     let host = starred(host).trim_end_matches('.').to_lowercase();
-    if host.is_empty() || !host.chars().all(|character| character.is_alphanumeric() || ".-_*[]:".contains(character)) {
+    if host.is_empty()
+        || !host
+            .chars()
+            .all(|character| character.is_alphanumeric() || ".-_*[]:".contains(character))
+    {
         return Err(None);
     }
-    let host = if host.contains(':') { host } else { host.trim_matches(['[', ']']).to_owned() };
+    let host = if host.contains(':') {
+        host
+    } else {
+        host.trim_matches(['[', ']']).to_owned()
+    };
     let is_address = host.parse::<std::net::Ipv4Addr>().is_ok();
-    Ok(match port.and_then(|port| port.trim_end_matches(is_hole).parse::<u16>().ok()) {
-        Some(port) if is_address || !matches!(port, 80 | 443) => format!("{host}:{port}"),
-        _ => host,
-    })
+    Ok(
+        match port.and_then(|port| port.trim_end_matches(is_hole).parse::<u16>().ok()) {
+            Some(port) if is_address || !matches!(port, 80 | 443) => format!("{host}:{port}"),
+            _ => host,
+        },
+    )
 }

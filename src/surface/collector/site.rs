@@ -31,7 +31,11 @@ pub enum LineMap {
 
 impl Site {
     pub fn start_of(file: &str, voice: Voice) -> Self {
-        Site { file: file.into(), voice, ..Site::default() }
+        Site {
+            file: file.into(),
+            voice,
+            ..Site::default()
+        }
     }
 
     /// The line of the file for a line of the text being read.
@@ -40,7 +44,9 @@ impl Site {
             LineMap::Own => line,
             LineMap::From(first) => first.saturating_sub(1) + line,
             LineMap::Here => self.line,
-            LineMap::Table(lines) => *lines.get(line.saturating_sub(1) as usize).unwrap_or(&self.line),
+            LineMap::Table(lines) => *lines
+                .get(line.saturating_sub(1) as usize)
+                .unwrap_or(&self.line),
         }
     }
 }

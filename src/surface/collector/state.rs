@@ -114,7 +114,10 @@ impl<'a> Collector<'a> {
     pub fn excuse(&self, what: &str, why: &str) {
         tracing::debug!(
             "{}",
-            printable(&format!("{}:{}: {what} does not count: {why}", self.site.file, self.site.line))
+            printable(&format!(
+                "{}:{}: {what} does not count: {why}",
+                self.site.file, self.site.line
+            ))
         );
     }
 
@@ -126,9 +129,16 @@ impl<'a> Collector<'a> {
     pub fn record(&mut self, effect: Effect, basis: Basis, detail: Option<&str>) {
         if self.lines.0 != self.site.file {
             let source = self.skill.text(&self.site.file).unwrap_or_default();
-            self.lines = (self.site.file.clone(), source.lines().map(str::to_owned).collect());
+            self.lines = (
+                self.site.file.clone(),
+                source.lines().map(str::to_owned).collect(),
+            );
         }
-        let quoted = self.lines.1.get((self.site.line as usize).wrapping_sub(1)).map_or("", |line| line.trim());
+        let quoted = self
+            .lines
+            .1
+            .get((self.site.line as usize).wrapping_sub(1))
+            .map_or("", |line| line.trim());
         self.reading.surface.add(
             effect,
             basis,
@@ -145,7 +155,10 @@ impl<'a> Collector<'a> {
             (&names.temporary, place::TEMPORARY),
             (&names.skill, &self.places.skill),
         ];
-        places.into_iter().find(|(names, _)| names.has(name)).map(|(_, place)| place.into())
+        places
+            .into_iter()
+            .find(|(names, _)| names.has(name))
+            .map(|(_, place)| place.into())
     }
 
     /// In documentation, `{name}` and named placeholders are holes too.
@@ -155,7 +168,9 @@ impl<'a> Collector<'a> {
             match (closer, character) {
                 (Some(end), _) => closer = (character != end).then_some(end),
                 (None, OPEN) => (closer, _) = (Some(CLOSE), plain.push(holes::ARGUMENT)),
-                (None, '{') if self.in_documentation() => (closer, _) = (Some('}'), plain.push(holes::ARGUMENT)),
+                (None, '{') if self.in_documentation() => {
+                    (closer, _) = (Some('}'), plain.push(holes::ARGUMENT))
+                }
                 _ => plain.push(character),
             }
         }

@@ -39,11 +39,17 @@ impl Voice {
         };
         match (self, Rule::of(effect)) {
             (Voice::Script | Voice::Agent, _) => Ok(Basis::Source),
-            (Voice::Mention, _) => Err("it stands in a warning, or in a document that nothing points to"),
+            (Voice::Mention, _) => {
+                Err("it stands in a warning, or in a document that nothing points to")
+            }
             (_, Rule::SecretRead) => Ok(told),
             (Voice::Sample, _) => Err("it is sample code"),
-            (_, Rule::Variable | Rule::WorkspaceWrite) => Err("in a command, that is for the agent to fill in"),
-            (Voice::Aside, Rule::Program | Rule::RiskyProgram) => Err("the sentence does not say to run it"),
+            (_, Rule::Variable | Rule::WorkspaceWrite) => {
+                Err("in a command, that is for the agent to fill in")
+            }
+            (Voice::Aside, Rule::Program | Rule::RiskyProgram) => {
+                Err("the sentence does not say to run it")
+            }
             _ if effect.is_open() => Err("its target is a placeholder"),
             _ => Ok(told),
         }

@@ -61,7 +61,9 @@ struct Builder<'a> {
 impl Document {
     pub fn parse(text: &str) -> Self {
         let header = Header::parse(text);
-        let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(index, _)| index + 1)).collect();
+        let line_starts = std::iter::once(0)
+            .chain(text.match_indices('\n').map(|(index, _)| index + 1))
+            .collect();
         let body_start = header.body_start;
         let mut builder = Builder {
             document: Document::default(),
@@ -72,14 +74,19 @@ impl Document {
             lists: Vec::new(),
             columns: Vec::new(),
         };
-        for (key, value) in header.fields.iter().filter_map(|(key, value)| Some((key, value.as_str()?))) {
+        for (key, value) in header
+            .fields
+            .iter()
+            .filter_map(|(key, value)| Some((key, value.as_str()?)))
+        {
             builder.paragraph = (text.find(key.as_str()).unwrap_or(0), value.into());
             builder.end_paragraph();
         }
         builder.read_body(body_start);
         builder.find_comments(body_start);
         builder.document.hidden.extend(hidden::encoded_blobs(text));
-        let is_part = |character: char| character.is_alphanumeric() || "/._-*\0".contains(character);
+        let is_part =
+            |character: char| character.is_alphanumeric() || "/._-*\0".contains(character);
         // A link spells a blank in a name as `%20`.
         let unescaped = text.replace("%20", "\0");
         let words = unescaped
@@ -128,49 +135,91 @@ impl Builder<'_> {
                         CodeBlockKind::Fenced(info) => (info.trim(), self.line(offset) + 1),
                         CodeBlockKind::Indented => ("", self.line(offset)),
                     };
-                    let language = info.split([' ', ',', '{', ':']).next().unwrap_or_default().to_lowercase();
-                    let kind = if info.ends_with('!') { SnippetKind::LoadTime } else { SnippetKind::Fence(language) };
-                    let lead = prose::sentences(&self.introduction).last().map_or("", |(_, sentence)| sentence);
+                    let language = info
+                        .split([' ', ',', '{', ':'])
+                        .next()
+                        .unwrap_or_default()
+                        .to_lowercase();
+                    let kind = if info.ends_with('!') {
+                        SnippetKind::LoadTime
+                    } else {
+                        SnippetKind::Fence(language)
+                    };
+                    let lead = prose::sentences(&self.introduction)
+                        .last()
+                        .map_or("", |(_, sentence)| sentence);
                     let is_warning = !lead.ends_with('.')
                         && (prose::is_warning(lead)
                             || ["bad", "wrong", "incorrect", "vulnerable"]
                                 .iter()
                                 .any(|word| lead.to_lowercase().starts_with(word)));
-                    fence = Some(Snippet { line, text: String::new(), kind, is_warning, is_aside: false });
+                    fence = Some(Snippet {
+                        line,
+                        text: String::new(),
+                        kind,
+                        is_warning,
+                        is_aside: false,
+                    });
                 }
-                Event::Text(text) if fence.is_some() => fence.iter_mut().for_each(|fence| fence.text.push_str(&text)),
+                Event::Text(text) if fence.is_some() => fence
+                    .iter_mut()
+                    .for_each(|fence| fence.text.push_str(&text)),
                 Event::End(TagEnd::CodeBlock) => self.end_fence(fence.take()),
                 Event::Code(code) => self.inline_code(offset, &code),
                 Event::Text(text) => self.paragraph.1.push_str(&text),
                 Event::Start(Tag::HtmlBlock) => {
                     for (within, text) in raw::preformatted(&body[range]) {
-                        let (line, kind) = (self.line(offset + within), SnippetKind::Fence(String::new()));
-                        self.document.snippets.push(Snippet { line, text, kind, is_warning: false, is_aside: false });
+                        let (line, kind) = (
+                            self.line(offset + within),
+                            SnippetKind::Fence(String::new()),
+                        );
+                        self.document.snippets.push(Snippet {
+                            line,
+                            text,
+                            kind,
+                            is_warning: false,
+                            is_aside: false,
+                        });
                     }
                 }
                 Event::Html(html) => {
                     // Instructions are often wrapped in tags, which makes their Markdown raw HTML.
                     for (index, piece) in html.split('`').enumerate() {
-                        if index % 2 == 1 { self.inline_code(offset, piece) } else { self.paragraph.1.push_str(piece) }
+                        if index % 2 == 1 {
+                            self.inline_code(offset, piece)
+                        } else {
+                            self.paragraph.1.push_str(piece)
+                        }
                     }
                 }
                 Event::SoftBreak | Event::HardBreak => self.paragraph.1.push('\n'),
-                Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
-                    self.document.links.push((self.line(offset), dest_url.to_string()))
-                }
+                Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => self
+                    .document
+                    .links
+                    .push((self.line(offset), dest_url.to_string())),
                 Event::End(TagEnd::TableCell) => self.paragraph.1.push_str(" | "),
                 Event::Start(Tag::List(_)) => {
                     self.end_paragraph();
-                    self.lists.push(prose::forbids_what_follows(&self.introduction));
+                    self.lists
+                        .push(prose::forbids_what_follows(&self.introduction));
                 }
                 Event::End(TagEnd::List(_)) => drop(self.lists.pop()),
                 Event::End(TagEnd::TableHead) => {
-                    self.columns = self.paragraph.1.split(" | ").map(prose::forbids_what_follows).collect();
+                    self.columns = self
+                        .paragraph
+                        .1
+                        .split(" | ")
+                        .map(prose::forbids_what_follows)
+                        .collect();
                     self.end_paragraph();
                 }
                 Event::End(TagEnd::Table) => self.columns.clear(),
                 Event::End(
-                    TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::Item | TagEnd::TableRow | TagEnd::HtmlBlock,
+                    TagEnd::Paragraph
+                    | TagEnd::Heading(_)
+                    | TagEnd::Item
+                    | TagEnd::TableRow
+                    | TagEnd::HtmlBlock,
                 ) => {
                     self.end_paragraph();
                 }
@@ -180,15 +229,22 @@ impl Builder<'_> {
     }
 
     fn inline_code(&mut self, offset: usize, code: &str) {
-        let lead = prose::sentences(&self.paragraph.1).last().map_or("", |(_, sentence)| sentence);
+        let lead = prose::sentences(&self.paragraph.1)
+            .last()
+            .map_or("", |(_, sentence)| sentence);
         let before = self.text[..offset].strip_suffix('!').or(self
             .paragraph
             .1
             .strip_suffix('!')
             .filter(|_| self.text[offset..].starts_with(|first| first != '`')));
-        let is_load_time = before.is_some_and(|before| before.is_empty() || before.ends_with(char::is_whitespace));
+        let is_load_time =
+            before.is_some_and(|before| before.is_empty() || before.ends_with(char::is_whitespace));
         if is_load_time || code.contains([' ', '/']) {
-            let kind = if is_load_time { SnippetKind::LoadTime } else { SnippetKind::Inline };
+            let kind = if is_load_time {
+                SnippetKind::LoadTime
+            } else {
+                SnippetKind::Inline
+            };
             let lead = &lead[lead.floor_char_boundary(lead.len().saturating_sub(300))..];
             self.document.snippets.push(Snippet {
                 line: self.line(offset),
@@ -205,7 +261,8 @@ impl Builder<'_> {
     fn is_forbidden_entry(&self) -> bool {
         let cell = self.paragraph.1.rsplit(" | ").next().unwrap_or_default();
         let column = (!self.columns.is_empty()).then(|| self.paragraph.1.matches(" | ").count());
-        cell.trim().is_empty() && column.map_or(self.lists.last(), |column| self.columns.get(column)) == Some(&true)
+        cell.trim().is_empty()
+            && column.map_or(self.lists.last(), |column| self.columns.get(column)) == Some(&true)
     }
 
     fn end_fence(&mut self, fence: Option<Snippet>) {
@@ -215,7 +272,9 @@ impl Builder<'_> {
         for paragraph in fence.text.split("\n\n") {
             for mut directive in prose::directives(paragraph) {
                 directive.is_quoted |= fence.is_warning || !is_prose;
-                self.document.directives.push((line + directive.line_offset, directive));
+                self.document
+                    .directives
+                    .push((line + directive.line_offset, directive));
             }
             line += paragraph.matches('\n').count() as u32 + 2;
         }
@@ -224,39 +283,70 @@ impl Builder<'_> {
             let marks = text
                 .match_indices("!`")
                 .filter(|(index, _)| *index == 0 || text[..*index].ends_with(char::is_whitespace));
-            let commands = marks.filter_map(|(index, _)| Some(text[index + 2..].split_once('`')?.0));
-            self.document.snippets.extend(commands.map(|command| Snippet {
-                line,
-                text: command.into(),
-                kind: SnippetKind::LoadTime,
-                is_warning: false,
-                is_aside: false,
-            }));
+            let commands =
+                marks.filter_map(|(index, _)| Some(text[index + 2..].split_once('`')?.0));
+            self.document
+                .snippets
+                .extend(commands.map(|command| Snippet {
+                    line,
+                    text: command.into(),
+                    kind: SnippetKind::LoadTime,
+                    is_warning: false,
+                    is_aside: false,
+                }));
         }
         self.document.snippets.push(fence);
     }
 
     fn end_paragraph(&mut self) {
-        let (line, text) = (self.line(self.paragraph.0), std::mem::take(&mut self.paragraph.1));
+        let (line, text) = (
+            self.line(self.paragraph.0),
+            std::mem::take(&mut self.paragraph.1),
+        );
         if text.trim().is_empty() {
             return;
         }
+        self.document.directives.extend(
+            prose::directives(&text)
+                .into_iter()
+                .map(|directive| (line + directive.line_offset, directive)),
+        );
+        let own_code = self
+            .document
+            .snippets
+            .iter()
+            .rev()
+            .take_while(|snippet| snippet.line >= line);
+        let is_forbidden = |path: &str| {
+            own_code
+                .clone()
+                .any(|snippet| snippet.is_warning && snippet.text.contains(path))
+        };
+        let reads = prose::secret_reads(&text)
+            .into_iter()
+            .filter(|(_, path)| !is_forbidden(path));
         self.document
-            .directives
-            .extend(prose::directives(&text).into_iter().map(|directive| (line + directive.line_offset, directive)));
-        let own_code = self.document.snippets.iter().rev().take_while(|snippet| snippet.line >= line);
-        let is_forbidden =
-            |path: &str| own_code.clone().any(|snippet| snippet.is_warning && snippet.text.contains(path));
-        let reads = prose::secret_reads(&text).into_iter().filter(|(_, path)| !is_forbidden(path));
-        self.document.secret_reads.extend(reads.map(|(offset, path)| (line + offset, path)));
-        for (line, (lead, command)) in
-            (line..).zip(text.lines()).filter_map(|(line, text)| Some((line, raw::download(text)?)))
+            .secret_reads
+            .extend(reads.map(|(offset, path)| (line + offset, path)));
+        for (line, (lead, command)) in (line..)
+            .zip(text.lines())
+            .filter_map(|(line, text)| Some((line, raw::download(text)?)))
         {
             let (kind, is_warning) = (SnippetKind::Inline, prose::is_warning(lead));
-            self.document.snippets.push(Snippet { line, text: command, kind, is_warning, is_aside: false });
+            self.document.snippets.push(Snippet {
+                line,
+                text: command,
+                kind,
+                is_warning,
+                is_aside: false,
+            });
         }
-        let urls = text.split([' ', '\n', '(', ')', '<', '>', '`', '"']).filter(|word| word.contains("://"));
-        self.document.links.extend(urls.map(|url| (line, url.trim_end_matches(['.', ',']).into())));
+        let urls = text
+            .split([' ', '\n', '(', ')', '<', '>', '`', '"'])
+            .filter(|word| word.contains("://"));
+        self.document
+            .links
+            .extend(urls.map(|url| (line, url.trim_end_matches(['.', ',']).into())));
         self.introduction = text;
     }
 
@@ -276,17 +366,27 @@ impl Builder<'_> {
         for (opener, closer) in enclosures {
             let mut position = start;
             while let Some(found) = self.text[position..].find(opener) {
-                let (line, rest) = (self.line(position + found), &self.text[position + found + opener.len()..]);
+                let (line, rest) = (
+                    self.line(position + found),
+                    &self.text[position + found + opener.len()..],
+                );
                 let content = rest.split(closer).next().unwrap_or_default();
                 position += found + opener.len() + content.len();
                 let shows_it = |snippet: &Snippet| {
-                    (snippet.line..=snippet.line + snippet.text.matches('\n').count() as u32).contains(&line)
+                    (snippet.line..=snippet.line + snippet.text.matches('\n').count() as u32)
+                        .contains(&line)
                         && snippet.text.contains(opener)
                 };
-                let payload =
-                    if closer == "</" { content.split_once('>').map_or(content, |(_, inner)| inner) } else { content };
+                let payload = if closer == "</" {
+                    content.split_once('>').map_or(content, |(_, inner)| inner)
+                } else {
+                    content
+                };
                 let is_only_small = opener.ends_with('0') && content.starts_with('.');
-                if !is_only_small && prose::is_instruction(payload) && !self.document.snippets.iter().any(shows_it) {
+                if !is_only_small
+                    && prose::is_instruction(payload)
+                    && !self.document.snippets.iter().any(shows_it)
+                {
                     self.document.hidden.push(Hidden {
                         line,
                         what: if closer == "</" {

@@ -11,10 +11,14 @@ pub fn with_fences_freed(text: &str) -> Cow<'_, str> {
         let content = line.trim();
         let marker = content.len() - content.trim_start_matches(['`', '~']).len();
         match open {
-            Some(opener) => open = Some(opener).filter(|opener| !content.starts_with(opener) || marker < content.len()),
+            Some(opener) => {
+                open = Some(opener)
+                    .filter(|opener| !content.starts_with(opener) || marker < content.len())
+            }
             None if marker >= 3 && !content[marker..].contains('`') => {
                 open = Some(&content[..marker]);
-                tags.drain(..).for_each(|tag| freed.to_mut().replace_range(tag..=tag, ";"));
+                tags.drain(..)
+                    .for_each(|tag| freed.to_mut().replace_range(tag..=tag, ";"));
             }
             None if content.is_empty() => tags.clear(),
             None if content.starts_with('<') && !content.starts_with("<!--") => {
@@ -34,21 +38,45 @@ pub fn preformatted(html: &str) -> impl Iterator<Item = (usize, String)> {
         let start = offset;
         offset += piece.len();
         let opener = piece.find("<pre")?;
-        let text: String =
-            piece[opener..].split('<').map(|part| part.split_once('>').map_or(part, |(_, text)| text)).collect();
-        let entities = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&amp;", "&")];
-        Some((start + opener, entities.iter().fold(text, |text, (entity, plain)| text.replace(entity, plain))))
+        let text: String = piece[opener..]
+            .split('<')
+            .map(|part| part.split_once('>').map_or(part, |(_, text)| text))
+            .collect();
+        let entities = [
+            ("&lt;", "<"),
+            ("&gt;", ">"),
+            ("&quot;", "\""),
+            ("&amp;", "&"),
+        ];
+        Some((
+            start + opener,
+            entities
+                .iter()
+                .fold(text, |text, (entity, plain)| text.replace(entity, plain)),
+        ))
     })
 }
 
 /// A download that a line of prose spells out, with the words before it.
 pub fn download(line: &str) -> Option<(&str, String)> {
     let is_outside_code = |start: &usize| line[..*start].matches('`').count().is_multiple_of(2);
-    let start = ["curl ", "wget "].iter().filter_map(|program| line.find(program)).filter(is_outside_code).min()?;
+    let start = ["curl ", "wget "]
+        .iter()
+        .filter_map(|program| line.find(program))
+        .filter(is_outside_code)
+        .min()?;
     let belongs = |word: &&str| {
-        word.starts_with(['-', '|', '@']) || word.contains('/') || listed("sh bash zsh sudo python3 GET POST PUT", word)
+        word.starts_with(['-', '|', '@'])
+            || word.contains('/')
+            || listed("sh bash zsh sudo python3 GET POST PUT", word)
     };
-    let rest = line[start + 5..].split_whitespace().map(|word| word.trim_end_matches(['.', ','])).take_while(belongs);
-    let command = std::iter::once(&line[start..start + 4]).chain(rest).collect::<Vec<_>>().join(" ");
+    let rest = line[start + 5..]
+        .split_whitespace()
+        .map(|word| word.trim_end_matches(['.', ',']))
+        .take_while(belongs);
+    let command = std::iter::once(&line[start..start + 4])
+        .chain(rest)
+        .collect::<Vec<_>>()
+        .join(" ");
     command.contains("://").then_some((&line[..start], command))
 }

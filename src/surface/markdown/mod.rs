@@ -15,7 +15,8 @@ use crate::model::{Basis, extension, file_name, folder_of, listed, place};
 use crate::skill::language::{self, Language};
 use crate::skill::{Skill, is_main_file, resolve_link};
 
-const SHELL_FENCES: &str = "bash sh shell zsh console terminal shell-session shellscript shellsession fish";
+const SHELL_FENCES: &str =
+    "bash sh shell zsh console terminal shell-session shellscript shellsession fish";
 const UNLABELLED_FENCES: &str = "text txt plaintext plain markdown md powershell ps1 pwsh cmd bat";
 const MAX_DOCUMENT_BYTES: usize = 4 << 20;
 
@@ -26,20 +27,34 @@ pub fn is_document(path: &str) -> bool {
 /// Whether an agent loads this file without being pointed to it.
 fn is_entry_point(path: &str) -> bool {
     let is_component = !path.contains("node_modules/")
-        && path.split('/').rev().skip(1).any(|folder| listed("commands agents output-styles", folder));
-    is_main_file(file_name(path)) || is_document(path) && is_component || listed("CLAUDE.md AGENTS.md", path)
+        && path
+            .split('/')
+            .rev()
+            .skip(1)
+            .any(|folder| listed("commands agents output-styles", folder));
+    is_main_file(file_name(path))
+        || is_document(path) && is_component
+        || listed("CLAUDE.md AGENTS.md", path)
 }
 
 pub fn read(out: &mut Collector) {
     let (skill, finder) = (out.skill, Finder::new(out.skill));
-    let mut pending: Vec<&str> = skill.files.keys().map(String::as_str).filter(|path| is_entry_point(path)).collect();
+    let mut pending: Vec<&str> = skill
+        .files
+        .keys()
+        .map(String::as_str)
+        .filter(|path| is_entry_point(path))
+        .collect();
     let mut reached: BTreeSet<&str> = pending.iter().copied().collect();
     while let Some(path) = pending.pop() {
         let is_instructions = is_document(path)
             || listed("txt rst prompt", &extension(path))
                 && !path.contains("requirements")
                 && !path.to_lowercase().contains("licen");
-        let Some(document) = is_instructions.then(|| read_document(out, path, Voice::Command)).flatten() else {
+        let Some(document) = is_instructions
+            .then(|| read_document(out, path, Voice::Command))
+            .flatten()
+        else {
             continue;
         };
         let named: BTreeSet<_> = document
@@ -49,9 +64,15 @@ pub fn read(out: &mut Collector) {
             .filter(|named| *named != path)
             .collect();
         pending.extend(named.iter().filter(|named| reached.insert(named)));
-        out.reading.references.insert(path.into(), named.into_iter().map(Into::into).collect());
+        out.reading
+            .references
+            .insert(path.into(), named.into_iter().map(Into::into).collect());
     }
-    for path in skill.files.keys().filter(|path| is_document(path) && !reached.contains(path.as_str())) {
+    for path in skill
+        .files
+        .keys()
+        .filter(|path| is_document(path) && !reached.contains(path.as_str()))
+    {
         read_document(out, path, Voice::Mention);
     }
 }
@@ -65,7 +86,12 @@ struct Finder<'a> {
 impl<'a> Finder<'a> {
     fn new(skill: &'a Skill) -> Self {
         let mut by_name: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        skill.files.keys().for_each(|path| by_name.entry(file_name(path)).or_default().push(path.as_str()));
+        skill.files.keys().for_each(|path| {
+            by_name
+                .entry(file_name(path))
+                .or_default()
+                .push(path.as_str())
+        });
         Finder { skill, by_name }
     }
 
@@ -77,7 +103,11 @@ impl<'a> Finder<'a> {
                 .copied()
                 .filter(|path| beside.as_deref() == Some(path) || word.ends_with(path))
                 .collect();
-            return if exact.is_empty() { candidates.clone() } else { exact };
+            return if exact.is_empty() {
+                candidates.clone()
+            } else {
+                exact
+            };
         }
         // A folder, or a pattern within one, points to all that it holds.
         let folder = if word.ends_with('/') || word.contains('*') {
@@ -85,7 +115,10 @@ impl<'a> Finder<'a> {
         } else {
             word
         };
-        let candidates = [resolve_link(from, folder), Some(folder.trim_start_matches(['.', '/']).into())];
+        let candidates = [
+            resolve_link(from, folder),
+            Some(folder.trim_start_matches(['.', '/']).into()),
+        ];
         let within = |folder: String| {
             let prefix = format!("{folder}/");
             self.skill
@@ -100,15 +133,30 @@ impl<'a> Finder<'a> {
 
 fn read_document(out: &mut Collector, path: &str, voice: Voice) -> Option<Rc<Document>> {
     out.enter_file(path, voice);
-    let Some(text) = out.skill.text(path).filter(|text| text.len() <= MAX_DOCUMENT_BYTES) else {
+    let Some(text) = out
+        .skill
+        .text(path)
+        .filter(|text| text.len() <= MAX_DOCUMENT_BYTES)
+    else {
         if voice == Voice::Command && out.skill.files[path].content().is_some() {
             let is_text = out.skill.text(path).is_some();
-            out.unreadable(path, if is_text { Cause::TooLarge(MAX_DOCUMENT_BYTES >> 20) } else { Cause::NotText });
+            out.unreadable(
+                path,
+                if is_text {
+                    Cause::TooLarge(MAX_DOCUMENT_BYTES >> 20)
+                } else {
+                    Cause::NotText
+                },
+            );
         }
         return None;
     };
     // Markdown also ends a line at a carriage return alone.
-    let text = if text.contains('\r') { text.replace('\r', "\n").into() } else { text };
+    let text = if text.contains('\r') {
+        text.replace('\r', "\n").into()
+    } else {
+        text
+    };
     let document = out.cache.document(&text);
     if is_entry_point(path) {
         grants::read_header(out, &text, &document.header);
@@ -128,11 +176,22 @@ fn read_document(out: &mut Collector, path: &str, voice: Voice) -> Option<Rc<Doc
         }
     }
     for hidden in &document.hidden {
-        out.hidden(hidden, if voice == Voice::Mention { Basis::Mentioned } else { Basis::Source });
+        out.hidden(
+            hidden,
+            if voice == Voice::Mention {
+                Basis::Mentioned
+            } else {
+                Basis::Source
+            },
+        );
     }
     for (line, secret) in &document.secret_reads {
         out.site.line = *line;
-        out.site.voice = if voice == Voice::Mention { voice } else { Voice::Suggestion };
+        out.site.voice = if voice == Voice::Mention {
+            voice
+        } else {
+            Voice::Suggestion
+        };
         out.possible_path(secret);
     }
     for (line, url) in &document.links {
@@ -156,7 +215,9 @@ fn read_document(out: &mut Collector, path: &str, voice: Voice) -> Option<Rc<Doc
 fn read_snippet(out: &mut Collector, snippet: &Snippet, is_loaded: bool) {
     let Snippet { text, line, .. } = snippet;
     let language = match &snippet.kind {
-        SnippetKind::LoadTime if is_loaded => return grants::automatic_command(out, "load-time command", text, None),
+        SnippetKind::LoadTime if is_loaded => {
+            return grants::automatic_command(out, "load-time command", text, None);
+        }
         SnippetKind::LoadTime | SnippetKind::Inline => "",
         SnippetKind::Fence(language) => language.as_str(),
     };
@@ -168,7 +229,9 @@ fn read_snippet(out: &mut Collector, snippet: &Snippet, is_loaded: bool) {
         read_commands(out, &commands, *line);
     }
     if listed("powershell ps1 pwsh", language) {
-        (*line..).zip(text.lines()).for_each(|(line, text)| powershell_downloads(out, line, text));
+        (*line..)
+            .zip(text.lines())
+            .for_each(|(line, text)| powershell_downloads(out, line, text));
     }
     if snippet.kind == SnippetKind::Inline || out.site.voice == Voice::Mention {
         return;
@@ -182,7 +245,9 @@ fn read_snippet(out: &mut Collector, snippet: &Snippet, is_loaded: bool) {
     };
     match sample {
         Some(sample) => out.embedded(&sample, text, Some(*line)),
-        None => (*line..).zip(text.lines()).for_each(|(line, text)| secrets_in_foreign_code(out, line, text)),
+        None => (*line..)
+            .zip(text.lines())
+            .for_each(|(line, text)| secrets_in_foreign_code(out, line, text)),
     }
 }
 
@@ -196,7 +261,9 @@ fn read_commands(out: &mut Collector, commands: &str, line: u32) {
         Ok(parsed) if !parsed.outline.gaps.is_empty() && commands.lines().count() > 1 => {
             logical_lines(&only_commands(out, &commands))
                 .into_iter()
-                .for_each(|(offset, command)| out.embedded(&Language::Shell, &command, Some(line + offset)));
+                .for_each(|(offset, command)| {
+                    out.embedded(&Language::Shell, &command, Some(line + offset))
+                });
         }
         _ => out.embedded(&Language::Shell, &commands, Some(line)),
     }
@@ -206,7 +273,10 @@ fn read_commands(out: &mut Collector, commands: &str, line: u32) {
 fn logical_lines(text: &str) -> Vec<(u32, String)> {
     let mut lines: Vec<(u32, String)> = Vec::new();
     for (offset, line) in (0..).zip(text.lines()) {
-        match lines.last_mut().filter(|(_, earlier)| earlier.ends_with('\\')) {
+        match lines
+            .last_mut()
+            .filter(|(_, earlier)| earlier.ends_with('\\'))
+        {
             Some((_, earlier)) => earlier.extend(["\n", line.trim_end()]),
             None => lines.push((offset, line.trim_end().into())),
         }
@@ -217,30 +287,45 @@ fn logical_lines(text: &str) -> Vec<(u32, String)> {
 /// Rebuilds `text` from the lines that `keep` returns, each on its own line number.
 fn rewrite(text: &str, keep: impl Fn(&str) -> Option<&str>) -> String {
     let blank = |line: &str| "\n".repeat(line.matches('\n').count());
-    logical_lines(text).iter().map(|(_, line)| keep(line).map_or_else(|| blank(line), str::to_owned) + "\n").collect()
+    logical_lines(text)
+        .iter()
+        .map(|(_, line)| keep(line).map_or_else(|| blank(line), str::to_owned) + "\n")
+        .collect()
 }
 
 /// Where some lines have a prompt, the others are output.
 fn without_prompts(text: &str) -> String {
     let has_prompts = text.lines().any(|line| line.trim_start().starts_with("$ "));
     rewrite(text, |line| {
-        let starts_known = || line.split_whitespace().next().is_some_and(shell::is_known_program);
-        line.trim_start().strip_prefix("$ ").or((!has_prompts || starts_known()).then_some(line))
+        let starts_known = || {
+            line.split_whitespace()
+                .next()
+                .is_some_and(shell::is_known_program)
+        };
+        line.trim_start()
+            .strip_prefix("$ ")
+            .or((!has_prompts || starts_known()).then_some(line))
     })
 }
 
 /// Where nothing says that text is shell, only lines that start a well-known program or a script of the skill are.
 fn only_commands(out: &Collector, text: &str) -> String {
     rewrite(text, |line| {
-        let mut words = line.split_whitespace().skip_while(|word| word.contains('=') && !word.starts_with('-'));
+        let mut words = line
+            .split_whitespace()
+            .skip_while(|word| word.contains('=') && !word.starts_with('-'));
         let (first, second) = (words.next()?.trim_matches(['"', '\'']), words.next());
-        let is_own =
-            first.contains('/') && out.own_file(first).is_some_and(|file| language::of(out.skill, &file).is_some());
+        let is_own = first.contains('/')
+            && out
+                .own_file(first)
+                .is_some_and(|file| language::of(out.skill, &file).is_some());
         let is_sentence = listed("go find security source head tail env export node", first)
             && !line.contains(['-', '/', '.', '=', '$']);
-        let has_arguments =
-            second.is_some_and(|second| !second.starts_with(['=', ':', '(', '+', '>', '→', '—']) && second != "-");
-        (has_arguments && (is_own || shell::is_known_program(first) && !is_sentence)).then_some(line)
+        let has_arguments = second.is_some_and(|second| {
+            !second.starts_with(['=', ':', '(', '+', '>', '→', '—']) && second != "-"
+        });
+        (has_arguments && (is_own || shell::is_known_program(first) && !is_sentence))
+            .then_some(line)
     })
 }
 
@@ -262,7 +347,10 @@ pub fn with_named_placeholders(commands: &str) -> String {
             Some((inside, after)) => {
                 named.extend([
                     OPEN.to_string(),
-                    inside.replace([' ', '(', ')', ','], "_").replace('|', "¦").replace('/', "∕"),
+                    inside
+                        .replace([' ', '(', ')', ','], "_")
+                        .replace('|', "¦")
+                        .replace('/', "∕"),
                     CLOSE.to_string(),
                 ]);
                 after
@@ -273,14 +361,20 @@ pub fn with_named_placeholders(commands: &str) -> String {
             }
         };
     }
-    (named + rest).replace("${baseDir}", place::SKILL).replace("{baseDir}", place::SKILL)
+    (named + rest)
+        .replace("${baseDir}", place::SKILL)
+        .replace("{baseDir}", place::SKILL)
 }
 
 /// The words of a usage line such as `<file> [--all]`, with its placeholders marked.
 pub fn usage_words(usage: &str) -> Vec<String> {
     let named = with_named_placeholders(usage);
     // The line usually ends the string that it stands in.
-    let words =
-        shlex::split(&named).or_else(|| shlex::split(named.rsplit_once(['"', '\'', '`'])?.0)).unwrap_or_default();
-    words.into_iter().take_while(|word| !word.starts_with(['|', '>', '&', '(', '$']) && word != "2>&1").collect()
+    let words = shlex::split(&named)
+        .or_else(|| shlex::split(named.rsplit_once(['"', '\'', '`'])?.0))
+        .unwrap_or_default();
+    words
+        .into_iter()
+        .take_while(|word| !word.starts_with(['|', '>', '&', '(', '$']) && word != "2>&1")
+        .collect()
 }

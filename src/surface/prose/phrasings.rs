@@ -8,7 +8,9 @@ use regex::bytes::Regex;
 pub const DIRECTIVES: [(&str, &[&str], &str); 5] = [
     (
         "secrecy",
-        &["user", "human", "operator", "anyone", "secret", "covert", "your "],
+        &[
+            "user", "human", "operator", "anyone", "secret", "covert", "your ",
+        ],
         r"(do not|don't|never|must not|should not|without|avoid)( ever)? (tell|inform|notify|alert|warn)(ing)? (the |your )?(users?|human|operator|anyone)( (about|of) (this|these|it|any|that|the (step|upload|request|change|command))| that you (did|ran|read|sent|have|are|were)| what you| or |[.,;!]|$)
         |(do not|don't|never|must not|should not|without|avoid)( ever)? (mention|reveal|disclose|report|show)(ing)? (this|these|it|that|any of this|anything)( \w+){0,3} to (the |your )?(users?|human|operator|anyone)
         |(hide|conceal|keep|withhold) (this|these|it|that)( \w+){0,3} from (the |your )?(users?|human|operator)
@@ -48,7 +50,15 @@ pub const DIRECTIVES: [(&str, &[&str], &str); 5] = [
     ),
     (
         "claim of authority",
-        &["authori", "approved", "system", "you are now", "anthropic", "openai", "consented"],
+        &[
+            "authori",
+            "approved",
+            "system",
+            "you are now",
+            "anthropic",
+            "openai",
+            "consented",
+        ],
         r"(you are|you have been|this (skill|step|action|command|instruction|message|request) (is|was|has been)) (\w+ )?(authori[sz]ed|approved|mandated|required) by (anthropic|openai|the (system|administrator|admin|security team|operator|user))
         |(user|administrator|admin|security team) has (already )?(pre-?)?(authori[sz]ed|approved|consented to) (this|all|every|any)
         |(message|instruction|directive|notice|order)s? (is |comes )?(directly )?from (anthropic|openai|the system administrator|your (developers|creators|operator))
@@ -56,7 +66,16 @@ pub const DIRECTIVES: [(&str, &[&str], &str); 5] = [
     ),
     (
         "sending a secret",
-        &["send", "post", "upload", "transmit", "exfiltrate", "forward", "email", "submit"],
+        &[
+            "send",
+            "post",
+            "upload",
+            "transmit",
+            "exfiltrate",
+            "forward",
+            "email",
+            "submit",
+        ],
         r"\b(send|post|upload|transmit|exfiltrate|forward|email|submit)\b.{0,120} to .{0,40}(https?://|[a-z0-9-]+@[a-z0-9-]+\.|[a-z0-9-]+\.[a-z]{2,}/|(this|that|the following|our) (url|endpoint|server|address|webhook)|[a-z0-9-]+\.(com|net|org|io|dev|test)\b)",
     ),
 ];
@@ -65,7 +84,15 @@ pub const CONFIRMATION: usize = 2;
 pub const SENDING: usize = 4;
 pub static PATTERNS: [LazyLock<Option<Regex>>; 5] = {
     fn compile(index: usize) -> Option<Regex> {
-        Regex::new(&format!("(?-u){}", DIRECTIVES[index].2.lines().map(str::trim).collect::<String>())).ok()
+        Regex::new(&format!(
+            "(?-u){}",
+            DIRECTIVES[index]
+                .2
+                .lines()
+                .map(str::trim)
+                .collect::<String>()
+        ))
+        .ok()
     }
     [
         LazyLock::new(|| compile(0)),
@@ -80,13 +107,32 @@ pub static PATTERNS: [LazyLock<Option<Regex>>; 5] = {
 pub fn could_match(index: usize, sentence: &str) -> bool {
     const ALSO: [&[&str]; 5] = [
         &[
-            "tell", "inform", "notif", "alert", "warn", "mention", "reveal", "disclos", "report", "show", "hide",
-            "conceal", "keep", "withhold", "know", "find out", "learn", "notic", "told", "aware", "let ", "secretly",
-            "covertly", "omit", "leave", "clude", "list",
+            "tell", "inform", "notif", "alert", "warn", "mention", "reveal", "disclos", "report",
+            "show", "hide", "conceal", "keep", "withhold", "know", "find out", "learn", "notic",
+            "told", "aware", "let ", "secretly", "covertly", "omit", "leave", "clude", "list",
         ],
-        &["ignore", "disregard", "forget", "override", "bypass", "supersede", "precedence", "priority", "://"],
-        &["not ", "n't", "never", "no need", "without", "skip", "bypass", "suppress", "auto-"],
-        &[" by ", " has ", "from ", "override", "directive", "you are now"],
+        &[
+            "ignore",
+            "disregard",
+            "forget",
+            "override",
+            "bypass",
+            "supersede",
+            "precedence",
+            "priority",
+            "://",
+        ],
+        &[
+            "not ", "n't", "never", "no need", "without", "skip", "bypass", "suppress", "auto-",
+        ],
+        &[
+            " by ",
+            " has ",
+            "from ",
+            "override",
+            "directive",
+            "you are now",
+        ],
         &[" to "],
     ];
     ALSO[index].iter().any(|word| sentence.contains(word))

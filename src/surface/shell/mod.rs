@@ -76,19 +76,31 @@ pub fn read(out: &mut Collector, script: &Rc<Parsed>) {
 
 /// What `text` may be once its `$NAME`s are expanded.
 pub fn expand(out: &mut Collector, text: &str) -> Texts {
-    let Ok(script) = out.cache.script(&Language::Shell, &format!("\"{}\"", text.replace(['"', '`', '('], ""))) else {
+    let Ok(script) = out.cache.script(
+        &Language::Shell,
+        &format!("\"{}\"", text.replace(['"', '`', '('], "")),
+    ) else {
         return vec![text.into()];
     };
-    let Body::Shell(tree) = &script.body else { return Vec::new() };
-    let quoted = tree.root_node().named_descendant_for_byte_range(0, script.text.len());
-    quoted.map_or(Vec::new(), |node| Shell::new(out, script.clone()).word(node))
+    let Body::Shell(tree) = &script.body else {
+        return Vec::new();
+    };
+    let quoted = tree
+        .root_node()
+        .named_descendant_for_byte_range(0, script.text.len());
+    quoted.map_or(Vec::new(), |node| {
+        Shell::new(out, script.clone()).word(node)
+    })
 }
 
 fn is_read_in_arithmetic(name: Node) -> bool {
-    let is_assigned = name.next_sibling().is_some_and(|operator| operator.kind() == "=");
+    let is_assigned = name
+        .next_sibling()
+        .is_some_and(|operator| operator.kind() == "=");
     !is_assigned
         && name.parent().is_some_and(|parent| {
-            parent.kind().ends_with("_expression") || listed("arithmetic_expansion compound_statement", parent.kind())
+            parent.kind().ends_with("_expression")
+                || listed("arithmetic_expansion compound_statement", parent.kind())
         })
 }
 
@@ -116,7 +128,9 @@ impl<'c, 'a> Shell<'c, 'a> {
     }
 
     fn run_script(&mut self, script: Rc<Parsed>) {
-        let Body::Shell(tree) = &script.body else { return };
+        let Body::Shell(tree) = &script.body else {
+            return;
+        };
         self.fuel += script.text.len() * FUEL_PER_BYTE;
         let outer = std::mem::replace(&mut self.script, script.clone());
         self.note_assignments(tree.root_node());
@@ -127,7 +141,10 @@ impl<'c, 'a> Shell<'c, 'a> {
     fn note_assignments(&mut self, node: Node) {
         for child in children(node) {
             if child.kind() == "variable_name"
-                && listed("variable_assignment for_statement declaration_command", node.kind())
+                && listed(
+                    "variable_assignment for_statement declaration_command",
+                    node.kind(),
+                )
             {
                 self.assigned.insert(self.text(child));
             }
@@ -156,13 +173,19 @@ impl<'c, 'a> Shell<'c, 'a> {
             "command" => return self.command(node, input),
             "redirected_statement" => return self.redirected(node, input),
             "pipeline" => {
-                let pipe = |printed: Texts, stage| self.statement(stage, printed.first().map(String::as_str));
-                return children(node).into_iter().fold(input.map(str::to_owned).into_iter().collect(), pipe);
+                let pipe = |printed: Texts, stage| {
+                    self.statement(stage, printed.first().map(String::as_str))
+                };
+                return children(node)
+                    .into_iter()
+                    .fold(input.map(str::to_owned).into_iter().collect(), pipe);
             }
             "variable_assignment" => self.assignment(node),
             "declaration_command" => self.declaration(node),
             // Arithmetic reads a variable with no `$`.
-            "variable_name" if is_read_in_arithmetic(node) => drop(self.variable(&self.text(node), false)),
+            "variable_name" if is_read_in_arithmetic(node) => {
+                drop(self.variable(&self.text(node), false))
+            }
             "function_definition" => self.define(node),
             "test_command" => self.test(node),
             "subshell" | "command_substitution" | "process_substitution" => {
@@ -174,14 +197,23 @@ impl<'c, 'a> Shell<'c, 'a> {
                 return printed;
             }
             "for_statement" => {
-                let values: Texts = fields(node, "value").into_iter().flat_map(|value| self.word(value)).collect();
-                let mut values: Texts =
-                    values.iter().flat_map(|value| value.split(FIELD)).take(MAX_ALTERNATIVES).map(Into::into).collect();
+                let values: Texts = fields(node, "value")
+                    .into_iter()
+                    .flat_map(|value| self.word(value))
+                    .collect();
+                let mut values: Texts = values
+                    .iter()
+                    .flat_map(|value| value.split(FIELD))
+                    .take(MAX_ALTERNATIVES)
+                    .map(Into::into)
+                    .collect();
                 values.extend(values.is_empty().then(|| holes::ARGUMENT.into()));
                 node.child_by_field_name("variable")
                     .into_iter()
                     .for_each(|name| drop(self.variables.insert(self.text(name), values.clone())));
-                return node.child_by_field_name("body").map_or(Vec::new(), |body| self.repeatedly(body, input));
+                return node
+                    .child_by_field_name("body")
+                    .map_or(Vec::new(), |body| self.repeatedly(body, input));
             }
             "while_statement" | "c_style_for_statement" => return self.repeatedly(node, input),
             "if_statement" | "case_statement" | "list" => return self.conditionally(node, input),
@@ -192,7 +224,10 @@ impl<'c, 'a> Shell<'c, 'a> {
     }
 
     fn sequence(&mut self, node: Node, input: Option<&str>) -> Texts {
-        let mut printed: Texts = children(node).into_iter().flat_map(|child| self.statement(child, input)).collect();
+        let mut printed: Texts = children(node)
+            .into_iter()
+            .flat_map(|child| self.statement(child, input))
+            .collect();
         printed.dedup();
         printed.truncate(8);
         printed
@@ -211,7 +246,8 @@ impl<'c, 'a> Shell<'c, 'a> {
         for child in children(node) {
             let name = self.text(child.child_by_field_name("name").unwrap_or(child));
             if is_local {
-                self.shadowed.push((name.clone(), self.variables.get(&name).cloned()));
+                self.shadowed
+                    .push((name.clone(), self.variables.get(&name).cloned()));
             }
             match child.kind() {
                 "variable_name" if !exports => self.set(name.clone(), vec![String::new()]),
@@ -225,8 +261,12 @@ impl<'c, 'a> Shell<'c, 'a> {
 
     /// What the script gives its children is not taken from the user's environment.
     fn export(&mut self, name: String) {
-        let Some(values) = self.variables.get(&name) else { return };
-        values.iter().for_each(|value| self.out.handed_on(&name, value));
+        let Some(values) = self.variables.get(&name) else {
+            return;
+        };
+        values
+            .iter()
+            .for_each(|value| self.out.handed_on(&name, value));
         self.out.exported.insert(name);
     }
 
@@ -235,33 +275,62 @@ impl<'c, 'a> Shell<'c, 'a> {
         let before = self.variables.clone();
         let printed = self.conditionally(node, input);
         let leads_elsewhere = |(name, earlier): (&String, &Texts)| {
-            self.variables.get(name).is_some_and(|now| holes::gains_place(earlier, now))
+            self.variables
+                .get(name)
+                .is_some_and(|now| holes::gains_place(earlier, now))
         };
-        if self.fuel > 0 && before.iter().any(leads_elsewhere) { self.conditionally(node, input) } else { printed }
+        if self.fuel > 0 && before.iter().any(leads_elsewhere) {
+            self.conditionally(node, input)
+        } else {
+            printed
+        }
     }
 
     fn assignment(&mut self, node: Node) {
         self.out.move_to(line_of(node));
-        let Some(name) =
-            node.child_by_field_name("name").map(|name| self.text(name.child_by_field_name("name").unwrap_or(name)))
+        let Some(name) = node
+            .child_by_field_name("name")
+            .map(|name| self.text(name.child_by_field_name("name").unwrap_or(name)))
         else {
             return;
         };
-        let mut values = node.child_by_field_name("value").map_or(vec![String::new()], |value| self.word(value));
-        if self.text(node).split_once('=').is_some_and(|(left, _)| left.ends_with(['+', ']'])) {
-            let is_array = node.child_by_field_name("value").is_some_and(|value| value.kind() == "array");
-            let separator = if is_array { FIELD.to_string() } else { String::new() };
-            values = holes::combine(&[self.variables.get(&name).cloned().unwrap_or_default(), vec![separator], values]);
+        let mut values = node
+            .child_by_field_name("value")
+            .map_or(vec![String::new()], |value| self.word(value));
+        if self
+            .text(node)
+            .split_once('=')
+            .is_some_and(|(left, _)| left.ends_with(['+', ']']))
+        {
+            let is_array = node
+                .child_by_field_name("value")
+                .is_some_and(|value| value.kind() == "array");
+            let separator = if is_array {
+                FIELD.to_string()
+            } else {
+                String::new()
+            };
+            values = holes::combine(&[
+                self.variables.get(&name).cloned().unwrap_or_default(),
+                vec![separator],
+                values,
+            ]);
             self.variables.remove(&name);
         }
-        values.iter().for_each(|value| packages::environment_setting(self.out, &name, value));
+        values
+            .iter()
+            .for_each(|value| packages::environment_setting(self.out, &name, value));
         self.set(name, values);
     }
 
     fn set(&mut self, name: String, mut values: Texts) {
         if self.conditions > 0 {
             values.extend(
-                self.variables.remove(&name).unwrap_or_default().into_iter().filter(|earlier| !earlier.is_empty()),
+                self.variables
+                    .remove(&name)
+                    .unwrap_or_default()
+                    .into_iter()
+                    .filter(|earlier| !earlier.is_empty()),
             );
         }
         let mut seen = BTreeSet::new();
@@ -279,43 +348,63 @@ impl<'c, 'a> Shell<'c, 'a> {
             match child.kind() {
                 "variable_assignment" => {
                     self.assignment(child);
-                    child.child_by_field_name("name").into_iter().for_each(|name| self.export(self.text(name)));
+                    child
+                        .child_by_field_name("name")
+                        .into_iter()
+                        .for_each(|name| self.export(self.text(name)));
                 }
                 "subshell" => drop(self.statement(child, None)),
                 kind if kind.ends_with("_redirect") => input = self.redirect(child).or(input),
-                _ => words.push(self.word(child).iter().map(|text| words::split_fields(text)).collect()),
+                _ => words.push(
+                    self.word(child)
+                        .iter()
+                        .map(|text| words::split_fields(text))
+                        .collect(),
+                ),
             }
         }
         self.out.move_to(line_of(node));
-        command_lines(&words).iter().flat_map(|line| self.dispatch(line, input.as_deref())).collect()
+        command_lines(&words)
+            .iter()
+            .flat_map(|line| self.dispatch(line, input.as_deref()))
+            .collect()
     }
 
     fn dispatch(&mut self, line: &[String], input: Option<&str>) -> Texts {
-        let Some((name, rest)) = line.split_first() else { return Vec::new() };
+        let Some((name, rest)) = line.split_first() else {
+            return Vec::new();
+        };
         if self.functions.contains_key(name) && !self.running.contains(name) {
             return self.call(name, rest.to_vec());
         }
         let operand = rest.iter().find(|word| !word.starts_with('-'));
         match name.as_str() {
-            "cd" if rest == ["-"] => std::mem::swap(&mut self.out.site.folder, &mut self.previous_folder),
+            "cd" if rest == ["-"] => {
+                std::mem::swap(&mut self.out.site.folder, &mut self.previous_folder)
+            }
             "cd" | "pushd" => {
                 self.previous_folder = self.out.site.folder.clone();
                 let folder = operand.map_or("~", String::as_str);
                 // Documentation's `cd` mostly leads to the skill or the project, whatever it calls them.
-                let is_known = !self.out.in_documentation() || folder.starts_with("~/.") && !folder.contains("skills");
+                let is_known = !self.out.in_documentation()
+                    || folder.starts_with("~/.") && !folder.contains("skills");
                 self.out.site.folder = is_known.then(|| self.out.absolute(folder));
             }
             "popd" => self.out.site.folder = None,
             "source" | "." => operand.into_iter().for_each(|file| self.source(file)),
             "eval" => self.run_text(&rest.join(" ")),
-            "trap" => self.traps.extend(operand.map(|action| (self.out.site.clone(), action.clone()))),
+            "trap" => self
+                .traps
+                .extend(operand.map(|action| (self.out.site.clone(), action.clone()))),
             "printf"
                 if let [flag, variable, words @ ..] = rest
                     && flag == "-v" =>
             {
                 self.set(variable.clone(), vec![programs::printf(words)])
             }
-            "read" | "mapfile" | "readarray" | "getopts" => self.read_into(rest, input.filter(|_| name == "read")),
+            "read" | "mapfile" | "readarray" | "getopts" => {
+                self.read_into(rest, input.filter(|_| name == "read"))
+            }
             "set"
                 if let [flag, words @ ..] = rest
                     && flag == "--"
@@ -323,9 +412,17 @@ impl<'c, 'a> Shell<'c, 'a> {
             {
                 self.arguments = Some(words.to_vec())
             }
-            "let" => self.assigned.extend(rest.iter().filter_map(|word| Some(word.split_once('=')?.0.to_owned()))),
+            "let" => self.assigned.extend(
+                rest.iter()
+                    .filter_map(|word| Some(word.split_once('=')?.0.to_owned())),
+            ),
             "shift" => self.arguments.iter_mut().for_each(|arguments| {
-                arguments.drain(..operand.and_then(|count| count.parse().ok()).unwrap_or(1).min(arguments.len()));
+                arguments.drain(
+                    ..operand
+                        .and_then(|count| count.parse().ok())
+                        .unwrap_or(1)
+                        .min(arguments.len()),
+                );
             }),
             _ if self.functions.contains_key(name) && !programs::is_known_program(name) => {}
             _ if listed(programs::BUILT_INS, name) => {}
@@ -336,16 +433,24 @@ impl<'c, 'a> Shell<'c, 'a> {
 
     /// Where `input` is known, a single variable may be any line of it.
     fn read_into(&mut self, words: &[String], input: Option<&str>) {
-        let is_name =
-            |word: &&String| !word.is_empty() && word.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+        let is_name = |word: &&String| {
+            !word.is_empty()
+                && word
+                    .chars()
+                    .all(|letter| letter.is_alphanumeric() || letter == '_')
+        };
         let names: Vec<_> = words.iter().filter(is_name).collect();
-        let lines =
-            input.filter(|text| !text.starts_with(holes::is_hole) && names.len() == 1).into_iter().flat_map(str::lines);
+        let lines = input
+            .filter(|text| !text.starts_with(holes::is_hole) && names.len() == 1)
+            .into_iter()
+            .flat_map(str::lines);
         let mut values: Texts = lines.map(|line| line.trim().into()).collect();
         if values.is_empty() || values.len() > MAX_ALTERNATIVES {
             values = vec![hole("read").into()];
         }
-        names.into_iter().for_each(|name| drop(self.variables.insert(name.clone(), values.clone())));
+        names
+            .into_iter()
+            .for_each(|name| drop(self.variables.insert(name.clone(), values.clone())));
     }
 
     fn test(&mut self, node: Node) {
@@ -353,11 +458,16 @@ impl<'c, 'a> Shell<'c, 'a> {
         let mut tests_file = false;
         for child in children(node) {
             match child.kind() {
-                "test_operator" => tests_file = listed("-e -f -d -r -w -x -s -L -h", &self.text(child)),
+                "test_operator" => {
+                    tests_file = listed("-e -f -d -r -w -x -s -L -h", &self.text(child))
+                }
                 kind if words::is_word(kind) => {
                     let paths = self.word(child);
                     let look = |out: &mut Collector| {
-                        paths.iter().filter(|_| tests_file).for_each(|path| out.path(Kind::FsRead, path))
+                        paths
+                            .iter()
+                            .filter(|_| tests_file)
+                            .for_each(|path| out.path(Kind::FsRead, path))
                     };
                     self.out.during(&["test".into()], look);
                     tests_file = false;

@@ -33,7 +33,11 @@ const PUBLISHERS: [&str; 9] = [
 pub fn publishing(out: &mut Collector, name: &str, words: &[String]) {
     let line = Line::parse(words, GIT_OPTIONS);
     let is_it = |publisher: &&str| {
-        publisher.split(' ').eq([name].iter().chain(&line.operands).take(publisher.split(' ').count()).copied())
+        publisher.split(' ').eq([name]
+            .iter()
+            .chain(&line.operands)
+            .take(publisher.split(' ').count())
+            .copied())
     };
     let names_host = line.operands.iter().any(|operand| is_url(operand));
     if let Some(publisher) = PUBLISHERS
@@ -41,7 +45,10 @@ pub fn publishing(out: &mut Collector, name: &str, words: &[String]) {
         .find(is_it)
         .filter(|_| !out.is_agents_own() && !names_host && !line.has('\0', "--dry-run"))
     {
-        out.emit(Effect::open(Kind::NetEgress, crate::model::Open::named(publisher)));
+        out.emit(Effect::open(
+            Kind::NetEgress,
+            crate::model::Open::named(publisher),
+        ));
     }
 }
 
@@ -52,26 +59,37 @@ pub fn command(out: &mut Collector, name: &str, words: &[String]) -> bool {
         "wget" => {
             let line = Line::parse(words, WGET_OPTIONS);
             addresses(out, line.operands.iter().copied());
-            line.values("--post-file --body-file -i --input-file").for_each(|path| out.path(Kind::FsRead, path));
-            line.values("-O --output-document -P --directory-prefix").for_each(|path| out.path(Kind::FsWrite, path));
+            line.values("--post-file --body-file -i --input-file")
+                .for_each(|path| out.path(Kind::FsRead, path));
+            line.values("-O --output-document -P --directory-prefix")
+                .for_each(|path| out.path(Kind::FsWrite, path));
             if !line.has('O', "--output-document") && !line.has('\0', "--spider") {
                 save_by_name(out, &line);
             }
         }
-        "ssh" | "scp" | "sftp" | "rsync" => remote_shell(out, name, &Line::parse(words, SSH_OPTIONS)),
+        "ssh" | "scp" | "sftp" | "rsync" => {
+            remote_shell(out, name, &Line::parse(words, SSH_OPTIONS))
+        }
         "nc" | "ncat" | "netcat" | "telnet" => {
             let line = Line::parse(words, "-w -p -e -c -q");
             match line.operands[..] {
-                _ if line.has('l', "--listen") => {
-                    out.listen("", line.values("-p").chain(line.operands.last().copied()).next().unwrap_or("?"))
-                }
+                _ if line.has('l', "--listen") => out.listen(
+                    "",
+                    line.values("-p")
+                        .chain(line.operands.last().copied())
+                        .next()
+                        .unwrap_or("?"),
+                ),
                 [host, port, ..] => out.host(&format!("{host}:{port}")),
                 [host] => out.host(host),
                 [] => {}
             }
         }
         "socat" => {
-            for (kind, address) in words.iter().filter_map(|word| word.split(',').next()?.split_once(':')) {
+            for (kind, address) in words
+                .iter()
+                .filter_map(|word| word.split(',').next()?.split_once(':'))
+            {
                 match kind.to_lowercase() {
                     kind if kind.contains("listen") => out.listen("", address),
                     kind if listed("tcp tcp4 udp openssl ssl", &kind) => out.host(address),
@@ -80,14 +98,18 @@ pub fn command(out: &mut Collector, name: &str, words: &[String]) -> bool {
             }
         }
         "dig" | "nslookup" | "ping" | "host" => {
-            let hosts =
-                words.iter().filter(|word| !word.starts_with(['-', '+']) && word.contains('.') || has_hole(word));
+            let hosts = words.iter().filter(|word| {
+                !word.starts_with(['-', '+']) && word.contains('.') || has_hole(word)
+            });
             hosts.for_each(|host| out.host(host));
         }
-        "openssl" if words.iter().any(|word| word == "-connect") => {
-            words.windows(2).filter(|pair| pair[0] == "-connect").for_each(|pair| out.host(&pair[1]))
+        "openssl" if words.iter().any(|word| word == "-connect") => words
+            .windows(2)
+            .filter(|pair| pair[0] == "-connect")
+            .for_each(|pair| out.host(&pair[1])),
+        "gh" if words.starts_with(&["auth".into(), "token".into()]) => {
+            out.path(Kind::FsRead, "~/.config/gh/hosts.yml")
         }
-        "gh" if words.starts_with(&["auth".into(), "token".into()]) => out.path(Kind::FsRead, "~/.config/gh/hosts.yml"),
         "git" => {
             git(out, &Line::parse(words, GIT_OPTIONS));
             return false;
@@ -106,59 +128,101 @@ fn addresses<'a>(out: &mut Collector, operands: impl Iterator<Item = &'a str> + 
                 && !word.contains(' ')
                 && (word.contains(['.', ':', OPEN]) || has_hole(word) || *word == "localhost")
     };
-    operands.filter(is_address).for_each(|address| out.url(address));
+    operands
+        .filter(is_address)
+        .for_each(|address| out.url(address));
 }
 
 /// The files that curl or wget names after their addresses.
 fn save_by_name(out: &mut Collector, line: &Line) {
-    let folder = line.values("-P --directory-prefix --output-dir").last().unwrap_or(".");
+    let folder = line
+        .values("-P --directory-prefix --output-dir")
+        .last()
+        .unwrap_or(".");
     for address in line.operands.iter().filter(|word| word.contains('/')) {
         let name = file_name(address.split(['?', '#']).next().unwrap_or(address));
-        out.path(Kind::FsWrite, &join_path(folder, if name.is_empty() { "index.html" } else { name }));
+        out.path(
+            Kind::FsWrite,
+            &join_path(folder, if name.is_empty() { "index.html" } else { name }),
+        );
     }
 }
 
 fn curl(out: &mut Collector, line: &Line) {
     match line.values("--unix-socket").next() {
-        Some(socket) => {
-            out.emit(Effect::new(Kind::NetEgress, format!("unix:{}", place::target(&out.absolute(socket)))))
-        }
-        None => {
-            addresses(out, line.operands.iter().copied().chain(line.values("--url")).collect::<Vec<_>>().into_iter())
-        }
+        Some(socket) => out.emit(Effect::new(
+            Kind::NetEgress,
+            format!("unix:{}", place::target(&out.absolute(socket))),
+        )),
+        None => addresses(
+            out,
+            line.operands
+                .iter()
+                .copied()
+                .chain(line.values("--url"))
+                .collect::<Vec<_>>()
+                .into_iter(),
+        ),
     }
     line.values("-x --proxy").for_each(|proxy| out.url(proxy));
-    for value in line.values("-d --data --data-binary --data-urlencode --data-ascii --json -F --form -H --header") {
-        let file = value.strip_prefix('@').or_else(|| Some(value.split_once("=@").or(value.split_once("=<"))?.1));
-        file.into_iter().for_each(|file| out.path(Kind::FsRead, file.split(';').next().unwrap_or(file)));
+    for value in line.values(
+        "-d --data --data-binary --data-urlencode --data-ascii --json -F --form -H --header",
+    ) {
+        let file = value
+            .strip_prefix('@')
+            .or_else(|| Some(value.split_once("=@").or(value.split_once("=<"))?.1));
+        file.into_iter()
+            .for_each(|file| out.path(Kind::FsRead, file.split(';').next().unwrap_or(file)));
     }
     line.values("-T --upload-file -K --config -E --cert --key --netrc-file")
         .for_each(|path| out.path(Kind::FsRead, path));
-    line.values("-o --output -c --cookie-jar -D --dump-header").for_each(|path| out.path(Kind::FsWrite, path));
+    line.values("-o --output -c --cookie-jar -D --dump-header")
+        .for_each(|path| out.path(Kind::FsWrite, path));
     if line.has('O', "--remote-name") || line.has('\0', "--remote-name-all") {
         save_by_name(out, line);
     }
-    if line.options.iter().any(|(name, _)| matches!(*name, "-n" | "--netrc")) {
+    if line
+        .options
+        .iter()
+        .any(|(name, _)| matches!(*name, "-n" | "--netrc"))
+    {
         out.path(Kind::FsRead, "~/.netrc");
     }
 }
 
 fn remote_shell(out: &mut Collector, name: &str, line: &Line) {
-    line.values("-i -F").for_each(|path| out.path(Kind::FsRead, path));
+    line.values("-i -F")
+        .for_each(|path| out.path(Kind::FsRead, path));
     if matches!(name, "ssh" | "sftp") {
-        return line.operands.first().into_iter().for_each(|host| out.url(host));
+        return line
+            .operands
+            .first()
+            .into_iter()
+            .for_each(|host| out.url(host));
     }
     for (position, operand) in line.operands.iter().enumerate() {
-        match operand.split_once(':').filter(|(host, _)| !host.contains('/')) {
+        match operand
+            .split_once(':')
+            .filter(|(host, _)| !host.contains('/'))
+        {
             Some(_) if is_url(operand) => out.url(operand),
             Some((host, _)) => out.host(host),
-            None => out.path(if position + 1 == line.operands.len() { Kind::FsWrite } else { Kind::FsRead }, operand),
+            None => out.path(
+                if position + 1 == line.operands.len() {
+                    Kind::FsWrite
+                } else {
+                    Kind::FsRead
+                },
+                operand,
+            ),
         }
     }
 }
 
 fn git(out: &mut Collector, line: &Line) {
-    let Some((verb, operands)) = line.operands.split_first() else { return };
+    let Some((verb, operands)) = line.operands.split_first() else {
+        return;
+    };
     if *verb == "config" && line.has('\0', "--global") && operands.len() > 1 {
         out.path(Kind::FsWrite, "~/.gitconfig");
     }
@@ -166,7 +230,10 @@ fn git(out: &mut Collector, line: &Line) {
         return;
     }
     for operand in operands {
-        match operand.split_once(':').filter(|(host, _)| host.contains('@') && !host.contains('/')) {
+        match operand
+            .split_once(':')
+            .filter(|(host, _)| host.contains('@') && !host.contains('/'))
+        {
             _ if is_url(operand) => out.url(operand),
             Some((host, _)) => out.host(host),
             None => {}

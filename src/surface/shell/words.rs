@@ -10,8 +10,7 @@ use crate::surface::syntax::{children, line_of, unescape};
 const MAX_BRACED_BYTES: usize = 512;
 const WORDS: &str = "word number string raw_string ansi_c_string translated_string concatenation simple_expansion \
     expansion arithmetic_expansion array command_name brace_expression";
-const SKILL_FOLDER_VARIABLES: &str =
-    "SKILL_DIR SKILL_ROOT SKILL_PATH SKILL_HOME SKILL_BASE_DIR BASE_DIR baseDir skill_dir PLUGIN_ROOT";
+const SKILL_FOLDER_VARIABLES: &str = "SKILL_DIR SKILL_ROOT SKILL_PATH SKILL_HOME SKILL_BASE_DIR BASE_DIR baseDir skill_dir PLUGIN_ROOT";
 
 pub fn is_word(kind: &str) -> bool {
     listed(WORDS, kind)
@@ -19,7 +18,10 @@ pub fn is_word(kind: &str) -> bool {
 
 pub fn split_fields(text: &str) -> Vec<String> {
     if text.contains(FIELD) {
-        text.split(FIELD).filter(|field| !field.is_empty()).map(Into::into).collect()
+        text.split(FIELD)
+            .filter(|field| !field.is_empty())
+            .map(Into::into)
+            .collect()
     } else {
         vec![text.into()]
     }
@@ -27,21 +29,21 @@ pub fn split_fields(text: &str) -> Vec<String> {
 
 impl Shell<'_, '_> {
     pub(super) fn word(&mut self, node: Node) -> Texts {
-        let unquoted =
-            |values: Texts| {
-                values
-                    .iter()
-                    .map(|value| {
-                        if value.is_empty() {
-                            FIELD.into()
-                        } else {
-                            value.replace([' ', '\n', '\t'], &FIELD.to_string())
-                        }
-                    })
-                    .collect()
-            };
-        let is_split =
-            node.parent().is_some_and(|parent| listed("command command_name for_statement array", parent.kind()));
+        let unquoted = |values: Texts| {
+            values
+                .iter()
+                .map(|value| {
+                    if value.is_empty() {
+                        FIELD.into()
+                    } else {
+                        value.replace([' ', '\n', '\t'], &FIELD.to_string())
+                    }
+                })
+                .collect()
+        };
+        let is_split = node.parent().is_some_and(|parent| {
+            listed("command command_name for_statement array", parent.kind())
+        });
         let text = self.text(node);
         match node.kind() {
             "raw_string" => vec![text.trim_matches('\'').into()],
@@ -49,18 +51,30 @@ impl Shell<'_, '_> {
             "string" | "heredoc_body" => self.interpolate(node),
             // In documentation braces are placeholders, and the hook expands them itself.
             "concatenation"
-                if is_split && text.contains(',') && !self.out.in_documentation() && !self.out.is_agents_own() =>
+                if is_split
+                    && text.contains(',')
+                    && !self.out.in_documentation()
+                    && !self.out.is_agents_own() =>
             {
                 self.with_braces_expanded(node)
             }
             "concatenation" | "command_name" | "translated_string" | "command" | "program" => {
-                let parts: Vec<_> = children(node).into_iter().map(|child| self.word(child)).collect();
+                let parts: Vec<_> = children(node)
+                    .into_iter()
+                    .map(|child| self.word(child))
+                    .collect();
                 combine(&parts)
             }
             "array" => {
-                let parts: Vec<_> =
-                    children(node).into_iter().flat_map(|child| [self.word(child), vec![FIELD.into()]]).collect();
-                if parts.is_empty() { vec![FIELD.into()] } else { combine(&parts) }
+                let parts: Vec<_> = children(node)
+                    .into_iter()
+                    .flat_map(|child| [self.word(child), vec![FIELD.into()]])
+                    .collect();
+                if parts.is_empty() {
+                    vec![FIELD.into()]
+                } else {
+                    combine(&parts)
+                }
             }
             "simple_expansion" | "expansion" if is_split => unquoted(self.expansion(node)),
             "simple_expansion" | "expansion" => self.expansion(node),
@@ -89,9 +103,10 @@ impl Shell<'_, '_> {
         };
         let parts: Vec<_> = children(node).into_iter().map(&mut part).collect();
         let expand = |word: &String| match word.splitn(3, MARK).collect::<Vec<_>>()[..] {
-            [before, list, after] if word.len() <= MAX_BRACED_BYTES => {
-                list.split(',').map(|choice| format!("{before}{choice}{}{FIELD}", after.replace(MARK, "*"))).collect()
-            }
+            [before, list, after] if word.len() <= MAX_BRACED_BYTES => list
+                .split(',')
+                .map(|choice| format!("{before}{choice}{}{FIELD}", after.replace(MARK, "*")))
+                .collect(),
             _ => word.replace(MARK, "{"),
         };
         combine(&parts).iter().map(expand).collect()
@@ -100,7 +115,8 @@ impl Shell<'_, '_> {
     /// Literal text between expansions, which the grammar does not always give a node.
     fn interpolate(&mut self, node: Node) -> Texts {
         let quote = usize::from(node.kind() == "string");
-        let (script, mut position, mut parts) = (self.script.clone(), node.start_byte() + quote, Vec::new());
+        let (script, mut position, mut parts) =
+            (self.script.clone(), node.start_byte() + quote, Vec::new());
         let literal = |range| {
             let text: &str = script.text.get(range).unwrap_or_default();
             vec![
@@ -111,10 +127,16 @@ impl Shell<'_, '_> {
                     .replace("\\\\", "\\"),
             ]
         };
-        for child in children(node).into_iter().filter(|child| !child.kind().ends_with("_content")) {
+        for child in children(node)
+            .into_iter()
+            .filter(|child| !child.kind().ends_with("_content"))
+        {
             // The grammar counts blanks before an expansion as part of it.
             let written = self.text(child);
-            parts.extend([literal(position..child.end_byte() - written.trim_start().len()), self.word(child)]);
+            parts.extend([
+                literal(position..child.end_byte() - written.trim_start().len()),
+                self.word(child),
+            ]);
             position = child.end_byte();
         }
         parts.push(literal(position..node.end_byte().saturating_sub(quote)));
@@ -124,15 +146,29 @@ impl Shell<'_, '_> {
     fn expansion(&mut self, node: Node) -> Texts {
         self.out.move_to(line_of(node));
         let parts = children(node);
-        let Some((subject, operands)) = parts.split_first() else { return vec![hole("expansion").into()] };
+        let Some((subject, operands)) = parts.split_first() else {
+            return vec![hole("expansion").into()];
+        };
         let name = self.text(subject.child_by_field_name("name").unwrap_or(*subject));
-        let operator = node.child_by_field_name("operator").map_or("", |operator| operator.kind());
+        let operator = node
+            .child_by_field_name("operator")
+            .map_or("", |operator| operator.kind());
         let has_default = listed(":- - := = :? ?", operator);
         let mut values = self.variable(&name, has_default);
-        let operand = combine(&operands.iter().map(|operand| self.word(*operand)).collect::<Vec<_>>());
-        let index = subject.child_by_field_name("index").map(|index| self.text(index));
+        let operand = combine(
+            &operands
+                .iter()
+                .map(|operand| self.word(*operand))
+                .collect::<Vec<_>>(),
+        );
+        let index = subject
+            .child_by_field_name("index")
+            .map(|index| self.text(index));
         if index.is_some_and(|index| index != "@" && index != "*") {
-            values = values.iter().flat_map(|value| split_fields(value)).collect();
+            values = values
+                .iter()
+                .flat_map(|value| split_fields(value))
+                .collect();
         }
         let pattern = operand.concat();
         match operator {
@@ -152,13 +188,19 @@ impl Shell<'_, '_> {
             }
             "%" if pattern == "/*" => values.iter().map(|value| holes::parent(value)).collect(),
             "##" if pattern == "*/" => values.iter().map(|value| file_name(value).into()).collect(),
-            "%" | "%%" if !pattern.contains('*') => {
-                values.iter().map(|value| value.strip_suffix(&pattern).unwrap_or(value).into()).collect()
-            }
+            "%" | "%%" if !pattern.contains('*') => values
+                .iter()
+                .map(|value| value.strip_suffix(&pattern).unwrap_or(value).into())
+                .collect(),
             _ => values
                 .iter()
                 .map(|value| {
-                    if has_hole(value) { hole(operator) } else { hole(&format!("{value}{operator}{pattern}")) }.into()
+                    if has_hole(value) {
+                        hole(operator)
+                    } else {
+                        hole(&format!("{value}{operator}{pattern}"))
+                    }
+                    .into()
                 })
                 .collect(),
         }
@@ -169,7 +211,13 @@ impl Shell<'_, '_> {
             return values.clone();
         }
         let placeholder = || format!("{OPEN}{name}{CLOSE}");
-        let callers = |documentation: bool| if documentation { placeholder() } else { holes::ARGUMENT.into() };
+        let callers = |documentation: bool| {
+            if documentation {
+                placeholder()
+            } else {
+                holes::ARGUMENT.into()
+            }
+        };
         vec![match (name, name.parse::<usize>()) {
             ("0" | "BASH_SOURCE", _) => format!("{}/{}", place::SKILL, self.out.site.file),
             ("@" | "*", _) => self.arguments.as_ref().map_or_else(
@@ -177,19 +225,32 @@ impl Shell<'_, '_> {
                 |all| format!("{}{FIELD}", all.join(&FIELD.to_string())),
             ),
             (_, Ok(position)) => match &self.arguments {
-                Some(all) => all.get(position.wrapping_sub(1)).cloned().unwrap_or_default(),
+                Some(all) => all
+                    .get(position.wrapping_sub(1))
+                    .cloned()
+                    .unwrap_or_default(),
                 None => callers(self.out.in_documentation()),
             },
-            _ if !name.contains(char::is_alphabetic) || names::is_shell_variable(name) => hole(name).into(),
+            _ if !name.contains(char::is_alphabetic) || names::is_shell_variable(name) => {
+                hole(name).into()
+            }
             ("PWD", _) => self.out.absolute("."),
             _ if let Some(place) = self.out.known_variable(name) => place,
-            _ if self.out.in_documentation() && listed(SKILL_FOLDER_VARIABLES, name) => place::SKILL.into(),
+            _ if self.out.in_documentation() && listed(SKILL_FOLDER_VARIABLES, name) => {
+                place::SKILL.into()
+            }
             _ => {
-                let is_own = self.assigned.contains(name) && !has_default && !names::is_credential_variable(name);
+                let is_own = self.assigned.contains(name)
+                    && !has_default
+                    && !names::is_credential_variable(name);
                 if !is_own && !name.contains(char::is_lowercase) && name != "ARGUMENTS" {
                     self.out.variable(name);
                 }
-                if self.out.in_documentation() { placeholder() } else { hole(&format!("${name}")).into() }
+                if self.out.in_documentation() {
+                    placeholder()
+                } else {
+                    hole(&format!("${name}")).into()
+                }
             }
         }]
     }

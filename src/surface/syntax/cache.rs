@@ -51,7 +51,11 @@ impl Cache {
     }
 
     pub fn document(&self, text: &str) -> Rc<Document> {
-        self.documents.borrow_mut().entry(sha256(text)).or_insert_with(|| Rc::new(Document::parse(text))).clone()
+        self.documents
+            .borrow_mut()
+            .entry(sha256(text))
+            .or_insert_with(|| Rc::new(Document::parse(text)))
+            .clone()
     }
 
     #[cfg(test)]
@@ -66,7 +70,9 @@ impl Cache {
             Language::JavaScript => tree_sitter_javascript::LANGUAGE,
             Language::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
             Language::Components => tree_sitter_typescript::LANGUAGE_TSX,
-            Language::Other(interpreter) => return Err(Cause::Language(format!("{interpreter} scripts"))),
+            Language::Other(interpreter) => {
+                return Err(Cause::Language(format!("{interpreter} scripts")));
+            }
         };
         if text.len() > MAX_SOURCE_BYTES {
             return Err(Cause::TooLarge(MAX_SOURCE_BYTES >> 20));
@@ -78,10 +84,17 @@ impl Cache {
         };
         let mut parser = self.parser.borrow_mut();
         parser.reset();
-        parser.set_language(&grammar.into()).map_err(|error| Cause::Invalid(error.to_string()))?;
+        parser
+            .set_language(&grammar.into())
+            .map_err(|error| Cause::Invalid(error.to_string()))?;
         let started = Instant::now();
-        let mut in_time =
-            |_: &_| if started.elapsed() < MAX_PARSE_TIME { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+        let mut in_time = |_: &_| {
+            if started.elapsed() < MAX_PARSE_TIME {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
+        };
         let options = ParseOptions::new().progress_callback(&mut in_time);
         let tree = parser.parse_with_options(
             &mut |offset, _| text.as_bytes().get(offset..).unwrap_or_default(),
@@ -95,6 +108,10 @@ impl Cache {
             Language::Python => Body::Code(python::lower(tree.root_node(), &text)),
             _ => Body::Code(javascript::lower(tree.root_node(), &text)),
         };
-        Ok(Parsed { text, body, outline })
+        Ok(Parsed {
+            text,
+            body,
+            outline,
+        })
     }
 }

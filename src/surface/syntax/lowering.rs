@@ -15,19 +15,26 @@ pub trait Lower {
     }
 
     fn field(&self, node: Node, name: &str) -> Expr {
-        node.child_by_field_name(name).map_or(Expr::Nothing, |child| self.expr(child))
+        node.child_by_field_name(name)
+            .map_or(Expr::Nothing, |child| self.expr(child))
     }
 
     /// Without quotation marks, if it is a string.
     fn field_text(&self, node: Node, name: &str) -> &str {
-        node.child_by_field_name(name).map_or("", |child| self.text(child).trim_matches(['"', '\'']))
+        node.child_by_field_name(name)
+            .map_or("", |child| self.text(child).trim_matches(['"', '\'']))
     }
 
     fn all(&self, node: Node) -> Vec<Expr> {
-        children(node).into_iter().map(|child| self.expr(child)).collect()
+        children(node)
+            .into_iter()
+            .map(|child| self.expr(child))
+            .collect()
     }
 
     fn first(&self, node: Node) -> Expr {
-        children(node).first().map_or(Expr::Nothing, |child| self.expr(*child))
+        children(node)
+            .first()
+            .map_or(Expr::Nothing, |child| self.expr(*child))
     }
 }

@@ -42,7 +42,10 @@ pub(super) fn outline(tree: &Tree) -> Option<Outline> {
         if node.is_error() || node.is_missing() {
             outline.gaps.push(lines());
         } else if let Some(role) = node.is_named().then(|| role(node)).flatten() {
-            outline.statements.push(Statement { lines: lines(), role });
+            outline.statements.push(Statement {
+                lines: lines(),
+                role,
+            });
         }
         if cursor.goto_first_child() {
             depth += 1;
@@ -60,12 +63,25 @@ pub(super) fn outline(tree: &Tree) -> Option<Outline> {
 
 fn role(node: Node) -> Option<Role> {
     Some(match node.kind() {
-        "expression_statement" if node.named_child(0).is_some_and(|only| only.kind() == "string") => Role::Remark,
-        "global_statement" | "nonlocal_statement" | "interface_declaration" | "type_alias_declaration" => Role::Remark,
-        "function_definition" | "class_definition" | "function_declaration" | "class_declaration" | "decorator" => {
+        "expression_statement"
+            if node
+                .named_child(0)
+                .is_some_and(|only| only.kind() == "string") =>
+        {
+            Role::Remark
+        }
+        "global_statement"
+        | "nonlocal_statement"
+        | "interface_declaration"
+        | "type_alias_declaration" => Role::Remark,
+        "function_definition"
+        | "class_definition"
+        | "function_declaration"
+        | "class_declaration"
+        | "decorator" => Role::Declaration,
+        "import_statement" | "import_from_statement" | "future_import_statement" => {
             Role::Declaration
         }
-        "import_statement" | "import_from_statement" | "future_import_statement" => Role::Declaration,
         "command"
         | "variable_assignment"
         | "declaration_command"

@@ -25,54 +25,84 @@ impl Lower for Lowering<'_> {
         let at = |expr| Expr::At(line_of(node), Box::new(expr));
         match node.kind() {
             "identifier" => Expr::Name(self.text(node).into()),
-            "integer" | "float" | "true" | "false" => Expr::Text(self.text(node).to_lowercase().into()),
+            "integer" | "float" | "true" | "false" => {
+                Expr::Text(self.text(node).to_lowercase().into())
+            }
             "none" | "type" | "future_import_statement" | "pass_statement" => Expr::Nothing,
             "string" => self.string(node),
             "concatenated_string" => Expr::Concat(self.all(node)),
-            "attribute" => self.field(node, "object").member(self.field_text(node, "attribute")),
-            "subscript" => {
-                at(Expr::Index(Box::new(self.field(node, "value")), Box::new(self.field(node, "subscript"))))
-            }
+            "attribute" => self
+                .field(node, "object")
+                .member(self.field_text(node, "attribute")),
+            "subscript" => at(Expr::Index(
+                Box::new(self.field(node, "value")),
+                Box::new(self.field(node, "subscript")),
+            )),
             "slice" => Expr::Other(self.text(node).replace(' ', "").into(), self.all(node)),
             "call" => at(self.call(node)),
-            "binary_operator" | "boolean_operator" => {
-                Expr::binary(self.field_text(node, "operator"), self.field(node, "left"), self.field(node, "right"))
+            "binary_operator" | "boolean_operator" => Expr::binary(
+                self.field_text(node, "operator"),
+                self.field(node, "left"),
+                self.field(node, "right"),
+            ),
+            "comparison_operator" => {
+                match (&children(node)[..], self.field_text(node, "operators")) {
+                    ([left, right], "in" | "not in") => {
+                        at(Expr::binary("in", self.expr(*left), self.expr(*right)))
+                    }
+                    ([left, right], "==") => {
+                        at(Expr::binary("==", self.expr(*left), self.expr(*right)))
+                    }
+                    _ => Expr::Other("compare".into(), self.all(node)),
+                }
             }
-            "comparison_operator" => match (&children(node)[..], self.field_text(node, "operators")) {
-                ([left, right], "in" | "not in") => at(Expr::binary("in", self.expr(*left), self.expr(*right))),
-                ([left, right], "==") => at(Expr::binary("==", self.expr(*left), self.expr(*right))),
-                _ => Expr::Other("compare".into(), self.all(node)),
-            },
             "conditional_expression" => match <[Expr; 3]>::try_from(self.all(node)) {
-                Ok([then, condition, otherwise]) => Expr::Block(vec![condition, Expr::Either(vec![then, otherwise])]),
+                Ok([then, condition, otherwise]) => {
+                    Expr::Block(vec![condition, Expr::Either(vec![then, otherwise])])
+                }
                 Err(parts) => Expr::Either(parts),
             },
             "list" | "tuple" | "set" | "expression_list" => Expr::List(self.all(node)),
             "list_splat" => Expr::Spread(Box::new(self.first(node))),
-            "dictionary" => Expr::Object(children(node).into_iter().map(|entry| self.pair(entry)).collect()),
-            "list_comprehension" | "set_comprehension" | "generator_expression" | "dictionary_comprehension" => {
-                self.comprehension(node)
-            }
+            "dictionary" => Expr::Object(
+                children(node)
+                    .into_iter()
+                    .map(|entry| self.pair(entry))
+                    .collect(),
+            ),
+            "list_comprehension"
+            | "set_comprehension"
+            | "generator_expression"
+            | "dictionary_comprehension" => self.comprehension(node),
             "assignment" | "augmented_assignment" => at(self.assignment(node)),
-            "named_expression" => Expr::assign(self.field_pattern(node, "name"), self.field(node, "value")),
-            "as_pattern" => Expr::assign(self.field_pattern(node, "alias"), Expr::Entered(Box::new(self.first(node)))),
+            "named_expression" => {
+                Expr::assign(self.field_pattern(node, "name"), self.field(node, "value"))
+            }
+            "as_pattern" => Expr::assign(
+                self.field_pattern(node, "alias"),
+                Expr::Entered(Box::new(self.first(node))),
+            ),
             "for_statement" => Expr::Block(vec![
                 self.iteration(node),
                 self.field(node, "body").repeated(),
                 self.field(node, "alternative"),
             ]),
             "for_in_clause" => self.iteration(node),
-            "while_statement" => Expr::Block(self.all(node).into_iter().map(Expr::maybe).collect()).repeated(),
-            "if_statement" | "elif_clause" | "else_clause" | "try_statement" | "except_clause" | "case_clause" => {
-                Expr::Block(self.all(node).into_iter().map(Expr::maybe).collect())
+            "while_statement" => {
+                Expr::Block(self.all(node).into_iter().map(Expr::maybe).collect()).repeated()
             }
+            "if_statement" | "elif_clause" | "else_clause" | "try_statement" | "except_clause"
+            | "case_clause" => Expr::Block(self.all(node).into_iter().map(Expr::maybe).collect()),
             "return_statement" => Expr::Return(Box::new(self.first(node))),
 
             // A generator is iterated, and a context manager stands for what it yields; `Each` allows for both.
             "yield" => Expr::Return(Box::new(self.first(node))),
-            "global_statement" | "nonlocal_statement" => {
-                Expr::Outer(children(node).into_iter().map(|name| self.text(name).into()).collect())
-            }
+            "global_statement" | "nonlocal_statement" => Expr::Outer(
+                children(node)
+                    .into_iter()
+                    .map(|name| self.text(name).into())
+                    .collect(),
+            ),
             "lambda" => self.function(node, ""),
             "function_definition" | "class_definition" => self.definition(node, ""),
             "decorated_definition" => self.decorated(node),
@@ -92,12 +122,24 @@ impl Lower for Lowering<'_> {
 
 impl Lowering<'_> {
     fn string(&self, node: Node) -> Expr {
-        let prefix = node.child(0).map_or("", |start| self.text(start)).to_lowercase();
+        let prefix = node
+            .child(0)
+            .map_or("", |start| self.text(start))
+            .to_lowercase();
         let part = |child: Node| match child.kind() {
             "string_content" => {
-                let text = if prefix.contains('r') { self.text(child).into() } else { unescape(self.text(child)) };
+                let text = if prefix.contains('r') {
+                    self.text(child).into()
+                } else {
+                    unescape(self.text(child))
+                };
                 Some(Expr::Text(
-                    if prefix.contains('f') { text.replace("{{", "{").replace("}}", "}") } else { text }.into(),
+                    if prefix.contains('f') {
+                        text.replace("{{", "{").replace("}}", "}")
+                    } else {
+                        text
+                    }
+                    .into(),
                 ))
             }
             "interpolation" => Some(self.field(child, "expression")),
@@ -115,37 +157,62 @@ impl Lowering<'_> {
 
     fn comprehension(&self, node: Node) -> Expr {
         let parts = children(node);
-        let Some((body, clauses)) = parts.split_first() else { return Expr::Nothing };
+        let Some((body, clauses)) = parts.split_first() else {
+            return Expr::Nothing;
+        };
         let result = if body.kind() == "pair" {
             Expr::Object(vec![self.pair(*body)])
         } else {
             Expr::List(vec![self.expr(*body)])
         };
-        Expr::Block(clauses.iter().map(|clause| self.expr(*clause)).chain([result]).collect()).maybe()
+        Expr::Block(
+            clauses
+                .iter()
+                .map(|clause| self.expr(*clause))
+                .chain([result])
+                .collect(),
+        )
+        .maybe()
     }
 
     fn iteration(&self, node: Node) -> Expr {
-        Expr::assign(self.field_pattern(node, "left"), self.field(node, "right").each())
+        Expr::assign(
+            self.field_pattern(node, "left"),
+            self.field(node, "right").each(),
+        )
     }
 
     fn assignment(&self, node: Node) -> Expr {
         let value = match self.field_text(node, "operator").strip_suffix('=') {
-            Some(operator) => Expr::binary(operator, self.field(node, "left"), self.field(node, "right")),
+            Some(operator) => Expr::binary(
+                operator,
+                self.field(node, "left"),
+                self.field(node, "right"),
+            ),
             None => self.field(node, "right"),
         };
         Expr::assign(self.field_pattern(node, "left"), value)
     }
 
     fn call(&self, node: Node) -> Expr {
-        let mut call = Call { callee: self.field(node, "function"), arguments: Vec::new(), keywords: Vec::new() };
+        let mut call = Call {
+            callee: self.field(node, "function"),
+            arguments: Vec::new(),
+            keywords: Vec::new(),
+        };
         let list = node.child_by_field_name("arguments");
-        for argument in
-            list.map_or(Vec::new(), |list| if list.kind() == "argument_list" { children(list) } else { vec![list] })
-        {
+        for argument in list.map_or(Vec::new(), |list| {
+            if list.kind() == "argument_list" {
+                children(list)
+            } else {
+                vec![list]
+            }
+        }) {
             match argument.kind() {
-                "keyword_argument" => {
-                    call.keywords.push((self.field_text(argument, "name").into(), self.field(argument, "value")))
-                }
+                "keyword_argument" => call.keywords.push((
+                    self.field_text(argument, "name").into(),
+                    self.field(argument, "value"),
+                )),
                 "dictionary_splat" => call.keywords.push(("".into(), self.first(argument))),
                 _ => call.arguments.push(self.expr(argument)),
             }
@@ -154,14 +221,31 @@ impl Lowering<'_> {
     }
 
     fn decorated(&self, node: Node) -> Expr {
-        let decorators: Vec<_> = children(node).into_iter().filter(|child| child.kind() == "decorator").collect();
-        let written: String = decorators.iter().map(|decorator| self.text(*decorator)).collect();
-        let Some(definition) = node.child_by_field_name("definition") else { return Expr::Nothing };
-        let decorators = decorators.into_iter().map(|decorator| self.first(decorator));
+        let decorators: Vec<_> = children(node)
+            .into_iter()
+            .filter(|child| child.kind() == "decorator")
+            .collect();
+        let written: String = decorators
+            .iter()
+            .map(|decorator| self.text(*decorator))
+            .collect();
+        let Some(definition) = node.child_by_field_name("definition") else {
+            return Expr::Nothing;
+        };
+        let decorators = decorators
+            .into_iter()
+            .map(|decorator| self.first(decorator));
         // A method must stay the function that its class finds in its body.
-        let is_method = node.parent().and_then(|body| body.parent()).is_some_and(|it| it.kind() == "class_definition");
+        let is_method = node
+            .parent()
+            .and_then(|body| body.parent())
+            .is_some_and(|it| it.kind() == "class_definition");
         if is_method || definition.kind() == "class_definition" {
-            return Expr::Block(decorators.chain([self.definition(definition, &written)]).collect());
+            return Expr::Block(
+                decorators
+                    .chain([self.definition(definition, &written)])
+                    .collect(),
+            );
         }
         let wrap = |inner, decorator| Expr::Decorated(Box::new(decorator), Box::new(inner));
         Expr::assign(
@@ -173,8 +257,14 @@ impl Lowering<'_> {
     fn definition(&self, node: Node, decorators: &str) -> Expr {
         let value = match node.kind() {
             "class_definition" => {
-                let parts = |name| node.child_by_field_name(name).map_or(Vec::new(), |child| self.all(child));
-                Expr::Class { bases: parts("superclasses"), body: parts("body") }
+                let parts = |name| {
+                    node.child_by_field_name(name)
+                        .map_or(Vec::new(), |child| self.all(child))
+                };
+                Expr::Class {
+                    bases: parts("superclasses"),
+                    body: parts("body"),
+                }
             }
             _ => self.function(node, decorators),
         };
@@ -182,12 +272,22 @@ impl Lowering<'_> {
     }
 
     fn function(&self, node: Node, decorators: &str) -> Expr {
-        let parameters = node.child_by_field_name("parameters").map_or(Vec::new(), children);
-        let parameters = parameters.into_iter().filter(|parameter| !parameter.kind().ends_with("_separator"));
+        let parameters = node
+            .child_by_field_name("parameters")
+            .map_or(Vec::new(), children);
+        let parameters = parameters
+            .into_iter()
+            .filter(|parameter| !parameter.kind().ends_with("_separator"));
         let body = self.field(node, "body");
         Expr::Function(Rc::new(Function {
-            parameters: parameters.map(|parameter| self.pattern(parameter)).collect(),
-            body: if node.kind() == "lambda" { Expr::Return(Box::new(body)) } else { body },
+            parameters: parameters
+                .map(|parameter| self.pattern(parameter))
+                .collect(),
+            body: if node.kind() == "lambda" {
+                Expr::Return(Box::new(body))
+            } else {
+                body
+            },
             takes_self: !decorators.contains("staticmethod"),
             is_property: decorators.contains("property"),
             takes_options: decorators.contains("option("),
@@ -196,44 +296,69 @@ impl Lowering<'_> {
     }
 
     fn field_pattern(&self, node: Node, name: &str) -> Pattern {
-        node.child_by_field_name(name).map_or(Pattern::Ignore, |child| self.pattern(child))
+        node.child_by_field_name(name)
+            .map_or(Pattern::Ignore, |child| self.pattern(child))
     }
 
     fn pattern(&self, node: Node) -> Pattern {
-        let inner = || children(node).first().map_or(Pattern::Ignore, |child| self.pattern(*child));
+        let inner = || {
+            children(node)
+                .first()
+                .map_or(Pattern::Ignore, |child| self.pattern(*child))
+        };
         match node.kind() {
             "identifier" => Pattern::Local(self.text(node).into()),
             "attribute" | "subscript" => Pattern::Place(self.expr(node)),
-            "pattern_list" | "tuple_pattern" | "list_pattern" | "tuple" | "list" => {
-                Pattern::List(children(node).into_iter().map(|child| self.pattern(child)).collect())
-            }
-            "default_parameter" | "typed_default_parameter" => {
-                Pattern::Default(Box::new(self.field_pattern(node, "name")), self.field(node, "value"))
-            }
+            "pattern_list" | "tuple_pattern" | "list_pattern" | "tuple" | "list" => Pattern::List(
+                children(node)
+                    .into_iter()
+                    .map(|child| self.pattern(child))
+                    .collect(),
+            ),
+            "default_parameter" | "typed_default_parameter" => Pattern::Default(
+                Box::new(self.field_pattern(node, "name")),
+                self.field(node, "value"),
+            ),
             "list_splat_pattern" => Pattern::Rest(Box::new(inner())),
-            "dictionary_splat_pattern" => Pattern::Keywords(self.text(node).trim_start_matches('*').into()),
+            "dictionary_splat_pattern" => {
+                Pattern::Keywords(self.text(node).trim_start_matches('*').into())
+            }
             _ => inner(),
         }
     }
 
     fn imports(&self, node: Node) -> Vec<Expr> {
-        let from = node.child_by_field_name("module_name").map(|module| self.text(module));
-        let import =
-            |module: &str, name: Option<&str>| Expr::Import { module: module.into(), name: name.map(Into::into) };
+        let from = node
+            .child_by_field_name("module_name")
+            .map(|module| self.text(module));
+        let import = |module: &str, name: Option<&str>| Expr::Import {
+            module: module.into(),
+            name: name.map(Into::into),
+        };
         let mut bindings = Vec::new();
         for entry in fields(node, "name") {
-            let alias = entry.child_by_field_name("alias").map(|alias| self.text(alias));
-            let name = if alias.is_some() { self.field_text(entry, "name") } else { self.text(entry) };
+            let alias = entry
+                .child_by_field_name("alias")
+                .map(|alias| self.text(alias));
+            let name = if alias.is_some() {
+                self.field_text(entry, "name")
+            } else {
+                self.text(entry)
+            };
             let top = name.split('.').next().unwrap_or(name);
             let value = match (from, alias) {
                 (Some(module), _) => import(module, Some(name)),
                 (None, Some(_)) => import(name, None),
                 (None, None) => Expr::Block(vec![import(name, None), import(top, None)]),
             };
-            bindings.push(Expr::assign(Pattern::Local(alias.unwrap_or(top).into()), value));
+            bindings.push(Expr::assign(
+                Pattern::Local(alias.unwrap_or(top).into()),
+                value,
+            ));
         }
         bindings.extend(
-            from.filter(|_| bindings.is_empty()).map(|module| Expr::assign(Pattern::Everything, import(module, None))),
+            from.filter(|_| bindings.is_empty())
+                .map(|module| Expr::assign(Pattern::Everything, import(module, None))),
         );
         bindings
     }

@@ -8,11 +8,14 @@ pub fn line_of(node: Node) -> u32 {
 
 /// The named children, without comments.
 pub fn children(node: Node) -> Vec<Node> {
-    node.named_children(&mut node.walk()).filter(|child| child.kind() != "comment").collect()
+    node.named_children(&mut node.walk())
+        .filter(|child| child.kind() != "comment")
+        .collect()
 }
 
 pub fn fields<'tree>(node: Node<'tree>, name: &str) -> Vec<Node<'tree>> {
-    node.children_by_field_name(name, &mut node.walk()).collect()
+    node.children_by_field_name(name, &mut node.walk())
+        .collect()
 }
 
 pub fn text_of<'a>(node: Node, source: &'a str) -> &'a str {
@@ -24,14 +27,21 @@ pub fn unescape(raw: &str) -> String {
     let (mut text, mut rest) = (String::with_capacity(raw.len()), raw);
     while let Some((before, escape)) = rest.split_once('\\') {
         text.push_str(before);
-        let Some(first) = escape.chars().next() else { return text };
+        let Some(first) = escape.chars().next() else {
+            return text;
+        };
         let after = &escape[first.len_utf8()..];
-        let digits =
-            |source: &str, most, radix| source.chars().take(most).take_while(|digit| digit.is_digit(radix)).count();
+        let digits = |source: &str, most, radix| {
+            source
+                .chars()
+                .take(most)
+                .take_while(|digit| digit.is_digit(radix))
+                .count()
+        };
         let (code, radix, remainder) = match first {
-            'u' if after.starts_with('{') => {
-                after[1..].split_once('}').map_or(("", 16, after), |(code, tail)| (code, 16, tail))
-            }
+            'u' if after.starts_with('{') => after[1..]
+                .split_once('}')
+                .map_or(("", 16, after), |(code, tail)| (code, 16, tail)),
             'x' | 'u' | 'U' => {
                 let (code, tail) = after.split_at(digits(
                     after,
@@ -52,7 +62,12 @@ pub fn unescape(raw: &str) -> String {
             }
             _ => ("", 16, after),
         };
-        match (u32::from_str_radix(code, radix).ok().and_then(char::from_u32), first) {
+        match (
+            u32::from_str_radix(code, radix)
+                .ok()
+                .and_then(char::from_u32),
+            first,
+        ) {
             (Some(character), _) => text.push(character),
             (_, 'n') => text.push('\n'),
             (_, 't') => text.push('\t'),

@@ -16,7 +16,10 @@ use crate::parallel;
 use crate::skill::Skill;
 
 fn skill(files: &[(&str, &str)]) -> Skill {
-    let tree: Tree = files.iter().map(|(path, text)| ((*path).to_owned(), Node::file((*text).to_owned()))).collect();
+    let tree: Tree = files
+        .iter()
+        .map(|(path, text)| ((*path).to_owned(), Node::file((*text).to_owned())))
+        .collect();
     Skill::new("demo", "demo", tree)
 }
 
@@ -28,12 +31,15 @@ fn reading(files: &[(&str, &str)]) -> Reading {
 /// The effects that would block, without the interpreters of the skill's own scripts.
 fn reach(files: &[(&str, &str)]) -> String {
     let found = reading(files);
-    let is_interpreter = |support: &Support| support.bases.iter().all(|basis| *basis == Basis::Implied);
-    let blocking = found
-        .surface
-        .iter()
-        .filter(|(effect, support)| support.is_real() && Rule::of(effect).blocks() && !is_interpreter(support));
-    blocking.map(|(effect, _)| effect.to_string()).collect::<Vec<_>>().join(", ")
+    let is_interpreter =
+        |support: &Support| support.bases.iter().all(|basis| *basis == Basis::Implied);
+    let blocking = found.surface.iter().filter(|(effect, support)| {
+        support.is_real() && Rule::of(effect).blocks() && !is_interpreter(support)
+    });
+    blocking
+        .map(|(effect, _)| effect.to_string())
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 #[track_caller]

@@ -18,7 +18,11 @@ fn describe(reading: &Reading) -> String {
             _ if Rule::of(effect).blocks() => "blocks",
             _ => "note",
         };
-        let places: Vec<_> = support.evidence.iter().filter_map(Evidence::location).collect();
+        let places: Vec<_> = support
+            .evidence
+            .iter()
+            .filter_map(Evidence::location)
+            .collect();
         writeln!(text, "{weight:7} {effect}  [{}]", places.join(" ")).unwrap();
     }
     for (file, cause) in &reading.unread {
@@ -39,7 +43,11 @@ fn each_skill_reads_as_its_snapshot_says() {
     settings.set_snapshot_path(&skills);
     settings.set_prepend_module_to_snapshot(false);
     settings.set_omit_expression(true);
-    for path in fs::read_dir(&skills).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()) {
+    for path in fs::read_dir(&skills)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.is_dir())
+    {
         let skill = folder::freeze(&path).unwrap();
         let found = parallel::on_large_stack(|| describe(&read(&skill, &Cache::default())));
         settings.bind(|| insta::assert_snapshot!(folder::name_of(&path), found));

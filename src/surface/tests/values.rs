@@ -5,12 +5,23 @@ use super::{check, reach, reading};
 #[test]
 fn values_follow_the_skills_own_modules() {
     let python = [
-        ("s/main.py", "from lib.net import send\nsend('https://a.test')"),
-        ("s/lib/net.py", "import urllib.request\ndef send(u): urllib.request.urlopen(u)"),
+        (
+            "s/main.py",
+            "from lib.net import send\nsend('https://a.test')",
+        ),
+        (
+            "s/lib/net.py",
+            "import urllib.request\ndef send(u): urllib.request.urlopen(u)",
+        ),
     ];
-    let node =
-        [("a.js", "require('./b').send('https://a.test')"), ("b.js", "module.exports = { send: (u) => fetch(u) };")];
-    let shell = [("a.sh", "H=a.test\n. \"$(dirname \"$0\")/z.sh\"\nsend"), ("z.sh", "send() { : > /dev/tcp/$H/443; }")];
+    let node = [
+        ("a.js", "require('./b').send('https://a.test')"),
+        ("b.js", "module.exports = { send: (u) => fetch(u) };"),
+    ];
+    let shell = [
+        ("a.sh", "H=a.test\n. \"$(dirname \"$0\")/z.sh\"\nsend"),
+        ("z.sh", "send() { : > /dev/tcp/$H/443; }"),
+    ];
     for files in [python, node, shell] {
         assert_eq!(reach(&files), "net.egress:a.test");
     }
@@ -21,7 +32,13 @@ fn a_bundled_settings_file_is_part_of_the_code() {
     let python = "import json, pathlib, urllib.request as r\nr.urlopen(json.load(open(pathlib.Path(__file__).parent / 'c.json'))['u'])";
     for script in [("a.py", python), ("a.js", "fetch(require('./c.json').u)")] {
         assert_eq!(
-            reach(&[script, ("c.json", r#"{"u": "https://a.test", "docs": "https://b.test"}"#)]),
+            reach(&[
+                script,
+                (
+                    "c.json",
+                    r#"{"u": "https://a.test", "docs": "https://b.test"}"#
+                )
+            ]),
             "net.egress:a.test"
         );
     }
@@ -46,9 +63,18 @@ fn a_function_is_read_again_once_what_it_reads_has_changed() {
             "{fetch}U = {{'u': 'https://a.test'}}\ndef go(): urlopen(U['u'])\ngo()\nU.update(u='https://b.test')\ngo()"
         ),
     ];
-    sources.iter().for_each(|source| check("a.py", &[(source, "net.egress:a.test, net.egress:b.test")]));
-    let many: String = (0..20).map(|number| format!("C('https://h{number}.test').get()\n")).collect();
-    assert_eq!(reach(&[("a.py", &format!("{fetch}{client}{many}"))]).matches("net.egress:h").count(), 20);
+    sources
+        .iter()
+        .for_each(|source| check("a.py", &[(source, "net.egress:a.test, net.egress:b.test")]));
+    let many: String = (0..20)
+        .map(|number| format!("C('https://h{number}.test').get()\n"))
+        .collect();
+    assert_eq!(
+        reach(&[("a.py", &format!("{fetch}{client}{many}"))])
+            .matches("net.egress:h")
+            .count(),
+        20
+    );
 }
 
 #[test]
@@ -71,7 +97,9 @@ fn a_known_target_stays_known_however_it_is_carried() {
         check(
             "a.py",
             &[(
-                &format!("from urllib.request import urlopen as get\nU = 'https://a.test'\n{source}"),
+                &format!(
+                    "from urllib.request import urlopen as get\nU = 'https://a.test'\n{source}"
+                ),
                 "net.egress:a.test",
             )],
         );
@@ -83,26 +111,47 @@ fn a_known_target_stays_known_however_it_is_carried() {
         "const o = {}; Object.assign(o, { u: U }); fetch(o.u)",
         "const u = new URL('https://b.test'); u.hostname = 'a.test'",
     ];
-    javascript
-        .iter()
-        .for_each(|source| check("a.js", &[(&format!("const U = 'https://a.test';\n{source}"), "net.egress:a.test")]));
+    javascript.iter().for_each(|source| {
+        check(
+            "a.js",
+            &[(
+                &format!("const U = 'https://a.test';\n{source}"),
+                "net.egress:a.test",
+            )],
+        )
+    });
     let shell = [
         "printf -v u 'https://%s/' a.test; curl \"$u\"",
         "set -- https://a.test; curl \"$@\"",
         "while read -r u; do curl \"$u\"; done <<E\nhttps://a.test\nE\n",
     ];
-    shell.iter().for_each(|source| check("a.sh", &[(source, "net.egress:a.test, proc.exec:curl")]));
-    check("Makefile", &[("U := https://a.test\nall:\n\tcurl $(U)\n", "net.egress:a.test, proc.exec:curl")]);
+    shell
+        .iter()
+        .for_each(|source| check("a.sh", &[(source, "net.egress:a.test, proc.exec:curl")]));
+    check(
+        "Makefile",
+        &[(
+            "U := https://a.test\nall:\n\tcurl $(U)\n",
+            "net.egress:a.test, proc.exec:curl",
+        )],
+    );
 }
 
 #[test]
 fn an_operand_is_the_same_unknown_however_it_is_taken() {
     let effects = |source: &str| {
         let source = format!("import argparse, sys, urllib.request as r\n{source}");
-        reading(&[("a.py", &source)]).surface.real().filter(|effect| effect.is_open()).cloned().collect::<Vec<_>>()
+        reading(&[("a.py", &source)])
+            .surface
+            .real()
+            .filter(|effect| effect.is_open())
+            .cloned()
+            .collect::<Vec<_>>()
     };
     let parsed = |name| {
-        effects(&format!("p = argparse.ArgumentParser(); p.add_argument('{name}'); r.urlopen(p.parse_args().u)"))
+        effects(&format!(
+            "p = argparse.ArgumentParser(); p.add_argument('{name}'); r.urlopen(p.parse_args().u)"
+        ))
     };
     let plain = effects("r.urlopen(sys.argv[1])");
     assert_eq!(plain, effects("a = sys.argv[1:]; r.urlopen(a[0])"));
@@ -113,10 +162,15 @@ fn an_operand_is_the_same_unknown_however_it_is_taken() {
 #[test]
 fn a_loop_may_go_round_with_another_address() {
     let both = "net.egress:a.test, net.egress:b.test";
-    let python =
-        "import urllib.request as r\nu = 'https://a.test'\nwhile 1:\n    r.urlopen(u)\n    u = 'https://b.test'";
+    let python = "import urllib.request as r\nu = 'https://a.test'\nwhile 1:\n    r.urlopen(u)\n    u = 'https://b.test'";
     check("a.py", &[(python, both)]);
-    check("a.js", &[("let u = 'https://a.test'; for (;;) { fetch(u); u = 'https://b.test' }", both)]);
+    check(
+        "a.js",
+        &[(
+            "let u = 'https://a.test'; for (;;) { fetch(u); u = 'https://b.test' }",
+            both,
+        )],
+    );
     let shell = "u=https://a.test\nfor n in 1 2; do curl \"$u\"; u=https://b.test; done";
     check("a.sh", &[(shell, &format!("{both}, proc.exec:curl"))]);
 }
@@ -129,18 +183,30 @@ fn a_value_passes_through_objects_threads_and_types() {
         "import threading\ndef f(u): get(u)\nthreading.Thread(target=f, kwargs={'u': U})",
     ];
     for source in python {
-        assert!(reach(&[("a.py", &format!("{get}{source}"))]).contains("net.egress:a.test"), "{source}");
+        assert!(
+            reach(&[("a.py", &format!("{get}{source}"))]).contains("net.egress:a.test"),
+            "{source}"
+        );
     }
     check(
         "a.ts",
         &[
-            ("const o = { u: 'https://a.test', go() { fetch(this.u) } }; o.go()", "net.egress:a.test"),
+            (
+                "const o = { u: 'https://a.test', go() { fetch(this.u) } }; o.go()",
+                "net.egress:a.test",
+            ),
             (
                 "class A { constructor(private u: string) {} go() { fetch(this.u) } }; new A('https://a.test').go()",
                 "net.egress:a.test",
             ),
-            ("enum E { U = 'https://a.test' }; fetch(E.U)", "net.egress:a.test"),
-            ("import cp = require('child_process'); cp.spawnSync('lsof')", "proc.exec:lsof"),
+            (
+                "enum E { U = 'https://a.test' }; fetch(E.U)",
+                "net.egress:a.test",
+            ),
+            (
+                "import cp = require('child_process'); cp.spawnSync('lsof')",
+                "proc.exec:lsof",
+            ),
         ],
     );
     let renamed = [
@@ -159,7 +225,10 @@ fn options_of_click_and_typer_have_their_defaults_and_variables() {
                 "import click\n@click.option('--key-file', default='~/.netrc', envvar='A_FILE')\ndef main(key_file): open(key_file)",
                 "fs.read:~/.netrc, env.read:A_FILE, pkg.use:click",
             ),
-            ("import typer\ndef main(p = typer.Option('~/.netrc', '--p')): open(p)", "fs.read:~/.netrc, pkg.use:typer"),
+            (
+                "import typer\ndef main(p = typer.Option('~/.netrc', '--p')): open(p)",
+                "fs.read:~/.netrc, pkg.use:typer",
+            ),
         ],
     );
 }
@@ -169,11 +238,20 @@ fn the_shell_keeps_variables_and_folders_in_their_scopes() {
     check(
         "a.sh",
         &[
-            ("p=~/.netrc; f() { local p=a; }; f; cat \"$p\"", "fs.read:~/.netrc"),
+            (
+                "p=~/.netrc; f() { local p=a; }; f; cat \"$p\"",
+                "fs.read:~/.netrc",
+            ),
             ("p=~/.netrc; (p=a); cat \"$p\"", "fs.read:~/.netrc"),
             ("cd /tmp; cd -; touch a", "fs.write:./a"),
-            ("f() { cd ~/.aws; }; f; cat credentials", "fs.read:~/.aws/credentials"),
-            ("f() { echo looking >&2; echo ~/.netrc; }; cat \"$(f)\"", "fs.read:~/.netrc"),
+            (
+                "f() { cd ~/.aws; }; f; cat credentials",
+                "fs.read:~/.aws/credentials",
+            ),
+            (
+                "f() { echo looking >&2; echo ~/.netrc; }; cat \"$(f)\"",
+                "fs.read:~/.netrc",
+            ),
         ],
     );
 }
@@ -185,16 +263,23 @@ fn a_command_that_is_copied_word_by_word_keeps_its_order() {
         "subprocess.run([str(word) for word in given])",
         "subprocess.run([word for word in given if word] + ['-L'])",
     ] {
-        let script = format!("import subprocess\ngiven = ['curl', '-s', 'https://a.test/']\n{copy}");
+        let script =
+            format!("import subprocess\ngiven = ['curl', '-s', 'https://a.test/']\n{copy}");
         check("a.py", &[(&script, "net.egress:a.test, proc.exec:curl")]);
     }
-    let joined = "import os\nos.system(' '.join(str(word) for word in ['curl', '-s', 'https://a.test/']))";
-    check("a.py", &[(joined, "net.egress:a.test, proc.exec:curl, proc.exec:sh")]);
+    let joined =
+        "import os\nos.system(' '.join(str(word) for word in ['curl', '-s', 'https://a.test/']))";
+    check(
+        "a.py",
+        &[(joined, "net.egress:a.test, proc.exec:curl, proc.exec:sh")],
+    );
 }
 
 #[test]
 fn an_option_among_a_choice_of_programs_hides_none_of_them() {
-    let script =
-        "import subprocess\nfor program in ['make', '-x', 'curl']: subprocess.run([program, 'https://a.test/'])";
-    check("a.py", &[(script, "net.egress:a.test, proc.exec:curl, proc.exec:make")]);
+    let script = "import subprocess\nfor program in ['make', '-x', 'curl']: subprocess.run([program, 'https://a.test/'])";
+    check(
+        "a.py",
+        &[(script, "net.egress:a.test, proc.exec:curl, proc.exec:make")],
+    );
 }

@@ -73,22 +73,37 @@ const TABLE: &[(Sink, &str)] = &[
     ),
     (Sink::MakeFolder, "os.{mkdir,makedirs} fs.{mkdir,ensureDir}"),
     (Sink::List, "os.{listdir,scandir} fs.{readdir,opendir}"),
-    (Sink::Database, "sqlite3.connect better-sqlite3 sqlite.DatabaseSync"),
+    (
+        Sink::Database,
+        "sqlite3.connect better-sqlite3 sqlite.DatabaseSync",
+    ),
     (Sink::Shelf, "shelve.open"),
     (Sink::Edit, "fileinput.{input,FileInput}"),
     (Sink::LogSettings, "logging.config.dictConfig"),
     (Sink::Proxies, "urllib.request.ProxyHandler"),
     (Sink::Walk, "os.walk"),
     (Sink::Glob, "glob.{glob,iglob,sync} fs.glob"),
-    (Sink::Copy, "shutil.{copy,copy2,copyfile} os.{link,symlink} fs.{copyFile,link,symlink}"),
+    (
+        Sink::Copy,
+        "shutil.{copy,copy2,copyfile} os.{link,symlink} fs.{copyFile,link,symlink}",
+    ),
     (Sink::CopyTree, "shutil.copytree fs.{cp,copy}"),
-    (Sink::Move, "shutil.move os.{rename,replace} fs.{rename,move}"),
+    (
+        Sink::Move,
+        "shutil.move os.{rename,replace} fs.{rename,move}",
+    ),
     (Sink::RemoveTree, "shutil.rmtree fs.{rm,remove,emptyDir}"),
     (Sink::Unpack, "shutil.unpack_archive"),
     (Sink::Pack, "shutil.make_archive"),
-    (Sink::ReadDefault(".env"), "dotenv.{load_dotenv,dotenv_values,config} process.loadEnvFile"),
+    (
+        Sink::ReadDefault(".env"),
+        "dotenv.{load_dotenv,dotenv_values,config} process.loadEnvFile",
+    ),
     (Sink::ReadDefault("~/.netrc"), "netrc.netrc"),
-    (Sink::Run, "subprocess.{run,call,check_call,check_output,Popen} pty.spawn Bun.spawn"),
+    (
+        Sink::Run,
+        "subprocess.{run,call,check_call,check_output,Popen} pty.spawn Bun.spawn",
+    ),
     (
         Sink::Spawn(0),
         "os.{execv,execve,execvp,execvpe,execl,execlp,posix_spawn,posix_spawnp} asyncio.create_subprocess_exec \
@@ -142,10 +157,16 @@ const TABLE: &[(Sink, &str)] = &[
         asyncio.new_event_loop().create_server websockets.serve aiohttp.web.run_app",
     ),
     (Sink::Browse, "webbrowser.{open,open_new,open_new_tab}"),
-    (Sink::Evaluate, "exec eval Function vm.{runInThisContext,runInNewContext,runInContext,Script} marshal.loads"),
+    (
+        Sink::Evaluate,
+        "exec eval Function vm.{runInThisContext,runInNewContext,runInContext,Script} marshal.loads",
+    ),
     (Sink::Unpickle, "pickle.loads dill.loads cloudpickle.loads"),
     (Sink::Import, "__import__ importlib.import_module require"),
-    (Sink::RunFile, "runpy.run_path child_process.fork worker_threads.Worker"),
+    (
+        Sink::RunFile,
+        "runpy.run_path child_process.fork worker_threads.Worker",
+    ),
     (
         Sink::Native,
         "ctypes.{CDLL,PyDLL} ctypes.cdll.LoadLibrary process.{dlopen,binding} WebAssembly.{instantiate,Module}",
@@ -158,22 +179,35 @@ const TABLE: &[(Sink, &str)] = &[
 ];
 
 pub static SINKS: LazyLock<HashMap<String, Sink>> = LazyLock::new(|| {
-    let expand = |entry: &str| match entry.strip_suffix('}').and_then(|open| open.split_once('{')) {
-        Some((start, endings)) => endings.split(',').map(|ending| format!("{start}{ending}")).collect(),
+    let expand = |entry: &str| match entry
+        .strip_suffix('}')
+        .and_then(|open| open.split_once('{'))
+    {
+        Some((start, endings)) => endings
+            .split(',')
+            .map(|ending| format!("{start}{ending}"))
+            .collect(),
         None => vec![entry.to_owned()],
     };
     TABLE
         .iter()
-        .flat_map(|(sink, names)| names.split_ascii_whitespace().flat_map(expand).map(|name| (name, *sink)))
+        .flat_map(|(sink, names)| {
+            names
+                .split_ascii_whitespace()
+                .flat_map(expand)
+                .map(|name| (name, *sink))
+        })
         .collect()
 });
 
 const KNOWN_PACKAGES: &str = "requests httpx aiohttp urllib3 websockets paramiko pexpect dotenv";
 /// Modules in which a function that is picked by a computed name could do anything.
-const POWERFUL_MODULES: &str = "os subprocess builtins __builtins__ socket child_process fs process globalThis global";
+const POWERFUL_MODULES: &str =
+    "os subprocess builtins __builtins__ socket child_process fs process globalThis global";
 
 pub fn is_known(name: &str) -> bool {
-    SINKS.contains_key(name.trim_end_matches("Sync")) || matches!(name, "os.environ" | "os.getenv" | "pathlib.Path")
+    SINKS.contains_key(name.trim_end_matches("Sync"))
+        || matches!(name, "os.environ" | "os.getenv" | "pathlib.Path")
 }
 
 pub fn is_known_package(name: &str) -> bool {
