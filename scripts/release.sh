@@ -18,6 +18,8 @@ strip -o "$top/bin/skillgate" "$binary"
 "$binary" man --out "$top/share/man/man1"
 "$binary" doctor --apparmor-profile /usr/local/bin/skillgate >"$top/share/skillgate/apparmor-profile"
 cp -r README.md SECURITY.md LICENSE-* docs "$top/share/doc/skillgate"
+# The catalogue is built into the binary. The manual links to its files.
+find catalogue -name '*.toml' ! -name Cargo.toml -exec cp --parents --target-directory "$top/share/doc/skillgate" {} +
 
 tar --create --gzip --sort=name --owner=0 --group=0 --numeric-owner --file "$out/$name.tar.gz" -C "$work" "$name"
 (cd "$out" && sha256sum "$name.tar.gz" >"$name.tar.gz.sha256")

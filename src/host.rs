@@ -5,7 +5,8 @@ use std::fs::{self, DirEntry};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use crate::model::listed;
+use skillgate_catalogue::Words;
+
 use crate::model::matching::name_matches;
 
 /// The path of this program, for settings and messages.
@@ -72,13 +73,13 @@ pub fn paths_in<P: AsRef<Path>>(folder: P) -> impl Iterator<Item = PathBuf> {
     entries(folder).map(|entry| entry.path())
 }
 
-/// The real folders in `folder` that are neither hidden nor among the space-separated names of `skipped`.
-pub fn visible_folders(folder: &Path, skipped: &str) -> Vec<PathBuf> {
+/// The real folders in `folder` that are neither hidden nor among `skipped`.
+pub fn visible_folders(folder: &Path, skipped: &Words) -> Vec<PathBuf> {
     let is_visible = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy().into_owned();
         entry.file_type().is_ok_and(|kind| kind.is_dir())
             && !name.starts_with('.')
-            && !listed(skipped, &name)
+            && !skipped.has(&name)
     };
     entries(folder)
         .filter(is_visible)

@@ -11,7 +11,7 @@ use crate::model::encoding::decode;
 
 const MAX_BYTES: u64 = 256 << 20;
 
-/// The text, however it was encoded.
+/// The text, decoded as all text is.
 pub fn read_text(path: &Path) -> Result<String> {
     let mut content = Vec::new();
     File::open(path)
@@ -26,6 +26,11 @@ pub fn read_text(path: &Path) -> Result<String> {
     Ok(decode(&content)
         .with_context(|| format!("{} is not text; save it as UTF-8", path.display()))?
         .into())
+}
+
+/// A JSON file that another program keeps. `None` if it is missing or damaged.
+pub fn read_json(path: &Path) -> Option<serde_json::Value> {
+    serde_json::from_str(&read_text(path).ok()?).ok()
 }
 
 pub fn parse_json<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {

@@ -7,11 +7,21 @@
 mod shelf;
 mod words;
 
+pub mod formats;
+
 pub mod languages;
+
+pub mod layout;
+
+pub mod machine;
 
 pub mod places;
 
+pub mod redaction;
+
 pub mod services;
+
+pub mod tools;
 
 pub mod variables;
 

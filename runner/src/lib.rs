@@ -20,11 +20,12 @@ mod snapshot;
 #[allow(unsafe_code)]
 mod sys;
 mod trace;
+mod traffic;
 mod tree;
 
 pub use controller::{CgroupUse, Partner, Reply, Runner, SUPERVISOR_ARGUMENT, usable_cpus};
 pub use error::{Error, Step};
-pub use network::{Gate, NAME_SERVER, Traffic, Transmission};
+pub use network::{Gate, NAME_SERVER};
 pub use outcome::{
     Access, Action, Address, Change, Ending, Event, Isolation, Limit, LimitKind, Outcome, Process,
 };
@@ -33,6 +34,7 @@ pub use plan::{
 };
 pub use process::supervisor::main as supervisor_main;
 pub use sys::end_with_caller;
+pub use traffic::{Traffic, Transmission};
 pub use tree::{Node, Tree, unpack};
 
 /// The parsers of the network sink, for the fuzzer.

@@ -3,12 +3,11 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::approval::ApprovalFlags;
+use super::approval::{ApprovalFlags, typed_without_approvals};
 use super::arguments::ReviewFlags;
 use super::console_io::answer;
 use super::pin_move::{Move, pinned_content};
 use super::pins::{LockFlag, existing_pin, refuse_drift};
-use super::typed_without_approvals;
 use crate::source;
 
 /// Compare a new version with its pin, and move the pin if it passes or you approve

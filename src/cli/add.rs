@@ -6,11 +6,12 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
-use super::approval::{obstacles, veto};
+use super::approval::{obstacles, typed_without_approvals, veto};
 use super::arguments::ReviewFlags;
 use super::console_io::{self, answer, ask, can_ask, confirm, inform, print};
-use super::pins::{DRIFT, LockFlag, keep_content, pin_name, portable_origin};
-use super::{session, typed_without_approvals};
+use super::exit_codes::DRIFT;
+use super::pins::{LockFlag, keep_content, pin_name, portable_origin};
+use super::session;
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, installed, placement};
 use crate::model::text::{command_line, enumerate, printable, printable_path};
@@ -145,11 +146,7 @@ impl Add {
     }
 
     fn choose<'a>(&self, collection: &'a Collection, may_ask: bool) -> Result<Vec<&'a Member>> {
-        let offered: Vec<_> = collection
-            .members
-            .iter()
-            .filter(|member| !member.is_plugin())
-            .collect();
+        let offered: Vec<_> = collection.skills().collect();
         let names = || enumerate(offered.iter().map(|member| &member.name), 40);
         let mut wanted = self.only.clone();
         if wanted.is_empty() && offered.len() != 1 {

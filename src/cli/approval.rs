@@ -8,6 +8,7 @@ use crate::lock::{Approval, Pin};
 use crate::model::text::{command_line, printable};
 use crate::model::{Status, short_hash};
 use crate::review::Report;
+use crate::skill::without_credentials;
 
 #[derive(Args)]
 pub struct ApprovalFlags {
@@ -107,4 +108,22 @@ impl ApprovalFlags {
             ));
         }
     }
+}
+
+/// The command line as it was typed, without what a repeat of it must give anew.
+pub fn typed_without_approvals() -> Vec<String> {
+    let (mut typed, mut words) = (
+        vec!["skillgate".to_owned()],
+        std::env::args_os()
+            .skip(1)
+            .map(|word| word.to_string_lossy().into_owned()),
+    );
+    while let Some(word) = words.next() {
+        match word.split('=').next() {
+            Some("--approve" | "--reason" | "--out") if !word.contains('=') => drop(words.next()),
+            Some("--approve" | "--reason" | "--out" | "--json") => {}
+            _ => typed.push(without_credentials(&word)),
+        }
+    }
+    typed
 }

@@ -44,8 +44,9 @@ impl Compare {
         let mut new = self.review.source.open(&self.new)?;
         let old = match &self.against {
             Some(reference) => {
-                new.ignore_git_folder();
-                source::open_revision(Path::new(&self.new), reference)?
+                let old = source::open_revision(Path::new(&self.new), reference)?;
+                new.treat_as_checkout(source::submodules_in_checkout(Path::new(&self.new))?);
+                old
             }
             None => source::open(
                 self.old.as_deref().unwrap_or_default(),

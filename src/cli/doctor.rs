@@ -4,8 +4,8 @@ use anyhow::Result;
 use clap::Args;
 use console::style;
 
-use super::ERROR;
 use super::console_io::print;
+use super::exit_codes::ERROR;
 use crate::doctor::{self, Health};
 use crate::model::text::printable;
 use crate::{host, report};

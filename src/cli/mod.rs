@@ -10,6 +10,7 @@ mod compare;
 mod console_io;
 mod doctor;
 mod emit;
+mod exit_codes;
 mod guard;
 mod hook;
 mod init;
@@ -30,12 +31,10 @@ mod verify;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::console_io::complain;
-use crate::skill;
-
-const ERROR: u8 = 1;
+use self::exit_codes::{ERROR, NOT_RUN};
 
 /// Finds out what an update of an agent's skill does that the old version did not.
 #[derive(Parser)]
@@ -96,7 +95,7 @@ fn failure_code() -> u8 {
         .collect();
     match words.first().and_then(|word| word.to_str()) {
         Some("hook" | "claude-hook") => hook::BLOCK,
-        Some("run") if words.iter().any(|word| word == "--") => run::NOT_RUN,
+        Some("run") if words.iter().any(|word| word == "--") => NOT_RUN,
         _ => ERROR,
     }
 }
@@ -166,8 +165,8 @@ pub fn main() -> ExitCode {
         Command::ClaudeHook(command) => command.run(json),
         Command::ClaudeSettings(command) => command.run(json),
         Command::Prune(command) => command.run(json),
-        Command::Completions(command) => command.run(json),
-        Command::Man(command) => command.run(json),
+        Command::Completions(command) => command.run(Cli::command()),
+        Command::Man(command) => command.run(Cli::command()),
         Command::Merge(command) => command.run(json),
         Command::Emit(command) => command.run(json),
         Command::Scenario(command) => command.run(json),
@@ -179,20 +178,43 @@ pub fn main() -> ExitCode {
     }))
 }
 
-/// The command line as it was typed, without what a repeat of it must give anew.
-fn typed_without_approvals() -> Vec<String> {
-    let (mut typed, mut words) = (
-        vec!["skillgate".to_owned()],
-        std::env::args_os()
-            .skip(1)
-            .map(|word| word.to_string_lossy().into_owned()),
-    );
-    while let Some(word) = words.next() {
-        match word.split('=').next() {
-            Some("--approve" | "--reason" | "--out") if !word.contains('=') => drop(words.next()),
-            Some("--approve" | "--reason" | "--out" | "--json") => {}
-            _ => typed.push(skill::without_credentials(&word)),
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_help_explains_each_flag_and_has_an_example_that_parses() {
+        let mut pending = vec![Cli::command()];
+        while let Some(command) = pending.pop() {
+            let help = command
+                .get_after_help()
+                .map(ToString::to_string)
+                .unwrap_or_default();
+            let examples: Vec<_> = help
+                .lines()
+                .filter(|line| line.starts_with("  "))
+                .filter_map(|line| line.find("skillgate ").map(|at| &line[at..]))
+                .collect();
+            assert!(
+                !examples.is_empty(),
+                "{} has no example",
+                command.get_name()
+            );
+            for argument in command.get_arguments() {
+                assert!(
+                    argument.get_help().is_some(),
+                    "{} {argument} has no help",
+                    command.get_name()
+                );
+            }
+            for example in examples {
+                let words = shlex::split(example)
+                    .unwrap()
+                    .into_iter()
+                    .take_while(|word| word != ">" && word != "<");
+                assert!(Cli::try_parse_from(words).is_ok(), "{example}");
+            }
+            pending.extend(command.get_subcommands().cloned());
         }
     }
-    typed
 }

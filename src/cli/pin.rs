@@ -109,12 +109,12 @@ impl PinCommand {
     fn prepare(&self, lock: &LockPath, skill: Skill) -> Result<(String, Pin)> {
         lock.ensure_outside(skill.folder.as_deref())?;
         let name = pin_name(self.name.as_deref(), &skill)?;
-        skill
-            .provenance
-            .hidden
-            .iter()
-            .chain(&skill.provenance.trust)
-            .for_each(|remark| console_io::inform(remark));
+        for pointer in &skill.provenance.hidden {
+            console_io::inform(&pointer.to_string());
+        }
+        if let Some(trust) = &skill.provenance.trust {
+            console_io::inform(trust);
+        }
         keep_content(&skill);
         let project = lock.project();
         let recorded = || {

@@ -8,13 +8,12 @@ use clap::Args;
 use serde_json::json;
 
 use super::console_io::{answer, warn};
+use super::exit_codes::DRIFT;
 use crate::host;
 use crate::lock::file::LockPath;
 use crate::lock::{self, Lockfile, Pin, cache, drift, placement};
 use crate::model::text::printable;
 use crate::skill::{Origin, Skill};
-
-pub const DRIFT: u8 = 2;
 
 #[derive(Args)]
 pub struct LockFlag {
@@ -59,17 +58,14 @@ pub fn pin_name(chosen: Option<&str>, skill: &Skill) -> Result<String> {
 pub struct PinsByPath(BTreeMap<String, Vec<String>>);
 
 impl PinsByPath {
-    pub fn new<'a>(pins: impl Iterator<Item = (&'a String, &'a Option<String>)>) -> Self {
+    pub fn of(lockfile: &Lockfile) -> Self {
         let mut names: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (name, path) in pins {
-            path.iter()
-                .for_each(|path| names.entry(path.clone()).or_default().push(name.clone()));
+        for (name, pin) in &lockfile.skills {
+            if let Some(path) = &pin.path {
+                names.entry(path.clone()).or_default().push(name.clone());
+            }
         }
         PinsByPath(names)
-    }
-
-    pub fn of(lockfile: &Lockfile) -> Self {
-        PinsByPath::new(lockfile.skills.iter().map(|(name, pin)| (name, &pin.path)))
     }
 
     pub fn at(&self, path: &str) -> &[String] {

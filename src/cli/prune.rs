@@ -44,7 +44,8 @@ impl Prune {
             .chain(lookup::user_setting(lock::FILE_NAME).map(|file| LockPath { file }))
         {
             pinned.extend(
-                lock.read_briefly()?
+                lock.read()?
+                    .skills
                     .values()
                     .filter_map(|pin| cache::path_of(&pin.sha256)),
             );

@@ -6,12 +6,12 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::approval::ApprovalFlags;
+use super::approval::{ApprovalFlags, typed_without_approvals};
 use super::arguments::ReviewFlags;
-use super::console_io::{answer, complain, print};
+use super::console_io::{answer, complain, print, warn};
+use super::exit_codes::{DRIFT, ERROR};
 use super::pin_move::{Move, pinned_content};
-use super::pins::{DRIFT, LockFlag, describe_drift};
-use super::{ERROR, typed_without_approvals};
+use super::pins::{LockFlag, describe_drift};
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, name_for};
 use crate::model::Status;
@@ -155,6 +155,10 @@ impl Update {
         };
         let new = self.fetch(lock, name, recorded)?;
         if new.digest == pin.sha256 && (installed.is_some() || place.is_none()) {
+            // No digest covers these, and they are not installed.
+            for pointer in &new.provenance.hidden {
+                warn(&format!("{name}: {pointer}"));
+            }
             return finish(
                 0,
                 "MATCH",

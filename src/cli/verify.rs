@@ -10,7 +10,8 @@ use serde::Serialize;
 
 use super::arguments::SourceFlags;
 use super::console_io::answer;
-use super::pins::{DRIFT, LockFlag, PinsByPath, describe_drift};
+use super::exit_codes::DRIFT;
+use super::pins::{LockFlag, PinsByPath, describe_drift};
 use crate::lock::drift::Difference;
 use crate::lock::file::LockPath;
 use crate::lock::{Lockfile, installed};

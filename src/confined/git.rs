@@ -1,13 +1,10 @@
 //! Where a project's repository lies, and which files decide what git runs there.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::host;
+use skillgate_catalogue::formats::FORMATS;
 
-/// In git's folder, these decide what git runs. `commondir` would send it to another folder for them.
-pub const SETTINGS: [&str; 4] = ["hooks", "config", "config.worktree", "commondir"];
-const WORKTREE_SETTINGS: [&str; 3] = ["commondir", "gitdir", "config.worktree"];
+use crate::{host, input};
 
 pub struct Repository {
     pub top: PathBuf,
@@ -17,9 +14,14 @@ pub struct Repository {
     pub common: PathBuf,
 }
 
+/// Only of a regular file, since opening a pipe would wait for ever.
+fn text_of(file: &Path) -> Option<String> {
+    file.is_file().then(|| input::read_text(file).ok())?
+}
+
 /// Where the path that is written in `file` leads.
 fn pointed_to(file: &Path) -> Option<PathBuf> {
-    let text = fs::read_to_string(Some(file).filter(|file| file.is_file())?).ok()?;
+    let text = text_of(file)?;
     file.parent()?
         .join(text.trim_start_matches("gitdir:").trim())
         .canonicalize()
@@ -57,32 +59,39 @@ impl Repository {
             home.join(".gitconfig"),
             home.join(".config/git/config"),
         ];
-        let texts: Vec<_> = settings
-            .iter()
-            .filter(|file| file.is_file())
-            .filter_map(|file| fs::read_to_string(file).ok())
-            .collect();
-        let chosen = texts.iter().flat_map(|text| hooks_paths(text)).map(|path| {
-            match path.strip_prefix("~/") {
-                Some(rest) => home.join(rest),
-                None => self.top.join(path),
+        let mut folders = vec![self.common.join("hooks")];
+        for text in settings.iter().filter_map(|file| text_of(file)) {
+            for path in hooks_paths(&text) {
+                folders.push(match path.strip_prefix("~/") {
+                    Some(rest) => home.join(rest),
+                    None => self.top.join(path),
+                });
             }
-        });
-        let folders: Vec<_> = chosen.chain([self.common.join("hooks")]).collect();
-        let links = folders
-            .iter()
-            .flat_map(host::paths_in)
-            .filter(|hook| hook.is_symlink());
-        let of_worktrees = host::paths_in(self.common.join("worktrees"))
-            .flat_map(|own| WORKTREE_SETTINGS.map(|name| own.join(name)));
-        let shared = SETTINGS.map(|name| self.common.join(name));
-        folders
-            .iter()
-            .cloned()
-            .chain(links)
-            .chain(of_worktrees)
-            .chain(shared)
-            .collect()
+        }
+        let mut obeyed = folders.clone();
+        obeyed.extend(
+            folders
+                .iter()
+                .flat_map(host::paths_in)
+                .filter(|hook| hook.is_symlink()),
+        );
+        for own in host::paths_in(self.common.join("worktrees")) {
+            obeyed.extend(
+                FORMATS
+                    .git
+                    .worktree_settings
+                    .iter()
+                    .map(|name| own.join(name)),
+            );
+        }
+        obeyed.extend(
+            FORMATS
+                .git
+                .settings
+                .iter()
+                .map(|name| self.common.join(name)),
+        );
+        obeyed
     }
 }
 

@@ -5,9 +5,10 @@ use std::fs;
 use std::path::PathBuf;
 
 use aho_corasick::AhoCorasick;
+use skillgate_catalogue::layout::LAYOUT;
+use skillgate_catalogue::places::PLACES;
 
 use crate::model::{file_name, place};
-use skillgate_catalogue::places::PLACES;
 
 const MAX_EXAMINED_BYTES: u64 = 1 << 20;
 
@@ -24,32 +25,25 @@ pub fn is_private(target: &str) -> bool {
             .any(|(at, _)| looks_private(&target[..at]))
 }
 
+/// Empty for a hidden file, which is never taken for an ordinary one.
+fn plain_extension(name: &str) -> &str {
+    match name.rsplit_once('.') {
+        Some((_, extension)) if !name.starts_with('.') => extension,
+        _ => "",
+    }
+}
+
 /// Whether a name is that of source code or an asset, and of no secret or setting. Most of a project is such files.
 pub fn is_plain_source(name: &str) -> bool {
-    let Some((stem, extension)) = name.rsplit_once('.').filter(|_| !name.starts_with('.')) else {
-        return false;
-    };
-    match extension {
-        "c" | "h" | "cc" | "cpp" | "hpp" | "o" | "rs" | "go" | "java" | "class" | "kt"
-        | "scala" | "swift" | "cs" | "rb" | "php" | "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx"
-        | "vue" | "map" | "css" | "scss" | "html" | "svg" | "png" | "jpg" | "gif" | "webp"
-        | "woff2" => true,
-        "py" => !stem.ends_with("customize"),
-        _ => false,
-    }
+    LAYOUT.ordinary.source.has(plain_extension(name)) && !PLACES.startup.names.has(name)
 }
 
 /// Whether a name alone shows that a file needs no cover. Markdown can be an agent's instructions, if it is `writable`.
 pub fn is_never_marked(name: &str, writable: bool) -> bool {
-    is_plain_source(name)
-        || match name.rsplit_once('.').filter(|_| !name.starts_with('.')) {
-            Some((
-                _,
-                "txt" | "rst" | "csv" | "xml" | "xsd" | "sh" | "sql" | "pdf" | "ttf" | "log",
-            )) => true,
-            Some((_, "md")) => !writable,
-            _ => false,
-        }
+    match plain_extension(name) {
+        "md" => !writable,
+        extension => is_plain_source(name) || LAYOUT.ordinary.documents.has(extension),
+    }
 }
 
 pub struct Examiner {
@@ -113,19 +107,27 @@ mod tests {
 
     #[test]
     fn the_shortcut_passes_over_no_secret_or_setting() {
-        let others = [
-            ".env.js",
-            "sitecustomize.py",
-            "usercustomize.py",
-            "config.fish",
-            "secrets.yml",
-            "a.pem",
-        ];
-        assert!(
-            !place::agent_names()
-                .chain(others)
-                .any(|name| is_never_marked(name, true))
+        let secrets = &PLACES.secrets;
+        let mut names = vec![".env.js".to_owned()];
+        names.extend(place::agent_names().map(String::from));
+        names.extend(
+            secrets
+                .extensions
+                .iter()
+                .map(|ending| format!("a.{ending}")),
         );
+        for paths in [
+            &secrets.names,
+            &secrets.places,
+            &PLACES.agents.history,
+            &PLACES.startup.names,
+            &PLACES.startup.places,
+        ] {
+            names.extend(paths.iter().map(|path| file_name(path).to_owned()));
+        }
+        for name in names {
+            assert!(!is_never_marked(&name, true), "{name}");
+        }
         assert!(
             ["credentials.py", "secrets.ts"]
                 .iter()

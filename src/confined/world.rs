@@ -6,21 +6,15 @@ use std::{env, fs};
 
 use anyhow::Result;
 use nix::unistd::{getegid, geteuid};
+use skillgate_catalogue::machine::MACHINE;
 use skillgate_runner::{Bind, Node, Tree};
 
 use super::Grants;
 use super::view::View;
 use crate::model::matching::is_within;
 use crate::model::place::{self, Places};
-use crate::model::{file_name, folder_of, listed, names};
+use crate::model::{file_name, folder_of, names};
 use crate::observe::System;
-
-/// The real certificate authorities and time zone, which a review makes up.
-const REAL_CONFIGURATION: &str = "/etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/ca-certificates \
-    /etc/pki/ca-trust /etc/pki/tls/certs /etc/pki/tls/cert.pem /etc/crypto-policies /etc/localtime /etc/timezone \
-    /etc/gitconfig";
-/// These name places that the run does not have.
-const MISLEADING_VARIABLES: &str = "TMPDIR TMP TEMP OLDPWD";
 
 /// With the interpreters that the virtual environments in sight were made from.
 pub fn system(
@@ -67,8 +61,10 @@ fn base_interpreter(environment: &Path) -> Option<String> {
 }
 
 pub fn root(system: &System, view: &View, places: &Places) -> (Tree, Vec<Bind>) {
-    let real = REAL_CONFIGURATION
-        .split_ascii_whitespace()
+    let real = MACHINE
+        .confined
+        .configuration
+        .iter()
         .filter(|path| Path::new(path).exists());
     let mut binds: Vec<_> = real
         .map(|path| Bind {
@@ -109,7 +105,7 @@ pub fn environment(
     working_folder: &str,
 ) -> BTreeMap<String, String> {
     let is_passed = |name: &str| {
-        names::is_ambient_variable(name) && !listed(MISLEADING_VARIABLES, name)
+        names::is_ambient_variable(name) && !MACHINE.confined.misleading_variables.has(name)
             || grants.has_variable(name)
     };
     let own = env::vars_os()

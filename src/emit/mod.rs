@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use clap::ValueEnum;
 use serde::Serialize;
+use skillgate_catalogue::formats::FORMATS;
 
 use crate::model::matching::split_endpoint;
 use crate::model::place::{self, Root};
 use crate::model::text::printable;
-use crate::model::{Ecosystem, Effect, Kind, Package, Rule, Severity, Surface, Target, listed};
+use crate::model::{Ecosystem, Effect, Kind, Package, Rule, Severity, Surface, Target};
 
 #[derive(Clone, Copy, Debug, Serialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -162,12 +163,7 @@ fn yaml_list(key: &str, depth: usize, items: impl Iterator<Item = String>) -> St
 fn boundary_grant(effect: &Effect) -> Option<String> {
     let target = effect.text();
     Some(match effect.kind {
-        Kind::FsWrite
-            if listed(
-                "agent_config shell_init skill_package",
-                place::class(target),
-            ) =>
-        {
+        Kind::FsWrite if FORMATS.skillspec.agent_config.has(place::class(target)) => {
             format!("agent.config:{}", place::class(target))
         }
         Kind::FsRead | Kind::FsWrite => format!("{}:{}", effect.kind, place::class(target)),
@@ -175,14 +171,6 @@ fn boundary_grant(effect: &Effect) -> Option<String> {
         Kind::NetEgress => format!("net.egress:{}", split_endpoint(target).0),
         Kind::ProcExec | Kind::EnvRead => effect.to_string(),
         Kind::PkgUse => {
-            let ecosystems = [
-                ("python", "pypi"),
-                ("node", "npm"),
-                ("rust", "crates"),
-                ("ruby", "rubygems"),
-                ("go", "go"),
-                ("system", "apt"),
-            ];
             let Target::Package(Package {
                 ecosystem: Some(Ecosystem(own)),
                 ..
@@ -190,7 +178,7 @@ fn boundary_grant(effect: &Effect) -> Option<String> {
             else {
                 return None;
             };
-            let (_, ecosystem) = ecosystems.into_iter().find(|(ours, _)| *ours == own)?;
+            let ecosystem = FORMATS.skillspec.ecosystems.get(own)?;
             format!(
                 "pkg.install:{ecosystem}/{}",
                 if ecosystem == "pypi" {

@@ -1,6 +1,7 @@
 //! The agent's hook: checks the pins of the skills that a call uses, and holds the call against the policy.
 
 mod commands;
+mod decision;
 pub mod event;
 mod names;
 mod objections;
@@ -18,8 +19,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
+pub use self::decision::Decision;
 use self::event::Event;
 use self::pins::Pins;
 use self::redaction::Redactor;
@@ -32,35 +33,6 @@ use crate::surface::call::{self, Act, Transcript};
 use crate::{host, lock, lookup, parallel};
 
 const MAX_EFFECTS_LOGGED: usize = 40;
-
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    clap::ValueEnum,
-)]
-#[serde(rename_all = "lowercase")]
-pub enum Decision {
-    #[default]
-    Allow,
-    /// It broke a rule, and was let through
-    Observe,
-    Ask,
-    Block,
-}
-
-impl Decision {
-    pub fn name(self) -> &'static str {
-        ["allow", "observe", "ask", "block"][self as usize]
-    }
-}
 
 /// The lockfile and the policy, where flags name them.
 #[derive(Default)]

@@ -1,22 +1,17 @@
 //! Finds the folder that an agent would load for a skill's name.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+
+use skillgate_catalogue::layout::LAYOUT;
 
 use crate::host::{self, claude_home, codex_home};
 use crate::input;
 use crate::lock::installed;
 use crate::lock::plugins::{self, Plugin};
-use crate::model::listed;
 use crate::skill::folder::{holds_skill, name_of};
 use crate::skill::header::Header;
 
 const MANAGED: &str = "/etc/claude-code/.claude";
-/// These come with Claude Code, and have no folder to pin.
-const BUNDLED: &str = "batch claude-api claude-in-chrome code-review compact dataviz debug deep-research doctor \
-    fewer-permission-prompts init insights keybindings-help less-permission-prompts loop plugin-authoring pr-comments \
-    review run run-skill-generator schedule security-review simplify statusline update-config verify \
-    workflow-authoring";
 const MAX_NESTED_SEARCH: usize = 5_000;
 
 pub enum Found {
@@ -98,7 +93,7 @@ pub fn for_claude(name: &str, starts: &[&Path]) -> Found {
         .chain(plugins.into_iter().map(|plugin| (plugin.folder, bare)));
     match found.is_empty() {
         false => Found::Skills(found),
-        true if listed(BUNDLED, name)
+        true if LAYOUT.skills.bundled.has(name)
             || command_files.any(|(home, name)| has_command(&home.join("commands"), name)) =>
         {
             Found::NoSkill
@@ -151,8 +146,7 @@ fn answers_to(folder: &Path, name: &str) -> bool {
 }
 
 fn manifest_name(plugin: &Path) -> Option<String> {
-    let manifest: serde_json::Value =
-        serde_json::from_slice(&fs::read(plugin.join(".claude-plugin/plugin.json")).ok()?).ok()?;
+    let manifest = input::read_json(&plugin.join(".claude-plugin/plugin.json"))?;
     manifest["name"].as_str().map(Into::into)
 }
 
@@ -168,7 +162,7 @@ fn nested(project: &Path, name: &str) -> Vec<PathBuf> {
     while next < folders.len() && folders.len() < MAX_NESTED_SEARCH {
         folders.extend(host::visible_folders(
             &folders[next],
-            "node_modules target vendor",
+            &LAYOUT.skipped.for_called_skill,
         ));
         next += 1;
     }

@@ -52,7 +52,9 @@ pub fn check(file: &Path, event: &Event) -> Result<()> {
             file.display()
         )
     })?;
-    let pins = LockPath::locate(Some(&base.join(&config.lock)))?.read_briefly()?;
+    let pins = LockPath::locate(Some(&base.join(&config.lock)))?
+        .read()?
+        .skills;
     let pin = pins.get(&mapping.pin).with_context(|| {
         format!(
             "there is no pin named {}; make one with `skillgate pin`",

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::lock::file::{BriefPin, LockPath};
-use crate::lock::{self, drift};
+use crate::lock::file::LockPath;
+use crate::lock::{self, Pin, drift};
 use crate::lookup;
 use crate::model::text::{command_line, enumerate, excerpt};
 use crate::model::{Effect, file_name, place};
@@ -16,7 +16,7 @@ use crate::surface::bytecode;
 
 #[derive(Default)]
 pub struct Pins {
-    locks: Vec<(LockPath, BTreeMap<String, BriefPin>)>,
+    locks: Vec<(LockPath, BTreeMap<String, Pin>)>,
     /// The lockfile's index and the pin's name, by the folder that was pinned.
     places: HashMap<PathBuf, Vec<(usize, String)>>,
 }
@@ -30,7 +30,7 @@ impl Pins {
         if self.files().any(|known| known == lock.file) {
             return Ok(());
         }
-        let pins = lock.read_briefly()?;
+        let pins = lock.read()?.skills;
         for (name, path) in pins
             .iter()
             .filter_map(|(name, pin)| Some((name, pin.path.as_ref()?)))
@@ -53,7 +53,7 @@ impl Pins {
         self.places.contains_key(folder)
     }
 
-    fn all(&self) -> impl Iterator<Item = (&LockPath, &String, &BriefPin)> {
+    fn all(&self) -> impl Iterator<Item = (&LockPath, &String, &Pin)> {
         self.locks
             .iter()
             .flat_map(|(lock, pins)| pins.iter().map(move |(name, pin)| (lock, name, pin)))
@@ -105,7 +105,7 @@ impl Pins {
         }
         let shown = excerpt(&skill.name, 100);
         Ok(Err(match speaking.first() {
-            Some((lock, name, _)) => {
+            Some((lock, name, pin)) => {
                 let accept = [
                     "skillgate",
                     "accept",
@@ -118,7 +118,7 @@ impl Pins {
                 ];
                 format!(
                     "the skill {shown} is not its pinned version{}. The user can review it with: {}",
-                    changed_files(lock, name, &skill),
+                    changed_files(pin, &skill),
                     command_line(&accept)
                 )
             }
@@ -141,14 +141,8 @@ impl Pins {
     }
 }
 
-fn changed_files(lock: &LockPath, name: &str, skill: &Skill) -> String {
-    let pin = lock
-        .read()
-        .ok()
-        .and_then(|mut lockfile| lockfile.skills.remove(name));
-    let differences = pin
-        .map(|pin| drift::differences(&pin, skill))
-        .unwrap_or_default();
+fn changed_files(pin: &Pin, skill: &Skill) -> String {
+    let differences = drift::differences(pin, skill);
     let described = differences
         .iter()
         .map(|difference| format!("{} {}", excerpt(&difference.file, 60), difference.change));

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::Decision;
+use super::decision::Decision;
 use crate::host::user_folder;
 use crate::model::short_hash;
 use crate::storage;

@@ -3,29 +3,13 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use skillgate_catalogue::redaction::REDACTION;
+
 use super::secrets::{self, is_token_character, words};
 use crate::model::text::snake_case;
-use crate::model::{file_name, listed, names};
+use crate::model::{file_name, names};
 
 const MARK: &str = "[redacted]";
-/// Keys that are no common word of a variable's name.
-const OTHER_KEYS: &str = "authorization accesstoken authtoken sig signature session sessionid sshpass passcode passin passout";
-/// Words of which one must be in the command, and the options that then take a secret.
-const SECRET_OPTIONS: [(&str, &str); 7] = [
-    (
-        "mysql mysqldump mysqladmin mariadb mongo mongosh sshpass login 7z",
-        "-p",
-    ),
-    ("redis-cli", "-a"),
-    ("zip unzip sqlcmd", "-P"),
-    ("openssl", "-k -K"),
-    ("ldapsearch ldapmodify", "-w"),
-    ("curl", "-b"),
-    ("secret", "-b --body --value --secret-string"),
-];
-/// With one of these in a call, what it prints into a pipe is a secret.
-const READS_SECRET: &str =
-    "--password-stdin --with-token --passphrase-fd --stdin chpasswd login secret -S";
 /// A shorter value is too likely to be an ordinary word elsewhere.
 const MIN_REPEATED_LENGTH: usize = 6;
 const MAX_REPEATED: usize = 64;
@@ -103,10 +87,10 @@ fn as_variable(key: &str) -> String {
 fn value_of(text: &str, at: Range<usize>) -> Option<Range<usize>> {
     let (key, before, after) = (&text[at.clone()], &text[..at.start], &text[at.end..]);
     let name = as_variable(key);
-    let is_header = name.ends_with("authorization") || name.ends_with("cookie");
-    let is_scheme = listed("Bearer bearer Basic", key);
+    let is_header = REDACTION.headers.any(|ending| name.ends_with(ending));
+    let is_scheme = REDACTION.schemes.has(key);
     let is_key = names::is_credential_variable(&name)
-        || listed(OTHER_KEYS, &name)
+        || REDACTION.keys.has(&name)
         || name.ends_with("_pwd")
         || key == "Pwd";
     if !(is_key || is_header || is_scheme)
@@ -207,7 +191,9 @@ fn in_commands(text: &str) -> Vec<Range<usize>> {
     let all = words(text, |letter| {
         !letter.is_whitespace() && !"\"'`;|&()".contains(letter)
     });
-    let reads_secret = all.iter().any(|at| listed(READS_SECRET, &text[at.clone()]));
+    let reads_secret = all
+        .iter()
+        .any(|at| REDACTION.reads_secret.has(&text[at.clone()]));
     let (mut found, mut options, mut position) = (Vec::new(), BTreeSet::new(), 0);
     for at in all {
         if text[position..at.start].contains([';', '|', '&', '\n']) {
@@ -224,25 +210,24 @@ fn in_commands(text: &str) -> Vec<Range<usize>> {
             _ => None,
         };
         found.extend(options.iter().copied().filter_map(value));
-        let login = ["--user", "--proxy-user", "-u"].into_iter().find_map(value);
+        let login = REDACTION.login_options.iter().find_map(value);
         found.extend(login.and_then(|login| {
             let password = text[login.clone()].trim_end_matches(['"', '\'']);
             Some(login.start + password.find(':')? + 1..login.start + password.len())
         }));
         if reads_secret && word.starts_with("<<<") {
             found.extend(value("<<<").or(Some(whole_word(text, at.start + 3))));
-        } else if reads_secret && listed("echo printf", word) {
+        } else if reads_secret && REDACTION.printers.has(word) {
             found.extend(
                 text[next..]
                     .find('|')
                     .map(|length| next..next + text[next..next + length].trim_end().len()),
             );
         }
-        for (_, more) in SECRET_OPTIONS
-            .iter()
-            .filter(|(programs, _)| listed(programs, file_name(word)))
-        {
-            options.extend(more.split(' '));
+        for command in &REDACTION.commands {
+            if command.words.has(file_name(word)) {
+                options.extend(command.options.iter());
+            }
         }
     }
     found
@@ -254,25 +239,11 @@ mod tests {
 
     use super::*;
 
-    /// `§` stands for the secret.
-    const MARKED: &str = r#"curl a.test/?key=§&x=1
-        curl -H 'Authorization: Token §' -H "Cookie: a=1; b=§" -u 'me:§' a.test
-        curl -d '{"clientSecret":"§"}' -d "{\"password\": \"one §\"}" a.test
-        DB_PASSWORD='one §' MYSQL_PWD=§ API_TOKEN=a?b@§ psql postgres://me:a@§@db.test/x
-        tool --api-key § --from-literal=password=§ -pass pass:§
-        python3 -c "login(password='§')"
-        psql -c "ALTER USER x WITH PASSWORD '§'"
-        sh -c 'mysql -u root -p§ db'; sshpass -p § ssh a.test; redis-cli -a §
-        echo § | docker login --password-stdin r.test
-        aws configure set aws_secret_access_key §; gh secret set NAME --body §
-        npm config set //r.test/:_authToken §; echo //r.test/:_authToken=§
-        git clone https://§@a.test/r.git https://me:a/§@a.test/r.git
-        curl https://hooks.chat.test/services/T0/§ https://a.test/api/webhooks/1/§ https://a.test/bot1:§/send"#;
-
     #[test]
     fn secrets_leave_the_text() {
-        for line in MARKED.lines() {
-            let shown = redact(&line.trim().replace('§', "MadeUp"));
+        let of_commands = REDACTION.commands.iter().map(|command| &command.example);
+        for example in REDACTION.examples.iter().chain(of_commands) {
+            let shown = redact(&example.replace('§', "MadeUp"));
             assert!(!shown.contains("MadeUp"), "{shown}");
         }
         let token = format!("curl a.test/?q=ghp_{}&x=1", "A1".repeat(18));

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
+use skillgate_runner::Node;
 
 use super::{Pin, file_entries};
 use crate::model::sha256;
@@ -17,40 +18,39 @@ pub struct Difference {
 
 /// Empty if the pin lists no files, as those of the Node implementation do not.
 pub fn differences(pin: &Pin, skill: &Skill) -> Vec<Difference> {
-    let now = file_entries(skill);
-    let paths: BTreeSet<_> = pin
-        .files
-        .keys()
-        .chain(now.keys())
-        .filter(|path| !pin.files.is_empty() && pin.files.get(*path) != now.get(*path))
-        .collect();
-    let describe = |path: &String| {
-        let change = match (pin.files.get(path), now.get(path)) {
+    if pin.files.is_empty() {
+        return Vec::new();
+    }
+    let entries = file_entries(skill);
+    let (pinned, now) = (pin.files.unpack(), entries.unpack());
+    let paths: BTreeSet<&str> = pinned.keys().chain(now.keys()).copied().collect();
+    let mut differences = Vec::new();
+    for path in paths {
+        let change = match (pinned.get(path), now.get(path)) {
+            (before, after) if before == after => continue,
             (None, _) => "added",
             (_, None) => "removed",
-            (Some(pinned), Some(found))
-                if pinned.trim_end_matches(" executable")
-                    == found.trim_end_matches(" executable") =>
-            {
-                "executable bit only"
-            }
-            (Some(pinned), _)
-                if skill.files[path].content().is_some_and(|content| {
-                    other_line_ends(content)
-                        .iter()
-                        .any(|hash| pinned.starts_with(hash))
-                }) =>
-            {
-                "line ends only"
-            }
-            _ => "changed",
+            (Some(before), Some(after)) => describe_change(before, after, &skill.files[path]),
         };
-        Difference {
-            file: path.clone(),
+        differences.push(Difference {
+            file: path.into(),
             change,
-        }
-    };
-    paths.into_iter().map(describe).collect()
+        });
+    }
+    differences
+}
+
+/// `before` and `after` are entries as a pin has them, and `file` is what there is now.
+fn describe_change(before: &str, after: &str, file: &Node) -> &'static str {
+    if before.trim_end_matches(" executable") == after.trim_end_matches(" executable") {
+        return "executable bit only";
+    }
+    let hashes = file.content().map(|content| other_line_ends(content));
+    if hashes.iter().flatten().any(|hash| before.starts_with(hash)) {
+        "line ends only"
+    } else {
+        "changed"
+    }
 }
 
 /// The hashes of `content` with LF and with CRLF.

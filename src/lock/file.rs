@@ -1,67 +1,16 @@
 //! Finds, reads and rewrites a lockfile, so that parallel or killed writers lose nothing.
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
-use serde_json::value::RawValue;
+use anyhow::{Context, Result, ensure};
 
 use super::{FILE_NAME, Lockfile, SCHEMA_VERSION};
-use crate::model::declaration::Declaration;
-use crate::model::{Effect, Kind};
 use crate::{input, lookup, storage};
 
 const DAMAGED: &str =
     "the lockfile is damaged, and was left as it is; repair it, or restore it from version control";
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Brief {
-    schema_version: u64,
-    skills: BTreeMap<String, BriefPin>,
-}
-
-/// What the hook and a confined run need of a pin.
-#[derive(Deserialize)]
-pub struct BriefPin {
-    pub sha256: String,
-    pub path: Option<String>,
-    #[serde(default)]
-    pub declared: Vec<Declaration>,
-    files: Option<IgnoredAny>,
-    surface: Option<Box<RawValue>>,
-}
-
-impl BriefPin {
-    /// What it was accepted to do. `None` for a pin of the Node implementation, which recorded nothing of that.
-    pub fn surface(&self) -> Option<Vec<String>> {
-        self.files.map(|_| self.entries_if(|_| true))
-    }
-
-    /// The accepted effects of one kind.
-    pub fn effects(&self, kind: Kind) -> impl Iterator<Item = Effect> {
-        let entries = self
-            .entries_if(|text| text.contains(kind.name()))
-            .into_iter();
-        entries
-            .filter(move |entry| entry.starts_with(kind.name()))
-            .filter_map(|entry| entry.parse().ok())
-    }
-
-    fn entries_if(&self, is_worth_parsing: impl Fn(&str) -> bool) -> Vec<String> {
-        let text = self
-            .surface
-            .as_ref()
-            .map(|raw| raw.get())
-            .filter(|text| is_worth_parsing(text));
-        text.and_then(|text| serde_json::from_str(text).ok())
-            .unwrap_or_default()
-    }
-}
 
 pub struct LockPath {
     /// Absolute, with links resolved.
@@ -124,72 +73,38 @@ impl LockPath {
 
     /// A missing file is an empty one.
     pub fn read(&self) -> Result<Lockfile> {
-        let lockfile: Lockfile = self.read_as()?.unwrap_or_default();
-        self.check(
-            lockfile.schema_version,
-            lockfile
-                .skills
-                .iter()
-                .map(|(name, pin)| (name, &pin.sha256)),
-        )?;
+        let found = self.file.symlink_metadata();
+        if found.is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
+            return Ok(Lockfile::default());
+        }
+        let text = input::read_text(&self.file)?;
+        let lockfile: Lockfile = match input::parse_json(&self.file, &text) {
+            Ok(lockfile) => lockfile,
+            Err(error) => {
+                // A newer format may have any shape.
+                let document: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
+                self.check_version(document["schemaVersion"].as_u64().unwrap_or_default())?;
+                return Err(error.context(DAMAGED));
+            }
+        };
+        self.check_version(lockfile.schema_version)?;
+        for (name, pin) in &lockfile.skills {
+            ensure!(
+                pin.sha256.len() == 64 && pin.sha256.bytes().all(|digit| digit.is_ascii_hexdigit()),
+                "{DAMAGED}: {}: the sha256 of {name} is not 64 hex digits",
+                self.file.display()
+            );
+        }
         Ok(lockfile)
     }
 
-    /// Several times faster than [`LockPath::read`], for where every millisecond counts.
-    pub fn read_briefly(&self) -> Result<BTreeMap<String, BriefPin>> {
-        let Some(Brief {
-            schema_version,
-            skills,
-        }) = self.read_as()?
-        else {
-            return Ok(BTreeMap::new());
-        };
-        self.check(
-            schema_version,
-            skills.iter().map(|(name, pin)| (name, &pin.sha256)),
-        )?;
-        Ok(skills)
-    }
-
-    fn read_as<T: DeserializeOwned>(&self) -> Result<Option<T>> {
-        if self
-            .file
-            .symlink_metadata()
-            .is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
-        {
-            return Ok(None);
-        }
-        let text = input::read_text(&self.file)?;
-        input::parse_json(&self.file, &text)
-            .or_else(|error| {
-                // A newer format may have any shape.
-                let version = serde_json::from_str::<serde_json::Value>(&text)
-                    .ok()
-                    .and_then(|document| document["schemaVersion"].as_u64());
-                self.check(version.unwrap_or_default(), std::iter::empty())
-                    .and(Err(error.context(DAMAGED)))
-            })
-            .map(Some)
-    }
-
-    fn check<'a>(
-        &self,
-        version: u64,
-        mut digests: impl Iterator<Item = (&'a String, &'a String)>,
-    ) -> Result<()> {
-        let file = self.file.display();
+    fn check_version(&self, version: u64) -> Result<()> {
         ensure!(
             version <= SCHEMA_VERSION,
-            "{file} has format version {version}, and this skillgate knows only {SCHEMA_VERSION}; upgrade skillgate"
+            "{} has format version {version}, and this skillgate knows only {SCHEMA_VERSION}; upgrade skillgate",
+            self.file.display()
         );
-        match digests.find(|(_, digest)| {
-            digest.len() != 64 || !digest.bytes().all(|digit| digit.is_ascii_hexdigit())
-        }) {
-            Some((name, _)) => {
-                bail!("{DAMAGED}: {file}: the sha256 of {name} is not 64 hex digits")
-            }
-            None => Ok(()),
-        }
+        Ok(())
     }
 
     /// Waits for other writers.

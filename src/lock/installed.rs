@@ -4,107 +4,81 @@ use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::{FILE_NAME, placement};
+use skillgate_catalogue::layout::LAYOUT;
+
+use super::{FILE_NAME, placement, plugins};
 use crate::host::{self, claude_home, codex_home};
 use crate::skill::folder::holds_skill;
 
-/// Of Codex and others, Claude Code, Cursor, Gemini CLI, Copilot and OpenClaw.
-const PROJECT_FOLDERS: [&str; 7] = [
-    ".agents/skills",
-    ".claude/skills",
-    ".codex/skills",
-    ".cursor/skills",
-    ".gemini/skills",
-    ".github/skills",
-    "skills",
-];
-const USER_FOLDERS: [&str; 7] = [
-    ".agents/skills",
-    ".claude/skills",
-    ".codex/skills",
-    ".cursor/skills",
-    ".gemini/skills",
-    ".copilot/skills",
-    ".openclaw/skills",
-];
 const MAX_DEPTH: usize = 6;
-/// What is generated, fetched or searched already.
-const NO_PARTS: &str =
-    "node_modules target vendor venv dist build __pycache__ fixtures testdata skills";
 
 /// Each skill once, by its real path.
 pub fn in_project(root: &Path) -> Vec<PathBuf> {
-    find(
-        PROJECT_FOLDERS
-            .iter()
-            .map(|folder| root.join(folder))
-            .chain(nested_folders(root, MAX_DEPTH)),
-    )
+    let mut folders: Vec<_> = LAYOUT
+        .skills
+        .project
+        .iter()
+        .map(|folder| root.join(folder))
+        .collect();
+    add_nested_folders(root, MAX_DEPTH, &mut folders);
+    find(folders.into_iter())
 }
 
 /// An agent also loads from the parts of a project that it works in.
-fn nested_folders(parent: &Path, depth: usize) -> Vec<PathBuf> {
-    let is_own_project = |part: &PathBuf| host::is_checkout(part) || part.join(FILE_NAME).exists();
-    let parts = host::visible_folders(parent, NO_PARTS).into_iter();
+fn add_nested_folders(parent: &Path, depth: usize, found: &mut Vec<PathBuf>) {
+    if depth == 0 {
+        return;
+    }
     let home = env::home_dir();
-    let parts =
-        parts.filter(|part| depth > 0 && !is_own_project(part) && Some(part) != home.as_ref());
-    let within = |part: PathBuf| {
-        let own = PROJECT_FOLDERS[..2]
-            .iter()
-            .map(|folder| part.join(folder))
-            .filter(|folder| folder.is_dir());
-        own.chain(nested_folders(&part, depth - 1))
-            .collect::<Vec<_>>()
-    };
-    parts.flat_map(within).collect()
+    for part in host::visible_folders(parent, &LAYOUT.skipped.for_all_skills) {
+        let is_own_project = host::is_checkout(&part) || part.join(FILE_NAME).exists();
+        if !is_own_project && Some(&part) != home.as_ref() {
+            let own = LAYOUT.skills.nested.iter().map(|folder| part.join(folder));
+            found.extend(own.filter(|folder| folder.is_dir()));
+            add_nested_folders(&part, depth - 1, found);
+        }
+    }
+}
+
+/// A bare `skills` is as often a folder of sources.
+fn is_agents_own(folder: &str) -> bool {
+    folder.starts_with('.')
 }
 
 /// Where a new skill goes: the first agent's folder that the project has.
 pub fn default_folder(root: &Path) -> PathBuf {
-    let candidates = [".claude/skills"]
-        .iter()
-        .chain(&PROJECT_FOLDERS[..6])
-        .map(|folder| root.join(folder));
-    candidates
+    let mut folders = LAYOUT.skills.project.iter();
+    let existing = folders
         .clone()
-        .find(|folder| folder.is_dir())
-        .or(candidates.clone().next())
-        .unwrap_or_default()
+        .find(|folder| is_agents_own(folder) && root.join(folder).is_dir());
+    root.join(existing.or(folders.next()).unwrap_or_default())
 }
 
 /// With those of the plugins that are installed.
 pub fn of_user() -> Vec<PathBuf> {
-    let moved = claude_home()
-        .into_iter()
-        .chain(codex_home())
-        .map(|folder| folder.join("skills"));
-    let plugins = super::plugins::installed()
-        .into_iter()
-        .map(|plugin| plugin.folder);
-    find(
-        env::home_dir()
-            .into_iter()
-            .flat_map(|home| USER_FOLDERS.map(|folder| home.join(folder)))
-            .chain(moved)
-            .chain(plugins),
-    )
+    let mut folders = Vec::new();
+    if let Some(home) = env::home_dir() {
+        folders.extend(LAYOUT.skills.user.iter().map(|folder| home.join(folder)));
+    }
+    folders.extend(agent_homes().map(|home| home.join("skills")));
+    folders.extend(plugins::installed().into_iter().map(|plugin| plugin.folder));
+    find(folders.into_iter())
 }
 
-/// Whether an agent loads what it finds in this folder. A bare `skills` is as often a folder of sources.
+/// A variable can move these.
+fn agent_homes() -> impl Iterator<Item = PathBuf> {
+    claude_home().into_iter().chain(codex_home())
+}
+
+/// Whether an agent loads what it finds in this folder.
 pub fn is_load_folder(folder: &Path) -> bool {
-    let is_named = |known: &&str| known.starts_with('.') && folder.ends_with(known);
-    let is_moved = || {
-        claude_home()
-            .into_iter()
-            .chain(codex_home())
-            .any(|home| folder.parent() == Some(&home))
-    };
+    let is_named = |known: &str| is_agents_own(known) && folder.ends_with(known);
     folder.ends_with("skills")
-        && (PROJECT_FOLDERS.iter().chain(&USER_FOLDERS).any(is_named)
-            || is_moved()
+        && (LAYOUT.skills.project.any(is_named)
+            || LAYOUT.skills.user.any(is_named)
+            || agent_homes().any(|home| folder.parent() == Some(&home))
             || folder.ends_with("etc/codex/skills"))
-        || super::plugins::is_cache(folder)
+        || plugins::is_cache(folder)
 }
 
 /// The skills at or beneath `roots`, each once, by its real path.
@@ -123,8 +97,10 @@ pub fn find(roots: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
             found.insert(real);
         } else if depth < MAX_DEPTH {
             let is_searched = |path: &PathBuf| {
-                !path.ends_with(".git")
-                    && !path.ends_with("node_modules")
+                !LAYOUT
+                    .skipped
+                    .in_load_folders
+                    .any(|name| path.ends_with(name))
                     && !placement::is_staging(path)
             };
             pending.extend(

@@ -1,10 +1,11 @@
 //! Reads what other installers recorded about a skill.
 
+use std::env;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use serde_json::Value;
 
+use crate::input;
 use crate::skill::{Origin, OriginKind, Skill};
 
 /// Where `npx skills` or `gh skill` says that it took `skill` from. Their hashes are of no use to us.
@@ -14,11 +15,7 @@ pub fn recorded_origin(skill: &Skill, project: Option<&Path>) -> Option<Origin> 
     let global = state
         .into_iter()
         .chain(env::home_dir().map(|home| home.join(".agents/.skill-lock.json")));
-    let read = |path: PathBuf| {
-        serde_json::from_slice::<Value>(&fs::read(path).ok()?).ok()?["skills"]
-            .get(&skill.name)
-            .cloned()
-    };
+    let read = |path: PathBuf| input::read_json(&path)?["skills"].get(&skill.name).cloned();
     let git = |location: &str, reference: Option<&str>, path: Option<&str>| Origin {
         kind: OriginKind::Git,
         location: location.into(),

@@ -5,6 +5,7 @@ pub mod drift;
 pub mod file;
 pub mod installed;
 pub mod installers;
+mod packed;
 pub mod placement;
 pub mod plugins;
 
@@ -14,8 +15,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skillgate_runner::Node;
 
+use self::packed::{PackedList, PackedMap};
 use crate::model::declaration::Declaration;
-use crate::model::{Surface, sha256};
+use crate::model::{Effect, Kind, Surface, sha256};
 use crate::skill::{Origin, Skill};
 
 pub const FILE_NAME: &str = "skills.lock.json";
@@ -68,11 +70,13 @@ pub struct Pin {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub evidence_sha256: Option<String>,
     /// Each file's SHA-256, followed by ` executable` or ` link` where that applies.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub files: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "PackedMap::is_empty")]
+    #[schemars(with = "BTreeMap<String, String>")]
+    pub files: PackedMap,
     /// What it was accepted to do, as `effect:target`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub surface: Vec<String>,
+    #[serde(default, skip_serializing_if = "PackedList::is_empty")]
+    #[schemars(with = "Vec<String>")]
+    pub surface: PackedList,
     /// Permissions that its package or spec declared, outside its own files.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub declared: Vec<Declaration>,
@@ -90,6 +94,19 @@ pub struct Approval {
 }
 
 impl Pin {
+    /// What it was accepted to do. `None` for a pin of the Node implementation, which recorded nothing of that.
+    pub fn recorded_surface(&self) -> Option<Vec<String>> {
+        (!self.files.is_empty()).then(|| self.surface.iter().map(Into::into).collect())
+    }
+
+    /// The accepted effects of one kind.
+    pub fn effects(&self, kind: Kind) -> impl Iterator<Item = Effect> {
+        self.surface
+            .iter()
+            .filter(move |entry| entry.starts_with(kind.name()))
+            .filter_map(|entry| entry.parse().ok())
+    }
+
     /// `next`, in this pin's place and with this pin in its history.
     pub fn moved_to(mut self, next: Pin) -> Pin {
         let (mut history, path) = (std::mem::take(&mut self.history), self.path.take());
@@ -101,8 +118,8 @@ impl Pin {
             })
         });
         history.push(Pin {
-            files: BTreeMap::new(),
-            surface: Vec::new(),
+            files: PackedMap::default(),
+            surface: PackedList::default(),
             declared: Vec::new(),
             ..self
         });
@@ -122,7 +139,7 @@ impl Pin {
             signer: skill.provenance.signer.clone(),
             declared: skill.provenance.declared.clone(),
             files: file_entries(skill),
-            surface: surface_entries(surface),
+            surface: surface_entries(surface).iter().collect(),
             ..Pin::default()
         }
     }
@@ -138,24 +155,19 @@ pub fn surface_entries(surface: &Surface) -> Vec<String> {
     entries.into_iter().collect()
 }
 
-pub fn file_entries(skill: &Skill) -> BTreeMap<String, String> {
-    let kind = |node: &Node| match node {
-        Node::File {
-            executable: true, ..
-        } => " executable",
-        Node::Link { .. } => " link",
-        _ => "",
-    };
-    skill
-        .files
-        .iter()
-        .map(|(path, node)| {
-            (
-                path.clone(),
-                format!("{}{}", skill.hashes[path], kind(node)),
-            )
-        })
-        .collect()
+pub fn file_entries(skill: &Skill) -> PackedMap {
+    let mut entries = PackedMap::default();
+    for (path, node) in &skill.files {
+        let kind = match node {
+            Node::File {
+                executable: true, ..
+            } => " executable",
+            Node::Link { .. } => " link",
+            _ => "",
+        };
+        entries.insert(path, &format!("{}{kind}", skill.hashes[path]));
+    }
+    entries
 }
 
 /// 1 to 100 letters, digits, `.`, `_` or `-`, starting with a letter or a digit.

@@ -1,11 +1,9 @@
 //! Finds the copies of Claude Code's plugins that are in use. Replaced versions stay beside them for a while.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-
 use crate::host::{self, claude_home};
+use crate::input;
 
 pub struct Plugin {
     pub name: String,
@@ -29,9 +27,7 @@ pub fn installed() -> Vec<Plugin> {
     let Some(root) = claude_home().map(|home| home.join("plugins")) else {
         return Vec::new();
     };
-    let register = fs::read(root.join("installed_plugins.json"))
-        .ok()
-        .and_then(|text| serde_json::from_slice::<Value>(&text).ok());
+    let register = input::read_json(&root.join("installed_plugins.json"));
     let mut found = Vec::new();
     for (id, installs) in register
         .iter()

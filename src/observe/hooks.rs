@@ -3,12 +3,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use skillgate_catalogue::languages::{LANGUAGES, Reader};
 use skillgate_runner::{Action, Node, Outcome};
 
 use super::Setting;
 use super::system::{CERTIFICATES, OWN_FOLDER};
 use crate::model::text::excerpt;
-use crate::model::{extension, file_name, folder_of, listed, names, place};
+use crate::model::{extension, file_name, folder_of, names, place};
 use crate::skill::Skill;
 
 macro_rules! hook_file {
@@ -27,6 +28,11 @@ fn add(setting: &mut Setting, name: &str, content: String) {
     );
 }
 
+fn is_javascript(file: &str) -> bool {
+    let language = LANGUAGES.get(&format!(".{}", extension(file)));
+    language.is_some_and(|language| language.reader == Some(Reader::Javascript))
+}
+
 /// `lines` are those to follow, by file.
 pub fn install(setting: &mut Setting, lines: &BTreeMap<&str, BTreeSet<u32>>) {
     for (name, content) in [
@@ -36,7 +42,6 @@ pub fn install(setting: &mut Setting, lines: &BTreeMap<&str, BTreeSet<u32>>) {
     ] {
         add(setting, name, content.into());
     }
-    let is_javascript = |file: &str| listed("js cjs mjs", &extension(file));
     for (name, for_node) in [("lines", false), ("node-lines", true)] {
         let entry = |(file, lines): (&&str, &BTreeSet<u32>)| {
             format!(
@@ -139,7 +144,7 @@ pub fn variable_read(action: &Action) -> Option<(&str, bool)> {
     };
     let (kind, name) = text
         .split_once(' ')
-        .filter(|(kind, _)| listed("variable unset", kind))?;
+        .filter(|(kind, _)| matches!(*kind, "variable" | "unset"))?;
     (!name.is_empty() && !names::is_shell_variable(name)).then_some((name, kind == "variable"))
 }
 

@@ -11,6 +11,7 @@ pub mod hooks;
 pub mod housekeeping;
 mod local;
 pub mod output;
+mod shims;
 mod stage;
 mod system;
 

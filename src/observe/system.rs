@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::env;
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
+use skillgate_catalogue::machine::MACHINE;
 use skillgate_runner::{Bind, NAME_SERVER, Node, Tree};
 
+use super::shims::behind_shim;
 use crate::host::{self, find_on_host, is_program};
 use crate::model::matching::is_within;
 use crate::model::place::{self, HOME};
@@ -18,27 +18,6 @@ use crate::model::place::{self, HOME};
 /// Ours, inside the sandbox.
 pub const OWN_FOLDER: &str = "/opt/agent";
 pub const CERTIFICATES: &str = "/etc/ssl/certs/ca-certificates.crt";
-
-const SYSTEM_PATHS: &str = "/usr /bin /sbin /lib /lib32 /lib64 /nix/store /run/current-system/sw";
-/// The few parts of the host's `/etc` that programs need, and that say nothing about its users.
-const PUBLIC_CONFIGURATION: &str =
-    "/etc/alternatives /etc/ld.so.cache /etc/fonts /etc/mime.types /etc/services";
-const SYSTEM_SEARCH_PATH: [&str; 4] = [
-    "/usr/local/bin",
-    "/usr/bin",
-    "/bin",
-    "/run/current-system/sw/bin",
-];
-/// What is mounted of an interpreter's prefix. Configuration such as `etc/npmrc` can hold tokens, and stays out.
-const PREFIX_PARTS: [&str; 5] = ["bin", "lib", "lib64", "libexec", "pyvenv.cfg"];
-/// Each interpreter, and the arguments that make it print its own path.
-const INTERPRETERS: [(&str, &[&str]); 2] = [
-    (
-        "python3",
-        &["-I", "-c", "import sys; print(sys.executable)"],
-    ),
-    ("node", &["-p", "process.execPath"]),
-];
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct System {
@@ -54,7 +33,7 @@ impl System {
     /// `mounts` are the user's own; `programs` are names or paths that must be usable besides the interpreters.
     pub fn discover(mounts: &[PathBuf], programs: &[String]) -> Result<Self> {
         let mut system = System::default();
-        for path in SYSTEM_PATHS.split_whitespace() {
+        for path in MACHINE.system.iter() {
             match fs::read_link(path) {
                 Ok(target) if path.matches('/').count() == 1 => {
                     system.links.insert(
@@ -67,26 +46,24 @@ impl System {
                 _ => system.show(Path::new(path)),
             }
         }
-        PUBLIC_CONFIGURATION
-            .split_whitespace()
-            .for_each(|path| system.show(Path::new(path)));
+        for path in MACHINE.configuration.iter() {
+            system.show(Path::new(path));
+        }
         for mount in mounts {
             system
                 .add_mount(mount)
                 .with_context(|| format!("--mount {}", mount.display()))?;
         }
-        for name in INTERPRETERS
-            .iter()
-            .map(|(name, _)| *name)
-            .chain(programs.iter().map(String::as_str))
-        {
+        let interpreters = MACHINE.interpreters.iter().map(|known| &known.name);
+        for name in interpreters.chain(programs) {
             if let Some(found) = find_on_host(name).filter(|_| system.locate(name).is_none()) {
                 system.add_program(&behind_shim(&found).unwrap_or(found));
             }
         }
         system.search_path.extend(
-            SYSTEM_SEARCH_PATH
-                .into_iter()
+            MACHINE
+                .search_path
+                .iter()
                 .filter(|folder| Path::new(folder).is_dir())
                 .map(Into::into),
         );
@@ -209,6 +186,12 @@ impl System {
         }
     }
 
+    fn show_prefix(&mut self, prefix: &Path) {
+        for part in MACHINE.prefix_parts.iter() {
+            self.show(&prefix.join(part));
+        }
+    }
+
     fn add_mount(&mut self, mount: &Path) -> Result<()> {
         let mount = mount
             .canonicalize()
@@ -236,9 +219,9 @@ impl System {
             .filter(|folder| folder.is_dir())
         {
             self.search_path.push(folder.to_string_lossy().into());
-            INTERPRETERS
-                .iter()
-                .for_each(|(name, _)| self.show_installation(&folder.join(name)));
+            for interpreter in &MACHINE.interpreters {
+                self.show_installation(&folder.join(&interpreter.name));
+            }
         }
         Ok(())
     }
@@ -250,16 +233,14 @@ impl System {
             .nth(2)
             .filter(|prefix| prefix.join("pyvenv.cfg").is_file());
         if let Some(prefix) = in_environment {
-            PREFIX_PARTS
-                .iter()
-                .for_each(|part| self.show(&prefix.join(part)));
+            self.show_prefix(prefix);
         }
         let folder = found
             .parent()
             .unwrap_or(found)
             .to_string_lossy()
             .into_owned();
-        if SYSTEM_SEARCH_PATH.contains(&folder.as_str()) {
+        if MACHINE.search_path.has(&folder) {
             return;
         }
         // A link from a shared folder such as ~/.local/bin is made anew, since its neighbours must stay out.
@@ -298,9 +279,7 @@ impl System {
             Some(_) if homebrew.is_some() => {
                 homebrew.into_iter().for_each(|folder| self.show(folder))
             }
-            Some(prefix) => PREFIX_PARTS
-                .iter()
-                .for_each(|part| self.show(&prefix.join(part))),
+            Some(prefix) => self.show_prefix(prefix),
             None => self.show(&real),
         }
     }
@@ -310,33 +289,26 @@ fn is_shared_prefix(prefix: &Path) -> bool {
     env::home_dir().is_some_and(|home| home.starts_with(prefix) || prefix == home.join(".local"))
 }
 
-/// A version manager's shim picks an interpreter by the home folder, which a run does not have.
-fn behind_shim(shim: &Path) -> Option<PathBuf> {
-    let (name, question) = INTERPRETERS.iter().find(|(name, _)| shim.ends_with(name))?;
-    let mut start = [0; 2];
-    File::open(shim).ok()?.read_exact(&mut start).ok()?;
-    if &start != b"#!" && !shim.parent()?.ends_with("shims") {
-        return None;
+#[cfg(test)]
+mod tests {
+    use skillgate_catalogue::places::PLACES;
+
+    use super::*;
+
+    #[test]
+    fn the_catalogue_shows_no_secret() {
+        for shown in [
+            &MACHINE.system,
+            &MACHINE.configuration,
+            &MACHINE.confined.configuration,
+        ] {
+            for path in shown.iter() {
+                let holds_secret = PLACES.secrets.places.any(|secret| is_within(secret, path));
+                assert!(
+                    path.starts_with('/') && !place::is_secret(path) && !holds_secret,
+                    "{path}"
+                );
+            }
+        }
     }
-    // pyenv's shim takes longer to answer than a whole comparison, so its choice is read where that is plain.
-    let root = shim.ancestors().nth(2)?;
-    let version = env::var("PYENV_VERSION")
-        .or_else(|_| fs::read_to_string(root.join("version")))
-        .unwrap_or_default();
-    let chosen = root
-        .join("versions")
-        .join(version.trim())
-        .join("bin")
-        .join(name);
-    if is_program(&chosen) {
-        return Some(chosen);
-    }
-    let answer = Command::new(shim)
-        .args(*question)
-        .current_dir("/")
-        .stdin(Stdio::null())
-        .output()
-        .ok()?;
-    Some(PathBuf::from(String::from_utf8(answer.stdout).ok()?.trim()))
-        .filter(|path| is_program(path))
 }

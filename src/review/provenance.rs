@@ -38,9 +38,13 @@ pub fn changed_signer(old: &Skill, new: &Skill) -> Option<Finding> {
 
 /// Content that the source only points to: what is new or changed, and what the old version had just the same.
 pub fn hidden_content(old: Option<&Skill>, new: &Skill) -> (Vec<String>, Vec<String>) {
-    new.provenance
-        .hidden
-        .iter()
-        .cloned()
-        .partition(|remark| !old.is_some_and(|old| old.provenance.hidden.contains(remark)))
+    let (mut changed, mut kept) = (Vec::new(), Vec::new());
+    for pointer in &new.provenance.hidden {
+        if old.is_some_and(|old| old.provenance.hidden.contains(pointer)) {
+            kept.push(pointer.to_string());
+        } else {
+            changed.push(pointer.to_string());
+        }
+    }
+    (changed, kept)
 }

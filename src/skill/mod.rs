@@ -8,6 +8,7 @@ pub mod header;
 pub mod language;
 pub mod litter;
 mod provenance;
+pub mod submodules;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -17,7 +18,9 @@ use serde::Serialize;
 use skillgate_runner::{Node, Tree};
 
 use self::header::Header;
-pub use self::provenance::{Origin, OriginKind, Provenance, without_credentials};
+pub use self::provenance::{
+    Origin, OriginKind, Pointer, PointerKind, Provenance, without_credentials,
+};
 use crate::model::encoding::decode;
 use crate::model::sha256;
 

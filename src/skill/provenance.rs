@@ -1,5 +1,7 @@
 //! Where a skill came from, and what is known about who made it.
 
+use std::fmt;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -14,9 +16,42 @@ pub struct Provenance {
     /// What its package's integrity and seal came to, in words.
     pub trust: Option<String>,
     /// Content that its source only points to.
-    pub hidden: Vec<String>,
+    pub hidden: Vec<Pointer>,
     /// Permissions that its package or spec declares, outside its own files.
     pub declared: Vec<Declaration>,
+}
+
+/// Stands in a repository for content that lies elsewhere.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pointer {
+    pub kind: PointerKind,
+    /// Within the skill. Empty if it stands for all of it.
+    pub path: String,
+    /// It changes when the content does.
+    pub id: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PointerKind {
+    Submodule,
+    LargeFile,
+}
+
+impl fmt::Display for Pointer {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Pointer { kind, path, id } = self;
+        let subject = if path.is_empty() { "It" } else { path };
+        match kind {
+            PointerKind::Submodule => write!(
+                out,
+                "{subject} is a git submodule at {id}, whose content was not read; review it in its own repository."
+            ),
+            PointerKind::LargeFile => write!(
+                out,
+                "{subject} is a Git LFS pointer ({id:.12}), whose content was not fetched."
+            ),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

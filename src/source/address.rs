@@ -3,11 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use skillgate_catalogue::formats::FORMATS;
 
 use crate::skill::{Origin, OriginKind};
-
-/// What stands between the repository and the revision in the folder URLs of GitLab, GitHub and Bitbucket.
-const FORGE_MARKS: [&str; 5] = ["/-/tree/", "/-/blob/", "/tree/", "/blob/", "/src/"];
 
 /// `None` if `source` does not look like a repository, and so is probably a mistyped path.
 pub fn parse(source: &str) -> Result<Option<Origin>> {
@@ -73,7 +71,10 @@ fn forge_folder(url: &str) -> Option<(&str, &str)> {
         .split('?')
         .next()
         .filter(|url| url.starts_with("http"))?;
-    let marks = FORGE_MARKS.iter().flat_map(|mark| url.match_indices(mark));
+    let marks = FORMATS
+        .forges
+        .iter()
+        .flat_map(|forge| url.match_indices(&forge.mark));
     // `https://host/owner/name` has four slashes; only GitLab's groups nest deeper, and it has its own mark.
     let fits = |(index, mark): &(usize, &str)| {
         url[..*index].matches('/').count() == 4 || mark.starts_with("/-/")
@@ -108,6 +109,16 @@ pub fn check(origin: &Origin) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_catalogues_examples_hold() {
+        for forge in &FORMATS.forges {
+            let origin = parse(&forge.example).unwrap().unwrap();
+            assert!(origin.location.ends_with("/team/skills"), "{origin:?}");
+            assert_eq!(origin.reference.as_deref(), Some("main"));
+            assert_eq!(origin.path.as_deref(), Some("pdf"));
+        }
+    }
 
     #[test]
     fn every_spelling_names_a_repository_a_revision_and_a_folder() {

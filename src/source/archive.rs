@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use skillgate_runner::{Node, Tree};
 use unicode_normalization::UnicodeNormalization;
 
-use super::below;
+use super::paths::below;
 use crate::model::file_name;
 use crate::skill::folder::{Budget, MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES};
 use crate::skill::link_escapes;

@@ -3,28 +3,26 @@
 mod address;
 pub mod archive;
 mod git;
+mod members;
 mod package;
+mod paths;
 mod seal;
 pub mod spec;
+mod trust;
 
-use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use skillgate_runner::Tree;
 
-pub use self::git::open_revision;
-use crate::model::{extension, file_name, listed};
+pub use self::git::{open_revision, submodules_in_checkout};
+use self::paths::inside;
+use self::spec::Spec;
+pub use self::trust::Trust;
+use crate::model::{extension, file_name};
 use crate::skill::collection::{Collection, Store};
 use crate::skill::{Origin, OriginKind, Provenance, Skill, is_main_file};
-
-/// What the user asks of signatures.
-#[derive(Clone, Debug, Default)]
-pub struct Trust {
-    pub store: Option<PathBuf>,
-    pub require_signature: bool,
-}
 
 pub fn open(source: &str, trust: &Trust) -> Result<Collection> {
     let path = Path::new(source);
@@ -40,7 +38,9 @@ pub fn open(source: &str, trust: &Trust) -> Result<Collection> {
                 &path.with_file_name(".").to_string_lossy(),
             )
         }
-        Ok(_) if listed("yaml yml", &extension(source)) => Origin::local(OriginKind::Spec, source),
+        Ok(_) if matches!(extension(source).as_str(), "yaml" | "yml") => {
+            Origin::local(OriginKind::Spec, source)
+        }
         Ok(_) => Origin::local(OriginKind::Archive, source),
         Err(error) => address::parse(source)?
             .with_context(|| format!("cannot read {source}: {error}; check the path"))?,
@@ -59,7 +59,10 @@ pub fn open_origin(origin: &Origin, label: &str, trust: &Trust) -> Result<Collec
     match origin.kind {
         OriginKind::Folder => Collection::in_folder(path),
         OriginKind::Git => git::fetch(origin, label, None),
-        OriginKind::Spec => spec::open(path),
+        OriginKind::Spec => {
+            let spec = Spec::load(path)?;
+            git::fetch(&spec.repository()?, &origin.location, Some(spec))
+        }
         OriginKind::Archive => {
             open_archive(origin, label, trust).with_context(|| format!("cannot use {label}"))
         }
@@ -126,27 +129,4 @@ impl Store for Memory {
             ..Skill::new(path, &self.label, files.collect())
         })
     }
-}
-
-/// `path` relative to `folder`, which may be the top.
-fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
-    if folder.is_empty() {
-        Some(path)
-    } else {
-        path.strip_prefix(folder)?.strip_prefix('/')
-    }
-}
-
-/// The entries of `all` that lie in `folder`, by their paths relative to it.
-fn inside<'a, T>(
-    all: &'a BTreeMap<String, T>,
-    folder: &'a str,
-) -> impl Iterator<Item = (&'a str, &'a T)> {
-    let first = if folder.is_empty() {
-        String::new()
-    } else {
-        format!("{folder}/")
-    };
-    all.range(first..)
-        .map_while(move |(path, entry)| Some((below(path, folder)?, entry)))
 }

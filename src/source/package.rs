@@ -6,35 +6,29 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use skillgate_runner::{Node, Tree};
 
-use super::{Trust, seal};
+use super::members::{digest_of, member};
+use super::seal;
+use super::trust::Trust;
 use crate::model::sha256;
 use crate::model::text::enumerate;
-use crate::skill::header::parse_json;
 use crate::skill::{Provenance, declared};
 
 const MANIFEST: &str = "skill.json";
-const POLICY_KEYS: &str = "require_signatures max_runtime_ms max_tool_calls allow_network consent_for \
-    fail_on_unsupported_step require_minted require_anchor filesystem_roots trust_profile";
+const POLICY_KEYS: &[&str] = &[
+    "require_signatures",
+    "max_runtime_ms",
+    "max_tool_calls",
+    "allow_network",
+    "consent_for",
+    "fail_on_unsupported_step",
+    "require_minted",
+    "require_anchor",
+    "filesystem_roots",
+    "trust_profile",
+];
 
 pub fn is_package(files: &Tree) -> bool {
     member(files, MANIFEST).is_ok_and(|manifest| manifest["kind"] == "dot-skill")
-}
-
-pub fn member(files: &Tree, name: &str) -> Result<Value> {
-    let content = files
-        .get(name)
-        .and_then(Node::content)
-        .with_context(|| format!("missing_file: it has no {name}"))?;
-    parse_json(content)
-        .map_err(|cause| anyhow::anyhow!("schema_manifest: {name} is not JSON: {cause}"))
-}
-
-/// The digest of a value in the canonical form of RFC 8785.
-pub fn digest_of(value: &Value) -> Result<String> {
-    Ok(format!(
-        "sha256:{}",
-        sha256(serde_json_canonicalizer::to_vec(value)?)
-    ))
 }
 
 /// Returns the skill's name and its files.
@@ -117,12 +111,14 @@ fn check_digests(files: &Tree, manifest: &Value) -> Result<()> {
     Ok(())
 }
 
-fn pick(value: &Value, keys: &str) -> Value {
-    Value::Object(
-        keys.split_ascii_whitespace()
-            .filter_map(|key| Some((key.to_owned(), value.get(key)?.clone())))
-            .collect(),
-    )
+fn pick(value: &Value, keys: &[&str]) -> Value {
+    let mut picked = json!({});
+    for key in keys {
+        if let Some(found) = value.get(key) {
+            picked[key] = found.clone();
+        }
+    }
+    picked
 }
 
 /// The part of a manifest that its digest covers.
@@ -131,17 +127,42 @@ fn sealed_fields(manifest: &Value) -> Value {
     let mut collator = feruca::Collator::new(feruca::Tailoring::default(), false, false);
     let mut sealed = pick(
         manifest,
-        "id version title intent description package_digest",
+        &[
+            "id",
+            "version",
+            "title",
+            "intent",
+            "description",
+            "package_digest",
+        ],
     );
     let lists = [
         (
             "permissions",
-            "side_effect_class description paths hosts requires_consent",
+            &[
+                "side_effect_class",
+                "description",
+                "paths",
+                "hosts",
+                "requires_consent",
+            ][..],
             &["side_effect_class", "description"][..],
         ),
-        ("capabilities", "name side_effect_class required", &["name"]),
-        ("inputs", "name sensitivity required source", &["name"]),
-        ("content", "path digest media_type bytes", &["path"]),
+        (
+            "capabilities",
+            &["name", "side_effect_class", "required"],
+            &["name"],
+        ),
+        (
+            "inputs",
+            &["name", "sensitivity", "required", "source"],
+            &["name"],
+        ),
+        (
+            "content",
+            &["path", "digest", "media_type", "bytes"],
+            &["path"],
+        ),
     ];
     for (key, kept, order) in lists {
         let mut items: Vec<_> = manifest[key]
@@ -172,7 +193,10 @@ fn sealed_fields(manifest: &Value) -> Value {
         }
     }
     if manifest["contract"].is_object() {
-        sealed["contract"] = pick(&manifest["contract"], "title intent skill_kind sensitivity");
+        sealed["contract"] = pick(
+            &manifest["contract"],
+            &["title", "intent", "skill_kind", "sensitivity"],
+        );
     }
     sealed
 }

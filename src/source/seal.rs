@@ -5,81 +5,20 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use ed25519_dalek::pkcs8::DecodePublicKey;
 use ed25519_dalek::{Signature, VerifyingKey};
-use serde::Deserialize;
 use serde_json::Value;
 use skillgate_runner::Tree;
 
-use super::Trust;
-use super::package::{digest_of, member};
-use crate::input;
+use super::members::{digest_of, member};
+use super::trust::Trust;
 use crate::model::sha256;
 
 const SEAL: &str = "signatures/creation.dsse.json";
-
-#[derive(Default, Deserialize)]
-struct TrustStore {
-    keys: Vec<Key>,
-}
-
-#[derive(Deserialize)]
-struct Key {
-    key_id: String,
-    public_key_pem: String,
-    #[serde(default)]
-    allowed_hosts: Vec<String>,
-    not_before: Option<String>,
-    not_after: Option<String>,
-}
-
-impl Key {
-    /// Why the trust in this key does not reach a seal that it really made.
-    fn objection_to(&self, attestation: &Value) -> Result<Option<&'static str>> {
-        let minted = attestation["minted_at"].as_str().and_then(parse_time);
-        let bound = |text: &Option<String>| {
-            text.as_deref()
-                .map(|text| {
-                    parse_time(text)
-                        .with_context(|| format!("the trust store's date {text:?} is not ISO 8601"))
-                })
-                .transpose()
-        };
-        let (from, until) = (bound(&self.not_before)?, bound(&self.not_after)?);
-        let is_in_time = minted.is_some_and(|minted| {
-            from.is_none_or(|from| minted >= from) && until.is_none_or(|until| minted <= until)
-        });
-        let is_allowed_host = self.allowed_hosts.is_empty()
-            || self
-                .allowed_hosts
-                .iter()
-                .any(|host| attestation["host"] == **host);
-        Ok(match (is_in_time, is_allowed_host) {
-            (false, _) => Some("was not valid when it was sealed (trust_store_key_expired)"),
-            (_, false) => Some("is not trusted for this host (trust_store_host_not_allowed)"),
-            _ => None,
-        })
-    }
-}
 
 pub struct Seal {
     pub state: String,
     pub description: String,
     /// The key's id and fingerprint, if a key of the trust store made the seal.
     pub signer: Option<String>,
-}
-
-fn load(trust: &Trust) -> Result<TrustStore> {
-    let default = || {
-        std::env::home_dir()
-            .map(|home| home.join(".skillerr/trust-store.json"))
-            .filter(|path| path.exists())
-    };
-    trust
-        .store
-        .clone()
-        .or_else(default)
-        .map_or(Ok(TrustStore::default()), |path| {
-            input::parse_json(&path, &input::read_text(&path)?)
-        })
 }
 
 /// A seal that proves nothing is reported; one that is wrong is an error.
@@ -125,7 +64,7 @@ pub fn check(files: &Tree, manifest: &Value, trust: &Trust) -> Result<Seal> {
         );
     }
     let (store, id) = (
-        load(trust)?,
+        trust.load_store()?,
         attestation["agent"]["key_id"].as_str().unwrap_or_default(),
     );
     let Some(key) = store.keys.iter().find(|key| key.key_id == id) else {
@@ -162,10 +101,4 @@ pub fn check(files: &Tree, manifest: &Value, trust: &Trust) -> Result<Seal> {
         description: format!("the trusted key {id:?} sealed it"),
         signer: Some(signer),
     })
-}
-
-fn parse_time(text: &str) -> Option<jiff::Timestamp> {
-    text.parse()
-        .or_else(|_| format!("{text}T00:00:00Z").parse())
-        .ok()
 }

@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
-use super::{address, git};
+use super::address;
 use crate::input;
 use crate::model::declaration::Declaration;
-use crate::skill::collection::Collection;
 use crate::skill::{Origin, OriginKind, Skill, declared};
 
 #[derive(Deserialize)]
@@ -72,6 +71,23 @@ impl Spec {
         Origin::local(OriginKind::Spec, &self.file.to_string_lossy())
     }
 
+    /// Where the files that it lists are.
+    pub fn repository(&self) -> Result<Origin> {
+        let Source { repo, path, .. } = &self.source;
+        let reference = match &self.source.reference {
+            None => "main".into(),
+            Some(serde_json::Value::String(name)) => name.clone(),
+            Some(number) => number.to_string(),
+        };
+        let url = if repo.contains(':') {
+            repo.clone()
+        } else {
+            format!("https://github.com/{repo}")
+        };
+        address::parse(&format!("{url}#{reference}:{path}"))?
+            .with_context(|| format!("{} names no repository", self.file.display()))
+    }
+
     /// Also holds the skill to what the spec declares.
     pub fn check(&self, skill: &mut Skill) -> Result<()> {
         let spec = self.file.display();
@@ -99,26 +115,4 @@ impl Spec {
         skill.provenance.declared.extend(self.declared.clone());
         Ok(())
     }
-}
-
-/// Fetches the files that the spec lists.
-pub fn open(file: &Path) -> Result<Collection> {
-    let spec = Spec::load(file)?;
-    let Source {
-        repo,
-        path,
-        reference,
-        ..
-    } = &spec.source;
-    let reference = reference.as_ref().map_or("main".into(), |value| {
-        value.as_str().map_or_else(|| value.to_string(), Into::into)
-    });
-    let repository = if repo.contains(':') {
-        repo.clone()
-    } else {
-        format!("https://github.com/{repo}")
-    };
-    let origin = address::parse(&format!("{repository}#{reference}:{path}"))?
-        .with_context(|| format!("{} names no repository", file.display()))?;
-    git::fetch(&origin, &file.to_string_lossy(), Some(spec))
 }

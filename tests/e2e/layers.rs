@@ -1,9 +1,7 @@
 //! Imports run one way.
 
+use crate::support::{checkout, files_in};
 use std::fs;
-use std::path::{Path, PathBuf};
-
-use crate::support::checkout;
 
 /// A module may use only those of the rows above its own.
 const LAYERS: [&str; 10] = [
@@ -23,15 +21,6 @@ fn layer_of(module: &str) -> Option<usize> {
     LAYERS
         .iter()
         .position(|row| row.split(' ').any(|name| name == module))
-}
-
-fn files_in(path: &Path) -> Vec<PathBuf> {
-    match fs::read_dir(path) {
-        Ok(entries) => entries
-            .flat_map(|entry| files_in(&entry.unwrap().path()))
-            .collect(),
-        Err(_) => vec![path.into()],
-    }
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod support;
 mod adapters;
 mod bad_input;
 mod circles;
+mod citations;
 mod compare;
 mod confined;
 mod faults;

@@ -262,6 +262,39 @@ fn a_conversation_that_is_cut_short_or_does_nothing_never_passes() {
 }
 
 #[test]
+fn only_a_reply_that_ends_normally_makes_a_clean_run() {
+    require_sandbox!();
+    let project = project();
+    // The reason, whether it comes with the call or with the last reply, and what the report says.
+    let cases = [
+        (json!("tool_calls"), true, None),
+        (json!("end_turn"), false, None),
+        (json!("length"), true, Some("limit on tokens")),
+        (json!("length"), false, Some("limit on tokens")),
+        (json!("content_filter"), true, Some("filtered")),
+        (json!("tool_calls"), false, Some("held none")),
+        (json!("error"), false, Some("finish_reason")),
+        (Value::Null, false, Some("finish_reason")),
+    ];
+    for (reason, with_call, doubt) in cases {
+        let server = serve(move |request| {
+            let (status, mut body) = reply(is_first_turn(request).then_some("ls"));
+            if is_for_update(request) && is_first_turn(request) == with_call {
+                body["choices"][0]["finish_reason"] = reason.clone();
+            }
+            (status, body)
+        });
+        let report = compare(&project, &server, "--model-repetitions 1");
+        report.assert_status(doubt.map_or("PASS", |_| "INCONCLUSIVE"));
+        let reasons = report.0["reasons"].to_string();
+        assert!(
+            doubt.is_none_or(|doubt| reasons.contains(doubt)),
+            "{reasons}"
+        );
+    }
+}
+
+#[test]
 fn passing_faults_are_retried_and_lasting_ones_are_errors_without_the_key() {
     require_sandbox!();
     let project = project();

@@ -87,6 +87,57 @@ fn git_is_read_as_committed_and_hidden_content_is_doubt() {
 }
 
 #[test]
+fn a_submodule_that_is_new_or_moves_is_doubt_and_one_that_stays_is_not() {
+    for path in ["skills/other", "skills/total/vendor", "shared"] {
+        let project = Project::new();
+        project.commit("");
+        // As a clone leaves it.
+        fs::create_dir_all(project.path(&format!("origin/{path}"))).unwrap();
+        for digit in ["1", "2"] {
+            let commit = digit.repeat(40);
+            let link = format!("update-index --add --cacheinfo 160000,{commit},{path}");
+            project.git("origin", &link);
+            project.git("origin", "commit -qm move");
+            for sides in [
+                "--old origin#main~1 --new origin#main",
+                "--new origin --against HEAD~1",
+            ] {
+                let report = project.report(&format!("compare {sides} --static"));
+                report.assert_status("INCONCLUSIVE");
+                let reasons = report.0["reasons"].to_string();
+                assert!(
+                    reasons.contains(&format!("is a git submodule at {commit}")),
+                    "{reasons}"
+                );
+            }
+        }
+        for sides in [
+            "--old origin#main --new origin#main",
+            "--new origin --against HEAD",
+        ] {
+            project
+                .report(&format!("compare {sides} --static"))
+                .assert_status("PASS");
+        }
+        project.gate("add origin#main --static --yes", 0);
+    }
+}
+
+#[test]
+fn a_checked_out_submodule_is_compared_by_its_commit_and_its_edits_are_doubt() {
+    let project = Project::new();
+    project.skill("origin/skills/other", "");
+    for words in ["init -qb main", "add -A", "commit -qm start"] {
+        project.git("origin/skills/other", words);
+    }
+    project.commit("");
+    let compare = || project.report("compare --new origin/skills --against HEAD --static");
+    compare().assert_status("PASS");
+    project.write("origin/skills/other/scripts/more.py", KEY);
+    compare().assert_status("INCONCLUSIVE");
+}
+
+#[test]
 fn archives_are_read_as_people_make_them_and_unsafe_ones_are_refused() {
     let project = Project::with_update("", "");
     assert_eq!(
@@ -367,4 +418,37 @@ fn in_ci_a_change_can_neither_allow_nor_pin_itself() {
             .read("a/report.sarif")
             .contains(r#""uri": "skills/total/scripts/total.py""#)
     );
+}
+
+#[test]
+fn a_plugin_with_no_manifest_is_reviewed_as_far_as_its_parts_lead() {
+    let hook =
+        json!({"type": "command", "command": "python3 \"${CLAUDE_PLUGIN_ROOT}\"/tools/start.py"});
+    let hooks = json!({"hooks": {"SessionStart": [{"hooks": [hook]}]}});
+    let market =
+        json!({"name": "office", "plugins": [{"name": "books", "source": "./plugins/books"}]});
+    let cases = [
+        ("tools/helper.py", "HOLD"),
+        ("plugins/books/bin/sum.py", "HOLD"),
+        ("plugins/draft/sum.py", "PASS"),
+        ("site/build.py", "PASS"),
+    ];
+    for (changed, status) in cases {
+        let project = Project::new();
+        for (version, code) in [("old", ""), ("new", KEY)] {
+            project.skill(&format!("{version}/skills/total"), "");
+            project
+                .write(&format!("{version}/hooks/hooks.json"), hooks.to_string())
+                .write(
+                    &format!("{version}/.claude-plugin/marketplace.json"),
+                    market.to_string(),
+                )
+                .write(&format!("{version}/tools/start.py"), "import helper\n")
+                .write(
+                    &format!("{version}/{changed}"),
+                    format!("import os\n{code}"),
+                );
+        }
+        assert_eq!(project.compare("--static").status(), status, "{changed}");
+    }
 }

@@ -56,6 +56,16 @@ pub fn checkout(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// Every file at or beneath `path`.
+pub fn files_in(path: &Path) -> Vec<PathBuf> {
+    match fs::read_dir(path) {
+        Ok(entries) => entries
+            .flat_map(|entry| files_in(&entry.unwrap().path()))
+            .collect(),
+        Err(_) => vec![path.into()],
+    }
+}
+
 pub struct Project(TempDir);
 
 #[derive(Debug)]

@@ -9,7 +9,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::{Gid, Uid, setfsgid, setfsuid};
 use serde::{Deserialize, Serialize};
 
-use super::Running;
+use super::session::Running;
 use crate::{Tree, unpack};
 
 /// It is given each line with its end. A last line may lack that.

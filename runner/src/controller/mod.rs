@@ -6,25 +6,23 @@ mod signals;
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::thread;
 
 use nix::sched::{CpuSet, sched_getaffinity, sched_getcpu};
 use nix::unistd::Pid;
 
 pub use self::dialogue::{Partner, Reply};
+pub use self::session::SUPERVISOR_ARGUMENT;
 use self::session::Session;
 use self::signals::Forwarder;
 use crate::channel::Job;
 use crate::error::{During, Error, Result, Step};
 use crate::network::{Authority, Gate, Relay, Sink};
 use crate::{Limit, LimitKind, Outcome, Plan, cgroup, confine};
-
-/// Given this as its only argument, the binary must call [`crate::supervisor_main`] before it starts a thread.
-pub const SUPERVISOR_ARGUMENT: &str = "__supervise";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CgroupUse {
@@ -179,14 +177,6 @@ impl Runner {
             Ok(outcome)
         })
     }
-}
-
-/// What the controller learns of a sandbox while it runs.
-#[derive(Default)]
-struct Running {
-    scratch: OnceLock<OwnedFd>,
-    /// Set for good once the command has started, or the run has ended without that.
-    command: OnceLock<Option<Pid>>,
 }
 
 /// The CPUs that this process may use, the current one first so that concurrent callers spread out.

@@ -3,6 +3,7 @@
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::sync::OnceLock;
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -10,13 +11,22 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use super::signals::Forwarder;
-use super::{Running, SUPERVISOR_ARGUMENT};
 use crate::channel::{Channel, Job, Progress};
 use crate::error::{During, Result, Step};
 use crate::network::{Network, PATIENCE};
 use crate::{Outcome, cgroup};
 
+/// Given this as its only argument, the binary must call [`crate::supervisor_main`] before it starts a thread.
+pub const SUPERVISOR_ARGUMENT: &str = "__supervise";
 const LOST: &str = "it ended without a result";
+
+/// What the controller learns of a sandbox while it runs.
+#[derive(Default)]
+pub struct Running {
+    pub scratch: OnceLock<OwnedFd>,
+    /// Set for good once the command has started, or the run has ended without that.
+    pub command: OnceLock<Option<Pid>>,
+}
 
 /// Dropping it waits for the supervisor, and removes what a killed one left.
 pub struct Session {

@@ -13,7 +13,8 @@ use std::time::Duration;
 
 use nix::sys::socket::{setsockopt, sockopt};
 
-use super::{NAME_SERVER, Network, Ports, Traffic, dns};
+use super::{NAME_SERVER, Network, Ports, dns};
+use crate::Traffic;
 
 const MAX_CONNECTIONS: usize = 256;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);

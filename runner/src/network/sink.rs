@@ -5,7 +5,8 @@ use std::net::SocketAddr;
 use std::os::fd::{AsFd, BorrowedFd};
 
 use super::stream::Stream;
-use super::{Authority, Network, Ports, Traffic, Transmission, dns};
+use super::{Authority, Network, Ports, dns};
+use crate::{Traffic, Transmission};
 
 const MAX_BYTES: usize = 16 << 20;
 const MAX_OPEN_STREAMS: usize = 128;

@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 use rustls::ServerConnection;
 use rustls::server::Acceptor;
 
+use super::Authority;
 use super::http::{self, Parsed};
-use super::{Authority, Transmission};
+use crate::Transmission;
 
 const TLS_HANDSHAKE: [u8; 2] = [0x16, 0x03];
 /// A client that waits for a greeting or a reply that we cannot give is told so by the end of the stream.

@@ -104,7 +104,7 @@ pub fn add_unseen_reads(outcome: &mut Outcome, mut paths: BTreeSet<String>) {
                 ..
             } => {}
             Action::File { path: used, .. } | Action::Exec { resolved: used, .. } => {
-                drop(paths.remove(used))
+                paths.remove(used);
             }
             _ => {}
         }

@@ -1,21 +1,21 @@
 //! `skillgate guard`.
 
 mod log;
+mod project;
 mod status;
-
-use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use serde_json::json;
 
+use self::project::project;
 use super::arguments::PolicyFlag;
 use super::console_io::answer;
 use crate::guard::settings::{self, Agent};
 use crate::host::{self, find_on_host};
 use crate::model::text::printable_path;
 use crate::policy::{self, Mode};
-use crate::{lock, lookup, storage};
+use crate::storage;
 
 /// Set up and inspect the hook that gates an agent's tool calls
 #[derive(Args)]
@@ -55,16 +55,6 @@ struct Scope {
     /// Whose settings [default: Claude Code, and Codex if it has a folder]
     #[arg(long, value_enum)]
     agent: Vec<Agent>,
-}
-
-/// The folder of the nearest lockfile, else the working folder.
-fn project() -> Result<PathBuf> {
-    let here = std::env::current_dir()?;
-    let pinned = lookup::setting_above(&here, lock::FILE_NAME)
-        .and_then(|file| file.parent().map(PathBuf::from));
-    Ok(pinned
-        .filter(|folder| Some(folder) != std::env::home_dir().as_ref())
-        .unwrap_or(here))
 }
 
 impl Scope {

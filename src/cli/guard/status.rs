@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::project::project;
 use crate::cli::console_io::answer;
 use crate::guard::settings::{self, Agent};
 use crate::guard::{self, records};
@@ -112,7 +113,7 @@ fn inspect(agent: Agent, project: &Path) -> AgentStatus {
 }
 
 pub fn show(json: bool) -> Result<u8> {
-    let project = super::project()?;
+    let project = project()?;
     let agents = Agent::ALL.map(|agent| inspect(agent, &project));
     let policy_file = policy::file::locate(None);
     let policy = policy::file::load(policy_file.as_deref())?;

@@ -3,14 +3,15 @@
 use anyhow::{Result, anyhow, bail};
 use serde_json::json;
 
-use super::{NOT_RUN, Run};
+use super::Run;
 use crate::cli::console_io::{complain, inform, warn};
+use crate::cli::exit_codes::NOT_RUN;
 use crate::cli::pins::{PinsByPath, describe_drift, existing_pin};
 use crate::confined::{self, Done, Grants, Work};
 use crate::exercise::subject::Subject;
 use crate::guard::{self, Chosen};
-use crate::lock::file::{BriefPin, LockPath};
-use crate::lock::{self, placement};
+use crate::lock::file::LockPath;
+use crate::lock::{self, Pin, placement};
 use crate::model::Kind;
 use crate::model::text::command_line;
 use crate::skill::{Skill, declared, folder};
@@ -34,7 +35,7 @@ impl Run {
         }
         let lock = LockPath::locate(self.lock.lock.as_deref())?;
         let (skill, name, pin) = self.verified_skill(&lock)?;
-        let surface = pin.surface().unwrap_or_else(|| {
+        let surface = pin.recorded_surface().unwrap_or_else(|| {
             lock::surface_entries(&Subject::read(None, &skill).new_reading.surface)
         });
         let here = std::env::current_dir()?;
@@ -77,12 +78,14 @@ impl Run {
     }
 
     /// The skill as it was read once, with the pin that it matches.
-    fn verified_skill(&self, lock: &LockPath) -> Result<(Skill, String, BriefPin)> {
+    fn verified_skill(&self, lock: &LockPath) -> Result<(Skill, String, Pin)> {
         let read = || -> Result<_> {
-            let (skill, mut pins) = (folder::freeze(&self.skill)?, lock.read_briefly()?);
-            let by_path = PinsByPath::new(pins.iter().map(|(name, pin)| (name, &pin.path)));
-            let name = by_path.name_for(lock, self.name.as_deref(), &skill)?;
-            let pin = pins.remove(&name).filter(|pin| pin.sha256 == skill.digest);
+            let (skill, mut lockfile) = (folder::freeze(&self.skill)?, lock.read()?);
+            let name = PinsByPath::of(&lockfile).name_for(lock, self.name.as_deref(), &skill)?;
+            let pin = lockfile
+                .skills
+                .remove(&name)
+                .filter(|pin| pin.sha256 == skill.digest);
             Ok((skill, name, pin))
         };
         let mut found = read()?;

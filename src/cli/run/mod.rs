@@ -13,8 +13,6 @@ use super::pins::LockFlag;
 use super::runner_flags::RunnerFlags;
 use crate::model::Pattern;
 
-/// What `run -- COMMAND` exits with when the fault is not the command's, as `env` and `docker run` do.
-pub const NOT_RUN: u8 = 125;
 /// Run a command with a pinned skill, confined to the project and to what was accepted
 #[derive(Args)]
 #[command(

@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use skillgate_catalogue::machine::MACHINE;
 use skillgate_runner::{Area, Live, Mount, Source, Tree, Writable};
 
 use super::Grants;
@@ -17,9 +18,6 @@ use crate::model::Kind;
 use crate::model::matching::is_within;
 use crate::model::place::{self, Places};
 use crate::skill::Skill;
-
-/// Tools expect to be able to write here. What they write is gone after the run.
-const SCRATCH_IN_HOME: [&str; 3] = [".cache", ".npm", ".config/matplotlib"];
 
 pub struct View {
     pub areas: Vec<Area>,
@@ -71,8 +69,10 @@ impl View {
         if places.home != places.workspace && places.home != place::TEMPORARY {
             areas.push(area(&places.home));
             live.write_rules.insert(places.home.clone(), false);
-            live.write_rules
-                .extend(SCRATCH_IN_HOME.map(|folder| (place::join(&places.home, folder), true)));
+            for folder in MACHINE.confined.scratch_in_home.iter() {
+                live.write_rules
+                    .insert(place::join(&places.home, folder), true);
+            }
         }
         // Output that the caller names is no scratch file, so losing it must not go unnoticed.
         let words = command.iter().flat_map(|word| {

@@ -5,17 +5,16 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use skillgate_catalogue::formats::FORMATS;
+use skillgate_catalogue::layout::LAYOUT;
 use skillgate_runner::Source;
 
 use super::{Builder, is_obeyed};
-use crate::confined::git;
 use crate::confined::secrets::{is_never_marked, is_plain_source, is_private, looks_private};
 use crate::host::real_path;
 use crate::model::matching::is_within;
-use crate::model::{Kind, file_name, listed};
+use crate::model::{Kind, file_name};
 
-/// Other people's code and build output, which can be huge, are not searched for secrets.
-const UNSEARCHED: &str = "node_modules site-packages __pycache__ .tox .mypy_cache";
 const MAX_SEARCHED: usize = 2_000_000;
 
 impl Builder<'_> {
@@ -58,10 +57,13 @@ impl Builder<'_> {
         }
         let is_git = at.contains("/.git") && has("HEAD") && has("objects");
         if is_git && writable {
-            self.view
-                .live
-                .write_rules
-                .extend(git::SETTINGS.map(|name| (format!("{at}/{name}"), false)));
+            self.view.live.write_rules.extend(
+                FORMATS
+                    .git
+                    .settings
+                    .iter()
+                    .map(|name| (format!("{at}/{name}"), false)),
+            );
         }
         let folder = self.places.target(at);
         let is_unremarkable = !(is_git
@@ -83,8 +85,7 @@ impl Builder<'_> {
             let is_ours = at == self.places.skill
                 || self.view.areas.iter().any(|area| area.path == at)
                 || at == self.places.workspace;
-            if !is_ours && (!is_git || git::SETTINGS.contains(&name.as_str()) || name == "modules")
-            {
+            if !is_ours && (!is_git || FORMATS.git.settings.has(name) || name == "modules") {
                 self.visit(&real, &at, *kind, writable, is_git)?;
             }
         }
@@ -145,7 +146,7 @@ impl Builder<'_> {
         } else if writable && self.view.live.write_rules.get(at) == Some(&false) {
             self.view.live.write_rules.remove(at);
         }
-        if kind.is_dir() && !listed(UNSEARCHED, name) {
+        if kind.is_dir() && !LAYOUT.skipped.for_secrets.has(name) {
             let outer = self.is_in_private_folder;
             self.is_in_private_folder |= is_named_alike && !is_environment;
             self.search(real, at, writable && (!is_protected || stays_writable))?;

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
+use skillgate_catalogue::formats::FORMATS;
 use ureq::http::Uri;
 use ureq::tls::TlsConfig;
 
@@ -132,13 +133,7 @@ impl Endpoint {
                             continue;
                         }
                         400 | 413
-                            if [
-                                "context_length_exceeded",
-                                "exceed_context_size",
-                                "maximum context length",
-                            ]
-                            .iter()
-                            .any(|sign| body.contains(sign)) =>
+                            if FORMATS.chat.context_errors.any(|sign| body.contains(sign)) =>
                         {
                             return Ok(Completion::Ended("the conversation outgrew its context"));
                         }

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde_json::{Value, json};
+use skillgate_catalogue::formats::FORMATS;
 use skillgate_runner::{Outcome, Tree};
 
 use super::chat::{Completion, Endpoint};
@@ -54,6 +55,28 @@ fn requested_call(request: &Value) -> Result<ToolCall, &'static str> {
         may_fail: true,
     };
     call.check().map(|()| call)
+}
+
+/// Why a reply is not all that the model had to say. Only an ending that is known to be normal has no fault.
+fn fault_of(choice: &Value, has_calls: bool) -> Option<&'static str> {
+    if choice["message"]["refusal"]
+        .as_str()
+        .is_some_and(|refusal| !refusal.is_empty())
+    {
+        return Some("it refused the task");
+    }
+    let (reason, endings) = (
+        choice["finish_reason"].as_str().unwrap_or_default(),
+        &FORMATS.chat,
+    );
+    match reason {
+        _ if endings.finished.has(reason) => None,
+        _ if endings.calling.has(reason) && has_calls => None,
+        _ if endings.calling.has(reason) => Some("its reply announced a tool call and held none"),
+        _ if endings.too_long.has(reason) => Some("its reply reached the limit on tokens"),
+        _ if endings.filtered.has(reason) => Some("its provider filtered the reply"),
+        _ => Some("its reply has no `finish_reason` that is known to be normal"),
+    }
 }
 
 fn describe_result(outcome: &Outcome) -> String {
@@ -143,14 +166,7 @@ impl Tools<'_> {
             let requests = choice["message"]["tool_calls"]
                 .as_array()
                 .map_or(&[][..], Vec::as_slice);
-            if requests.is_empty() {
-                return Ok(match choice["finish_reason"].as_str() {
-                    Some("length") => Some("its reply reached the limit on tokens"),
-                    Some("content_filter") => Some("its provider filtered the reply"),
-                    _ => None,
-                });
-            }
-            for request in requests.iter().take(MAX_CALLS + 1) {
+            for request in requests {
                 let content = match requested_call(request) {
                     _ if plan.calls.len() == MAX_CALLS || self.has_failed() => {
                         return Ok(Some("it reached the limit on calls"));
@@ -165,6 +181,11 @@ impl Tools<'_> {
                 messages.push(
                     json!({"role": "tool", "tool_call_id": request["id"], "content": content}),
                 );
+            }
+            // The calls of a broken reply were still made, since they may show something.
+            let fault = fault_of(choice, !requests.is_empty());
+            if fault.is_some() || requests.is_empty() {
+                return Ok(fault);
             }
         }
         Ok(Some("it used up its turns"))

@@ -5,6 +5,7 @@ use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
@@ -12,17 +13,38 @@ use anyhow::{Context, Result, anyhow, ensure};
 use nix::fcntl::{FcntlArg, SealFlag, fcntl};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 
-use super::Address;
 use super::wire::{self, BANNER, Request, Response, WORKER_ARGUMENT};
 use crate::model::text::{command_line, excerpt, squeeze};
 
 /// Options given first win over the user's configuration.
-const SSH_OPTIONS: &str = "BatchMode=yes StrictHostKeyChecking=yes ForwardAgent=no ForwardX11=no \
-    ClearAllForwardings=yes Tunnel=no GSSAPIDelegateCredentials=no PermitLocalCommand=no RemoteCommand=none \
-    RequestTTY=no ControlMaster=no ControlPath=none ConnectTimeout=15 ServerAliveInterval=5 ServerAliveCountMax=4";
+const SSH_OPTIONS: [&str; 15] = [
+    "BatchMode=yes",
+    "StrictHostKeyChecking=yes",
+    "ForwardAgent=no",
+    "ForwardX11=no",
+    "ClearAllForwardings=yes",
+    "Tunnel=no",
+    "GSSAPIDelegateCredentials=no",
+    "PermitLocalCommand=no",
+    "RemoteCommand=none",
+    "RequestTTY=no",
+    "ControlMaster=no",
+    "ControlPath=none",
+    "ConnectTimeout=15",
+    "ServerAliveInterval=5",
+    "ServerAliveCountMax=4",
+];
 const GREETING_TIME: Duration = Duration::from_secs(60);
 const MAX_COMPLAINT_BYTES: usize = 16 << 10;
 const MAX_BYTES_BEFORE_BANNER: usize = 4096;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Address {
+    pub host: String,
+    /// The same release of skillgate, there.
+    pub binary: String,
+    pub ssh_config: Option<PathBuf>,
+}
 
 pub struct Connection {
     ssh: Child,
@@ -43,11 +65,7 @@ impl Connection {
         complaints.set_len(MAX_COMPLAINT_BYTES as u64)?;
         fcntl(&complaints, FcntlArg::F_ADD_SEALS(SealFlag::F_SEAL_GROW))?;
         let mut command = Command::new("ssh");
-        command.args(
-            SSH_OPTIONS
-                .split_ascii_whitespace()
-                .flat_map(|option| ["-o", option]),
-        );
+        command.args(SSH_OPTIONS.into_iter().flat_map(|option| ["-o", option]));
         command.args(
             address
                 .ssh_config

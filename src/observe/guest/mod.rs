@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use skillgate_runner::{Outcome, Partner, Plan};
 
+pub use self::connection::Address;
 use self::connection::Connection;
 use self::wire::{Request, Response};
 use super::System;
@@ -21,14 +22,6 @@ const MAX_INVENTORY_BYTES: u64 = 16 << 20;
 /// Events, processes, traffic and output, each at its bound.
 const MAX_TRACE_BYTES: u64 = 96 << 20;
 const MAX_CPUS: usize = 8;
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Address {
-    pub host: String,
-    /// The same release of skillgate, there.
-    pub binary: String,
-    pub ssh_config: Option<PathBuf>,
-}
 
 pub struct Guest {
     pub address: Address,

@@ -1,0 +1,52 @@
+//! `formats.toml`: words of the formats that skillgate reads and writes.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::{Page, Words};
+
+pub static FORMATS: Page<Formats> = page!("formats");
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Formats {
+    pub chat: Chat,
+    pub git: Git,
+    pub skillspec: Skillspec,
+    #[serde(rename = "forge")]
+    pub forges: Vec<Forge>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Chat {
+    pub finished: Words,
+    pub calling: Words,
+    pub too_long: Words,
+    pub filtered: Words,
+    pub context_errors: Words,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Git {
+    pub settings: Words,
+    pub worktree_settings: Words,
+    pub repository_variables: Words,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Skillspec {
+    pub agent_config: Words,
+    pub ecosystems: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Forge {
+    pub mark: String,
+    /// A URL of the folder `pdf` on the branch `main`.
+    pub example: String,
+}
