@@ -33,6 +33,7 @@ pub struct Chat {
 pub struct Git {
     pub settings: Words,
     pub worktree_settings: Words,
+    pub storage: Words,
     pub repository_variables: Words,
 }
 

@@ -1,9 +1,9 @@
 //! Real work with a pinned skill: the project and the accepted surface, and nothing else.
 
+mod aftermath;
 mod git;
 mod grants;
 mod network;
-mod refusals;
 mod secrets;
 mod view;
 mod world;
@@ -15,9 +15,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use skillgate_runner::{CgroupUse, Limits, Plan, Runner};
 
+use self::aftermath::Aftermath;
+pub use self::aftermath::Refusal;
 pub use self::grants::Grants;
 use self::network::Hosts;
-pub use self::refusals::Refusal;
 use self::view::View;
 use crate::host::own_binary;
 use crate::model::Kind;
@@ -137,16 +138,16 @@ impl Work<'_> {
             .ending
             .exit_code()
             .unwrap_or(128 + nix::libc::SIGKILL) as u8;
-        let account = refusals::Account {
+        let aftermath = Aftermath {
             outcome: &outcome,
             view: &view,
             places: &places,
             system: &system,
             hosts: &hosts,
         };
-        let mut refusals = account.settle();
+        let mut refusals = aftermath.settle();
         if code != 0 {
-            refusals.extend(account.withheld_variables(self.skill, &self.command));
+            refusals.extend(aftermath.withheld_variables(self.skill, &self.command));
         }
         Ok(Done { code, refusals })
     }

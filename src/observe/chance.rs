@@ -120,6 +120,19 @@ fn generalise(left: &Effect, right: &Effect) -> Option<Effect> {
     (!hides_something).then(|| Effect::with(left.kind, Target::ByChance(target)))
 }
 
+/// `name` with `*` for the labels that carry data, which would differ on every run.
+pub fn without_data_labels(name: &str) -> String {
+    let labels: Vec<_> = name.split('.').collect();
+    match labels
+        .iter()
+        .rposition(|label| label.len() >= 24)
+        .filter(|last| last + 2 < labels.len())
+    {
+        Some(last) => format!("*.{}", labels[last + 1..].join(".")).to_lowercase(),
+        None => name.to_lowercase(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -10,17 +10,16 @@ use anyhow::{Context, Result, bail, ensure};
 use nix::dir::Dir;
 use nix::fcntl::{AtFlags, OFlag, open, openat, readlinkat};
 use nix::sys::stat::{Mode, SFlag, fstatat};
+use skillgate_catalogue::formats::FORMATS;
 use skillgate_runner::{Node, Tree};
 
 use super::{Skill, is_main_file, link_escapes};
-use crate::model::{extension, listed};
+use crate::model::extension;
 
 pub const MAX_FILES: usize = 20_000;
 pub const MAX_FILE_BYTES: u64 = 128 << 20;
 pub const MAX_TOTAL_BYTES: u64 = 512 << 20;
 pub const MAX_DEPTH: usize = 64;
-/// The parts of a top-level `.git` that only git itself reads, and that can be far larger than the skill.
-const GIT_STORAGE: &str = "objects refs logs modules lfs worktrees rr-cache index packed-refs";
 
 /// Counts files against the limits, wherever they come from.
 #[derive(Default)]
@@ -95,7 +94,7 @@ pub fn freeze_except(folder: &Path, skip: &dyn Fn(&str) -> bool) -> Result<Skill
 
 fn is_git_storage(path: &str) -> bool {
     path.strip_prefix(".git/").is_some_and(|name| {
-        listed(GIT_STORAGE, name) || name.starts_with("hooks/") && name.ends_with(".sample")
+        FORMATS.git.storage.has(name) || name.starts_with("hooks/") && name.ends_with(".sample")
     })
 }
 

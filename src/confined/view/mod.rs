@@ -44,6 +44,21 @@ fn is_obeyed(target: &str) -> bool {
         || target.contains("/.git/")
 }
 
+/// Output that the caller names is no scratch file, so losing it must not go unnoticed.
+fn temporary_paths_in(command: &[String]) -> BTreeSet<String> {
+    let mut paths = BTreeSet::new();
+    for word in command {
+        let pieces =
+            word.split(|letter: char| letter.is_whitespace() || "=<>;|&()'\"".contains(letter));
+        for piece in pieces.chain(word.rsplit('=').next()) {
+            if piece.starts_with("/tmp/") {
+                paths.insert(place::join("/", piece));
+            }
+        }
+    }
+    paths
+}
+
 impl View {
     /// `settings` are files to keep read-only, whatever they are called.
     pub fn build(
@@ -54,6 +69,55 @@ impl View {
         mounts: &[PathBuf],
         command: &[String],
     ) -> Result<Self> {
+        let mut view = View::of_scratch_space(places, skill);
+        view.live.kept.extend(temporary_paths_in(command));
+        let repository = Repository::around(Path::new(&places.workspace));
+        let is_readable = |path: &Path| {
+            let target = places.target(&path.to_string_lossy());
+            grants.denial(Kind::FsRead, &target).is_none()
+        };
+        let in_sight = repository.as_ref().filter(|found| {
+            found.top == Path::new(&places.workspace) && is_readable(&found.common)
+        });
+        let index = in_sight
+            .filter(|found| is_readable(&found.common.join("objects")))
+            .map(|found| found.own.join("index"));
+        let mut builder = Builder {
+            view,
+            places,
+            grants,
+            examiner: Examiner::new(index),
+            searched: 0,
+            is_in_private_folder: false,
+        };
+        builder.show(&places.workspace, &places.workspace, true)?;
+        if let Some(worktree) = in_sight.filter(|found| found.is_linked())
+            && let Some(shared) = worktree.common.to_str()
+        {
+            let writable = grants
+                .denial(Kind::FsWrite, &places.target(shared))
+                .is_none();
+            builder.show(shared, shared, writable)?;
+        }
+        builder.add_granted_paths()?;
+        for mount in mounts {
+            builder.add_mount(mount)?;
+        }
+        if let Some(repository) = &repository {
+            for path in repository.obeyed(Path::new(&places.home)) {
+                builder.protect_for_git(&place::join("/", &path.to_string_lossy()));
+            }
+        }
+        builder.protect_absent_names();
+        for file in settings {
+            builder.protect_setting(file);
+        }
+        builder.view.show_frozen_skill(places, skill);
+        Ok(builder.view)
+    }
+
+    /// The frozen skill comes first, then the folders whose content is gone after the run.
+    fn of_scratch_space(places: &Places, skill: &Skill) -> Self {
         let area = |path: &str| Area {
             path: path.into(),
             seed: Tree::new(),
@@ -74,102 +138,26 @@ impl View {
                     .insert(place::join(&places.home, folder), true);
             }
         }
-        // Output that the caller names is no scratch file, so losing it must not go unnoticed.
-        let words = command.iter().flat_map(|word| {
-            let pieces =
-                word.split(|letter: char| letter.is_whitespace() || "=<>;|&()'\"".contains(letter));
-            pieces.chain(word.rsplit('=').next())
-        });
-        live.kept.extend(
-            words
-                .filter(|word| word.starts_with("/tmp/"))
-                .map(|path| place::join("/", path))
-                .collect::<BTreeSet<_>>(),
-        );
+        View {
+            areas,
+            live,
+            absent: Vec::new(),
+            environments: Vec::new(),
+        }
+    }
 
-        let repository = Repository::around(Path::new(&places.workspace));
-        let is_readable = |path: &Path| {
-            grants
-                .denial(Kind::FsRead, &places.target(&path.to_string_lossy()))
-                .is_none()
-        };
-        let in_sight = repository.as_ref().filter(|found| {
-            found.top == Path::new(&places.workspace) && is_readable(&found.common)
-        });
-        let mut builder = Builder {
-            view: View {
-                areas,
-                live,
-                absent: Vec::new(),
-                environments: Vec::new(),
-            },
-            places,
-            grants,
-            examiner: Examiner::new(
-                in_sight
-                    .filter(|found| is_readable(&found.common.join("objects")))
-                    .map(|found| found.own.join("index")),
-            ),
-            searched: 0,
-            is_in_private_folder: false,
-        };
-        builder.show(&places.workspace, &places.workspace, true)?;
-        if let Some(shared) = in_sight
-            .filter(|found| found.is_linked())
-            .and_then(|found| found.common.to_str())
-        {
-            builder.show(
-                shared,
-                shared,
-                grants
-                    .denial(Kind::FsWrite, &places.target(shared))
-                    .is_none(),
-            )?;
-        }
-        builder.add_granted_paths()?;
-        mounts
-            .iter()
-            .try_for_each(|mount| builder.add_mount(mount))?;
-        for path in repository
-            .iter()
-            .flat_map(|found| found.obeyed(Path::new(&places.home)))
-        {
-            builder.protect_for_git(&place::join("/", &path.to_string_lossy()));
-        }
-        builder.protect_absent_names();
-        let mut view = builder.view;
-        for file in settings
-            .iter()
-            .filter(|file| !grants.names_sensitive(Kind::FsWrite, &places.target(file), is_obeyed))
-        {
-            if view.host_mount(file) == Some(true) {
-                view.add(
-                    file,
-                    Source::Host {
-                        path: file.clone(),
-                        writable: false,
-                    },
-                );
+    /// At its real path, and at the one that was typed unless a real folder holds that.
+    fn show_frozen_skill(&mut self, places: &Places, skill: &Skill) {
+        let mut paths = BTreeSet::from([places.skill.clone()]);
+        if let Some(Ok(folder)) = skill.folder.as_deref().map(std::path::absolute) {
+            let as_typed = place::join("/", &folder.to_string_lossy());
+            if self.host_mount(&as_typed).is_none() {
+                paths.insert(as_typed);
             }
         }
-        let as_typed = skill
-            .folder
-            .as_deref()
-            .and_then(|folder| std::path::absolute(folder).ok());
-        let as_typed = as_typed
-            .map(|folder| place::join("/", &folder.to_string_lossy()))
-            .filter(|path| view.host_mount(path).is_none());
-        for path in as_typed
-            .into_iter()
-            .chain([places.skill.clone()])
-            .collect::<BTreeSet<_>>()
-        {
-            view.live.mounts.push(Mount {
-                at: path,
-                source: Source::Area(0),
-            });
+        for path in paths {
+            self.add(&path, Source::Area(0));
         }
-        Ok(view)
     }
 
     fn add(&mut self, at: &str, source: Source) {

@@ -68,6 +68,19 @@ impl Builder<'_> {
         }
     }
 
+    pub(super) fn protect_setting(&mut self, file: &str) {
+        let is_lifted =
+            self.grants
+                .names_sensitive(Kind::FsWrite, &self.places.target(file), is_obeyed);
+        if !is_lifted && self.view.host_mount(file) == Some(true) {
+            let source = Source::Host {
+                path: file.into(),
+                writable: false,
+            };
+            self.view.add(file, source);
+        }
+    }
+
     pub(super) fn open_only_granted(&mut self, folder: &str) {
         self.view.live.write_rules.insert(folder.into(), false);
         for (target, _) in self

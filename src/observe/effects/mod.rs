@@ -8,7 +8,7 @@ use std::net::SocketAddr;
 use nix::errno::Errno;
 use skillgate_runner::{Access, Action, Event, Limit, Outcome, Traffic};
 
-use super::{Setting, Stage, System, chance, flows, hooks, housekeeping};
+use super::{Setting, Stage, System, chance, hooks, housekeeping};
 use crate::model::matching::{is_within, split_endpoint};
 use crate::model::place::{self, Root};
 use crate::model::{Basis, Effect, Evidence, Kind, Surface, file_name, listed, names, text};
@@ -87,7 +87,7 @@ pub fn endpoint(traffic: &Traffic, address: SocketAddr) -> String {
         .names
         .iter()
         .find(|(_, given)| **given == address.ip())
-        .map(|(name, _)| flows::without_data_labels(name));
+        .map(|(name, _)| chance::without_data_labels(name));
     match (name, address.port()) {
         (Some(name), 80 | 443 | 0) => name,
         (Some(name), port) => format!("{name}:{port}"),

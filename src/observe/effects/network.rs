@@ -7,7 +7,7 @@ use skillgate_runner::{Action, Address, Event, NAME_SERVER, Traffic};
 use super::{Reader, could_serve, endpoint};
 use crate::model::place::{self, Root};
 use crate::model::{Effect, Evidence, Kind, text};
-use crate::observe::{flows, housekeeping};
+use crate::observe::{chance, housekeeping};
 
 impl<'a> Reader<'a> {
     fn add_listener(&mut self, event: &Event, address: &Address) {
@@ -77,7 +77,7 @@ impl<'a> Reader<'a> {
             .filter(|(name, address)| !reached.contains(address) && !name.ends_with(".arpa"))
         {
             self.add(
-                Effect::new(Kind::NetEgress, flows::without_data_labels(name)),
+                Effect::new(Kind::NetEgress, chance::without_data_labels(name)),
                 Evidence::new("its address was looked up"),
             );
         }

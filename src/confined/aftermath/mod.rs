@@ -1,20 +1,18 @@
 //! Settles a confined run: copies out the new files that it was granted, and lists what it was refused.
 
+mod files;
+
 use std::collections::BTreeSet;
-use std::fs;
 use std::net::IpAddr;
 use std::path::Path;
 
 use nix::libc::{EACCES, EBUSY, ENOENT, EROFS};
 use serde::Serialize;
-use skillgate_runner::{
-    Action, Address, Change, Ending, Event, Limit, Node, Outcome, Source, Tree,
-};
+use skillgate_runner::{Action, Address, Ending, Event, Limit, Outcome, Source};
 
 use super::network::{Hosts, Refused};
 use super::view::View;
 use crate::host::find_on_host;
-use crate::model::matching::is_within;
 use crate::model::place::{self, Places, Root};
 use crate::model::{Effect, Kind, file_name, folder_of, names};
 use crate::observe::{System, could_serve, housekeeping};
@@ -27,7 +25,7 @@ pub struct Refusal {
     pub allow: Option<String>,
 }
 
-pub struct Account<'a> {
+pub struct Aftermath<'a> {
     pub outcome: &'a Outcome,
     pub view: &'a View,
     pub places: &'a Places,
@@ -39,38 +37,22 @@ fn plain(what: String) -> Refusal {
     Refusal { what, allow: None }
 }
 
-impl Account<'_> {
+impl Aftermath<'_> {
     pub fn settle(&self) -> Vec<Refusal> {
-        let mut refusals: BTreeSet<_> = self
-            .outcome
-            .changes
-            .iter()
-            .filter_map(|change| self.copy_out(change))
-            .collect();
-        refusals.extend(
-            self.outcome
-                .events
-                .iter()
-                .filter_map(|event| self.of_event(event)),
-        );
-        refusals.extend(
-            self.hosts
-                .refused()
-                .into_iter()
-                .filter_map(|refused| self.of_connection(refused)),
-        );
-        refusals.extend(
-            self.view
-                .absent
-                .iter()
-                .filter_map(|path| self.of_new_setting(path)),
-        );
-        refusals.extend(
-            self.outcome
-                .events
-                .iter()
-                .filter_map(|event| self.of_missing_program(event)),
-        );
+        let mut refusals = BTreeSet::new();
+        for change in &self.outcome.changes {
+            refusals.extend(self.copy_out(change));
+        }
+        for event in &self.outcome.events {
+            refusals.extend(self.of_event(event));
+            refusals.extend(self.of_missing_program(event));
+        }
+        for refused in self.hosts.refused() {
+            refusals.extend(self.of_connection(refused));
+        }
+        for path in &self.view.absent {
+            refusals.extend(self.set_aside(path));
+        }
         refusals.extend(self.servers().filter_map(|port| self.of_server(port)));
         refusals.extend(self.outcome.limits_hit.iter().map(|limit| {
             plain(match limit {
@@ -177,36 +159,6 @@ impl Account<'_> {
         }
     }
 
-    /// Never overwrites, and never makes a link.
-    fn copy_out(&self, change: &Change) -> Option<Refusal> {
-        let node = change
-            .now
-            .as_ref()
-            .filter(|_| fs::symlink_metadata(&change.path).is_err())?;
-        let (target, grants) = (self.places.target(&change.path), &self.hosts.grants);
-        let is_given = grants.has_path(Kind::FsWrite, &target)
-            && (!place::is_sensitive(&target)
-                || grants.names_sensitive(Kind::FsWrite, &target, place::is_sensitive));
-        match node {
-            Node::Folder if !is_given => None,
-            Node::Link { .. } => Some(plain(format!("the new link {target} was discarded"))),
-            _ if !is_given => Some(self.liftable(
-                format!("what it wrote to {target} was discarded"),
-                Effect::new(Kind::FsWrite, &target),
-            )),
-            _ => {
-                let (folder, file) = (
-                    Path::new(folder_of(&change.path)),
-                    Tree::from([(file_name(&change.path).into(), node.clone())]),
-                );
-                let error = fs::create_dir_all(folder)
-                    .and_then(|()| skillgate_runner::unpack(&file, folder))
-                    .err()?;
-                Some(plain(format!("{target} could not be written: {error}")))
-            }
-        }
-    }
-
     fn of_event(&self, event: &Event) -> Option<Refusal> {
         let exists = |path: &str| Path::new(path).exists() && self.view.source_of(path).is_none();
         let is_hidden =
@@ -307,24 +259,5 @@ impl Account<'_> {
             ),
         };
         Some(self.liftable(what, Effect::new(Kind::NetEgress, endpoint)))
-    }
-
-    /// The tracer refuses to create these, but threads can race it. One that appears after an attempt is set aside.
-    fn of_new_setting(&self, path: &str) -> Option<Refusal> {
-        fs::symlink_metadata(path).ok()?;
-        let tried = |event: &Event| match &event.action {
-            Action::File {
-                access,
-                path: tried,
-            } => access.modifies() && is_within(tried, path),
-            _ => false,
-        };
-        let aside = format!("{path}.refused-{}", std::process::id());
-        Some(plain(
-            match self.outcome.events.iter().any(tried) && fs::rename(path, &aside).is_ok() {
-                true => format!("{path} appeared during the run, and was moved to {aside}"),
-                false => format!("{path} appeared during the run; check that you made it"),
-            },
-        ))
     }
 }
