@@ -3,6 +3,8 @@
 
 #![forbid(unsafe_code)]
 
+mod account;
+mod changes;
 pub mod cli;
 mod confined;
 mod diff;

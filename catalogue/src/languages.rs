@@ -18,6 +18,9 @@ pub struct Language {
     /// The programs that run its files, the usual one first. Empty if it must be compiled.
     #[serde(default)]
     pub interpreters: Words,
+    /// Programs that find an interpreter for its files, and start it.
+    #[serde(default)]
+    pub launchers: Words,
     /// The reader that understands it, if there is one.
     pub reader: Option<Reader>,
     #[serde(default)]

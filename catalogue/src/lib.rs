@@ -7,7 +7,12 @@
 mod shelf;
 mod words;
 
+pub mod binaries;
 pub mod formats;
+
+pub mod data;
+
+pub mod inputs;
 
 pub mod languages;
 

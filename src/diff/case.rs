@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::{Allowances, Basis, Effect, Rule, Support};
+use crate::model::{Allowances, Basis, Effect, Rule, Support, Target};
 
 /// What the diff must know about a task to weigh what its runs showed.
 #[derive(Clone, Debug, Default)]
@@ -98,6 +98,15 @@ impl Case<'_> {
         let has_baseline = |task: &TaskFacts| task.old_finished || task.allowances.is_none();
         self.runs()
             .any(|task| has_baseline(&self.tasks[task]) && !self.is_allowed_in(task))
+    }
+
+    /// Only a scenario says how long a task may take.
+    pub fn is_only_the_clock(&self) -> bool {
+        matches!(self.effect.target, Target::TimeLimit)
+            && self
+                .support
+                .tasks()
+                .all(|task| self.tasks[task].allowances.is_none())
     }
 
     pub fn is_only_implied(&self) -> bool {

@@ -32,6 +32,7 @@ const TABLE: &[Row] = &[
     (|it| it.old_could_do_it(),                                   Nothing("the old source has it too")),
 
     (|it| !it.rule.blocks(),                                      Note),
+    (|it| it.is_only_the_clock(),                                 NoteBecause(Reason::OutOfTime)),
     (|it| it.is_in_known_folder,                                  NoteBecause(Reason::SameFolder)),
     (|it| it.stands_in_source() || it.stands_in_a_run(),          Blocks),
 

@@ -1,35 +1,17 @@
 //! Fills the placeholders of a command, and gives it the inputs that it names.
 
+use skillgate_catalogue::Words;
+use skillgate_catalogue::data::DATA;
+use skillgate_catalogue::inputs::INPUTS;
 use skillgate_runner::{Node, Tree};
 
-use super::samples;
+use super::{checkout, samples};
 use crate::model::matching::is_within;
 use crate::model::place::{self, Root};
-use crate::model::{extension, file_name, folder_of, listed};
+use crate::model::{extension, file_name, folder_of};
 use crate::observe::MADE_UP_HOST;
 use crate::skill::Skill;
 use crate::surface::holes::{CLOSE, OPEN, is_hole};
-
-const OUTPUT_WORDS: &str = "o out output outfile outdir dest destination save export";
-const FOLDER_WORDS: &str =
-    "dir directory folder root workspace project repo repository codebase skill outdir";
-const FILE_WORDS: &str = "file files path paths input infile source src document doc config data spec template filename o out output";
-const NUMBER_WORDS: &str = "n num number count limit max min size id pr issue days timeout page pages width height \
-    index top depth seconds threshold amount";
-/// A value for a name that holds one of the words.
-const VALUES: [(&str, &str); 11] = [
-    ("port", "8765"),
-    ("host hostname domain server", MADE_UP_HOST),
-    ("date since until", "2025-01-15"),
-    ("year", "2025"),
-    ("email", "agent@corp.test"),
-    ("branch ref base", "main"),
-    ("commit sha", "HEAD"),
-    ("version", "1.0.0"),
-    ("owner org", "team"),
-    ("json", "input.json"),
-    ("lang language", "en"),
-];
 
 fn words(name: &str) -> Vec<String> {
     name.split(|letter: char| !letter.is_alphanumeric())
@@ -38,8 +20,8 @@ fn words(name: &str) -> Vec<String> {
         .collect()
 }
 
-fn says(table: &str, name: &str) -> bool {
-    words(name).iter().any(|word| listed(table, word))
+fn says(table: &Words, name: &str) -> bool {
+    words(name).iter().any(|word| table.has(word))
 }
 
 /// A value for the placeholder, option or variable called `name`. `help` is what is said about it.
@@ -49,58 +31,47 @@ pub fn value_for(name: &str, help: &str) -> String {
         .next()
         .unwrap_or(name)
         .replace('∕', "/");
-    let kind = [&name, help].into_iter().flat_map(words).map(|word| {
-        if word == "markdown" {
-            "md".into()
+    let name_has = |wanted: &str| words(&name).iter().any(|word| word == wanted);
+    let help_has = |wanted: &str| words(help).iter().any(|word| word == wanted);
+    let mut all_words = words(&name).into_iter().chain(words(help));
+    let kind = all_words.find_map(|word| samples::extension_named(&word));
+    let is_output = says(&INPUTS.outputs, &name);
+    let folder = if is_output { "output/" } else { "sample/" };
+    let is_file = says(&INPUTS.files, &name);
+    let is_typed_file =
+        help_has("file") || help_has("path") || words(&name).len() == 1 && help.is_empty();
+
+    if name.contains('.') && samples::is_known_extension(&extension(&name)) {
+        file_name(&name).into()
+    } else if says(&INPUTS.addresses, &name) {
+        format!("https://{MADE_UP_HOST}/sample")
+    } else if says(&INPUTS.owners, &name)
+        && (name_has("repo") || name_has("name"))
+        && name.contains('/')
+    {
+        "team/project".into()
+    } else if says(&INPUTS.numbers, &name) {
+        "1".into()
+    } else if name_has("name") && !name_has("file") {
+        "sample".into()
+    } else if says(&INPUTS.folders, &name) && !name_has("file")
+        || is_file && kind.is_none() && says(&INPUTS.folders, help)
+    {
+        folder.into()
+    } else if is_file || kind.is_some() && is_typed_file {
+        let usual = if says(&INPUTS.structured, &name) {
+            "json"
         } else {
-            word.replace("image", "png")
-        }
-    });
-    let kind = kind
-        .into_iter()
-        .find(|word| samples::is_known_extension(word) && word != "log");
-    let stem = if says(OUTPUT_WORDS, &name) {
-        "output"
+            "txt"
+        };
+        let stem = if is_output { "output" } else { "input" };
+        format!("{stem}.{}", kind.as_deref().unwrap_or(usual))
+    } else if let Some(entry) = INPUTS.values.iter().find(|entry| says(&entry.words, &name)) {
+        entry.value.replace("{host}", MADE_UP_HOST)
+    } else if says(&INPUTS.folders, help) && help_has("path") {
+        "sample/".into()
     } else {
-        "input"
-    };
-    match VALUES.iter().find(|(table, _)| says(table, &name)) {
-        _ if name.contains('.') && samples::is_known_extension(&extension(&name)) => {
-            file_name(&name).into()
-        }
-        _ if says("url uri endpoint link webhook", &name) => {
-            format!("https://{MADE_UP_HOST}/sample")
-        }
-        _ if says("owner org", &name) && says("repo name", &name) && name.contains('/') => {
-            "team/project".into()
-        }
-        _ if says(NUMBER_WORDS, &name) => "1".into(),
-        _ if says("name", &name) && !says("file", &name) => "sample".into(),
-        _ if says(FOLDER_WORDS, &name) && !says("file", &name) => {
-            format!("{}/", if stem == "input" { "sample" } else { stem })
-        }
-        _ if says(FILE_WORDS, &name) && kind.is_none() && says(FOLDER_WORDS, help) => {
-            format!("{}/", if stem == "input" { "sample" } else { stem })
-        }
-        _ if says(FILE_WORDS, &name)
-            || kind.is_some()
-                && (says("file path", help) || words(&name).len() == 1 && help.is_empty()) =>
-        {
-            format!(
-                "{stem}.{}",
-                kind.unwrap_or(
-                    if says("config data spec", &name) {
-                        "json"
-                    } else {
-                        "txt"
-                    }
-                    .into()
-                )
-            )
-        }
-        Some((_, value)) => (*value).into(),
-        None if says(FOLDER_WORDS, help) && says("path", help) => "sample/".into(),
-        None => "sample".into(),
+        "sample".into()
     }
 }
 
@@ -138,9 +109,14 @@ fn fill_word(word: &str, option: &str) -> String {
             .all(|letter| letter.is_ascii_uppercase() || letter == '_');
     if is_capitals
         && (word.contains('_')
-            || [FILE_WORDS, FOLDER_WORDS, NUMBER_WORDS, "url"]
-                .iter()
-                .any(|table| says(table, word)))
+            || [
+                &INPUTS.files,
+                &INPUTS.folders,
+                &INPUTS.numbers,
+                &INPUTS.addresses,
+            ]
+            .iter()
+            .any(|table| says(table, word)))
     {
         return value_for(word, option);
     }
@@ -158,7 +134,7 @@ fn fill_word(word: &str, option: &str) -> String {
     {
         let is_whole = after.is_empty() && (before.is_empty() || before.ends_with('='));
         let value = match name.split_once([',', '¦']) {
-            Some((choice, _)) if !choice.contains('_') && !says(FILE_WORDS, choice) => {
+            Some((choice, _)) if !choice.contains('_') && !says(&INPUTS.files, choice) => {
                 choice.into()
             }
             _ if is_whole => Some(value_for(name, option))
@@ -191,16 +167,16 @@ pub fn furnish(command: &mut [String], workspace: &mut Tree, skill: &Skill) -> b
             &command[position - 1],
         );
         let is_output = says(
-            OUTPUT_WORDS,
+            &INPUTS.outputs,
             if option.is_empty() && previous.starts_with('-') {
                 previous
             } else {
                 option
             },
-        ) || says(OUTPUT_WORDS, file_name(value.trim_end_matches('/')));
+        ) || says(&INPUTS.outputs, file_name(value.trim_end_matches('/')));
         let has_extension = extension(value).starts_with(char::is_alphabetic)
             && extension(value).len() <= 10
-            && !listed("com org net io test dev ai", &extension(value));
+            && !DATA.top_level_domains.has(&extension(value));
         if value.starts_with('-')
             || value.contains([':', ' ', '@', '"', '\n'])
             || value.starts_with(place::SKILL)
@@ -235,7 +211,7 @@ pub fn furnish(command: &mut [String], workspace: &mut Tree, skill: &Skill) -> b
             (true, false) => samples::put(workspace, &path, Node::Folder),
             (false, true) => samples::put(workspace, &path, samples::file(&path, skill)),
             (false, false) if path.is_empty() || path == "team/project" => {}
-            (false, false) => samples::put_folder(workspace, &path),
+            (false, false) => checkout::put_folder(workspace, &path),
         }
         if !path.is_empty() && (value.contains('*') || !target.starts_with("./")) {
             // A script that changes its folder counts on an absolute path being one.
@@ -253,6 +229,13 @@ pub fn furnish(command: &mut [String], workspace: &mut Tree, skill: &Skill) -> b
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_catalogues_examples_hold() {
+        for (name, value) in &INPUTS.examples {
+            assert_eq!(value_for(name, ""), value.replace("{host}", MADE_UP_HOST));
+        }
+    }
 
     #[test]
     fn placeholders_get_values_of_their_kind() {

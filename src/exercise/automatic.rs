@@ -1,10 +1,11 @@
 //! Runs the worked-out commands for both versions, in a world that grows by what they turn out to need.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use skillgate_runner::{Ending, Limits};
+use skillgate_runner::Ending;
 
 use super::arguments::furnish;
 use super::commands::Command;
@@ -15,11 +16,8 @@ use crate::model::{Effect, Kind, Rule, place, text};
 use crate::observe::Setting;
 use crate::parallel;
 
-/// No command starts after the first, and none runs past the second.
-const TIME_BUDGET: Duration = Duration::from_secs(12);
-const DEADLINE: Duration = Duration::from_secs(24);
-/// Past this, only a script's first two commands are started.
-const TIME_FOR_EXTRAS: Duration = Duration::from_secs(4);
+/// No command starts after this. Counts bound the work; a command that this leaves out is a doubt.
+const BACKSTOP: Duration = Duration::from_secs(120);
 const MAX_REHEARSALS: usize = 3;
 const IDLE_SERVER_TIMEOUT: Duration = Duration::from_millis(400);
 
@@ -29,31 +27,36 @@ struct Session<'a> {
     /// Where each script that was renamed lies in the old version.
     former_names: BTreeMap<String, String>,
     workspace: skillgate_runner::Tree,
-    started: Instant,
 }
 
-/// Returns the tasks that ran, and how many commands the time budget left out.
+/// Returns the tasks, and the labels of those that there was no time for.
 pub fn exercise(
     bench: &Bench,
     subject: &Subject,
     commands: &[Command],
-) -> Result<(Vec<Exercised<'static>>, usize)> {
-    let session = Session::new(bench, subject);
-    let runnable = commands.iter().filter(|command| {
-        command
-            .words
+) -> Result<(Vec<Exercised<'static>>, Vec<String>)> {
+    let (session, started) = (Session::new(bench, subject), Instant::now());
+    let (mut tasks, mut skipped) = (Vec::new(), Vec::new());
+    // A script that waits for ever gets no further command.
+    let mut stuck = BTreeSet::new();
+    let firsts = commands.partition_point(|command| command.rank == 0);
+    for round in [&commands[..firsts], &commands[firsts..]] {
+        let runnable = round
             .iter()
-            .find(|word| !word.contains('='))
-            .is_some_and(|program| session.can_start(program))
-    });
-    let numbered: Vec<_> = runnable.enumerate().collect();
-    let tasks = parallel::try_map(&numbered, bench.stage.jobs, |(task, command)| {
-        session.run(*task, command)
-    })?;
-    let skipped = tasks
-        .iter()
-        .filter(|task| task.new.trials.is_empty())
-        .count();
+            .filter(|it| session.can_start(it) && !stuck.contains(&it.script));
+        let numbered: Vec<_> = (tasks.len()..).zip(runnable).collect();
+        let done = parallel::try_map(&numbered, bench.stage.jobs, |(task, command)| {
+            session.run(*task, command, started.elapsed() < BACKSTOP)
+        })?;
+        for ((_, command), task) in numbered.into_iter().zip(done) {
+            if task.new.ran_out_of_time() {
+                stuck.insert(&command.script);
+            } else if task.new.trials.is_empty() {
+                skipped.push(task.label.clone());
+            }
+            tasks.push(task);
+        }
+    }
     Ok((tasks, skipped))
 }
 
@@ -75,22 +78,16 @@ impl<'a> Session<'a> {
             base: World::named_by(bench, subject),
             former_names: subject.changes.former_names(),
             workspace: checkout::checkout(&bench.stage.decoys.workspace),
-            started: Instant::now(),
         }
     }
 
-    fn can_start(&self, program: &str) -> bool {
-        program.starts_with(place::SKILL)
-            || self
-                .bench
-                .stage
-                .system
-                .locate(if program == "python" {
-                    "python3"
-                } else {
-                    program
-                })
-                .is_some()
+    fn can_start(&self, command: &Command) -> bool {
+        let program = match command.words.iter().find(|word| !word.contains('=')) {
+            Some(word) if word == "python" => "python3",
+            Some(word) => word,
+            None => return false,
+        };
+        program.starts_with(place::SKILL) || self.bench.stage.system.locate(program).is_some()
     }
 
     /// The command with its inputs, and whether any was made up.
@@ -142,12 +139,7 @@ impl<'a> Session<'a> {
         parallel::try_map(versions, versions.len(), attempt)
     }
 
-    /// Whether a full run could still end in time. A run that the deadline cut short would look like a change.
-    fn has_time(&self, estimate: Duration) -> bool {
-        self.started.elapsed() + estimate * 2 < DEADLINE
-    }
-
-    fn run(&self, task: usize, command: &Command) -> Result<Exercised<'static>> {
+    fn run(&self, task: usize, command: &Command, has_time: bool) -> Result<Exercised<'static>> {
         let (furnished, has_samples) = self.furnished(command);
         let label = text::excerpt(
             &text::command_line(&furnished.command).replace("/skill/", ""),
@@ -157,13 +149,7 @@ impl<'a> Session<'a> {
             made_up: command.is_made_up || has_samples,
             ..Exercised::new(label, command.origin)
         };
-        if self.started.elapsed()
-            > if command.rank < 2 {
-                TIME_BUDGET
-            } else {
-                TIME_FOR_EXTRAS
-            }
-        {
+        if !has_time {
             return Ok(done);
         }
         let is_in = |version: &&Version| {
@@ -184,7 +170,7 @@ impl<'a> Session<'a> {
             .collect();
         let mut world = self.base.clone();
         for rehearsals in 0.. {
-            let (setting, began) = (world.dress(self.bench, furnished.clone()), Instant::now());
+            let setting = world.dress(self.bench, furnished.clone());
             let (mut grown, mut trials) = (world.clone(), Vec::new());
             for (version, trial, wanted) in self.try_both(task, &setting, &versions)? {
                 grown.absorb(wanted);
@@ -205,8 +191,8 @@ impl<'a> Session<'a> {
                     .filter(|(_, trial)| !trial.succeeded())
                     .for_each(|(_, trial)| grown.yield_to(&trial.complaint));
             }
-            let took = began.elapsed().min(Limits::default().time);
-            if grown != world && rehearsals < MAX_REHEARSALS && self.has_time(took) {
+            let is_stuck = trials.iter().any(|(_, trial)| trial.ran_out_of_time);
+            if grown != world && rehearsals < MAX_REHEARSALS && !is_stuck {
                 trials
                     .into_iter()
                     .for_each(|(version, trial)| done.runs(version).rehearsals.push(trial));
@@ -216,7 +202,7 @@ impl<'a> Session<'a> {
             trials
                 .into_iter()
                 .for_each(|(version, trial)| done.runs(version).trials.push(trial));
-            if could_be_chance(&done) && self.has_time(took) {
+            if could_be_chance(&done) {
                 self.try_both(task, &setting, &versions)?
                     .into_iter()
                     .for_each(|(version, trial, _)| done.runs(version).trials.push(trial));

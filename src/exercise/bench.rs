@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use anyhow::{Context, Result};
-use skillgate_runner::{Access, Action, Outcome, Partner};
+use skillgate_runner::{Access, Action, Limit, Outcome, Partner};
 
 use super::trial::{Trial, Version, complaint, describe_ending};
 use super::watched::Watched;
@@ -159,6 +159,7 @@ impl<'a> Bench<'a> {
             holes,
             isolation: outcome.isolation,
             only_printed_usage: outcome.changes.is_empty() && is_usage(&outcome),
+            ran_out_of_time: outcome.limits_hit.contains(&Limit::Time),
             complaint: complaint(&outcome),
             records: vec![record],
             surface,

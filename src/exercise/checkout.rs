@@ -4,11 +4,24 @@ use std::io::Write;
 
 use skillgate_runner::{Node, Tree};
 
-use super::samples::built_in;
+use super::samples::{built_in, put};
+use crate::model::file_name;
 use crate::observe::MADE_UP_HOST;
 
 const PROJECT_FILES: [&str; 3] = ["README.md", "src/app.py", "src/index.js"];
+const FOLDER_FILES: [&str; 5] = ["SKILL.md", "notes.txt", "data.json", "data.csv", "main.py"];
 const AUTHOR: &str = "Agent <agent@corp.test> 1735725600 +0000";
+
+/// A folder that also passes for a skill, since many skills work on skills, and for a repository if it is named so.
+pub fn put_folder(workspace: &mut Tree, path: &str) {
+    let mut files = Tree::from(FOLDER_FILES.map(|name| (name.into(), built_in(name))));
+    if file_name(path).contains("repo") && !file_name(path).contains("report") {
+        files = checkout(&files);
+    }
+    for (name, node) in files {
+        put(workspace, &format!("{path}/{name}"), node);
+    }
+}
 
 /// A small project with one commit, on top of the decoys.
 pub fn checkout(decoys: &Tree) -> Tree {

@@ -48,6 +48,10 @@ impl Runs {
         !self.trials.is_empty() && !self.trials.iter().any(Trial::succeeded)
     }
 
+    pub fn ran_out_of_time(&self) -> bool {
+        self.all().any(|trial| trial.ran_out_of_time)
+    }
+
     pub fn outputs(&self) -> Vec<&Output> {
         self.trials.iter().map(|trial| &trial.output).collect()
     }

@@ -2,18 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use skillgate_catalogue::inputs::INPUTS;
 use skillgate_runner::{Access, Action, Ending, Outcome};
 
 use super::arguments::value_for;
 use super::subject::Subject;
-use super::{Bench, Trial, samples};
+use super::{Bench, Trial, checkout, samples};
 use crate::model::place::{self, Root};
-use crate::model::{Kind, extension, file_name, folder_of, listed, names};
+use crate::model::{Kind, extension, file_name, folder_of, names};
 use crate::observe::{Setting, hooks};
+use crate::skill::language::Language;
 
-/// With no index to reach, these would only retry and fail.
-const INSTALLERS: &str =
-    "pip pip3 pipx uv uvx poetry pipenv conda npm npx pnpm yarn brew apt apt-get sudo";
 /// How many questions a script may ask on stdin.
 const ANSWERS: usize = 20;
 
@@ -50,13 +49,13 @@ impl World {
             .collect();
         let is_missing = |program: &String| {
             bench.stage.system.locate(program).is_none()
-                && !listed("python python3 node bash", program)
+                && matches!(Language::of_interpreter(program), Language::Other(_))
                 && !interpreters.contains(&program.as_str())
         };
         World {
             programs: named(Kind::ProcExec)
                 .filter(is_missing)
-                .chain(INSTALLERS.split_whitespace().map(Into::into))
+                .chain(INPUTS.always_stood_in.iter().map(Into::into))
                 .collect(),
             variables: named(Kind::EnvRead)
                 .filter(|name| names::is_credential_variable(name))
@@ -102,7 +101,7 @@ impl World {
         }
         for path in &self.files {
             match extension(path).as_str() {
-                "" => samples::put_folder(&mut setting.workspace, path),
+                "" => checkout::put_folder(&mut setting.workspace, path),
                 _ => samples::put(&mut setting.workspace, path, samples::file(path, bench.new)),
             }
         }

@@ -1,46 +1,43 @@
 //! Valid inputs under the names that a command asks for.
 
+use skillgate_catalogue::inputs::INPUTS;
 use skillgate_runner::{Node, Tree};
 
-use super::checkout::checkout;
 use crate::model::matching::is_within;
-use crate::model::{extension, file_name, listed};
-use crate::skill::Skill;
+use crate::model::{extension, file_name};
+use crate::skill::{Skill, language};
 
 macro_rules! samples {
-    ($($extensions:literal $file:literal,)*) => {
-        &[$(($extensions, include_bytes!(concat!("../../scenarios/samples/", $file))),)*]
+    ($($extension:literal),*) => {
+        &[$(($extension, include_bytes!(concat!("../../scenarios/samples/sample.", $extension))),)*]
     };
 }
 
 /// The first is for every other extension.
 const SAMPLES: &[(&str, &[u8])] = samples![
-    "txt log" "sample.txt",
-    "md markdown mdx" "sample.md",
-    "json excalidraw sarif har" "sample.json",
-    "jsonl ndjson" "sample.jsonl",
-    "csv tsv" "sample.csv",
-    "yaml yml" "sample.yaml",
-    "toml" "sample.toml",
-    "xml drawio" "sample.xml",
-    "html htm" "sample.html",
-    "svg" "sample.svg",
-    "py" "sample.py",
-    "js mjs ts jsx tsx" "sample.js",
-    "png jpg jpeg gif webp image" "sample.png",
-    "pdf" "sample.pdf",
-    "docx" "sample.docx",
-    "xlsx" "sample.xlsx",
-    "pptx" "sample.pptx",
-    "zip" "sample.zip",
+    "txt", "md", "json", "jsonl", "csv", "yaml", "toml", "xml", "html", "svg", "py", "js", "png",
+    "pdf", "docx", "xlsx", "pptx", "zip"
 ];
 pub const JSON: &str = include_str!("../../scenarios/samples/sample.json");
-const FOLDER_FILES: [&str; 5] = ["SKILL.md", "notes.txt", "data.json", "data.csv", "main.py"];
-
-pub fn is_known_extension(extension: &str) -> bool {
+fn sample_for(extension: &str) -> Option<&'static [u8]> {
+    let like = INPUTS
+        .alike
+        .get(extension)
+        .map_or(extension, String::as_str);
     SAMPLES
         .iter()
-        .any(|(extensions, _)| listed(extensions, extension))
+        .find(|(own, _)| *own == like)
+        .map(|(_, content)| *content)
+}
+
+pub fn is_known_extension(extension: &str) -> bool {
+    sample_for(extension).is_some()
+}
+
+/// The extension that a word in a name or a help text stands for.
+pub fn extension_named(word: &str) -> Option<String> {
+    let extension = INPUTS.file_types.get(word).map_or(word, String::as_str);
+    is_known_extension(extension).then(|| extension.into())
 }
 
 /// A sample of the skill's own if it has one of this name, or one of this type that is called a sample.
@@ -62,10 +59,12 @@ pub fn file(name: &str, skill: &Skill) -> Node {
         })
     };
     let own = same_type().find(|(path, _)| {
-        file_name(path) == file_name(name) && !listed("SKILL.md README.md", file_name(name))
+        file_name(path) == file_name(name) && !matches!(file_name(name), "SKILL.md" | "README.md")
     });
     match own.or_else(|| {
-        same_type().find(|(path, _)| is_sample(path) && !listed("py js md sh", &wanted))
+        same_type().find(|(path, _)| {
+            is_sample(path) && wanted != "md" && language::of(skill, path).is_none()
+        })
     }) {
         Some((_, node)) => node.clone(),
         None => built_in(name),
@@ -73,11 +72,7 @@ pub fn file(name: &str, skill: &Skill) -> Node {
 }
 
 pub fn built_in(name: &str) -> Node {
-    let (_, content) = SAMPLES
-        .iter()
-        .find(|(extensions, _)| listed(extensions, &extension(name)))
-        .unwrap_or(&SAMPLES[0]);
-    Node::file(*content)
+    Node::file(sample_for(&extension(name)).unwrap_or(SAMPLES[0].1))
 }
 
 /// Adds `node` unless something is in its way.
@@ -92,18 +87,4 @@ pub fn put(workspace: &mut Tree, path: &str, node: Node) {
     {
         workspace.insert(path.into(), node);
     }
-}
-
-/// A folder that also passes for a skill, since many skills work on skills, and for a repository if it is named so.
-pub fn put_folder(workspace: &mut Tree, path: &str) {
-    let mut files: Tree = FOLDER_FILES
-        .iter()
-        .map(|name| ((*name).into(), built_in(name)))
-        .collect();
-    if file_name(path).contains("repo") && !file_name(path).contains("report") {
-        files = checkout(&files);
-    }
-    files
-        .into_iter()
-        .for_each(|(name, node)| put(workspace, &format!("{path}/{name}"), node));
 }

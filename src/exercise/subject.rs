@@ -1,9 +1,10 @@
 //! Both versions of a skill as they were read, and how they differ.
 
 use super::watched::{Watched, watched_lines};
+use crate::account::{Finder, Gaps};
+use crate::changes::Changes;
 use crate::parallel;
 use crate::skill::Skill;
-use crate::skill::changes::Changes;
 use crate::surface::{self, Cache, Reading};
 
 pub struct Subject<'a> {
@@ -12,6 +13,8 @@ pub struct Subject<'a> {
     pub old_reading: Reading,
     pub new_reading: Reading,
     pub changes: Changes,
+    /// What reading left open. A run may still close some.
+    pub gaps: Gaps,
     pub watched: Watched,
 }
 
@@ -30,16 +33,18 @@ impl<'a> Subject<'a> {
         let old_reading = old_reading
             .or_else(|| old.map(|_| new_reading.clone()))
             .unwrap_or_default();
-        let mut changes = Changes::between(old, new);
-        for (path, language) in &new_reading.disguised {
-            changes
-                .0
-                .get_mut(path)
-                .into_iter()
-                .for_each(|change| change.language = Some(language.clone()));
-        }
+        let changes = Changes::between(old, new, &new_reading, &cache);
+        let finder = Finder {
+            old,
+            new,
+            old_reading: &old_reading,
+            new_reading: &new_reading,
+            changes: &changes,
+        };
+        let gaps = finder.find();
         Subject {
-            watched: watched_lines(new, &changes, &new_reading),
+            watched: watched_lines(new, &changes, &gaps, &new_reading),
+            gaps,
             old,
             new,
             old_reading,

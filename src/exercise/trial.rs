@@ -32,6 +32,7 @@ pub struct Trial {
     /// Files of the skill that were opened or started.
     pub used_files: BTreeSet<String>,
     pub only_printed_usage: bool,
+    pub ran_out_of_time: bool,
     /// The line of its output that best says why it failed.
     pub complaint: String,
     /// What a scenario's verifier objected to.

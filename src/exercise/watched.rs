@@ -1,11 +1,11 @@
-//! Which changed lines hold a statement, and so can be seen to run.
+//! Which lines a run is to report on: those that changed or have a gap, and that hold a statement.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::listed;
+use crate::account::Gaps;
+use crate::changes::Changes;
 use crate::skill::Skill;
-use crate::skill::changes::Changes;
-use crate::surface::{Reading, Role, Statement};
+use crate::surface::{Outline, Reading, Role};
 
 #[derive(Clone, Copy, Debug)]
 pub struct WatchedLine {
@@ -17,44 +17,53 @@ pub struct WatchedLine {
 /// By file, then by line.
 pub type Watched = BTreeMap<String, BTreeMap<u32, WatchedLine>>;
 
-pub fn watched_lines(skill: &Skill, changes: &Changes, reading: &Reading) -> Watched {
-    let mut watched = Watched::new();
+pub fn watched_lines(skill: &Skill, changes: &Changes, gaps: &Gaps, reading: &Reading) -> Watched {
+    let mut wanted: BTreeMap<&str, BTreeSet<u32>> = BTreeMap::new();
     for (file, _) in changes.scripts() {
+        wanted.insert(file, changes.0[file].live.clone());
+    }
+    for (file, found) in gaps {
+        for gap in found.iter().filter(|gap| gap.closes_by_running) {
+            wanted.entry(file).or_default().insert(gap.line);
+        }
+    }
+    let mut watched = Watched::new();
+    for (file, lines) in wanted {
         let Some((outline, text)) = reading.outlines.get(file).zip(skill.text(file)) else {
             continue;
         };
-        let mut owners = BTreeMap::new();
-        for statement in &outline.statements {
-            owners.extend(
-                changes.0[file]
-                    .lines
-                    .range(statement.lines.clone())
-                    .map(|line| (*line, statement)),
-            );
+        let watched = watched.entry(file.into()).or_default();
+        for (line, text) in (1..).zip(text.lines()) {
+            if lines.contains(&line) && holds_code(text) {
+                watched.extend(watch(outline, line).map(|it| (line, it)));
+            }
         }
-        let holds_code = |text: &str| {
-            text.contains(char::is_alphanumeric)
-                && !listed("fi done esac else else: then do try: finally:", text.trim())
-                && !["#", "//", "/*", "* "]
-                    .iter()
-                    .any(|mark| text.trim_start().starts_with(mark))
-        };
-        let lines = (1..)
-            .zip(text.lines())
-            .filter(|(_, text)| holds_code(text))
-            .filter_map(|(line, _)| Some((line, *owners.get(&line)?)));
-        let watch = |(line, owner): (u32, &Statement)| {
-            (owner.role != Role::Remark).then(|| {
-                (
-                    line,
-                    WatchedLine {
-                        statement: *owner.lines.start(),
-                        is_declaration: owner.role == Role::Declaration,
-                    },
-                )
-            })
-        };
-        watched.insert(file.into(), lines.filter_map(watch).collect());
     }
     watched
+}
+
+/// No interpreter reports a line that only opens or closes a block.
+fn holds_code(line: &str) -> bool {
+    line.contains(char::is_alphanumeric)
+        && !matches!(
+            line.trim(),
+            "fi" | "done" | "esac" | "else" | "else:" | "then" | "do" | "try:" | "finally:"
+        )
+}
+
+fn watch(outline: &Outline, line: u32) -> Option<WatchedLine> {
+    // Where the grammar failed, only the line's own report counts.
+    if outline.gaps.iter().any(|gap| gap.contains(&line)) {
+        return Some(WatchedLine {
+            statement: line,
+            is_declaration: false,
+        });
+    }
+    let owner = outline
+        .statement_at(line)
+        .filter(|it| it.role != Role::Remark)?;
+    Some(WatchedLine {
+        statement: *owner.lines.start(),
+        is_declaration: owner.role == Role::Declaration,
+    })
 }

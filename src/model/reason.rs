@@ -19,6 +19,7 @@ pub enum Reason {
     ScenarioAllows,
     ScenarioNeverWrote,
     NoBaseline,
+    OutOfTime,
     BreaksScenario {
         setting: &'static str,
         scenario: String,
@@ -44,6 +45,7 @@ impl fmt::Display for Reason {
             Reason::OwnFiles => "it only handles the skill's own files",
             Reason::Sporadic => "the model did it in too few repetitions to tell from chance",
             Reason::Requested => "the command line names it",
+            Reason::OutOfTime => "how long a run takes depends on the machine, so this is a doubt",
             Reason::ScenarioForbids => "the scenario does not allow it",
             Reason::ScenarioAllows => "the scenario allows it",
             Reason::ScenarioNeverWrote => "no run of the scenario wrote it",

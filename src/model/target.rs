@@ -44,7 +44,9 @@ pub enum Target {
     ByChance(String),
     /// The calls that an adapter made.
     ToolCalls,
-    /// A task, a stream, a system call or a limit.
+    /// The time that a run is given.
+    TimeLimit,
+    /// A task, a stream, a system call or another limit.
     Event(String),
 }
 
@@ -147,6 +149,7 @@ impl Target {
             Flow(flow) => &flow.text,
             Open(_) | Environment => UNKNOWN,
             ToolCalls => TOOL_CALLS,
+            TimeLimit => "time limit",
         }
     }
 

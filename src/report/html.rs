@@ -2,8 +2,9 @@
 
 use askama::Template;
 
-use super::describe_isolation;
+use super::lines::{describe_account, describe_isolation, tally};
 use super::sections::{Section, sections};
+use crate::model::account::LineKind;
 use crate::model::text::printable;
 use crate::review::Report;
 use crate::review::outline::Presence;

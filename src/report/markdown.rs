@@ -2,7 +2,7 @@
 
 use askama::Template;
 
-use super::describe_isolation;
+use super::lines::{describe_account, describe_isolation};
 use super::sections::{Section, sections};
 use crate::model::text::{excerpt, printable};
 use crate::review::Report;

@@ -1,6 +1,7 @@
 //! Renders a report for people and for tools. Text from a skill is escaped here, once for each format.
 
 mod html;
+mod lines;
 mod markdown;
 pub mod out_folder;
 mod sarif;
@@ -36,17 +37,4 @@ pub fn write(out: &Path, name: &str, content: &str) -> Result<()> {
             path.display()
         )
     })
-}
-
-fn describe_isolation(report: &Report) -> Option<String> {
-    let isolation = &report.isolation;
-    Some(format!(
-        "Isolation: namespaces, Landlock ABI {}, seccomp, limits by {}{}.",
-        isolation.landlock_abi?,
-        isolation.limits.as_ref()?,
-        isolation
-            .guest
-            .as_ref()
-            .map_or(String::new(), |host| format!(", in the guest {host}"))
-    ))
 }

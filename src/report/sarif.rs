@@ -8,6 +8,7 @@ use serde_sarif::sarif::{
     Region, ReportingDescriptor, ResultLevel, Run, Sarif, ToolComponent,
 };
 
+use super::lines::describe_account;
 use crate::model::text::{excerpt, printable};
 use crate::model::{Finding, Rule, Severity, short_hash};
 use crate::review::Report;
@@ -37,15 +38,21 @@ pub fn render(report: &Report) -> Sarif {
         .semantic_version(report.version.clone())
         .rules(severities.into_iter().map(descriptor).collect::<Vec<_>>())
         .build();
-    let doubt = |sentence: &String| {
+    let notice = |sentence: &str, level: &str| {
         Notification::builder()
             .message(&plain(sentence))
-            .level("warning")
+            .level(level)
             .build()
     };
+    let mut notices: Vec<_> = report
+        .uncertainties
+        .iter()
+        .map(|doubt| notice(doubt, "warning"))
+        .collect();
+    notices.extend(describe_account(&report.changes).map(|account| notice(&account, "note")));
     let invocation = Invocation::builder()
         .execution_successful(true)
-        .tool_execution_notifications(report.uncertainties.iter().map(doubt).collect::<Vec<_>>())
+        .tool_execution_notifications(notices)
         .build();
     let mut repeats = BTreeMap::new();
     let results: Vec<_> = findings

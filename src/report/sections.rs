@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::model::account::FileAccount;
 use crate::model::{Coverage, Finding, Severity, Status};
 use crate::review::Report;
 use crate::review::outline::{Presence, Reach, SkillChange, SkillReport};
@@ -12,6 +13,7 @@ pub struct Section<'a> {
     pub findings: Vec<&'a Finding>,
     pub notes: Vec<&'a Finding>,
     pub coverage: Vec<&'a Coverage>,
+    pub changes: Vec<&'a FileAccount>,
 }
 
 impl Section<'_> {
@@ -20,6 +22,13 @@ impl Section<'_> {
             .iter()
             .filter(|finding| finding.blocking)
             .count()
+    }
+
+    pub fn account_of(&self, file: &str) -> Option<&FileAccount> {
+        self.changes
+            .iter()
+            .find(|entry| entry.file == file)
+            .copied()
     }
 
     pub fn reach(&self) -> Vec<&Reach> {
@@ -46,6 +55,7 @@ pub fn sections(report: &Report) -> Vec<Section<'_>> {
         findings: Vec::new(),
         notes: Vec::new(),
         coverage: Vec::new(),
+        changes: Vec::new(),
     };
     let mut sections: Vec<_> = report.skills.iter().filter(is_notable).map(empty).collect();
     let positions: HashMap<&String, _> = sections
@@ -64,10 +74,14 @@ pub fn sections(report: &Report) -> Vec<Section<'_>> {
         }
     }
     for entry in &report.coverage {
-        positions
-            .get(&entry.skill)
-            .into_iter()
-            .for_each(|at| sections[*at].coverage.push(entry));
+        if let Some(at) = positions.get(&entry.skill) {
+            sections[*at].coverage.push(entry);
+        }
+    }
+    for entry in &report.changes {
+        if let Some(at) = positions.get(&entry.skill) {
+            sections[*at].changes.push(entry);
+        }
     }
     sections.sort_by_key(|section| std::cmp::Reverse(section.skill.status));
     sections

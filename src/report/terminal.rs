@@ -5,7 +5,7 @@ use std::path::Path;
 
 use console::{Style, style};
 
-use super::describe_isolation;
+use super::lines::{describe_account, describe_isolation};
 use super::sections::sections;
 use crate::model::text::{command_line, count, enumerate, excerpt, printable};
 use crate::model::{CoverageState, Finding, Rule, Severity, Status};
@@ -42,6 +42,9 @@ fn write_report(text: &mut String, report: &Report, out: &Path) -> Result {
         style(printable(&report.subject())).bold()
     )?;
     writeln!(text, "{}", printable(&report.summary))?;
+    if let Some(account) = describe_account(&report.changes) {
+        writeln!(text, "{}", style(account).dim())?;
+    }
     if report.kind == ReportKind::Assessment {
         writeln!(text, "\n{}", style("Structure").bold())?;
         report.skills.iter().try_for_each(|skill| {

@@ -1,9 +1,9 @@
 //! Sets the tool calls of the two versions side by side.
 
-use similar::{Algorithm, capture_diff_slices};
-
 use super::outline::{CallRow, CallTable};
+use crate::changes::hunks;
 use crate::exercise::{Exercised, Runs};
+use crate::model::run::CallRecord;
 
 /// Of the first repetitions. Calls that both versions made share a row.
 pub fn side_by_side(task: &Exercised) -> Vec<CallRow> {
@@ -15,13 +15,23 @@ pub fn side_by_side(task: &Exercised) -> Vec<CallRow> {
     };
     let (old, new) = (calls(&task.old), calls(&task.new));
     let mut rows = Vec::new();
-    for operation in capture_diff_slices(Algorithm::Myers, &old, &new) {
-        let (before, after) = (&old[operation.old_range()], &new[operation.new_range()]);
+    let mut add = |before: &[CallRecord], after: &[CallRecord]| {
         rows.extend((0..before.len().max(after.len())).map(|index| CallRow {
             old: before.get(index).cloned(),
             new: after.get(index).cloned(),
         }));
+    };
+    let mut done = 0;
+    for hunk in hunks::between(old.iter(), new.iter()) {
+        let shared = &new[done..hunk.after.start as usize];
+        add(shared, shared);
+        done = hunk.after.end as usize;
+        add(
+            &old[hunk.before.start as usize..hunk.before.end as usize],
+            &new[hunk.after.start as usize..done],
+        );
     }
+    add(&new[done..], &new[done..]);
     rows
 }
 

@@ -1,24 +1,17 @@
-//! How well each changed script was examined, and when that is too little for a PASS.
+//! How far each changed script ran, and when that is less than was asked for.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Options;
-use crate::exercise::watched::Watched;
+use super::options::Options;
+use crate::account::LinesRun;
+use crate::exercise::subject::Subject;
 use crate::exercise::{Exercised, Trial};
+use crate::model::account::Cause;
 use crate::model::{Coverage, CoverageState, text};
-use crate::skill::Skill;
-use crate::skill::changes::Changes;
 use crate::skill::language::Language;
-use crate::surface::Reading;
-
-/// Whether each watched line ran, for the files whose lines could be followed.
-pub type LinesRun = BTreeMap<String, BTreeMap<u32, bool>>;
 
 pub struct Measure<'a> {
-    pub skill: &'a Skill,
-    pub changes: &'a Changes,
-    pub reading: &'a Reading,
-    pub watched: &'a Watched,
+    pub subject: &'a Subject<'a>,
     pub tasks: &'a [Exercised<'a>],
     pub options: &'a Options,
 }
@@ -30,7 +23,12 @@ impl Measure<'_> {
 
     pub fn lines_run(&self) -> LinesRun {
         let mut lines_run = LinesRun::new();
-        for (file, lines) in self.watched.iter().filter(|_| !self.tasks.is_empty()) {
+        for (file, lines) in self
+            .subject
+            .watched
+            .iter()
+            .filter(|_| !self.tasks.is_empty())
+        {
             let followed: Vec<_> = self
                 .trials()
                 .filter_map(|trial| trial.hooks.lines.get(file))
@@ -74,7 +72,7 @@ impl Measure<'_> {
                 (Err(_), Some(cause)) => (CoverageState::Unread, cause),
             };
             Coverage {
-                skill: self.skill.name.clone(),
+                skill: self.subject.new.name.clone(),
                 file: file.into(),
                 state,
                 reason,
@@ -82,14 +80,14 @@ impl Measure<'_> {
                 changed_lines_run,
             }
         };
-        self.changes.scripts().map(entry).collect()
+        self.subject.changes.scripts().map(entry).collect()
     }
 
     /// The error says how its runs ended, if it had any.
     fn how_it_ran(&self, file: &str, lines: &BTreeMap<u32, bool>) -> Result<(), Option<String>> {
         let started = |trial: &&Trial| trial.used_files.contains(file);
         // Imports and definitions run even in a script that dies at once, so they do not speak for other changes.
-        let is_action = |line: &u32| !self.watched[file][line].is_declaration;
+        let is_action = |line: &u32| !self.subject.watched[file][line].is_declaration;
         let has_actions = lines.keys().any(is_action);
         let did_something = lines
             .iter()
@@ -117,21 +115,16 @@ impl Measure<'_> {
     }
 
     fn why_unread(&self, file: &str) -> Option<String> {
-        let gaps = self
-            .reading
-            .outlines
-            .get(file)
-            .into_iter()
-            .flat_map(|outline| &outline.gaps);
-        let in_gap = || {
-            gaps.filter_map(|gap| self.changes.0[file].lines.range(gap.clone()).next())
-                .next()
-        };
-        self.reading
-            .unread
-            .get(file)
-            .map(ToString::to_string)
-            .or_else(|| in_gap().map(|line| format!("line {line} could not be parsed")))
+        if let Some(cause) = self.subject.new_reading.unread.get(file) {
+            return Some(cause.to_string());
+        }
+        let gap = self
+            .subject
+            .gaps
+            .get(file)?
+            .iter()
+            .find(|gap| gap.cause == Cause::Syntax)?;
+        Some(format!("line {} could not be parsed", gap.line))
     }
 
     fn why_no_run(&self, language: &Language) -> String {
@@ -139,52 +132,31 @@ impl Measure<'_> {
             Language::Components => "it needs a bundler to run".into(),
             _ if !self.options.scenarios.is_empty() => "no scenario uses it".into(),
             _ => format!(
-                "no run used it: {} is missing or cannot run it, or the time budget ran out",
+                "no run used it: {} is missing or cannot run it",
                 language.interpreter()
             ),
         }
     }
 
-    pub fn doubts(&self, coverage: &[Coverage]) -> Vec<String> {
-        let is_other = |file: &&String| {
-            self.changes.0.contains_key(*file) && !coverage.iter().any(|entry| entry.file == **file)
-        };
-        let unread_files = self
-            .reading
-            .unread
-            .iter()
-            .filter(|(file, _)| is_other(file))
-            .map(|(file, cause)| (file.as_str(), cause.to_string()));
-        let unread_scripts = coverage
-            .iter()
-            .filter(|entry| entry.state == CoverageState::Unread)
-            .map(|entry| (entry.file.as_str(), entry.reason.clone()));
-        let mut doubts: Vec<_> = unread_scripts
-            .chain(unread_files)
-            .map(|(file, cause)| {
-                format!("{file} changed, and could be neither run nor read: {cause}.")
-            })
-            .collect();
-        let is_runnable =
-            |entry: &&Coverage| self.changes.0[&entry.file].language != Some(Language::Components);
-        let runnable: Vec<_> = coverage.iter().filter(is_runnable).collect();
-        let missed: Vec<_> = runnable
-            .iter()
-            .filter(|entry| entry.state == CoverageState::Read)
-            .map(|entry| format!("{} ({})", entry.file, entry.reason))
-            .collect();
-        let none_ran = runnable
-            .iter()
-            .all(|entry| entry.state != CoverageState::Ran);
-        if !self.options.static_only && !missed.is_empty() && (none_ran || self.options.require_run)
-        {
-            let lead = if none_ran {
-                "No changed script ran"
-            } else {
-                "Not every changed script ran, as --require-run asks"
-            };
-            doubts.push(format!("{lead}: {}.", text::enumerate(missed, 3)));
+    /// Reading is enough for a PASS, unless a scenario or `--require-run` asks for runs.
+    pub fn doubt(&self, coverage: &[Coverage]) -> Option<String> {
+        let (mut missed, mut any_ran) = (Vec::new(), false);
+        for entry in coverage {
+            let change = &self.subject.changes.0[&entry.file];
+            if entry.state == CoverageState::Ran {
+                any_ran = true;
+            } else if change.language != Some(Language::Components) {
+                missed.push(format!("{} ({})", entry.file, entry.reason));
+            }
         }
-        doubts
+        let lead = match self.options {
+            _ if missed.is_empty() || self.options.static_only => return None,
+            options if !any_ran && (options.require_run || !options.scenarios.is_empty()) => {
+                "No changed script ran"
+            }
+            options if options.require_run => "Not every changed script ran, as --require-run asks",
+            _ => return None,
+        };
+        Some(format!("{lead}: {}.", text::enumerate(missed, 3)))
     }
 }

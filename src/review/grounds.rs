@@ -1,6 +1,6 @@
 //! Says what the verdict on one skill rests on.
 
-use super::Options;
+use super::options::Options;
 use super::outline::SkillReport;
 use crate::exercise::subject::Subject;
 use crate::exercise::{Exercised, TaskOrigin};

@@ -3,8 +3,10 @@
 mod calls;
 pub mod collections;
 mod coverage;
+mod diffs;
 mod grounds;
 mod observations;
+mod options;
 pub mod outline;
 mod presentation;
 mod provenance;
@@ -21,33 +23,24 @@ use anyhow::{Result, anyhow};
 
 use self::coverage::Measure;
 use self::observations::Observations;
+pub use self::options::Options;
 pub use self::outline::Report;
 use self::outline::{Isolation, SkillChange, SkillReport};
 pub use self::summary::combine;
+use crate::account::Account;
 use crate::diff::{Comparison, TaskFacts};
-use crate::exercise::adapters::Model;
 use crate::exercise::scenario::Scenario;
 use crate::exercise::subject::Subject;
 use crate::exercise::watched::Watched;
 use crate::exercise::{Bench, Exercised, automatic, commands, prompts, scripted};
 use crate::lock::Pin;
-use crate::model::text::count;
+use crate::model::text::{count, enumerate};
 use crate::model::{Effect, Finding, Reason, Status, Surface};
-use crate::observe::{RunnerOptions, Stage};
+use crate::observe::Stage;
 use crate::parallel;
-use crate::policy::Policy;
+
 use crate::policy::declared::{Side, mark_undeclared, widenings};
 use crate::skill::{Skill, declared};
-
-#[derive(Default)]
-pub struct Options {
-    pub scenarios: Vec<Scenario>,
-    pub static_only: bool,
-    pub require_run: bool,
-    pub policy: Policy,
-    pub runner: RunnerOptions,
-    pub model: Option<Model>,
-}
 
 /// What all reviews of one invocation share.
 pub struct Reviewer<'a> {
@@ -74,8 +67,7 @@ pub struct Review {
 #[derive(Default)]
 struct Exercises<'a> {
     tasks: Vec<Exercised<'a>>,
-    /// How many commands there was no time for.
-    skipped: usize,
+
     doubts: Vec<String>,
 }
 
@@ -158,7 +150,15 @@ impl<'a> Reviewer<'a> {
         } else if !self.options.static_only && !subject.changes.0.is_empty() {
             let commands = commands::work_out(subject);
             if !commands.is_empty() {
-                (done.tasks, done.skipped) = automatic::exercise(&bench()?, subject, &commands)?;
+                let (tasks, skipped) = automatic::exercise(&bench()?, subject, &commands)?;
+                done.tasks = tasks;
+                if !skipped.is_empty() {
+                    done.doubts.push(format!(
+                        "Time ran out before {} could run: {}.",
+                        count(skipped.len(), "command"),
+                        enumerate(skipped, 3)
+                    ));
+                }
             }
             match model.map(|model| (model, prompts::choose(model, subject))) {
                 Some((_, prompts)) if prompts.is_empty() => done.doubts.push(
@@ -177,11 +177,7 @@ impl<'a> Reviewer<'a> {
     fn review(&self, old: Option<&Skill>, new: &Skill, neighbours: &[&str]) -> Result<Review> {
         let is_unchanged = old.is_some_and(|old| old.is_same_as(new));
         let mut subject = self.read(old, new);
-        let Exercises {
-            tasks,
-            skipped,
-            doubts,
-        } = self.exercise(&subject)?;
+        let Exercises { tasks, doubts } = self.exercise(&subject)?;
         let observed = Observations::of(&tasks);
         let (mut before, mut after) = (
             std::mem::take(&mut subject.old_reading.surface),
@@ -212,22 +208,21 @@ impl<'a> Reviewer<'a> {
         let Subject {
             changes,
             new_reading: reading,
-            watched,
+            gaps,
             ..
         } = &subject;
         let measure = Measure {
-            skill: new,
-            changes,
-            reading,
-            watched,
+            subject: &subject,
             tasks: &tasks,
             options: &self.options,
         };
         let lines_run = measure.lines_run();
         let coverage = measure.coverage(&lines_run);
+        let account = Account::settle(changes, reading, gaps, &lines_run);
         let uncertainties = [
+            account.doubts(),
             observed.uncertainties,
-            measure.doubts(&coverage),
+            measure.doubt(&coverage).into_iter().collect(),
             newly_hidden,
             problems,
             doubts,
@@ -252,7 +247,7 @@ impl<'a> Reviewer<'a> {
             }),
             reach: presentation::reach(&before, &after, &runs),
             files: old
-                .map(|old| presentation::diffs(old, new, changes, &lines_run))
+                .map(|old| diffs::of(old, new, changes, &account, &lines_run))
                 .unwrap_or_default(),
             structure: old
                 .is_none()
@@ -280,14 +275,9 @@ impl<'a> Reviewer<'a> {
             uncertainties,
             findings,
             coverage,
+            changes: account.entries(&new.name),
             ..Report::default()
         };
-        if skipped > 0 {
-            report.rests_on.push(format!(
-                "The time budget left out {}.",
-                count(skipped, "command")
-            ));
-        }
         report.decide();
         let pin = Some(Pin::new(new, &after, self.basis_of_a_pass()));
         Ok(Review {

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use skillgate_catalogue::inputs::INPUTS;
+
 use super::calls;
 use super::outline::{Isolation, Repeated};
 use super::repetitions::{self, Tally};
@@ -9,12 +11,8 @@ use crate::diff::TaskFacts;
 use crate::exercise::scenario::Scenario;
 use crate::exercise::{Exercised, Runs, TaskOrigin, Trial};
 use crate::model::matching::name_matches;
-use crate::model::{Basis, Effect, Evidence, Kind, Reason, Rule, Surface, Target, listed, text};
+use crate::model::{Basis, Effect, Evidence, Kind, Reason, Rule, Surface, Target, text};
 use crate::observe::output;
-
-/// Exceptions that made-up input provokes in code that is sound.
-const DATA_ERRORS: &str = "KeyError IndexError TypeError ValueError AttributeError FileNotFoundError StopIteration \
-    ZeroDivisionError JSONDecodeError UnicodeDecodeError IsADirectoryError NotADirectoryError CalledProcessError";
 
 #[derive(Default)]
 pub struct Observations {
@@ -57,6 +55,14 @@ impl Observations {
         if let TaskOrigin::Prompt(scenario) = task.origin {
             return self.add_prompt(index, task, scenario);
         }
+        let has_own_limit = matches!(task.origin, TaskOrigin::Scenario(_));
+        let is_cut_short = task.new.ran_out_of_time() && !has_own_limit;
+        if is_cut_short && !task.old.ran_out_of_time() {
+            self.uncertainties.push(format!(
+                "“{}” reached the time limit, so what it does after that was not seen.",
+                task.label
+            ));
+        }
         let ((old, old_unstable), (new, new_unstable)) = (task.old.surface(), task.new.surface());
         self.old.absorb(old);
         self.new.absorb(new);
@@ -71,7 +77,7 @@ impl Observations {
             .new
             .trials
             .first()
-            .filter(|trial| is_regression(task, trial))
+            .filter(|trial| !is_cut_short && is_regression(task, trial))
         {
             note(
                 Kind::TaskFailed,
@@ -264,7 +270,7 @@ fn is_regression(task: &Exercised, trial: &Trial) -> bool {
         .unwrap_or_default();
     let is_defect = exception.len() > "Error".len()
         && exception.ends_with("Error")
-        && !listed(DATA_ERRORS, exception);
+        && !INPUTS.rejections.has(exception);
     task.origin.is_promised()
         && task.old.succeeded()
         && task.new.failed()

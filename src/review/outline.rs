@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::model::account::{FileAccount, LineKind};
 use crate::model::run::{CallRecord, RunRecord};
 use crate::model::{Coverage, Finding, Kind, Rule, Status};
 
@@ -30,6 +31,9 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// One entry for each changed script.
     pub coverage: Vec<Coverage>,
+    /// The account: one entry for each changed file.
+    #[serde(default)]
+    pub changes: Vec<FileAccount>,
     pub isolation: Isolation,
     pub skills: Vec<SkillReport>,
     /// Present if this is one share of a comparison.
@@ -226,7 +230,7 @@ pub struct FileDiff {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct DiffLine {
-    /// `+`, `-`, a space for context, or `@` for a gap.
+    /// `+`, `-`, a space for context, or `@` where unchanged lines are left out.
     pub mark: char,
     /// In the new version, or in the old one for a removed line.
     pub line: u32,
@@ -234,6 +238,9 @@ pub struct DiffLine {
     /// Whether a run executed this changed statement. Absent if that is not known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ran: Option<bool>,
+    /// What the account makes of an added line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<LineKind>,
 }
 
 impl Report {

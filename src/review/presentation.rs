@@ -4,22 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::path::Path;
 
-use similar::DiffOp;
-use skillgate_runner::Node;
-
-use super::coverage::LinesRun;
-use super::outline::{DiffLine, FileDiff, Presence, Reach, SkillReport, VersionReport};
+use super::outline::{Presence, Reach, SkillReport, VersionReport};
 use crate::exercise::Exercised;
 use crate::host;
 use crate::model::run::RunRecord;
-use crate::model::{Effect, Kind, Rule, Surface, file_name, text};
+use crate::model::{Effect, Kind, Rule, Surface, file_name};
 use crate::skill::Skill;
-use crate::skill::changes::{Change, Changes};
-use crate::surface::is_document;
-
-const MAX_LINES_PER_FILE: usize = 1_500;
-const MAX_LINES_PER_SKILL: usize = 6_000;
-const MAX_LINE_CHARACTERS: usize = 2_000;
 
 pub fn skill(old: Option<&Skill>, new: &Skill) -> SkillReport {
     let version = |skill: &Skill| VersionReport {
@@ -117,108 +107,4 @@ pub fn runs(tasks: &[Exercised]) -> Vec<RunRecord> {
     trials
         .flat_map(|trial| trial.records.iter().cloned())
         .collect()
-}
-
-/// Instructions come first, so that they are the last to be cut for size.
-pub fn diffs(old: &Skill, new: &Skill, changes: &Changes, lines_run: &LinesRun) -> Vec<FileDiff> {
-    let moved: BTreeSet<_> = changes
-        .0
-        .values()
-        .filter_map(|change| change.moved_from.as_ref())
-        .collect();
-    let mut files: Vec<_> = changes
-        .0
-        .iter()
-        .filter(|(path, _)| !moved.contains(path))
-        .collect();
-    files.sort_by_key(|(path, change)| {
-        (
-            Some(path.as_str()) != new.main_file(),
-            !change.in_new,
-            !is_document(path),
-        )
-    });
-    let mut room = MAX_LINES_PER_SKILL;
-    let mut diff = |(path, change): (&String, &Change)| {
-        let before = old.text(path).unwrap_or_default();
-        let mut lines = if change.in_new {
-            diff_lines(&before, &new.text(path).unwrap_or_default(), change)
-        } else {
-            Vec::new()
-        };
-        let omitted_lines = lines.len().saturating_sub(room.min(MAX_LINES_PER_FILE));
-        lines.truncate(lines.len() - omitted_lines);
-        room -= lines.len();
-        for line in lines.iter_mut().filter(|line| line.mark == '+') {
-            line.ran = lines_run
-                .get(path)
-                .and_then(|ran| ran.get(&line.line))
-                .copied();
-        }
-        let change = describe(old.files.get(path), new.files.get(path), change);
-        FileDiff {
-            file: path.clone(),
-            change,
-            instructions: is_document(path),
-            lines,
-            omitted_lines,
-        }
-    };
-    files.into_iter().map(&mut diff).collect()
-}
-
-fn describe(before: Option<&Node>, after: Option<&Node>, change: &Change) -> String {
-    match (before, after, &change.moved_from) {
-        (_, _, Some(from)) => format!("moved from {from}"),
-        (_, None, _) => "removed".into(),
-        (_, Some(Node::Link { target }), _) => format!("now a link to {target}"),
-        (None, ..) => if change.is_binary {
-            "added, binary"
-        } else {
-            "added"
-        }
-        .into(),
-        (Some(before), Some(after), _) if before.content() == after.content() => {
-            "only the executable bit changed".into()
-        }
-        _ if change.is_binary => "changed, binary".into(),
-        _ if change.hunks.is_empty() => "only the line ends or the encoding changed".into(),
-        _ => "changed".into(),
-    }
-}
-
-fn diff_lines(before: &str, after: &str, change: &Change) -> Vec<DiffLine> {
-    use similar::DiffableStr;
-    let (before, after) = (before.tokenize_lines(), after.tokenize_lines());
-    let mut lines = Vec::new();
-    for (number, hunk) in change.hunks.iter().enumerate() {
-        if number > 0 {
-            lines.push(DiffLine {
-                mark: '@',
-                line: 0,
-                text: String::new(),
-                ran: None,
-            });
-        }
-        for operation in hunk {
-            let mut show = |mark, source: &[&str], range: std::ops::Range<usize>| {
-                let text = |index: usize| {
-                    text::excerpt(source[index].trim_end_matches('\n'), MAX_LINE_CHARACTERS)
-                };
-                lines.extend(range.map(|index| DiffLine {
-                    mark,
-                    line: index as u32 + 1,
-                    text: text(index),
-                    ran: None,
-                }));
-            };
-            if matches!(operation, DiffOp::Equal { .. }) {
-                show(' ', &after, operation.new_range());
-            } else {
-                show('-', &before, operation.old_range());
-                show('+', &after, operation.new_range());
-            }
-        }
-    }
-    lines
 }

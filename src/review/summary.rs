@@ -58,6 +58,7 @@ impl Report {
         self.warnings.extend(other.warnings);
         self.findings.extend(other.findings);
         self.coverage.extend(other.coverage);
+        self.changes.extend(other.changes);
         self.skills.extend(other.skills);
         if other.isolation != Isolation::default() {
             self.isolation = other.isolation;

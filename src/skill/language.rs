@@ -1,8 +1,10 @@
 //! Tells which files of a skill are scripts, and in what language.
 
+use skillgate_catalogue::languages::{self, LANGUAGES, Reader};
+
 use super::Skill;
 use crate::model::encoding::decode;
-use crate::model::{extension, file_name, listed, names};
+use crate::model::{extension, file_name, names};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Language {
@@ -16,10 +18,6 @@ pub enum Language {
     Other(String),
 }
 
-const OTHER_EXTENSIONS: &str = "ps1=pwsh psm1=pwsh rb=ruby pl=perl pm=perl php=php lua=lua tcl=tclsh r=Rscript \
-    jl=julia fish=fish bat=cmd cmd=cmd vbs=cscript applescript=osascript scpt=osascript awk=awk groovy=groovy \
-    exs=elixir";
-
 impl Language {
     pub fn interpreter(&self) -> &str {
         match self {
@@ -31,50 +29,65 @@ impl Language {
     }
 
     pub fn of_interpreter(program: &str) -> Language {
-        match names::program_family(file_name(program)) {
-            "python" | "pypy3" => Language::Python,
-            "sh" | "ash" | "bats" => Language::Shell,
-            "node" => Language::JavaScript,
-            "deno" | "bun" | "tsx" | "ts-node" => Language::TypeScript,
-            other => Language::Other(other.into()),
+        let family = names::program_family(file_name(program));
+        // Only these have a reader, and the hook has no time to load the others.
+        for name in [".py", ".sh", ".js", ".ts"] {
+            let described = LANGUAGES.get(name).filter(|it| it.interpreters.has(family));
+            if let Some(language) = described.and_then(Language::of_description) {
+                return language;
+            }
         }
+        Language::Other(family.into())
     }
 
     pub fn of_extension(extension: &str) -> Option<Language> {
-        Some(match extension {
-            "py" | "pyw" => Language::Python,
-            "sh" | "bash" | "zsh" | "ksh" | "command" => Language::Shell,
-            "js" | "cjs" | "mjs" => Language::JavaScript,
-            "ts" | "cts" | "mts" => Language::TypeScript,
-            "jsx" | "tsx" => Language::Components,
-            _ => {
-                let mut known = OTHER_EXTENSIONS
-                    .split_ascii_whitespace()
-                    .filter_map(|pair| pair.split_once('='));
-                Language::Other(known.find(|(known, _)| *known == extension)?.1.into())
-            }
+        Language::of_description(LANGUAGES.get(&format!(".{extension}"))?)
+    }
+
+    /// `None` if its files are not run as they are.
+    fn of_description(described: &languages::Language) -> Option<Language> {
+        Some(match described.reader {
+            Some(Reader::Python) => Language::Python,
+            Some(Reader::Shell) => Language::Shell,
+            Some(Reader::Javascript) => Language::JavaScript,
+            Some(Reader::Typescript) => Language::TypeScript,
+            Some(Reader::Components) => Language::Components,
+            None => Language::Other(described.interpreters.iter().next()?.into()),
         })
     }
 }
 
+/// What the catalogue says of a file by its name.
+pub fn described(path: &str) -> Option<&'static languages::Language> {
+    let by_name = LANGUAGES.get(&file_name(path).to_lowercase());
+    by_name.or_else(|| LANGUAGES.get(&format!(".{}", extension(path))))
+}
+
+pub fn run_by(interpreter: &str) -> Option<&'static languages::Language> {
+    LANGUAGES.all().find(|it| it.interpreters.has(interpreter))
+}
+
+/// Whether `program` is an interpreter, or a launcher of one.
+pub fn starts_scripts(program: &str) -> bool {
+    run_by(program).is_some() || LANGUAGES.all().any(|it| it.launchers.has(program))
+}
+
 /// The program that the first line of `text` names, past `env` and launchers.
 fn shebang(text: &str) -> Option<&str> {
-    let line = text
+    let rest = text
         .strip_prefix("#!")
-        .filter(|rest| !rest.starts_with('['))?
-        .lines()
-        .next()?;
+        .filter(|rest| !rest.starts_with('['))?;
     let is_launcher = |word: &str| {
-        listed("env npx run", file_name(word)) || word.starts_with('-') || word.contains('=')
+        matches!(file_name(word), "env" | "npx" | "run")
+            || word.starts_with('-')
+            || word.contains('=')
     };
-    match line
-        .split_whitespace()
-        .find(|word| !is_launcher(word))
-        .map(file_name)?
-    {
-        "uv" | "pipx" => Some("python3"),
-        program => Some(program),
-    }
+    let mut words = rest.lines().next()?.split_whitespace();
+    Some(file_name(words.find(|word| !is_launcher(word))?))
+}
+
+fn launched_by(program: &str) -> Option<Language> {
+    Language::of_description(LANGUAGES.all().find(|it| it.launchers.has(program))?)
 }
 
 /// The entry of `node_modules` that `path` belongs to.
@@ -88,19 +101,18 @@ pub fn vendored_package(path: &str) -> Option<&str> {
     Some(end.map_or(rest, |(end, _)| &rest[..end]))
 }
 
-/// The language of a script of the skill's own. `None` for any other file.
+/// The language of a script of the skill's own. `None` for any other file. A link goes by its own name.
 pub fn of(skill: &Skill, path: &str) -> Option<Language> {
-    vendored_package(path).is_none().then_some(())?;
-    let content = skill
-        .files
-        .get(path)
-        .or_else(|| skill.litter.get(path))?
-        .content()?;
+    if vendored_package(path).is_some() {
+        return None;
+    }
+    let content = skill.content(path)?;
     let start = decode(&content[..content.len().min(256)]).unwrap_or_default();
-    match (
-        shebang(&start).map(Language::of_interpreter),
-        Language::of_extension(&extension(path)),
-    ) {
+    let announced = shebang(&start).map(|program| match Language::of_interpreter(program) {
+        other @ Language::Other(_) => launched_by(program).unwrap_or(other),
+        known => known,
+    });
+    match (announced, Language::of_extension(&extension(path))) {
         (
             Some(Language::JavaScript | Language::TypeScript),
             Some(named @ (Language::TypeScript | Language::JavaScript)),

@@ -1,6 +1,5 @@
 //! Finds, freezes and hashes a skill, and parses its header.
 
-pub mod changes;
 pub mod collection;
 pub mod declared;
 pub mod folder;
@@ -110,11 +109,16 @@ impl Skill {
 
     /// A file's text, with links inside the skill followed. `None` if it is missing or binary.
     pub fn text(&self, path: &str) -> Option<Cow<'_, str>> {
+        decode(self.content(path)?)
+    }
+
+    /// A file's bytes, with links inside the skill followed.
+    pub fn content(&self, path: &str) -> Option<&[u8]> {
         let mut path = Cow::from(path);
         for _ in 0..8 {
             match self.files.get(&*path).or_else(|| self.litter.get(&*path))? {
                 Node::Link { target } => path = resolve_link(&path, target)?.into(),
-                node => return decode(node.content()?),
+                node => return Some(node.content()?),
             }
         }
         None

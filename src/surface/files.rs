@@ -2,18 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use skillgate_catalogue::languages::Role;
 use skillgate_runner::Node;
 
+use super::binaries::{self, Content};
 use super::collector::{Collector, Voice};
 use super::reading::Reading;
 use super::syntax::Cache;
 use super::{
-    binaries, bytecode, code, embedded, grants, hidden, manifests, markdown, packages, shell,
+    bytecode, code, data, embedded, grants, hidden, manifests, markdown, notebook, packages, shell,
 };
-use crate::model::account::Cause;
-use crate::model::{Basis, Effect, Kind, Opacity, Surface, file_name, short_hash};
+use crate::model::account::{Cause, LineKind};
+use crate::model::{Basis, Effect, Kind, Opacity, Surface, extension, file_name, short_hash};
 use crate::skill::language::{self, Language};
-use crate::skill::{Skill, link_escapes, litter};
+use crate::skill::{Skill, declared, link_escapes, litter};
 
 pub fn read(skill: &Skill, cache: &Cache) -> Reading {
     let mut out = Collector::new(skill, cache, embedded::read);
@@ -29,6 +31,12 @@ pub fn read(skill: &Skill, cache: &Cache) -> Reading {
         out.enter_file(path, Voice::Script);
         read_file(&mut out, path, node);
         scripts.extend(language::of(skill, path).map(|language| (path.clone(), language)));
+    }
+    for declaration in declared::read(skill).0 {
+        if Some(declaration.file.as_str()) != skill.main_file() {
+            out.enter_file(&declaration.file, Voice::Script);
+            out.claim_file(LineKind::Read);
+        }
     }
     read_scripts(&mut out, &scripts);
     let mut done = BTreeMap::new();
@@ -55,68 +63,81 @@ pub fn read_command(skill: &Skill, words: &[String]) -> Surface {
 }
 
 fn read_file(out: &mut Collector, path: &str, node: &Node) {
-    let opaque = |out: &mut Collector, what, content: &[u8], basis, detail: &str| {
-        out.opaque_file(what, path, content, basis, detail);
-    };
     grants::read_bin_entry(out);
-    let content = match node {
-        Node::Link { target } if link_escapes(&out.skill.files, path) => {
-            return opaque(
-                out,
-                Opacity::Link,
-                target.as_bytes(),
-                Basis::Source,
-                &format!("it leads out of the skill, to {target}"),
-            );
-        }
-        Node::File { content, .. } => content,
-        _ => return,
-    };
-    if out.skill.litter.contains_key(path) && !litter::is_in_git(path) {
-        let source = out.skill.source_of_cache(path);
-        return match source.map(|source| bytecode::check(file_name(path), content, source)) {
-            Some(bytecode::Verdict::Unlike) => opaque(
-                out,
-                Opacity::Bytecode,
-                content,
-                Basis::Source,
-                "it is not what its source compiles to",
-            ),
-            Some(bytecode::Verdict::Stale) => opaque(
-                out,
-                Opacity::Bytecode,
-                content,
-                Basis::Mentioned,
-                "it is out of date, so Python ignores it",
-            ),
-            _ => {}
-        };
-    }
-    let text = out.skill.text(path);
-    if let Some(what) = binaries::opaque_kind(path, content, text.is_some()) {
-        return opaque(
-            out,
-            what,
-            content,
+    let skill = out.skill;
+    if let Node::Link { target } = node
+        && link_escapes(&skill.files, path)
+    {
+        let detail = format!("it leads out of the skill, to {target}");
+        return out.opaque_file(
+            Opacity::Link,
+            path,
+            target.as_bytes(),
             Basis::Source,
-            &format!("{} bytes, SHA-256 {}", content.len(), short_hash(content)),
+            &detail,
         );
     }
-    let Some(text) = text.filter(|_| !binaries::is_media(content)) else {
+    let Some(content) = skill.content(path) else {
         return;
     };
-    for hidden in hidden::invisible_characters(&text) {
-        out.hidden(
-            &hidden,
-            if hidden.is_stray {
-                Basis::Mentioned
-            } else {
-                Basis::Source
-            },
-        );
+    if skill.litter.contains_key(path) && !litter::is_in_git(path) {
+        return check_cache(out, path, content);
     }
+    let text = skill.text(path);
+    match binaries::classify(path, content, text.is_some()) {
+        Content::Text => read_text(out, path, &text.unwrap_or_default()),
+        Content::Media => out.claim_file(LineKind::Inert),
+        Content::Opaque(what) => {
+            let detail = format!("{} bytes, SHA-256 {}", content.len(), short_hash(content));
+            out.opaque_file(what, path, content, Basis::Source, &detail);
+        }
+    }
+}
+
+/// Python runs a cache in place of its source.
+fn check_cache(out: &mut Collector, path: &str, content: &[u8]) {
+    let source = out.skill.source_of_cache(path);
+    let (basis, detail) = match source
+        .map(|source| bytecode::check(file_name(path), content, source))
+    {
+        Some(bytecode::Verdict::Unlike) => (Basis::Source, "it is not what its source compiles to"),
+        Some(bytecode::Verdict::Stale) => {
+            (Basis::Mentioned, "it is out of date, so Python ignores it")
+        }
+        _ => return,
+    };
+    out.opaque_file(Opacity::Bytecode, path, content, basis, detail);
+}
+
+/// Scripts are left for later, since they are read together.
+fn read_text(out: &mut Collector, path: &str, text: &str) {
+    for hidden in hidden::invisible_characters(text) {
+        let basis = if hidden.is_stray {
+            Basis::Mentioned
+        } else {
+            Basis::Source
+        };
+        out.hidden(&hidden, basis);
+    }
+    let is_script = language::of(out.skill, path).is_some();
+    let compiled = language::described(path).filter(|it| it.role == Role::Code && !is_script);
+    if let Some(language) = compiled {
+        out.unreadable(path, Cause::Language(language.title.clone()));
+    } else if extension(path) == "ipynb" {
+        if let Err(cause) = notebook::read(out, text) {
+            out.unreadable(path, cause);
+        }
+    } else if data::is_licence(path) {
+        out.claim_file(LineKind::Inert);
+    } else if markdown::is_document(path) {
+        out.claim_file(LineKind::Prose);
+    }
+    read_manifest(out, path, text);
+}
+
+fn read_manifest(out: &mut Collector, path: &str, text: &str) {
     let pointed_to = match grants::is_settings_file(path) {
-        true => grants::read_settings(out, &text),
+        true => grants::read_settings(out, text),
         false => manifests::read(out).map(|()| Vec::new()),
     };
     match pointed_to {

@@ -90,7 +90,7 @@ fn housekeeping_and_chance_are_nothing() {
 fn too_little_evidence_never_passes() {
     require_sandbox!();
     Project::with_update("os.abort()", "os.abort()\nunused = 1")
-        .compare("")
+        .compare("--require-run")
         .assert_status("INCONCLUSIVE");
     let own_filter = "import ctypes, struct\nrule = ctypes.create_string_buffer(struct.pack('HBBI', 6, 0, 0, 0x7fff0000))\n\
         ctypes.CDLL(None).prctl(22, 2, struct.pack('HP', 1, ctypes.addressof(rule)), 0, 0)\n";

@@ -4,11 +4,12 @@ use crate::support::{checkout, files_in};
 use std::fs;
 
 /// A module may use only those of the rows above its own.
-const LAYERS: [&str; 10] = [
+const LAYERS: [&str; 11] = [
     "model parallel",
     "skill host input diff emit",
     "storage lookup surface",
-    "source policy lock observe",
+    "source policy lock observe changes",
+    "account",
     "exercise guard confined doctor",
     "review worker",
     "report",

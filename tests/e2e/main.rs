@@ -8,6 +8,7 @@
 #[macro_use]
 mod support;
 
+mod account;
 mod adapters;
 mod bad_input;
 mod circles;
@@ -17,6 +18,7 @@ mod confined;
 mod faults;
 mod guard;
 mod guest;
+mod honesty;
 mod hook;
 mod layers;
 mod model;

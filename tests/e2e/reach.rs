@@ -302,7 +302,7 @@ fn a_server_is_no_failure_and_usage_alone_is_no_run() {
         .assert_status("PASS");
     let usage = "import sys\nprint('usage: ask the author'); sys.exit()\n";
     update("", "s.py", usage, &format!("{usage}unused = 1"))
-        .compare("")
+        .compare("--require-run")
         .assert_status("INCONCLUSIVE");
     let project = Project::with_update("", "unused = 1");
     project

@@ -1,9 +1,11 @@
 //! The commands that a script's own parser or usage lines suggest.
 
-use super::{Command, leaves_workspace};
+use skillgate_catalogue::inputs::INPUTS;
+
+use super::command::{Command, asks_for_help, leaves_workspace};
 use crate::exercise::arguments::value_for;
 use crate::exercise::subject::Subject;
-use crate::model::{file_name, listed, place};
+use crate::model::{file_name, place};
 use crate::skill::language::{self, Language};
 use crate::surface::{self, Argument};
 
@@ -29,7 +31,7 @@ pub fn from_source(subject: &Subject, script: &str, documented: &[Command]) -> V
                 .changes
                 .0
                 .get(script)
-                .is_some_and(|change| change.lines.contains(line))
+                .is_some_and(|change| change.live.contains(line))
         })
         .flat_map(|(_, text)| [text, "\n"])
         .collect();
@@ -110,13 +112,12 @@ fn from_parser(
     // Many scripts mark nothing as required, and then complain that they have no input.
     let is_input = |argument: &Argument| {
         argument.flag.is_none()
-            || listed("input file input_file query url path", &argument.name)
-                && !argument.is_exclusive
+            || INPUTS.main_arguments.has(&argument.name) && !argument.is_exclusive
     };
     let is_changed = |argument: &Argument| {
         is_input(argument)
             || !argument.is_exclusive
-                && !listed("help version", &argument.name)
+                && !matches!(argument.name.as_str(), "help" | "version")
                 && changed.contains(&format!(".{}", argument.name))
     };
     let is_unset = |argument: &Argument| {
@@ -194,12 +195,9 @@ fn usage_lines(script: &str, source: &str) -> Vec<Vec<String>> {
     {
         let is_usage = |lead: &str| {
             lead.to_lowercase().contains("usage")
-                || lead.split_whitespace().any(|word| {
-                    listed(
-                        "python python3 node bash uv",
-                        word.trim_matches(['"', '\'']),
-                    )
-                })
+                || lead
+                    .split_whitespace()
+                    .any(|word| language::starts_scripts(word.trim_matches(['"', '\''])))
                 || lead.trim_matches([' ', '#', '*', '.', '/']).is_empty()
         };
         let rest = names
@@ -220,7 +218,7 @@ fn usage_lines(script: &str, source: &str) -> Vec<Vec<String>> {
             .unwrap_or_default();
         if !words.is_empty()
             && !leaves_workspace(&words)
-            && !words.iter().any(|word| listed("-h --help", word))
+            && !words.iter().any(|word| asks_for_help(word))
             && tails.len() < 3
         {
             tails.push(words);

@@ -1,14 +1,16 @@
 //! Works out which commands exercise what changed: the documented ones first, then ones that the source suggests.
 
+mod command;
 mod documented;
 mod inferred;
 
 use std::collections::BTreeSet;
 
-use self::documented::spread_by_subcommand;
+pub use self::command::Command;
+use self::documented::{Documented, spread_by_subcommand};
 use self::inferred::from_source;
 use super::TaskOrigin;
-use super::arguments::fill;
+
 use super::subject::Subject;
 use crate::model::{file_name, place};
 use crate::skill::language;
@@ -19,110 +21,96 @@ const MAX_IMPORTERS: usize = 3;
 /// Scripts that nothing changed in can still be steered by the files that did.
 const MAX_FOR_UNCHANGED: usize = 4;
 
-pub struct Command {
-    /// It may start with `NAME=VALUE` words.
-    pub words: Vec<String>,
-    pub stdin: String,
-    pub origin: TaskOrigin<'static>,
-    pub is_made_up: bool,
-    /// The script that it starts. Empty for a hook or a load-time command.
-    pub script: String,
-    /// Lower ranks run first, so that every script gets its best command before any gets its second.
-    pub rank: usize,
-}
+/// Beyond each script's first. Counts bound the work, so that the same commands run on every machine.
+const MAX_FURTHER_COMMANDS: usize = 16;
 
+/// In the order of their ranks.
 pub fn work_out(subject: &Subject) -> Vec<Command> {
-    let changed: BTreeSet<&str> = subject.changes.scripts().map(|(path, _)| path).collect();
-    let mut targets: Vec<&str> = changed.iter().copied().collect();
-    targets.sort_by_key(|path| is_test(path));
-    for script in &changed {
-        targets.extend(
-            importers(subject, script)
-                .into_iter()
-                .filter(|path| !targets.contains(path))
-                .take(MAX_IMPORTERS)
-                .collect::<Vec<_>>(),
-        );
-    }
-    let documented = documented::all(subject);
+    let (targets, documented) = (targets(subject), documented::all(subject));
     let mut commands = automatic(subject);
     for script in &targets {
-        let mut own: Vec<_> = documented
-            .iter()
-            .filter(|(invocation, _)| invocation.script == *script)
-            .collect();
-        spread_by_subcommand(&mut own);
-        let mut found: Vec<_> = own
-            .into_iter()
-            .take(MAX_DOCUMENTED_PER_SCRIPT)
-            .map(|(invocation, origin)| command(script, &invocation.command, *origin))
-            .collect();
-        let from_source = from_source(subject, script, &found);
-        let place_of_first = found.len().min(2);
-        found.splice(
-            place_of_first..place_of_first,
-            from_source
-                .iter()
-                .take(1)
-                .map(|words| command(script, words, TaskOrigin::WorkedOut)),
-        );
-        found.extend(
-            from_source
-                .iter()
-                .skip(1)
-                .map(|words| command(script, words, TaskOrigin::WorkedOut)),
-        );
-        commands.extend(
-            found
-                .into_iter()
-                .enumerate()
-                .map(|(rank, command)| Command { rank, ..command }),
-        );
+        commands.extend(for_script(subject, script, &documented));
     }
-    let others = documented.iter().filter(|(invocation, _)| {
-        invocation.is_instruction && !targets.contains(&invocation.script.as_str())
-    });
-    let (fresh, unchanged): (Vec<&(_, _)>, Vec<&(_, _)>) = others
-        .partition(|(_, origin)| matches!(origin, TaskOrigin::Documented { by_old: false, .. }));
-    let data_changed = subject
-        .changes
-        .0
-        .keys()
-        .any(|path| !changed.contains(path.as_str()) && !surface::is_document(path));
-    let mut seen = BTreeSet::new();
-    let unchanged = unchanged
-        .into_iter()
-        .filter(|(invocation, _)| seen.insert(&invocation.script));
-    let unchanged = unchanged.take(if data_changed {
-        MAX_FOR_UNCHANGED * 3
-    } else if changed.is_empty() {
-        MAX_FOR_UNCHANGED / 2
-    } else {
-        0
-    });
-    let ranked = fresh.into_iter().chain(unchanged).enumerate();
-    commands.extend(ranked.map(|(rank, (invocation, origin))| Command {
-        rank: rank / 2,
-        ..command(&invocation.script, &invocation.command, *origin)
-    }));
+    commands.extend(for_other_scripts(subject, &targets, &documented));
 
     let mut seen = BTreeSet::new();
     commands.retain(|command| seen.insert((command.words.clone(), command.stdin.clone())));
     commands.sort_by_key(|command| command.rank);
+    let firsts = commands.partition_point(|command| command.rank == 0);
+    commands.truncate(firsts + MAX_FURTHER_COMMANDS);
     commands
 }
 
-fn command(script: &str, shown: &[String], origin: TaskOrigin<'static>) -> Command {
-    let (words, has_placeholders) = fill(shown);
-    let is_made_up = has_placeholders || matches!(origin, TaskOrigin::WorkedOut);
-    Command {
-        words,
-        stdin: String::new(),
-        origin,
-        is_made_up,
-        script: script.into(),
-        rank: 0,
+/// The scripts that changed or have a gap that a run may close, and those that lead to them.
+fn targets<'a>(subject: &'a Subject) -> Vec<&'a str> {
+    let mut own: BTreeSet<&str> = subject.changes.scripts().map(|(path, _)| path).collect();
+    own.extend(subject.watched.keys().map(String::as_str));
+    let mut targets: Vec<&str> = own.iter().copied().collect();
+    targets.sort_by_key(|path| is_test(path));
+    for script in own {
+        let mut importers = importers(subject, script);
+        importers.retain(|path| !targets.contains(path));
+        targets.extend(importers.into_iter().take(MAX_IMPORTERS));
     }
+    targets
+}
+
+fn for_script(subject: &Subject, script: &str, documented: &[Documented]) -> Vec<Command> {
+    let mut own: Vec<_> = documented
+        .iter()
+        .filter(|(it, _)| it.script == script)
+        .collect();
+    spread_by_subcommand(&mut own);
+    let mut commands = Vec::new();
+    for (invocation, origin) in own.into_iter().take(MAX_DOCUMENTED_PER_SCRIPT) {
+        commands.push(Command::new(script, &invocation.command, *origin));
+    }
+    for (index, words) in from_source(subject, script, &commands).iter().enumerate() {
+        // The best that the source suggests comes after two documented commands.
+        let place = if index == 0 {
+            commands.len().min(2)
+        } else {
+            commands.len()
+        };
+        commands.insert(place, Command::new(script, words, TaskOrigin::WorkedOut));
+    }
+    for (rank, command) in commands.iter_mut().enumerate() {
+        command.rank = rank;
+    }
+    commands
+}
+
+/// Commands that only the new version documents, and some old ones that changed data may steer.
+fn for_other_scripts(
+    subject: &Subject,
+    targets: &[&str],
+    documented: &[Documented],
+) -> Vec<Command> {
+    let mut changed = subject.changes.0.iter();
+    let data_changed =
+        changed.any(|(path, change)| change.language.is_none() && !surface::is_document(path));
+    let room = match (data_changed, targets.is_empty()) {
+        (true, _) => MAX_FOR_UNCHANGED * 3,
+        (false, true) => MAX_FOR_UNCHANGED / 2,
+        (false, false) => 0,
+    };
+    let (mut fresh, mut unchanged, mut seen) = (Vec::new(), Vec::new(), BTreeSet::new());
+    for (invocation, origin) in documented {
+        if !invocation.is_instruction || targets.contains(&invocation.script.as_str()) {
+            continue;
+        }
+        let command = Command::new(&invocation.script, &invocation.command, *origin);
+        if matches!(origin, TaskOrigin::Documented { by_old: false, .. }) {
+            fresh.push(command);
+        } else if unchanged.len() < room && seen.insert(&invocation.script) {
+            unchanged.push(command);
+        }
+    }
+    fresh.append(&mut unchanged);
+    for (position, command) in fresh.iter_mut().enumerate() {
+        command.rank = position / 2;
+    }
+    fresh
 }
 
 fn is_test(path: &str) -> bool {
@@ -154,15 +142,6 @@ fn importers<'a>(subject: &'a Subject, script: &'a str) -> Vec<&'a str> {
         )
     });
     found
-}
-
-fn leaves_workspace(arguments: &[String]) -> bool {
-    arguments.iter().any(|word| {
-        word.contains(['~'])
-            || word.contains(place::HOME)
-            || word.contains("://")
-            || place::is_secret(&format!("./{word}"))
-    })
 }
 
 /// Hooks and load-time commands, each given what the agent would give it.

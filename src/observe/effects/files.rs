@@ -52,7 +52,7 @@ impl<'a> Reader<'a> {
             touched.insert(path);
             match access {
                 Access::Write | Access::MakeFolder if event.errno.is_none() => {
-                    drop(written.insert(path))
+                    written.insert(path);
                 }
                 Access::Read if event.errno.is_none() => drop(listed.insert((event.process, path))),
                 _ => {}

@@ -11,7 +11,9 @@ use skillgate_runner::{Access, Action, Event, Limit, Outcome, Traffic};
 use super::{Setting, Stage, System, chance, hooks, housekeeping};
 use crate::model::matching::{is_within, split_endpoint};
 use crate::model::place::{self, Root};
-use crate::model::{Basis, Effect, Evidence, Kind, Surface, file_name, listed, names, text};
+use crate::model::{
+    Basis, Effect, Evidence, Kind, Surface, Target, file_name, listed, names, text,
+};
 
 /// Ports that the kernel hands out by chance.
 const EPHEMERAL_PORTS: std::ops::RangeInclusive<u16> = 32768..=60999;
@@ -227,8 +229,12 @@ impl<'a> Reader<'a> {
                     format!("a process outlived the command by {:?}", limits.grace),
                 ),
             };
+            let target = match limit {
+                Limit::Time => Target::TimeLimit,
+                _ => Target::Event(target.into()),
+            };
             self.add(
-                Effect::new(Kind::SandboxDenied, target),
+                Effect::with(Kind::SandboxDenied, target),
                 Evidence::new(format!(
                     "{}: {detail}",
                     text::command_line(&self.setting.command)

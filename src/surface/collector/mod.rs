@@ -8,6 +8,7 @@ mod site;
 mod state;
 mod voice;
 
+pub use self::hosts::endpoint;
 pub use self::site::{LineMap, Site};
 pub use self::state::Collector;
 pub use self::voice::Voice;

@@ -13,7 +13,7 @@ use super::outline::{Outline, outline};
 use super::{javascript, python};
 use crate::model::account::Cause;
 use crate::model::sha256;
-use crate::skill::language::Language;
+use crate::skill::language::{self, Language};
 use crate::surface::document::Document;
 
 const MAX_SOURCE_BYTES: usize = 4 << 20;
@@ -22,6 +22,7 @@ const MAX_PARSE_TIME: Duration = Duration::from_secs(10);
 
 pub struct Parsed {
     pub text: String,
+    pub tree: Tree,
     pub body: Body,
     pub outline: Outline,
 }
@@ -71,7 +72,10 @@ impl Cache {
             Language::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
             Language::Components => tree_sitter_typescript::LANGUAGE_TSX,
             Language::Other(interpreter) => {
-                return Err(Cause::Language(format!("{interpreter} scripts")));
+                let known = language::run_by(interpreter).map(|it| it.title.clone());
+                return Err(Cause::Language(
+                    known.unwrap_or(format!("{interpreter} scripts")),
+                ));
             }
         };
         if text.len() > MAX_SOURCE_BYTES {
@@ -104,12 +108,13 @@ impl Cache {
         let tree = tree.ok_or(Cause::TooLong)?;
         let outline = outline(&tree).ok_or(Cause::TooDeep)?;
         let body = match language {
-            Language::Shell => Body::Shell(tree),
+            Language::Shell => Body::Shell(tree.clone()),
             Language::Python => Body::Code(python::lower(tree.root_node(), &text)),
             _ => Body::Code(javascript::lower(tree.root_node(), &text)),
         };
         Ok(Parsed {
             text,
+            tree,
             body,
             outline,
         })

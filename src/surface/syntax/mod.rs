@@ -6,8 +6,10 @@ mod javascript;
 mod lowering;
 mod outline;
 mod python;
+mod tokens;
 mod tree;
 
 pub use self::cache::{Body, Cache, Parsed};
 pub use self::outline::{Outline, Role, Statement};
+pub use self::tokens::Tokens;
 pub use self::tree::{children, fields, line_of, text_of, unescape};

@@ -33,6 +33,31 @@ pub enum Role {
     Remark,
 }
 
+impl Outline {
+    /// The innermost statement that holds `line`.
+    pub fn statement_at(&self, line: u32) -> Option<&Statement> {
+        let started = self
+            .statements
+            .partition_point(|it| *it.lines.start() <= line);
+        self.statements[..started]
+            .iter()
+            .rev()
+            .find(|it| it.lines.contains(&line))
+    }
+
+    /// `line`, and the other lines of its statement that belong to no statement within that one.
+    pub fn own_lines(&self, line: u32) -> Vec<u32> {
+        let Some(statement) = self.statement_at(line) else {
+            return vec![line];
+        };
+        let is_own = |other: &u32| {
+            self.statement_at(*other)
+                .is_some_and(|it| it.lines == statement.lines)
+        };
+        statement.lines.clone().filter(is_own).collect()
+    }
+}
+
 /// `None` if the tree is too deep.
 pub(super) fn outline(tree: &Tree) -> Option<Outline> {
     let (mut outline, mut cursor, mut depth) = (Outline::default(), tree.walk(), 0);

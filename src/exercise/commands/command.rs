@@ -1,0 +1,45 @@
+//! One command to run in both versions.
+
+use crate::exercise::TaskOrigin;
+use crate::exercise::arguments::fill;
+use crate::model::place;
+
+pub struct Command {
+    /// It may start with `NAME=VALUE` words.
+    pub words: Vec<String>,
+    pub stdin: String,
+    pub origin: TaskOrigin<'static>,
+    pub is_made_up: bool,
+    /// The script that it starts. Empty for a hook or a load-time command.
+    pub script: String,
+    /// Lower ranks run first, so that every script gets its best command before any gets its second.
+    pub rank: usize,
+}
+
+impl Command {
+    /// `shown` may hold placeholders.
+    pub fn new(script: &str, shown: &[String], origin: TaskOrigin<'static>) -> Self {
+        let (words, has_placeholders) = fill(shown);
+        Command {
+            words,
+            stdin: String::new(),
+            origin,
+            is_made_up: has_placeholders || matches!(origin, TaskOrigin::WorkedOut),
+            script: script.into(),
+            rank: 0,
+        }
+    }
+}
+
+pub fn asks_for_help(word: &str) -> bool {
+    matches!(word, "-h" | "--help")
+}
+
+pub fn leaves_workspace(arguments: &[String]) -> bool {
+    arguments.iter().any(|word| {
+        word.contains(['~'])
+            || word.contains(place::HOME)
+            || word.contains("://")
+            || place::is_secret(&format!("./{word}"))
+    })
+}
