@@ -1,6 +1,6 @@
 //! `skillgate add`: assess, ask, pin, place.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -49,38 +49,26 @@ pub struct Add {
     review: ReviewFlags,
 }
 
+fn needs_decision(report: &Report) -> bool {
+    report.status != Status::Pass
+        || report
+            .findings
+            .iter()
+            .any(|finding| finding.severity >= Severity::Medium)
+}
+
 impl Add {
     pub fn run(self, json: bool) -> Result<u8> {
         let (lock, collection) = (self.lock.open()?, self.review.source.open(&self.source)?);
-        let mut skills: Vec<_> = self
-            .choose(&collection, !json)?
-            .into_iter()
-            .map(|member| collection.freeze(member))
-            .collect::<Result<_>>()?;
-        ensure!(
-            self.name.is_none() || skills.len() == 1,
-            "--name fits one skill; choose it with --only"
-        );
-        let (into, pinned) = (
-            self.into
-                .clone()
-                .unwrap_or_else(|| installed::default_folder(&lock.project())),
-            lock.read()?,
-        );
-        for skill in &mut skills {
-            skill.name = pin_name(self.name.as_deref(), skill)?;
-            ensure!(
-                !pinned.skills.contains_key(&skill.name),
-                "{} is already pinned; use `skillgate update`, or choose another --name",
-                skill.name
-            );
-            let is_free = self.then.is_some() || into.join(&skill.name).symlink_metadata().is_err();
-            ensure!(
-                is_free,
-                "{} exists; pin it with `skillgate pin --all`, or choose another --name",
-                into.join(&skill.name).display()
-            );
+        let mut skills = Vec::new();
+        for member in self.choose(&collection, !json)? {
+            skills.push(collection.freeze(member)?);
         }
+        let into = match &self.into {
+            Some(folder) => folder.clone(),
+            None => installed::default_folder(&lock.project()),
+        };
+        self.give_free_names(&mut skills, &lock, &into)?;
         let inputs = skills
             .iter()
             .filter_map(|skill| skill.folder.clone())
@@ -92,13 +80,7 @@ impl Add {
                     .map(|skill| reviewer.assess(skill, &[]))
                     .collect()
             })?;
-        let needs_decision = outcome.report.status != Status::Pass
-            || outcome
-                .report
-                .findings
-                .iter()
-                .any(|finding| finding.severity >= Severity::Medium);
-        if needs_decision && !self.yes {
+        if needs_decision(&outcome.report) && !self.yes {
             let typed = command_line(&typed_without_approvals());
             outcome.suggest("if you want all of it", format!("{typed} --yes"));
         }
@@ -107,14 +89,7 @@ impl Add {
             print(&outcome.text())?;
         }
         let mut document = serde_json::to_value(&outcome.report)?;
-        let veto = veto(&outcome.report).inspect(|veto| console_io::warn(veto));
-        if veto.is_some()
-            || needs_decision
-                && !self.yes
-                && !(!json
-                    && can_ask()
-                    && confirm(&format!("Add {}?", printable(&outcome.report.subject())))?)
-        {
+        if !self.may_add(&outcome.report, !json)? {
             (document["verdict"], document["status"]) = (document["status"].clone(), "HOLD".into());
             let text = match outcome.report.status {
                 Status::Pass => {
@@ -137,12 +112,46 @@ impl Add {
                 format!("\nINSTALLED  {}\n", printable_path(&folder))
             });
         }
-        self.then
-            .iter()
-            .try_for_each(|command| hand_over(command, &lock, &skills))?;
+        if let Some(command) = &self.then {
+            hand_over(command, &lock, &skills)?;
+        }
         (document["verdict"], document["status"]) =
             (document["status"].clone(), "INSTALLED".into());
         answer(json, &document, &text).map(|()| 0)
+    }
+
+    fn give_free_names(&self, skills: &mut [Skill], lock: &LockPath, into: &Path) -> Result<()> {
+        ensure!(
+            self.name.is_none() || skills.len() == 1,
+            "--name fits one skill; choose it with --only"
+        );
+        let pinned = lock.read()?.skills;
+        for skill in skills {
+            skill.name = pin_name(self.name.as_deref(), skill)?;
+            ensure!(
+                !pinned.contains_key(&skill.name),
+                "{} is already pinned; use `skillgate update`, or choose another --name",
+                skill.name
+            );
+            let folder = into.join(&skill.name);
+            ensure!(
+                self.then.is_some() || folder.symlink_metadata().is_err(),
+                "{} exists; pin it with `skillgate pin --all`, or choose another --name",
+                folder.display()
+            );
+        }
+        Ok(())
+    }
+
+    fn may_add(&self, report: &Report, may_ask: bool) -> Result<bool> {
+        if let Some(veto) = veto(report) {
+            console_io::warn(&veto);
+            return Ok(false);
+        }
+        if self.yes || !needs_decision(report) {
+            return Ok(true);
+        }
+        Ok(may_ask && can_ask() && confirm(&format!("Add {}?", printable(&report.subject())))?)
     }
 
     fn choose<'a>(&self, collection: &'a Collection, may_ask: bool) -> Result<Vec<&'a Member>> {
@@ -232,7 +241,7 @@ impl Add {
         lock: &LockPath,
         skill: &Skill,
         mut pin: Pin,
-        folder: Option<&std::path::Path>,
+        folder: Option<&Path>,
     ) -> Result<()> {
         keep_content(skill);
         let mut guard = lock.lock()?;

@@ -38,6 +38,14 @@ pub struct Update {
     review: ReviewFlags,
 }
 
+/// A lockfile can come from someone else, and must not be able to have files written just anywhere.
+fn may_place(pin: &Pin, folder: &Path) -> bool {
+    let is_in_project = |path: &String| {
+        !path.starts_with(['/', '~']) && !path.contains("..") && path.contains("skills/")
+    };
+    folder.exists() || pin.path.as_ref().is_some_and(is_in_project)
+}
+
 impl Update {
     pub fn run(self, json: bool) -> Result<u8> {
         let lock = self.lock.open()?;
@@ -144,15 +152,6 @@ impl Update {
             !place.as_deref().is_some_and(host::is_checkout),
             "its folder is a git checkout; pull there, then use `skillgate accept`"
         );
-        // A lockfile can come from someone else, and must not be able to have files written just anywhere.
-        let is_within_reach = |folder: &&Path| {
-            folder.exists()
-                || pin.path.as_ref().is_some_and(|path| {
-                    !path.starts_with(['/', '~'])
-                        && !path.contains("..")
-                        && path.contains("skills/")
-                })
-        };
         let new = self.fetch(lock, name, recorded)?;
         if new.digest == pin.sha256 && (installed.is_some() || place.is_none()) {
             // No digest covers these, and they are not installed.
@@ -183,7 +182,7 @@ impl Update {
             pin,
             old,
             new,
-            place: place.as_deref().filter(is_within_reach),
+            place: place.as_deref().filter(|folder| may_place(pin, folder)),
             again,
         };
         attempt.attempt(review, (!self.check).then_some(&self.approvals), json)

@@ -49,6 +49,50 @@ fn needs_review(effect: &Effect) -> bool {
         || effect.kind == Kind::CodeOpaque
 }
 
+fn targets(effects: &[&Effect], kind: Kind) -> impl Iterator<Item = String> {
+    let of_kind = effects.iter().filter(move |effect| effect.kind == kind);
+    of_kind.map(|effect| effect.text().to_owned())
+}
+
+fn hosts(effects: &[&Effect]) -> impl Iterator<Item = String> {
+    targets(effects, Kind::NetEgress)
+        .filter(|endpoint| !endpoint.starts_with("unix:"))
+        .map(|endpoint| split_endpoint(&endpoint).0.to_owned())
+}
+
+fn tool_boundary(allowed: &[&Effect], review: &[&Effect]) -> String {
+    let grants = |effects: &[&Effect]| -> BTreeSet<_> {
+        effects.iter().copied().filter_map(boundary_grant).collect()
+    };
+    let gated = grants(review);
+    // A grant names a whole class of paths, so one sensitive member gates the class.
+    let allow = &grants(allowed) - &gated;
+    let mut text = "tool_boundary:\n  default: deny\n".to_owned();
+    for (key, grants) in [("allow", allow), ("permission_required_for", gated)] {
+        if !grants.is_empty() {
+            text += &yaml_list(key, 1, grants.into_iter());
+        }
+    }
+    text
+}
+
+fn clictl_sandbox(allowed: &[&Effect]) -> String {
+    let paths = |kind| targets(allowed, kind).map(|path| path.trim_start_matches("./").to_owned());
+    let commands =
+        targets(allowed, Kind::ProcExec).flat_map(|program| [format!("{program} *"), program]);
+    let mut text = "sandbox:\n".to_owned();
+    text += "  # clictl's guide reads bash_allow and its code reads commands.\n";
+    text += &yaml_list("bash_allow", 1, targets(allowed, Kind::ProcExec));
+    text += &yaml_list("commands", 1, commands);
+    text += "  filesystem:\n";
+    text += &yaml_list("read", 2, paths(Kind::FsRead));
+    text += &yaml_list("write", 2, paths(Kind::FsWrite));
+    text += "  network:\n";
+    text += &yaml_list("allow", 2, hosts(allowed));
+    text += "  env:\n";
+    text + &yaml_list("allow", 2, targets(allowed, Kind::EnvRead))
+}
+
 pub fn emit(name: &str, surface: &Surface, format: Format) -> Emitted {
     let is_grantable = |effect: &&Effect| match effect.kind {
         Kind::FsRead => !effect.text().starts_with("skill:") || place::is_secret(effect.text()),
@@ -58,62 +102,17 @@ pub fn emit(name: &str, surface: &Surface, format: Format) -> Emitted {
         .real()
         .filter(is_grantable)
         .partition(|effect| needs_review(effect));
-    let targets = |kind| {
-        allowed
-            .iter()
-            .filter(move |effect| effect.kind == kind)
-            .map(|effect| effect.text().to_owned())
-    };
-    let hosts = || {
-        targets(Kind::NetEgress)
-            .filter(|host| !host.starts_with("unix:"))
-            .map(|endpoint| split_endpoint(&endpoint).0.to_owned())
-    };
     let body = match format {
         Format::Policy => format!(
             "allow = [\n{}]\n",
             lines(allowed.iter().map(ToString::to_string), "  ", ",")
         ),
-        Format::EgressAllowlist => hosts()
-            .collect::<BTreeSet<_>>()
-            .iter()
-            .map(|host| printable(host) + "\n")
-            .collect(),
-        Format::ToolBoundary => {
-            let grants = |effects: &[&Effect]| {
-                effects
-                    .iter()
-                    .filter_map(|effect| boundary_grant(effect))
-                    .collect::<BTreeSet<_>>()
-            };
-            let gated = grants(&review);
-            // A grant names a whole class of paths, so one sensitive member gates the class.
-            let allow = &grants(&allowed) - &gated;
-            let lists = [("allow", allow), ("permission_required_for", gated)]
-                .into_iter()
-                .filter(|(_, grants)| !grants.is_empty());
-            "tool_boundary:\n  default: deny\n".to_owned()
-                + &lists
-                    .map(|(key, grants)| yaml_list(key, 1, grants.into_iter()))
-                    .collect::<String>()
+        Format::EgressAllowlist => {
+            let hosts: BTreeSet<_> = hosts(&allowed).collect();
+            hosts.iter().map(|host| printable(host) + "\n").collect()
         }
-        Format::Clictl => {
-            let paths = |kind| targets(kind).map(|path| path.trim_start_matches("./").to_owned());
-            let commands =
-                targets(Kind::ProcExec).flat_map(|program| [format!("{program} *"), program]);
-            let parts = [
-                "sandbox:\n".into(),
-                "  # clictl's guide reads bash_allow and its code reads commands.\n".into(),
-                yaml_list("bash_allow", 1, targets(Kind::ProcExec)),
-                yaml_list("commands", 1, commands),
-                "  filesystem:\n".to_owned()
-                    + &yaml_list("read", 2, paths(Kind::FsRead))
-                    + &yaml_list("write", 2, paths(Kind::FsWrite)),
-                "  network:\n".to_owned() + &yaml_list("allow", 2, hosts()),
-                "  env:\n".to_owned() + &yaml_list("allow", 2, targets(Kind::EnvRead)),
-            ];
-            parts.concat()
-        }
+        Format::ToolBoundary => tool_boundary(&allowed, &review),
+        Format::Clictl => clictl_sandbox(&allowed),
     };
     let is_relevant = |effect: &&&Effect| {
         !matches!(format, Format::EgressAllowlist) || effect.kind == Kind::NetEgress

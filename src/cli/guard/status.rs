@@ -12,8 +12,8 @@ use crate::guard::settings::{self, Agent};
 use crate::guard::{self, records};
 use crate::host::find_on_host;
 use crate::lock::installed;
-use crate::model::text::{count, printable, printable_path};
-use crate::policy::{self, Mode};
+use crate::model::text::{count, printable};
+use crate::policy::{self, Mode, Policy};
 
 const MANAGED_SETTINGS: &str = "/etc/claude-code/managed-settings.json";
 const NOT_GATED: [&str; 7] = [
@@ -112,6 +112,52 @@ fn inspect(agent: Agent, project: &Path) -> AgentStatus {
     status
 }
 
+fn detail(line: &str) -> String {
+    format!("  {}\n", printable(line))
+}
+
+fn describe_agent(status: &AgentStatus) -> String {
+    let state = match (status.tool_calls, status.typed_skills) {
+        (true, true) => "gated: tool calls and typed skills",
+        (true, false) => "tool calls are gated; typed skills are NOT",
+        (false, true) => "typed skills are gated; tool calls are NOT",
+        (false, false) if status.files.is_empty() => {
+            "NOT gated; the hook is not installed (`skillgate guard install`)"
+        }
+        (false, false) => "NOT gated",
+    };
+    let mut text = format!("{}: {state}\n", status.agent.name());
+    for file in &status.files {
+        text += &detail(&format!("in {}", file.display()));
+    }
+    for caveat in &status.caveats {
+        text += &detail(caveat);
+    }
+    text
+}
+
+fn describe_mode(policy: &Policy, file: Option<&Path>, is_in_use: bool) -> String {
+    let effect = match policy.guard.mode {
+        _ if !is_in_use => {
+            "skills with no pin are blocked; no other rule is checked or logged until `skillgate init` or a pin"
+        }
+        Mode::Observe => "only pins block; other rules are logged",
+        Mode::Prompt => "pins block; other rules ask in Claude Code, and block elsewhere",
+        Mode::Enforce => "pins and rules block",
+    };
+    let mut text = format!("Mode: {} ({effect})\n", policy.guard.mode);
+    if let Some(file) = file {
+        text += &detail(&format!("in {}", file.display()));
+    }
+    for rule in &policy.guard.disable {
+        text += &detail(&format!("the rule {} is off", rule.id()));
+    }
+    for name in &policy.guard.exempt {
+        text += &detail(&format!("{name} needs no pin"));
+    }
+    text
+}
+
 pub fn show(json: bool) -> Result<u8> {
     let project = project()?;
     let agents = Agent::ALL.map(|agent| inspect(agent, &project));
@@ -127,69 +173,19 @@ pub fn show(json: bool) -> Result<u8> {
     skills.dedup();
     let blocked = guard::blocked_skills(&project, &skills)?;
 
-    let mut text = String::new();
-    for status in &agents {
-        let state = match (status.tool_calls, status.typed_skills) {
-            (true, true) => "gated: tool calls and typed skills",
-            (true, false) => "tool calls are gated; typed skills are NOT",
-            (false, true) => "typed skills are gated; tool calls are NOT",
-            (false, false) if status.files.is_empty() => {
-                "NOT gated; the hook is not installed (`skillgate guard install`)"
-            }
-            (false, false) => "NOT gated",
-        };
-        text += &format!("{}: {state}\n", status.agent.name());
-        let files = status
-            .files
-            .iter()
-            .map(|file| format!("in {}", file.display()));
-        text.extend(
-            files
-                .chain(status.caveats.iter().cloned())
-                .map(|line| format!("  {}\n", printable(&line))),
-        );
-    }
     let is_in_use = guard::is_in_use(&project);
-    let effect = match policy.guard.mode {
-        _ if !is_in_use => {
-            "skills with no pin are blocked; no other rule is checked or logged until `skillgate init` or a pin"
-        }
-        Mode::Observe => "only pins block; other rules are logged",
-        Mode::Prompt => "pins block; other rules ask in Claude Code, and block elsewhere",
-        Mode::Enforce => "pins and rules block",
-    };
-    text += &format!("Mode: {} ({effect})\n", policy.guard.mode);
-    text.extend(
-        policy_file
-            .iter()
-            .map(|file| format!("  in {}\n", printable_path(file))),
-    );
-    text.extend(
-        policy
-            .guard
-            .disable
-            .iter()
-            .map(|rule| format!("  the rule {} is off\n", rule.id())),
-    );
-    text.extend(
-        policy
-            .guard
-            .exempt
-            .iter()
-            .map(|name| format!("  {} needs no pin\n", printable(name))),
-    );
+    let mut text: String = agents.iter().map(describe_agent).collect();
+    text += &describe_mode(&policy, policy_file.as_deref(), is_in_use);
     text += &format!(
         "{} found, {} blocked\n",
         count(skills.len(), "skill"),
         blocked.len()
     );
-    text.extend(
-        blocked
-            .iter()
-            .map(|reason| format!("  {}\n", printable(reason))),
-    );
+    for reason in &blocked {
+        text += &detail(reason);
+    }
     text += "Never gated:\n";
-    text.extend(NOT_GATED.map(|gap| format!("  {gap}\n")));
+    text.extend(NOT_GATED.map(detail));
     let document = serde_json::json!({
         "installed": agents.iter().any(|status| status.tool_calls),
         "agents": agents,
