@@ -13,6 +13,7 @@ pub struct Data {
     pub records: Words,
     pub describing_keys: Words,
     pub command_keys: Words,
+    pub host_keys: Words,
     pub top_level_domains: Words,
     pub examples: Vec<Example>,
 }
@@ -21,6 +22,6 @@ pub struct Data {
 #[serde(deny_unknown_fields)]
 pub struct Example {
     pub file: String,
-    pub line: String,
+    pub text: String,
     pub effects: Vec<String>,
 }

@@ -33,14 +33,12 @@ impl<'a> Known<'a> {
             return Vec::new();
         };
         let (mut found, mut seen) = (Vec::new(), BTreeSet::new());
-        for (line, content) in (1..).zip(text.lines()) {
-            if !change.live.contains(&line) {
-                continue;
-            }
-            for effect in data::named_in(path, content) {
-                if seen.insert(effect.clone()) && !self.accounts_for(path, &effect) {
-                    found.push((line, Cause::Unfollowed(effect.text().into())));
-                }
+        for (line, effect) in data::named_in(path, &text) {
+            if change.live.contains(&line)
+                && seen.insert(effect.clone())
+                && !self.accounts_for(path, &effect)
+            {
+                found.push((line, Cause::Unfollowed(effect.text().into())));
             }
         }
         found
@@ -65,9 +63,8 @@ impl<'a> Known<'a> {
         let mut named = BTreeSet::new();
         for path in self.old.files.keys() {
             let text = data::text_of(self.old, self.old_reading, path);
-            for line in text.as_deref().unwrap_or_default().lines() {
-                named.extend(data::named_in(path, line));
-            }
+            let found = data::named_in(path, &text.unwrap_or_default());
+            named.extend(found.into_iter().map(|(_, effect)| effect));
         }
         named
     }

@@ -6,6 +6,7 @@ use super::data::Known;
 use crate::changes::{Change, Changes};
 use crate::model::Opacity;
 use crate::model::account::Cause;
+use crate::skill::header::Header;
 use crate::skill::{Skill, language};
 use crate::surface::Reading;
 
@@ -145,7 +146,7 @@ impl Finder<'_> {
     fn lost_instructions(&self) -> Option<&str> {
         let has_instructions = |skill: &Skill| {
             let text = skill.main_file().and_then(|file| skill.text(file));
-            text.is_some_and(|text| !text.trim().is_empty())
+            text.is_some_and(|text| !text[Header::parse(&text).body_start..].trim().is_empty())
         };
         let old = self.old.filter(|old| has_instructions(old))?;
         let path = self.new.main_file().or(old.main_file())?;

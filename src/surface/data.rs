@@ -2,12 +2,16 @@
 
 use std::borrow::Cow;
 use std::net::Ipv4Addr;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use skillgate_catalogue::data::DATA;
 use skillgate_catalogue::languages::Role;
 use skillgate_catalogue::places::PLACES;
 
 use super::collector::endpoint;
+use super::fields::{self, Field};
 use super::reading::Reading;
 use super::shell;
 use crate::model::matching::{name_matches, split_endpoint};
@@ -15,6 +19,9 @@ use crate::model::names::{self, is_sample_host, is_url};
 use crate::model::place::{self, Root};
 use crate::model::{Effect, Kind, Rule, file_name};
 use crate::skill::{Skill, language};
+
+/// A link in a page leads nowhere until a person follows it.
+static LINK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"<a [^>\n]*>").expect("it is valid"));
 
 /// Terms of use, and not text that anything obeys.
 pub fn is_licence(path: &str) -> bool {
@@ -35,22 +42,23 @@ pub fn text_of<'a>(skill: &'a Skill, reading: &Reading, path: &str) -> Option<Co
         .filter(|_| is_data || !is_taken && !is_record)
 }
 
-/// The effects that code would have if it used the values on one line.
-pub fn named_in(path: &str, line: &str) -> Vec<Effect> {
+/// The effects that code would have if it used the values in a file, each with its line.
+pub fn named_in(path: &str, text: &str) -> Vec<(u32, Effect)> {
     let is_page = language::described(path).is_some_and(|language| language.role == Role::Page);
     let mut named = Vec::new();
-    for (key, value) in fields(line) {
-        if DATA.describing_keys.has(&key) || is_page && !is_url(value) {
+    for Field { line, key, value } in fields::of(&LINK.replace_all(text, "")) {
+        if DATA.describing_keys.has(&key) || is_page && !is_url(&value) {
             continue;
         }
-        named.extend(host(value).or_else(|| outside_path(value)));
-        if let Some(program) = program(&key, value) {
-            named.push(Effect::new(Kind::ProcExec, program));
-            let words = value.split_whitespace();
-            named.extend(words.filter_map(|word| host(word).or_else(|| outside_path(word))));
+        let place = |word: &str| host(&key, word).or_else(|| outside_path(word));
+        let mut effects = Vec::from_iter(place(&value));
+        if let Some(program) = program(&key, &value) {
+            effects.push(Effect::new(Kind::ProcExec, program));
+            effects.extend(value.split_whitespace().skip(1).filter_map(place));
         }
+        effects.retain(|effect| Rule::of(effect).blocks());
+        named.extend(effects.into_iter().map(|effect| (line, effect)));
     }
-    named.retain(|effect| Rule::of(effect).blocks());
     named
 }
 
@@ -61,73 +69,29 @@ pub fn could_end_in(named: &Effect, open: &Effect) -> bool {
         || open.kind == Kind::ProcExec
 }
 
-/// The values of a line of JSON, YAML, TOML, INI, CSV or markup, each with the last word of the key before it.
-fn fields(line: &str) -> Vec<(String, &str)> {
-    let (mut fields, mut key) = (Vec::new(), String::new());
-    for piece in line.split(['"', '\'', '`', ',', '\t', '<', '>', '[', ']', '(', ')']) {
-        let piece = piece
-            .trim()
-            .trim_start_matches("- ")
-            .trim_start_matches("export ");
-        let assignment = piece
-            .split_once('=')
-            .filter(|(name, _)| is_key(name.trim()));
-        let entry = piece.split_once(": ").filter(|(name, _)| is_key(name));
-        let attribute = piece.strip_suffix('=').map(|name| (name, ""));
-        let value = match assignment
-            .or(entry)
-            .or(attribute.filter(|_| !is_url(piece)))
-        {
-            Some((name, value)) => {
-                key = last_word(name);
-                value.split(" #").next().unwrap_or_default().trim()
-            }
-            None => piece,
-        };
-        if value.contains(char::is_alphanumeric) {
-            fields.push((key.clone(), value));
-            if is_key(value.trim_end_matches(':')) {
-                key = last_word(value);
-            }
-        }
-    }
-    fields
-}
-
-fn is_key(text: &str) -> bool {
-    !text.is_empty()
-        && text
-            .chars()
-            .all(|letter| letter.is_alphanumeric() || "_-.:$".contains(letter))
-}
-
-fn last_word(key: &str) -> String {
-    let mut words = key.rsplit(|letter: char| !letter.is_alphanumeric());
-    words
-        .find(|word| !word.is_empty())
-        .unwrap_or_default()
-        .to_lowercase()
-}
-
-fn host(value: &str) -> Option<Effect> {
-    let authority = match value.split_once("://") {
-        Some((_, rest)) if is_url(value) => rest,
-        None if is_bare_host(value) => value,
+fn host(key: &str, value: &str) -> Option<Effect> {
+    // As ssh and git write it.
+    let login = value
+        .split_once(':')
+        .map(|(login, _)| login)
+        .filter(|it| it.contains('@'));
+    let authority = match (value.split_once("://"), login) {
+        (Some((_, rest)), _) if is_url(value) => rest,
+        (None, Some(login)) if is_bare_host(key, login.rsplit('@').next()?) => login,
+        (None, _) if is_bare_host(key, value) => value,
         _ => return None,
     };
     let target = endpoint(authority).ok()?;
     (!is_sample_host(&target)).then(|| Effect::new(Kind::NetEgress, target))
 }
 
-fn is_bare_host(value: &str) -> bool {
+fn is_bare_host(key: &str, value: &str) -> bool {
     let host = split_endpoint(value.split('/').next().unwrap_or_default()).0;
-    let is_name = host.chars().all(|letter| {
-        letter.is_ascii_lowercase() || letter.is_ascii_digit() || ".-".contains(letter)
-    });
-    let ending = host.rsplit_once('.').filter(|(name, _)| !name.is_empty());
-    !value.contains(' ')
-        && (host.parse::<Ipv4Addr>().is_ok()
-            || is_name && ending.is_some_and(|(_, last)| DATA.top_level_domains.has(last)))
+    let is_dotted = host.split('.').all(fields::is_name) && host.contains('.');
+    let ending = host.rsplit('.').next().unwrap_or_default();
+    let by_key = DATA.host_keys.has(key) && ending.chars().all(char::is_alphabetic);
+    let by_look = DATA.top_level_domains.has(ending) && !host.contains(char::is_uppercase);
+    is_dotted && !value.contains(' ') && (by_key || by_look || host.parse::<Ipv4Addr>().is_ok())
 }
 
 fn outside_path(value: &str) -> Option<Effect> {
@@ -142,8 +106,9 @@ fn outside_path(value: &str) -> Option<Effect> {
     let is_real = match place::root(&target) {
         Root::Home => true,
         Root::Elsewhere => PLACES.roots.real_top_folders.has(target.split('/').nth(1)?),
-        _ => place::is_secret(&target) && value.starts_with(['.', '/']),
+        _ => false,
     };
+    let is_real = is_real || place::is_secret(&target) && value.starts_with(['.', '/']);
     is_real.then(|| Effect::new(Kind::FsRead, target))
 }
 
@@ -151,7 +116,8 @@ fn outside_path(value: &str) -> Option<Effect> {
 fn program<'a>(key: &str, value: &'a str) -> Option<&'a str> {
     let mut words = value.split_whitespace();
     let first = file_name(words.next()?);
-    let is_name = first.starts_with(|letter: char| letter.is_ascii_lowercase()) && is_key(first);
+    let is_name =
+        first.starts_with(|letter: char| letter.is_ascii_lowercase()) && fields::is_name(first);
     let has_options = words.any(|word| word.starts_with('-') || word.contains('/'));
     let is_known = shell::is_known_program(first) && has_options
         || names::is_risky_program(first) && value.starts_with('/');
@@ -165,11 +131,11 @@ mod tests {
     #[test]
     fn the_catalogues_examples_hold() {
         for example in &DATA.examples {
-            let found: Vec<_> = named_in(&example.file, &example.line)
+            let found: Vec<_> = named_in(&example.file, &example.text)
                 .iter()
-                .map(Effect::to_string)
+                .map(|(_, effect)| effect.to_string())
                 .collect();
-            assert_eq!(found, example.effects, "{}", example.line);
+            assert_eq!(found, example.effects, "{}", example.text);
         }
     }
 }

@@ -8,6 +8,7 @@ mod collector;
 pub mod data;
 mod document;
 mod embedded;
+mod fields;
 mod files;
 mod grants;
 pub mod hidden;
