@@ -3,7 +3,7 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use skillgate::model::{Effect, Pattern, Rule};
+use skillgate::model::{Effect, Pattern, Rule, Target};
 
 fuzz_target!(|text: &str| {
     let Some((Ok(pattern), target)) = text
@@ -14,7 +14,11 @@ fuzz_target!(|text: &str| {
     };
     assert_eq!(pattern.to_string().parse(), Ok(pattern.clone()));
     let effect = Effect::new(pattern.0.kind, target);
-    assert!(effect.is_wide() || effect.covers(&effect));
+    let is_pattern = matches!(
+        effect.target,
+        Target::Path(_) | Target::Host(_) | Target::Variable(_) | Target::Tool(_)
+    );
+    assert!(is_pattern || effect.covers(&effect));
     let _ = (
         pattern.matches(effect.kind, target),
         pattern.0.covers(&effect),
