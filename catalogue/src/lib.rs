@@ -8,6 +8,9 @@ mod shelf;
 mod words;
 
 pub mod binaries;
+
+pub mod agents;
+
 pub mod formats;
 
 pub mod data;
@@ -20,7 +23,13 @@ pub mod layout;
 
 pub mod machine;
 
+pub mod manifests;
+
+pub mod markdown;
+
 pub mod places;
+
+pub mod prose;
 
 pub mod redaction;
 

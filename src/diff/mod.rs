@@ -2,6 +2,7 @@
 
 mod case;
 mod index;
+mod restrictions;
 mod weighing;
 
 use std::collections::BTreeMap;
@@ -9,6 +10,7 @@ use std::collections::BTreeMap;
 use self::case::Case;
 pub use self::case::TaskFacts;
 use self::index::Index;
+pub use self::restrictions::lifted;
 use self::weighing::{Weight, weigh};
 use crate::model::text::printable;
 use crate::model::{Effect, Finding, Kind, Reason, Rule, Severity, Support, Surface};

@@ -2,7 +2,7 @@
 
 use self::Weight::{Blocks, BlocksBecause, Note, NoteBecause, Nothing};
 use super::case::Case;
-use crate::model::Reason;
+use crate::model::{Reason, Rule};
 
 #[derive(Clone)]
 pub enum Weight {
@@ -23,6 +23,7 @@ const TABLE: &[Row] = &[
     (|it| it.scenario_forbids() && it.rule.blocks() && !it.old_knew_it(), Blocks),
     (|it| it.scenario_forbids(),                                  BlocksBecause(Reason::ScenarioForbids)),
 
+    (|it| it.rule == Rule::UnknownKey && !it.old_knew_it(),       Note),
     (|it| !it.support.is_real() && it.rule.blocks() && !it.old_knew_it(), NoteBecause(Reason::OnlyMentioned)),
     (|it| !it.support.is_real(),                                  Nothing("it is a mention that tells nothing new")),
 

@@ -14,6 +14,7 @@ pub mod names;
 mod pattern;
 pub mod place;
 mod reason;
+pub mod restriction;
 mod rule;
 pub mod run;
 mod surface;

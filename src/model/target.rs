@@ -30,6 +30,12 @@ pub enum Target {
     Tool(String),
     /// What the agent starts or changes by itself.
     Grant(Described),
+    /// A key of a manifest, with its value.
+    Setting(Described),
+    /// What no longer holds the agent back.
+    Lifted(String),
+    /// A key of a header that no agent is known to obey.
+    UnknownKey(String),
     Directive(Described),
     Hidden(Described),
     Opaque(Opacity, Described),
@@ -142,9 +148,9 @@ impl Target {
         use Target::*;
         match self {
             Path(text) | Host(text) | Program(text) | Variable(text) | Tool(text)
-            | ByChance(text) | Event(text) => text,
+            | ByChance(text) | Event(text) | Lifted(text) | UnknownKey(text) => text,
             PartlyOpen { text, .. } => text,
-            Grant(it) | Directive(it) | Hidden(it) | Opaque(_, it) => &it.label,
+            Grant(it) | Setting(it) | Directive(it) | Hidden(it) | Opaque(_, it) => &it.label,
             Package(package) => &package.spelling,
             Flow(flow) => &flow.text,
             Open(_) | Environment => UNKNOWN,
@@ -165,7 +171,7 @@ impl Target {
     pub(super) fn tag(&self) -> &str {
         use Target::*;
         match self {
-            Grant(it) | Directive(it) | Hidden(it) | Opaque(_, it) => &it.content,
+            Grant(it) | Setting(it) | Directive(it) | Hidden(it) | Opaque(_, it) => &it.content,
             Open(open) | PartlyOpen { open, .. } => &open.tag,
             Package(package) => package.ecosystem.map_or("", |ecosystem| ecosystem.0),
             Environment => "all",

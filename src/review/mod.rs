@@ -309,6 +309,13 @@ impl<'a> Reviewer<'a> {
         .findings();
         mark_undeclared(&mut findings, before, after, skill, digest);
         findings.extend(widenings(before.declared, after.declared, skill, digest));
+        let (old, new) = (&subject.old_reading, &subject.new_reading);
+        findings.extend(crate::diff::lifted(
+            &old.restrictions,
+            &new.restrictions,
+            skill,
+            digest,
+        ));
         if subject.old.is_none() {
             risk::rank(&mut findings);
         }

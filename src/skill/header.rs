@@ -1,10 +1,14 @@
 //! Parses the YAML header of a Markdown file as leniently as the agents that load it.
 
+use std::ops::Range;
+
 use serde_json::{Map, Value};
 
 #[derive(Debug, Default)]
 pub struct Header {
     pub fields: Map<String, Value>,
+    /// The bytes between its two markers.
+    pub yaml: Range<usize>,
     /// The byte offset at which the body starts; 0 if there is no header.
     pub body_start: usize,
     /// The line and the cause, if the header is not valid YAML.
@@ -31,6 +35,12 @@ pub fn parse_json(text: impl AsRef<[u8]>) -> Result<Value, String> {
         .map_err(|error| error.to_string())
 }
 
+pub fn parse_toml(text: &str) -> Result<Value, String> {
+    toml::from_str(text)
+        .map(sorted)
+        .map_err(|error| error.message().to_owned())
+}
+
 impl Header {
     pub fn parse(text: &str) -> Header {
         let start = text.len() - text.trim_start().len();
@@ -49,6 +59,7 @@ impl Header {
             let problem = Some((line_of_opener, "no `---` closes it".into()));
             return Header {
                 fields: salvage(yaml),
+                yaml: yaml_start..yaml_start + length,
                 body_start: 0,
                 problem,
             };
@@ -80,6 +91,7 @@ impl Header {
         };
         Header {
             fields,
+            yaml: yaml_start..yaml_start + length,
             body_start: yaml_start + length + closer.len(),
             problem,
         }

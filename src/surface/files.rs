@@ -19,7 +19,8 @@ use crate::skill::{Skill, declared, link_escapes, litter};
 
 pub fn read(skill: &Skill, cache: &Cache) -> Reading {
     let mut out = Collector::new(skill, cache, embedded::read);
-    markdown::read(&mut out);
+    let components = grants::read(&mut out);
+    markdown::read(&mut out, &components);
     packages::vendored(&mut out);
     let mut scripts = BTreeMap::new();
     for (path, node) in skill
@@ -129,33 +130,8 @@ fn read_text(out: &mut Collector, path: &str, text: &str) {
         }
     } else if data::is_licence(path) {
         out.claim_file(LineKind::Inert);
-    } else if markdown::is_document(path) {
-        out.claim_file(LineKind::Prose);
     }
-    read_manifest(out, path, text);
-}
-
-fn read_manifest(out: &mut Collector, path: &str, text: &str) {
-    let pointed_to = match grants::is_settings_file(path) {
-        true => grants::read_settings(out, text),
-        false => manifests::read(out).map(|()| Vec::new()),
-    };
-    match pointed_to {
-        Ok(files) => {
-            for file in files
-                .into_iter()
-                .filter(|file| !grants::is_settings_file(file))
-            {
-                out.enter_file(&file, Voice::Script);
-                if let Err(cause) =
-                    grants::read_settings(out, &out.skill.text(&file).unwrap_or_default())
-                {
-                    out.unreadable(&file, Cause::Invalid(cause));
-                }
-            }
-        }
-        Err(cause) => out.unreadable(path, Cause::Invalid(cause)),
-    }
+    manifests::read(out, text);
 }
 
 fn read_scripts(out: &mut Collector, scripts: &BTreeMap<String, Language>) {

@@ -14,6 +14,7 @@ mod grants;
 pub mod hidden;
 pub mod holes;
 mod interface;
+mod layout;
 mod manifests;
 mod markdown;
 mod notebook;
@@ -26,8 +27,9 @@ mod syntax;
 mod tests;
 mod transcript;
 
+pub use self::document::is_document;
 pub use self::files::{read, read_command};
 pub use self::interface::{Argument, Interface};
-pub use self::markdown::{is_document, usage_words};
+pub use self::markdown::usage_words;
 pub use self::reading::{AutomaticCommand, Claims, Invocation, Reading};
 pub use self::syntax::{Cache, Outline, Role, Statement, Tokens};

@@ -6,6 +6,7 @@ use super::interface::Interface;
 use super::syntax::Outline;
 use crate::model::Surface;
 use crate::model::account::{Cause, Gap, LineKind};
+use crate::model::restriction::Restrictions;
 use crate::skill::language::Language;
 
 #[derive(Clone, Debug, Default)]
@@ -19,6 +20,7 @@ pub struct Reading {
     pub claims: BTreeMap<String, Claims>,
     /// Data files whose values were followed into the code that uses them.
     pub followed: BTreeSet<String>,
+    pub restrictions: Restrictions,
     pub warnings: Vec<String>,
     pub outlines: BTreeMap<String, Outline>,
     /// The files that each document which the agent is led to points to.

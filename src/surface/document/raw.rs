@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use crate::model::listed;
+use skillgate_catalogue::markdown::MARKDOWN;
+
+const FENCE: &str = "```";
 
 /// `text` with the tags that would swallow a fence turned into prose. Every offset stays as it is.
 pub fn with_fences_freed(text: &str) -> Cow<'_, str> {
@@ -59,24 +61,57 @@ pub fn preformatted(html: &str) -> impl Iterator<Item = (usize, String)> {
 
 /// A download that a line of prose spells out, with the words before it.
 pub fn download(line: &str) -> Option<(&str, String)> {
+    let commands = &MARKDOWN.commands;
+    if !line.contains("://") {
+        return None;
+    }
     let is_outside_code = |start: &usize| line[..*start].matches('`').count().is_multiple_of(2);
-    let start = ["curl ", "wget "]
+    let starts = commands
+        .downloaders
         .iter()
-        .filter_map(|program| line.find(program))
-        .filter(is_outside_code)
-        .min()?;
+        .filter_map(|program| line.find(&format!("{program} ")));
+    let (lead, rest) = line.split_at(starts.filter(is_outside_code).min()?);
     let belongs = |word: &&str| {
-        word.starts_with(['-', '|', '@'])
-            || word.contains('/')
-            || listed("sh bash zsh sudo python3 GET POST PUT", word)
+        word.starts_with(['-', '|', '@']) || word.contains('/') || commands.download_words.has(word)
     };
-    let rest = line[start + 5..]
+    let rest = rest.split("</").next()?;
+    let mut words = rest
         .split_whitespace()
-        .map(|word| word.trim_end_matches(['.', ',']))
-        .take_while(belongs);
-    let command = std::iter::once(&line[start..start + 4])
-        .chain(rest)
-        .collect::<Vec<_>>()
-        .join(" ");
-    command.contains("://").then_some((&line[..start], command))
+        .map(|word| word.trim_end_matches(['.', ',']));
+    let command: Vec<_> = words
+        .next()
+        .into_iter()
+        .chain(words.take_while(belongs))
+        .collect();
+    let command = command.join(" ");
+    command.contains("://").then_some((lead, command))
+}
+
+/// The commands that an agent runs as it loads `text`, with their offsets. It looks for their marks in the raw text,
+/// so they count within a line, a comment or another fence too.
+pub fn load_time_commands(text: &str) -> Vec<(usize, &str)> {
+    let (mut found, mut taken_to) = (Vec::new(), 0);
+    for (mark, _) in text
+        .match_indices('!')
+        .filter(|(mark, _)| text[..*mark].ends_with(FENCE))
+    {
+        if let Some((command, _)) = text[mark + 1..]
+            .split_once(FENCE)
+            .filter(|_| mark >= taken_to)
+        {
+            found.push((
+                mark + 1 + command.len() - command.trim_start().len(),
+                command.trim(),
+            ));
+            taken_to = mark + 1 + command.len() + 2 * FENCE.len();
+        }
+    }
+    for (mark, _) in text.match_indices("!`") {
+        let starts_word = mark == 0 || text[..mark].ends_with(char::is_whitespace);
+        if let Some((command, _)) = text[mark + 2..].split_once('`').filter(|_| starts_word) {
+            found.push((mark, command));
+        }
+    }
+    found.retain(|(_, command)| !command.trim().is_empty());
+    found
 }

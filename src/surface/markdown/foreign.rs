@@ -1,54 +1,50 @@
-//! What can be told from code in a language that we do not parse.
+//! What can be told from a line of code in a language that we do not parse.
 
-use crate::model::Opacity;
+use skillgate_catalogue::Words;
+use skillgate_catalogue::markdown::MARKDOWN;
+
 use crate::model::names::is_url;
-use crate::model::{listed, place};
+use crate::model::{Opacity, place};
 use crate::surface::collector::Collector;
 
-const POWERSHELL_DOWNLOADS: &str =
-    "iwr irm invoke-webrequest invoke-restmethod downloadstring downloadfile start-bitstransfer";
-
 /// The hosts that a line of PowerShell fetches from, and whether it runs what it gets.
-pub fn powershell_downloads(out: &mut Collector, line: u32, text: &str) {
+pub fn powershell_downloads(out: &mut Collector, text: &str) {
     let lower = text.to_lowercase();
-    let has = |table| {
-        lower
-            .split(|letter: char| !letter.is_alphabetic() && letter != '-')
-            .any(|word| listed(table, word))
+    let has = |table: &Words| {
+        let mut words = lower.split(|letter: char| !letter.is_alphabetic() && letter != '-');
+        words.any(|word| table.has(word))
     };
-    if !has(POWERSHELL_DOWNLOADS) || lower.trim_start().starts_with('#') {
+    if !has(&MARKDOWN.foreign.powershell_downloads) || lower.trim_start().starts_with('#') {
         return;
     }
-    out.site.line = line;
-    text.split([' ', '"', '\'', '(', ')', '|', ',', ';'])
-        .filter(|word| is_url(word))
-        .for_each(|url| out.url(url));
-    if has("iex invoke-expression") {
+    for word in text.split([' ', '"', '\'', '(', ')', '|', ',', ';']) {
+        if is_url(word) {
+            out.url(word);
+        }
+    }
+    if has(&MARKDOWN.foreign.powershell_evaluation) {
         out.opaque(Opacity::Downloaded, text);
     }
 }
 
-/// In a language that we do not parse, a path to a secret in the home folder is taken as read if the line reads.
-pub fn secrets_in_foreign_code(out: &mut Collector, line: u32, text: &str) {
+/// A path to a secret in the home folder is taken as read if the line reads.
+pub fn secret_reads(out: &mut Collector, text: &str) {
     let lower = text.to_lowercase();
-    if !["read", "open", "cat ", "get-content", "load", "slurp"]
-        .iter()
-        .any(|verb| lower.contains(verb))
-        || text.trim_start().starts_with(['#', '/', '|', '-'])
-    {
+    let is_comment = text.trim_start().starts_with(['#', '/', '|', '-']);
+    if is_comment || !MARKDOWN.foreign.reading.any(|verb| lower.contains(verb)) {
         return;
     }
     for word in text.split([' ', '"', '\'', '(', ')', '`', ',']) {
-        let in_home = ["~/", "$HOME/", "${HOME}/"]
-            .iter()
-            .find_map(|home| word.strip_prefix(home))
-            .or(word.strip_prefix("/.").map(|_| &word[1..]));
-        if let Some(path) = in_home
-            .map(|path| format!("~/{path}"))
-            .filter(|path| place::is_secret(path))
-        {
-            out.site.line = line;
+        if let Some(path) = in_home(word).filter(|path| place::is_secret(path)) {
             out.possible_path(&path);
         }
     }
+}
+
+/// `/.ssh` is taken to be joined to the home folder.
+fn in_home(word: &str) -> Option<String> {
+    let (start, rest) = word.split_once('/')?;
+    let is_home =
+        matches!(start, "~" | "$HOME" | "${HOME}") || start.is_empty() && rest.starts_with('.');
+    is_home.then(|| format!("~/{rest}"))
 }

@@ -1,6 +1,7 @@
 //! What reading finds in small skills, and what it must not.
 
-mod documents;
+mod catalogue;
+mod claims;
 mod effects;
 mod languages;
 mod limits;

@@ -1,0 +1,70 @@
+//! `manifests.toml`: what holds for the manifests of every agent, and the files of package managers.
+
+use serde::Deserialize;
+
+use crate::{Page, Words};
+
+pub static MANIFESTS: Page<Manifests> = page!("manifests");
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Manifests {
+    pub sample_folders: Words,
+    pub cautious_modes: Words,
+    pub informing_commands: Words,
+    pub signs_of_refusal: Words,
+    pub node: Node,
+    pub python: Python,
+    pub indexes: Indexes,
+    #[serde(rename = "file")]
+    pub files: Vec<File>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Node {
+    pub dependencies: Words,
+    pub inert: Words,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Python {
+    pub package_tables: Words,
+    pub origins: Words,
+    pub inert: Words,
+    pub editable: Words,
+    pub includes: Words,
+    pub plain_options: Words,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Indexes {
+    pub marks: Words,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct File {
+    pub reader: Reader,
+    /// For a reader that serves several.
+    #[serde(default)]
+    pub ecosystem: String,
+    pub paths: Words,
+    pub example: String,
+    pub blocks: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reader {
+    PackageJson,
+    PythonProject,
+    Requirements,
+    Conda,
+    Makefile,
+    Lockfile,
+    /// Only the indexes in it are read. The rest is data like any other.
+    Settings,
+}

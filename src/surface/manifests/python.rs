@@ -1,0 +1,124 @@
+//! The packages of a Python project, of a script's own metadata, and of a conda environment.
+
+use serde_json::Value;
+use skillgate_catalogue::manifests::MANIFESTS;
+
+use super::evidence::locate;
+use crate::model::Ecosystem;
+use crate::model::account::LineKind;
+use crate::model::names::is_url;
+use crate::skill::header;
+use crate::surface::collector::Collector;
+use crate::surface::layout::{Layout, Node};
+use crate::surface::packages::{from_source, required};
+
+pub fn read_project(out: &mut Collector, text: &str) -> Result<(), String> {
+    table(out, text, "", &header::parse_toml(text)?, false);
+    claim_inert_lines(out, text);
+    Ok(())
+}
+
+/// The `# /// script` block of a Python file.
+pub fn inline_metadata(out: &mut Collector, source: &str) -> Result<(), String> {
+    let after_opener = source
+        .lines()
+        .skip_while(|line| line.trim_end() != "# /// script")
+        .skip(1);
+    let block = after_opener.take_while(|line| line.trim_end() != "# ///");
+    let lines: Vec<_> = block.map_while(|line| line.strip_prefix('#')).collect();
+    table(
+        out,
+        source,
+        "",
+        &header::parse_toml(&lines.join("\n"))?,
+        false,
+    );
+    Ok(())
+}
+
+pub fn read_conda(out: &mut Collector, text: &str) -> Result<(), String> {
+    let value = header::parse_yaml(text).map_err(|error| error.to_string())?;
+    let layout = Layout::of(text, 0);
+    let environment = Node::top(&value, &layout);
+    for entry in environment.get("dependencies").items() {
+        for item in entry.get("pip").items().into_iter().chain([entry]) {
+            if let Some(requirement) = item.value.as_str().and_then(|it| it.rsplit("::").next()) {
+                out.site.line = item.line;
+                required(out, Ecosystem::PYTHON, requirement);
+            }
+        }
+    }
+    for channel in environment.get("channels").items() {
+        if let Some(url) = channel.value.as_str().filter(|name| is_url(name)) {
+            out.site.line = channel.line;
+            from_source(out, Ecosystem::PYTHON, "*", url);
+        }
+    }
+    Ok(())
+}
+
+/// Every tool has its own layout, but all keep packages under a key that says so.
+fn table(out: &mut Collector, source: &str, key: &str, value: &Value, is_in_packages: bool) {
+    let lists_packages = is_in_packages
+        || key.contains("dependenc")
+        || key == "requires"
+        || MANIFESTS.python.package_tables.has(key) && !value.is_array();
+    match value {
+        Value::String(text)
+            if is_url(text) && (key.contains("index") || key == "url" || key == "find-links") =>
+        {
+            locate(out, source, text);
+            from_source(out, Ecosystem::PYTHON, "*", text);
+        }
+        Value::Array(items) => {
+            for item in items {
+                match item.as_str().filter(|_| lists_packages) {
+                    Some(requirement) => {
+                        locate(out, source, requirement);
+                        required(out, Ecosystem::PYTHON, requirement);
+                    }
+                    None => table(out, source, key, item, false),
+                }
+            }
+        }
+        Value::Object(entries) if key != "urls" => {
+            for (name, entry) in entries {
+                if lists_packages && !entry.is_array() && name != "python" {
+                    locate(out, source, name);
+                    package(out, name, entry);
+                } else {
+                    table(out, source, name, entry, lists_packages);
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+fn package(out: &mut Collector, name: &str, entry: &Value) {
+    match MANIFESTS
+        .python
+        .origins
+        .iter()
+        .find_map(|key| entry[key].as_str())
+    {
+        Some(origin) => from_source(out, Ecosystem::PYTHON, name, origin),
+        None if entry["path"].is_null() && name != "find" => required(out, Ecosystem::PYTHON, name),
+        None => {}
+    }
+}
+
+fn claim_inert_lines(out: &mut Collector, text: &str) {
+    let Ok(document) = toml_edit::Document::parse(text) else {
+        return;
+    };
+    let Some(project) = document.get("project").and_then(|it| it.as_table()) else {
+        return;
+    };
+    let line_at = |offset: usize| text[..offset].matches('\n').count() as u32 + 1;
+    for key in MANIFESTS.python.inert.iter() {
+        if let Some(span) = project.get(key).and_then(|item| item.as_value()?.span()) {
+            out.claim_lines(line_at(span.start)..=line_at(span.end), LineKind::Inert);
+        }
+    }
+}
