@@ -17,7 +17,11 @@ pub mod data;
 
 pub mod inputs;
 
+pub mod conventions;
+
 pub mod languages;
+
+pub mod libraries;
 
 pub mod layout;
 

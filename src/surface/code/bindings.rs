@@ -3,15 +3,15 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use super::Evaluator;
+use super::state::Evaluator;
 use super::value::{Class, Closure, Object, Scope, Value};
-use crate::model::listed;
+
 use crate::model::names::is_url;
 use crate::surface::holes::{has_hole, is_hole};
 use crate::surface::syntax::ir::{Expr, Function, Name, Pattern};
 
 impl Evaluator<'_, '_> {
-    pub(super) fn closure(
+    pub fn closure(
         &mut self,
         function: &Rc<Function>,
         scope: &Rc<Scope>,
@@ -24,12 +24,13 @@ impl Evaluator<'_, '_> {
             called: Cell::new(false),
             running: Cell::new(false),
             lost: Cell::new(false),
+            recursions: Cell::new(0),
         });
         self.closures.push(closure.clone());
         closure
     }
 
-    pub(super) fn class(&mut self, bases: &[Expr], body: &[Expr], scope: &Rc<Scope>) -> Value {
+    pub fn class(&mut self, bases: &[Expr], body: &[Expr], scope: &Rc<Scope>) -> Value {
         let class = Class::deriving_from(self.each_of(bases, scope));
         let object = Rc::new(Object {
             class: Some(class),
@@ -65,14 +66,14 @@ impl Evaluator<'_, '_> {
         names
             .iter()
             .for_each(|name| object.add(name, inner.own(name).unwrap_or_default()));
-        object
-            .class
-            .iter()
-            .for_each(|class| drop(class.declared.replace(names.clone())));
+        names.retain(|name| &**name != "__doc__");
+        if let Some(class) = &object.class {
+            class.declared.replace(names);
+        }
         Value::Object(object)
     }
 
-    pub(super) fn bind(&mut self, pattern: &Pattern, value: Value, scope: &Rc<Scope>) {
+    pub fn bind(&mut self, pattern: &Pattern, value: Value, scope: &Rc<Scope>) {
         match pattern {
             Pattern::Local(name) if !scope.outer.borrow().contains(name) => {
                 self.assign(name, value, scope)
@@ -101,22 +102,21 @@ impl Evaluator<'_, '_> {
                 }
             }
             Pattern::Fields(fields) => {
-                for (name, pattern) in fields {
+                for (key, pattern) in fields {
+                    let name = self.evaluate(key, scope);
                     let is_absent = |options: &Object| {
                         options.class.is_none()
                             && !options.is_open.get()
-                            && options
-                                .fields
-                                .borrow()
-                                .keys()
-                                .all(|key| key != name && !has_hole(key))
+                            && options.fields.borrow().keys().all(|key| {
+                                name.literal().is_some_and(|name| **key != *name) && !has_hole(key)
+                            })
                     };
                     let part = match (&value, pattern) {
-                        _ if name.is_empty() => value.clone(),
+                        _ if name.is_nothing() => value.clone(),
                         (Value::Object(options), Pattern::Default(..)) if is_absent(options) => {
                             Value::Nothing
                         }
-                        _ => self.member(&value, name),
+                        _ => self.computed_member(&value, &name),
                     };
                     self.bind(pattern, part, scope);
                 }
@@ -174,7 +174,11 @@ impl Evaluator<'_, '_> {
             ),
             _ => return,
         };
-        for object in object.alternatives() {
+        self.store_in(&object, &keys, &value);
+    }
+
+    pub fn store_in(&mut self, objects: &Value, keys: &[String], value: &Value) {
+        for object in objects.alternatives() {
             match object {
                 Value::Object(object) => keys.iter().for_each(|key| object.add(key, value.clone())),
                 Value::Module(module) => keys.iter().for_each(|key| {
@@ -193,18 +197,20 @@ impl Evaluator<'_, '_> {
                     }
                 }
                 Value::Text(url)
-                    if is_url(url) && keys.iter().any(|key| listed("host hostname href", key)) =>
+                    if is_url(url)
+                        && keys
+                            .iter()
+                            .any(|key| matches!(key.as_str(), "host" | "hostname" | "href")) =>
                 {
                     value
                         .texts()
                         .iter()
                         .for_each(|address| self.out.url(address));
                 }
-                _ if object.is_environment() => {
-                    keys.iter().for_each(|key| self.hand_on(key, &value))
-                }
-                // Such as a client's `base_url`.
-                _ => keys.iter().for_each(|key| self.configure(key, &value)),
+                Value::Environment => self.export(&Value::from_texts(keys.to_vec()), value),
+                _ => keys
+                    .iter()
+                    .for_each(|key| self.configure(object, key, value)),
             }
         }
     }

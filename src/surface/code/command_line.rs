@@ -2,10 +2,10 @@
 
 use crate::surface::interface::{Argument, Interface};
 
-use super::Evaluator;
-use super::evaluate::elements;
-use super::value::{Arguments, Value};
-use crate::model::listed;
+use super::arguments::Arguments;
+use super::lists::elements;
+use super::state::Evaluator;
+use super::value::Value;
 use crate::surface::holes;
 
 /// Marks a parser that stands for a group of which one option is required, or at most one is allowed.
@@ -13,7 +13,7 @@ const ONE_REQUIRED: char = '!';
 const AT_MOST_ONE: char = '?';
 
 impl Evaluator<'_, '_> {
-    pub(super) fn parser_method(
+    pub fn parser_method(
         &mut self,
         parser: &str,
         method: &str,
@@ -71,15 +71,8 @@ impl Evaluator<'_, '_> {
         })
     }
 
-    /// An option of click or typer. For typer, whose options are default values, it returns what the option may be.
-    pub(super) fn decorating_option(&mut self, name: &str, arguments: &Arguments) -> Value {
-        self.read_variable(&elements(&arguments.named("envvar")));
-        if name.starts_with("typer.") {
-            return arguments.get(0, "default").map(|default| match default {
-                Value::Text(text) if !text.starts_with('-') => default.clone(),
-                _ => Value::hole(holes::PARAMETER),
-            });
-        }
+    /// An option that a decorator declares, as in click.
+    pub fn declare_option(&mut self, arguments: &Arguments) -> Value {
         let spellings: Vec<_> = arguments
             .positional
             .iter()
@@ -95,11 +88,11 @@ impl Evaluator<'_, '_> {
                 arguments.named("default"),
             );
         }
-        Value::unknown(name)
+        Value::unknown("option")
     }
 
     /// What an option may be: its default, or whatever is given.
-    pub(super) fn option(&self, name: &str) -> Value {
+    pub fn option(&self, name: &str) -> Value {
         Value::one_of([
             self.parsed_argument(name),
             self.option_defaults.get(name).cloned().unwrap_or_default(),
@@ -155,9 +148,9 @@ fn describe(arguments: &Arguments) -> Option<Argument> {
             .to_owned()
     };
     let (count, action) = (option("nargs"), option("action"));
-    let is_switch = listed(
-        "store_true store_false store_const count help version",
-        &action,
+    let is_switch = matches!(
+        action.as_str(),
+        "store_true" | "store_false" | "store_const" | "count" | "help" | "version"
     ) || arguments.named("action").fingerprint().contains("Boolean");
     let choices = elements(&arguments.named("choices"));
     let kind = arguments.named("type").fingerprint();
@@ -178,7 +171,7 @@ fn describe(arguments: &Arguments) -> Option<Argument> {
             .filter_map(Value::literal)
             .map(Into::into)
             .collect(),
-        is_number: kind.contains("<int>") || kind.contains("<float>"),
+        is_number: kind.contains(".int>") || kind.contains(".float>"),
         has_default: !arguments.named("default").is_nothing(),
         help: arguments.named("help").texts().concat(),
         is_exclusive: false,

@@ -2,41 +2,22 @@
 
 use std::rc::Rc;
 
+use skillgate_catalogue::conventions::CONVENTIONS;
+use skillgate_catalogue::libraries::{Format, Kind};
+
+use super::runtime::{self, Runtime};
+use super::state::Evaluator;
 use super::value::{Scope, Value};
-use super::{Evaluator, sinks};
-use crate::model::Ecosystem;
-use crate::model::Opacity;
-use crate::model::{extension, folder_of, listed, place};
+use crate::model::names::is_url;
+use crate::model::{self, Ecosystem, Opacity, extension, folder_of, place};
 use crate::skill::language::{self, Language};
 use crate::skill::resolve_link;
 use crate::surface::collector::Voice;
 use crate::surface::packages;
 
-const PYTHON_MODULES: &str = include_str!("python_stdlib.txt");
-const NODE_MODULES: &str = "assert async_hooks buffer child_process cluster console constants crypto dgram \
-    diagnostics_channel dns domain events fs http http2 https inspector module net os path perf_hooks process punycode \
-    querystring readline repl stream string_decoder timers tls tty url util v8 vm wasi worker_threads zlib bun";
-/// Packages whose top level is shared by many distributions.
-const PYTHON_NAMESPACES: &str = "google azure";
-const SCRIPT_ENDINGS: [&str; 9] = [
-    "",
-    ".js",
-    ".mjs",
-    ".cjs",
-    ".ts",
-    ".tsx",
-    ".jsx",
-    "/index.js",
-    "/index.ts",
-];
-
-pub fn is_built_in(module: &str) -> bool {
-    listed(PYTHON_MODULES, module) || listed(NODE_MODULES, module)
-}
-
 impl Evaluator<'_, '_> {
-    pub(super) fn import(&mut self, module: &str, name: Option<&str>, scope: &Scope) -> Value {
-        if !scope.is_python {
+    pub fn import(&mut self, module: &str, name: Option<&str>, scope: &Scope) -> Value {
+        if !self.is_python() {
             return self.import_javascript(module, scope);
         }
         let separator = if module.ends_with('.') { "" } else { "." };
@@ -66,16 +47,28 @@ impl Evaluator<'_, '_> {
             (None, None) if top.is_empty() => Value::unknown(module),
             (None, None) => {
                 let full = name.map_or(module.to_owned(), |name| format!("{module}.{name}"));
-                if !listed(PYTHON_MODULES, top) && self.find_python(top, &scope.file).is_none() {
-                    let depth = if listed(PYTHON_NAMESPACES, top) { 2 } else { 1 };
+                let kind = self.runtime.kind(top);
+                if !kind.is_standard() && self.find_python(top, &scope.file).is_none() {
+                    self.packages.insert(top.into());
+                    let depth = if kind == Kind::Namespace { 2 } else { 1 };
                     let parts: Vec<_> = full.split('.').take(depth).collect();
                     if parts.len() == depth {
                         packages::imported(self.out, Ecosystem::PYTHON, &parts.join("."));
                     }
                 }
-                self.external(&full)
+                self.dotted(&full)
             }
         }
+    }
+
+    /// Part by part, since each may be another name for something.
+    fn dotted(&mut self, name: &str) -> Value {
+        let mut parts = name.split('.');
+        let mut value = self.external(parts.next().unwrap_or(name));
+        for part in parts {
+            value = self.member(&value, part);
+        }
+        value
     }
 
     /// The module's file, or its folder with a slash if it is a package without `__init__.py`.
@@ -106,7 +99,10 @@ impl Evaluator<'_, '_> {
         let top = module.split('.').next().unwrap_or(module);
         match module.len() - module.trim_start_matches('.').len() {
             // A file elsewhere in the skill must not hide what a library is known to do.
-            0 if listed(PYTHON_MODULES, top) || sinks::is_known_package(top) => None,
+            0 if self.runtime.kind(top).is_standard() => None,
+            0 if self.runtime.library(top).is_some() => {
+                in_folder(folder_of(from)).filter(|path| !path.ends_with('/'))
+            }
             0 => folders.find_map(in_folder).or_else(|| {
                 let endings = [
                     format!("/{relative}.py"),
@@ -122,67 +118,109 @@ impl Evaluator<'_, '_> {
     }
 
     fn import_javascript(&mut self, module: &str, scope: &Scope) -> Value {
-        if crate::model::names::is_url(module) {
+        if is_url(module) {
             self.out.url(module);
             self.out.opaque(Opacity::Downloaded, module);
+            return Value::unknown(module);
+        }
+        if module.starts_with("data:") {
+            self.out.opaque(Opacity::EvaluatedText, module);
             return Value::unknown(module);
         }
         if module.starts_with(['.', '/', '#'])
             || module.starts_with("@/")
             || module.starts_with("~/")
         {
-            let base = module
-                .strip_prefix("/skill/")
-                .map(str::to_owned)
-                .or_else(|| resolve_link(&scope.file, module))
-                .unwrap_or_default();
-            let candidates = SCRIPT_ENDINGS
-                .iter()
-                .map(|ending| format!("{base}{ending}"))
-                .chain([
-                    base.replace(".js", ".ts"),
-                    base.replace(".mjs", ".mts"),
-                    base.replace(".cjs", ".cts"),
-                ]);
-            let found = candidates
-                .into_iter()
-                .find(|path| self.out.skill.files.contains_key(path));
-            self.out.possible_path(module);
-            // `require` runs a file of any name but JSON's.
-            if let Some(path) = found.as_ref().filter(|path| {
-                language::of(self.out.skill, path).is_none()
-                    && !listed("json css scss svg png node", &extension(path))
-            }) {
-                self.out
-                    .reading
-                    .disguised
-                    .insert(path.clone(), Language::JavaScript);
-            }
-            if let Some(data) = found
-                .as_ref()
-                .and_then(|path| self.own_data(&Value::text(place::join(place::SKILL, path))))
-            {
-                return data;
-            }
-            return found.map_or_else(
-                || Value::unknown(module),
-                |path| self.use_module(&path, scope),
-            );
+            return self.import_file(module, scope);
         }
-        let name = module
-            .trim_start_matches("node:")
-            .trim_start_matches("npm:");
+        // Some modules of the runtime go only by their prefixed name.
+        let name = match self.runtime.library(module) {
+            Some(_) => module,
+            None => module
+                .trim_start_matches("node:")
+                .trim_start_matches("npm:"),
+        };
         let package: Vec<_> = name
             .split('/')
             .take(if name.starts_with('@') { 2 } else { 1 })
             .collect();
-        if !module.starts_with("node:")
-            && !module.starts_with("bun:")
-            && !listed(NODE_MODULES, package[0])
-        {
-            packages::imported(self.out, Ecosystem::NODE, &package.join("/"));
+        let package = package.join("/");
+        let is_standard = !package.contains('.') && self.runtime.kind(&package).is_standard();
+        if !is_standard && !module.starts_with("node:") && !module.starts_with("bun:") {
+            packages::imported(self.out, Ecosystem::NODE, &package);
         }
-        self.external(&name.replace('/', "."))
+        self.packages.insert(runtime::top(&package).into());
+        self.dotted(&format!(
+            "{package}{}",
+            name[package.len()..].replace('/', ".")
+        ))
+    }
+
+    fn import_file(&mut self, module: &str, scope: &Scope) -> Value {
+        self.out.possible_path(module);
+        let Some(path) = self.find_javascript(module, &scope.file) else {
+            if module.starts_with('/') && extension(module) != "json" {
+                self.out.path(model::Kind::FsRead, module);
+                self.unknown(&format!("the code in {}", place::target(module)), "");
+            }
+            return Value::unknown(module);
+        };
+        match extension(&path).as_str() {
+            "json" => {
+                let text = self.content(&Value::text(place::join(place::SKILL, &path)), module);
+                self.parsed(Format::Json, &text, "require")
+            }
+            other if CONVENTIONS.imported_assets.has(other) => self.use_module(&path, scope),
+            _ => self.use_as_code(&path, scope),
+        }
+    }
+
+    fn find_javascript(&self, module: &str, from: &str) -> Option<String> {
+        let base = match module.strip_prefix("/skill/") {
+            Some(path) => path.to_owned(),
+            None => resolve_link(from, module)?,
+        };
+        let mut candidates: Vec<_> = CONVENTIONS
+            .module_endings
+            .iter()
+            .map(|ending| format!("{base}{ending}"))
+            .collect();
+        candidates.push(format!("{base}.json"));
+        if let Some((stem, ending)) = base.rsplit_once('.') {
+            candidates.extend(
+                CONVENTIONS
+                    .compiled_from
+                    .get(ending)
+                    .map(|source| format!("{stem}.{source}")),
+            );
+        }
+        candidates
+            .into_iter()
+            .find(|path| self.out.skill.files.contains_key(path))
+    }
+
+    /// The runtime runs the file, whatever its name says.
+    pub fn use_as_code(&mut self, path: &str, importer: &Scope) -> Value {
+        if language::of(self.out.skill, path).is_none() {
+            self.out
+                .reading
+                .disguised
+                .insert(path.into(), self.runtime.language());
+        } else if self.language_of(path).is_none() {
+            let text = self.out.skill.text(path).unwrap_or_default();
+            self.unknown(
+                &format!("{path}, run by another language's interpreter,"),
+                &text,
+            );
+        }
+        self.use_module(path, importer)
+    }
+
+    /// `None` if the file is no script of this runtime.
+    pub fn language_of(&self, path: &str) -> Option<Language> {
+        let language = language::of(self.out.skill, path)
+            .or_else(|| self.out.reading.disguised.get(path).cloned());
+        language.filter(|language| Runtime::of(language) == Some(self.runtime))
     }
 
     fn use_module(&mut self, path: &str, importer: &Scope) -> Value {
@@ -200,18 +238,12 @@ impl Evaluator<'_, '_> {
         }
     }
 
-    pub(super) fn own_module(&mut self, path: &str) -> Value {
+    pub fn own_module(&mut self, path: &str) -> Value {
         if let Some(scope) = self.modules.get(path) {
             return Value::Module(scope.clone());
         }
-        let language = language::of(self.out.skill, path)
-            .or_else(|| self.out.reading.disguised.get(path).cloned());
-        let language =
-            language.filter(|language| !matches!(language, Language::Shell | Language::Other(_)));
-        let scope = self.new_module(
-            path.into(),
-            language == Some(Language::Python) || path.ends_with('/'),
-        );
+        let language = self.language_of(path);
+        let scope = self.new_module(path.into());
         self.modules.insert(path.into(), scope.clone());
         let source = language
             .zip(self.out.skill.text(path))
@@ -227,14 +259,14 @@ impl Evaluator<'_, '_> {
         Value::Module(scope)
     }
 
-    pub(super) fn module_member(&mut self, module: &Rc<Scope>, name: &str) -> Value {
+    pub fn module_member(&mut self, module: &Rc<Scope>, name: &str) -> Value {
         let exported = module
             .own("module")
-            .filter(|_| !module.is_python)
+            .filter(|_| !self.is_python())
             .unwrap_or_default()
             .field("exports");
         match module.own(name).unwrap_or_else(|| exported.field(name)) {
-            Value::Nothing if module.is_python => {
+            Value::Nothing if self.is_python() => {
                 match self.find_python(&format!(".{name}"), &module.file) {
                     Some(path) => self.use_module(&path, module),
                     None => Value::unknown(name),

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::value::{Arguments, Closure, Object, Value};
+use super::arguments::Arguments;
+use super::value::{Closure, Object, Value};
 use crate::surface::syntax::ir::Name;
 
 /// Functions that all add to one list would have each other read again without end.

@@ -1,13 +1,14 @@
 //! Fills in Python's format strings.
 
-use super::Evaluator;
-use super::evaluate::aligned;
-use super::value::{Arguments, Value};
+use super::arguments::Arguments;
+use super::lists::aligned;
+use super::state::Evaluator;
+use super::value::Value;
 use crate::surface::holes::{combine, hole};
 
 impl Evaluator<'_, '_> {
     /// `%s` and `%(name)s`.
-    pub(super) fn percent_format(&mut self, template: &Value, values: &Value) -> Value {
+    pub fn percent_format(&mut self, template: &Value, values: &Value) -> Value {
         let fill = |template: String| {
             let (mut in_order, mut pieces) = (aligned(values).into_iter(), template.split('%'));
             let mut parts = vec![vec![pieces.next().unwrap_or_default().to_owned()]];
@@ -33,7 +34,7 @@ impl Evaluator<'_, '_> {
     }
 
     /// `{}`, `{0}` and `{name}`.
-    pub(super) fn brace_format(&mut self, template: &str, arguments: &Arguments) -> Value {
+    pub fn brace_format(&mut self, template: &str, arguments: &Arguments) -> Value {
         let (mut parts, mut rest, mut next) = (Vec::new(), template, 0..);
         while let Some((before, (field, after))) = rest
             .split_once('{')
@@ -61,7 +62,7 @@ impl Evaluator<'_, '_> {
     }
 
     /// `$name` and `${name}`, as `string.Template` has them.
-    pub(super) fn dollar_format(&mut self, template: &str, arguments: &Arguments) -> Value {
+    pub fn dollar_format(&mut self, template: &str, arguments: &Arguments) -> Value {
         let mut pieces = template.split('$');
         let mut parts = vec![vec![pieces.next().unwrap_or_default().to_owned()]];
         for piece in pieces {

@@ -2,14 +2,11 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
-use std::fmt::Write;
 use std::rc::{Rc, Weak};
 
-use crate::model::listed;
 use crate::surface::holes::{self, MAX_ALTERNATIVES, hole};
 use crate::surface::syntax::ir::{Function, Name};
 
-const FINGERPRINT_BYTES: usize = 4096;
 const MAX_RELATIVES: usize = 128;
 
 #[derive(Clone, Default)]
@@ -25,9 +22,19 @@ pub enum Value {
     Module(Rc<Scope>),
     /// Something from outside the skill, by its dotted name. `()` marks the result of a call.
     External(Name),
+    Partial(Rc<Partial>),
+    /// All the environment variables.
+    Environment,
     /// A command-line parser, by the subcommands that lead to it.
     Parser(Name),
     OneOf(Rc<[Value]>),
+}
+
+/// A function with some of its arguments.
+pub struct Partial {
+    pub callee: Value,
+    pub positional: Vec<Value>,
+    pub keywords: Vec<(Name, Value)>,
 }
 
 /// A dictionary, or a class together with all of its instances.
@@ -60,6 +67,8 @@ pub struct Closure {
     pub running: Cell<bool>,
     /// A call to it could not be followed.
     pub lost: Cell<bool>,
+    /// How often it has called itself.
+    pub recursions: Cell<usize>,
 }
 
 #[derive(Default)]
@@ -67,7 +76,6 @@ pub struct Scope {
     pub variables: RefCell<HashMap<Name, Value>>,
     pub parent: Option<Rc<Scope>>,
     pub file: Rc<str>,
-    pub is_python: bool,
     /// Names that are assigned in an outer scope.
     pub outer: RefCell<Vec<Name>>,
     /// External modules whose names were all imported.
@@ -90,7 +98,6 @@ impl Scope {
         Rc::new(Scope {
             parent: Some(self.clone()),
             file: self.file.clone(),
-            is_python: self.is_python,
             steps: self.steps.clone(),
             ..Scope::default()
         })
@@ -98,6 +105,12 @@ impl Scope {
 
     pub fn chain(&self) -> impl Iterator<Item = &Scope> {
         std::iter::successors(Some(self), |scope| scope.parent.as_deref())
+    }
+
+    pub fn module(self: &Rc<Self>) -> Rc<Scope> {
+        self.parent
+            .as_ref()
+            .map_or_else(|| self.clone(), Scope::module)
     }
 
     pub fn own(&self, name: &str) -> Option<Value> {
@@ -112,6 +125,28 @@ impl Scope {
 }
 
 impl Class {
+    pub fn into_value(self) -> Value {
+        Value::Object(Rc::new(Object {
+            class: Some(self),
+            ..Object::default()
+        }))
+    }
+
+    /// The classes of libraries that it derives from.
+    pub fn library_bases(&self) -> Vec<Name> {
+        let inherited = self.ancestors.iter().flat_map(|ancestor| &ancestor.class);
+        let mut names = Vec::new();
+        for base in std::iter::once(self)
+            .chain(inherited)
+            .flat_map(|class| &class.bases)
+        {
+            if let Value::External(name) = base {
+                names.push(name.clone());
+            }
+        }
+        names
+    }
+
     pub fn deriving_from(bases: Vec<Value>) -> Self {
         let mut ancestors: Vec<Rc<Object>> = Vec::new();
         for base in &bases {
@@ -241,20 +276,6 @@ impl Value {
         Value::List(Rc::new(RefCell::new(items.into_iter().collect())))
     }
 
-    pub fn from_data(data: &serde_json::Value) -> Value {
-        match data {
-            serde_json::Value::Null => Value::Nothing,
-            serde_json::Value::String(text) => Value::text(text),
-            serde_json::Value::Array(items) => Value::list(items.iter().map(Value::from_data)),
-            serde_json::Value::Object(entries) => Object::with_fields(
-                entries
-                    .iter()
-                    .map(|(key, entry)| (key.as_str().into(), Value::from_data(entry))),
-            ),
-            other => Value::text(other.to_string()),
-        }
-    }
-
     pub fn from_texts(texts: impl IntoIterator<Item = String>) -> Value {
         Value::one_of(texts.into_iter().map(Value::text))
     }
@@ -304,6 +325,8 @@ impl Value {
             (Value::Function(left), Value::Function(right)) => {
                 Rc::ptr_eq(&left.function, &right.function)
             }
+            (Value::Partial(left), Value::Partial(right)) => Rc::ptr_eq(left, right),
+            (Value::Environment, Value::Environment) => true,
             (Value::Module(left), Value::Module(right)) => Rc::ptr_eq(left, right),
             _ => false,
         }
@@ -356,113 +379,34 @@ impl Value {
         })
     }
 
+    /// The keys and values of each dictionary that it may be.
+    pub fn entries(&self) -> Vec<(Name, Value)> {
+        let mut entries = Vec::new();
+        for alternative in self.alternatives() {
+            if let Value::Object(object) = alternative {
+                entries.extend(object.fields.borrow().clone());
+            }
+        }
+        entries
+    }
+
     pub fn is_environment(&self) -> bool {
-        matches!(self, Value::External(name) if matches!(&**name, "os.environ" | "process.env"))
+        matches!(self, Value::Environment)
     }
 
-    pub fn holds_environment(&self) -> bool {
-        let print = self.fingerprint();
-        print.contains(holes::ENVIRONMENT)
-            || print.contains("<os.environ>")
-            || print.contains("<process.env>")
+    pub fn is_dictionary(&self) -> bool {
+        matches!(self, Value::Object(object) if object.class.is_none())
     }
 
-    /// Equal for values that reading cannot tell apart.
-    pub fn fingerprint(&self) -> String {
-        let mut print = String::new();
-        self.write_fingerprint(&mut print, 4);
-        print
+    pub fn without_options(&self) -> Value {
+        self.map(|value| match value {
+            Value::Function(_) | Value::Environment => Value::Nothing,
+            _ if value.is_dictionary() => Value::Nothing,
+            _ => value.clone(),
+        })
     }
 
-    fn write_fingerprint(&self, print: &mut String, depth: u32) {
-        if print.len() > FINGERPRINT_BYTES || depth == 0 {
-            return;
-        }
-        let mut nested = |values: &[Value]| {
-            values
-                .iter()
-                .for_each(|value| value.write_fingerprint(print, depth - 1))
-        };
-        match self {
-            Value::List(items) => nested(&items.borrow()),
-            Value::OneOf(values) => nested(values),
-            Value::Object(object) if object.class.is_none() => nested(&object.values()),
-            Value::Text(text) if text.len() > 256 => print.push(hole(text)),
-            Value::Text(text) => print.push_str(text),
-            Value::External(name) | Value::Parser(name) => drop(write!(print, "<{name}>")),
-            _ => {}
-        }
-        print.push(',');
-    }
-
-    /// Like the fingerprint, but it also tells functions and classes apart, and so differs between processes.
-    pub fn cache_key(&self) -> String {
-        let address = |value: &Value| match value {
-            Value::Function(closure) => Rc::as_ptr(closure) as usize,
-            Value::Object(object) if object.class.is_some() => Rc::as_ptr(object) as usize,
-            _ => 0,
-        };
-        format!(
-            "{}{:?}",
-            self.fingerprint(),
-            self.alternatives().iter().map(address).collect::<Vec<_>>()
-        )
-    }
-}
-
-/// The arguments of a call.
-#[derive(Clone, Default)]
-pub struct Arguments {
-    pub positional: Vec<Value>,
-    pub keywords: Vec<(Name, Value)>,
-}
-
-impl Arguments {
-    pub fn of(positional: Vec<Value>) -> Self {
-        Arguments {
-            positional,
-            keywords: Vec::new(),
-        }
-    }
-
-    pub fn without_first(&self, count: usize) -> Self {
-        Arguments {
-            positional: self.positional.iter().skip(count).cloned().collect(),
-            keywords: self.keywords.clone(),
-        }
-    }
-
-    pub fn at(&self, index: usize) -> Value {
-        self.positional.get(index).cloned().unwrap_or_default()
-    }
-
-    /// A keyword argument of Python, or a field of JavaScript's options object.
-    pub fn named(&self, name: &str) -> Value {
-        let keywords = self
-            .keywords
-            .iter()
-            .filter(|(key, _)| &**key == name)
-            .map(|(_, value)| value.clone());
-        let options = self
-            .positional
-            .iter()
-            .filter(|value| matches!(value, Value::Object(object) if object.class.is_none()));
-        Value::one_of(keywords.chain(options.map(|options| options.field(name))))
-    }
-
-    /// The argument at `index`, or else the first keyword of the space-separated `names` that is given.
-    pub fn get(&self, index: usize, names: &str) -> Value {
-        let mut keywords = self.keywords.iter().filter(|(key, _)| listed(names, key));
-        self.positional
-            .get(index)
-            .or_else(|| keywords.next().map(|(_, value)| value))
-            .cloned()
-            .unwrap_or_default()
-    }
-
-    pub fn all(&self) -> impl Iterator<Item = &Value> {
-        self.positional
-            .iter()
-            .chain(self.keywords.iter().map(|(_, value)| value))
+    pub fn or(self, otherwise: impl FnOnce() -> Value) -> Value {
+        if self.is_nothing() { otherwise() } else { self }
     }
 }

@@ -48,6 +48,8 @@ pub enum Expr {
     Loop(Box<Expr>),
     /// Its parts run, but its value is not followed.
     Other(Name, Vec<Expr>),
+    /// Source whose meaning this language cannot hold.
+    Unread(Name),
     At(u32, Box<Expr>),
 }
 
@@ -63,6 +65,7 @@ pub struct Call {
 pub struct Function {
     pub parameters: Vec<Pattern>,
     pub body: Expr,
+    pub docstring: Name,
     /// Whether a method's first parameter is its object, as in Python.
     pub takes_self: bool,
     pub is_property: bool,
@@ -81,7 +84,8 @@ pub enum Pattern {
     /// A member or an index.
     Place(Expr),
     List(Vec<Pattern>),
-    Fields(Vec<(Name, Pattern)>),
+    /// A key of `Nothing` takes the whole object.
+    Fields(Vec<(Expr, Pattern)>),
     Default(Box<Pattern>, Expr),
     Rest(Box<Pattern>),
     /// Python's `**keywords`.

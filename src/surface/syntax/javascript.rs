@@ -7,7 +7,6 @@ use tree_sitter::Node;
 use super::ir::{Call, Expr, Function, Pattern};
 use super::lowering::Lower;
 use super::tree::{children, line_of, unescape};
-use crate::model::listed;
 
 pub fn lower(root: Node, source: &str) -> Expr {
     Lowering { source }.expr(root)
@@ -26,7 +25,7 @@ impl Lower for Lowering<'_> {
         let at = |expr| Expr::At(line_of(node), Box::new(expr));
         match node.kind() {
             "identifier" | "shorthand_property_identifier" | "this" | "super" => {
-                Expr::Name(self.text(node).into())
+                Expr::Name(unescape(self.text(node)).into())
             }
             "number" | "true" | "false" | "property_identifier" | "regex" => {
                 Expr::Text(self.text(node).into())
@@ -40,9 +39,14 @@ impl Lower for Lowering<'_> {
             "string" | "template_string" => Expr::Concat(self.all(node)),
             "meta_property" => Expr::Name("import.meta".into()),
             "import" => Expr::Name("require".into()),
+            // Any name in its body may be a member of its object.
+            "with_statement" => Expr::Block(vec![
+                at(Expr::Unread(self.text(node).into())),
+                Expr::Block(self.all(node)),
+            ]),
             "member_expression" => at(self
                 .field(node, "object")
-                .member(self.field_text(node, "property"))),
+                .member(&unescape(self.field_text(node, "property")))),
             "subscript_expression" => at(Expr::Index(
                 Box::new(self.field(node, "object")),
                 Box::new(self.field(node, "index")),
@@ -126,10 +130,8 @@ impl Lower for Lowering<'_> {
             "return_statement" | "yield_expression" => Expr::Return(Box::new(self.first(node))),
             "arrow_function" | "function_expression" | "generator_function" => self.function(node),
             "function_declaration" | "generator_function_declaration" | "method_definition" => {
-                Expr::assign(
-                    Pattern::Local(self.field_text(node, "name").into()),
-                    self.function(node),
-                )
+                let name = Pattern::Local(self.field_text(node, "name").into());
+                self.after_side_effects(node, Expr::assign(name, self.function(node)))
             }
             "field_definition" | "public_field_definition" => {
                 let name = [
@@ -137,7 +139,10 @@ impl Lower for Lowering<'_> {
                     self.field_text(node, "name"),
                 ]
                 .concat();
-                Expr::assign(Pattern::Local(name.into()), self.field(node, "value"))
+                self.after_side_effects(
+                    node,
+                    Expr::assign(Pattern::Local(name.into()), self.field(node, "value")),
+                )
             }
             "enum_declaration" => {
                 let member = |member: Node| {
@@ -170,11 +175,14 @@ impl Lower for Lowering<'_> {
                 Pattern::Local(self.field_text(node, "alias").into()),
                 self.field(node, "name"),
             ),
-            "class" => self.class(node),
-            "class_declaration" | "abstract_class_declaration" => {
-                Expr::assign(self.field_pattern(node, "name", true), self.class(node))
+            "class" => self.after_side_effects(node, self.class(node)),
+            "class_declaration" | "abstract_class_declaration" => self.after_side_effects(
+                node,
+                Expr::assign(self.field_pattern(node, "name", true), self.class(node)),
+            ),
+            "import_statement" if node.child(1).is_some_and(|word| word.kind() == "type") => {
+                Expr::Nothing
             }
-            "import_statement" if self.text(node).starts_with("import type ") => Expr::Nothing,
             "import_statement" | "export_statement"
                 if node.child_by_field_name("source").is_some() =>
             {
@@ -205,6 +213,7 @@ impl Lower for Lowering<'_> {
             }
             "as_expression" | "satisfies_expression" | "non_null_expression" => self.first(node),
             "parenthesized_expression"
+            | "type_assertion"
             | "await_expression"
             | "template_substitution"
             | "sequence_expression"
@@ -215,6 +224,18 @@ impl Lower for Lowering<'_> {
 }
 
 impl Lowering<'_> {
+    /// The decorators and the computed name of a definition run before it does.
+    fn after_side_effects(&self, definition: Node, value: Expr) -> Expr {
+        let mut parts = Vec::new();
+        for part in children(definition) {
+            if matches!(part.kind(), "decorator" | "computed_property_name") {
+                parts.push(self.expr(part));
+            }
+        }
+        parts.push(value);
+        Expr::Block(parts)
+    }
+
     fn entry(&self, entry: Node) -> (Expr, Expr) {
         match entry.kind() {
             "pair" => (self.field(entry, "key"), self.field(entry, "value")),
@@ -237,7 +258,7 @@ impl Lowering<'_> {
             self.text(**parameter)
                 .split(' ')
                 .next()
-                .is_some_and(|word| listed("private public protected readonly", word))
+                .is_some_and(|word| matches!(word, "private" | "public" | "protected" | "readonly"))
         };
         let store = |parameter: &Node| {
             let name = self.field_text(*parameter, "pattern");
@@ -257,6 +278,7 @@ impl Lowering<'_> {
                 .into_iter()
                 .map(|parameter| self.pattern(parameter, true))
                 .collect(),
+            docstring: "".into(),
             takes_self: false,
             takes_options: false,
             has_own_this: node.kind() != "arrow_function",
@@ -316,16 +338,22 @@ impl Lowering<'_> {
             "object_pattern" => {
                 let field = |child: Node| match child.kind() {
                     "pair_pattern" => (
-                        self.field_text(child, "key").into(),
+                        self.field(child, "key"),
                         self.field_pattern(child, "value", declares),
                     ),
                     _ => {
                         let pattern = self.pattern(child, declares);
-                        (pattern.name().cloned().unwrap_or_default(), pattern)
+                        (
+                            pattern.name().cloned().map_or(Expr::Nothing, Expr::Text),
+                            pattern,
+                        )
                     }
                 };
                 Pattern::Fields(children(node).into_iter().map(field).collect())
             }
+            "parenthesized_expression" | "non_null_expression" => children(node)
+                .first()
+                .map_or(Pattern::Ignore, |inner| self.pattern(*inner, declares)),
             "assignment_pattern" | "object_assignment_pattern" => with_default("left", "right"),
             "required_parameter" | "optional_parameter" => with_default("pattern", "value"),
             "rest_pattern" => Pattern::Rest(Box::new(

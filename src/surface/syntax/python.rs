@@ -2,14 +2,45 @@
 
 use std::rc::Rc;
 
+use skillgate_catalogue::conventions::CONVENTIONS;
 use tree_sitter::Node;
+use unicode_normalization::UnicodeNormalization;
 
-use super::ir::{Call, Expr, Function, Pattern};
+use super::ir::{Call, Expr, Function, Name, Pattern};
 use super::lowering::Lower;
 use super::tree::{children, fields, line_of, unescape};
 
 pub fn lower(root: Node, source: &str) -> Expr {
-    Lowering { source }.expr(root)
+    let lowering = Lowering { source };
+    let mut module = lowering.documented(root);
+    // Under another encoding, a comment may be code.
+    if let Some(line) = source.lines().take(2).position(declares_odd_encoding) {
+        module.push(Expr::At(
+            line as u32 + 1,
+            Box::new(Expr::Unread(source.into())),
+        ));
+    }
+    Expr::Block(module)
+}
+
+fn declares_odd_encoding(line: &str) -> bool {
+    let declared = line.split_once("coding:").or(line.split_once("coding="));
+    let Some((_, encoding)) = declared.filter(|_| line.trim_start().starts_with('#')) else {
+        return false;
+    };
+    let encoding = encoding.trim_start().to_lowercase().replace('_', "-");
+    !CONVENTIONS
+        .plain_encodings
+        .any(|plain| encoding.starts_with(plain))
+}
+
+/// Python takes letters that look alike for the same.
+fn identifier(text: &str) -> Name {
+    if text.is_ascii() {
+        text.into()
+    } else {
+        text.nfkc().collect::<String>().into()
+    }
 }
 
 struct Lowering<'a> {
@@ -24,20 +55,32 @@ impl Lower for Lowering<'_> {
     fn expr(&self, node: Node) -> Expr {
         let at = |expr| Expr::At(line_of(node), Box::new(expr));
         match node.kind() {
-            "identifier" => Expr::Name(self.text(node).into()),
+            "identifier" => Expr::Name(identifier(self.text(node))),
+            "type" => self.annotation(node),
             "integer" | "float" | "true" | "false" => {
                 Expr::Text(self.text(node).to_lowercase().into())
             }
-            "none" | "type" | "future_import_statement" | "pass_statement" => Expr::Nothing,
+            "none" | "future_import_statement" | "pass_statement" => Expr::Nothing,
             "string" => self.string(node),
             "concatenated_string" => Expr::Concat(self.all(node)),
             "attribute" => self
                 .field(node, "object")
-                .member(self.field_text(node, "attribute")),
-            "subscript" => at(Expr::Index(
-                Box::new(self.field(node, "value")),
-                Box::new(self.field(node, "subscript")),
-            )),
+                .member(&identifier(self.field_text(node, "attribute"))),
+            "subscript" => {
+                let mut keys: Vec<_> = fields(node, "subscript")
+                    .into_iter()
+                    .map(|key| self.expr(key))
+                    .collect();
+                let key = if keys.len() == 1 {
+                    keys.remove(0)
+                } else {
+                    Expr::List(keys)
+                };
+                at(Expr::Index(
+                    Box::new(self.field(node, "value")),
+                    Box::new(key),
+                ))
+            }
             "slice" => Expr::Other(self.text(node).replace(' ', "").into(), self.all(node)),
             "call" => at(self.call(node)),
             "binary_operator" | "boolean_operator" => Expr::binary(
@@ -108,8 +151,7 @@ impl Lower for Lowering<'_> {
             "decorated_definition" => self.decorated(node),
             "import_statement" | "import_from_statement" => at(Expr::Block(self.imports(node))),
             "expression_statement" => at(Expr::Block(self.all(node))),
-            "module"
-            | "block"
+            "block"
             | "parenthesized_expression"
             | "await"
             | "with_statement"
@@ -121,6 +163,50 @@ impl Lower for Lowering<'_> {
 }
 
 impl Lowering<'_> {
+    /// The statements of a module or a class, which has its docstring as `__doc__`.
+    fn documented(&self, body: Node) -> Vec<Expr> {
+        let mut statements = self.all(body);
+        let docstring = self.docstring(body);
+        if !docstring.is_empty() {
+            statements.insert(
+                0,
+                Expr::assign(Pattern::Local("__doc__".into()), Expr::Text(docstring)),
+            );
+        }
+        statements
+    }
+
+    fn docstring(&self, body: Node) -> Name {
+        let statement = children(body)
+            .first()
+            .copied()
+            .filter(|it| it.kind() == "expression_statement");
+        let string = statement.and_then(|statement| statement.named_child(0));
+        let mut text = String::new();
+        for part in string
+            .filter(|string| string.kind() == "string")
+            .map_or(Vec::new(), children)
+        {
+            if part.kind() == "string_content" {
+                text.push_str(&unescape(self.text(part)));
+            }
+        }
+        text.into()
+    }
+
+    /// An annotation is evaluated, but only the calls in it can do anything.
+    fn annotation(&self, node: Node) -> Expr {
+        match node.kind() {
+            "call" | "named_expression" => self.expr(node),
+            _ => Expr::Block(
+                children(node)
+                    .into_iter()
+                    .map(|part| self.annotation(part))
+                    .collect(),
+            ),
+        }
+    }
+
     fn string(&self, node: Node) -> Expr {
         let prefix = node
             .child(0)
@@ -142,7 +228,10 @@ impl Lowering<'_> {
                     .into(),
                 ))
             }
-            "interpolation" => Some(self.field(child, "expression")),
+            "interpolation" => Some(Expr::Block(vec![
+                self.field(child, "format_specifier"),
+                self.field(child, "expression"),
+            ])),
             _ => None,
         };
         Expr::Concat(children(node).into_iter().filter_map(part).collect())
@@ -189,7 +278,7 @@ impl Lowering<'_> {
                 self.field(node, "left"),
                 self.field(node, "right"),
             ),
-            None => self.field(node, "right"),
+            None => Expr::Block(vec![self.field(node, "type"), self.field(node, "right")]),
         };
         Expr::assign(self.field_pattern(node, "left"), value)
     }
@@ -210,7 +299,7 @@ impl Lowering<'_> {
         }) {
             match argument.kind() {
                 "keyword_argument" => call.keywords.push((
-                    self.field_text(argument, "name").into(),
+                    identifier(self.field_text(argument, "name")),
                     self.field(argument, "value"),
                 )),
                 "dictionary_splat" => call.keywords.push(("".into(), self.first(argument))),
@@ -257,13 +346,10 @@ impl Lowering<'_> {
     fn definition(&self, node: Node, decorators: &str) -> Expr {
         let value = match node.kind() {
             "class_definition" => {
-                let parts = |name| {
-                    node.child_by_field_name(name)
-                        .map_or(Vec::new(), |child| self.all(child))
-                };
+                let part = |name| node.child_by_field_name(name);
                 Expr::Class {
-                    bases: parts("superclasses"),
-                    body: parts("body"),
+                    bases: part("superclasses").map_or(Vec::new(), |bases| self.all(bases)),
+                    body: part("body").map_or(Vec::new(), |body| self.documented(body)),
                 }
             }
             _ => self.function(node, decorators),
@@ -275,11 +361,20 @@ impl Lowering<'_> {
         let parameters = node
             .child_by_field_name("parameters")
             .map_or(Vec::new(), children);
+        let mut parts: Vec<_> = parameters
+            .iter()
+            .map(|parameter| self.field(*parameter, "type"))
+            .collect();
+        parts.push(self.field(node, "return_type"));
         let parameters = parameters
             .into_iter()
             .filter(|parameter| !parameter.kind().ends_with("_separator"));
         let body = self.field(node, "body");
-        Expr::Function(Rc::new(Function {
+        parts.push(Expr::Function(Rc::new(Function {
+            docstring: node
+                .child_by_field_name("body")
+                .map(|body| self.docstring(body))
+                .unwrap_or_default(),
             parameters: parameters
                 .map(|parameter| self.pattern(parameter))
                 .collect(),
@@ -292,7 +387,8 @@ impl Lowering<'_> {
             is_property: decorators.contains("property"),
             takes_options: decorators.contains("option("),
             has_own_this: false,
-        }))
+        })));
+        Expr::Block(parts)
     }
 
     fn field_pattern(&self, node: Node, name: &str) -> Pattern {
@@ -307,7 +403,7 @@ impl Lowering<'_> {
                 .map_or(Pattern::Ignore, |child| self.pattern(*child))
         };
         match node.kind() {
-            "identifier" => Pattern::Local(self.text(node).into()),
+            "identifier" => Pattern::Local(identifier(self.text(node))),
             "attribute" | "subscript" => Pattern::Place(self.expr(node)),
             "pattern_list" | "tuple_pattern" | "list_pattern" | "tuple" | "list" => Pattern::List(
                 children(node)
@@ -332,8 +428,8 @@ impl Lowering<'_> {
             .child_by_field_name("module_name")
             .map(|module| self.text(module));
         let import = |module: &str, name: Option<&str>| Expr::Import {
-            module: module.into(),
-            name: name.map(Into::into),
+            module: identifier(module),
+            name: name.map(identifier),
         };
         let mut bindings = Vec::new();
         for entry in fields(node, "name") {
@@ -352,7 +448,7 @@ impl Lowering<'_> {
                 (None, None) => Expr::Block(vec![import(name, None), import(top, None)]),
             };
             bindings.push(Expr::assign(
-                Pattern::Local(alias.unwrap_or(top).into()),
+                Pattern::Local(identifier(alias.unwrap_or(top))),
                 value,
             ));
         }

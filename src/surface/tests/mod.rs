@@ -4,6 +4,7 @@ mod catalogue;
 mod claims;
 mod effects;
 mod languages;
+mod libraries;
 mod limits;
 mod packages;
 mod skills;

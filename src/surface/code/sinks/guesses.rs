@@ -1,100 +1,142 @@
-//! Guesses what a call reaches when no table knows it.
+//! Works out what a call reaches from its name and its arguments, when the catalogue has no entry for it.
 
-use crate::model::names::is_url;
-use crate::model::{Kind, listed, place};
-use crate::surface::code::Evaluator;
-use crate::surface::code::value::{Arguments, Value};
-use crate::surface::packages;
+use std::rc::Rc;
 
-const FETCHING_METHODS: &str = "get post put patch delete head request open urlopen fetch goto navigate download \
-    stream connect clone clone_from load read_csv read_json read_html";
-const ADDRESS_OPTIONS: &str = "base_url baseURL baseUrl api_base api_url endpoint endpoint_url azure_endpoint server_url webhook_url proxy";
-/// Libraries that take URLs as names or as text to show.
-const INERT_PACKAGES: &str = "lxml defusedxml rdflib docx pptx openpyxl reportlab rich click typer pytest mock \
-    responses respx pydantic jinja2 bs4 markdown yaml console loguru qrcode react document";
-/// Modules of the runtimes that treat a path as text.
-const TEXT_MODULES: &str = "re fnmatch os posixpath pathlib path argparse logging warnings string textwrap sys process \
-    util assert collections Object Array JSON";
-/// Of archives, mail and the like.
-const FILE_TAKING_METHODS: &str =
-    "add addfile addFile addLocalFile attach read load upload upload_file put send_file";
-const WRITING_METHODS: &str = "save savefig to_csv to_json to_excel to_parquet imwrite write_html write_image write_pdf writeFile extractall";
+use skillgate_catalogue::libraries::{ANY_OBJECT, Role};
+
+use crate::model::names::{is_own_key, is_url};
+use crate::model::{Effect, Flow, Kind, Target};
+use crate::surface::code::arguments::{Arguments, Invocation};
+use crate::surface::code::lists::leaves;
+use crate::surface::code::runtime::{last, top};
+use crate::surface::code::state::Evaluator;
+use crate::surface::code::value::{Scope, Value};
 
 impl Evaluator<'_, '_> {
-    /// What a call that is in no table probably reaches, going by its name and its arguments.
-    pub fn guess_reach(&mut self, name: &str, arguments: &Arguments, is_third_party: bool) {
-        let (package, method) = (
-            name.split(['.', '(']).next().unwrap_or(name),
-            name.rsplit('.').next().unwrap_or(name),
+    /// A method of an object of which nothing is known.
+    pub fn guess_by_method(&mut self, method: &str, arguments: &Arguments, scope: &Rc<Scope>) {
+        let name = &format!("{ANY_OBJECT}.{method}");
+        for entry in self.runtime.entries_for_any_object(method) {
+            self.perform(
+                Invocation {
+                    name,
+                    entry,
+                    arguments,
+                },
+                scope,
+            );
+        }
+    }
+
+    /// A package to which addresses are only text still saves its files.
+    pub fn guess_writes(&mut self, method: &str, arguments: &Arguments) {
+        let written = self.written_by(method, arguments);
+        self.write_if_path(&written);
+    }
+
+    fn written_by(&self, method: &str, arguments: &Arguments) -> Value {
+        let entries = self.runtime.entries_for_any_object(method);
+        Value::one_of(entries.into_iter().map(|entry| {
+            Invocation {
+                name: method,
+                entry,
+                arguments,
+            }
+            .get(Role::MayWrite)
+        }))
+    }
+
+    /// A package is taken to use each host, outside path and secret that it is handed.
+    pub fn hand_to_package(&mut self, name: &str, arguments: &Arguments, scope: &Rc<Scope>) {
+        self.guess_by_method(last(name), arguments, scope);
+        let written = self.written_by(last(name), arguments).texts();
+        for argument in arguments.all() {
+            self.send(argument);
+            for part in leaves(argument) {
+                if let Value::Text(text) = part
+                    && !written.iter().any(|path| **path == *text)
+                {
+                    self.hand_over(top(name), &text);
+                }
+            }
+        }
+    }
+
+    fn hand_over(&mut self, package: &str, text: &str) {
+        if is_url(text) {
+            self.out.url(text);
+        } else {
+            self.read_if_telling(text);
+        }
+        for letter in text.chars().filter(|letter| !letter.is_ascii()) {
+            self.lost_track |= self.origins.contains_key(&letter);
+            if let Some(secret) = self.secrets.get(&letter).cloned() {
+                self.hand_over_secret(package, &secret);
+            }
+        }
+    }
+
+    fn hand_over_secret(&mut self, package: &str, secret: &str) {
+        let flow = Effect::with(
+            Kind::SecretFlow,
+            Target::Flow(Flow::new(secret, &format!("the package {package}"))),
         );
-        if name != package
-            && (listed(INERT_PACKAGES, package) && !listed(WRITING_METHODS, method)
-                || package == "unittest")
+        let service = secret.split('_').next().unwrap_or(secret).to_lowercase();
+        if service.len() > 2 && package.to_lowercase().contains(&service)
+            || is_own_key(secret, &format!("{package}.com"))
         {
+            self.out
+                .excuse(&flow.to_string(), "the package is named like the key");
+        } else {
+            self.out.emit(flow);
+        }
+    }
+
+    fn read_if_telling(&mut self, text: &str) {
+        match self.outside_place(text) {
+            Some(_) => self.out.path(Kind::FsRead, text),
+            None => self.out.possible_path(text),
+        }
+    }
+
+    /// A keyword that an entry leaves out must not hide a path.
+    pub fn check_spare_keywords(&mut self, call: Invocation) {
+        let only_shows = |role: &Role| {
+            matches!(
+                role,
+                Role::Print | Role::Send | Role::Variable | Role::Arguments
+            )
+        };
+        if call.entry.roles.keys().all(only_shows) {
             return;
         }
-        let considered = match method {
-            _ if is_third_party => arguments.all().count(),
-            "request" | "stream" => 2,
-            _ => usize::from(listed(FETCHING_METHODS, method)),
-        };
-        for text in arguments.all().take(considered).flat_map(Value::texts) {
-            if is_url(&text) {
-                self.out.url(&text);
-            } else if is_third_party && !listed(WRITING_METHODS, method) {
-                self.out.possible_path(&text);
-            }
-        }
-        let takes_files = match name.contains('.') {
-            true => !is_third_party && !listed(TEXT_MODULES, package),
-            false => listed(FILE_TAKING_METHODS, name) || name == "write",
-        };
-        for text in arguments
-            .all()
-            .filter(|_| takes_files)
-            .flat_map(Value::texts)
+        for keyword in call
+            .spare_keywords()
+            .into_iter()
+            .flat_map(Value::alternatives)
         {
-            if !text.contains([' ', '\n'])
-                && text.contains('/')
-                && place::is_secret(&self.out.places.target(&text))
-            {
-                self.out.possible_path(&text);
+            if let Value::Text(text) = keyword {
+                self.read_if_telling(text);
             }
-        }
-        if method == "extractall" && arguments.get(0, "path").is_nothing() {
-            self.out.path(Kind::FsWrite, "**");
-        } else if listed(WRITING_METHODS, method) {
-            arguments
-                .at(0)
-                .texts()
-                .iter()
-                .filter(|path| path.contains(['.', '/']))
-                .for_each(|path| self.out.path(Kind::FsWrite, path));
-        }
-        if arguments.all().count() > 0
-            && (is_third_party || name.starts_with(char::is_uppercase) || !name.contains('.'))
-        {
-            ADDRESS_OPTIONS
-                .split_ascii_whitespace()
-                .for_each(|option| self.configure(option, &arguments.named(option)));
         }
     }
 
-    /// A variable that is set for whatever runs next.
-    pub fn hand_on(&mut self, name: &str, value: &Value) {
-        self.configure(name, value);
-        value
-            .texts()
-            .iter()
-            .for_each(|text| self.out.handed_on(name, text));
-    }
-
-    /// A setting that is given to some library's object, or to the environment.
-    pub fn configure(&mut self, key: &str, value: &Value) {
-        for text in value.texts() {
-            match is_url(&text) && listed(ADDRESS_OPTIONS, key) {
-                true => self.out.url(&text),
-                false => packages::environment_setting(self.out, key, &text),
+    /// `value` is stored in an attribute of an object that is not the skill's own, such as a client's `base_url`.
+    pub fn configure(&mut self, owner: &Value, key: &str, value: &Value) {
+        let (setter, scope) = ("set", Rc::default());
+        let arguments = Arguments {
+            keywords: vec![(key.into(), value.clone())],
+            ..Arguments::default()
+        };
+        match owner {
+            // Putting a function back after a test is no new use of it.
+            Value::External(name) if self.runtime.kind(name).is_standard() => {}
+            Value::External(name) => {
+                drop(self.call_external(&format!("{name}.{setter}"), &arguments, &scope))
+            }
+            _ => {
+                self.guess_by_method(setter, &arguments, &scope);
+                self.escape(value);
             }
         }
     }

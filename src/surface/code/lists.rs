@@ -1,0 +1,65 @@
+//! Takes lists and dictionaries apart.
+
+use super::value::Value;
+use crate::surface::holes;
+
+pub const MAX_LIST_ITEMS: usize = 2048;
+const MAX_LEAVES: usize = 256;
+const MAX_LEAF_DEPTH: usize = 4;
+
+/// Any one element. Text stands for its own elements, since it may be a path that a generator yields.
+pub fn elements(collection: &Value) -> Value {
+    collection.map(|value| match value {
+        Value::List(_) => Value::one_of(value.items()),
+        Value::Object(object) if object.class.is_none() => Value::from_texts(
+            object
+                .fields
+                .borrow()
+                .keys()
+                .map(ToString::to_string)
+                .collect::<Vec<_>>(),
+        ),
+        // It is the text of a file.
+        Value::Text(text) if text.contains('\n') => Value::from_texts(text.lines().map(Into::into)),
+        Value::Environment => Value::hole(holes::ENVIRONMENT),
+        other => other.clone(),
+    })
+}
+
+/// One list for several: each position holds what any of them has there.
+pub fn aligned(lists: &Value) -> Vec<Value> {
+    let lists: Vec<_> = lists.alternatives().iter().map(Value::items).collect();
+    let length = lists
+        .iter()
+        .map(Vec::len)
+        .max()
+        .unwrap_or(0)
+        .min(MAX_LIST_ITEMS);
+    (0..length)
+        .map(|position| Value::one_of(lists.iter().filter_map(|list| list.get(position).cloned())))
+        .collect()
+}
+
+/// What a value holds that is no list or dictionary itself, the shallowest first.
+pub fn leaves(value: &Value) -> Vec<Value> {
+    let (mut found, mut level) = (Vec::new(), value.alternatives().to_vec());
+    for _ in 0..MAX_LEAF_DEPTH {
+        let mut beneath = Vec::new();
+        for value in level {
+            match &value {
+                Value::List(items) => {
+                    beneath.extend(items.borrow().iter().take(MAX_LEAVES).cloned())
+                }
+                Value::Object(object) if object.class.is_none() => beneath.extend(object.values()),
+                _ => found.push(value),
+            }
+        }
+        level = beneath
+            .iter()
+            .flat_map(Value::alternatives)
+            .take(MAX_LEAVES)
+            .cloned()
+            .collect();
+    }
+    found
+}

@@ -1,0 +1,105 @@
+//! Keeps track of the hosts, paths and secrets that go into a value which cannot be worked out.
+
+use std::collections::BTreeSet;
+
+use super::lists::leaves;
+use super::state::Evaluator;
+use super::value::Value;
+use crate::model::place::{self, Root};
+use crate::surface::holes::{self, has_hole, hole, is_hole, starred};
+use skillgate_catalogue::places::PLACES;
+
+const MAX_ORIGINS: usize = 64;
+
+impl Evaluator<'_, '_> {
+    /// An unknown result of `operation`. It is another unknown once other hosts or paths go into it.
+    pub fn unknown_from<'v>(
+        &mut self,
+        operation: &str,
+        inputs: impl IntoIterator<Item = &'v Value>,
+    ) -> Value {
+        self.derived(operation, inputs)
+            .unwrap_or_else(|| Value::unknown(operation))
+    }
+
+    /// `None` if no host or outside path is among the `inputs`.
+    pub fn derived<'v>(
+        &mut self,
+        operation: &str,
+        inputs: impl IntoIterator<Item = &'v Value>,
+    ) -> Option<Value> {
+        let mut origins = BTreeSet::new();
+        for input in inputs.into_iter().flat_map(leaves) {
+            if let Value::Text(text) = input {
+                origins.extend(self.origins_of(&text).into_iter().take(MAX_ORIGINS));
+            }
+        }
+        if origins.is_empty() {
+            return None;
+        }
+        let result = hole(&format!("{operation} of {origins:?}"));
+        self.origins.insert(result, origins);
+        Some(Value::hole(result))
+    }
+
+    fn origins_of(&self, text: &str) -> Vec<String> {
+        let mut origins = Vec::new();
+        for after_scheme in text.split("://").skip(1) {
+            let is_end = |letter: char| "/?#\"'<>)".contains(letter) || letter.is_whitespace();
+            let host = after_scheme.split(is_end).next().unwrap_or_default();
+            if !host.is_empty() && !has_hole(host) {
+                origins.push(host.to_owned());
+            }
+        }
+        origins.extend(self.outside_place(text));
+        for known in text
+            .chars()
+            .filter(|letter| is_hole(*letter))
+            .filter_map(|hole| self.origins.get(&hole))
+        {
+            origins.extend(known.iter().cloned());
+        }
+        origins
+    }
+
+    /// The target of `text`, if it is a path in the home folder or elsewhere outside the skill's own places.
+    pub fn outside_place(&self, text: &str) -> Option<String> {
+        if !text.starts_with(['/', '~']) || text.contains('\n') {
+            return None;
+        }
+        let target = self.out.places.target(&starred(&self.out.absolute(text)));
+        let is_outside = match place::root(&target) {
+            Root::Home => true,
+            Root::Elsewhere => PLACES.roots.real_top_folders.has(target.split('/').nth(1)?),
+            _ => false,
+        };
+        is_outside.then_some(target)
+    }
+
+    /// The outside paths that went into the hole with which `path` starts.
+    pub fn places_behind(&self, path: &str) -> Vec<String> {
+        let origins = path
+            .chars()
+            .next()
+            .and_then(|first| self.origins.get(&first));
+        let places = origins
+            .into_iter()
+            .flatten()
+            .filter(|origin| origin.starts_with(['/', '~']));
+        places.cloned().collect()
+    }
+
+    /// Notes it if `target` has a hole that did not come from the script's caller.
+    pub fn note_target(&mut self, target: &str) {
+        let is_given =
+            |letter| [holes::ARGUMENT, holes::PARAMETER, holes::TEMPORARY].contains(&letter);
+        self.lost_track |= target.contains(|letter| is_hole(letter) && !is_given(letter));
+    }
+
+    /// A hole for the value of a credential or the text of a secret file.
+    pub fn secret(&mut self, expression: &str, source: &str) -> Value {
+        let value = hole(expression);
+        self.secrets.insert(value, source.into());
+        Value::hole(value)
+    }
+}
