@@ -95,6 +95,9 @@ impl Evaluator<'_, '_> {
             Pattern::List(patterns) => {
                 for (position, pattern) in patterns.iter().enumerate() {
                     let part = value.map(|value| match value {
+                        _ if matches!(pattern, Pattern::Rest(_)) => {
+                            self.slice(value, &format!("{position}:"))
+                        }
                         Value::Text(_) if position == 0 => value.clone(),
                         _ => self.index(value, &Value::text(position.to_string())),
                     });

@@ -329,12 +329,7 @@ impl Lowering<'_> {
                 Pattern::Nearest(self.text(node).into())
             }
             "member_expression" | "subscript_expression" => Pattern::Place(self.expr(node)),
-            "array_pattern" => Pattern::List(
-                children(node)
-                    .into_iter()
-                    .map(|child| self.pattern(child, declares))
-                    .collect(),
-            ),
+            "array_pattern" => Pattern::List(self.positions(node, declares)),
             "object_pattern" => {
                 let field = |child: Node| match child.kind() {
                     "pair_pattern" => (
@@ -363,6 +358,22 @@ impl Lowering<'_> {
             )),
             _ => Pattern::Ignore,
         }
+    }
+
+    /// A position may be left empty, as in `[, second]`.
+    fn positions(&self, list: Node, declares: bool) -> Vec<Pattern> {
+        let mut patterns = vec![Pattern::Ignore];
+        for part in list.children(&mut list.walk()) {
+            if part.kind() == "," {
+                patterns.push(Pattern::Ignore);
+            } else if let Some(last) = patterns
+                .last_mut()
+                .filter(|_| part.is_named() && !part.is_extra())
+            {
+                *last = self.pattern(part, declares);
+            }
+        }
+        patterns
     }
 
     fn import(&self, node: Node) -> Expr {

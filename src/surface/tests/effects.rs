@@ -91,7 +91,7 @@ fn less_usual_reads_writes_and_listeners_are_found() {
             ),
             (
                 "import os, pathlib\nos.chdir(pathlib.Path.home()); open('a')",
-                "fs.read:~/a",
+                "fs.read:~/, fs.read:~/a",
             ),
             (
                 "import os\nos.chdir('/tmp')\ntry: pass\nfinally: os.chdir(here)\nopen('a', 'w')",
