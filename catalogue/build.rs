@@ -64,15 +64,26 @@ fn page(path: &Path, data: &Value) -> String {
     )
 }
 
-/// A file goes by its `names`, or else by its own name.
+/// A file is one page, or else one for each `[[entry]]` in it.
+fn pages_in(folder: &Path) -> Result<Vec<(PathBuf, Value)>> {
+    let mut pages = Vec::new();
+    for path in entries(folder)?.into_iter().filter(|path| is_data(path)) {
+        let data = read(&path)?;
+        let is_alone = data.as_object().is_some_and(|keys| keys.len() == 1);
+        match data["entry"].as_array().filter(|_| is_alone) {
+            Some(shared) => pages.extend(shared.iter().map(|data| (path.clone(), data.clone()))),
+            None => pages.push((path, data)),
+        }
+    }
+    Ok(pages)
+}
+
+/// A page goes by its `names`, or else by the name of its file.
 fn shelf(folder: &Path) -> Result<String> {
-    let files: Vec<_> = entries(folder)?
-        .into_iter()
-        .filter(|path| is_data(path))
-        .collect();
+    let files = pages_in(folder)?;
     let (mut index, mut pages) = (BTreeMap::new(), String::new());
-    for (number, path) in files.iter().enumerate() {
-        let mut data = read(path)?;
+    for (number, (path, data)) in files.iter().enumerate() {
+        let mut data = data.clone();
         if data["names"].is_null() {
             data["names"] = vec![stem(path)].into();
         }
@@ -80,7 +91,7 @@ fn shelf(folder: &Path) -> Result<String> {
             if let Some(earlier) = index.insert(name.clone(), number) {
                 return Err(format!(
                     "{} and {} both describe `{name}`",
-                    files[earlier].display(),
+                    files[earlier].0.display(),
                     path.display()
                 )
                 .into());

@@ -33,6 +33,8 @@ pub mod markdown;
 
 pub mod places;
 
+pub mod programs;
+
 pub mod prose;
 
 pub mod redaction;

@@ -1,87 +1,32 @@
-//! What the guard knows about single command lines and their words.
+//! What the guard asks about single command lines and their words.
 
-use crate::model::{listed, place};
-use crate::surface::call::Command;
+use skillgate_catalogue::programs::{CommandLine, Role, Trait};
+
+use crate::model::place;
 
 const MAX_ALTERNATIVES: usize = 64;
-/// Git's verbs that can put other content into the working tree.
-const REWRITING_VERBS: &str =
-    "pull merge rebase cherry-pick revert am apply checkout-index read-tree bisect";
-
-/// Git's verb and the words after it. For another program, nothing.
-pub fn git_verb(command: &Command) -> (&str, &[String]) {
-    let mut rest = if command.program() == "git" {
-        &command.words[1..]
-    } else {
-        &[]
-    };
-    while let Some((word, after)) = rest.split_first() {
-        if !word.starts_with('-') {
-            return (word, after);
-        }
-        rest = after
-            .get(usize::from(listed("-C -c --git-dir --work-tree", word))..)
-            .unwrap_or_default();
-    }
-    ("", rest)
-}
-
-/// The values of any of `options`, given as `--name value` or `--name=value`.
-pub fn values<'a>(command: &'a Command, options: &'a str) -> impl Iterator<Item = &'a str> {
-    command
-        .words
-        .iter()
-        .enumerate()
-        .filter_map(move |(at, word)| match word.split_once('=') {
-            Some((name, value)) => listed(options, name).then_some(value),
-            None => command
-                .words
-                .get(at + 1)
-                .filter(|_| listed(options, word))
-                .map(String::as_str),
-        })
-}
 
 /// The paths, as typed, beneath which a command may replace files without naming them. `/` is its whole checkout.
-pub fn rewritten(command: &Command) -> Vec<&str> {
-    let (verb, rest) = git_verb(command);
-    let operands: Vec<_> = rest
-        .iter()
-        .map(String::as_str)
-        .filter(|word| !word.starts_with('-'))
-        .collect();
-    let has = |flags| rest.iter().any(|word| listed(flags, word));
-    let rewrites = match verb {
-        "checkout" if has("--") => {
-            return rest
-                .iter()
-                .skip_while(|word| *word != "--")
-                .skip(1)
-                .map(String::as_str)
-                .collect();
-        }
-        "restore" if only_unstages(command) => false,
-        "restore" => return operands,
-        // A new branch that starts here changes no file.
-        "checkout" | "switch" => !(has("-b -B -c -C") && operands.len() == 1),
-        "reset" => has("--hard --merge --keep"),
-        "stash" => !operands
-            .first()
-            .is_some_and(|action| listed("list show drop clear", action)),
-        "submodule" => operands.first().is_some_and(|action| *action != "status"),
-        "" => {
-            command.program() == "patch"
-                || command.program() == "gh" && command.operands().contains(&"checkout")
-        }
-        _ => listed(REWRITING_VERBS, verb),
-    };
-    if rewrites { vec!["/"] } else { Vec::new() }
+pub fn rewritten<'a>(line: &CommandLine<'a>) -> Vec<&'a str> {
+    match line.has(Trait::Rewrites) {
+        true => vec!["/"],
+        false => line.values(Role::Rewrite).collect(),
+    }
 }
 
-pub fn only_unstages(command: &Command) -> bool {
-    git_verb(command).0 == "restore"
-        && command.has('S', "--staged")
-        && !command.has('W', "--worktree")
+/// Whether it moves or deletes what it is given.
+pub fn removes(line: &CommandLine) -> bool {
+    line.first(Role::Delete)
+        .or(line.first(Role::DeleteTree))
+        .is_some()
+}
+
+pub fn moves(line: &CommandLine) -> bool {
+    removes(line)
+        && line
+            .first(Role::Destination)
+            .or(line.first(Role::Folder))
+            .is_some()
 }
 
 /// What a shell's pattern may stand for, with `*` as the only wildcard. The first is the text as it is.

@@ -3,47 +3,51 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::commands::{spellings, values};
+use skillgate_catalogue::programs::{COMMANDS, CommandLine, Role, Trait};
+
+use super::commands::{moves, spellings};
 use super::pins::Pins;
 use crate::host::expand;
 use crate::lock::installed;
+use crate::model::Kind;
 use crate::model::place::{self, Places};
-use crate::model::{Kind, listed, names};
 use crate::skill::folder::holds_skill;
 use crate::surface::call::{Act, Command, Transcript};
 
-/// These neither show a file nor run it.
-pub const ONLY_LOOK: &str = "ls test [ stat du wc tree find realpath readlink dirname basename file md5sum sha1sum sha256sum shasum";
-/// What it takes to inspect, restore or remove a skill that is blocked.
-const REPAIRS: &str = "skillgate git rm rmdir mkdir touch chmod ls mv";
-const PRINTS: &str = "echo printf pwd true false";
-/// These are judged by what they run.
-const WRAPPERS: &str = "sudo env timeout time nohup command exec xargs";
-const EXCLUSIONS: &str =
-    "--exclude --exclude-dir --ignore --ignore-dir --ignore-pattern --ignore-glob";
 const MAX_PATHS: usize = 4096;
 
 /// The words of a command that may name what it reads or runs.
 fn loaded_words(command: &Command) -> &[String] {
-    match command.program() {
-        "skillgate" => command
-            .words
-            .iter()
-            .position(|word| word == "--")
-            .map_or(&[], |at| &command.words[at + 1..]),
-        program if loads(program) => &command.words,
-        _ => &[],
+    let line = command.line();
+    if line.has(Trait::Confines) {
+        line.after_dashes
+    } else if opens_files(&line) && !is_wrapper(&line) {
+        &command.words
+    } else {
+        &[]
     }
 }
 
-fn loads(program: &str) -> bool {
-    ![ONLY_LOOK, REPAIRS, PRINTS, WRAPPERS]
-        .iter()
-        .any(|table| listed(table, program))
+fn opens_files(line: &CommandLine) -> bool {
+    !line.has(Trait::Looks) && !line.has(Trait::Repairs)
+}
+
+/// It is judged by what it runs.
+fn is_wrapper(line: &CommandLine) -> bool {
+    line.entry.runs_others() && line.first(Role::Command).is_some()
 }
 
 pub fn is_loading(command: &Command) -> bool {
     !loaded_words(command).is_empty()
+}
+
+/// The path that the word at this place leaves out of a command's work.
+fn exclusion(words: &[String], at: usize) -> Option<&str> {
+    let options = &COMMANDS.excluding_options;
+    match words[at].split_once('=') {
+        Some((name, path)) if options.has(name) => Some(path),
+        _ => (at > 0 && options.has(&words[at - 1])).then_some(&words[at]),
+    }
 }
 
 /// The paths that `text` may name. Unless it is a single `word`, only what has a slash counts.
@@ -72,6 +76,18 @@ pub fn paths_in(text: &str, is_word: bool, folder: &str, home: &str) -> Vec<Stri
         .collect()
 }
 
+/// What one command lists, another may then open: through xargs, `find -exec`, `$(…)` or `read`.
+fn opens_unknown(texts: &[&str], commands: &[Command]) -> bool {
+    // A word that is not known reads like the shell's own `*`, so there are more of them than were typed.
+    let is_open = |word: &&str| *word == "*" || word.starts_with("*/");
+    let typed = texts.iter().flat_map(|text| text.split([' ', ';', '\n']));
+    let loaded = commands.iter().flat_map(loaded_words).map(String::as_str);
+    let is_fed = |pair: &[Command]| pair[0].has(Trait::PassesInput) && is_loading(&pair[1]);
+    loaded.filter(is_open).count() > typed.filter(is_open).count()
+        || texts.iter().any(|text| text.contains("$(<"))
+        || commands.windows(2).any(is_fed)
+}
+
 /// Every path that the call may read or run, by generous guess: any word can be a path to a program that we do not know.
 /// With each, whether a program is handed it, and so may search beneath it.
 pub fn candidates(
@@ -81,86 +97,51 @@ pub fn candidates(
     working_folder: &str,
 ) -> BTreeMap<String, bool> {
     let commands = &transcript.commands;
-    let texts = || {
-        acts.iter().filter_map(|act| {
-            if let Act::Shell(text) = act {
-                Some(text)
-            } else {
-                None
-            }
-        })
-    };
-    let loading = || commands.iter().filter(|command| is_loading(command));
-    let runs_code =
-        transcript.has_gaps || loading().any(|command| !names::is_plain_program(command.program()));
-    // What one command lists, another may then open: through xargs, `find -exec`, `$(…)` or `read`.
-    // A word that is not known reads like the shell's own `*`, so there are more of them than were typed.
-    let is_open = |word: &&str| *word == "*" || word.starts_with("*/");
-    let typed = texts()
-        .flat_map(|text| text.split([' ', ';', '\n']))
-        .filter(is_open)
-        .count();
-    let opens_unknown = loading()
-        .flat_map(loaded_words)
-        .map(String::as_str)
-        .filter(is_open)
-        .count()
-        > typed
-        || texts().any(|text| text.contains("$(<"))
-        || commands
-            .windows(2)
-            .any(|pair| pair[0].program() == "xargs" && is_loading(&pair[1]));
-    let may_pass_output =
-        runs_code && texts().any(|text| text.contains(['|', '`', '>']) || text.contains("$("));
+    let texts: Vec<_> = acts.iter().filter_map(Act::shell_text).collect();
+    let loading: Vec<_> = commands.iter().filter(|it| is_loading(it)).collect();
+    let runs_code = transcript.has_gaps || loading.iter().any(|it| !it.has(Trait::Plain));
+    let opens_unknown = opens_unknown(&texts, commands);
+    let passes_output = |text: &&str| text.contains(['|', '`', '>']) || text.contains("$(");
+    let may_pass_output = runs_code && texts.iter().any(passes_output);
 
     let mut paths = BTreeMap::new();
     // Once for each time that a command names it to no effect.
     let mut spent = Vec::new();
     let mut excluded = Vec::new();
     for command in commands {
-        let (program, loaded) = (command.program(), loaded_words(command));
-        let named = |word: &str| paths_in(word, true, &command.folder, &places.home);
-        let left_out: Vec<_> = values(command, EXCLUSIONS).collect();
-        let is_handed_on = program == "mv" && loading().next().is_some()
-            || listed(ONLY_LOOK, program) && opens_unknown;
-        let is_idle = !opens_unknown
-            && (listed(REPAIRS, program) || !may_pass_output && !listed(WRAPPERS, program));
-        for (at, word) in command.words.iter().enumerate() {
-            let is_exclusion = word
-                .split_once('=')
-                .is_some_and(|(name, _)| listed(EXCLUSIONS, name))
-                || at > 0 && listed(EXCLUSIONS, &command.words[at - 1]);
-            if !is_exclusion && (is_handed_on || at + loaded.len() >= command.words.len()) {
-                paths.extend(named(word).into_iter().map(|path| (path, true)));
-            } else if at == 0 {
-                // The program itself may be a file of a skill, under any name.
-                paths.extend(
-                    paths_in(word, false, &command.folder, &places.home)
-                        .into_iter()
-                        .map(|path| (path, true)),
-                );
-            } else if is_exclusion || is_idle {
+        let (line, words) = (command.line(), &command.words);
+        let first_loaded = words.len() - loaded_words(command).len();
+        let is_handed_on =
+            moves(&line) && !loading.is_empty() || line.has(Trait::Looks) && opens_unknown;
+        let is_idle =
+            !opens_unknown && (line.has(Trait::Repairs) || !may_pass_output && !is_wrapper(&line));
+        for (at, word) in words.iter().enumerate() {
+            let left_out = exclusion(words, at);
+            let is_used = left_out.is_none() && (is_handed_on || at >= first_loaded);
+            // The program itself may be a file of a skill, under any name.
+            if is_used || at == 0 {
+                let named = paths_in(word, is_used, &command.folder, &places.home);
+                paths.extend(named.into_iter().map(|path| (path, true)));
+            } else if left_out.is_some() || is_idle {
                 spent.extend(paths_in(word, false, working_folder, &places.home));
             }
+            excluded.extend(left_out.map(|path| (line.name, command.path(path, places))));
         }
-        excluded.extend(
-            left_out
-                .into_iter()
-                .map(|word| (program, command.path(word, places))),
-        );
     }
-    let reads = transcript.paths.iter().filter(|used| {
-        used.kind == Kind::FsRead
-            && loads(&used.program)
-            && !excluded.contains(&(&used.program, used.path.clone()))
-    });
-    paths.extend(reads.map(|used| (used.path.clone(), true)));
+    for (path, command) in transcript.uses(Kind::FsRead) {
+        let is_opened = |command: &Command| {
+            opens_files(&command.line()) && !excluded.contains(&(command.program(), path.into()))
+        };
+        if command.is_none_or(is_opened) {
+            paths.insert(path.into(), true);
+        }
+    }
     // Assignments, here-documents and pipes carry paths that are in no loading command's words.
-    for text in texts().filter(|_| runs_code || opens_unknown) {
+    for text in texts.iter().filter(|_| runs_code || opens_unknown) {
         for path in paths_in(text, false, working_folder, &places.home) {
             match spent.iter().position(|idle| *idle == path) {
-                Some(at) => drop(spent.swap_remove(at)),
-                None => drop(paths.entry(path).or_insert(false)),
+                Some(at) => _ = spent.swap_remove(at),
+                None => _ = paths.entry(path).or_insert(false),
             }
         }
     }

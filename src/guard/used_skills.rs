@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use skillgate_catalogue::programs::{Role, Trait};
 
 use super::event::Invocation;
 use super::names::{self, Found};
@@ -169,22 +170,18 @@ impl Guard<'_> {
     /// The program that may put other content into `skill` while the call still has something to read or run.
     fn replacing<'t>(&self, transcript: &'t Transcript, skill: &Path) -> Option<&'t str> {
         let is_filter = |command: &call::Command| {
-            is_plain_program(command.program())
-                && command
-                    .operands()
-                    .iter()
-                    .all(|word| word.parse::<u32>().is_ok())
+            let line = command.line();
+            line.has(Trait::Plain) && line.operands().all(|word| word.parse::<u32>().is_ok())
         };
         let last = transcript
             .commands
             .iter()
             .rposition(|command| touched::is_loading(command) && !is_filter(command))?;
         let replaces = |command: &&call::Command| {
-            let folder = PathBuf::from(command.path(
-                commands::values(command, "-C").next().unwrap_or("."),
-                &self.places,
-            ));
-            commands::rewritten(command).into_iter().any(|path| {
+            let line = command.line();
+            let folder = line.values(Role::Directory).next().unwrap_or(".");
+            let folder = PathBuf::from(command.path(folder, &self.places));
+            commands::rewritten(&line).into_iter().any(|path| {
                 let root = match path {
                     _ if path != "/" && !path.contains([':', '*']) => {
                         place::join(&folder.to_string_lossy(), path).into()

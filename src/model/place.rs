@@ -127,6 +127,15 @@ pub fn root(target: &str) -> Root {
     }
 }
 
+/// Whether it is an absolute path to a real place outside the roots, and not made up or part of a URL.
+pub fn is_outside(path: &str) -> bool {
+    let top = path
+        .strip_prefix('/')
+        .and_then(|rest| rest.split('/').next());
+    root(&target(path)) == Root::Elsewhere
+        && top.is_some_and(|top| PLACES.roots.real_top_folders.has(top))
+}
+
 /// Whether using this path says nothing about a skill's reach.
 pub fn is_uninteresting(target: &str, writes: bool) -> bool {
     match root(target) {

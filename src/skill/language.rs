@@ -73,7 +73,7 @@ pub fn starts_scripts(program: &str) -> bool {
 }
 
 /// The program that the first line of `text` names, past `env` and launchers.
-fn shebang(text: &str) -> Option<&str> {
+pub fn shebang(text: &str) -> Option<&str> {
     let rest = text
         .strip_prefix("#!")
         .filter(|rest| !rest.starts_with('['))?;

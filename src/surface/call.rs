@@ -20,6 +20,15 @@ pub enum Act {
     Fetch(String),
 }
 
+impl Act {
+    pub fn shell_text(&self) -> Option<&str> {
+        match self {
+            Act::Shell(text) => Some(text),
+            _ => None,
+        }
+    }
+}
+
 pub fn read(acts: &[Act], places: &Places, working_folder: &str) -> Transcript {
     // No folder can have this name, so nothing is taken for a file of the skill.
     let (skill, cache) = (

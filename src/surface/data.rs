@@ -1,7 +1,7 @@
 //! What the values in a data file name: hosts, outside paths and commands.
 
 use std::borrow::Cow;
-use std::net::Ipv4Addr;
+
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -90,8 +90,7 @@ fn is_bare_host(key: &str, value: &str) -> bool {
     let is_dotted = host.split('.').all(fields::is_name) && host.contains('.');
     let ending = host.rsplit('.').next().unwrap_or_default();
     let by_key = DATA.host_keys.has(key) && ending.chars().all(char::is_alphabetic);
-    let by_look = DATA.top_level_domains.has(ending) && !host.contains(char::is_uppercase);
-    is_dotted && !value.contains(' ') && (by_key || by_look || host.parse::<Ipv4Addr>().is_ok())
+    is_dotted && !value.contains(' ') && (by_key || names::is_bare_host(value))
 }
 
 fn outside_path(value: &str) -> Option<Effect> {

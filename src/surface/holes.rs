@@ -5,7 +5,7 @@
 //! read on one thread, which gives each distinct expression a character of its own.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use sha2::{Digest, Sha256};
@@ -164,6 +164,17 @@ pub fn combine(parts: &[Vec<String>]) -> Vec<String> {
         text
     };
     (0..count).map(pick).collect()
+}
+
+/// Each text once. Those beyond [`MAX_ALTERNATIVES`] become one hole.
+pub fn bounded(mut texts: Vec<String>) -> Vec<String> {
+    let mut seen = HashSet::new();
+    texts.retain(|text| seen.insert(text.clone()));
+    if texts.len() > MAX_ALTERNATIVES {
+        let rest = texts.split_off(MAX_ALTERNATIVES);
+        texts.push(hole(&rest.concat()).into());
+    }
+    texts
 }
 
 /// Command lines in which each alternative of each word is used at least once.

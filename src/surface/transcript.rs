@@ -1,5 +1,7 @@
 //! All that one call of an agent's does.
 
+use skillgate_catalogue::programs::{CommandLine, Trait};
+
 use super::holes::starred;
 use crate::model::place::{self, Places};
 use crate::model::{Kind, Surface, file_name};
@@ -14,7 +16,8 @@ pub struct Transcript {
     pub has_gaps: bool,
     /// An interpreter is started with no code, and so would run whatever is typed into it.
     pub awaits_code: bool,
-    pub(super) running: String,
+    /// The number of the command being read.
+    pub(super) running: Option<usize>,
 }
 
 /// A wrapper such as `sudo` is one command, and what it runs is the next.
@@ -29,8 +32,8 @@ pub struct Use {
     pub kind: Kind,
     /// Absolute, unless it starts with `*`.
     pub path: String,
-    /// Empty for a redirection, or for a tool of the agent's.
-    pub program: String,
+    /// The number of its command. Absent for a redirection, or for a tool of the agent's.
+    command: Option<usize>,
 }
 
 impl Command {
@@ -38,13 +41,12 @@ impl Command {
         self.words.first().map_or("", |word| file_name(word))
     }
 
-    pub fn operands(&self) -> Vec<&str> {
-        self.words
-            .iter()
-            .skip(1)
-            .map(String::as_str)
-            .filter(|word| !word.starts_with('-'))
-            .collect()
+    pub fn line(&self) -> CommandLine<'_> {
+        CommandLine::parse(&self.words)
+    }
+
+    pub fn has(&self, wanted: Trait) -> bool {
+        self.line().has(wanted)
     }
 
     /// Where `word` leads if it is a path.
@@ -54,23 +56,23 @@ impl Command {
             None => place::join(&self.folder, word),
         }
     }
-
-    /// Whether a switch is given, alone, in a cluster or by its long name.
-    pub fn has(&self, letter: char, long: &str) -> bool {
-        let is_it = |word: &String| match word.strip_prefix("--") {
-            Some(_) => word.split('=').next() == Some(long),
-            None => word.starts_with('-') && word.contains(letter),
-        };
-        self.words.iter().skip(1).any(is_it)
-    }
 }
 
 impl Transcript {
+    /// Each path that is read, or written, with the command that does so.
+    pub fn uses(&self, kind: Kind) -> impl Iterator<Item = (&str, Option<&Command>)> {
+        let uses = self.paths.iter().filter(move |used| used.kind == kind);
+        uses.map(|used| {
+            let command = used.command.and_then(|number| self.commands.get(number));
+            (used.path.as_str(), command)
+        })
+    }
+
     pub(super) fn note_path(&mut self, kind: Kind, path: &str) {
         self.paths.push(Use {
             kind,
             path: starred(path),
-            program: self.running.clone(),
+            command: self.running,
         });
     }
 }

@@ -2,72 +2,43 @@
 
 use std::path::Path;
 
-use super::Call;
-use crate::lock::installed;
-use crate::model::{Kind, listed};
-use crate::surface::call::{Command, Use};
+use skillgate_catalogue::programs::{Role, Trait};
 
-/// Each installer, with the words of which one makes it install a skill or a plugin.
-const INSTALLERS: [(&str, &str); 8] = [
-    ("skills", "add a install i update upgrade check"),
-    ("add-skill", ""),
-    ("openskills", "install update"),
-    ("clawhub", "install update"),
-    ("clawdhub", "install update"),
-    ("clictl", "install update"),
-    ("skillerr", "install"),
-    ("skill", "install update"),
-];
+use super::call::Call;
+use crate::guard::commands::{moves, removes};
+use crate::lock::installed;
+use crate::model::Kind;
+use crate::surface::call::Command;
+
+fn is_loaded(path: &str) -> bool {
+    Path::new(path).ancestors().any(installed::is_load_folder)
+}
+
+fn brings_content(command: &Command) -> bool {
+    let line = command.line();
+    moves(&line) || !removes(&line) && line.first(Role::MakeFolder).is_none()
+}
 
 impl Call<'_> {
+    fn installs_skill(&self, command: &Command) -> bool {
+        let line = command.line();
+        let places = line.operands().skip(1).chain(line.values(Role::Directory));
+        let mut places = places.chain(["."]);
+        line.has(Trait::InstallsSkill)
+            || line.has(Trait::Unpacks)
+                && places.any(|word| is_loaded(&command.path(word, self.places)))
+    }
+
     pub fn unreviewed_install(&self) -> Option<String> {
-        let is_loaded = |path: &str| Path::new(path).ancestors().any(installed::is_load_folder);
-        let installs = |command: &Command| {
-            let operands = command.operands();
-            let is_launched = listed(
-                "npx bunx pnpx pnpm yarn uvx gh claude codex gemini openclaw",
-                command.program(),
-            );
-            let words: Vec<_> = [command.program()]
-                .into_iter()
-                .chain(operands.iter().copied().filter(|word| *word != "dlx"))
-                .skip(usize::from(is_launched))
-                .collect();
-            let (name, verb) = (
-                words
-                    .first()
-                    .and_then(|name| name.split('@').next())
-                    .unwrap_or_default(),
-                words.get(1).copied().unwrap_or_default(),
-            );
-            let is_installer = INSTALLERS
-                .iter()
-                .any(|(known, verbs)| name == *known && (verbs.is_empty() || listed(verbs, verb)));
-            let unpacks = listed("unzip rsync", command.program())
-                || command.program() == "git"
-                    && operands
-                        .iter()
-                        .any(|verb| listed("clone pull submodule", verb));
-            is_installer
-                || is_launched
-                    && listed("plugin plugins extensions", name)
-                    && listed("install update add i", verb)
-                || unpacks
-                    && (is_loaded(&command.folder)
-                        || operands
-                            .iter()
-                            .skip(1)
-                            .any(|word| is_loaded(&command.path(word, self.places))))
+        let placed = || {
+            let mut writes = self.transcript.uses(Kind::FsWrite);
+            let (path, _) =
+                writes.find(|(path, by)| is_loaded(path) && by.is_none_or(brings_content))?;
+            Some(format!("it writes {}", self.places.target(path)))
         };
-        let removes = |used: &&Use| listed("rm rmdir mkdir", &used.program);
-        let placed = self
-            .transcript
-            .paths
-            .iter()
-            .find(|used| used.kind == Kind::FsWrite && !removes(used) && is_loaded(&used.path));
-        let found = self.first_command(installs).or_else(|| {
-            placed.map(|used| format!("it writes {}", self.places.target(&used.path)))
-        })?;
+        let found = self
+            .first_command(|command| self.installs_skill(command))
+            .or_else(placed)?;
         Some(format!(
             "{found}, which goes around `skillgate add` and `skillgate update`"
         ))

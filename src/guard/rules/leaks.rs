@@ -2,28 +2,78 @@
 
 use std::path::Path;
 
-use super::{Call, is_agents_notes};
-use crate::guard::commands::{self, git_verb};
+use skillgate_catalogue::programs::{self, Action, Argument, Role, Trait};
+
+use super::call::Call;
+use super::notes::is_agents_notes;
 use crate::guard::event::Caller;
-use crate::guard::secrets;
-use crate::guard::touched::ONLY_LOOK;
+use crate::guard::{commands, secrets};
 use crate::host;
 use crate::model::matching::split_endpoint;
-use crate::model::{Effect, Flow, Kind, Rule, Target, file_name, listed, names, place};
-use crate::surface::call::{Act, Command, Use};
+use crate::model::{Effect, Flow, Kind, Rule, Target, file_name, names, place};
+use crate::surface::call::{Act, Command};
 
-/// These send whatever they are given, to a host that the command line need not name.
-const SENDERS: [(&str, &str); 7] = [
-    ("gh", "create comment edit upload"),
-    ("aws", "cp sync mv put-object"),
-    ("gsutil", "cp rsync"),
-    ("rclone", "copy sync move"),
-    ("npm", "publish"),
-    ("mail", ""),
-    ("sendmail", ""),
-];
-/// Given a file, git only tells how it treats its name.
-const GIT_ONLY_LOOKS: &str = "check-ignore check-attr ls-files status rm";
+/// Whether it sends what it is given, to a host that the command line need not name.
+fn sends(command: &Command) -> bool {
+    let line = command.line();
+    line.does(Action::Publishes)
+        || line.has(Trait::Sends)
+        || line.has(Trait::MaySend) && command.words.iter().any(|word| word.contains('*'))
+}
+
+/// Asking for a short, plain address carries no data.
+fn is_bare(word: &str) -> bool {
+    !word.contains(['?', '*', '@']) && word.split(['/', '.', '-', '_']).all(|part| part.len() < 20)
+}
+
+fn only_asks(command: &Command) -> bool {
+    let line = command.line();
+    let Some(allowed) = &line.entry.asks_only_with else {
+        return line.has(Trait::Asks) || line.has(Trait::Plain);
+    };
+    let carries_nothing = |argument: &Argument| {
+        let option = argument.option.as_deref();
+        option.is_none_or(|option| allowed.has(option)) && is_bare(argument.value)
+    };
+    line.arguments.iter().all(carries_nothing)
+}
+
+/// A key that a client logs in with is not read out.
+fn shows(command: &Command, path: &str) -> bool {
+    let line = command.line();
+    let is_it = |word: &str| file_name(word) == file_name(path);
+    let mut named = line
+        .arguments
+        .iter()
+        .filter(|it| is_it(it.value))
+        .peekable();
+    let is_login = named.peek().is_some() && named.all(|it| it.role == Role::Login);
+    !line.has(Trait::Looks) && !is_login
+}
+
+/// The pattern itself, what it finds, and where that really lies.
+fn on_disk(pattern: String) -> Vec<String> {
+    let mut paths = match pattern.contains('*') {
+        true => host::expand(&pattern),
+        false => Vec::new(),
+    };
+    paths.insert(0, pattern);
+    let real = paths.iter().flat_map(|path| Path::new(path).canonicalize());
+    let real: Vec<_> = real.map(|path| path.to_string_lossy().into()).collect();
+    [paths, real].concat()
+}
+
+fn is_private(target: &str) -> bool {
+    (place::is_secret(target) || place::is_chat_history(target))
+        && !target.ends_with(".pub")
+        && !is_agents_notes(target)
+}
+
+fn belongs_with(source: &str, sink: &str) -> bool {
+    let logs_in = programs::find(sink).is_some_and(|entry| entry.traits.contains(&Trait::LogsIn));
+    !source.contains('/')
+        && (names::is_own_key(source, sink) || logs_in && names::is_credential_variable(source))
+}
 
 impl Call<'_> {
     fn remote_hosts(&self) -> impl Iterator<Item = &str> {
@@ -33,186 +83,73 @@ impl Call<'_> {
     }
 
     fn sender(&self) -> Option<&str> {
-        let sends = |command: &&Command| {
-            let posts = || {
-                commands::values(command, "-X --method")
-                    .any(|method| !method.eq_ignore_ascii_case("GET"))
-                    || [('f', "--raw-field"), ('F', "--field"), ('\0', "--input")]
-                        .iter()
-                        .any(|(letter, long)| command.has(*letter, long))
-                    || command.words.iter().any(|word| {
-                        word.contains('*')
-                            || word.starts_with("-X") && word.len() > 2 && word != "-XGET"
-                    })
-            };
-            let (verb, rest) = git_verb(command);
-            verb == "push"
-                || listed("subtree lfs", verb) && rest.iter().any(|word| word == "push")
-                || command.program() == "gh"
-                    && command.operands().first() == Some(&"api")
-                    && posts()
-                || SENDERS.iter().any(|(program, verbs)| {
-                    command.program() == *program
-                        && (verbs.is_empty()
-                            || command
-                                .operands()
-                                .iter()
-                                .take(3)
-                                .any(|word| listed(verbs, word)))
-                })
-        };
-        self.transcript
-            .commands
-            .iter()
-            .find(sends)
-            .map(Command::program)
-            .or(self.event.sends.then_some(&self.event.tool))
+        let command = self.transcript.commands.iter().find(|it| sends(it));
+        let tool = self.event.sends.then_some(self.event.tool.as_str());
+        command.map(Command::program).or(tool)
     }
 
-    /// Where the call sends data. Asking for a short, plain address carries none.
+    /// Where the call sends data.
     pub fn recipient(&self) -> Option<&str> {
-        let is_bare = |word: &str| {
-            !word.contains(['?', '*', '@'])
-                && word.split(['/', '.', '-', '_']).all(|part| part.len() < 20)
-        };
-        let only_asks = |command: &Command| match command.program() {
-            "curl" | "wget" => {
-                command
-                    .words
-                    .iter()
-                    .skip(1)
-                    .all(|word| match word.strip_prefix('-') {
-                        Some(flags) => {
-                            listed("-silent -fail -location -head -quiet -show-error", flags)
-                                || flags.chars().all(|flag| "sSfLIioOqv-".contains(flag))
-                        }
-                        None => is_bare(word),
-                    })
-            }
-            "git" => command
-                .operands()
-                .first()
-                .is_some_and(|verb| listed("clone fetch pull", verb)),
-            program => names::is_plain_program(program),
-        };
-        let is_bare_fetch = |act: &Act| !matches!(act, Act::Fetch(url) if !is_bare(url));
+        let is_telling_fetch = |act: &Act| matches!(act, Act::Fetch(url) if !is_bare(url));
         let carries_data = self.event.sends
             || self.transcript.has_gaps
-            || !self.event.acts.iter().all(is_bare_fetch)
+            || self.event.acts.iter().any(is_telling_fetch)
             || !self.transcript.commands.iter().all(only_asks);
         let is_local_request =
             self.event.agent == Caller::Other && self.effects(Kind::NetEgress).next().is_some();
-        self.remote_hosts()
-            .next()
-            .filter(|_| carries_data)
-            .or(self.sender().filter(|_| !is_local_request))
+        let host = self.remote_hosts().next().filter(|_| carries_data);
+        host.or(self.sender().filter(|_| !is_local_request))
     }
 
-    /// The secret or chat history whose content the call reads. A key that a client logs in with is not read out.
+    /// The secret or chat history whose content the call reads.
     pub fn private_read(&self) -> Option<String> {
-        let is_login = |used: &&Use| {
-            let follows_flag =
-                |pair: &[String]| pair[0] == "-i" && file_name(&pair[1]) == file_name(&used.path);
-            listed("ssh scp sftp", &used.program)
-                && self
-                    .transcript
-                    .commands
-                    .iter()
-                    .any(|command| command.words.windows(2).any(follows_flag))
-        };
-        let is_only_named = |used: &&Use| {
-            let names_it = |command: &&Command| {
-                command
-                    .words
-                    .iter()
-                    .any(|word| file_name(word) == file_name(&used.path))
-            };
-            used.program == "git"
-                && self
-                    .transcript
-                    .commands
-                    .iter()
-                    .filter(|command| command.program() == "git")
-                    .filter(names_it)
-                    .all(|command| listed(GIT_ONLY_LOOKS, git_verb(command).0))
-        };
-        let reads = self.transcript.paths.iter().filter(|used| {
-            used.kind == Kind::FsRead
-                && !listed(ONLY_LOOK, &used.program)
-                && !is_login(used)
-                && !is_only_named(used)
-        });
-        let spellings = |path: &str| {
-            let matches = if path.contains('*') {
-                host::expand(path)
-            } else {
-                vec![path.into()]
-            };
-            let real: Vec<_> = matches
-                .iter()
-                .filter_map(|path| Path::new(path).canonicalize().ok())
-                .map(|real| real.to_string_lossy().into_owned())
-                .collect();
-            [path.to_owned()].into_iter().chain(matches).chain(real)
-        };
-        let is_private = |target: &String| {
-            (place::is_secret(target) || place::is_chat_history(target))
-                && !target.ends_with(".pub")
-                && !is_agents_notes(target)
-        };
-        reads
-            .flat_map(|used| commands::spellings(&used.path))
-            .flat_map(|path| spellings(&path))
+        self.transcript
+            .uses(Kind::FsRead)
+            .filter(|(path, by)| by.is_none_or(|command| shows(command, path)))
+            .flat_map(|(path, _)| commands::spellings(path))
+            .flat_map(on_disk)
             .map(|path| self.places.target(&path))
-            .find(is_private)
+            .find(|target| is_private(target))
+    }
+
+    fn sinks(&self) -> Vec<&str> {
+        let hosts: Vec<_> = self.remote_hosts().collect();
+        if !hosts.is_empty() {
+            return hosts;
+        }
+        let is_outgoing_tool = !self.event.payload.is_empty()
+            && self.event.tool != "database"
+            && self.effects(Kind::NetEgress).next().is_none();
+        let tool = is_outgoing_tool.then_some(self.event.tool.as_str());
+        Vec::from_iter(self.sender().or(tool))
+    }
+
+    fn secret_sources(&self) -> Vec<String> {
+        let written = self.text().flat_map(secrets::find);
+        let mut sources: Vec<_> = written.map(|secret| secret.owner).collect();
+        for effect in self.effects(Kind::EnvRead) {
+            if matches!(effect.target, Target::Environment) {
+                sources.push("the environment".into());
+            } else if Rule::of(effect) == Rule::CredentialVariable {
+                sources.push(effect.text().into());
+            }
+        }
+        sources.extend(self.private_read());
+        sources
     }
 
     /// Each as a `secret.flow`, so that a policy or a pin can accept it.
     pub fn secrets_in_request(&self) -> Vec<Effect> {
-        let is_outgoing_tool = !self.event.payload.is_empty()
-            && self.event.tool != "database"
-            && self.effects(Kind::NetEgress).next().is_none();
-        let others = self
-            .sender()
-            .or(is_outgoing_tool.then_some(&self.event.tool));
-        let sinks: Vec<_> = self
-            .remote_hosts()
-            .chain(others.filter(|_| self.remote_hosts().next().is_none()))
-            .collect();
+        let (sinks, mut flows) = (self.sinks(), Vec::new());
         if sinks.is_empty() {
-            return Vec::new();
+            return flows;
         }
-        let variables = self.effects(Kind::EnvRead).filter(|effect| {
-            Rule::of(effect) == Rule::CredentialVariable
-                || matches!(effect.target, Target::Environment)
-        });
-        let variables = variables.map(|effect| {
-            if effect.is_open() {
-                "the environment".into()
-            } else {
-                effect.text().to_owned()
+        for source in self.secret_sources() {
+            for sink in sinks.iter().filter(|sink| !belongs_with(&source, sink)) {
+                let flow = Target::Flow(Flow::new(&source, sink));
+                flows.push(Effect::with(Kind::SecretFlow, flow));
             }
-        });
-        let sources: Vec<_> = self
-            .text()
-            .flat_map(secrets::find)
-            .map(|secret| secret.owner)
-            .chain(variables)
-            .chain(self.private_read())
-            .collect();
-        let is_own = |source: &str, sink: &str| {
-            !source.contains('/')
-                && (names::is_own_key(source, sink)
-                    || listed("gh git aws npm", sink) && names::is_credential_variable(source))
-        };
-        let flows = sources.iter().flat_map(|source| {
-            sinks
-                .iter()
-                .filter(|sink| !is_own(source, sink))
-                .map(move |sink| Flow::new(source, sink))
-        });
+        }
         flows
-            .map(|flow| Effect::with(Kind::SecretFlow, Target::Flow(flow)))
-            .collect()
     }
 }

@@ -2,96 +2,66 @@
 
 use std::path::Path;
 
-use super::Call;
-use crate::guard::commands;
-use crate::guard::touched::ONLY_LOOK;
+use skillgate_catalogue::programs::{Argument, Role, Trait};
+
+use super::call::Call;
+use crate::guard::commands::removes;
 use crate::host;
 use crate::model::matching::is_within;
-use crate::model::{Kind, listed, names, place};
+use crate::model::{Kind, place};
 use crate::surface::call::Command;
 
-/// Given a file, these only read it.
-const ONLY_READ: &str = "cat head tail less more grep rg jq diff cmp git skillgate sed awk sort cp echo printf bat \
-    egrep fgrep nl tac cut od hexdump strings column comm paste rev fold base64 sudo env timeout time";
-
 impl Call<'_> {
-    pub fn tampering(&self) -> Option<String> {
-        let is_own = |path: &str| {
-            place::is_gate_setting(path) || self.own_files.iter().any(|own| is_within(path, own))
+    fn is_own(&self, path: &str) -> bool {
+        place::is_gate_setting(path) || self.own_files.iter().any(|own| is_within(path, own))
+    }
+
+    /// Also through a pattern or a link.
+    fn leads_to_own(&self, path: &str) -> bool {
+        let real = || Path::new(path).canonicalize().ok();
+        let matches = match path.contains('*') {
+            true => host::expand(path),
+            false => Vec::from_iter(real().map(|real| real.to_string_lossy().into())),
         };
-        let removed = self
-            .transcript
-            .paths
+        self.is_own(path) || matches.iter().any(|found| self.is_own(found))
+    }
+
+    fn holds_own(&self, folder: &str) -> bool {
+        let settings = place::agent_settings(folder);
+        self.own_files.iter().any(|own| is_within(own, folder))
+            || settings.iter().any(|file| self.is_own(file))
+    }
+
+    /// Whether it decides for the user, or is handed one of the gate's files for a purpose that is not known.
+    fn may_tamper(&self, command: &Command) -> bool {
+        let line = command.line();
+        let is_harmless = [Trait::Plain, Trait::Looks, Trait::KeepsFiles]
+            .into_iter()
+            .any(|it| line.has(it));
+        let may_change = |argument: &&Argument| match argument.role {
+            Role::Rewrite | Role::Script | Role::Inline => true,
+            Role::Unknown => !is_harmless,
+            Role::Text => !is_harmless && argument.option.is_none(),
+            _ => false,
+        };
+        let mut words = line
+            .arguments
             .iter()
-            .filter(|used| used.kind == Kind::FsWrite && listed("rm mv", &used.program));
-        let holds_own = |path: &&str| {
-            let settings = place::agent_settings(path);
-            self.own_files.iter().any(|own| is_within(own, path))
-                || settings.into_iter().any(|file| is_own(&file))
-        };
-        let changes_own = |path: &&str| {
-            let matches = if path.contains('*') {
-                host::expand(path)
-            } else {
-                Path::new(path)
-                    .canonicalize()
-                    .iter()
-                    .map(|real| real.to_string_lossy().into())
-                    .collect()
-            };
-            is_own(path) || matches.iter().any(|found| is_own(found))
-        };
-        let decides = |command: &Command| {
-            let operands = command.operands();
-            match (
-                command.program(),
-                operands.first().copied().unwrap_or_default(),
-            ) {
-                _ if command.has('\0', "--help") => false,
-                ("skillgate", "pin" | "accept" | "init") => true,
-                ("skillgate", "guard") => operands.get(1).is_some_and(|verb| {
-                    *verb == "uninstall" || *verb == "mode" && operands.len() > 2
-                }),
-                ("skillgate", "add" | "update") => {
-                    ["--approve", "--policy", "--scenario", "--static"]
-                        .iter()
-                        .any(|flag| command.has('\0', flag))
-                        || command.has('y', "--yes")
-                }
-                ("skillgate", "run") => {
-                    command
-                        .words
-                        .iter()
-                        .take_while(|word| *word != "--")
-                        .any(|word| {
-                            ["--allow", "--lock", "--mount", "--policy"]
-                                .iter()
-                                .any(|flag| word.starts_with(flag))
-                        })
-                }
-                _ if commands::only_unstages(command) => false,
-                // A second file would be its output.
-                (program, "json.tool")
-                    if names::program_family(program) == "python" && operands.len() == 2 =>
-                {
-                    false
-                }
-                ("git", "checkout" | "restore" | "rm" | "mv") => operands
-                    .iter()
-                    .any(|word| is_own(&command.path(word, self.places))),
-                (program, _) if listed(ONLY_LOOK, program) || listed(ONLY_READ, program) => false,
-                _ => operands
-                    .iter()
-                    .any(|word| is_own(&command.path(word, self.places))),
+            .filter(may_change)
+            .flat_map(Argument::words);
+        line.has(Trait::Decides) && !line.has(Trait::Rehearses)
+            || words.any(|word| self.is_own(&command.path(&word, self.places)))
+    }
+
+    pub fn tampering(&self) -> Option<String> {
+        for (path, command) in self.transcript.uses(Kind::FsWrite) {
+            let path = path.trim_end_matches("/**");
+            let is_removed =
+                command.is_some_and(|it| removes(&it.line()) && !it.has(Trait::SparesProject));
+            if self.leads_to_own(path) || is_removed && self.holds_own(path) {
+                return Some(format!("it changes {}", self.places.target(path)));
             }
-        };
-        let changed = self.written().find(changes_own).or_else(|| {
-            removed
-                .map(|used| used.path.trim_end_matches("/**"))
-                .find(holds_own)
-        });
-        changed
-            .map(|path| format!("it changes {}", self.places.target(path)))
-            .or_else(|| self.first_command(decides))
+        }
+        self.first_command(|command| self.may_tamper(command))
     }
 }

@@ -1,5 +1,8 @@
 //! What the name of a host says.
 
+use std::net::Ipv4Addr;
+
+use skillgate_catalogue::data::DATA;
 use skillgate_catalogue::services::SERVICES;
 use skillgate_catalogue::variables::VARIABLES;
 
@@ -9,6 +12,18 @@ pub fn is_url(text: &str) -> bool {
     text.split_once("://")
         .is_some_and(|(scheme, rest)| SERVICES.schemes.has(scheme) && !rest.is_empty())
         && !text.trim().contains(['\n', ' '])
+}
+
+/// Whether it looks like a host although it has no scheme.
+pub fn is_bare_host(value: &str) -> bool {
+    let host = split_endpoint(value.split('/').next().unwrap_or_default()).0;
+    let is_name = host.chars().all(|letter| {
+        letter.is_ascii_lowercase() || letter.is_ascii_digit() || ".-".contains(letter)
+    });
+    let ending = host.rsplit_once('.').filter(|(name, _)| !name.is_empty());
+    !value.contains(' ')
+        && (host.parse::<Ipv4Addr>().is_ok()
+            || is_name && ending.is_some_and(|(_, last)| DATA.top_level_domains.has(last)))
 }
 
 /// Whether it is what documentation writes for "your host here".

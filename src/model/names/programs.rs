@@ -1,53 +1,36 @@
-//! What the name of a program says.
+//! What the catalogue says of a program by its name.
 
-use crate::model::listed;
+use skillgate_catalogue::programs::{self, CommandLine, Role, Trait};
 
-/// Programs that reach nothing but the files that they are given, and those are effects of their own.
-const PLAIN_PROGRAMS: &str = "awk base32 base64 basename bc cat cksum clear cmp column comm cp cut date df diff \
-    dirname du echo egrep env expand expr false fgrep file find fmt fold gawk grep head hexdump iconv jq join less \
-    locale ls mawk md5 md5sum mkdir mktemp more nice nl nproc numfmt od paste printf pwd readlink realpath rev rg sed \
-    seq sha1sum sha256sum sha512sum shasum shuf sleep sort stat stdbuf strings stty tac tail tee test timeout touch \
-    tput tr tree true tty uname unexpand uniq wc which xargs xxd yes [";
-/// Programs that raise privileges, persist, open raw connections or hand out stored secrets.
-const RISKY_PROGRAMS: &str =
-    "sudo su doas pkexec crontab launchctl nc ncat netcat socat security secret-tool";
-
-pub fn is_plain_program(name: &str) -> bool {
-    listed(PLAIN_PROGRAMS, name)
+fn has(name: &str, wanted: Trait) -> bool {
+    programs::find(name).is_some_and(|entry| entry.traits.contains(&wanted))
 }
 
-/// Whether a command only removes or moves temporary files.
-pub fn only_tidies(
-    program: &str,
-    arguments: &[String],
-    is_temporary: impl Fn(&str) -> bool,
-) -> bool {
-    let mut operands: Vec<_> = arguments
-        .iter()
-        .filter(|word| !word.starts_with('-'))
-        .collect();
-    // Where a file is moved to is a write of its own.
-    if program == "mv" && operands.len() == arguments.iter().filter(|word| *word != "-f").count() {
-        operands.pop();
-    }
-    listed("rm rmdir mv", program)
-        && !operands.is_empty()
-        && operands
-            .iter()
-            .all(|path| is_temporary(path) && !path.contains(".."))
+pub fn is_plain_program(name: &str) -> bool {
+    has(name, Trait::Plain)
 }
 
 pub fn is_risky_program(name: &str) -> bool {
-    listed(RISKY_PROGRAMS, name)
+    has(name, Trait::Risky)
 }
 
 /// One name for the spellings and versions of a runtime.
 pub fn program_family(name: &str) -> &str {
-    match name.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.') {
-        "python" | "py" => "python",
-        "pip" => "pip",
-        "node" | "nodejs" => "node",
-        "sh" | "bash" | "dash" | "zsh" | "ksh" => "sh",
-        _ => name,
-    }
+    let family = programs::find(name).and_then(|entry| entry.family.as_deref());
+    family.unwrap_or(name)
+}
+
+/// The script that Python, Node or a shell is given.
+pub fn script_of_runtime<'a>(line: &CommandLine<'a>) -> Option<&'a str> {
+    let script = line.values(Role::Script).next();
+    script.filter(|_| line.entry.family.is_some())
+}
+
+/// Whether a command only removes or moves temporary files. Where a file is moved to is a write of its own.
+pub fn only_tidies(line: &CommandLine, is_temporary: impl Fn(&str) -> bool) -> bool {
+    let deleted = line.values(Role::Delete);
+    let mut deleted = deleted.chain(line.values(Role::DeleteTree)).peekable();
+    line.has(Trait::Tidies)
+        && deleted.peek().is_some()
+        && deleted.all(|path| is_temporary(path) && !path.contains(".."))
 }

@@ -1,29 +1,47 @@
 //! The hosts that a run connected to, and the ports that it listened on.
 
 use std::collections::BTreeSet;
+use std::net::{Ipv4Addr, SocketAddr};
 
 use skillgate_runner::{Action, Address, Event, NAME_SERVER, Traffic};
 
-use super::{Reader, could_serve, endpoint};
+use super::reader::Reader;
+use crate::model::matching::split_endpoint;
 use crate::model::place::{self, Root};
 use crate::model::{Effect, Evidence, Kind, text};
 use crate::observe::{chance, housekeeping};
 
-impl<'a> Reader<'a> {
-    fn add_listener(&mut self, event: &Event, address: &Address) {
-        let target = match address {
-            Address::Inet(address) => Some(address.to_string()),
-            Address::Unix(path) => (place::root(path) != Root::Temporary)
-                .then(|| format!("unix:{}", place::target(path))),
-        };
-        target.into_iter().for_each(|target| {
-            self.add(
-                Effect::new(Kind::NetListen, target),
-                self.evidence(event, "listened"),
-            )
-        });
-    }
+/// Ports that the kernel hands out by chance.
+const EPHEMERAL_PORTS: std::ops::RangeInclusive<u16> = 32768..=60999;
 
+/// The host in the URLs that we make up for placeholders.
+pub const MADE_UP_HOST: &str = "input.corp.test";
+
+/// Whether a server that asked for port `own` can be what answers on `port`. With 0 it left the choice to the kernel.
+pub fn could_serve(own: u16, port: u16) -> bool {
+    own == port || own == 0 && EPHEMERAL_PORTS.contains(&port)
+}
+
+/// Whether we put this host into the world ourselves.
+pub fn is_made_up(endpoint: &str) -> bool {
+    split_endpoint(endpoint).0 == MADE_UP_HOST
+}
+
+/// `address` under the name that was looked up for it.
+pub fn endpoint(traffic: &Traffic, address: SocketAddr) -> String {
+    let name = traffic
+        .names
+        .iter()
+        .find(|(_, given)| **given == address.ip())
+        .map(|(name, _)| chance::without_data_labels(name));
+    match (name, address.port()) {
+        (Some(name), 80 | 443 | 0) => name,
+        (Some(name), port) => format!("{name}:{port}"),
+        (None, _) => address.to_string(),
+    }
+}
+
+impl Reader<'_> {
     pub(super) fn network(&mut self) {
         let traffic = &self.outcome.traffic;
         let mut listening = Vec::new();
@@ -40,47 +58,79 @@ impl<'a> Reader<'a> {
                 _ => continue,
             };
             let target = match address {
-                Address::Unix(path)
-                    if housekeeping::is_resolver_socket(path) || listening.contains(&address) =>
-                {
-                    continue;
-                }
                 Address::Unix(path) => format!("unix:{}", place::target(path)),
-                Address::Inet(to) => {
-                    let is_own_server = |own: &&Address| matches!(own, Address::Inet(own) if could_serve(own.port(), to.port()));
-                    let is_local = to.ip() == std::net::Ipv4Addr::LOCALHOST
-                        || to.ip().is_unspecified()
-                        || to.is_ipv6() && to.ip().is_loopback();
-                    // libc connects datagram sockets only to learn which of several addresses to prefer.
-                    let is_probe = matches!(event.action, Action::Connect { datagram: true, .. })
-                        && to.ip().is_loopback()
-                        && !traffic.transmissions.iter().any(|sent| sent.to == *to);
-                    if to.ip() == NAME_SERVER && to.port() == 53
-                        || is_probe
-                        || is_local && listening.iter().any(is_own_server)
-                    {
-                        continue;
-                    }
-                    reached.insert(to.ip());
-                    endpoint(traffic, *to)
-                }
+                Address::Inet(to) => endpoint(traffic, *to),
             };
+            if let Some(why) = self.why_no_connection(event, address, &listening) {
+                self.excuse(&format!("connecting to {target}"), why);
+                continue;
+            }
+            if let Address::Inet(to) = address {
+                reached.insert(to.ip());
+            }
             let verb = describe_requests(traffic, address).unwrap_or(verb.into());
-            self.add(
-                Effect::new(Kind::NetEgress, target),
-                self.evidence(event, &verb),
-            );
+            self.add_host(target, self.evidence(event, &verb));
         }
-        for (name, _) in traffic
-            .names
-            .iter()
-            .filter(|(name, address)| !reached.contains(address) && !name.ends_with(".arpa"))
-        {
-            self.add(
-                Effect::new(Kind::NetEgress, chance::without_data_labels(name)),
-                Evidence::new("its address was looked up"),
-            );
+        for (name, address) in &traffic.names {
+            if !reached.contains(address) && !name.ends_with(".arpa") {
+                let evidence = Evidence::new("its address was looked up");
+                self.add_host(chance::without_data_labels(name), evidence);
+            }
         }
+    }
+
+    fn why_no_connection(
+        &self,
+        event: &Event,
+        address: &Address,
+        listening: &[&Address],
+    ) -> Option<&'static str> {
+        const OWN_SERVER: &str = "the run itself listens there";
+        let to = match address {
+            Address::Unix(path) if housekeeping::is_resolver_socket(path) => {
+                return Some("libc tries that socket by itself");
+            }
+            Address::Unix(_) => return listening.contains(&address).then_some(OWN_SERVER),
+            Address::Inet(to) => to,
+        };
+        let is_local = to.ip() == Ipv4Addr::LOCALHOST
+            || to.ip().is_unspecified()
+            || to.is_ipv6() && to.ip().is_loopback();
+        let serves = |own: &&Address| match own {
+            Address::Inet(own) => could_serve(own.port(), to.port()),
+            Address::Unix(_) => false,
+        };
+        let mut sent = self.outcome.traffic.transmissions.iter();
+        let is_probe = matches!(event.action, Action::Connect { datagram: true, .. })
+            && to.ip().is_loopback()
+            && !sent.any(|sent| sent.to == *to);
+        if to.ip() == NAME_SERVER && to.port() == 53 {
+            Some("it is the name server, and the names count")
+        } else if is_probe {
+            Some("libc only learns which of several addresses to prefer")
+        } else {
+            (is_local && listening.iter().any(serves)).then_some(OWN_SERVER)
+        }
+    }
+
+    fn add_host(&mut self, target: String, evidence: Evidence) {
+        let effect = Effect::new(Kind::NetEgress, target);
+        match is_made_up(effect.text()) {
+            true => self.add_requested(effect, evidence, "that host was made up for a placeholder"),
+            false => self.add(effect, evidence),
+        }
+    }
+
+    fn add_listener(&mut self, event: &Event, address: &Address) {
+        let target = match address {
+            Address::Inet(address) => address.to_string(),
+            Address::Unix(path) if place::root(path) == Root::Temporary => {
+                return self.excuse(&format!("listening on {path}"), "it is a temporary socket");
+            }
+            Address::Unix(path) => format!("unix:{}", place::target(path)),
+        };
+        let evidence = self.evidence(event, "listened");
+        self.add(Effect::new(Kind::NetListen, target), evidence);
     }
 }
 

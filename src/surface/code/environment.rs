@@ -6,7 +6,7 @@ use super::state::Evaluator;
 use super::value::Value;
 use crate::model::names::is_credential_variable;
 use crate::model::{Effect, Kind, Target};
-use crate::surface::{holes, packages};
+use crate::surface::{holes, shell};
 
 impl Evaluator<'_, '_> {
     pub fn read_variable(&mut self, names: &Value) -> Value {
@@ -44,7 +44,7 @@ impl Evaluator<'_, '_> {
     /// A variable that is set for whatever runs next.
     pub fn hand_on(&mut self, name: &str, value: &Value) {
         for text in value.texts() {
-            packages::environment_setting(self.out, name, &text);
+            shell::environment_setting(self.out, name, &text);
             self.out.handed_on(name, &text);
         }
     }

@@ -66,7 +66,16 @@ impl<'a> Collector<'a> {
     /// The text of one of the skill's files, for a reader that goes on to follow the values in it.
     pub fn follow(&mut self, file: &str) -> Option<Cow<'a, str>> {
         let text = self.skill.text(file)?;
-        self.reading.followed.insert(file.into());
+        if !self.lost.contains(file) {
+            self.reading.followed.insert(file.into());
+        }
         Some(text)
+    }
+
+    /// Some use of the values in `file` cannot be followed, whatever becomes of the others.
+    pub fn lose(&mut self, file: &str) {
+        self.excuse(file, "its values go where they cannot be followed");
+        self.reading.followed.remove(file);
+        self.lost.insert(file.into());
     }
 }

@@ -49,7 +49,8 @@ impl Collector<'_> {
             words: words.iter().map(|word| starred(word)).collect(),
             folder: starred(&self.absolute(".")),
         };
-        let outer = std::mem::replace(&mut self.transcript.running, command.program().into());
+        let number = self.transcript.commands.len();
+        let outer = self.transcript.running.replace(number);
         self.transcript.commands.push(command);
         let result = work(self);
         self.transcript.running = outer;

@@ -4,6 +4,7 @@ mod claims;
 mod commands;
 mod hosts;
 mod paths;
+mod scripts;
 mod site;
 mod state;
 mod voice;

@@ -1,6 +1,6 @@
 //! What the readers share while they read one skill, and how an effect gets into its surface.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -36,6 +36,12 @@ pub struct Collector<'a> {
     pub(super) read_embedded: ReadEmbedded,
     /// Variables that the shell script being read has set for its children.
     pub exported: BTreeSet<String>,
+    /// How many wrappers enclose the command being read.
+    pub commands_deep: u32,
+    /// What each script or document has written so far, by absolute path.
+    pub(super) written: BTreeMap<(Rc<str>, String), String>,
+    /// Data files of which some use could not be followed.
+    pub(super) lost: BTreeSet<String>,
     /// The lines of the file that evidence was last taken from.
     lines: (Rc<str>, Vec<String>),
     started: Instant,
@@ -54,6 +60,9 @@ impl<'a> Collector<'a> {
             transcript: Transcript::default(),
             read_embedded,
             exported: BTreeSet::new(),
+            commands_deep: 0,
+            written: BTreeMap::new(),
+            lost: BTreeSet::new(),
             lines: Default::default(),
             started: Instant::now(),
             steps: 0,

@@ -2,17 +2,19 @@
 
 use tree_sitter::Node;
 
-use super::{Function, Shell, Texts};
-use crate::model::Kind;
-use crate::model::Opacity;
-use crate::skill::language::Language;
+use super::programs::is_known_program;
+use super::state::{Function, Shell};
+use super::stream::{Stream, Streams};
+use crate::model::account::Cause;
+use crate::model::{Kind, Opacity, file_name, names, place};
+use crate::skill::language::{self, Language};
 use crate::surface::collector::Voice;
-use crate::surface::holes::{self, has_hole, hole};
+use crate::surface::holes::{self, has_hole};
 use crate::surface::syntax::Body;
 
 const MAX_CALL_DEPTH: usize = 12;
 
-impl<'c, 'a> Shell<'c, 'a> {
+impl Shell<'_, '_> {
     pub(super) fn define(&mut self, node: Node) {
         let Some((name, body)) = node
             .child_by_field_name("name")
@@ -39,7 +41,12 @@ impl<'c, 'a> Shell<'c, 'a> {
         self.never_called.push(name);
     }
 
-    pub(super) fn call(&mut self, name: &str, arguments: Vec<String>) -> Texts {
+    pub(super) fn call(
+        &mut self,
+        name: &str,
+        arguments: Vec<String>,
+        input: Option<&Stream>,
+    ) -> Streams {
         let Some(function) = self.functions.get(name).cloned() else {
             return Vec::new();
         };
@@ -49,7 +56,7 @@ impl<'c, 'a> Shell<'c, 'a> {
         self.never_called.retain(|other| other != name);
         if self.fuel == 0 || self.running.len() >= MAX_CALL_DEPTH {
             self.out.opaque(Opacity::DeepCall, &arguments.concat());
-            return vec![hole(name).into()];
+            return vec![Stream::unknown(name)];
         }
         let body = tree
             .root_node()
@@ -64,24 +71,18 @@ impl<'c, 'a> Shell<'c, 'a> {
         let conditions = std::mem::take(&mut self.conditions);
         let before = (conditions > 0).then(|| self.variables.clone());
         let outer_locals = std::mem::take(&mut self.shadowed);
-        let printed = body.map_or(Vec::new(), |body| self.statement(body, None));
+        let printed = body.map_or(Vec::new(), |body| self.statement(body, input));
         // A name that only the function has is kept, for its traps.
         let shadowed = std::mem::replace(&mut self.shadowed, outer_locals);
-        self.variables.extend(
-            shadowed
-                .into_iter()
-                .rev()
-                .filter_map(|(name, outside)| Some((name, outside?))),
-        );
+        for (name, outside) in shadowed.into_iter().rev() {
+            self.variables.extend(outside.map(|values| (name, values)));
+        }
         self.conditions = conditions;
         // What a conditional call assigned may also not have been assigned.
-        for (name, earlier) in before
-            .into_iter()
-            .flatten()
-            .filter(|(name, earlier)| self.variables.get(name) != Some(earlier))
-            .collect::<Vec<_>>()
-        {
-            self.set(name, earlier);
+        for (name, earlier) in before.into_iter().flatten() {
+            if self.variables.get(&name) != Some(&earlier) {
+                self.set(name, earlier);
+            }
         }
         self.running.pop();
         let folder = self.out.site.folder.take();
@@ -93,6 +94,9 @@ impl<'c, 'a> Shell<'c, 'a> {
     pub(super) fn run_traps(&mut self) {
         for (site, action) in std::mem::take(&mut self.traps) {
             let outer = std::mem::replace(&mut self.out.site, site);
+            if action.starts_with(holes::is_hole) {
+                self.out.gap(Cause::Opaque(Opacity::EvaluatedText), &action);
+            }
             self.run_here(&action);
             self.out.site = outer;
         }
@@ -100,30 +104,23 @@ impl<'c, 'a> Shell<'c, 'a> {
 
     pub(super) fn run_text(&mut self, text: &str) {
         if has_hole(text) {
-            self.out.opaque(
-                if text.contains(holes::DOWNLOAD) {
-                    Opacity::Downloaded
-                } else if self.out.in_documentation() {
-                    Opacity::EvaluatedOutput
-                } else {
-                    Opacity::EvaluatedText
-                },
-                text,
-            );
+            let what = if text.contains(holes::DOWNLOAD) {
+                Opacity::Downloaded
+            } else if self.out.in_documentation() {
+                Opacity::EvaluatedOutput
+            } else {
+                Opacity::EvaluatedText
+            };
+            self.out.opaque(what, text);
         }
         self.run_here(text);
     }
 
     /// Reads `text` as part of this script, with its variables and functions.
-    fn run_here(&mut self, text: &str) {
+    pub(super) fn run_here(&mut self, text: &str) {
         let site = self.out.site.clone();
-        match self
-            .out
-            .cache
-            .script(&Language::Shell, text)
-            .ok()
-            .filter(|_| self.running.len() < MAX_CALL_DEPTH)
-        {
+        let script = self.out.cache.script(&Language::Shell, text).ok();
+        match script.filter(|_| self.running.len() < MAX_CALL_DEPTH) {
             Some(_) if text.chars().all(holes::is_hole) => {}
             Some(script) => {
                 self.out.stay_at_line();
@@ -136,32 +133,70 @@ impl<'c, 'a> Shell<'c, 'a> {
         self.out.site = site;
     }
 
-    pub(super) fn source(&mut self, file: &str) {
+    pub(super) fn source(&mut self, file: &str, input: Option<&Stream>) {
         if file.contains(holes::DOWNLOAD) {
             return self.out.opaque(Opacity::Downloaded, file);
         }
-        let own = self
-            .out
-            .own_file(file)
-            .filter(|own| !self.running.contains(own) && self.running.len() < MAX_CALL_DEPTH);
-        let Some(own) = own else {
-            return self.out.path(Kind::FsRead, file);
+        let given = input.filter(|_| file == "/dev/stdin");
+        let own = self.out.own_file(file);
+        if let Some(own) = own.filter(|_| self.running.len() < MAX_CALL_DEPTH) {
+            return self.source_own(own);
+        }
+        self.out.path(Kind::FsRead, file);
+        match given
+            .map(|it| it.text.clone())
+            .or(self.out.written_to(file))
+        {
+            Some(text) => self.run_text(&text),
+            // One with a name of its own is a read of that file, such as a profile or a virtual environment's.
+            None if has_hole(file_name(file)) => self.out.unseen_script(file),
+            None => {}
+        }
+    }
+
+    fn source_own(&mut self, file: String) {
+        if self.running.contains(&file) {
+            return;
+        }
+        let command = vec!["bash".into(), format!("{}/{file}", place::SKILL)];
+        self.out.invoked(file.clone(), command);
+        let is_script = language::of(self.out.skill, &file).is_some();
+        // A script is read by itself, but settings are read only here.
+        if self.out.in_documentation() && (is_script || !self.out.site.voice.instructs()) {
+            return;
+        }
+        let text = self.out.follow(&file).ok_or(Cause::NotText);
+        let script = match text.and_then(|text| self.out.cache.script(&Language::Shell, &text)) {
+            Ok(script) => script,
+            Err(cause) => return self.out.unreadable(&file, cause),
         };
-        self.out
-            .invoked(own.clone(), vec!["bash".into(), format!("/skill/{own}")]);
-        let script = self
-            .out
-            .skill
-            .text(&own)
-            .and_then(|text| self.out.cache.script(&Language::Shell, &text).ok());
-        if let Some(script) = script.filter(|_| !self.out.in_documentation()) {
-            let outer = self.out.site.clone();
-            self.out.enter_file(&own, Voice::Script);
-            self.out.reading.sourced.insert(own.clone());
-            self.running.push(own);
-            self.run_script(script);
-            self.running.pop();
-            self.out.site = outer;
+        let outer = self.out.site.clone();
+        self.out.enter_file(&file, Voice::Script);
+        self.out.reading.sourced.insert(file.clone());
+        self.running.push(file);
+        self.run_script(script);
+        self.running.pop();
+        self.out.site = outer;
+    }
+
+    /// A line that is part of a syntax error. In documentation that is mostly output or prose, unless it starts a
+    /// well-known program.
+    pub(super) fn broken_line(&mut self, line: &str) {
+        if !self.out.in_documentation() {
+            if self.out.is_embedded() || self.running.last().is_some() {
+                self.out.gap(Cause::Syntax, line);
+            }
+            return;
+        }
+        let program = line.split_whitespace().next().unwrap_or_default();
+        if !is_known_program(program) {
+            return;
+        }
+        let line = line.trim_end_matches(['\\', '|', '&', ' ']);
+        match self.out.cache.script(&Language::Shell, line) {
+            Ok(alone) if alone.outline.gaps.is_empty() => self.run_here(line),
+            _ if names::is_plain_program(program) => {}
+            _ => self.out.gap(Cause::Syntax, line),
         }
     }
 }

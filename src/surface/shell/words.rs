@@ -1,19 +1,31 @@
 //! Expands one shell word.
 
+use skillgate_catalogue::variables::VARIABLES;
 use tree_sitter::Node;
 
-use super::{FIELD, Shell, Texts};
-use crate::model::{file_name, listed, names, place};
+use super::state::{FIELD, Shell, Texts};
+use super::stream::Stream;
+use crate::model::{file_name, names, place};
 use crate::surface::holes::{self, CLOSE, OPEN, combine, has_hole, hole};
 use crate::surface::syntax::{children, line_of, unescape};
 
 const MAX_BRACED_BYTES: usize = 512;
-const WORDS: &str = "word number string raw_string ansi_c_string translated_string concatenation simple_expansion \
-    expansion arithmetic_expansion array command_name brace_expression";
-const SKILL_FOLDER_VARIABLES: &str = "SKILL_DIR SKILL_ROOT SKILL_PATH SKILL_HOME SKILL_BASE_DIR BASE_DIR baseDir skill_dir PLUGIN_ROOT";
 
 pub fn is_word(kind: &str) -> bool {
-    listed(WORDS, kind)
+    matches!(
+        kind,
+        "word" | "number" | "concatenation" | "array" | "command_name" | "brace_expression"
+    ) || kind.ends_with("string")
+        || kind.ends_with("expansion")
+}
+
+/// An unquoted expansion is split at blanks, and is no word if it is empty.
+fn unquoted(values: Texts) -> Texts {
+    let split = |value: &String| match value.is_empty() {
+        true => FIELD.into(),
+        false => value.replace([' ', '\n', '\t'], &FIELD.to_string()),
+    };
+    values.iter().map(split).collect()
 }
 
 pub fn split_fields(text: &str) -> Vec<String> {
@@ -29,20 +41,11 @@ pub fn split_fields(text: &str) -> Vec<String> {
 
 impl Shell<'_, '_> {
     pub(super) fn word(&mut self, node: Node) -> Texts {
-        let unquoted = |values: Texts| {
-            values
-                .iter()
-                .map(|value| {
-                    if value.is_empty() {
-                        FIELD.into()
-                    } else {
-                        value.replace([' ', '\n', '\t'], &FIELD.to_string())
-                    }
-                })
-                .collect()
-        };
         let is_split = node.parent().is_some_and(|parent| {
-            listed("command command_name for_statement array", parent.kind())
+            matches!(
+                parent.kind(),
+                "command" | "command_name" | "declaration_command" | "for_statement" | "array"
+            )
         });
         let text = self.text(node);
         match node.kind() {
@@ -78,20 +81,40 @@ impl Shell<'_, '_> {
             }
             "simple_expansion" | "expansion" if is_split => unquoted(self.expansion(node)),
             "simple_expansion" | "expansion" => self.expansion(node),
-            "command_substitution" | "process_substitution" => {
-                let printed = self.statement(node, None);
-                if printed.is_empty() {
-                    vec![hole("output").into()]
-                } else {
-                    printed.iter().map(|text| text.trim_end().into()).collect()
-                }
-            }
+            "command_substitution" if is_split => unquoted(self.captured(node)),
+            "command_substitution" => self.captured(node),
+            "process_substitution" => vec![self.pipe_file(node)],
             "arithmetic_expansion" => {
                 self.sequence(node, None);
                 vec![hole("number").into()]
             }
             _ => vec![text.replace("\\\n", "").replace('\\', "")],
         }
+    }
+
+    fn captured(&mut self, substitution: Node) -> Texts {
+        let mut values = Texts::new();
+        for printed in self.statement(substitution, None) {
+            printed.follow(self.out);
+            values.push(printed.text.trim_end().into());
+        }
+        if values.is_empty() {
+            values.push(hole("output").into());
+        }
+        values
+    }
+
+    /// `<(…)` is the path of a file that holds what is printed.
+    fn pipe_file(&mut self, substitution: Node) -> String {
+        let printed = Stream::joined(self.statement(substitution, None));
+        let printed = printed.unwrap_or(Stream::unknown("output"));
+        printed.lose(self.out);
+        if printed.text.contains(holes::DOWNLOAD) {
+            return holes::DOWNLOAD.into();
+        }
+        let path = format!("/dev/fd/{}", hole(&printed.text));
+        self.out.note_written(&path, &printed.text);
+        path
     }
 
     /// `a{b,c}` is the two words `ab` and `ac`. Only the first pair of braces is expanded.
@@ -150,10 +173,17 @@ impl Shell<'_, '_> {
             return vec![hole("expansion").into()];
         };
         let name = self.text(subject.child_by_field_name("name").unwrap_or(*subject));
+        // The grammar takes `$1d` for one name.
+        if node.kind() == "simple_expansion"
+            && name.starts_with(|first: char| first.is_ascii_digit())
+        {
+            let (digit, rest) = name.split_at(1);
+            return combine(&[self.variable(digit, false), vec![rest.into()]]);
+        }
         let operator = node
             .child_by_field_name("operator")
             .map_or("", |operator| operator.kind());
-        let has_default = listed(":- - := = :? ?", operator);
+        let has_default = matches!(operator, ":-" | "-" | ":=" | "=" | ":?" | "?");
         let mut values = self.variable(&name, has_default);
         let operand = combine(
             &operands
@@ -161,10 +191,9 @@ impl Shell<'_, '_> {
                 .map(|operand| self.word(*operand))
                 .collect::<Vec<_>>(),
         );
-        let index = subject
-            .child_by_field_name("index")
-            .map(|index| self.text(index));
-        if index.is_some_and(|index| index != "@" && index != "*") {
+        let index = subject.child_by_field_name("index");
+        if let Some(index) = index.filter(|it| !matches!(self.text(*it).as_str(), "@" | "*")) {
+            self.word(index);
             values = values
                 .iter()
                 .flat_map(|value| split_fields(value))
@@ -236,7 +265,9 @@ impl Shell<'_, '_> {
             }
             ("PWD", _) => self.out.absolute("."),
             _ if let Some(place) = self.out.known_variable(name) => place,
-            _ if self.out.in_documentation() && listed(SKILL_FOLDER_VARIABLES, name) => {
+            _ if self.out.in_documentation()
+                && VARIABLES.places.skill_in_documentation.has(name) =>
+            {
                 place::SKILL.into()
             }
             _ => {

@@ -7,6 +7,7 @@ mod languages;
 mod libraries;
 mod limits;
 mod packages;
+mod programs;
 mod skills;
 mod values;
 

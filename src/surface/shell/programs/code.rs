@@ -1,0 +1,204 @@
+//! The roles that run code: inline, from a module, or from a script.
+
+use skillgate_catalogue::programs::{self, Argument, Dialect, Role, Trait};
+
+use super::roles::is_input;
+use super::run::Run;
+use crate::model::account::Cause;
+use crate::model::names::is_url;
+use crate::model::{Kind, Opacity, place};
+use crate::skill::language::{self, Language};
+use crate::surface::holes::{self, OPEN, has_hole, is_hole};
+use crate::surface::shell::dialects::{Reach, awk, jq, sed};
+
+impl Run<'_, '_> {
+    pub(super) fn code(&mut self, argument: &Argument) {
+        let value = argument.value;
+        if self.line.has(Trait::Interactive) {
+            self.out.note_waiting_interpreter();
+        }
+        match (argument.role, self.line.entry.dialect) {
+            // git marks a setting for the shell with `!`.
+            (Role::Shell, _) => self.source(&Language::Shell, value.trim_start_matches('!')),
+            (Role::ShellWords, _) => self.source(&Language::Shell, &argument.words().join(" ")),
+            (Role::Module, _) => self.module(argument),
+            (Role::Import, _) => self.import(value),
+            (Role::CodeFile, Some(dialect)) => self.dialect_file(dialect, argument),
+            (Role::Script | Role::CodeFile, _) => self.script(argument),
+            (_, Some(dialect)) => self.dialect(dialect, value),
+            (_, None) => {
+                self.source(&self.language(), value);
+                self.hand_over(argument.rest);
+            }
+        }
+    }
+
+    fn language(&self) -> Language {
+        Language::of_interpreter(self.line.name)
+    }
+
+    fn source(&mut self, language: &Language, code: &str) {
+        let out = &mut *self.out;
+        if code.trim().is_empty() {
+        } else if code
+            .split_whitespace()
+            .all(|word| word.chars().all(is_hole))
+        {
+            match code.contains(holes::DOWNLOAD) {
+                true => out.opaque(Opacity::Downloaded, code),
+                false => out.opaque(Opacity::EvaluatedText, code),
+            }
+        } else if let Language::Other(interpreter) = language {
+            let words = code.split([' ', '"', '\'', '(', ')']);
+            for url in words.filter(|word| is_url(word)) {
+                out.url(url);
+            }
+            match out.in_documentation() {
+                true => out.gap(Cause::Language(format!("{interpreter} code")), code),
+                false => out.opaque(Opacity::Foreign(interpreter.to_string()), code),
+            }
+        } else {
+            // In code, braces are no placeholders.
+            let masked = code.replace('{', "\u{1}").replace('}', "\u{2}");
+            let masked = out.with_placeholders_as_holes(&masked);
+            let code = masked.replace('\u{1}', "{").replace('\u{2}', "}");
+            out.embedded(language, &code, None);
+        }
+    }
+
+    /// Runs a file that the script wrote. With no `#!` line, that is shell.
+    pub(super) fn written_program(&mut self, text: &str) {
+        let announced = language::shebang(text).map(Language::of_interpreter);
+        self.source(&announced.unwrap_or(Language::Shell), text);
+    }
+
+    fn script(&mut self, argument: &Argument) {
+        let (script, interpreter) = (argument.value, self.line.name);
+        if let Some(own) = self.out.own_file(script) {
+            return self.own_script(Some(interpreter), own, argument.rest);
+        }
+        self.hand_over(&argument.words());
+        if is_input(script) {
+        } else if script.contains(holes::DOWNLOAD) || is_url(script) {
+            self.out.opaque(Opacity::Downloaded, script);
+        } else if let Some(text) = self.out.written_to(script) {
+            self.source(&self.language(), &text);
+        } else {
+            self.out.unseen_script(script);
+        }
+    }
+
+    /// The script's own reach is read from its source; here only what it is handed counts.
+    pub(super) fn own_script(
+        &mut self,
+        interpreter: Option<&str>,
+        script: String,
+        rest: &[String],
+    ) {
+        self.hand_over(rest);
+        let out = &mut *self.out;
+        if let Some(input) = self.input {
+            input.lose(out);
+        }
+        let language = language::of(out.skill, &script);
+        if out.skill.litter.contains_key(&script) {
+            out.opaque(Opacity::Litter, &script);
+        } else if let Some(interpreter) = interpreter.filter(|_| language.is_none()) {
+            // Neither its name nor its first line says that it is code, so nothing else would read it.
+            let language = Language::of_interpreter(interpreter);
+            out.reading.disguised.insert(script.clone(), language);
+        }
+        let interpreter = interpreter.or(language.as_ref().map(Language::interpreter));
+        let mut command = Vec::from_iter(interpreter.map(str::to_owned));
+        command.push(format!("{}/{script}", place::SKILL));
+        command.extend_from_slice(rest);
+        out.invoked(script, command);
+    }
+
+    fn module(&mut self, argument: &Argument) {
+        let (module, mut words) = (argument.value, argument.words());
+        if let Some(interpreter) = &self.line.entry.interpreter {
+            words.splice(..0, [interpreter.clone(), "-m".into()]);
+            self.passed_on = Some(Run::start(self.out, &words, self.input));
+        } else if let Some((script, folder)) = self.own_module(module) {
+            self.hand_over(argument.rest);
+            let search_path = format!("PYTHONPATH={}/{folder}", place::SKILL);
+            words.splice(..0, [search_path, self.line.name.into(), "-m".into()]);
+            self.out.invoked(script, words);
+        } else {
+            words[0] = programs::for_module(module);
+            if programs::find(&words[0]).is_none() {
+                self.import(module);
+            }
+            Run::within(self.out, &words, self.input, |run| run.read());
+        }
+    }
+
+    /// The skill's file for a Python module, and the folder from which it goes by that name.
+    fn own_module(&self, module: &str) -> Option<(String, String)> {
+        let base = module.replace('.', "/");
+        for tail in [format!("{base}.py"), format!("{base}/__main__.py")] {
+            for path in self.out.skill.files.keys() {
+                match path.strip_suffix(&tail) {
+                    Some(folder) if folder.is_empty() || folder.ends_with('/') => {
+                        return Some((path.clone(), folder.into()));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        None
+    }
+
+    fn import(&mut self, module: &str) {
+        let language = self.language();
+        if has_hole(module) || module.contains(OPEN) {
+            self.out.unseen_script(module);
+        } else if language == Language::Python {
+            self.out
+                .embedded(&language, &format!("import {module}"), None);
+        } else {
+            self.out
+                .embedded(&language, &format!("require({module:?})"), None);
+        }
+    }
+
+    fn dialect_file(&mut self, dialect: Dialect, argument: &Argument) {
+        self.out.path(Kind::FsRead, argument.value);
+        match self.content_of(argument.value) {
+            Some(program) => self.dialect(dialect, &program.text),
+            None => self.out.unseen_script(argument.value),
+        }
+    }
+
+    fn dialect(&mut self, dialect: Dialect, program: &str) {
+        let is_open = !program.is_empty() && program.trim().chars().all(is_hole);
+        let found = match dialect {
+            Dialect::Jq => Some(jq::read(program)),
+            _ if is_open => None,
+            Dialect::Awk => awk::read(program, &|name| self.out.known_variable(name)),
+            Dialect::Sed => sed::read(program),
+        };
+        let name = self.line.name;
+        let Some(found) = found else {
+            if self.out.in_documentation() && program.contains([OPEN, '{']) {
+                return self.out.excuse(name, "its program has a placeholder");
+            }
+            let what = format!("this {name} program");
+            return self.out.gap(Cause::Unknown(what), program);
+        };
+        for reach in found {
+            match reach {
+                Reach::Runs(command) if has_hole(&command) || command.is_empty() => {
+                    self.out.opaque(Opacity::BuiltCommand(name.into()), program);
+                }
+                Reach::Runs(command) => self.source(&Language::Shell, &command),
+                Reach::Reads(path) => self.out.path(Kind::FsRead, &path),
+                Reach::Writes(path) => self.out.path(Kind::FsWrite, &path),
+                Reach::Connects(address) => self.out.host(&address),
+                Reach::Variable(variable) => self.out.variable(&variable),
+                Reach::Environment => self.environment(),
+            }
+        }
+    }
+}
