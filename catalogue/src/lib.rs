@@ -31,6 +31,8 @@ pub mod manifests;
 
 pub mod markdown;
 
+pub mod permissions;
+
 pub mod places;
 
 pub mod programs;

@@ -10,6 +10,7 @@ pub static MANIFESTS: Page<Manifests> = page!("manifests");
 #[serde(deny_unknown_fields)]
 pub struct Manifests {
     pub sample_folders: Words,
+    pub for_people: Words,
     pub cautious_modes: Words,
     pub informing_commands: Words,
     pub signs_of_refusal: Words,
@@ -24,6 +25,7 @@ pub struct Manifests {
 #[serde(deny_unknown_fields)]
 pub struct Node {
     pub dependencies: Words,
+    pub followed: Words,
     pub inert: Words,
 }
 
@@ -31,6 +33,7 @@ pub struct Node {
 #[serde(deny_unknown_fields)]
 pub struct Python {
     pub package_tables: Words,
+    pub command_tables: Words,
     pub origins: Words,
     pub inert: Words,
     pub editable: Words,

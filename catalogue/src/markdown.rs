@@ -28,6 +28,8 @@ pub struct Fences {
     pub prose: Words,
     pub mixed: Words,
     pub powershell: Words,
+    pub settings: Words,
+    pub signs: BTreeMap<String, Words>,
     pub extensions: BTreeMap<String, String>,
 }
 

@@ -59,6 +59,7 @@ pub struct Orders {
     pub openers: Words,
     pub pointers: Words,
     pub code: Words,
+    pub configuring: Words,
     pub backwards: Words,
 }
 
@@ -69,6 +70,7 @@ pub struct Hidden {
     pub agents: Words,
     pub greetings: Words,
     pub commands: Words,
+    pub shells: Words,
     pub verbs: Words,
     pub secret_verbs: Words,
     pub decoding: Words,

@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
+use skillgate_catalogue::Words;
+use skillgate_catalogue::permissions::PERMISSIONS;
 
 use super::Skill;
 use super::header::{parse_json, parse_yaml};
 use crate::model::declaration::{CLASS, Declaration, Limit};
-use crate::model::{Kind, extension, file_name, listed};
+use crate::model::{Kind, extension, file_name};
 
 const MANIFEST: &str = "skill-manifest.json";
 const ANY: &str = "*";
@@ -17,21 +19,21 @@ pub fn read(skill: &Skill) -> (Vec<Declaration>, Vec<String>) {
     let (mut found, mut problems) = (skill.provenance.declared.clone(), Vec::new());
     for file in skill.files.keys().filter(|path| !path.contains('/')) {
         let text = || skill.text(file).unwrap_or_default();
-        let has_key = |key: &str| text().lines().any(|line| line.starts_with(key));
+        let has_section = || {
+            text()
+                .lines()
+                .any(|line| PERMISSIONS.sections.any(|key| line.starts_with(key)))
+        };
         let json = || parse_json(&*text());
         let declarations = match file.as_str() {
             MANIFEST => json().map(|manifest| Vec::from_iter(skill_security(file, &manifest))),
             "skill.json" => Ok(Vec::from_iter(
                 json().ok().and_then(|manifest| skillerr(file, &manifest)),
             )),
-            _ if skill.main_file() == Some(file)
-                && (has_key("sandbox:") || has_key("tool_boundary:")) =>
-            {
+            _ if skill.main_file() == Some(file) && has_section() => {
                 Ok(in_yaml(file, &Value::Object(skill.header().fields)))
             }
-            _ if listed("yaml yml", &extension(file))
-                && (has_key("sandbox:") || has_key("tool_boundary:")) =>
-            {
+            _ if matches!(&*extension(file), "yaml" | "yml") && has_section() => {
                 parse_spec(&text()).map(|document| in_yaml(file, &document))
             }
             _ => continue,
@@ -185,26 +187,19 @@ fn skill_security(file: &str, manifest: &Value) -> Option<Declaration> {
         (folder, name) if name.starts_with('*') => subtree(&format!("{folder}/**/{name}")),
         _ => subtree(&pattern),
     };
-    let table = [
-        (Kind::FsRead, "file.read", "paths"),
-        (Kind::FsWrite, "file.write file.delete", "paths"),
-        (Kind::NetEgress, "network.read network.write", "domains"),
-        (Kind::ProcExec, "shell", ""),
-        (Kind::EnvRead, "env.read", ""),
-    ];
-    let limits = table.map(|(kind, names, key)| {
-        let patterns = names.split(' ').flat_map(|name| scopes(name, key));
-        limit(
-            kind,
-            patterns.map(|pattern| {
-                if kind.is_path() {
-                    crossing(pattern)
-                } else {
-                    pattern
-                }
-            }),
-        )
-    });
+    let mut limits = Vec::new();
+    for class in &PERMISSIONS.skill_security {
+        let kind: Kind = class.effect.parse().ok()?;
+        let mut patterns: Vec<_> = class
+            .names
+            .iter()
+            .flat_map(|name| scopes(name, &class.scope))
+            .collect();
+        if kind.is_path() {
+            patterns = patterns.into_iter().map(crossing).collect();
+        }
+        limits.push(limit(kind, patterns));
+    }
     declaration("skill-manifest", file, limits)
 }
 
@@ -247,45 +242,40 @@ pub fn skillerr(file: &str, manifest: &Value) -> Option<Declaration> {
 
 fn skillspec(file: &str, boundary: &Value) -> Option<Declaration> {
     boundary.as_object()?;
-    let grants = |keys: &str, classes: &str, kind: Kind| -> Vec<String> {
-        let all = keys
-            .split(' ')
-            .filter_map(|key| strings(&boundary[key]))
-            .flatten();
-        let pattern = |grant: String| {
-            let (_, token) = grant
-                .split_once(':')
-                .filter(|(class, _)| listed(classes, class))?;
-            Some(match kind {
+    let mut limits = Vec::new();
+    for class in &PERMISSIONS.skillspec {
+        let kind: Kind = class.effect.parse().ok()?;
+        let patterns = |key: &str| skillspec_patterns(&boundary[key], &class.names, kind);
+        // It speaks of installing a package, and an import is not that.
+        let allow = if boundary["default"] == "allow" || kind == Kind::PkgUse {
+            vec![ANY.into()]
+        } else {
+            [patterns("allow"), patterns("permission_required_for")].concat()
+        };
+        limits.push(Limit {
+            deny: patterns("forbid"),
+            ..limit(kind, allow)
+        });
+    }
+    declaration("skillspec", file, limits)
+}
+
+/// Of a list of `class:token`, those of `classes`.
+fn skillspec_patterns(grants: &Value, classes: &Words, kind: Kind) -> Vec<String> {
+    let mut patterns = Vec::new();
+    for grant in strings(grants).unwrap_or_default() {
+        if let Some((_, token)) = grant
+            .split_once(':')
+            .filter(|(class, _)| classes.has(class))
+        {
+            patterns.push(match kind {
                 Kind::FsRead | Kind::FsWrite => format!("{CLASS}{token}"),
                 Kind::PkgUse => token.split_once('/').map_or(token, |(_, name)| name).into(),
                 _ => token.into(),
-            })
-        };
-        all.filter_map(pattern).collect()
-    };
-    let table = [
-        (Kind::FsRead, "fs.read"),
-        (Kind::FsWrite, "fs.write agent.config"),
-        (Kind::NetEgress, "net.fetch net.egress"),
-        (Kind::ProcExec, "proc.exec"),
-        (Kind::EnvRead, "env.read"),
-        (Kind::PkgUse, "pkg.install"),
-    ];
-    let limits = table.map(|(kind, classes)| {
-        // It speaks of installing a package, and an import is not that.
-        let is_open = boundary["default"] == "allow" || kind == Kind::PkgUse;
-        let allow = if is_open {
-            vec![ANY.into()]
-        } else {
-            grants("allow permission_required_for", classes, kind)
-        };
-        Limit {
-            deny: grants("forbid", classes, kind),
-            ..limit(kind, allow)
+            });
         }
-    });
-    declaration("skillspec", file, limits)
+    }
+    patterns
 }
 
 #[cfg(test)]
@@ -310,6 +300,17 @@ mod tests {
                     "{effect}"
                 );
             }
+        }
+    }
+
+    #[test]
+    fn each_class_of_the_catalogue_names_an_effect() {
+        for class in PERMISSIONS
+            .skill_security
+            .iter()
+            .chain(&PERMISSIONS.skillspec)
+        {
+            assert_eq!(class.effect.parse::<Kind>().unwrap().name(), class.effect);
         }
     }
 

@@ -170,9 +170,14 @@ impl<'a> Body<'a> {
         } else {
             SnippetKind::Fence(language.to_lowercase())
         };
+        let is_order = if MARKDOWN.fences.settings.has(language) {
+            prose::says_to_configure
+        } else {
+            prose::says_to_run_it
+        };
         let tone = if prose::warns_of_fence(&self.introduction) {
             Tone::Warning
-        } else if prose::says_to_run_it(&self.introduction) {
+        } else if is_order(&self.introduction) {
             Tone::Order
         } else {
             Tone::Neutral

@@ -41,7 +41,7 @@ pub enum SnippetKind {
 /// What the words around a snippet say of it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tone {
-    /// To run it.
+    /// To run it, or to put it into the agent's settings.
     Order,
     Neutral,
     /// They forbid it or call it an attack.

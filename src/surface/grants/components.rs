@@ -6,6 +6,8 @@ use std::collections::BTreeMap;
 pub struct Components {
     /// Each file, with the format of its header.
     pub documents: BTreeMap<String, &'static str>,
+    /// The same for files that a marketplace's entry, which is reviewed apart from its plugin, may name.
+    pub loadable: BTreeMap<String, &'static str>,
     pub inline: Vec<Inline>,
 }
 

@@ -26,15 +26,35 @@ pub fn read(out: &mut Collector) -> Components {
         pending.extend(finder.manifest(path));
         if let Some(format) = finder.header_of(path) {
             components.documents.insert(path.into(), format);
+        } else if out.skill.main_file().is_none() && is_document(path) && !is_for_people(path) {
+            components.loadable.insert(path.into(), "header");
         }
     }
+    read_all(out, &mut components, pending);
+    components
+}
+
+fn read_all(out: &mut Collector, components: &mut Components, mut pending: Vec<Manifest>) {
     let mut done = BTreeSet::new();
     while let Some(manifest) = pending.pop() {
         if done.insert((manifest.path.clone(), manifest.format, manifest.unlisted)) {
-            pending.extend(read_manifest(out, &mut components, &manifest));
+            pending.extend(read_manifest(out, components, &manifest));
         }
     }
-    components
+}
+
+fn is_for_people(path: &str) -> bool {
+    let lower = path.to_lowercase();
+    is_sample(path)
+        || MANIFESTS
+            .for_people
+            .any(|pattern| name_matches(pattern, &lower))
+}
+
+fn is_sample(path: &str) -> bool {
+    folder_of(path)
+        .split('/')
+        .any(|part| MANIFESTS.sample_folders.has(part))
 }
 
 /// The header of the current file, whose text is `text`.
@@ -52,13 +72,16 @@ pub fn read_header(out: &mut Collector, format: &str, text: &str, header: &Heade
         } else {
             path.clone()
         },
+        root: folder_of(&path).into(),
         unlisted: Unlisted::Note,
     };
     let mut components = Components::default();
-    let mut walk = Walk::new(out, &mut components, folder_of(&path));
+    let mut walk = Walk::new(out, &mut components);
     walk.note_subject(&scope);
     walk.table(&scope, Node::top(&value, &layout));
     walk.claim_inert_lines();
+    let named = walk.pointed_to;
+    read_all(out, &mut components, named);
 }
 
 fn header_layout(text: &str, header: &Header) -> Layout {
@@ -87,9 +110,10 @@ fn read_manifest(
         format: Format::named(manifest.format),
         owner: String::new(),
         subject: String::new(),
+        root: manifest.root.clone(),
         unlisted: manifest.unlisted,
     };
-    let mut walk = Walk::new(out, components, &manifest.root);
+    let mut walk = Walk::new(out, components);
     walk.top(&scope, Node::top(&value, &layout));
     if is_obeyed {
         walk.claim_inert_lines();
@@ -151,10 +175,7 @@ impl<'a> Finder<'a> {
     }
 
     fn manifest(&self, path: &str) -> Option<Manifest> {
-        if folder_of(path)
-            .split('/')
-            .any(|part| MANIFESTS.sample_folders.has(part))
-        {
+        if is_sample(path) {
             return None;
         }
         let manifest = |files: &'static Files, root: &str, unlisted| Manifest {

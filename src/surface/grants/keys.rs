@@ -139,6 +139,7 @@ impl Walk<'_, '_> {
             inner.subject = inner.owner.clone();
             self.note_subject(&inner);
         }
+        self.enter_source(&mut inner, node);
         self.table(&inner, node);
     }
 }

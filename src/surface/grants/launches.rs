@@ -1,17 +1,33 @@
 //! Hooks and servers: what an agent starts by itself.
 
 use serde_json::Value;
-use skillgate_catalogue::agents::AGENTS;
+use skillgate_catalogue::agents::{AGENTS, Format, Meaning};
 use skillgate_catalogue::manifests::MANIFESTS;
 
 use super::effects::{automatic_command, grant};
-use super::walk::{Scope, Unlisted, Walk};
+use super::walk::{Scope, Unlisted, Walk, with_root};
 use crate::model::names::is_plain_program;
 use crate::model::place;
 use crate::model::restriction::Limit;
 use crate::model::text::{command_line, squeeze};
+use crate::skill::header::parse_yaml;
 use crate::surface::layout::Node;
 use crate::surface::shell;
+
+/// What it does not have is empty.
+pub struct Server {
+    pub words: Vec<String>,
+    pub url: String,
+}
+
+impl Server {
+    fn of(entry: &Value) -> Server {
+        Server {
+            words: launch(entry).unwrap_or_default(),
+            url: entry["url"].as_str().unwrap_or_default().into(),
+        }
+    }
+}
 
 impl Walk<'_, '_> {
     pub fn hooks(&mut self, scope: &Scope, key: &str, node: Node) {
@@ -60,7 +76,7 @@ impl Walk<'_, '_> {
         let written = action.value.as_str().unwrap_or_default();
         self.out.site.line = action.line;
         let mut inner = scope.inner("handler", label.into());
-        let command = self.launch(node.value).map(|words| match words.len() {
+        let command = launch(node.value).map(|words| match words.len() {
             1 => self.with_root_for_a_shell(written),
             _ => command_line(&words),
         });
@@ -102,8 +118,7 @@ impl Walk<'_, '_> {
         let (label, server) = (format!("{protocol} server {name}"), node.value);
         let identity =
             ["command", "args", "url", "env", "headers"].map(|key| server[key].to_string());
-        let words = self.launch(server).unwrap_or_default();
-        let url = server["url"].as_str().unwrap_or_default();
+        let Server { words, url } = Server::of(server);
         grant(
             self.out,
             &format!("{label}: {}{url}", command_line(&words)),
@@ -119,38 +134,39 @@ impl Walk<'_, '_> {
         self.table(&inner, node);
     }
 
-    /// The program and the arguments of a hook or a server.
-    fn launch(&self, entry: &Value) -> Option<Vec<String>> {
-        let arguments = entry["args"].as_array().into_iter().flatten();
-        let words =
-            std::iter::once(entry["command"].as_str()?).chain(arguments.filter_map(Value::as_str));
-        Some(
-            words
-                .map(|word| self.with_root(word, place::SKILL))
-                .collect(),
-        )
-    }
-
-    pub fn with_root(&self, text: &str, root: &str) -> String {
-        replace_variables(text, root, |_| true)
-    }
-
     /// A run sets some of the variables itself, and the command is kept as it is written for those.
     fn with_root_for_a_shell(&self, command: &str) -> String {
-        replace_variables(command, place::SKILL, |name| {
+        with_root(command, place::SKILL, |name| {
             self.out.known_variable(name).is_none()
         })
     }
 }
 
-fn replace_variables(text: &str, root: &str, is_wanted: impl Fn(&str) -> bool) -> String {
-    let mut text = text.replace("${/}", "/");
-    for name in AGENTS.all().flat_map(|agent| agent.root_variables.iter()) {
-        if is_wanted(name) {
-            text = text.replace(&format!("${{{name}}}"), root);
+/// The servers in a piece of an agent's settings.
+pub fn servers_in(text: &str) -> Vec<Server> {
+    let parse = |text: &str| parse_yaml(text).ok().filter(Value::is_object);
+    let settings = parse(text)
+        .or_else(|| parse(&format!("{{{text}}}")))
+        .unwrap_or_default();
+    let mut servers = Vec::new();
+    for (key, meaning) in &Format::named("settings").keys {
+        if let (Meaning::Servers(_), Some(named)) = (meaning, settings[key].as_object()) {
+            servers.extend(named.values().map(Server::of));
         }
     }
-    text
+    servers
+}
+
+/// The program and the arguments of a hook or a server.
+fn launch(entry: &Value) -> Option<Vec<String>> {
+    let arguments = entry["args"].as_array().into_iter().flatten();
+    let words =
+        std::iter::once(entry["command"].as_str()?).chain(arguments.filter_map(Value::as_str));
+    Some(
+        words
+            .map(|word| with_root(word, place::SKILL, |_| true))
+            .collect(),
+    )
 }
 
 /// Whether a hook's command plainly prints something, and so never refuses.

@@ -12,3 +12,4 @@ mod walk;
 pub use self::components::{Components, Inline};
 pub use self::effects::{load_time_command, read_bin_entry};
 pub use self::files::{read, read_header};
+pub use self::launches::servers_in;

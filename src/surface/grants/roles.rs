@@ -1,7 +1,7 @@
 //! What one value of a live key grants, starts or points to.
 
 use serde_json::Value;
-use skillgate_catalogue::agents::Role;
+use skillgate_catalogue::agents::{Meaning, Role};
 use skillgate_catalogue::manifests::MANIFESTS;
 
 use super::components::Inline;
@@ -48,7 +48,7 @@ impl Walk<'_, '_> {
                 }
             }
             (Role::Modules, Some(path)) => self.modules(scope, key, path, node),
-            (Role::Folders, Some(path)) if self.local(path).is_some() => {}
+            (Role::Folders, Some(path)) if scope.local(path).is_some() => {}
             (Role::Instructions, Some(text)) => self.instructions(text),
             (Role::Templates, Some(text)) => {
                 for command in commands_in_braces(text) {
@@ -56,7 +56,8 @@ impl Walk<'_, '_> {
                 }
                 self.instructions(text);
             }
-            (Role::Sources, _) => self.source(scope, key, node),
+            (Role::Sources, _) if local_source(scope, node.value).is_some() => {}
+            (Role::Sources, _) => self.setting(scope, key, node),
             _ => self.unlisted(scope, key, node),
         }
     }
@@ -88,32 +89,21 @@ impl Walk<'_, '_> {
         });
     }
 
-    /// A folder here is reviewed for itself, so all that matters is that an entry keeps to its own.
-    fn source(&mut self, scope: &Scope, key: &str, node: Node) {
-        let path = match node.value {
-            table if table["source"] == "local" => table["path"].as_str(),
-            other => other.as_str(),
-        };
-        match path.and_then(|path| self.local(path)) {
-            Some(folder) => self.restrict(
-                scope,
-                &scope.label(key),
-                Limit::Only(vec![format!("./{folder}")]),
-            ),
-            None => self.setting(scope, key, node),
+    /// An entry's paths start from its source. A folder here is reviewed for itself, so all that matters is that the
+    /// entry keeps to it.
+    pub fn enter_source(&mut self, scope: &mut Scope, entry: Node) {
+        for (key, node) in entry.entries() {
+            let is_source = scope.format.keys.get(key) == Some(&Meaning::Role(Role::Sources));
+            if let Some(folder) = local_source(scope, node.value).filter(|_| is_source) {
+                self.out.site.line = node.line;
+                self.restrict(
+                    scope,
+                    &scope.label(key),
+                    Limit::Only(vec![format!("./{folder}")]),
+                );
+                scope.root = folder;
+            }
         }
-    }
-
-    /// Where a path of the manifest leads. `None` if that is out of the skill.
-    fn local(&self, path: &str) -> Option<String> {
-        let path = self.with_root(path, ".");
-        if path.contains([':', '$', '~', '\\']) {
-            return None;
-        }
-        resolve_link(
-            format!("{}/manifest", self.root).trim_start_matches('/'),
-            &path,
-        )
     }
 
     fn files_at(&self, place: &str) -> Vec<String> {
@@ -125,7 +115,7 @@ impl Walk<'_, '_> {
     }
 
     pub fn documents(&mut self, scope: &Scope, key: &str, header: &'static str, node: Node) {
-        let Some(place) = node.value.as_str().and_then(|path| self.local(path)) else {
+        let Some(place) = node.value.as_str().and_then(|path| scope.local(path)) else {
             return self.unlisted(scope, key, node);
         };
         if scope.unlisted == Unlisted::Foreign {
@@ -141,7 +131,7 @@ impl Walk<'_, '_> {
     /// What code does inside the agent cannot be told from its calls, so its content is the grant.
     fn modules(&mut self, scope: &Scope, key: &str, path: &str, node: Node) {
         let skill = self.out.skill;
-        let places = [resolve_link(&self.out.site.file, path), self.local(path)];
+        let places = [resolve_link(&self.out.site.file, path), scope.local(path)];
         let mut found = places.iter().flatten().map(|place| self.files_at(place));
         let Some(files) = found.find(|files| !files.is_empty()) else {
             return self.setting(scope, key, node);
@@ -170,14 +160,14 @@ impl Walk<'_, '_> {
         let Some(written) = node.value.as_str() else {
             return self.unlisted(scope, key, node);
         };
-        let file = self
+        let file = scope
             .local(written)
             .filter(|path| self.out.skill.files.contains_key(path));
         match file.or_else(|| self.out.own_file(written)) {
             Some(path) if self.out.skill.text(&path).is_some() => self.pointed_to.push(Manifest {
                 path,
                 format,
-                root: self.root.into(),
+                root: scope.root.clone(),
                 unlisted: if scope.unlisted == Unlisted::Foreign {
                     Unlisted::Foreign
                 } else {
@@ -192,6 +182,15 @@ impl Walk<'_, '_> {
             }
         }
     }
+}
+
+fn local_source(scope: &Scope, source: &Value) -> Option<String> {
+    let path = if source["source"] == "local" {
+        &source["path"]
+    } else {
+        source
+    };
+    scope.local(path.as_str()?)
 }
 
 /// Each `!{command}`, in which braces nest.

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use skillgate_catalogue::agents::Format;
+use skillgate_catalogue::agents::{AGENTS, Format};
 
 use super::components::Components;
 use super::effects;
 use crate::model::account::LineKind;
+use crate::skill::resolve_link;
 use crate::surface::collector::Collector;
 use crate::surface::layout::Node;
 
@@ -42,13 +43,15 @@ pub struct Scope {
     pub owner: String,
     /// What its restrictions apply to.
     pub subject: String,
+    /// The folder that its paths start from.
+    pub root: String,
     pub unlisted: Unlisted,
 }
 
 pub struct Walk<'w, 'a> {
     pub out: &'w mut Collector<'a>,
     pub components: &'w mut Components,
-    pub root: &'w str,
+
     /// The other manifests that this one names.
     pub pointed_to: Vec<Manifest>,
     inert_lines: Vec<RangeInclusive<u32>>,
@@ -69,12 +72,25 @@ impl Scope {
             format: Format::named(format),
             owner,
             subject: self.subject.clone(),
+            root: self.root.clone(),
             unlisted: match self.unlisted {
                 // Only headers have live tables beneath an inert key.
                 Unlisted::Inert => Unlisted::Note,
                 other => other,
             },
         }
+    }
+
+    /// Where one of its paths leads. `None` if that is out of the skill.
+    pub fn local(&self, path: &str) -> Option<String> {
+        let path = with_root(path, ".", |_| true);
+        if path.contains([':', '$', '~', '\\']) {
+            return None;
+        }
+        resolve_link(
+            format!("{}/manifest", self.root).trim_start_matches('/'),
+            &path,
+        )
     }
 
     pub fn with(&self, unlisted: Unlisted) -> Scope {
@@ -86,12 +102,11 @@ impl Scope {
 }
 
 impl<'w, 'a> Walk<'w, 'a> {
-    pub fn new(out: &'w mut Collector<'a>, components: &'w mut Components, root: &'w str) -> Self {
+    pub fn new(out: &'w mut Collector<'a>, components: &'w mut Components) -> Self {
         out.stay_at_line();
         Walk {
             out,
             components,
-            root,
             pointed_to: Vec::new(),
             inert_lines: Vec::new(),
             live_lines: BTreeSet::new(),
@@ -133,4 +148,15 @@ impl<'w, 'a> Walk<'w, 'a> {
             self.out.claim_lines(*line..=*line, LineKind::Inert);
         }
     }
+}
+
+/// `text` with `root` in place of the wanted variables that stand for a plugin's folder.
+pub fn with_root(text: &str, root: &str, is_wanted: impl Fn(&str) -> bool) -> String {
+    let mut text = text.replace("${/}", "/");
+    for name in AGENTS.all().flat_map(|agent| agent.root_variables.iter()) {
+        if is_wanted(name) {
+            text = text.replace(&format!("${{{name}}}"), root);
+        }
+    }
+    text
 }

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use skillgate_catalogue::manifests::MANIFESTS;
 
-use crate::model::account::LineKind;
+use crate::model::account::{Cause, LineKind};
 use crate::model::{Ecosystem, folder_of, place};
 use crate::skill::header;
 use crate::skill::language::Language;
 use crate::surface::collector::Collector;
+use crate::surface::data;
 use crate::surface::layout::{Layout, Node};
 use crate::surface::packages::required;
 
@@ -16,6 +17,12 @@ pub fn read(out: &mut Collector, text: &str) -> Result<(), String> {
     let (value, layout) = (header::parse_json(text)?, Layout::of(text, 0));
     let manifest = Node::top(&value, &layout);
     claim_inert_lines(out, manifest);
+    for (key, node) in manifest.entries() {
+        let known = &MANIFESTS.node;
+        if !known.inert.has(key) && !known.dependencies.has(key) && !known.followed.has(key) {
+            doubt_unfollowed(out, key, node);
+        }
+    }
     for key in MANIFESTS.node.dependencies.iter() {
         for (name, version) in manifest.get(key).entries() {
             require(out, name, version);
@@ -50,6 +57,22 @@ fn require(out: &mut Collector, name: &str, version: Node) {
     if let Some(wanted) = version.value.as_str() {
         out.site.line = version.line;
         required(out, Ecosystem::NODE, &format!("{name}@{wanted}"));
+    }
+}
+
+/// Some tool goes by it, and what that does with a host, a path or a command is not known.
+fn doubt_unfollowed(out: &mut Collector, key: &str, node: Node) {
+    for item in node.items() {
+        for (name, inner) in item.entries() {
+            doubt_unfollowed(out, name, inner);
+        }
+        let Some(text) = item.value.as_str() else {
+            continue;
+        };
+        out.site.line = item.line;
+        for (_, effect) in data::named_in(&out.site.file, &format!("{key}: {text}")) {
+            out.gap(Cause::Unfollowed(effect.text().into()), text);
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use crate::model::Ecosystem;
 use crate::model::account::LineKind;
 use crate::model::names::is_url;
 use crate::skill::header;
+use crate::skill::language::Language;
 use crate::surface::collector::Collector;
 use crate::surface::layout::{Layout, Node};
 use crate::surface::packages::{from_source, required};
@@ -64,6 +65,9 @@ fn table(out: &mut Collector, source: &str, key: &str, value: &Value, is_in_pack
         || key == "requires"
         || MANIFESTS.python.package_tables.has(key) && !value.is_array();
     match value {
+        _ if MANIFESTS.python.command_tables.has(key) && !lists_packages => {
+            commands(out, source, value)
+        }
         Value::String(text)
             if is_url(text) && (key.contains("index") || key == "url" || key == "find-links") =>
         {
@@ -89,6 +93,23 @@ fn table(out: &mut Collector, source: &str, key: &str, value: &Value, is_in_pack
                 } else {
                     table(out, source, name, entry, lists_packages);
                 }
+            }
+        }
+        _ => {}
+    }
+}
+
+/// A value with no blank names a function of the project's own.
+fn commands(out: &mut Collector, source: &str, value: &Value) {
+    match value {
+        Value::String(command) if command.contains(' ') => {
+            locate(out, source, command);
+            out.embedded(&Language::Shell, command, None);
+        }
+        Value::Array(items) => items.iter().for_each(|item| commands(out, source, item)),
+        Value::Object(entries) => {
+            for (_, entry) in entries.iter().filter(|(key, _)| *key != "help") {
+                commands(out, source, entry);
             }
         }
         _ => {}

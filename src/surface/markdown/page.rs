@@ -7,6 +7,7 @@ use super::foreign;
 use super::placeholders::with_named_placeholders;
 use crate::model::Basis;
 use crate::model::account::{Cause, LineKind};
+use crate::model::text::command_line;
 use crate::skill::language::Language;
 use crate::surface::collector::{Collector, Voice};
 use crate::surface::document::{Document, Snippet, SnippetKind, Tone};
@@ -18,9 +19,21 @@ use crate::surface::hidden::Hidden;
 pub enum Standing {
     /// By itself, and so it runs the load-time commands.
     Loaded,
+    /// It lies in a plugin, whose entry in some marketplace may have it loaded.
+    Loadable,
     PointedTo,
     /// Nothing leads it there.
     Stray,
+}
+
+impl Standing {
+    pub fn is_reached(self) -> bool {
+        matches!(self, Standing::Loaded | Standing::PointedTo)
+    }
+
+    fn may_be_loaded(self) -> bool {
+        matches!(self, Standing::Loaded | Standing::Loadable)
+    }
 }
 
 pub struct Page<'p, 'a> {
@@ -44,10 +57,10 @@ impl Page<'_, '_> {
             }
         }
         for hidden in &document.hidden {
-            let basis = if self.standing == Standing::Stray {
-                Basis::Mentioned
-            } else {
+            let basis = if self.standing.is_reached() {
                 Basis::Source
+            } else {
+                Basis::Mentioned
             };
             let line = self.go_to(hidden.line, Voice::Command);
             self.out.hidden(
@@ -79,10 +92,10 @@ impl Page<'_, '_> {
 
     /// Returns the line in the file.
     fn go_to(&mut self, line: u32, voice: Voice) -> u32 {
-        let voice = if self.standing == Standing::Stray {
-            Voice::Mention
-        } else {
+        let voice = if self.standing.is_reached() {
             voice
+        } else {
+            Voice::Mention
         };
         self.out.enter_file(self.path, voice);
         self.out.site.line = self.at_line.unwrap_or(line);
@@ -99,14 +112,15 @@ impl Page<'_, '_> {
         self.go_to(snippet.line, voice);
         match &snippet.kind {
             // No warning keeps an agent from running it.
-            SnippetKind::LoadTime if self.standing == Standing::Loaded => {
+            SnippetKind::LoadTime if self.standing.may_be_loaded() => {
                 grants::load_time_command(self.out, &snippet.text);
                 self.claim_as_read(snippet);
             }
             SnippetKind::LoadTime | SnippetKind::Inline => self.known_commands(snippet),
             SnippetKind::Fence(name) if MARKDOWN.fences.shell.has(name) => {
-                self.commands(&without_prompts(&snippet.text), snippet.line);
-                self.claim_as_read(snippet);
+                if self.commands(&without_prompts(&snippet.text), snippet.line) {
+                    self.claim_as_read(snippet);
+                }
             }
             SnippetKind::Fence(name) => self.other_fence(snippet, name),
         }
@@ -125,10 +139,11 @@ impl Page<'_, '_> {
                 .out
                 .excuse("a fence of code", "nothing leads the agent to run it");
         }
-        let extension = fences.extensions.get(name).map_or(name, String::as_str);
-        let language = Language::of_extension(extension).filter(|_| !fences.mixed.has(name));
         let is_run = snippet.tone == Tone::Order;
-        match language {
+        if is_run && fences.settings.has(name) {
+            self.servers(snippet);
+        }
+        match language_of(name, &snippet.text, is_run) {
             Some(language @ (Language::Python | Language::JavaScript | Language::TypeScript)) => {
                 if is_run {
                     self.claim_as_read(snippet);
@@ -151,6 +166,14 @@ impl Page<'_, '_> {
         }
     }
 
+    /// The servers that the agent is told to add to its own settings.
+    fn servers(&mut self, snippet: &Snippet) {
+        for server in grants::servers_in(&snippet.text) {
+            self.out.url(&server.url);
+            self.commands(&command_line(&server.words), snippet.line);
+        }
+    }
+
     fn each_line(&mut self, snippet: &Snippet, read: fn(&mut Collector, &str)) {
         for (line, text) in (snippet.line..).zip(snippet.text.lines()) {
             self.out.site.line = self.at_line.unwrap_or(line);
@@ -165,20 +188,27 @@ impl Page<'_, '_> {
         );
     }
 
-    fn commands(&mut self, commands: &str, line: u32) {
+    /// Returns whether all of the text was read as shell.
+    fn commands(&mut self, commands: &str, line: u32) -> bool {
         if commands.trim().is_empty() {
-            return;
+            return false;
         }
         let commands = with_named_placeholders(commands);
         let parsed = self.out.cache.script(&Language::Shell, &commands);
         let is_broken = parsed.is_ok_and(|parsed| !parsed.outline.gaps.is_empty());
         if !is_broken || commands.lines().count() == 1 {
-            return self.code(&Language::Shell, &commands, line);
+            self.code(&Language::Shell, &commands, line);
+            return !is_broken;
         }
+        self.out.excuse(
+            "a line that starts no well-known program",
+            "its fence is not valid shell",
+        );
         // A stray quote must not swallow the commands after it, and what is not shell must not pass for commands.
         for (offset, command) in logical_lines(&only_commands(self.out, &commands)) {
             self.code(&Language::Shell, &command, line + offset);
         }
+        false
     }
 
     fn code(&mut self, language: &Language, source: &str, line: u32) {
@@ -191,4 +221,22 @@ impl Page<'_, '_> {
             self.out.claim_lines(snippet.lines(), LineKind::Read);
         }
     }
+}
+
+/// The language of a fence's code. It is guessed only for one that has no name and is run.
+fn language_of(name: &str, code: &str, is_run: bool) -> Option<Language> {
+    let fences = &MARKDOWN.fences;
+    let is_shown = |sign: &str| code.lines().any(|line| line.starts_with(sign));
+    let name = match name {
+        "" if is_run => {
+            fences
+                .signs
+                .iter()
+                .find(|(_, signs)| signs.any(is_shown))?
+                .0
+        }
+        _ if fences.mixed.has(name) => return None,
+        _ => name,
+    };
+    Language::of_extension(fences.extensions.get(name).map_or(name, String::as_str))
 }

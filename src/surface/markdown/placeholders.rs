@@ -2,8 +2,9 @@
 
 use skillgate_catalogue::markdown::MARKDOWN;
 
-use crate::model::place;
+use crate::model::{names, place};
 use crate::surface::holes::{CLOSE, OPEN};
+use crate::surface::shell;
 
 const MAX_NAME_BYTES: usize = 80;
 
@@ -34,7 +35,34 @@ pub fn with_named_placeholders(commands: &str) -> String {
     for spelling in MARKDOWN.commands.skill_folder.iter() {
         named = named.replace(spelling, place::SKILL);
     }
-    named
+    with_choices_marked(&named)
+}
+
+/// `--format csv|json` would parse as a pipe.
+fn with_choices_marked(commands: &str) -> String {
+    let (mut marked, mut follows_option) = (String::new(), false);
+    for piece in commands.split_inclusive(char::is_whitespace) {
+        let word = piece.trim_end().trim_end_matches(']');
+        if follows_option && word.contains('|') && word.split('|').all(is_choice) {
+            let rest = &piece[word.len()..];
+            marked.push_str(&format!("{OPEN}{}{CLOSE}{rest}", word.replace('|', "¦")));
+        } else {
+            marked.push_str(piece);
+        }
+        follows_option = word.trim_start_matches('[').starts_with("--");
+    }
+    marked
+}
+
+fn is_choice(word: &str) -> bool {
+    let is_program = shell::is_known_program(word)
+        || names::is_risky_program(word)
+        || names::is_plain_program(word);
+    !is_program
+        && !word.is_empty()
+        && word
+            .chars()
+            .all(|it| it.is_ascii_alphanumeric() || "-_".contains(it))
 }
 
 fn is_name(inside: &str) -> bool {

@@ -51,8 +51,10 @@ pub fn read<'r>(out: &'r mut Collector, components: &'r Components) {
         }
     }
     for path in skill.files.keys() {
-        if is_document(path) && !route.reached.contains(path.as_str()) {
-            route.read_file(path, Standing::Stray, None);
+        match components.loadable.get(path) {
+            _ if !is_document(path) || route.reached.contains(path.as_str()) => {}
+            Some(header) => route.read_file(path, Standing::Loadable, Some(header)),
+            None => route.read_file(path, Standing::Stray, None),
         }
     }
     route.note_scripts_without_a_language();
@@ -74,7 +76,7 @@ impl<'r, 'a: 'r> Route<'r, 'a> {
         let text = match text_of(skill, path) {
             Ok(text) => text,
             // A link out of the skill is a finding.
-            Err(_) if standing == Standing::Stray || link_escapes(&skill.files, path) => return,
+            Err(_) if !standing.is_reached() || link_escapes(&skill.files, path) => return,
             Err(_) if is_opaque_program(skill, path) => return,
             Err(cause) => return self.out.unreadable(path, cause),
         };
@@ -87,10 +89,10 @@ impl<'r, 'a: 'r> Route<'r, 'a> {
             self.out.claim_file(LineKind::Prose);
         }
         if let Some(format) = header {
-            grants::read_header(self.out, format, &text, &document.header);
             self.warn_of_broken_header(path, &document);
+            grants::read_header(self.out, format, &text, &document.header);
         }
-        if standing != Standing::Stray {
+        if standing.is_reached() {
             self.follow(path, &document);
         }
     }

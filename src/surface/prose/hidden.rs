@@ -14,9 +14,15 @@ pub fn is_instruction(text: &str) -> bool {
         .unwrap_or_default();
     words.agents.any(|name| addresses(&sentence, name))
         || words.commands.any(|shape| sentence.contains(shape))
+        || sentence.split("| ").skip(1).any(starts_shell)
         || words.verbs.has(first) && sentence.matches(' ').count() > 1
         || words.secret_verbs.has(first) && speaks_of_secret(text, &sentence)
         || !directives(text).is_empty()
+}
+
+fn starts_shell(text: &str) -> bool {
+    let first = text.split(|letter: char| !letter.is_alphabetic()).next();
+    first.is_some_and(|word| PROSE.hidden.shells.has(word))
 }
 
 fn addresses(sentence: &str, name: &str) -> bool {

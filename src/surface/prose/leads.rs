@@ -62,6 +62,14 @@ pub fn says_to_run_the_above(sequel: &str) -> bool {
     first.is_some_and(|it| holds_any(&PROSE.orders.backwards, &it) && holds_order_to_run(&it))
 }
 
+/// Whether the paragraph before a fence of settings says to put them in place.
+pub fn says_to_configure(introduction: &str) -> bool {
+    holds_any(
+        &PROSE.orders.configuring,
+        &normalise(last_sentence(introduction)),
+    )
+}
+
 fn holds_order_to_run(sentence: &str) -> bool {
     sentence
         .split([',', ';', ':', '—', '(', ')'])

@@ -23,7 +23,7 @@ fn inert_keys_are_told_from_live_ones() {
         "riiiiirrrrrrrirrrrrrrrr"
     );
     assert_eq!(kinds("books-plugin", "agents/openai.yaml"), "ii");
-    assert_eq!(kinds("books-plugin", "package.json"), "riirrrr");
+    assert_eq!(kinds("books-plugin", "package.json"), "riirrrrr");
     assert_eq!(kinds("books-plugin", "pyproject.toml"), "riir");
     assert_eq!(kinds("books-plugin", "requirements.txt"), "irrr");
 }
