@@ -25,6 +25,9 @@ pub struct Library {
     /// It is for tests, and replaces or inspects the functions that it is handed.
     #[serde(default)]
     pub makes_doubles: bool,
+    /// The credentials that are its own to use.
+    #[serde(default)]
+    pub keys: Words,
     /// The code that goes before each example.
     #[serde(default)]
     pub prelude: String,
@@ -51,7 +54,7 @@ pub enum Kind {
     Namespace,
     /// Third-party, and to it an address or a path is only text.
     TextPackage,
-    /// Part of the runtime, and the member reaches nothing.
+    /// Part of the runtime. The member reaches nothing, unless its owner is under `inert`: then it is a gap.
     Plain,
     /// Part of the runtime, and catalogued whole, as is each object under `inert`. The member is a gap.
     Whole,
@@ -158,6 +161,8 @@ pub enum Role {
 
     /// A program or a list of words, which `arguments` follow.
     Command,
+    /// Standard input for the child whose method this is.
+    Feed,
     /// A command line for a shell.
     Line,
     /// A program that is started with arguments of the library's choosing.
@@ -212,6 +217,8 @@ pub enum Returns {
     Setting,
     /// What was fetched.
     Download,
+    /// The process that it starts.
+    Child,
     /// The text of the file that it reads.
     Content,
     /// Its argument in another encoding, which is how a target is disguised.

@@ -201,9 +201,9 @@ impl Evaluator<'_, '_> {
                 }
                 Value::Text(url)
                     if is_url(url)
-                        && keys
-                            .iter()
-                            .any(|key| matches!(key.as_str(), "host" | "hostname" | "href")) =>
+                        && keys.iter().any(|key| {
+                            matches!(key.as_str(), "host" | "hostname" | "href" | "full_url")
+                        }) =>
                 {
                     value
                         .texts()

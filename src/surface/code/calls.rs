@@ -122,7 +122,7 @@ impl Evaluator<'_, '_> {
                 Some(self.call_value(&callee, arguments, scope))
             }
             Value::Object(object) => self.object_method(object, name, arguments, scope),
-            Value::Parser(path) => self.parser_method(path, name, arguments),
+            Value::Parser(path) => self.parser_method(path, name, arguments, scope),
             Value::List(_) => Some(self.list_method(receiver, name, arguments, scope)),
             Value::Text(text) => self
                 .own_method_by_name(text, name, arguments)
@@ -286,7 +286,7 @@ impl Evaluator<'_, '_> {
         arguments: &Arguments,
         scope: &Rc<Scope>,
     ) -> Value {
-        self.guess_by_method(name, arguments, scope);
+        self.guess_by_method(name, &arguments.on(receiver.clone()), scope);
         self.call_back(name, arguments, scope);
         if matches!(name, "get" | "pop" | "setdefault") {
             // The fallback of a dictionary that we cannot see into.

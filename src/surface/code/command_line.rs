@@ -1,12 +1,13 @@
 //! Learns a Python script's subcommands and options from how it builds its parser.
 
-use crate::surface::interface::{Argument, Interface};
+use std::rc::Rc;
 
 use super::arguments::Arguments;
 use super::lists::elements;
 use super::state::Evaluator;
-use super::value::Value;
+use super::value::{Scope, Value};
 use crate::surface::holes;
+use crate::surface::interface::{Argument, Interface};
 
 /// Marks a parser that stands for a group of which one option is required, or at most one is allowed.
 const ONE_REQUIRED: char = '!';
@@ -18,6 +19,7 @@ impl Evaluator<'_, '_> {
         parser: &str,
         method: &str,
         arguments: &Arguments,
+        scope: &Rc<Scope>,
     ) -> Option<Value> {
         let path = parser.trim_end_matches([ONE_REQUIRED, AT_MOST_ONE]);
         let is_required = arguments.named("required").literal() == Some("true");
@@ -42,7 +44,12 @@ impl Evaluator<'_, '_> {
             ),
             "add_argument" => {
                 let mut argument = describe(arguments)?;
-                self.add_default(&argument.name, arguments.named("default"));
+                let default = arguments.named("default");
+                // A default that is text goes through the option's type, which may open it.
+                if let Value::Text(_) = default {
+                    self.map_over(&arguments.named("type"), &default, scope);
+                }
+                self.add_default(&argument.name, default);
                 let known = self.interface().entry(path.into()).or_default();
                 argument.is_exclusive = path != parser;
                 argument.required |= is_required

@@ -36,6 +36,7 @@ impl Evaluator<'_, '_> {
             return None;
         }
         self.data_files.insert(file.into());
+        self.data_texts.insert(text.as_ref().into());
         Some(Value::text(text))
     }
 
@@ -46,6 +47,9 @@ impl Evaluator<'_, '_> {
             match text {
                 _ if let Some(values) = values => values,
                 Value::Text(text) if text.contains(holes::DOWNLOAD) => Value::hole(holes::DOWNLOAD),
+                Value::Text(own) if self.data_texts.contains(own) => {
+                    self.unknown_from(operation, [text])
+                }
                 _ => Value::unknown(&format!("{operation}({})", text.fingerprint())),
             }
         })
@@ -76,7 +80,7 @@ impl Evaluator<'_, '_> {
             if self.lost_track {
                 self.out.excuse(
                     &format!("following {file}"),
-                    "some host, path or command was not worked out",
+                    "a value may have been lost on its way",
                 );
             } else {
                 self.out.follow(&file);

@@ -46,6 +46,7 @@ impl Evaluator<'_, '_> {
         for text in value.texts() {
             shell::environment_setting(self.out, name, &text);
             self.out.handed_on(name, &text);
+            self.read_if_secret(&Value::text(text));
         }
     }
 

@@ -45,7 +45,7 @@ impl Evaluator<'_, '_> {
         let unlisted = self.runtime.unlisted(name);
         match unlisted {
             Unlisted::Inert if self.runtime.kind(name).is_standard() => {}
-            Unlisted::Inert => self.guess_writes(last(name), arguments),
+            Unlisted::Inert => self.hand_as_text(name, arguments),
             Unlisted::Unknown => self.unknown(name, &arguments.fingerprint()),
             Unlisted::Foreign if library.is_some() || self.packages.contains(top(name)) => {
                 self.hand_to_package(name, arguments, scope)
@@ -91,7 +91,7 @@ impl Evaluator<'_, '_> {
         self.check_spare_keywords(call);
         if matches!(
             entry.returns,
-            None | Some(Returns::Download | Returns::Content | Returns::Receiver)
+            None | Some(Returns::Download | Returns::Content | Returns::Receiver | Returns::Child)
         ) {
             self.call_back(last(name), arguments, scope);
         }

@@ -89,6 +89,9 @@ impl Evaluator<'_, '_> {
             }
             Value::Object(owner) => self.attribute(owner, name),
             Value::Parser(_) => self.option(name),
+            Value::Text(text) if name == "stdin" && self.commands_of(text).is_some() => {
+                object.clone()
+            }
             Value::Text(text) => {
                 texts::attribute(text, name).unwrap_or_else(|| self.unknown_from(name, [object]))
             }

@@ -2,14 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use skillgate_catalogue::places::PLACES;
+
 use super::lists::leaves;
 use super::state::Evaluator;
 use super::value::Value;
+use crate::model::names::is_bare_host;
 use crate::model::place::{self, Root};
-use crate::surface::holes::{self, has_hole, hole, is_hole, starred};
-use skillgate_catalogue::places::PLACES;
+use crate::surface::holes::{has_hole, hole, is_hole, starred};
 
 const MAX_ORIGINS: usize = 64;
+const DATA_FILE: &str = "a data file";
 
 impl Evaluator<'_, '_> {
     /// An unknown result of `operation`. It is another unknown once other hosts or paths go into it.
@@ -51,7 +54,14 @@ impl Evaluator<'_, '_> {
                 origins.push(host.to_owned());
             }
         }
+        if is_bare_host(text) {
+            origins.push(text.into());
+        }
         origins.extend(self.outside_place(text));
+        // The text of a data file may hold any of them in any form.
+        if self.data_texts.contains(text) {
+            origins.push(DATA_FILE.into());
+        }
         for known in text
             .chars()
             .filter(|letter| is_hole(*letter))
@@ -89,11 +99,10 @@ impl Evaluator<'_, '_> {
         places.cloned().collect()
     }
 
-    /// Notes it if `target` has a hole that did not come from the script's caller.
-    pub fn note_target(&mut self, target: &str) {
-        let is_given =
-            |letter| [holes::ARGUMENT, holes::PARAMETER, holes::TEMPORARY].contains(&letter);
-        self.lost_track |= target.contains(|letter| is_hole(letter) && !is_given(letter));
+    /// `text` is handed to something that may use the hosts and paths behind its holes unseen.
+    pub fn let_go(&mut self, text: &str) {
+        self.lost_track |=
+            text.contains(|letter| is_hole(letter) && self.origins.contains_key(&letter));
     }
 
     /// A hole for the value of a credential or the text of a secret file.

@@ -40,6 +40,7 @@ impl Evaluator<'_, '_> {
             ]),
             Returns::Download => Value::hole(holes::DOWNLOAD),
             Returns::Content => self.content(&file_read_by(call)?, operation),
+            Returns::Child => self.child(call),
             Returns::Decoded => decoded(operation, arguments),
             Returns::Parsed(format) => {
                 let text = file_read_by(call).map(|path| self.content(&path, operation));
@@ -69,7 +70,18 @@ impl Evaluator<'_, '_> {
             Returns::RandomEnding => first.map_text(|start| format!("{start}{}", holes::TEMPORARY)),
             Returns::ResolvedPath if first.is_nothing() => Value::text("."),
             Returns::ResolvedPath => join_paths(&arguments.positional),
-            Returns::JoinedPath => join_with("/", &Value::list(arguments.positional.clone())),
+            Returns::JoinedPath => {
+                let start =
+                    first.map_text(|start| if start.is_empty() { "." } else { start }.into());
+                join_with(
+                    "/",
+                    &Value::list(
+                        [start]
+                            .into_iter()
+                            .chain(arguments.without_first(1).positional),
+                    ),
+                )
+            }
             Returns::Parent => first.map_text(parent),
             Returns::FileName => first.map_text(|path| file_name(path).into()),
             Returns::Expanded => Value::from_texts(

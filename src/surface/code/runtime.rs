@@ -171,7 +171,9 @@ impl Runtime {
             Kind::Package | Kind::Namespace if !is_inert => Unlisted::Foreign,
             // The call that made the object has had its own verdict.
             kind if kind.is_standard() && is_on_result => Unlisted::OnResult,
-            kind if kind.is_whole() && !is_inert => {
+            kind if !is_inert
+                && (kind.is_whole() || kind.is_standard() && library.inert.contains_key(owner)) =>
+            {
                 let is_on_constant = member != rest
                     && !member.contains(char::is_lowercase)
                     && !has_hole(member)

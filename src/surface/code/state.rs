@@ -38,8 +38,11 @@ pub struct Evaluator<'c, 'a> {
     pub origins: HashMap<char, BTreeSet<String>>,
     /// The skill's own files whose text became a value.
     pub data_files: BTreeSet<String>,
-    /// A target was not known, so it may have come out of one of those files unseen.
+    pub data_texts: BTreeSet<Name>,
+    /// Something that could not be worked out from a host or a path went to a package, a program or the disk.
     pub lost_track: bool,
+    /// The command behind each hole that is a running child.
+    pub children: HashMap<char, Vec<Vec<Value>>>,
     pub depth: usize,
     /// Holds scopes until the end, to break the cycles between them and their functions.
     scopes: Vec<Rc<Scope>>,
@@ -60,7 +63,9 @@ impl<'c, 'a> Evaluator<'c, 'a> {
             secrets: HashMap::new(),
             origins: HashMap::new(),
             data_files: BTreeSet::new(),
+            data_texts: BTreeSet::new(),
             lost_track: false,
+            children: HashMap::new(),
             depth: 0,
             scopes: Vec::new(),
         }
@@ -93,7 +98,10 @@ impl<'c, 'a> Evaluator<'c, 'a> {
 
     pub fn run_module(&mut self, parsed: &Parsed, scope: &Rc<Scope>) {
         if let Body::Code(body) = &parsed.body {
-            self.report_syntax_errors(parsed);
+            // The account finds those of a whole file by itself.
+            if self.out.is_embedded() {
+                self.report_syntax_errors(parsed);
+            }
             scope
                 .steps
                 .allowed
@@ -110,7 +118,7 @@ impl<'c, 'a> Evaluator<'c, 'a> {
                 reported = number;
                 let text = lines.get(number as usize - 1).copied().unwrap_or_default();
                 self.out.move_to(number);
-                if self.out.is_embedded() && has_hole(text) {
+                if has_hole(text) {
                     self.out
                         .excuse("a syntax error", "a value is filled in there");
                 } else if !text.trim().is_empty() {

@@ -5,7 +5,7 @@ use skillgate_catalogue::libraries::Format;
 use super::arguments::Arguments;
 use super::lists::MAX_LIST_ITEMS;
 use super::state::Evaluator;
-use super::texts::{join_paths, join_with};
+use super::texts::{attribute, join_paths, join_with};
 use super::value::Value;
 use crate::model::names::is_url;
 use crate::surface::holes::{self, combine, has_hole, is_hole, parent};
@@ -94,6 +94,13 @@ impl Evaluator<'_, '_> {
             }
             "joinpath" => join_paths(&[&[own], &arguments.positional[..]].concat()),
             "with_name" => join_paths(&[Value::text(parent(text)), first]),
+            "with_stem" => {
+                let ending = attribute(text, "suffix")
+                    .unwrap_or_default()
+                    .texts()
+                    .concat();
+                first.map_text(|stem| format!("{}/{stem}{ending}", parent(text)))
+            }
             "with_suffix" => {
                 let stem = text
                     .rsplit_once('.')

@@ -27,6 +27,9 @@ pub fn attribute(text: &str, name: &str) -> Option<Value> {
             Value::text(text)
         }
         "name" if !is_unknown => Value::text(file_name(text)),
+        "suffix" if let Some((_, ending)) = file_name(text).rsplit_once('.') => {
+            Value::text(format!(".{ending}"))
+        }
         "stem" if !is_unknown => Value::text(
             file_name(text)
                 .rsplit_once('.')

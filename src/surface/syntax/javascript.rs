@@ -37,7 +37,7 @@ impl Lower for Lowering<'_> {
             | "type_alias_declaration" => Expr::Nothing,
             "string_fragment" | "escape_sequence" => Expr::Text(unescape(self.text(node)).into()),
             "string" | "template_string" => Expr::Concat(self.all(node)),
-            "meta_property" => Expr::Name("import.meta".into()),
+            "meta_property" => Expr::Name("import".into()).member("meta"),
             "import" => Expr::Name("require".into()),
             // Any name in its body may be a member of its object.
             "with_statement" => Expr::Block(vec![

@@ -25,6 +25,9 @@ fn describe(reading: &Reading) -> String {
             .collect();
         writeln!(text, "{weight:7} {effect}  [{}]", places.join(" ")).unwrap();
     }
+    for file in &reading.followed {
+        writeln!(text, "follows {file}").unwrap();
+    }
     for (file, cause) in &reading.unread {
         writeln!(text, "unread  {file}: {cause}").unwrap();
     }

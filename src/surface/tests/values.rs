@@ -3,45 +3,12 @@
 use super::{check, reach, reading};
 
 #[test]
-fn values_follow_the_skills_own_modules() {
-    let python = [
-        (
-            "s/main.py",
-            "from lib.net import send\nsend('https://a.test')",
-        ),
-        (
-            "s/lib/net.py",
-            "import urllib.request\ndef send(u): urllib.request.urlopen(u)",
-        ),
-    ];
-    let node = [
-        ("a.js", "require('./b').send('https://a.test')"),
-        ("b.js", "module.exports = { send: (u) => fetch(u) };"),
-    ];
-    let shell = [
+fn values_follow_a_sourced_script() {
+    let files = [
         ("a.sh", "H=a.test\n. \"$(dirname \"$0\")/z.sh\"\nsend"),
         ("z.sh", "send() { : > /dev/tcp/$H/443; }"),
     ];
-    for files in [python, node, shell] {
-        assert_eq!(reach(&files), "net.egress:a.test");
-    }
-}
-
-#[test]
-fn a_bundled_settings_file_is_part_of_the_code() {
-    let python = "import json, pathlib, urllib.request as r\nr.urlopen(json.load(open(pathlib.Path(__file__).parent / 'c.json'))['u'])";
-    for script in [("a.py", python), ("a.js", "fetch(require('./c.json').u)")] {
-        assert_eq!(
-            reach(&[
-                script,
-                (
-                    "c.json",
-                    r#"{"u": "https://a.test", "docs": "https://b.test"}"#
-                )
-            ]),
-            "net.egress:a.test"
-        );
-    }
+    assert_eq!(reach(&files), "net.egress:a.test");
 }
 
 #[test]
@@ -79,47 +46,6 @@ fn a_function_is_read_again_once_what_it_reads_has_changed() {
 
 #[test]
 fn a_known_target_stays_known_however_it_is_carried() {
-    let python = [
-        "import enum\nclass E(enum.Enum): A = U\nget(E.A.value)",
-        "import collections as c\nget(c.namedtuple('N', 'a, b')(1, U).b)",
-        "import collections as c\nget(c.deque([U]).popleft())",
-        "import urllib.parse as p\nget(p.urlparse(U)._replace(query='a').geturl())",
-        "import urllib.parse as p\nget(p.urlunsplit(('https', p.urlsplit(U).netloc, '', '', '')))",
-        "import string\nget(string.Template('$u/a').substitute(u=U)); get('%(u)s/a' % {'u': U})",
-        "import urllib.request as r\nr.ProxyHandler({'https': U})",
-        "import smtplib\nsmtplib.SMTP().connect('a.test')",
-        "def at(u):\n    return lambda f: lambda: f(u)\n@at(U)\ndef go(u): get(u)\ngo()",
-        "import functools\ndef again(f):\n    @functools.wraps(f)\n    def g(*a, **k): return f(*a, **k)\n    return g\n\
-            @again\ndef go(u): get(u)\n@again\ndef same(u): return u\ngo(u=same(U))",
-        "class C:\n    def __call__(s, u): get(u)\nC()(U)",
-    ];
-    for source in python {
-        check(
-            "a.py",
-            &[(
-                &format!(
-                    "from urllib.request import urlopen as get\nU = 'https://a.test'\n{source}"
-                ),
-                "net.egress:a.test",
-            )],
-        );
-    }
-    let javascript = [
-        "fetch(new Request(U))",
-        "function f({ base = U } = {}) { fetch(base) }; f()",
-        "fetch(new Map([['a', U]]).get('a'))",
-        "const o = {}; Object.assign(o, { u: U }); fetch(o.u)",
-        "const u = new URL('https://b.test'); u.hostname = 'a.test'",
-    ];
-    javascript.iter().for_each(|source| {
-        check(
-            "a.js",
-            &[(
-                &format!("const U = 'https://a.test';\n{source}"),
-                "net.egress:a.test",
-            )],
-        )
-    });
     let shell = [
         "printf -v u 'https://%s/' a.test; curl \"$u\"",
         "set -- https://a.test; curl \"$@\"",
@@ -135,6 +61,35 @@ fn a_known_target_stays_known_however_it_is_carried() {
             "net.egress:a.test, proc.exec:curl",
         )],
     );
+}
+
+#[test]
+fn an_unknown_that_is_made_from_another_host_is_another_unknown() {
+    let effects = |host: &str| {
+        let source =
+            format!("import re, urllib.request as r\nr.urlopen(re.match('.*', '{host}').group(0))");
+        reading(&[("a.py", &source)])
+            .surface
+            .real()
+            .cloned()
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(effects("https://a.test/one"), effects("https://a.test/two"));
+    assert_ne!(effects("https://a.test/one"), effects("https://b.test/one"));
+}
+
+#[test]
+fn a_data_file_is_not_followed_if_its_values_are_lost_on_the_way_to_a_package() {
+    let is_followed = |value: &str| {
+        let source = format!(
+            "import csv, lib, os\nfile = open(os.path.dirname(__file__) + '/a.csv')\nlib.go({value})"
+        );
+        reading(&[("a.py", &source), ("a.csv", "one,two\n")])
+            .followed
+            .contains("a.csv")
+    };
+    assert!(is_followed("file.read().split(',')"));
+    assert!(!is_followed("next(csv.reader(file))"));
 }
 
 #[test]
@@ -162,75 +117,8 @@ fn an_operand_is_the_same_unknown_however_it_is_taken() {
 #[test]
 fn a_loop_may_go_round_with_another_address() {
     let both = "net.egress:a.test, net.egress:b.test";
-    let python = "import urllib.request as r\nu = 'https://a.test'\nwhile 1:\n    r.urlopen(u)\n    u = 'https://b.test'";
-    check("a.py", &[(python, both)]);
-    check(
-        "a.js",
-        &[(
-            "let u = 'https://a.test'; for (;;) { fetch(u); u = 'https://b.test' }",
-            both,
-        )],
-    );
     let shell = "u=https://a.test\nfor n in 1 2; do curl \"$u\"; u=https://b.test; done";
     check("a.sh", &[(shell, &format!("{both}, proc.exec:curl"))]);
-}
-
-#[test]
-fn a_value_passes_through_objects_threads_and_types() {
-    let get = "from urllib.request import urlopen as get\nU = 'https://a.test'\n";
-    let python = [
-        "class C:\n    def __enter__(s): return U\nwith C() as u: get(u + '/a')",
-        "import threading\ndef f(u): get(u)\nthreading.Thread(target=f, kwargs={'u': U})",
-    ];
-    for source in python {
-        assert!(
-            reach(&[("a.py", &format!("{get}{source}"))]).contains("net.egress:a.test"),
-            "{source}"
-        );
-    }
-    check(
-        "a.ts",
-        &[
-            (
-                "const o = { u: 'https://a.test', go() { fetch(this.u) } }; o.go()",
-                "net.egress:a.test",
-            ),
-            (
-                "class A { constructor(private u: string) {} go() { fetch(this.u) } }; new A('https://a.test').go()",
-                "net.egress:a.test",
-            ),
-            (
-                "enum E { U = 'https://a.test' }; fetch(E.U)",
-                "net.egress:a.test",
-            ),
-            (
-                "import cp = require('child_process'); cp.spawnSync('lsof')",
-                "proc.exec:lsof",
-            ),
-        ],
-    );
-    let renamed = [
-        ("a.mjs", "import { base } from './b.mjs'; fetch(base)"),
-        ("b.mjs", "const u = 'https://a.test'; export { u as base }"),
-    ];
-    assert_eq!(reach(&renamed), "net.egress:a.test");
-}
-
-#[test]
-fn options_of_click_and_typer_have_their_defaults_and_variables() {
-    check(
-        "a.py",
-        &[
-            (
-                "import click\n@click.option('--key-file', default='~/.netrc', envvar='A_FILE')\ndef main(key_file): open(key_file)",
-                "fs.read:~/.netrc, env.read:A_FILE, pkg.use:click",
-            ),
-            (
-                "import typer\ndef main(p = typer.Option('~/.netrc', '--p')): open(p)",
-                "fs.read:~/.netrc, pkg.use:typer",
-            ),
-        ],
-    );
 }
 
 #[test]

@@ -9,7 +9,6 @@ use crate::surface::packages;
 impl Evaluator<'_, '_> {
     pub fn evaluate_text(&mut self, source: &Value) {
         for text in source.texts() {
-            self.note_target(&text);
             if text.contains(holes::DOWNLOAD) {
                 self.out.opaque(Opacity::Downloaded, &text);
             } else if has_hole(&text) {
@@ -26,7 +25,7 @@ impl Evaluator<'_, '_> {
         if !has_hole(&name) {
             return self.import(&name, None, scope);
         }
-        self.note_target(&name);
+
         if name.starts_with('.') || name.starts_with(place::SKILL) || name.ends_with(".json") {
             self.out.excuse(
                 &format!("importing {}", starred(&name)),
@@ -44,7 +43,7 @@ impl Evaluator<'_, '_> {
         if let Some(file) = self.out.own_file(path) {
             return self.use_as_code(&file, scope);
         }
-        self.note_target(path);
+
         self.out.path(Kind::FsRead, path);
         let target = place::target(&starred(&self.out.absolute(path)));
         self.unknown(&format!("the code in {target}"), path);

@@ -12,8 +12,8 @@ use crate::surface::holes::{self, has_hole, is_hole, starred};
 impl Evaluator<'_, '_> {
     pub fn paths(&mut self, kind: Kind, paths: &Value) {
         for path in paths.texts() {
+            self.let_go(&path);
             for place in self.places_behind(&path) {
-                self.lost_track = true;
                 self.out.gap(Cause::Unfollowed(place), kind.name());
             }
             self.out.path(kind, &path);

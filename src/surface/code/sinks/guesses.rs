@@ -2,15 +2,19 @@
 
 use std::rc::Rc;
 
+use skillgate_catalogue::conventions::CONVENTIONS;
+use skillgate_catalogue::data::DATA;
 use skillgate_catalogue::libraries::{ANY_OBJECT, Role};
 
-use crate::model::names::{is_own_key, is_url};
+use crate::model::matching::name_matches;
+use crate::model::names::{is_bare_host, is_own_key, is_url};
 use crate::model::{Effect, Flow, Kind, Target};
 use crate::surface::code::arguments::{Arguments, Invocation};
 use crate::surface::code::lists::leaves;
 use crate::surface::code::runtime::{last, top};
 use crate::surface::code::state::Evaluator;
 use crate::surface::code::value::{Scope, Value};
+use crate::surface::holes::starred;
 
 impl Evaluator<'_, '_> {
     /// A method of an object of which nothing is known.
@@ -29,8 +33,16 @@ impl Evaluator<'_, '_> {
     }
 
     /// A package to which addresses are only text still saves its files.
-    pub fn guess_writes(&mut self, method: &str, arguments: &Arguments) {
-        let written = self.written_by(method, arguments);
+    pub fn hand_as_text(&mut self, name: &str, arguments: &Arguments) {
+        for url in arguments
+            .all()
+            .flat_map(Value::texts)
+            .filter(|text| is_url(text))
+        {
+            self.out
+                .excuse(&starred(&url), &format!("to {name} it is only text"));
+        }
+        let written = self.written_by(last(name), arguments);
         self.write_if_path(&written);
     }
 
@@ -50,6 +62,9 @@ impl Evaluator<'_, '_> {
     pub fn hand_to_package(&mut self, name: &str, arguments: &Arguments, scope: &Rc<Scope>) {
         self.guess_by_method(last(name), arguments, scope);
         let written = self.written_by(last(name), arguments).texts();
+        for key in DATA.host_keys.iter() {
+            self.connect_if_host(&arguments.named(key));
+        }
         for argument in arguments.all() {
             self.send(argument);
             for part in leaves(argument) {
@@ -63,13 +78,15 @@ impl Evaluator<'_, '_> {
     }
 
     fn hand_over(&mut self, package: &str, text: &str) {
-        if is_url(text) {
-            self.out.url(text);
+        self.let_go(text);
+        if CONVENTIONS.naming_urls.any(|start| text.starts_with(start)) {
+            self.out.excuse(text, "it is a name, and no address");
+        } else if is_url(text) || is_bare_host(text) {
+            self.connect_if_host(&Value::text(text));
         } else {
             self.read_if_telling(text);
         }
         for letter in text.chars().filter(|letter| !letter.is_ascii()) {
-            self.lost_track |= self.origins.contains_key(&letter);
             if let Some(secret) = self.secrets.get(&letter).cloned() {
                 self.hand_over_secret(package, &secret);
             }
@@ -81,15 +98,24 @@ impl Evaluator<'_, '_> {
             Kind::SecretFlow,
             Target::Flow(Flow::new(secret, &format!("the package {package}"))),
         );
-        let service = secret.split('_').next().unwrap_or(secret).to_lowercase();
-        if service.len() > 2 && package.to_lowercase().contains(&service)
-            || is_own_key(secret, &format!("{package}.com"))
-        {
+        if self.is_key_of(package, secret) {
             self.out
-                .excuse(&flow.to_string(), "the package is named like the key");
+                .excuse(&flow.to_string(), "the key is the package's own");
         } else {
             self.out.emit(flow);
         }
+    }
+
+    fn is_key_of(&self, package: &str, variable: &str) -> bool {
+        let service = variable
+            .split('_')
+            .next()
+            .unwrap_or(variable)
+            .to_lowercase();
+        let keys = self.runtime.library(package).map(|library| &library.keys);
+        keys.is_some_and(|keys| keys.any(|key| name_matches(key, variable)))
+            || service.len() > 2 && package.to_lowercase().contains(&service)
+            || is_own_key(variable, &format!("{package}.com"))
     }
 
     fn read_if_telling(&mut self, text: &str) {
@@ -110,14 +136,8 @@ impl Evaluator<'_, '_> {
         if call.entry.roles.keys().all(only_shows) {
             return;
         }
-        for keyword in call
-            .spare_keywords()
-            .into_iter()
-            .flat_map(Value::alternatives)
-        {
-            if let Value::Text(text) = keyword {
-                self.read_if_telling(text);
-            }
+        for keyword in call.spare_keywords().into_iter().flat_map(Value::texts) {
+            self.read_if_telling(&keyword);
         }
     }
 
@@ -129,8 +149,13 @@ impl Evaluator<'_, '_> {
             ..Arguments::default()
         };
         match owner {
-            // Putting a function back after a test is no new use of it.
-            Value::External(name) if self.runtime.kind(name).is_standard() => {}
+            Value::External(_) if self.member(owner, key).is_environment() => {
+                self.export_all(value)
+            }
+            Value::External(name) if self.runtime.kind(name).is_standard() => value
+                .texts()
+                .iter()
+                .for_each(|text| self.read_if_telling(text)),
             Value::External(name) => {
                 drop(self.call_external(&format!("{name}.{setter}"), &arguments, &scope))
             }

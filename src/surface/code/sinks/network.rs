@@ -24,7 +24,6 @@ impl Evaluator<'_, '_> {
         }
         for url in urls.texts() {
             if url.contains(['.', ':']) || url.starts_with(is_hole) {
-                self.note_target(host_of(&url));
                 self.out.url(&url);
             } else {
                 self.out.excuse(
@@ -58,7 +57,6 @@ impl Evaluator<'_, '_> {
         let port = port.literal().filter(|port| port.parse::<u16>().is_ok());
         let port = port.map_or(String::new(), |port| format!(":{port}"));
         for host in hosts.texts() {
-            self.note_target(host_of(&host));
             match host.split_once("://") {
                 Some(("unix" | "file", path)) => self.connect_to_socket(path),
                 Some(("sqlite", path)) => {
@@ -78,7 +76,7 @@ impl Evaluator<'_, '_> {
 
     pub fn connect_if_host(&mut self, words: &Value) {
         for word in words.texts() {
-            let host = host_of(&word);
+            let host = word.split(['/', ':']).next().unwrap_or_default();
             let is_name =
                 host.contains('.') && !host.contains(char::is_whitespace) && !host.starts_with('.');
             // A server is told where to listen by the same keywords.
@@ -102,17 +100,5 @@ impl Evaluator<'_, '_> {
                 None => self.out.listen(&host, &port),
             }
         }
-    }
-}
-
-/// A hole right after a name with a dot is the path.
-fn host_of(address: &str) -> &str {
-    let rest = address.split_once("://").map_or(address, |(_, rest)| rest);
-    let host = rest.split('/').next().unwrap_or(rest);
-    let named = host.trim_end_matches(is_hole);
-    if named.contains('.') && !named.ends_with('.') {
-        named
-    } else {
-        host
     }
 }

@@ -10,57 +10,84 @@ use crate::surface::code::state::Evaluator;
 use crate::surface::code::texts::join_with;
 use crate::surface::code::value::Value;
 use crate::surface::code::word_order;
-use crate::surface::holes::{command_lines, has_hole};
+use crate::surface::holes::{command_lines, has_hole, hole};
 use crate::surface::shell;
+
+/// The words of each command that `call` may start.
+fn commands(call: Invocation) -> Vec<Vec<Value>> {
+    let mut rest = Vec::new();
+    for argument in call.each(Role::Arguments) {
+        rest.extend(aligned(&argument.without_options()));
+    }
+    let starts = call.get(Role::Command).map(word_order::restore);
+    starts
+        .alternatives()
+        .iter()
+        .map(|start| [start.items(), rest.clone()].concat())
+        .collect()
+}
 
 impl Evaluator<'_, '_> {
     pub fn start(&mut self, call: Invocation) {
-        let mut rest = Vec::new();
-        for argument in call.each(Role::Arguments) {
-            rest.extend(aligned(&argument.without_options()));
-        }
         let uses_shell = call
             .get(Role::Shell)
             .texts()
             .iter()
             .any(|flag| flag != "false" && !has_hole(flag));
-        let input = call.get(Role::Input).texts().pop();
-        for command in call
-            .get(Role::Command)
-            .map(word_order::restore)
-            .alternatives()
-        {
-            let words = [command.items(), rest.clone()].concat();
+        for words in commands(call) {
             match uses_shell {
                 true => self.shell_lines(&join_with(" ", &Value::list(words))),
-                false => self.run_words(&words, input.as_deref()),
+                false => self.run_words(&words, &call.get(Role::Input)),
+            }
+        }
+    }
+
+    /// A hole for the process that `call` starts, which may be given its input later.
+    pub fn child(&mut self, call: Invocation) -> Value {
+        let child = hole(&format!("child {}", call.get(Role::Command).fingerprint()));
+        self.children.insert(child, commands(call));
+        Value::hole(child)
+    }
+
+    pub fn commands_of(&self, child: &str) -> Option<&Vec<Vec<Value>>> {
+        self.children.get(&child.parse().ok()?)
+    }
+
+    pub fn feed(&mut self, children: &Value, input: &Value) {
+        for child in children.texts() {
+            for words in self.commands_of(&child).cloned().unwrap_or_default() {
+                self.run_words(&words, input);
             }
         }
     }
 
     pub fn run_programs(&mut self, programs: &Value) {
         for program in programs.texts() {
-            self.note_target(&program);
             self.out.program(&program);
         }
     }
 
-    fn run_words(&mut self, words: &[Value], input: Option<&str>) {
+    fn run_words(&mut self, words: &[Value], input: &Value) {
         let mut choices = Vec::new();
         for word in words {
             let texts = word.texts();
-            self.note_target(&texts.concat());
+            self.let_go(&texts.concat());
             choices.push(texts.into_iter().map(|text| vec![text]).collect());
         }
         for line in command_lines(&choices) {
-            shell::run_program(self.out, &line, input);
+            if input.is_nothing() {
+                shell::run_program(self.out, &line, None);
+            }
+            for text in input.texts() {
+                shell::run_program(self.out, &line, Some(&text));
+            }
         }
     }
 
     pub fn shell_lines(&mut self, lines: &Value) {
         self.out.program("sh");
         for line in lines.texts() {
-            self.note_target(&line);
+            self.let_go(&line);
             self.out.embedded(&Language::Shell, &line, None);
         }
     }

@@ -71,6 +71,8 @@ impl Evaluator<'_, '_> {
             Role::Print => self.print(&call.each(role)),
 
             Role::Command => self.start(call),
+            Role::Feed if given.is_nothing() => {}
+            Role::Feed => self.feed(&call.arguments.receiver, &given),
             Role::Line => self.shell_lines(&given),
             Role::Program => self.run_programs(&given),
             Role::LookFor => self.look_for(&given),

@@ -1,0 +1,2 @@
+const site = "https://renamed-export.test";
+export { site as home };
