@@ -45,7 +45,10 @@ impl Evaluator<'_, '_> {
         }
 
         self.out.path(Kind::FsRead, path);
-        let target = place::target(&starred(&self.out.absolute(path)));
+        let target = match path.chars().all(is_hole) {
+            true => "a file that is named at run time".into(),
+            false => place::target(&starred(&self.out.absolute(path))),
+        };
         self.unknown(&format!("the code in {target}"), path);
         Value::unknown("module")
     }
