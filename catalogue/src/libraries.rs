@@ -187,6 +187,9 @@ pub enum Role {
     /// Data that runs code when it is read.
     Unpickle,
 
+    /// Text here has an effect for which there is no name, so the line is a gap.
+    Unread,
+
     // The rest only qualify another role.
     Mode,
     Port,
@@ -209,6 +212,7 @@ pub enum Returns {
     Nothing,
     /// Something about its arguments, none of which it calls.
     Fact,
+    /// Its `value`, or else its first argument.
     First,
     Second,
     /// The object that it was called on.

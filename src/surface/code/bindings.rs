@@ -24,6 +24,7 @@ impl Evaluator<'_, '_> {
             called: Cell::new(false),
             running: Cell::new(false),
             lost: Cell::new(false),
+            is_due: Cell::new(false),
             recursions: Cell::new(0),
         });
         self.closures.push(closure.clone());
@@ -68,6 +69,13 @@ impl Evaluator<'_, '_> {
             .for_each(|name| object.add(name, inner.own(name).unwrap_or_default()));
         names.retain(|name| &**name != "__doc__");
         if let Some(class) = &object.class {
+            // A library's base class goes by the attributes of the body.
+            for base in class.library_bases() {
+                for name in &names {
+                    let value = inner.own(name).unwrap_or_default();
+                    self.configure(&Value::External(base.clone()), name, &value);
+                }
+            }
             class.declared.replace(names);
         }
         Value::Object(object)

@@ -28,11 +28,13 @@ impl Evaluator<'_, '_> {
                     self.map_over(callback, &passed.at(0), scope);
                 } else if self.is_python() && passed.all().next().is_some() {
                     self.call_value(callback, &passed, scope);
-                } else if matches!(callback, Value::External(_)) && !self.acts(callback) {
-                    // Such as the key of a sort.
-                    let others = &arguments.positional[..position.min(arguments.positional.len())];
-                    self.map_over(callback, &Value::one_of(others.iter().cloned()), scope);
                 } else {
+                    // Such as the key of a sort.
+                    for list in arguments.positional.iter().take(position) {
+                        if matches!(list, Value::List(_)) {
+                            self.map_over(callback, list, scope);
+                        }
+                    }
                     self.escape(callback);
                 }
             }
@@ -44,7 +46,7 @@ impl Evaluator<'_, '_> {
         Value::list([self.call_value(callback, &Arguments::of(vec![elements(collection)]), scope)])
     }
 
-    /// `value` goes where it cannot be followed. The skill's own functions are read whether or not they are called.
+    /// `value` goes where it cannot be followed. A function of the skill's own may be called there with anything.
     pub fn escape(&mut self, value: &Value) {
         for part in leaves(value) {
             match &part {
@@ -52,6 +54,7 @@ impl Evaluator<'_, '_> {
                     self.unknown(&format!("the code that is handed {name}"), "")
                 }
                 Value::Partial(partial) => self.escape(&partial.callee),
+                Value::Function(closure) => self.lose(closure),
                 _ => {}
             }
         }

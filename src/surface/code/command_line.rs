@@ -64,17 +64,18 @@ impl Evaluator<'_, '_> {
                 Value::Nothing
             }
             "set_defaults" => {
-                let is_data = |(_, value): &&(_, Value)| !matches!(value, Value::Function(_));
-                arguments
-                    .keywords
-                    .iter()
-                    .filter(is_data)
-                    .for_each(|(name, value)| self.add_default(name, value.clone()));
+                for (name, value) in &arguments.keywords {
+                    self.add_default(name, value.clone());
+                }
                 Value::Nothing
             }
             "parse_known_args" => Value::list([Value::Parser(path.into()), Value::unknown("rest")]),
             "add_subparsers" | "add_argument_group" | "parse_args" => Value::Parser(path.into()),
-            _ => return None,
+            // Such as `args.func(args)`, where each subcommand has set its own.
+            _ => {
+                let handlers = self.option_defaults.get(method)?.clone();
+                self.call_value(&handlers, arguments, scope)
+            }
         })
     }
 

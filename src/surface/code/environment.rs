@@ -46,7 +46,10 @@ impl Evaluator<'_, '_> {
         for text in value.texts() {
             shell::environment_setting(self.out, name, &text);
             self.out.handed_on(name, &text);
-            self.read_if_secret(&Value::text(text));
+            // A list of folders is only searched, and the home folder is every program's anyway.
+            if !text.contains(':') && text != self.out.places.home {
+                self.read_if_telling(&text);
+            }
         }
     }
 

@@ -70,8 +70,16 @@ impl Evaluator<'_, '_> {
         self.run_with_unknown_arguments(closure);
     }
 
+    /// It is called with arguments that cannot be followed, so it is read once more with unknown ones.
+    pub fn lose(&mut self, closure: &Rc<Closure>) {
+        if !closure.lost.replace(true) {
+            closure.is_due.set(true);
+            self.closures.push(closure.clone());
+        }
+    }
+
     fn run_with_unknown_arguments(&mut self, closure: &Rc<Closure>) {
-        if !closure.called.get() {
+        if closure.is_due.take() || !closure.called.get() {
             let value = |parameter: &Pattern| match parameter
                 .name()
                 .is_some_and(|name| CONVENTIONS.temporary_parameters.has(name))
@@ -105,12 +113,8 @@ impl Evaluator<'_, '_> {
         }
         let steps = &closure.scope.steps;
         if self.depth >= MAX_CALL_DEPTH || steps.taken.get() > steps.allowed.get() / 2 {
-            // Its arguments are lost, so it is read once more with unknown ones.
             self.escape(&Value::list(arguments.all().cloned()));
-            if !closure.lost.replace(true) {
-                closure.called.set(false);
-                self.closures.push(closure.clone());
-            }
+            self.lose(closure);
             return Value::hole(holes::PARAMETER);
         }
         self.memo.begin();

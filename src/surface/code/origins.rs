@@ -80,7 +80,11 @@ impl Evaluator<'_, '_> {
         let target = self.out.places.target(&starred(&self.out.absolute(text)));
         let is_outside = match place::root(&target) {
             Root::Home => true,
-            Root::Elsewhere => PLACES.roots.real_top_folders.has(target.split('/').nth(1)?),
+            // A lone `/home` is more often a route.
+            Root::Elsewhere => PLACES
+                .roots
+                .real_top_folders
+                .has(target[1..].split_once('/')?.0),
             _ => false,
         };
         is_outside.then_some(target)

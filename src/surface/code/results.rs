@@ -31,7 +31,7 @@ impl Evaluator<'_, '_> {
         Some(match returns {
             Returns::Nothing => Value::Nothing,
             Returns::Fact => Value::unknown(&format!("{operation}()")),
-            Returns::First => first,
+            Returns::First => call.get(Role::Value).or(|| first),
             Returns::Second => second,
             Returns::Receiver => self.external(call.name.rsplit_once('.')?.0),
             Returns::Setting => Value::one_of([

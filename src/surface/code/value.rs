@@ -67,6 +67,8 @@ pub struct Closure {
     pub running: Cell<bool>,
     /// A call to it could not be followed.
     pub lost: Cell<bool>,
+    /// It has not been read with unknown arguments since then.
+    pub is_due: Cell<bool>,
     /// How often it has called itself.
     pub recursions: Cell<usize>,
 }

@@ -93,6 +93,22 @@ fn a_data_file_is_not_followed_if_its_values_are_lost_on_the_way_to_a_package() 
 }
 
 #[test]
+fn a_function_that_is_handed_on_may_be_called_with_anything() {
+    let python = "from urllib.request import urlopen\ndef get(u): urlopen(u)\nget('https://a.test')\ninput().each(get)";
+    let node = "const get = (u) => fetch(u); get('https://a.test'); process.on('message', get)";
+    for script in [("a.py", python), ("a.js", node)] {
+        assert_eq!(reach(&[script]), "net.egress:?, net.egress:a.test");
+    }
+}
+
+#[test]
+fn the_handler_of_a_subcommand_gets_the_defaults_of_its_options() {
+    let script = "import argparse\ndef show(args): open(args.file)\np = argparse.ArgumentParser()\n\
+        p.add_argument('--file', default='~/a'); p.set_defaults(func=show)\nargs = p.parse_args(); args.func(args)";
+    check("a.py", &[(script, "fs.read:~/a")]);
+}
+
+#[test]
 fn an_operand_is_the_same_unknown_however_it_is_taken() {
     let effects = |source: &str| {
         let source = format!("import argparse, sys, urllib.request as r\n{source}");

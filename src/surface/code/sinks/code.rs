@@ -1,5 +1,6 @@
 //! Follows the code that a call runs, imports or requires.
 
+use crate::model::names::is_url;
 use crate::model::{Ecosystem, Effect, Kind, Opacity, place};
 use crate::surface::code::state::Evaluator;
 use crate::surface::code::value::{Scope, Value};
@@ -40,6 +41,9 @@ impl Evaluator<'_, '_> {
 
     /// Runs the file at `path` as code, whatever it is called.
     pub fn load(&mut self, path: &str, scope: &Scope) -> Value {
+        if is_url(path) {
+            return self.import(path, None, scope);
+        }
         if let Some(file) = self.out.own_file(path) {
             return self.use_as_code(&file, scope);
         }

@@ -2,9 +2,9 @@
 
 use skillgate_catalogue::conventions::CONVENTIONS;
 
-use crate::model::Kind;
 use crate::model::account::Cause;
 use crate::model::place::{self, Root};
+use crate::model::{Effect, Kind};
 use crate::surface::code::state::Evaluator;
 use crate::surface::code::value::Value;
 use crate::surface::holes::{self, has_hole, is_hole, starred};
@@ -14,9 +14,19 @@ impl Evaluator<'_, '_> {
         for path in paths.texts() {
             self.let_go(&path);
             for place in self.places_behind(&path) {
-                self.out.gap(Cause::Unfollowed(place), kind.name());
+                let effect = Effect::new(kind, &place);
+                if !self
+                    .out
+                    .reading
+                    .surface
+                    .real()
+                    .any(|known| known.covers(&effect))
+                {
+                    self.out.gap(Cause::Unfollowed(place), kind.name());
+                }
             }
-            self.out.path(kind, &path);
+            self.out
+                .path(kind, path.strip_prefix("file://").unwrap_or(&path));
         }
     }
 
@@ -121,7 +131,7 @@ impl Evaluator<'_, '_> {
         !folder.starts_with(is_hole)
             && matches!(
                 place::root(&place::target(&folder)),
-                Root::Home | Root::Elsewhere
+                Root::Home | Root::System | Root::Elsewhere
             )
     }
 

@@ -118,7 +118,7 @@ impl Evaluator<'_, '_> {
             || is_own_key(variable, &format!("{package}.com"))
     }
 
-    fn read_if_telling(&mut self, text: &str) {
+    pub fn read_if_telling(&mut self, text: &str) {
         match self.outside_place(text) {
             Some(_) => self.out.path(Kind::FsRead, text),
             None => self.out.possible_path(text),

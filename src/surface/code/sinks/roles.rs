@@ -93,6 +93,15 @@ impl Evaluator<'_, '_> {
                 self.out
                     .opaque(Opacity::Native, &format!("{name}{}", given.fingerprint()))
             }
+            Role::Unread => {
+                if given
+                    .alternatives()
+                    .iter()
+                    .any(|value| matches!(value, Value::Text(_)))
+                {
+                    self.unknown(&format!("an option of {}", call.name), &given.fingerprint());
+                }
+            }
             Role::Unpickle => self.out.opaque(Opacity::Unpickled, &given.fingerprint()),
 
             Role::Mode
