@@ -1,11 +1,15 @@
 //! Finds the restrictions that an update drops or widens.
 
+use std::collections::BTreeSet;
+
 use crate::model::names::tool_covers;
 use crate::model::restriction::{Limit, Restricted, Restriction, Restrictions};
 use crate::model::text::excerpt;
 use crate::model::{Basis, Effect, Evidence, Finding, Kind, Rule, Surface, Target, file_name};
 
 const MAX_LABEL_CHARACTERS: usize = 200;
+/// Later entries of a list cover only themselves.
+const MAX_PATTERNS: usize = 64;
 
 pub fn lifted(old: &Restrictions, new: &Restrictions, skill: &str, digest: &str) -> Vec<Finding> {
     let mut gained = Surface::default();
@@ -61,9 +65,15 @@ fn loosenings(before: &Limit, after: Option<&Limit>) -> Vec<String> {
 
 /// Those of `entries` that none of `others` takes in.
 fn beyond<'a>(entries: &'a [String], others: &'a [String]) -> impl Iterator<Item = &'a String> {
-    entries.iter().filter(|entry| {
-        !others.contains(entry) && !others.iter().any(|other| tool_covers(other, entry))
-    })
+    let exact: BTreeSet<_> = others.iter().collect();
+    let is_covered = move |entry: &String| {
+        exact.contains(entry)
+            || others
+                .iter()
+                .take(MAX_PATTERNS)
+                .any(|other| tool_covers(other, entry))
+    };
+    entries.iter().filter(move |entry| !is_covered(entry))
 }
 
 fn evidence(earlier: &Restriction, later: Option<&Restriction>) -> Evidence {

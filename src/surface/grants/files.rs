@@ -17,6 +17,8 @@ use crate::surface::collector::{Collector, Voice};
 use crate::surface::document::is_document;
 use crate::surface::layout::{Layout, Node};
 
+const MAX_MANIFEST_BYTES: usize = 4 << 20;
+
 /// Reads every manifest, and those that they name.
 pub fn read(out: &mut Collector) -> Components {
     let (finder, mut components) = (Finder::new(out.skill), Components::default());
@@ -129,6 +131,9 @@ fn read_manifest(
 
 fn parse(skill: &Skill, path: &str) -> Result<(Value, Layout), Cause> {
     let text = skill.text(path).ok_or(Cause::NotText)?;
+    if text.len() > MAX_MANIFEST_BYTES {
+        return Err(Cause::TooLarge(MAX_MANIFEST_BYTES >> 20));
+    }
     let (parsed, is_placed) = match extension(path).as_str() {
         "toml" => (header::parse_toml(&text), false),
         "yaml" | "yml" => (

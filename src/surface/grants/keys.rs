@@ -4,7 +4,7 @@ use serde_json::Value;
 use skillgate_catalogue::agents::{Meaning, Role};
 
 use super::effects;
-use super::walk::{Scope, Unlisted, Walk};
+use super::walk::{Scope, Unlisted, Walk, shortened};
 use crate::model::account::LineKind;
 use crate::model::text::squeeze;
 use crate::skill::header::parse_yaml;
@@ -133,7 +133,7 @@ impl Walk<'_, '_> {
             .named_by
             .and_then(|key| node.value[key].as_str())
         {
-            inner.owner = format!("{} {name}", inner.owner);
+            inner.owner = shortened(format!("{} {name}", inner.owner));
         }
         if inner.format.stands_alone {
             inner.subject = inner.owner.clone();

@@ -5,7 +5,7 @@ use skillgate_catalogue::agents::{AGENTS, Format, Meaning};
 use skillgate_catalogue::manifests::MANIFESTS;
 
 use super::effects::{automatic_command, grant};
-use super::walk::{Scope, Unlisted, Walk, with_root};
+use super::walk::{Scope, Unlisted, Walk, shortened, with_root};
 use crate::model::names::is_plain_program;
 use crate::model::place;
 use crate::model::restriction::Limit;
@@ -96,7 +96,7 @@ impl Walk<'_, '_> {
             self.restrict(scope, &scope.label(label), Limit::Present(1));
         }
         // Its conditions go away with it.
-        inner.subject = format!("{} {label} {written}", scope.subject);
+        inner.subject = shortened(format!("{} {label} {written}", scope.subject));
         self.note_subject(&inner);
         self.table(&inner, node);
     }

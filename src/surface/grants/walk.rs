@@ -8,9 +8,12 @@ use skillgate_catalogue::agents::{AGENTS, Format};
 use super::components::Components;
 use super::effects;
 use crate::model::account::LineKind;
+use crate::model::short_hash;
 use crate::skill::resolve_link;
 use crate::surface::collector::Collector;
 use crate::surface::layout::Node;
+
+const MAX_NAME_BYTES: usize = 160;
 
 /// What a key weighs that its format does not list.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,7 +73,7 @@ impl Scope {
     pub fn inner(&self, format: &str, owner: String) -> Scope {
         Scope {
             format: Format::named(format),
-            owner,
+            owner: shortened(owner),
             subject: self.subject.clone(),
             root: self.root.clone(),
             unlisted: match self.unlisted {
@@ -148,6 +151,15 @@ impl<'w, 'a> Walk<'w, 'a> {
             self.out.claim_lines(*line..=*line, LineKind::Inert);
         }
     }
+}
+
+/// A name is copied for each key beneath it, so a long one goes by its start and its hash.
+pub fn shortened(name: String) -> String {
+    if name.len() <= MAX_NAME_BYTES {
+        return name;
+    }
+    let start = &name[..name.floor_char_boundary(MAX_NAME_BYTES / 2)];
+    format!("{start}… {}", short_hash(&name))
 }
 
 /// `text` with `root` in place of the wanted variables that stand for a plugin's folder.

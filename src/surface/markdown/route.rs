@@ -1,6 +1,7 @@
 //! Goes from the documents that an agent loads to all that they point to.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
@@ -27,6 +28,8 @@ struct Route<'r, 'a> {
     finder: Finder<'a>,
     reached: BTreeSet<&'r str>,
     pending: Vec<&'r str>,
+    /// The text of all scripts.
+    code: OnceCell<String>,
 }
 
 pub fn read<'r>(out: &'r mut Collector, components: &'r Components) {
@@ -37,6 +40,7 @@ pub fn read<'r>(out: &'r mut Collector, components: &'r Components) {
         finder: Finder::new(skill),
         reached: loaded.clone().collect(),
         pending: loaded.collect(),
+        code: OnceCell::new(),
     };
     for inline in &components.inline {
         route.read_inline(inline);
@@ -85,7 +89,7 @@ impl<'r, 'a: 'r> Route<'r, 'a> {
             self.page(path, standing, None).read_unmarked(&text);
         }
         self.out.enter_file(path, Voice::Command);
-        if is_document(path) || !is_named_by_a_script(skill, path) {
+        if is_document(path) || !self.is_named_by_a_script(path) {
             self.out.claim_file(LineKind::Prose);
         }
         if let Some(format) = header {
@@ -121,6 +125,19 @@ impl<'r, 'a: 'r> Route<'r, 'a> {
             standing,
             at_line,
         }
+    }
+
+    /// Such a file may be a list that the script goes by, so it is left to be checked as data too.
+    fn is_named_by_a_script(&self, path: &str) -> bool {
+        let skill = self.out.skill;
+        let all_code = || {
+            let scripts = skill
+                .files
+                .keys()
+                .filter(|file| language::of(skill, file).is_some());
+            scripts.filter_map(|script| skill.text(script)).collect()
+        };
+        self.code.get_or_init(all_code).contains(file_name(path))
     }
 
     fn warn_of_broken_header(&mut self, path: &str, document: &Document) {
@@ -209,17 +226,4 @@ fn is_exempt(path: &str) -> bool {
     MARKDOWN
         .not_instructions
         .any(|pattern| name_matches(pattern, &lower))
-}
-
-/// Such a file may be a list that the script goes by, so it is left to be checked as data too.
-fn is_named_by_a_script(skill: &Skill, path: &str) -> bool {
-    let mut scripts = skill
-        .files
-        .keys()
-        .filter(|file| language::of(skill, file).is_some());
-    scripts.any(|script| {
-        skill
-            .text(script)
-            .is_some_and(|text| text.contains(file_name(path)))
-    })
 }
