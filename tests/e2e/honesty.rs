@@ -10,11 +10,13 @@ use skillgate::surface::{self, Cache, Reading};
 
 use crate::support::{Project, checkout};
 
-/// Reading does not claim to know how a run goes, what data it moves, or which of its own files a skill opens.
+/// Reading does not claim to know how a run goes, what data it moves, which of its own files a skill opens, or
+/// whether a tool opens the folder that it works in.
 fn is_beyond_reading(effect: &Effect) -> bool {
     !effect.kind.is_reach()
         || effect.kind == Kind::SecretFlow
-        || effect.kind == Kind::FsRead && effect.text().starts_with("skill:")
+        || effect.kind == Kind::FsRead
+            && (effect.text().starts_with("skill:") || effect.text() == "./")
 }
 
 fn was_read(reading: &Reading, seen: &Effect, file: Option<&str>) -> bool {

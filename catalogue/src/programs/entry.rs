@@ -26,7 +26,7 @@ pub struct Entry {
     pub ecosystem: Option<String>,
     /// That of its code, if it is no interpreter of `languages/`.
     pub dialect: Option<Dialect>,
-    /// It starts this interpreter for a module, or for a file in its language that stands where a command could.
+    /// What runs the code, modules and scripts that it is given, also a script that stands where a command could.
     pub interpreter: Option<String>,
     /// Patterns for a setting's key, or for `KEY=VALUE`, in lower case.
     pub settings: BTreeMap<Role, Words>,

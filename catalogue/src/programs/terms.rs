@@ -107,7 +107,7 @@ pub enum Role {
 
     /// A regular expression for the lines to print.
     Pattern,
-    /// What parts the fields of a line.
+    /// What parts the fields of a line, or is taken out of it.
     Separator,
     /// The numbers of the fields to print.
     Fields,
@@ -221,6 +221,8 @@ pub enum Prints {
     SomeLines,
     MatchingLines,
     Fields,
+    /// The content without the characters of its `separator`.
+    Remainder,
     /// What its code picks from the content as JSON.
     Selection,
 }

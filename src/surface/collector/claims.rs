@@ -74,8 +74,17 @@ impl<'a> Collector<'a> {
 
     /// Some use of the values in `file` cannot be followed, whatever becomes of the others.
     pub fn lose(&mut self, file: &str) {
-        self.excuse(file, "its values go where they cannot be followed");
+        tracing::debug!(
+            "{}: its values go where they cannot be followed",
+            text::printable(file)
+        );
         self.reading.followed.remove(file);
         self.lost.insert(file.into());
+    }
+
+    /// Whether `text` is all of such a file.
+    pub fn is_lost(&self, text: &str) -> bool {
+        let mut texts = self.lost.iter().filter_map(|file| self.skill.text(file));
+        texts.any(|whole| whole.trim() == text.trim())
     }
 }

@@ -10,7 +10,7 @@ use crate::model::{Kind, Opacity, file_name, names, place};
 use crate::skill::language::{self, Language};
 use crate::surface::collector::Voice;
 use crate::surface::holes::{self, has_hole};
-use crate::surface::syntax::Body;
+use crate::surface::syntax::{Body, fields};
 
 const MAX_CALL_DEPTH: usize = 12;
 
@@ -22,6 +22,9 @@ impl Shell<'_, '_> {
         else {
             return;
         };
+        for redirect in fields(node, "redirect") {
+            self.redirect(redirect);
+        }
         let name = self.text(name);
         let function = Function {
             script: self.script.clone(),
@@ -192,7 +195,7 @@ impl Shell<'_, '_> {
         if !is_known_program(program) {
             return;
         }
-        let line = line.trim_end_matches(['\\', '|', '&', ' ']);
+        let line = line.trim_end_matches(['\\', '`', '|', '&', ' ']);
         match self.out.cache.script(&Language::Shell, line) {
             Ok(alone) if alone.outline.gaps.is_empty() => self.run_here(line),
             _ if names::is_plain_program(program) => {}

@@ -74,8 +74,8 @@ impl Stream {
 
     /// Notes that its values go on as words, whose uses are read.
     pub fn follow(&self, out: &mut Collector) {
-        // A whole document in one variable can be taken apart anywhere.
-        let is_document = self.text.contains(['{', '[']) || self.text.contains(": ");
+        // Keys with their values can be taken apart anywhere.
+        let is_document = self.text.contains(['{', '[', '=']) || self.text.contains(": ");
         if is_document || self.lines().len() > MAX_ALTERNATIVES {
             return self.lose(out);
         }
@@ -97,7 +97,8 @@ impl Stream {
         self.lose(out);
         if self.text.contains(holes::DOWNLOAD) {
             Stream::of(holes::DOWNLOAD)
-        } else if holes::has_hole(&self.text) || !self.sources.is_empty() {
+        } else if holes::has_hole(&self.text) || !self.sources.is_empty() || out.is_lost(&self.text)
+        {
             Stream::unknown(filter)
         } else {
             Stream::unknown(&format!("{filter}{}", self.text))

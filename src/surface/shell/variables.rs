@@ -46,7 +46,8 @@ impl Shell<'_, '_> {
     }
 
     pub(super) fn assign(&mut self, name: String, values: Texts) {
-        for value in &values {
+        // One in capitals may be in the environment already, and then needs no `export`.
+        for value in values.iter().filter(|_| !name.contains(char::is_lowercase)) {
             environment_setting(self.out, &name, value);
         }
         self.set(name.clone(), values);
@@ -82,6 +83,7 @@ impl Shell<'_, '_> {
             }
             match child.kind() {
                 "variable_assignment" => self.assignment(child),
+                _ if words.iter().any(|word| word == "-p") => _ = self.variable(&name, false),
                 _ if exports || keyword == "readonly" => {}
                 _ => self.set(name.clone(), vec![String::new()]),
             }
@@ -102,7 +104,12 @@ impl Shell<'_, '_> {
             return;
         };
         for value in values {
+            environment_setting(self.out, &name, value);
             self.out.handed_on(&name, value);
+        }
+        let file = self.out.site.file.clone();
+        if self.out.reading.followed.contains(&*file) {
+            self.out.lose(&file);
         }
         self.out.exported.insert(name);
     }

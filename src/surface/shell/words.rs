@@ -203,6 +203,13 @@ impl Shell<'_, '_> {
         match operator {
             "" | ":?" | "?" => values,
             ":+" | "+" => operand,
+            // It is expanded as a prompt, which runs the commands in it.
+            "@" if self.text(node).ends_with("@P}") => {
+                for value in &values {
+                    self.run_text(&format!(": \"{value}\""));
+                }
+                vec![hole("prompt").into()]
+            }
             "!" if !self.text(*subject).contains('[') => {
                 values.iter().for_each(|name| self.out.variable(name));
                 vec![hole("indirect").into()]

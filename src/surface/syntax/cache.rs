@@ -86,6 +86,9 @@ impl Cache {
             Language::Shell => text.replace('\0', ""),
             _ => text.replace('\r', "\n"),
         };
+
+        let masked = (*language == Language::Shell).then(|| for_shell_grammar(&text));
+        let source = masked.as_deref().unwrap_or(&text).as_bytes();
         let mut parser = self.parser.borrow_mut();
         parser.reset();
         parser
@@ -101,7 +104,7 @@ impl Cache {
         };
         let options = ParseOptions::new().progress_callback(&mut in_time);
         let tree = parser.parse_with_options(
-            &mut |offset, _| text.as_bytes().get(offset..).unwrap_or_default(),
+            &mut |offset, _| source.get(offset..).unwrap_or_default(),
             None,
             Some(options),
         );
@@ -119,4 +122,18 @@ impl Cache {
             outline,
         })
     }
+}
+
+/// The grammar fails on `$((10#$n))` and on `a=$(b) 2>/dev/null`. What it gets instead reaches no more and no less,
+/// and is as long, so that its nodes fit the real text.
+fn for_shell_grammar(text: &str) -> String {
+    const QUIET: &str = " 2>/dev/null";
+    let mut text = text.replace("10#$", "10+$");
+    for end in [")", ")\""] {
+        let blanked = format!("{end}{}", " ".repeat(QUIET.len()));
+        for next in [' ', '\n', ';'] {
+            text = text.replace(&format!("{end}{QUIET}{next}"), &format!("{blanked}{next}"));
+        }
+    }
+    text
 }

@@ -2,11 +2,9 @@
 
 mod catalogue;
 mod claims;
-mod effects;
 mod languages;
 mod libraries;
 mod limits;
-mod packages;
 mod programs;
 mod skills;
 mod values;

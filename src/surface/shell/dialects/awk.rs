@@ -1,5 +1,7 @@
 //! Finds the commands, files and variables of an awk program.
 
+use std::collections::HashMap;
+
 use super::reach::Reach;
 use crate::surface::holes::{self, hole, is_hole};
 use crate::surface::syntax::unescape;
@@ -14,20 +16,39 @@ enum Token<'a> {
 
 use Token::{Mark, Text, Word};
 
-/// `None` if it cannot be read. `known` gives the value of a variable that names a place.
-pub fn read(program: &str, known: &dyn Fn(&str) -> Option<String>) -> Option<Vec<Reach>> {
+/// What the names in a program stand for, as far as that is known.
+struct Values<'v> {
+    variables: HashMap<&'v str, String>,
+    /// Gives the value of an environment variable that names a place.
+    environment: &'v dyn Fn(&str) -> Option<String>,
+}
+
+/// `None` if it cannot be read. `given` are the variables that its command line sets.
+pub fn read<'v>(
+    program: &'v str,
+    given: impl Iterator<Item = (&'v str, &'v str)>,
+    environment: &'v dyn Fn(&str) -> Option<String>,
+) -> Option<Vec<Reach>> {
     let tokens = tokens(program)?;
+    let mut known = Values {
+        variables: given.map(|(name, value)| (name, value.into())).collect(),
+        environment,
+    };
     let mut found = Vec::new();
     // The depth of brackets at which a `print` began, while its statement lasts.
     let (mut depth, mut printing) = (0_i32, None);
     for (at, token) in tokens.iter().enumerate() {
         let (before, after) = (&tokens[..at], &tokens[at + 1..]);
-        let target = || joined(operand(after), known);
+        let target = || known.joined(operand(after));
         match (token, after) {
             (Mark("(" | "["), _) => depth += 1,
             (Mark(")" | "]"), _) => depth -= 1,
             (Mark(";" | "\n" | "}"), _) => printing = None,
-            (Mark("@"), _) => return None,
+            // These load an extension, and choose other files to read.
+            (Mark("@"), _) | (Word("ARGV"), [Mark("["), _, Mark("]"), Mark("="), ..]) => {
+                return None;
+            }
+            (Word(name), [Mark("="), value @ ..]) => known.assign(name, operand(value)),
             (Word("print" | "printf"), _) => printing = Some(depth),
             (Word("system"), _) => found.push(Reach::Runs(target())),
             (Word("ENVIRON"), [Mark("["), Text(name), Mark("]"), ..]) => {
@@ -35,7 +56,7 @@ pub fn read(program: &str, known: &dyn Fn(&str) -> Option<String>) -> Option<Vec
             }
             (Word("ENVIRON"), _) => found.push(Reach::Environment),
             (Mark("|" | "|&"), [Word("getline"), ..]) => {
-                let command = joined(last_operand(before), known);
+                let command = known.joined(last_operand(before));
                 found.push(network_or(Reach::Runs, command));
             }
             (Mark("|" | "|&"), _) => found.push(network_or(Reach::Runs, target())),
@@ -89,21 +110,34 @@ fn last_operand<'t, 'a>(tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
     &tokens[tokens.iter().rposition(ends).map_or(0, |at| at + 1)..]
 }
 
-fn joined(mut tokens: &[Token], known: &dyn Fn(&str) -> Option<String>) -> String {
-    let (mut text, computed) = (String::new(), hole("awk").to_string());
-    while let Some(token) = tokens.split_off_first() {
-        match (token, tokens) {
-            (Word("ENVIRON"), [Mark("["), Text(name), Mark("]"), rest @ ..]) => {
-                text += &known(name).unwrap_or(computed.clone());
-                tokens = rest;
-            }
-            (Text(part), _) => text += part,
-            (Mark("(" | ")"), _) => {}
-            _ if text.ends_with(&computed) => {}
-            _ => text += &computed,
-        }
+impl<'v> Values<'v> {
+    /// A variable that is assigned twice may have either value.
+    fn assign(&mut self, name: &'v str, value: &[Token]) {
+        let value = match self.variables.contains_key(name) {
+            true => hole("awk").into(),
+            false => self.joined(value),
+        };
+        self.variables.insert(name, value);
     }
-    text
+
+    fn joined(&self, mut tokens: &[Token]) -> String {
+        let (mut text, computed) = (String::new(), hole("awk").to_string());
+        while let Some(token) = tokens.split_off_first() {
+            match (token, tokens) {
+                _ if text.len() > holes::MAX_TEXT_BYTES => return computed,
+                (Word("ENVIRON"), [Mark("["), Text(name), Mark("]"), rest @ ..]) => {
+                    text += &(self.environment)(name).unwrap_or(computed.clone());
+                    tokens = rest;
+                }
+                (Text(part), _) => text += part,
+                (Word(name), _) if let Some(value) = self.variables.get(name) => text += value,
+                (Mark("(" | ")"), _) => {}
+                _ if text.ends_with(&computed) => {}
+                _ => text += &computed,
+            }
+        }
+        text
+    }
 }
 
 fn tokens(program: &str) -> Option<Vec<Token<'_>>> {
@@ -126,7 +160,7 @@ fn tokens(program: &str) -> Option<Vec<Token<'_>>> {
                 .find(|letter| !is_part_of_word(letter))
                 .unwrap_or(rest.len()),
             _ => match rest.get(..2) {
-                Some("||" | "&&" | "|&" | ">>" | ">=" | "<=" | "++" | "--" | "\\\n") => 2,
+                Some("==" | "||" | "&&" | "|&" | ">>" | ">=" | "<=" | "++" | "--" | "\\\n") => 2,
                 _ => first.len_utf8(),
             },
         };

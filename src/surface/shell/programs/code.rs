@@ -1,6 +1,6 @@
 //! The roles that run code: inline, from a module, or from a script.
 
-use skillgate_catalogue::programs::{self, Argument, Dialect, Role, Trait};
+use skillgate_catalogue::programs::{self, Argument, CommandLine, Dialect, Role, Trait};
 
 use super::roles::is_input;
 use super::run::Run;
@@ -11,7 +11,7 @@ use crate::skill::language::{self, Language};
 use crate::surface::holes::{self, OPEN, has_hole, is_hole};
 use crate::surface::shell::dialects::{Reach, awk, jq, sed};
 
-impl Run<'_, '_> {
+impl<'r> Run<'r, '_> {
     pub(super) fn code(&mut self, argument: &Argument) {
         let value = argument.value;
         if self.line.has(Trait::Interactive) {
@@ -34,7 +34,12 @@ impl Run<'_, '_> {
     }
 
     fn language(&self) -> Language {
-        Language::of_interpreter(self.line.name)
+        Language::of_interpreter(self.interpreter())
+    }
+
+    fn interpreter(&self) -> &'r str {
+        let line = self.line;
+        line.entry.interpreter.as_deref().unwrap_or(line.name)
     }
 
     fn source(&mut self, language: &Language, code: &str) {
@@ -66,6 +71,32 @@ impl Run<'_, '_> {
         }
     }
 
+    /// A script often looks for its interpreter, and then hands it code: `"$python" -c …`.
+    pub(super) fn code_for_unknown_program(&mut self, words: &[String]) {
+        let mut unread = None;
+        for language in [Language::Python, Language::JavaScript] {
+            let line = CommandLine::of(language.interpreter(), words);
+            let code = match line.arguments.iter().find(|it| it.role.is_code()) {
+                Some(given) if is_input(given.value) => self.input.map(|it| it.text.as_str()),
+                Some(given) if matches!(given.role, Role::Code | Role::Inline) => Some(given.value),
+                _ => None,
+            };
+            // A single word is rather the value of an option.
+            let Some(code) = code.filter(|code| code.contains([' ', '('])) else {
+                continue;
+            };
+            let parsed = self.out.cache.script(&language, code);
+            if code.contains('(') && parsed.is_ok_and(|it| it.outline.gaps.is_empty()) {
+                return self.source(&language, code);
+            }
+            unread = Some(code.to_owned());
+        }
+        if let Some(code) = unread {
+            let what = "the code that is handed to a computed program";
+            self.out.gap(Cause::Unknown(what.into()), &code);
+        }
+    }
+
     /// Runs a file that the script wrote. With no `#!` line, that is shell.
     pub(super) fn written_program(&mut self, text: &str) {
         let announced = language::shebang(text).map(Language::of_interpreter);
@@ -73,7 +104,7 @@ impl Run<'_, '_> {
     }
 
     fn script(&mut self, argument: &Argument) {
-        let (script, interpreter) = (argument.value, self.line.name);
+        let (script, interpreter) = (argument.value, self.interpreter());
         if let Some(own) = self.out.own_file(script) {
             return self.own_script(Some(interpreter), own, argument.rest);
         }
@@ -176,7 +207,13 @@ impl Run<'_, '_> {
         let found = match dialect {
             Dialect::Jq => Some(jq::read(program)),
             _ if is_open => None,
-            Dialect::Awk => awk::read(program, &|name| self.out.known_variable(name)),
+            Dialect::Awk => {
+                let given = self
+                    .line
+                    .values(Role::Unknown)
+                    .filter_map(|it| it.split_once('='));
+                awk::read(program, given, &|name| self.out.known_variable(name))
+            }
             Dialect::Sed => sed::read(program),
         };
         let name = self.line.name;

@@ -3,7 +3,7 @@
 use skillgate_catalogue::programs::{Action, Argument, Role};
 
 use super::run::Run;
-use crate::model::names::is_url;
+use crate::model::names::{is_bare_host, is_url};
 use crate::model::{Effect, Kind, Open, place};
 use crate::surface::holes::{OPEN, has_hole, is_hole};
 
@@ -11,7 +11,9 @@ impl Run<'_, '_> {
     pub(super) fn address(&mut self, argument: &Argument) {
         let value = argument.value;
         match (argument.role, remote_host(value)) {
-            (Role::Url, _) if argument.option.is_none() && !self.is_address(value) => {}
+            (Role::Url, _) if argument.option.is_none() && !self.is_address(value) => {
+                self.out.possible_path(value);
+            }
             (Role::Data, _) => self.data(value),
             (Role::Listen, _) => {
                 let (host, port) = value.rsplit_once(':').unwrap_or(("", value));
@@ -27,7 +29,7 @@ impl Run<'_, '_> {
             (Role::RemoteSource | Role::RemoteDestination, Some(host)) => self.out.host(host),
             (Role::RemoteSource, None) => self.out.path(Kind::FsRead, value),
             (Role::RemoteDestination, None) => self.out.path(Kind::FsWrite, value),
-            (_, Some(host)) if host.contains('@') => self.out.host(host),
+            (_, Some(host)) if host.contains('@') || is_bare_host(host) => self.out.host(host),
             (Role::Origin, _) if value.starts_with(is_hole) => self.out.url(value),
             _ => self.value(Role::Unknown, "-", value),
         }
@@ -38,7 +40,7 @@ impl Run<'_, '_> {
         let could_be_one = word.contains(['.', ':', OPEN]) || has_hole(word) || word == "localhost";
         let is_only_one = !self.line.operands().any(is_url) && !word.contains(' ');
         self.line.first(Role::Socket).is_none()
-            && (word.contains("://") || could_be_one && is_only_one)
+            && (word.contains("://") || is_bare_host(word) || could_be_one && is_only_one)
     }
 
     fn hosts(&mut self, value: &str) {
@@ -52,12 +54,16 @@ impl Run<'_, '_> {
         }
     }
 
-    /// `@file`, `name=@file` or `name=<file`.
+    /// `@file`, `name=@file`, `name=<file`, or `name@file`, which an address for mail looks like too.
     fn data(&mut self, value: &str) {
         let field = value.split_once("=@").or(value.split_once("=<"));
         if let Some(file) = value.strip_prefix('@').or(field.map(|(_, file)| file)) {
             self.out
                 .path(Kind::FsRead, file.split(';').next().unwrap_or(file));
+        } else if let Some((name, file)) = value.split_once('@')
+            && name.chars().all(char::is_alphanumeric)
+        {
+            self.out.possible_path(file);
         }
     }
 

@@ -73,6 +73,7 @@ impl Run<'_, '_> {
             Prints::SomeLines => Some(content.lines().into_iter().map(Into::into).collect()),
             Prints::MatchingLines => self.matching_lines(&content),
             Prints::Fields => self.fields(&content),
+            Prints::Remainder => self.remainder(&content),
             Prints::Selection => {
                 let code = self.line.first(Role::Code);
                 code.and_then(|code| jq::select(code.value, &content.text))
@@ -104,6 +105,17 @@ impl Run<'_, '_> {
         let lines = content.lines().into_iter();
         let matching = lines.filter(|line| pattern.is_match(line));
         Some(matching.map(Into::into).collect())
+    }
+
+    /// For a set that lists its characters, or has a class of blanks.
+    fn remainder(&self, content: &Stream) -> Option<Vec<String>> {
+        let set = self.line.first(Role::Separator)?.value;
+        let set = unescape(
+            &set.replace("[:space:]", " \t\r\n")
+                .replace("[:blank:]", " \t"),
+        );
+        let is_listed = !set.contains(['-', '[']) && !has_hole(&set);
+        is_listed.then(|| vec![content.text.replace(|letter| set.contains(letter), "")])
     }
 
     /// For one field, or all from one on.

@@ -80,12 +80,17 @@ impl Run<'_, '_> {
             return Vec::new();
         }
         self.note_program(program);
+        if holes::has_hole(self.line.name) {
+            self.code_for_unknown_program(rest);
+        }
         self.read()
     }
 
     fn note_program(&mut self, program: &str) {
         let line = self.line;
-        if line.has(Trait::NoProcess) {
+        // A wrapper has no builtins, and starts the utility of that name.
+        let is_utility = line.has(Trait::Plain) && self.out.commands_deep > 1;
+        if line.has(Trait::NoProcess) && !is_utility {
             return;
         }
         let is_temporary =

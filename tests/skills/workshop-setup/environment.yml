@@ -1,0 +1,3 @@
+dependencies:
+  - office::office-maps
+  - pip: [office-plots]
