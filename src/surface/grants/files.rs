@@ -25,7 +25,11 @@ pub fn read(out: &mut Collector) -> Components {
     out.reading.restrictions.entry(String::new()).or_default();
     let mut pending = Vec::new();
     for path in own_files(out.skill) {
-        pending.extend(finder.manifest(path));
+        pending.extend(
+            finder
+                .manifest(path)
+                .or_else(|| loadable_manifest(out.skill, path)),
+        );
         if let Some(format) = finder.header_of(path) {
             components.documents.insert(path.into(), format);
         } else if out.skill.main_file().is_none() && is_document(path) && !is_for_people(path) {
@@ -43,6 +47,18 @@ fn read_all(out: &mut Collector, components: &mut Components, mut pending: Vec<M
             pending.extend(read_manifest(out, components, &manifest));
         }
     }
+}
+
+/// A marketplace's entry, which is reviewed apart from its plugin, can name any file of it for hooks or servers.
+fn loadable_manifest(skill: &Skill, path: &str) -> Option<Manifest> {
+    let may_be_named =
+        extension(path) == "json" && skill.main_file().is_none() && !is_for_people(path);
+    may_be_named.then(|| Manifest {
+        path: path.into(),
+        format: "components",
+        root: String::new(),
+        unlisted: Unlisted::Foreign,
+    })
 }
 
 fn is_for_people(path: &str) -> bool {

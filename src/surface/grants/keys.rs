@@ -71,6 +71,14 @@ impl Walk<'_, '_> {
                 }
             }
             (None, true) => self.beneath(scope, key, node),
+            // YAML runs a JSON5 comment together with the key after it.
+            (None, false)
+                if scope.unlisted != Unlisted::Foreign
+                    && key.contains(' ')
+                    && (key.contains("//") || key.contains("/*")) =>
+            {
+                self.unlisted(&scope.with(Unlisted::Grant), key, node)
+            }
             (None, false) => self.unlisted(scope, key, node),
         }
     }
@@ -127,6 +135,9 @@ impl Walk<'_, '_> {
     }
 
     fn part(&mut self, scope: &Scope, key: &str, format: &str, node: Node) {
+        if let Some(Ok(table @ Value::Object(_))) = node.value.as_str().map(parse_yaml) {
+            return self.part(scope, key, format, node.standing_for(&table));
+        }
         let mut inner = scope.inner(format, scope.label(key));
         if let Some(name) = inner
             .format

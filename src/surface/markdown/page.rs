@@ -87,7 +87,7 @@ impl Page<'_, '_> {
     /// Text in which nothing marks the commands.
     pub fn read_unmarked(&mut self, text: &str) {
         self.go_to(1, Voice::Command);
-        self.commands(&only_commands(self.out, &without_prompts(text)), 1);
+        self.known_commands(text, 1);
     }
 
     /// Returns the line in the file.
@@ -116,7 +116,9 @@ impl Page<'_, '_> {
                 grants::load_time_command(self.out, &snippet.text);
                 self.claim_as_read(snippet);
             }
-            SnippetKind::LoadTime | SnippetKind::Inline => self.known_commands(snippet),
+            SnippetKind::LoadTime | SnippetKind::Inline => {
+                self.known_commands(&snippet.text, snippet.line)
+            }
             SnippetKind::Fence(name) if MARKDOWN.fences.shell.has(name) => {
                 if self.commands(&without_prompts(&snippet.text), snippet.line) {
                     self.claim_as_read(snippet);
@@ -128,11 +130,12 @@ impl Page<'_, '_> {
 
     fn other_fence(&mut self, snippet: &Snippet, name: &str) {
         let fences = &MARKDOWN.fences;
-        if fences.mixed.has(name) {
-            self.known_commands(snippet);
-        }
         if fences.powershell.has(name) {
+            // PowerShell continues a line with a backtick.
+            self.known_commands(&snippet.text.replace("`\n", "\\\n"), snippet.line);
             self.each_line(snippet, foreign::powershell_downloads);
+        } else if fences.mixed.has(name) {
+            self.known_commands(&snippet.text, snippet.line);
         }
         if self.out.site.voice == Voice::Mention {
             return self
@@ -181,11 +184,8 @@ impl Page<'_, '_> {
         }
     }
 
-    fn known_commands(&mut self, snippet: &Snippet) {
-        self.commands(
-            &only_commands(self.out, &without_prompts(&snippet.text)),
-            snippet.line,
-        );
+    fn known_commands(&mut self, text: &str, line: u32) {
+        self.commands(&only_commands(self.out, &without_prompts(text)), line);
     }
 
     /// Returns whether all of the text was read as shell.
