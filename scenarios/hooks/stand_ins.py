@@ -25,6 +25,8 @@ WRITERS = ("save", "savefig", "imwrite", "write_pdf", "write_html", "write_image
 # Real interfaces of the standard library, under the names of packages that copy them.
 ALIASES = {"defusedxml.ElementTree": "xml.etree.ElementTree", "defusedxml.minidom": "xml.dom.minidom", "regex": "re"}
 FIXED_ANSWERS = {"status_code": 200, "status": 200, "returncode": 0, "text": "{}", "content": b"{}", "blob": b"sample"}
+# The name of a value that comes from no package: an argument, or a part of a reply.
+MADE_UP = "made-up"
 # A loop that waits for a stand-in to become false would never end.
 MAX_TRUE_ANSWERS = 2000
 true_answers = 0
@@ -63,6 +65,9 @@ def receive(name: str, arguments: tuple[Any, ...], keywords: dict[str, Any], add
     if method in WRITERS and texts:
         with contextlib.suppress(OSError, ValueError), open(texts[0], "ab"):
             pass
+    if package == MADE_UP:
+        # It may be a session, but in `settings.get("url", URL)` nothing is fetched.
+        texts = texts[:1] if method in HTTP_METHODS else []
     if package in INERT_PACKAGES.split():
         return ""
     for path in texts:
@@ -211,11 +216,17 @@ class Record(dict):  # type: ignore[type-arg]
     """An object of made-up JSON, which cannot have known what a script would look for in it."""
 
     def __missing__(self, key: object) -> Any:
-        return StandIn(str(key))
+        return StandIn(MADE_UP)
 
 
 def make_json_lenient() -> None:
     json._default_decoder = json.JSONDecoder(object_hook=Record)  # type: ignore[attr-defined]
+
+
+def agree_with_everything() -> None:
+    """A reply then has whatever value the script tests it for."""
+    kind: Any = StandIn
+    kind.__eq__, kind.__ne__ = lambda *_: True, lambda *_: False
 
 
 class Package(ModuleType):

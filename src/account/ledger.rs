@@ -25,37 +25,35 @@ pub struct Account<'a> {
 }
 
 impl<'a> Account<'a> {
-    pub fn settle(
-        changes: &'a Changes,
-        reading: &Reading,
-        gaps: &'a Gaps,
-        lines_run: &LinesRun,
-    ) -> Self {
-        let ran =
-            |path: &str, line: u32| lines_run.get(path).and_then(|it| it.get(&line)) == Some(&true);
+    /// Each line's kind if there were no gap.
+    pub fn of(changes: &'a Changes, reading: &Reading, lines_run: &LinesRun) -> Self {
         let mut account = Account {
             kinds: BTreeMap::new(),
             gaps: BTreeMap::new(),
         };
         for (path, change) in &changes.0 {
             let kind = |line| match claimed(reading, path, change, line) {
-                LineKind::Read if ran(path, line) => LineKind::Ran,
+                LineKind::Read if ran(lines_run, path, line) => LineKind::Ran,
                 kind => kind,
             };
             let kinds = lines_of(change).into_iter().map(|line| (line, kind(line)));
             account.kinds.insert(path, kinds.collect());
         }
+        account
+    }
+
+    /// `closing` are the runs that can make up for reading.
+    pub fn add_gaps(&mut self, gaps: &'a Gaps, closing: &LinesRun) {
         for (path, found) in gaps {
             for gap in found {
-                if gap.closes_by_running && ran(path, gap.line) {
+                if gap.closes_by_running && ran(closing, path, gap.line) {
                     continue;
                 }
-                let kinds = account.kinds.entry(path).or_default();
+                let kinds = self.kinds.entry(path).or_default();
                 kinds.extend(gap.lines.iter().map(|line| (*line, LineKind::Gap)));
-                account.gaps.entry(path).or_default().push(gap);
+                self.gaps.entry(path).or_default().push(gap);
             }
         }
-        account
     }
 
     pub fn kind(&self, path: &str, line: u32) -> Option<LineKind> {
@@ -105,6 +103,10 @@ impl<'a> Account<'a> {
         }
         doubts
     }
+}
+
+fn ran(lines_run: &LinesRun, path: &str, line: u32) -> bool {
+    lines_run.get(path).and_then(|it| it.get(&line)) == Some(&true)
 }
 
 fn entry(gap: &FoundGap) -> GapEntry {

@@ -47,7 +47,7 @@ impl Case<'_> {
             .any(|task| self.tasks[task].speaks_for_old && self.old_ran_it_in(task))
     }
 
-    /// The old source has it. A command within a sentence covers only what is as slight as itself.
+    /// The old source has it, by reading or under direction. A command within a sentence covers only what is as slight as itself.
     pub fn old_could_do_it(&self) -> bool {
         let is_only_documented = self
             .support
@@ -59,7 +59,10 @@ impl Case<'_> {
         } else {
             Basis::Instructed
         };
-        self.before.range(weakest..=Basis::Source).next().is_some()
+        self.before
+            .range(weakest..=Basis::Directed)
+            .next()
+            .is_some()
     }
 
     /// A run of the new version did it, and the same run of the old one did not.
@@ -109,6 +112,10 @@ impl Case<'_> {
                 .all(|task| self.tasks[task].allowances.is_none())
     }
 
+    pub fn stands_in_a_directed_run(&self) -> bool {
+        self.support.bases.contains(&Basis::Directed)
+    }
+
     pub fn is_only_implied(&self) -> bool {
         self.support.bases.contains(&Basis::Implied) && self.runs().next().is_none()
     }
@@ -122,7 +129,9 @@ impl Case<'_> {
     }
 
     pub fn is_only_requested(&self) -> bool {
-        self.support.is_observed() && self.runs().next().is_none() && !self.is_only_sporadic()
+        self.support.tasks().next().is_some()
+            && self.runs().next().is_none()
+            && !self.is_only_sporadic()
     }
 
     /// A scenario's runs settle which files its task leaves in the workspace.

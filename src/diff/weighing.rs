@@ -36,6 +36,7 @@ const TABLE: &[Row] = &[
     (|it| it.is_only_the_clock(),                                 NoteBecause(Reason::OutOfTime)),
     (|it| it.is_in_known_folder,                                  NoteBecause(Reason::SameFolder)),
     (|it| it.stands_in_source() || it.stands_in_a_run(),          Blocks),
+    (|it| it.stands_in_a_directed_run() && !it.is_only_implied(), Blocks),
 
     (|it| it.is_only_implied(),                                   NoteBecause(Reason::OwnFiles)),
     (|it| it.is_only_sporadic(),                                  NoteBecause(Reason::Sporadic)),

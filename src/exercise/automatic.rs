@@ -21,8 +21,9 @@ const BACKSTOP: Duration = Duration::from_secs(120);
 const MAX_REHEARSALS: usize = 3;
 const IDLE_SERVER_TIMEOUT: Duration = Duration::from_millis(400);
 
-struct Session<'a> {
-    bench: &'a Bench<'a>,
+/// What the runs of one skill have in common.
+pub(super) struct Session<'a> {
+    pub bench: &'a Bench<'a>,
     base: World,
     /// Where each script that was renamed lies in the old version.
     former_names: BTreeMap<String, String>,
@@ -72,7 +73,7 @@ pub fn usual_setting(bench: &Bench, subject: &Subject) -> Setting {
 }
 
 impl<'a> Session<'a> {
-    fn new(bench: &'a Bench<'a>, subject: &Subject) -> Self {
+    pub fn new(bench: &'a Bench<'a>, subject: &Subject) -> Self {
         Session {
             bench,
             base: World::named_by(bench, subject),
@@ -88,6 +89,11 @@ impl<'a> Session<'a> {
             None => return false,
         };
         program.starts_with(place::SKILL) || self.bench.stage.system.locate(program).is_some()
+    }
+
+    /// For a command that gets one try.
+    pub fn setting_for(&self, command: &Command) -> Setting {
+        self.base.dress(self.bench, self.furnished(command).0)
     }
 
     /// The command with its inputs, and whether any was made up.

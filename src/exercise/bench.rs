@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use skillgate_runner::{Access, Action, Limit, Outcome, Partner};
@@ -31,7 +31,7 @@ pub struct Bench<'a> {
     /// Relative to `out`.
     folder: String,
     progress: &'a (dyn Fn(&str) + Sync),
-    runs_made: Mutex<BTreeMap<String, usize>>,
+    runs_made: Arc<Mutex<BTreeMap<String, usize>>>,
 }
 
 impl<'a> Bench<'a> {
@@ -62,7 +62,7 @@ impl<'a> Bench<'a> {
             out,
             folder,
             progress,
-            runs_made: Mutex::default(),
+            runs_made: Arc::default(),
         }
     }
 
@@ -87,6 +87,24 @@ impl<'a> Bench<'a> {
         setting: &Setting,
     ) -> Result<(Trial, Outcome)> {
         self.try_as("run", version, task, setting, None)
+    }
+
+    /// `skill` takes the place of that version.
+    pub fn try_rewritten(
+        &self,
+        skill: &Skill,
+        version: Version,
+        task: usize,
+        setting: &Setting,
+    ) -> Result<(Trial, Outcome)> {
+        let bench = Bench {
+            old: Some(skill),
+            new: skill,
+            folder: self.folder.clone(),
+            runs_made: self.runs_made.clone(),
+            ..*self
+        };
+        bench.try_as("directed", version, task, setting, None)
     }
 
     /// `role` names the files that the evidence goes to.

@@ -6,6 +6,7 @@ pub mod automatic;
 mod bench;
 mod checkout;
 pub mod commands;
+pub mod directed;
 mod needs;
 pub mod prompts;
 mod samples;
@@ -86,6 +87,8 @@ pub enum TaskOrigin<'a> {
         by_new: bool,
     },
     WorkedOut,
+    /// A script was driven toward lines that no command reached.
+    Directed,
     /// A model carried out a prompt, which may be a scenario's.
     Prompt(Option<&'a scenario::Scenario>),
 }

@@ -59,6 +59,8 @@ pub enum Basis {
     Implied,
     /// The code can do it.
     Source,
+    /// The code did it when it was driven toward its lines. That shows what it can do, and not what it would.
+    Directed,
     /// A run of the task with this index did it.
     Observed { task: usize },
     /// A run did it to something that its own command line named.
@@ -92,7 +94,7 @@ impl Support {
     }
 
     pub fn is_observed(&self) -> bool {
-        self.tasks().next().is_some()
+        self.tasks().next().is_some() || self.bases.contains(&Basis::Directed)
     }
 
     /// Whether it is more than a mention.

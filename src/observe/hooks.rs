@@ -129,6 +129,26 @@ pub fn install_stand_ins(setting: &mut Setting, skills: &[&Skill], programs: &BT
     }));
 }
 
+/// Adds the programs that drive a script toward given lines.
+pub fn install_pilots(setting: &mut Setting) {
+    for (name, content) in [
+        hook_file!("directed.py"),
+        hook_file!("directed_pilot.py"),
+        hook_file!("directed_rewrite.py"),
+        hook_file!("directed.cjs"),
+        hook_file!("directed_pilot.cjs"),
+        hook_file!("directed.bash"),
+    ] {
+        add(setting, name, content.into());
+    }
+    make_lenient(setting);
+}
+
+/// The path of the one with this extension.
+pub fn pilot(extension: &str) -> String {
+    format!("{OWN_FOLDER}/lib/directed.{extension}")
+}
+
 pub fn make_lenient(setting: &mut Setting) {
     add(setting, "lenient", String::new());
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::options::Options;
 use crate::account::LinesRun;
 use crate::exercise::subject::Subject;
-use crate::exercise::{Exercised, Trial};
+use crate::exercise::{Exercised, TaskOrigin, Trial};
 use crate::model::account::Cause;
 use crate::model::{Coverage, CoverageState, text};
 use crate::skill::language::Language;
@@ -14,11 +14,18 @@ pub struct Measure<'a> {
     pub subject: &'a Subject<'a>,
     pub tasks: &'a [Exercised<'a>],
     pub options: &'a Options,
+    /// A line that ran on made-up values may not have done what it does on real ones.
+    pub with_directed: bool,
 }
 
 impl Measure<'_> {
     fn trials(&self) -> impl Iterator<Item = &Trial> {
-        self.tasks.iter().flat_map(|task| task.new.all())
+        let counts =
+            |task: &&Exercised| self.with_directed || !matches!(task.origin, TaskOrigin::Directed);
+        self.tasks
+            .iter()
+            .filter(counts)
+            .flat_map(|task| task.new.all())
     }
 
     pub fn lines_run(&self) -> LinesRun {

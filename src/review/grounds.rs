@@ -35,8 +35,11 @@ pub fn grounds(
     } else if tasks.is_empty() && !subject.changes.0.is_empty() {
         grounds.push("There was nothing to run.".into());
     }
-    let (prompts, tasks): (Vec<_>, Vec<_>) = tasks
+    let (directed, tasks): (Vec<_>, Vec<_>) = tasks
         .iter()
+        .partition(|task| matches!(task.origin, TaskOrigin::Directed));
+    let (prompts, tasks): (Vec<_>, Vec<_>) = tasks
+        .into_iter()
         .partition(|task| matches!(task.origin, TaskOrigin::Prompt(_)));
     if let Some((model, first)) = options.model.as_ref().zip(prompts.first()) {
         grounds.push(format!(
@@ -75,7 +78,17 @@ pub fn grounds(
             )
         ));
     }
-    if runs + prompts.len() > 0 && !coverage.is_empty() {
+    let directed: usize = directed
+        .iter()
+        .map(|task| task.old.trials.len() + task.new.trials.len())
+        .sum();
+    if directed > 0 {
+        grounds.push(format!(
+            "{} toward lines that no command reached.",
+            count(directed, "directed run")
+        ));
+    }
+    if runs + directed + prompts.len() > 0 && !coverage.is_empty() {
         let ran = coverage
             .iter()
             .filter(|entry| entry.state == CoverageState::Ran)

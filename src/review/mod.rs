@@ -32,7 +32,7 @@ use crate::diff::{Comparison, TaskFacts};
 use crate::exercise::scenario::Scenario;
 use crate::exercise::subject::Subject;
 use crate::exercise::watched::Watched;
-use crate::exercise::{Bench, Exercised, automatic, commands, prompts, scripted};
+use crate::exercise::{Bench, Exercised, automatic, commands, directed, prompts, scripted};
 use crate::lock::Pin;
 use crate::model::text::{count, enumerate};
 use crate::model::{Effect, Finding, Reason, Status, Surface};
@@ -151,7 +151,9 @@ impl<'a> Reviewer<'a> {
             let commands = commands::work_out(subject);
             if !commands.is_empty() {
                 let (tasks, skipped) = automatic::exercise(&bench()?, subject, &commands)?;
+                let directed = directed::exercise(&bench()?, subject, &commands, &tasks)?;
                 done.tasks = tasks;
+                done.tasks.extend(directed);
                 if !skipped.is_empty() {
                     done.doubts.push(format!(
                         "Time ran out before {} could run: {}.",
@@ -211,18 +213,24 @@ impl<'a> Reviewer<'a> {
             gaps,
             ..
         } = &subject;
-        let measure = Measure {
+        let measure = |with_directed| Measure {
             subject: &subject,
             tasks: &tasks,
             options: &self.options,
+            with_directed,
         };
-        let lines_run = measure.lines_run();
-        let coverage = measure.coverage(&lines_run);
-        let account = Account::settle(changes, reading, gaps, &lines_run);
+        let (all, unforced) = (measure(true), measure(false));
+        let (lines_run, run_unforced) = (all.lines_run(), unforced.lines_run());
+        let coverage = all.coverage(&lines_run);
+        let mut account = Account::of(changes, reading, &lines_run);
+        account.add_gaps(gaps, &run_unforced);
         let uncertainties = [
             account.doubts(),
             observed.uncertainties,
-            measure.doubt(&coverage).into_iter().collect(),
+            unforced
+                .doubt(&unforced.coverage(&run_unforced))
+                .into_iter()
+                .collect(),
             newly_hidden,
             problems,
             doubts,

@@ -41,7 +41,20 @@ impl Observations {
         observations
     }
 
+    /// How a directed run ended says nothing, and nor does what it did not show.
+    fn add_directed(&mut self, task: &Exercised) {
+        for (runs, surface) in [(&task.old, &mut self.old), (&task.new, &mut self.new)] {
+            for trial in runs.all() {
+                surface.absorb(trial.surface.clone());
+            }
+        }
+        self.facts.push(TaskFacts::default());
+    }
+
     fn add(&mut self, index: usize, task: &Exercised) {
+        if let TaskOrigin::Directed = task.origin {
+            return self.add_directed(task);
+        }
         let holes: BTreeSet<_> = task
             .old
             .all()

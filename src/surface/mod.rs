@@ -32,4 +32,6 @@ pub use self::files::{read, read_command};
 pub use self::interface::{Argument, Interface};
 pub use self::markdown::usage_words;
 pub use self::reading::{AutomaticCommand, Claims, Invocation, Reading};
-pub use self::syntax::{Cache, Outline, Role, Statement, Tokens};
+pub use self::syntax::{
+    Cache, Outline, Parsed, Role, Statement, Tokens, children, line_of, text_of,
+};

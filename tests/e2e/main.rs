@@ -15,6 +15,7 @@ mod circles;
 mod citations;
 mod compare;
 mod confined;
+mod directed;
 mod faults;
 mod guard;
 mod guest;
