@@ -14,7 +14,7 @@ use crate::surface::holes::has_hole;
 impl Evaluator<'_, '_> {
     /// Calls the functions among the arguments of `method` with what follows them, as `submit` and `Thread` do.
     pub fn call_back(&mut self, method: &str, arguments: &Arguments, scope: &Rc<Scope>) {
-        if self.runtime.is_for_doubles(method) {
+        if self.runtime.only_inspects(method) {
             return;
         }
         for (position, argument) in arguments.all().enumerate() {

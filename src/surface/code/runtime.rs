@@ -133,8 +133,8 @@ impl Runtime {
         self.entries(&format!("{ANY_OBJECT}.{method}"))
     }
 
-    /// Whether a method of this name only sets up or checks a test double.
-    pub fn is_for_doubles(self, method: &str) -> bool {
+    /// Whether a method of this name only compares its arguments or sets up a test double, whatever it is called on.
+    pub fn only_inspects(self, method: &str) -> bool {
         let library = self.library(ANY_OBJECT);
         library.is_some_and(|library| self.is_inert(library, ANY_OBJECT, method))
     }
@@ -178,7 +178,7 @@ impl Runtime {
                     && !member.contains(char::is_lowercase)
                     && !has_hole(member)
                     && !self.is_listed(&format!("{owner}.{member}"));
-                match is_on_constant || self.is_for_doubles(last(name)) {
+                match is_on_constant || self.only_inspects(last(name)) {
                     true => Unlisted::Inert,
                     false => Unlisted::Unknown,
                 }

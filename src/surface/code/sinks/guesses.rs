@@ -60,6 +60,9 @@ impl Evaluator<'_, '_> {
 
     /// A package is taken to use each host, outside path and secret that it is handed.
     pub fn hand_to_package(&mut self, name: &str, arguments: &Arguments, scope: &Rc<Scope>) {
+        if self.runtime.only_inspects(last(name)) {
+            return self.hand_as_text(name, arguments);
+        }
         self.guess_by_method(last(name), arguments, scope);
         let written = self.written_by(last(name), arguments).texts();
         for key in DATA.host_keys.iter() {
