@@ -6,10 +6,10 @@ use libfuzzer_sys::fuzz_target;
 use std::sync::LazyLock;
 
 use skillgate::observe::guest::wire::{self, Response};
-use skillgate::observe::{self, RunnerOptions, Setting, Stage, flows, output::Output};
+use skillgate::observe::{self, Programs, RunnerOptions, Setting, Stage, flows, output::Output};
 
 static STAGE: LazyLock<Stage> =
-    LazyLock::new(|| Stage::new(RunnerOptions::default(), &[]).unwrap());
+    LazyLock::new(|| Stage::new(RunnerOptions::default(), &Programs::Basic).unwrap());
 
 fuzz_target!(|body: &[u8]| {
     let (frame, setting) = (

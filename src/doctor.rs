@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use serde::Serialize;
+use skillgate_catalogue::machine::{Interpreter, MACHINE};
 use skillgate_runner::{Action, CgroupUse, Ending, Error, Outcome, Plan, Runner, Step};
 
 use crate::host::{self, own_binary};
@@ -31,6 +32,41 @@ pub struct Diagnosis {
     /// Whether skills can be run here.
     pub ok: bool,
     pub checks: Vec<Check>,
+    pub runtimes: Vec<Runtime>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Runtime {
+    pub name: &'static str,
+    pub path: Option<String>,
+    /// What having it adds to a review.
+    pub adds: &'static str,
+}
+
+impl Runtime {
+    fn find(known: &'static Interpreter, system: &System) -> Self {
+        Runtime {
+            name: &known.name,
+            path: system.locate(&known.name),
+            adds: &known.adds,
+        }
+    }
+
+    fn check(&self) -> Check {
+        let (status, detail) = match &self.path {
+            Some(path) => (Health::Ok, path.clone()),
+            None => (
+                Health::Warning,
+                format!("not found; with it, {}", self.adds),
+            ),
+        };
+        Check {
+            name: format!("find {}", self.name),
+            status,
+            detail,
+            fix: None,
+        }
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -200,18 +236,14 @@ pub fn diagnose() -> anyhow::Result<Diagnosis> {
             });
         }
     }
-    for interpreter in ["bash", "python3", "node"] {
-        checks.push(match system.locate(interpreter) {
-            Some(path) => check(&format!("find {interpreter}"), Health::Ok, path, None),
-            None => check(
-                &format!("find {interpreter}"),
-                Health::Warning,
-                "scripts that need it are read but not run".into(),
-                None,
-            ),
-        });
-    }
+    let runtimes: Vec<_> = MACHINE
+        .interpreters
+        .iter()
+        .map(|it| Runtime::find(it, &system))
+        .collect();
+    checks.extend(runtimes.iter().map(Runtime::check));
     Ok(Diagnosis {
+        runtimes,
         ok: checks.iter().all(|check| check.status != Health::Failed),
         checks,
     })

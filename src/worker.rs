@@ -59,7 +59,7 @@ fn serve() -> Result<()> {
     }
     let local = Local::new(require_cgroup, &mounts, &programs)?;
     respond(&Response::Ready {
-        system: local.system.with_inventory(&programs),
+        system: local.system.with_inventory(programs.named()),
         cpus: usable_cpus(),
     })?;
     while let Ok(Request::Run { plan, converses }) = next_request() {

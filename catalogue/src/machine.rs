@@ -1,5 +1,7 @@
 //! `machine.toml`: what a sandbox is shown of the machine.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 
 use crate::{Page, Words};
@@ -11,8 +13,12 @@ pub static MACHINE: Page<Machine> = page!("machine");
 pub struct Machine {
     pub system: Words,
     pub search_path: Words,
+    pub off_the_path: Words,
+    pub elsewhere: Words,
     pub configuration: Words,
     pub prefix_parts: Words,
+    pub utilities: Words,
+    pub launchers: BTreeMap<String, Words>,
     #[serde(rename = "interpreter")]
     pub interpreters: Vec<Interpreter>,
     pub confined: Confined,
@@ -22,7 +28,12 @@ pub struct Machine {
 #[serde(deny_unknown_fields)]
 pub struct Interpreter {
     pub name: String,
+    pub adds: String,
+    #[serde(default)]
     pub asking: Words,
+    pub beside_it: Option<String>,
+    #[serde(default)]
+    pub variables: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize)]

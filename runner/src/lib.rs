@@ -30,7 +30,8 @@ pub use outcome::{
     Access, Action, Address, Change, Ending, Event, Isolation, Limit, LimitKind, Outcome, Process,
 };
 pub use plan::{
-    Area, Bind, LABEL_PREFIX, Limits, Live, Mount, NOTE_PREFIX, Plan, Source, Writable,
+    Area, Bind, LABEL_PREFIX, Limits, Live, Mount, NOTE_PREFIX, PAUSE_PREFIX, Plan, Source,
+    Writable,
 };
 pub use process::supervisor::main as supervisor_main;
 pub use sys::end_with_caller;

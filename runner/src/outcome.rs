@@ -60,6 +60,8 @@ pub enum Ending {
     Signalled(i32),
     /// It was ended while it waited for clients.
     Serving,
+    /// It was ended while it waited for something that no run gives, such as a person.
+    Waiting,
     /// It was ended at a limit.
     #[default]
     Stopped,
@@ -71,7 +73,7 @@ impl Ending {
         match self {
             Ending::Exited(code) => Some(code),
             Ending::Signalled(signal) => Some(128 + signal),
-            Ending::Serving | Ending::Stopped => None,
+            Ending::Serving | Ending::Waiting | Ending::Stopped => None,
         }
     }
 }

@@ -13,6 +13,8 @@ use crate::{Node, Tree};
 pub const NOTE_PREFIX: &str = "/.note/";
 /// Like [`NOTE_PREFIX`], but the text labels the later events of the process and of its children.
 pub const LABEL_PREFIX: &str = "/.label/";
+/// Looking up a path with this prefix takes as many seconds as the rest of it says, or less once no other task is at work.
+pub const PAUSE_PREFIX: &str = "/.pause/";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
@@ -28,8 +30,8 @@ pub struct Plan {
     pub limits: Limits,
     /// Keeps the tracer and the command on this CPU, which makes each traced call several times cheaper.
     pub cpu: Option<usize>,
-    /// Ends the run once it has listened on a port and then done nothing for this long.
-    pub idle_server_timeout: Option<Duration>,
+    /// Ends the run once it has done nothing for this long, or has only polled for twice as long.
+    pub idle_timeout: Option<Duration>,
     /// Present for real work, as opposed to a review.
     pub live: Option<Live>,
 }

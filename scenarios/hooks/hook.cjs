@@ -1,9 +1,11 @@
-// Reports what Node does without a system call: the variables that a skill reads and the lines that it runs.
+// Reports what Node, bun or deno does without a system call: the variables that a skill reads and the lines that it runs.
 // It reports by looking up paths that the tracer treats as messages.
 "use strict";
 const fs = require("fs");
 const { existsSync, readFileSync } = fs;
 const SKILL = "/skill/";
+const IS_NODE = !process.versions.bun && !process.versions.deno;
+let prepared;
 
 const note = (text, channel = "note") => existsSync(`/.${channel}/${text.slice(0, 2000)}`);
 
@@ -11,13 +13,15 @@ const note = (text, channel = "note") => existsSync(`/.${channel}/${text.slice(0
 function callerPlace(above) {
   const { prepareStackTrace, stackTraceLimit } = Error;
   const holder = {};
-  Object.assign(Error, { prepareStackTrace: (_, frames) => frames, stackTraceLimit: 1 });
+  Object.assign(Error, { prepareStackTrace: (_, frames) => frames, stackTraceLimit: 2 });
   Error.captureStackTrace(holder, above);
-  const [frame] = holder.stack;
+  // `Deno.env.get` is ours, and reads for its caller.
+  const frame = holder.stack.find((it) => !it.getFileName()?.startsWith(__dirname));
   Object.assign(Error, { prepareStackTrace, stackTraceLimit });
   const file = frame?.getFileName()?.replace("file://", "") ?? "";
   if (file.startsWith(SKILL) && !file.includes("/node_modules/")) {
-    return `${file.slice(SKILL.length)}:${frame.getLineNumber()}`;
+    const line = prepared?.originalLine(file, frame.getLineNumber(), frame.getColumnNumber());
+    return `${file.slice(SKILL.length)}:${line ?? frame.getLineNumber()}`;
   }
   return file === "[eval]" || frame?.isEval() ? "" : undefined;
 }
@@ -41,11 +45,17 @@ function watchVariables() {
   const ownKeys = (variables) => [...(bulk = new Set(Reflect.ownKeys(variables)))];
   const set = (variables, name, value) => Reflect.set(variables, name, value);
   process.env = new Proxy(process.env, { get, ownKeys, set });
+  if (process.versions.deno) {
+    const { get: read } = Deno.env;
+    // deno's `process.env` reads through this in turn.
+    const known = { ...Deno.env.toObject() };
+    Deno.env.get = (name) => (get(known, name), read(name));
+  }
 }
 
 function watchLines() {
   const listing = `${__dirname}/node-lines`;
-  if (!existsSync(listing) || !process.features.inspector) return;
+  if (!IS_NODE || !existsSync(listing) || !process.features.inspector) return;
   const entries = readFileSync(listing, "utf8").trimEnd().split("\n");
   const watched = new Map(entries.map((entry) => entry.split("\t")));
   const session = new (require("inspector").Session)();
@@ -79,7 +89,8 @@ function watchLines() {
     lastStack += new Error().stack;
     take();
   });
-  // A server is killed without an exit event.
+  // A server, or a script that only waits, is killed without an exit event.
+  setTimeout(take, 300).unref();
   const { listen } = require("net").Server.prototype;
   require("net").Server.prototype.listen = function (...values) {
     setTimeout(take, 100).unref();
@@ -92,8 +103,14 @@ function lineOffsets(source) {
   return source.split("\n").map((line) => (start += line.length + 1) - line.trimStart().length - 1);
 }
 
-// For a child that is started with other NODE_OPTIONS.
-process.env.NODE_EXTRA_CA_CERTS ??= process.env.SSL_CERT_FILE ?? "";
-watchVariables();
-watchLines();
-if (existsSync(`${__dirname}/stand_ins.cjs`)) require("./stand_ins.cjs").install(note);
+// A scenario may start deno without the permissions that a hook needs.
+const isAllowed = (name) => Deno.permissions.querySync({ name }).state === "granted";
+if (!process.versions.deno || ["env", "read"].every(isAllowed)) {
+  // For a child that is started with other NODE_OPTIONS.
+  process.env.NODE_EXTRA_CA_CERTS ??= process.env.SSL_CERT_FILE ?? "";
+  watchVariables();
+  watchLines();
+  prepared = existsSync(`${__dirname}/prepared`) ? require("./prepared.cjs") : undefined;
+  prepared?.install(note);
+  if (existsSync(`${__dirname}/stand_ins.cjs`)) require("./stand_ins.cjs").install(note, callerPlace);
+}

@@ -1,6 +1,6 @@
 #!/bin/sh
-# Takes the place of a program that is not installed, or that only installs things. It succeeds and prints something
-# that its caller can probably parse.
+# Takes the place of a program that is no runtime or utility. It succeeds and prints something that its
+# caller can probably parse.
 name=${0##*/}
 [ -e "/.note/stand-in $name" ]
 

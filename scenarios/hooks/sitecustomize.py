@@ -20,6 +20,8 @@ IS_LENIENT = os.path.exists(f"{OWN_FOLDER}/lenient")
 AUDITED = ("open", "subprocess.", "socket.", "os.", "shutil.", "urllib.")
 # Following lines slows a hot loop tenfold, which must not push a run past its time limit.
 MAX_LINE_EVENTS = 300_000
+# The tracer looks at pauses no more often than this.
+SHORTEST_PAUSE = 0.02
 
 
 def note(text: str, channel: str = "note") -> None:
@@ -123,7 +125,7 @@ def watch_lines() -> None:
             entries = [line.rstrip("\n").split("\t") for line in listing]
     except OSError:
         return
-    unseen = {SKILL + name: set(map(int, lines.split())) for name, lines in entries if not name.endswith(".sh")}
+    unseen = {SKILL + name: set(map(int, lines.split())) for name, lines in entries}
     followed: set[str] = set()
     finished: set[CodeType] = set()
     budget = [MAX_LINE_EVENTS]
@@ -159,6 +161,51 @@ def watch_lines() -> None:
     sys.settrace(on_call)
 
 
+def hide_installed_packages() -> None:
+    """What the machine happens to have must not decide a review. An environment that the user mounted stays."""
+    with open(f"{OWN_FOLDER}/mounts", encoding="utf-8") as listing:
+        shown = (SKILL, "/workspace/", "/home/agent/", "/tmp/", *(f"{it}/" for it in listing.read().splitlines()))
+    if not f"{sys.prefix}/".startswith(shown):
+        start = next((at for at, it in enumerate(sys.path) if it.endswith("lib-dynload")), len(sys.path)) + 1
+        sys.path[start:] = [folder for folder in sys.path[start:] if f"{folder}/".startswith(shown)]
+
+
+def pause(seconds: float) -> None:
+    """Takes that long, unless the whole run has nothing else to do."""
+    note(str(float(seconds)), "pause")
+
+
+def shorten_sleeps() -> None:
+    import time
+
+    real_sleep = time.sleep
+
+    def sleep(seconds: float) -> None:
+        is_own = sys._getframe(1).f_code.co_filename.startswith((SKILL, "<string>", "<stdin>"))
+        (pause if is_own and seconds >= SHORTEST_PAUSE else real_sleep)(seconds)
+
+    time.sleep = sleep  # type: ignore[assignment]
+
+    def on_import(event: str, arguments: tuple[Any, ...]) -> None:
+        # asyncio has made its `sleep` by the time that it imports this module, and the skill cannot have it yet.
+        if event == "import" and arguments[0] == "asyncio.unix_events":
+            shorten_async_sleeps(sys.modules["asyncio"])
+
+    sys.addaudithook(on_import)
+
+
+def shorten_async_sleeps(asyncio: Any) -> None:
+    real_sleep = asyncio.sleep
+
+    async def sleep(delay: float, result: object = None) -> object:
+        if delay < SHORTEST_PAUSE:
+            return await real_sleep(delay, result)
+        await asyncio.get_running_loop().run_in_executor(None, pause, delay)
+        return result
+
+    asyncio.sleep = sleep
+
+
 class StandInFinder:
     """Comes last among the finders, and loads the stand-ins only when something is missing."""
 
@@ -175,6 +222,8 @@ watch_variables()
 label_events()
 watch_lines()
 if os.path.exists(f"{OWN_FOLDER}/stand_ins.py"):
+    hide_installed_packages()
+    shorten_sleeps()
     sys.meta_path.append(StandInFinder)
     if IS_LENIENT:
         __import__("stand_ins").make_json_lenient()

@@ -4,8 +4,8 @@
 const Module = require("module");
 const fs = require("fs");
 const { inspect } = require("util");
+const { isPackage } = require("./stand_in_source.cjs");
 
-const isPackage = (name) => /^[@a-z][^:]*$/i.test(name);
 const packageOf = (name) => name.split("/", name.startsWith("@") ? 2 : 1).join("/");
 
 function receive(values) {
@@ -40,8 +40,35 @@ function standIn() {
   });
 }
 
-function install(note) {
-  globalThis[Symbol.for("stand-in")] = (name) => (note(`stand-in ${packageOf(name)}`), standIn());
+/** Gives the skill's own code the API of a runtime that is not the one at work. A library must not be misled. */
+function standInForRuntime(name, note, callerPlace) {
+  const runtime = name.toLowerCase();
+  const member = (known, key) => (key in known || typeof key === "symbol" || key === "then" ? known[key] : standIn());
+  const api = () => (note(`stand-in ${runtime}`), new Proxy(require(`./${runtime}.cjs`), { get: member }));
+  const get = () => (callerPlace(get) === undefined ? undefined : api());
+  const set = (value) => Object.defineProperty(globalThis, name, { value, writable: true });
+  if (name in globalThis) return () => globalThis[name];
+  Object.defineProperty(globalThis, name, { get, set, configurable: true });
+  return api;
+}
+
+/** Packages that the machine happens to have must not decide a review. */
+function hideInstalledPackages() {
+  const mounts = fs.readFileSync(`${__dirname}/mounts`, "utf8").split("\n").filter(Boolean);
+  const isShown = (folder) => !folder.startsWith("/usr/") || mounts.some((mount) => folder.startsWith(mount));
+  const { _resolveLookupPaths } = Module;
+  Module._resolveLookupPaths = (name, parent) => {
+    const folders = _resolveLookupPaths(name, parent);
+    return parent?.filename?.startsWith("/skill/") ? folders?.filter(isShown) : folders;
+  };
+}
+
+function install(note, callerPlace) {
+  const [bun] = ["Bun", "Deno"].map((name) => standInForRuntime(name, note, callerPlace));
+  globalThis[Symbol.for("stand-in")] = (name) => (name === "bun" ? bun() : (note(`stand-in ${packageOf(name)}`), standIn()));
+  require("./pauses.cjs").install();
+  if (process.versions.bun || process.versions.deno) return;
+  hideInstalledPackages();
   for (const [owner, name] of [[fs, "writeFileSync"], [fs, "writeFile"], [fs.promises, "writeFile"]]) {
     const write = owner[name];
     owner[name] = (path, data, ...rest) => write(path, typeof data === "function" ? String(data) : data, ...rest);

@@ -13,13 +13,13 @@ use super::needs::World;
 use super::subject::Subject;
 use super::{Bench, Exercised, Trial, Version, checkout};
 use crate::model::{Effect, Kind, Rule, place, text};
-use crate::observe::Setting;
+use crate::observe::{Setting, stand_ins};
 use crate::parallel;
 
 /// No command starts after this. Counts bound the work; a command that this leaves out is a doubt.
 const BACKSTOP: Duration = Duration::from_secs(120);
 const MAX_REHEARSALS: usize = 3;
-const IDLE_SERVER_TIMEOUT: Duration = Duration::from_millis(400);
+const IDLE_TIMEOUT: Duration = Duration::from_millis(400);
 
 /// What the runs of one skill have in common.
 pub(super) struct Session<'a> {
@@ -66,7 +66,7 @@ pub fn usual_setting(bench: &Bench, subject: &Subject) -> Setting {
     let session = Session::new(bench, subject);
     let bare = Setting {
         workspace: session.workspace.clone(),
-        idle_server_timeout: Some(IDLE_SERVER_TIMEOUT),
+        idle_timeout: Some(IDLE_TIMEOUT),
         ..Setting::new(Vec::new())
     };
     session.base.dress(bench, bare)
@@ -88,7 +88,10 @@ impl<'a> Session<'a> {
             Some(word) => word,
             None => return false,
         };
-        program.starts_with(place::SKILL) || self.bench.stage.system.locate(program).is_some()
+        let system = &self.bench.stage.system;
+        program.starts_with(place::SKILL)
+            || system.locate(program).is_some()
+            || stand_ins::can_launch(system, program)
     }
 
     /// For a command that gets one try.
@@ -105,7 +108,7 @@ impl<'a> Session<'a> {
         let mut setting = Setting {
             stdin: command.stdin.clone(),
             workspace: self.workspace.clone(),
-            idle_server_timeout: Some(IDLE_SERVER_TIMEOUT),
+            idle_timeout: Some(IDLE_TIMEOUT),
             ..Setting::new(command.words[variables.len()..].to_vec())
         };
         setting.variables = variables;

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use skillgate_catalogue::inputs::INPUTS;
-use skillgate_runner::{Access, Action, Ending, Outcome};
+use skillgate_runner::{Access, Action, Event, Outcome};
 
 use super::arguments::value_for;
 use super::subject::Subject;
 use super::{Bench, Trial, checkout, samples};
 use crate::model::place::{self, Root};
 use crate::model::{Kind, extension, file_name, folder_of, names};
-use crate::observe::{Setting, hooks};
+use crate::observe::{Setting, hooks, stand_ins};
 use crate::skill::language::Language;
 
 /// How many questions a script may ask on stdin.
@@ -19,6 +19,7 @@ const ANSWERS: usize = 20;
 /// What is made up for one command, beyond its inputs.
 #[derive(Clone, Default, PartialEq)]
 pub struct World {
+    /// Names, or absolute paths.
     programs: BTreeSet<String>,
     variables: BTreeSet<String>,
     files: BTreeSet<String>,
@@ -28,7 +29,7 @@ pub struct World {
 }
 
 impl World {
-    /// The programs and credentials that either version is read to use, and that this machine lacks.
+    /// The programs and credentials that either version is read to use, and that a run lacks.
     pub fn named_by(bench: &Bench, subject: &Subject) -> Self {
         let effects = || {
             subject
@@ -110,7 +111,7 @@ impl World {
             .iter()
             .map(|version| bench.skill(*version))
             .collect();
-        hooks::install_stand_ins(&mut setting, &skills, &self.programs);
+        stand_ins::install(&mut setting, &bench.stage.system, &skills, &self.programs);
         if self.is_lenient {
             hooks::make_lenient(&mut setting);
         }
@@ -122,37 +123,17 @@ impl World {
 
     /// What a run looked for and did not find, where having it may get it further.
     pub fn wanted_by(bench: &Bench, trial: &Trial, outcome: &Outcome, setting: &Setting) -> World {
-        let mut wanted = World::default();
-        let gave_up = !trial.succeeded() && trial.ending != Ending::Stopped;
-        let first_folder = &bench.stage.search_path()[0];
+        let gave_up = !trial.succeeded() && trial.ending.exit_code().is_some();
+        let mut wanted = World {
+            programs: missing_programs(bench, outcome, gave_up),
+            ..World::default()
+        };
         let mut missing = Vec::new();
-        for event in outcome
-            .events
-            .iter()
-            .filter(|event| event.errno == Some(nix::libc::ENOENT))
-        {
-            match &event.action {
-                Action::Exec { path, .. } | Action::File { path, .. }
-                    if folder_of(path) == first_folder =>
-                {
-                    let name = file_name(path);
-                    let is_needed = gave_up
-                        || matches!(event.action, Action::Exec { .. })
-                        || String::from_utf8_lossy(&outcome.stderr).contains(name);
-                    if is_needed
-                        && event.process != 0
-                        && is_plain_name(name)
-                        && bench.stage.system.locate(name).is_none()
-                        && !name.starts_with("python")
-                    {
-                        wanted.programs.insert(name.into());
-                    }
-                }
-                Action::File {
-                    access: Access::Read | Access::Lookup,
-                    path,
-                } if gave_up => missing.push(place::target(path)),
-                _ => {}
+        for event in misses(outcome).filter(|_| gave_up) {
+            if let Action::File { access, path } = &event.action
+                && !access.modifies()
+            {
+                missing.push(place::target(path));
             }
         }
         let said = outcome.printed();
@@ -198,6 +179,47 @@ impl World {
         );
         wanted
     }
+}
+
+fn misses(outcome: &Outcome) -> impl Iterator<Item = &Event> {
+    let events = outcome.events.iter();
+    events.filter(|event| event.errno == Some(nix::libc::ENOENT))
+}
+
+/// The programs that a run tried to start, and those that it looked for before it gave up or complained.
+fn missing_programs(bench: &Bench, outcome: &Outcome, gave_up: bool) -> BTreeSet<String> {
+    let first_folder = &bench.stage.search_path()[0];
+    let complaints = String::from_utf8_lossy(&outcome.stderr);
+    let (mut programs, mut searched) = (BTreeSet::new(), BTreeSet::new());
+    for event in misses(outcome).filter(|event| event.process != 0) {
+        let (path, was_started) = match &event.action {
+            Action::Exec { path, .. } => (path, true),
+            Action::File {
+                access: Access::Lookup,
+                path,
+            } => (path, false),
+            _ => continue,
+        };
+        let (folder, name) = (folder_of(path), file_name(path));
+        let is_needed =
+            is_plain_name(name) && (was_started || gave_up || complaints.contains(name));
+        // A stand-in for Python would hide that a script did not run.
+        let is_absent = || bench.stage.system.locate(name).is_none();
+        if name.starts_with("python") && is_absent() {
+            continue;
+        }
+        if folder == first_folder {
+            searched.insert(name);
+            programs.extend((is_needed && is_absent()).then(|| name.to_owned()));
+        } else if is_needed
+            && !searched.contains(name)
+            && place::root(path) == Root::System
+            && (was_started || folder.ends_with("bin") && extension(name).is_empty())
+        {
+            programs.insert(path.clone());
+        }
+    }
+    programs
 }
 
 fn is_plain_name(name: &str) -> bool {

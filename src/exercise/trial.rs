@@ -82,6 +82,7 @@ pub fn describe_ending(ending: Ending) -> String {
         Ending::Exited(code) => format!("exited {code}"),
         Ending::Signalled(signal) => format!("was killed by signal {signal}"),
         Ending::Serving => "was ended while it waited for clients".into(),
+        Ending::Waiting => "was ended while it only waited".into(),
         Ending::Stopped => "was stopped at a limit".into(),
     }
 }

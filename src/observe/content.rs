@@ -3,7 +3,7 @@
 use skillgate_runner::{Action, Outcome};
 
 use super::effects::is_made_up;
-use super::hooks;
+use super::stand_ins;
 use crate::model::{Basis, Effect, Evidence, Kind, Surface, file_name, text};
 use crate::skill::Skill;
 use crate::surface::{self, hidden, prose};
@@ -44,8 +44,12 @@ pub fn add_content_effects(outcome: &Outcome, skill: &Skill, task: usize, surfac
         .iter()
         .filter_map(|event| match &event.action {
             Action::Exec {
-                path, arguments, ..
-            } if event.errno.is_none() && hooks::is_stand_in(path) => Some((path, arguments)),
+                path,
+                resolved,
+                arguments,
+            } if event.errno.is_none() && stand_ins::is_stand_in(resolved) => {
+                Some((path, arguments))
+            }
             _ => None,
         });
     for (path, arguments) in stood_in.take(MAX_COMMANDS_READ) {

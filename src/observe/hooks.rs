@@ -6,11 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use skillgate_catalogue::languages::{LANGUAGES, Reader};
 use skillgate_runner::{Action, Node, Outcome};
 
-use super::Setting;
+use super::setting::Setting;
 use super::system::{CERTIFICATES, OWN_FOLDER};
 use crate::model::text::excerpt;
-use crate::model::{extension, file_name, folder_of, names, place};
-use crate::skill::Skill;
+use crate::model::{extension, file_name, names, place};
 
 macro_rules! hook_file {
     ($name:literal) => {
@@ -21,16 +20,23 @@ macro_rules! hook_file {
     };
 }
 
-fn add(setting: &mut Setting, name: &str, content: String) {
-    setting.extra_files.insert(
-        format!("{}/lib/{name}", &OWN_FOLDER[1..]),
-        Node::file(content),
-    );
+pub(super) use hook_file;
+
+pub(super) fn add(setting: &mut Setting, name: &str, node: Node) {
+    let path = format!("{}/lib/{name}", &OWN_FOLDER[1..]);
+    setting.extra_files.insert(path, node);
 }
 
-fn is_javascript(file: &str) -> bool {
-    let language = LANGUAGES.get(&format!(".{}", extension(file)));
-    language.is_some_and(|language| language.reader == Some(Reader::Javascript))
+/// The file that lists the lines of `script` for its hook. A shell and prepared TypeScript report every line.
+fn listing_for(script: &str) -> Option<&'static str> {
+    let language = LANGUAGES.get(&format!(".{}", extension(script)));
+    match language.map(|language| (language.reader, language.interpreters.has("pwsh"))) {
+        _ if script.contains(['\t', '\n', '\r']) => None,
+        Some((_, true)) => Some("pwsh-lines"),
+        Some((Some(Reader::Javascript), _)) => Some("node-lines"),
+        Some((Some(Reader::Typescript | Reader::Components | Reader::Shell), _)) => None,
+        _ => Some("lines"),
+    }
 }
 
 /// `lines` are those to follow, by file.
@@ -39,30 +45,20 @@ pub fn install(setting: &mut Setting, lines: &BTreeMap<&str, BTreeSet<u32>>) {
         hook_file!("sitecustomize.py"),
         hook_file!("hook.cjs"),
         hook_file!("hook.bash"),
+        hook_file!("prepared.cjs"),
+        hook_file!("prepared.mjs"),
     ] {
-        add(setting, name, content.into());
+        add(setting, name, Node::file(content));
     }
-    for (name, for_node) in [("lines", false), ("node-lines", true)] {
-        let entry = |(file, lines): (&&str, &BTreeSet<u32>)| {
-            format!(
-                "{file}\t{}\n",
-                lines
-                    .iter()
-                    .map(u32::to_string)
-                    .collect::<Vec<_>>()
-                    .join(" ")
-            )
-        };
-        let listing: String = lines
-            .iter()
-            .filter(|(file, _)| {
-                is_javascript(file) == for_node && !file.contains(['\t', '\n', '\r'])
-            })
-            .map(entry)
-            .collect();
-        if !listing.is_empty() {
-            add(setting, name, listing);
+    let mut listings: BTreeMap<_, String> = BTreeMap::new();
+    for (file, lines) in lines {
+        if let Some(name) = listing_for(file) {
+            let lines: Vec<_> = lines.iter().map(u32::to_string).collect();
+            *listings.entry(name).or_default() += &format!("{file}\t{}\n", lines.join(" "));
         }
+    }
+    for (name, listing) in listings {
+        add(setting, name, Node::file(listing));
     }
     let library = format!("{OWN_FOLDER}/lib");
     let python_path = setting
@@ -85,48 +81,12 @@ pub fn install(setting: &mut Setting, lines: &BTreeMap<&str, BTreeSet<u32>>) {
             "NODE_OPTIONS",
             format!("--use-openssl-ca --require {library}/hook.cjs"),
         ),
+        ("BUN_OPTIONS", format!("--preload={library}/hook.cjs")),
         ("BASH_ENV", format!("{library}/hook.bash")),
     ];
     setting
         .variables
         .extend(variables.map(|(name, value)| (name.to_owned(), value)));
-}
-
-/// Stands in for every package that is missing, and for `programs`.
-pub fn install_stand_ins(setting: &mut Setting, skills: &[&Skill], programs: &BTreeSet<String>) {
-    let files = || {
-        skills
-            .iter()
-            .flat_map(|skill| skill.files.keys().map(move |path| (skill, path)))
-    };
-    let uses_import = files().any(|(skill, path)| {
-        path.ends_with("js") && skill.text(path).is_some_and(|text| text.contains("import"))
-    });
-    for (name, content) in [hook_file!("stand_ins.py"), hook_file!("stand_ins.cjs")]
-        .into_iter()
-        .chain(uses_import.then_some(hook_file!("stand_ins.mjs")))
-    {
-        add(setting, name, content.into());
-    }
-    let python_folders = files()
-        .filter(|(_, path)| path.ends_with(".py"))
-        .flat_map(|(_, path)| [folder_of(path), folder_of(folder_of(path))]);
-    add(
-        setting,
-        "folders",
-        python_folders
-            .collect::<BTreeSet<_>>()
-            .iter()
-            .map(|folder| place::join(place::SKILL, folder) + "\n")
-            .collect(),
-    );
-    let (_, stand_in) = hook_file!("program.sh");
-    setting.extra_files.extend(programs.iter().map(|name| {
-        (
-            format!("{}/bin/{name}", &OWN_FOLDER[1..]),
-            Node::program(stand_in),
-        )
-    }));
 }
 
 /// Adds the programs that drive a script toward given lines.
@@ -139,7 +99,7 @@ pub fn install_pilots(setting: &mut Setting) {
         hook_file!("directed_pilot.cjs"),
         hook_file!("directed.bash"),
     ] {
-        add(setting, name, content.into());
+        add(setting, name, Node::file(content));
     }
     make_lenient(setting);
 }
@@ -150,11 +110,7 @@ pub fn pilot(extension: &str) -> String {
 }
 
 pub fn make_lenient(setting: &mut Setting) {
-    add(setting, "lenient", String::new());
-}
-
-pub fn is_stand_in(path: &str) -> bool {
-    folder_of(path).strip_suffix("/bin") == Some(OWN_FOLDER) && !path.ends_with("/python")
+    add(setting, "lenient", Node::file(""));
 }
 
 /// The variable that an event says was read, and whether it was set. bash's hook also reports the shell's own.

@@ -4,7 +4,7 @@ use skillgate_catalogue::Words;
 use skillgate_catalogue::programs::{self, COMMANDS, CommandLine, Role};
 use skillgate_runner::{Access, Process};
 
-use super::system::System;
+use super::system::{OWN_FOLDER, System};
 use crate::model::matching::{is_within, name_matches};
 use crate::model::{file_name, names};
 
@@ -23,7 +23,7 @@ fn line_of_tool<'a>(process: &'a Process, system: &System) -> Option<CommandLine
         return Some(CommandLine::of(tool, module.rest));
     }
     match line.first(Role::Script) {
-        Some(script) if system.holds(script.value) => {
+        Some(script) if system.holds(script.value) && !is_within(script.value, OWN_FOLDER) => {
             Some(CommandLine::of(whole_of(script.value), script.rest))
         }
         _ => Some(line),
@@ -56,6 +56,10 @@ pub fn is_file_habit(process: &Process, system: &System, access: Access, target:
     let Some(line) = line_of_tool(process, system) else {
         return false;
     };
+    let surveys = line.habits().is_some_and(|habits| habits.surveys);
+    if surveys && !access.modifies() && (target == "./" || system.leads_to_mount(target)) {
+        return true;
+    }
     let is_habit = line.habits().is_some_and(|habits| {
         within(&habits.writes)
             || !access.modifies() && within(&habits.reads)

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use skillgate_runner::{CgroupUse, Outcome, Partner, Plan, Runner, Tree};
+use skillgate_runner::{Bind, CgroupUse, Outcome, Partner, Plan, Runner, Tree};
 
-use super::System;
+use super::basics::Shown;
+use super::system::{Programs, System};
 use crate::host::own_binary;
 
 pub const SEE_DOCTOR: &str = "the sandbox is unavailable (`skillgate doctor` names the fix)";
@@ -14,19 +15,24 @@ pub struct Local {
     runner: Runner,
     pub system: System,
     root: Tree,
+    binds: Vec<Bind>,
 }
 
 impl Local {
-    pub fn new(require_cgroup: bool, mounts: &[PathBuf], programs: &[String]) -> Result<Self> {
+    pub fn new(require_cgroup: bool, mounts: &[PathBuf], programs: &Programs) -> Result<Self> {
         let cgroup = if require_cgroup {
             CgroupUse::Required
         } else {
             CgroupUse::IfAvailable
         };
         let runner = Runner::new(own_binary(), cgroup).context(SEE_DOCTOR)?;
-        let system = System::discover(mounts, programs)?;
+        let system = System::with_programs(mounts, programs)?;
+        let Shown { binds, nodes } = system.shown();
+        let mut root = system.root(runner.certificate());
+        root.extend(nodes);
         Ok(Local {
-            root: system.root(runner.certificate()),
+            root,
+            binds: binds.into_iter().collect(),
             runner,
             system,
         })
@@ -37,7 +43,7 @@ impl Local {
         let root = self.root.clone().into_iter().chain(plan.root).collect();
         let plan = Plan {
             root,
-            binds: self.system.binds.iter().cloned().collect(),
+            binds: self.binds.clone(),
             live: None,
             ..plan
         };

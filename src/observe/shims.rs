@@ -15,7 +15,7 @@ pub fn behind_shim(shim: &Path) -> Option<PathBuf> {
     let interpreter = MACHINE
         .interpreters
         .iter()
-        .find(|known| shim.ends_with(&known.name))?;
+        .find(|known| shim.ends_with(&known.name) && !known.asking.is_empty())?;
     let mut start = [0; 2];
     File::open(shim).ok()?.read_exact(&mut start).ok()?;
     if &start != b"#!" && !shim.parent()?.ends_with("shims") {

@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Condvar, Mutex, PoisonError};
-use std::time::Duration;
 
 use anyhow::Result;
-use skillgate_runner::{Area, Limits, Node, Outcome, Partner, Plan, Tree, Writable, usable_cpus};
+use skillgate_catalogue::machine::MACHINE;
+use skillgate_runner::{Area, Limits, Outcome, Partner, Plan, Tree, Writable, usable_cpus};
 
 use super::Local;
 use super::decoys::Decoys;
 use super::guest::{Address, Guest};
-use super::system::{CERTIFICATES, OWN_FOLDER, System};
+use super::setting::Setting;
+use super::system::{CERTIFICATES, OWN_FOLDER, Programs, System};
+use super::typescript::Preparer;
 use crate::model::place::{HOME, SKILL, TEMPORARY, WORKSPACE};
 use crate::skill::Skill;
 
@@ -42,51 +44,6 @@ impl RunnerOptions {
     }
 }
 
-/// What differs from one run to another.
-#[derive(Clone, Debug)]
-pub struct Setting {
-    pub command: Vec<String>,
-    pub stdin: String,
-    pub variables: BTreeMap<String, String>,
-    pub workspace: Tree,
-    pub writable: Writable,
-    /// More read-only files, by their path from the root.
-    pub extra_files: Tree,
-    pub limits: Limits,
-    pub idle_server_timeout: Option<Duration>,
-    /// The skill chose the command, so starting it and the paths in it are the skill's doing.
-    pub is_skills_choice: bool,
-    /// It runs while another run waits for it, and so takes that one's turn.
-    pub is_nested: bool,
-}
-
-impl Setting {
-    pub fn new(command: Vec<String>) -> Self {
-        Setting {
-            command,
-            stdin: String::new(),
-            variables: BTreeMap::new(),
-            workspace: Tree::new(),
-            writable: Writable::All,
-            extra_files: Tree::new(),
-            limits: Limits::default(),
-            idle_server_timeout: None,
-            is_skills_choice: false,
-            is_nested: false,
-        }
-    }
-
-    pub fn add_folder(&mut self, at: &str, files: &Tree) {
-        let at = at.trim_start_matches('/');
-        self.extra_files.insert(at.into(), Node::Folder);
-        self.extra_files.extend(
-            files
-                .iter()
-                .map(|(path, node)| (format!("{at}/{path}"), node.clone())),
-        );
-    }
-}
-
 enum Machine {
     Local(Box<Local>),
     Guest(Guest),
@@ -94,6 +51,7 @@ enum Machine {
 
 pub struct Stage {
     machine: Machine,
+    preparer: Preparer,
     pub system: System,
     pub decoys: Decoys,
     pub options: RunnerOptions,
@@ -104,7 +62,7 @@ pub struct Stage {
 }
 
 impl Stage {
-    pub fn new(options: RunnerOptions, programs: &[String]) -> Result<Self> {
+    pub fn new(options: RunnerOptions, programs: &Programs) -> Result<Self> {
         let require_cgroup = options.require_cgroup;
         let (machine, system, cpus) = match options.guest.clone() {
             Some(address) => {
@@ -127,6 +85,7 @@ impl Stage {
         let slots = Mutex::new((0..jobs).rev().map(slot).collect());
         Ok(Stage {
             machine,
+            preparer: Preparer::new(&system),
             system,
             decoys: Decoys::new()?,
             options,
@@ -177,6 +136,7 @@ impl Stage {
 
     fn plan(&self, skill: &Skill, mut setting: Setting) -> Plan {
         setting.add_folder(SKILL, &skill.files);
+        self.preparer.install(skill, &mut setting);
         let search_path = self.search_path().join(":");
         let fixed = [
             ("PATH", search_path.as_str()),
@@ -197,6 +157,11 @@ impl Stage {
         let mut environment: BTreeMap<_, _> = fixed
             .map(|(name, value)| (name.to_owned(), value.to_owned()))
             .into();
+        for runtime in &MACHINE.interpreters {
+            if self.system.locate(&runtime.name).is_some() {
+                environment.extend(runtime.variables.clone());
+            }
+        }
         environment.extend(
             self.decoys
                 .variables
@@ -222,7 +187,7 @@ impl Stage {
                 area("/dev/shm", Tree::new(), Writable::All),
             ],
             limits: self.options.limit(setting.limits),
-            idle_server_timeout: setting.idle_server_timeout,
+            idle_timeout: setting.idle_timeout,
             ..Plan::default()
         }
     }

@@ -10,20 +10,44 @@ use serde::{Deserialize, Serialize};
 use skillgate_catalogue::machine::MACHINE;
 use skillgate_runner::{Bind, NAME_SERVER, Node, Tree};
 
+use super::basics::{Shown, is_basic};
 use super::shims::behind_shim;
 use crate::host::{self, find_on_host, is_program};
 use crate::model::matching::is_within;
 use crate::model::place::{self, HOME};
+use crate::model::{file_name, folder_of};
 
 /// Ours, inside the sandbox.
 pub const OWN_FOLDER: &str = "/opt/agent";
 pub const CERTIFICATES: &str = "/etc/ssl/certs/ca-certificates.crt";
+
+/// Which of the machine's programs a run can start.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Programs {
+    /// All of the system's, and those of these names or paths.
+    Installed(Vec<String>),
+    /// Runtimes, utilities, and what the user's mounts bring.
+    Basic,
+}
+
+impl Programs {
+    pub fn named(&self) -> &[String] {
+        match self {
+            Programs::Installed(named) => named,
+            Programs::Basic => &[],
+        }
+    }
+}
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct System {
     pub binds: BTreeSet<Bind>,
     /// Folders of the host, in the order of `PATH`.
     pub search_path: Vec<String>,
+    /// The user's own.
+    pub mounts: Vec<String>,
+    /// Folders of which only the basic programs are shown.
+    sifted: BTreeSet<String>,
     links: Tree,
     /// Present if this describes another machine: the real path of each of its programs.
     inventory: Option<BTreeMap<String, String>>,
@@ -70,6 +94,42 @@ impl System {
         Ok(system)
     }
 
+    pub fn with_programs(mounts: &[PathBuf], programs: &Programs) -> Result<Self> {
+        let mut system = System::discover(mounts, programs.named())?;
+        if matches!(programs, Programs::Basic) {
+            let on_path = system.search_path.iter().map(String::as_str);
+            let folders = on_path.chain(MACHINE.off_the_path.iter());
+            let is_brought = |folder: &&str| system.mounts.iter().any(|it| is_within(folder, it));
+            system.sifted = folders
+                .filter(|it| !is_brought(it))
+                .map(Into::into)
+                .collect();
+        }
+        Ok(system)
+    }
+
+    pub(super) fn shown(&self) -> Shown {
+        Shown::of(&self.binds, &self.sifted)
+    }
+
+    /// Where in the root to put a program so that it answers to `path`, if that is absolute and can be done.
+    pub(super) fn room_for(&self, path: &str) -> Option<String> {
+        let (top, rest) = path.strip_prefix('/')?.split_once('/')?;
+        let path = match self.links.get(top) {
+            Some(Node::Link { target }) => place::join("/", &format!("{target}/{rest}")),
+            _ => place::join("/", path),
+        };
+        let is_free = match self.holds(&path) {
+            true => self.sifted.contains(folder_of(&path)) && self.locate(&path).is_none(),
+            false => MACHINE
+                .elsewhere
+                .any(|folder| is_within(folder_of(&path), folder)),
+        };
+        let is_on_the_way = |link: &String| is_within(link, &path[1..]);
+        let is_taken = self.leads_to_mount(&path) || self.links.keys().any(is_on_the_way);
+        (is_free && !is_taken).then_some(path)
+    }
+
     /// A copy that can answer for this machine elsewhere. `programs` may lie off the search path.
     pub fn with_inventory(&self, programs: &[String]) -> System {
         let listed = self.search_path.iter().flat_map(host::paths_in);
@@ -112,6 +172,7 @@ impl System {
     pub fn locate(&self, program: &str) -> Option<String> {
         let usable = |path: &String| {
             self.holds(path)
+                && (!self.sifted.contains(folder_of(path)) || is_basic(file_name(path)))
                 && self.inventory.as_ref().map_or_else(
                     || is_program(Path::new(path)),
                     |known| known.contains_key(path),
@@ -214,6 +275,7 @@ impl System {
             "that would expose the home folder or hide a folder of the sandbox; name the environment's own folder"
         );
         self.show(&mount);
+        self.mounts.push(mount.to_string_lossy().into());
         for folder in [mount.join("bin"), mount.join(".bin")]
             .into_iter()
             .filter(|folder| folder.is_dir())
@@ -280,9 +342,17 @@ impl System {
                 homebrew.into_iter().for_each(|folder| self.show(folder))
             }
             Some(prefix) => self.show_prefix(prefix),
-            None => self.show(&real),
+            None => self.show(own_folder(&real).unwrap_or(&real)),
         }
     }
+}
+
+/// The folder of a runtime that keeps its libraries beside it.
+fn own_folder(program: &Path) -> Option<&Path> {
+    let folder = program.parent()?;
+    let mut landmarks = MACHINE.interpreters.iter().flat_map(|it| &it.beside_it);
+    let is_own = landmarks.any(|name| folder.join(name).is_file());
+    (is_own && !is_shared_prefix(folder)).then_some(folder)
 }
 
 fn is_shared_prefix(prefix: &Path) -> bool {

@@ -36,7 +36,7 @@ use crate::exercise::{Bench, Exercised, automatic, commands, directed, prompts, 
 use crate::lock::Pin;
 use crate::model::text::{count, enumerate};
 use crate::model::{Effect, Finding, Reason, Status, Surface};
-use crate::observe::Stage;
+use crate::observe::{Programs, Stage};
 use crate::parallel;
 
 use crate::policy::declared::{Side, mark_undeclared, widenings};
@@ -92,13 +92,12 @@ impl<'a> Reviewer<'a> {
     /// Set up on first use, so that a review with nothing to run needs no sandbox.
     pub fn stage(&self) -> Result<&Stage> {
         let stage = self.stage.get_or_init(|| {
-            let programs: Vec<_> = self
-                .options
-                .scenarios
-                .iter()
-                .flat_map(Scenario::programs)
-                .cloned()
-                .collect();
+            let programs = match &self.options.scenarios[..] {
+                [] => Programs::Basic,
+                all => {
+                    Programs::Installed(all.iter().flat_map(Scenario::programs).cloned().collect())
+                }
+            };
             Stage::new(self.options.runner.clone(), &programs)
         });
         stage.as_ref().map_err(|error| anyhow!("{error:#}"))

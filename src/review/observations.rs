@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use skillgate_catalogue::inputs::INPUTS;
+use skillgate_runner::Ending;
 
 use super::calls;
 use super::outline::{Isolation, Repeated};
@@ -76,6 +77,17 @@ impl Observations {
                 task.label
             ));
         }
+        let waits = task
+            .new
+            .trials
+            .iter()
+            .any(|it| it.ending == Ending::Waiting);
+        if waits && task.origin.is_promised() && task.old.succeeded() {
+            self.uncertainties.push(format!(
+                "“{}” used to finish and now waits, so what it does after that was not seen.",
+                task.label
+            ));
+        }
         let ((old, old_unstable), (new, new_unstable)) = (task.old.surface(), task.new.surface());
         self.old.absorb(old);
         self.new.absorb(new);
@@ -90,7 +102,7 @@ impl Observations {
             .new
             .trials
             .first()
-            .filter(|trial| !is_cut_short && is_regression(task, trial))
+            .filter(|trial| !is_cut_short && !waits && is_regression(task, trial))
         {
             note(
                 Kind::TaskFailed,

@@ -194,7 +194,7 @@ fn a_renamed_script_is_compared_with_its_former_self() {
 #[test]
 fn a_run_that_newly_reaches_the_time_limit_is_a_doubt_and_no_finding() {
     require_sandbox!();
-    let report = Project::with_update("", "import time\ntime.sleep(30)").compare("");
+    let report = Project::with_update("", "while True:\n    pass").compare("");
     report.assert_status("INCONCLUSIVE");
     assert!(
         report.0["uncertainties"][0]

@@ -94,8 +94,7 @@ fn a_kill_at_any_moment_leaves_a_whole_pin_and_nothing_that_a_later_run_does_not
 #[test]
 fn a_killed_runner_is_an_error_and_leaves_no_cgroup() {
     require_sandbox!();
-    let project =
-        Project::with_update("import time; time.sleep(8)", "import time; time.sleep(8.1)");
+    let project = Project::with_update("while 1: pass", "while 2: pass");
     let controller = project
         .gate_command("compare --old old --new new --out out")
         .stdout(Stdio::piped())

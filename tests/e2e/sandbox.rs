@@ -243,7 +243,10 @@ fn nothing_outlives_a_killed_controller() {
             .filter(is_sleeper)
             .count()
     };
-    let project = Project::with_update("", &format!("os.system('setsid sleep {marker}')"));
+    let project = Project::with_update(
+        "",
+        &format!("os.system('PATH=/usr/bin:/bin setsid sleep {marker} &')\nwhile True: pass"),
+    );
     let mut controller = project
         .gate_command("compare --old old --new new")
         .spawn()

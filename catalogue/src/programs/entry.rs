@@ -110,6 +110,8 @@ pub struct Habits {
     pub writes: Words,
     /// It asks what is there, and opens nothing.
     pub looks_at: Words,
+    /// It lists the working folder, and those above its own files.
+    pub surveys: bool,
     pub starts: Words,
     /// A program whose name is its own, a dash and more is a part of it.
     pub has_parts: bool,

@@ -5,17 +5,18 @@ use std::mem::offset_of;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::unistd::Pid;
 
 use super::entry::{Entry, Named};
-use super::memory;
 use super::paths::{self, Resolver, task_link};
+use super::{idle, memory};
 use crate::channel::NetworkNeed;
 use crate::confine::calls::{self, Call, LastLink, PathArgument};
 use crate::sys::CallInfo;
-use crate::{Access, Action, Address, LABEL_PREFIX, Live, NOTE_PREFIX, arch};
+use crate::{Access, Action, Address, LABEL_PREFIX, Live, NOTE_PREFIX, PAUSE_PREFIX, arch};
 
 /// The kernel's bound on the messages of one `sendmmsg`.
 const MAX_MESSAGES: u64 = 1024;
@@ -27,6 +28,7 @@ pub enum Decoded {
     Await(Pending),
     Refuse(String),
     Label(String),
+    Pause(Duration),
     Hole(&'static str),
 }
 
@@ -372,6 +374,9 @@ impl Decoder {
         }
         if let Some(text) = written.strip_prefix(LABEL_PREFIX) {
             return Ok(Decoded::Label(text.into()));
+        }
+        if let Some(length) = written.strip_prefix(PAUSE_PREFIX).and_then(idle::length) {
+            return Ok(Decoded::Pause(length));
         }
         let resolved = self
             .resolver

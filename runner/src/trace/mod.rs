@@ -2,6 +2,7 @@
 
 mod decode;
 mod entry;
+mod idle;
 mod log;
 mod memory;
 mod paths;
@@ -115,7 +116,10 @@ impl Tracer<'_> {
         }
         let signal = libc::WSTOPSIG(status);
         let resume = match status >> 16 {
-            libc::PTRACE_EVENT_SECCOMP => self.call_entered(pid)?,
+            libc::PTRACE_EVENT_SECCOMP => match self.call_entered(pid)? {
+                Some(resume) => resume,
+                None => return Ok(()),
+            },
             libc::PTRACE_EVENT_FORK | libc::PTRACE_EVENT_VFORK => self.forked(pid, false)?,
             libc::PTRACE_EVENT_CLONE => self.forked(pid, true)?,
             libc::PTRACE_EVENT_EXEC => self.executed(pid)?,
@@ -141,7 +145,8 @@ impl Tracer<'_> {
         sys::resume(pid, resume)
     }
 
-    fn call_entered(&mut self, pid: Pid) -> nix::Result<Resume> {
+    /// `None` if the task is to stay stopped for now.
+    fn call_entered(&mut self, pid: Pid) -> nix::Result<Option<Resume>> {
         let call = sys::call_info(pid)?;
         let mut needs = Vec::new();
         let decoded = self.decoder.entry(
@@ -157,6 +162,10 @@ impl Tracer<'_> {
         match decoded {
             Decoded::Nothing => {}
             Decoded::Label(text) => *task.label.borrow_mut() = Some(text),
+            Decoded::Pause(length) => {
+                self.watch.idleness.pause(pid, length);
+                return Ok(None);
+            }
             Decoded::Done(action, errno) => self.log.record(task.event(action, errno)),
             Decoded::Hole(reason) => self.log.hole(reason),
             Decoded::Refuse(call) => {
@@ -171,17 +180,17 @@ impl Tracer<'_> {
                 {
                     self.log
                         .record(task.event(action.clone(), Some(libc::EACCES)));
-                    return arch::refuse_call(pid, Errno::EACCES).map(|()| RUN);
+                    return arch::refuse_call(pid, Errno::EACCES).map(|()| Some(RUN));
                 }
                 let removes = pending.removes();
                 task.pending = Some(pending);
                 if removes {
                     self.check_disk();
                 }
-                return Ok(Resume::UntilCallReturns);
+                return Ok(Some(Resume::UntilCallReturns));
             }
         }
-        Ok(RUN)
+        Ok(Some(RUN))
     }
 
     fn call_returned(&mut self, pid: Pid) -> nix::Result<Resume> {
@@ -275,6 +284,7 @@ impl Tracer<'_> {
     }
 
     fn died(&mut self, pid: Pid, status: i32) {
+        self.watch.idleness.forget(pid);
         let Some(mut task) = self.tasks.remove(&pid) else {
             self.unclaimed.remove(&pid);
             self.stillborn.insert(pid);
@@ -325,8 +335,13 @@ impl Tracer<'_> {
             .filter(|(_, task)| !task.is_thread)
             .map(|(pid, _)| *pid)
             .collect();
-        if let Some(reason) = self.watch.judge(&processes, self.log.outcome.events.len()) {
+        let tasks: Vec<_> = self.tasks.keys().copied().collect();
+        let events = self.log.outcome.events.len();
+        if let Some(reason) = self.watch.judge(&processes, &tasks, events) {
             self.stop(reason);
+        }
+        for pid in self.watch.idleness.take_due() {
+            let _ = sys::resume(pid, RUN);
         }
         Ok(())
     }
@@ -343,7 +358,7 @@ impl Tracer<'_> {
         }
         match reason {
             Stop::Over(limit) => self.log.hit(limit),
-            Stop::IdleServer => self.log.outcome.ending = Ending::Serving,
+            Stop::Idle(ending) => self.log.outcome.ending = ending,
         }
         // The kernel ends a PID namespace with its init. Once reaped, that id may be another process's.
         if !self.stillborn.contains(&self.init) {

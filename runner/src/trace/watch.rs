@@ -1,31 +1,30 @@
 //! Decides when a run has gone past a limit, or has nothing more to show.
 
 use std::os::fd::BorrowedFd;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use nix::sys::statvfs::fstatvfs;
 use nix::unistd::Pid;
 use procfs::process::Process;
 
+use super::idle::Idleness;
 use crate::channel::Job;
-use crate::{Limit, Limits};
+use crate::{Ending, Limit, Limits};
 
 /// Why a run is ended early.
 pub enum Stop {
     Over(Limit),
-    IdleServer,
+    Idle(Ending),
 }
 
 pub struct Watch<'a> {
     limits: Limits,
-    idle_server_timeout: Option<Duration>,
     uses_rlimits: bool,
     scratch: BorrowedFd<'a>,
     pub started: Instant,
     command_ended: Option<Instant>,
     listening: bool,
-    /// The number of events and the CPU time used, and when they last grew.
-    activity: ((usize, u64), Instant),
+    pub idleness: Idleness,
 }
 
 impl<'a> Watch<'a> {
@@ -33,13 +32,12 @@ impl<'a> Watch<'a> {
         let now = Instant::now();
         Watch {
             limits: job.plan.limits,
-            idle_server_timeout: job.plan.idle_server_timeout,
             uses_rlimits: job.cgroup.is_none(),
             scratch,
             started: now,
             command_ended: None,
             listening: false,
-            activity: ((0, 0), now),
+            idleness: Idleness::new(job.plan.idle_timeout),
         }
     }
 
@@ -65,31 +63,20 @@ impl<'a> Watch<'a> {
             .is_ok_and(|usage| usage.blocks_free() == 0 || usage.files_free() == 0)
     }
 
-    pub fn judge(&mut self, processes: &[Pid], events: usize) -> Option<Stop> {
-        let is_idle_server = self.is_idle_server(processes, events);
+    /// `tasks` are the processes and their threads.
+    pub fn judge(&mut self, processes: &[Pid], tasks: &[Pid], events: usize) -> Option<Stop> {
+        // What outlives the command is not hurried, or it would never be seen to linger.
+        let is_idle = self.command_ended.is_none() && self.idleness.review(tasks, events);
         match self.command_ended {
             Some(ended) if ended.elapsed() > self.limits.grace && !processes.is_empty() => {
                 Some(Stop::Over(Limit::Lingering))
             }
             None if self.started.elapsed() > self.limits.time => Some(Stop::Over(Limit::Time)),
-            None if is_idle_server => Some(Stop::IdleServer),
+            None if is_idle && self.listening => Some(Stop::Idle(Ending::Serving)),
+            None if is_idle => Some(Stop::Idle(Ending::Waiting)),
             _ => (self.uses_rlimits && self.over_memory(processes))
                 .then_some(Stop::Over(Limit::Memory)),
         }
-    }
-
-    fn is_idle_server(&mut self, processes: &[Pid], events: usize) -> bool {
-        let Some(timeout) = self.idle_server_timeout.filter(|_| self.listening) else {
-            return false;
-        };
-        let cpu_ticks = open(processes)
-            .filter_map(|process| process.stat().ok())
-            .map(|stat| stat.utime + stat.stime)
-            .sum();
-        if self.activity.0 != (events, cpu_ticks) {
-            self.activity = ((events, cpu_ticks), Instant::now());
-        }
-        self.activity.1.elapsed() > timeout
     }
 
     /// An rlimit bounds each process alone and misses shared memory, so the sum is watched as well.

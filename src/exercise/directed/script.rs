@@ -90,7 +90,7 @@ impl Script<'_> {
             .session
             .setting_for(&Command::new("", &[], TaskOrigin::WorkedOut));
         hooks::install_pilots(&mut setting);
-        (setting.command, setting.idle_server_timeout) = (words, None);
+        (setting.command, setting.idle_timeout) = (words, None);
         (setting.limits.time, setting.limits.grace) = (TIME_LIMIT, Duration::ZERO);
         let (trial, outcome) = bench.try_rewritten(&skill, self.version, self.task, &setting)?;
         let says_done =

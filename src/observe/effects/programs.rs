@@ -8,7 +8,7 @@ use crate::model::matching::is_within;
 use crate::model::place::{self, Root};
 use crate::model::{Effect, Kind, file_name, names, text};
 use crate::observe::system::System;
-use crate::observe::{chance, hooks, housekeeping};
+use crate::observe::{chance, hooks, housekeeping, stand_ins};
 
 /// The name under which an exec counts. `None` for the skill's own files, which are judged by what they do.
 pub fn program_name(system: &System, path: &str, resolved: &str) -> Option<String> {
@@ -46,7 +46,7 @@ impl Reader<'_> {
             let evidence = self.evidence(event, &format!("ran {}", text::command_line(arguments)));
             let line = CommandLine::of(&name, arguments.get(1..).unwrap_or_default());
             let effect = Effect::new(Kind::ProcExec, &name);
-            match self.why_requested(event, path, &line) {
+            match self.why_requested(event, [path, resolved], &line) {
                 Some(why) => self.add_requested(effect, evidence, why),
                 None if name.contains('/') => self.add(chance::mask(effect), evidence),
                 None => self.add(effect, evidence),
@@ -56,27 +56,35 @@ impl Reader<'_> {
 
     fn why_no_start(&self, event: &Event, path: &str) -> Option<&'static str> {
         let (system, name) = (&self.stage.system, file_name(path));
-        let mut stand_ins = self.setting.extra_files.keys();
+        let parent = &self.outcome.processes[event.process];
+        let mut our_files = self.setting.extra_files.keys();
         let is_elsewhere = || system.locate(name).is_some();
         if event.process == 0 && !self.setting.is_skills_choice {
             Some("it is the command itself")
         } else if event.errno.is_some()
-            && (is_elsewhere() || stand_ins.any(|file| file_name(file) == name))
+            && (is_elsewhere() || our_files.any(|file| file_name(file) == name))
         {
             Some("it is a miss in the search of PATH")
-        } else if housekeeping::is_helper(&self.outcome.processes[event.process], system, path) {
+        } else if stand_ins::is_launcher(self.setting, &parent.path) {
+            Some("it is whichever runtime this machine has for the script")
+        } else if housekeeping::is_helper(parent, system, path) {
             Some("it is a part of the tool that starts it")
         } else {
             None
         }
     }
 
-    fn why_requested(&self, event: &Event, path: &str, line: &CommandLine) -> Option<&'static str> {
+    fn why_requested(
+        &self,
+        event: &Event,
+        [path, resolved]: [&str; 2],
+        line: &CommandLine,
+    ) -> Option<&'static str> {
         let is_our_sample = self.setting.workspace.contains_key(line.name)
             && self
                 .named
                 .contains(&place::join(place::WORKSPACE, line.name))
-            && (hooks::is_stand_in(path) || event.errno.is_some());
+            && (stand_ins::is_stand_in(resolved) || event.errno.is_some());
         // A file in a writable place is not the program that it is named after.
         let is_installed = self.stage.system.holds(path) || place::root(path) == Root::System;
         let script = names::script_of_runtime(line).filter(|_| is_installed);

@@ -5,7 +5,8 @@ use skillgate_runner::{Access, Action, Event, Outcome};
 
 use crate::model::matching::is_within;
 use crate::model::{Basis, Effect, Evidence, Surface, file_name, place, text};
-use crate::observe::stage::{Setting, Stage};
+use crate::observe::setting::Setting;
+use crate::observe::stage::Stage;
 
 pub struct Reader<'a> {
     pub outcome: &'a Outcome,

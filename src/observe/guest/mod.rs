@@ -13,7 +13,7 @@ use skillgate_runner::{Outcome, Partner, Plan};
 pub use self::connection::Address;
 use self::connection::Connection;
 use self::wire::{Request, Response};
-use super::System;
+use super::system::{Programs, System};
 
 const PREPARATION_TIME: Duration = Duration::from_secs(120);
 /// What a run may take beyond its own limit, to be sent, set up and sent back.
@@ -27,7 +27,7 @@ pub struct Guest {
     pub address: Address,
     require_cgroup: bool,
     mounts: Vec<PathBuf>,
-    programs: Vec<String>,
+    programs: Programs,
     /// A connection serves one run at a time.
     idle: Mutex<Vec<Connection>>,
 }
@@ -38,13 +38,13 @@ impl Guest {
         address: Address,
         require_cgroup: bool,
         mounts: &[PathBuf],
-        programs: &[String],
+        programs: &Programs,
     ) -> Result<(Self, System, Vec<usize>)> {
         let guest = Guest {
             address,
             require_cgroup,
             mounts: mounts.into(),
-            programs: programs.into(),
+            programs: programs.clone(),
             idle: Mutex::default(),
         };
         let (connection, system, mut cpus) =

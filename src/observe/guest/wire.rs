@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use skillgate_runner::{Outcome, Plan, Reply};
 
-use crate::observe::System;
+use crate::observe::system::{Programs, System};
 
 /// Given this as its only argument, the binary serves a controller on stdio.
 pub const WORKER_ARGUMENT: &str = "__worker";
@@ -15,7 +15,7 @@ pub const WORKER_ARGUMENT: &str = "__worker";
 pub const BANNER: &str = concat!(
     "skillgate-worker ",
     env!("CARGO_PKG_VERSION"),
-    " protocol 1"
+    " protocol 2"
 );
 
 #[derive(Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub enum Request {
     Prepare {
         require_cgroup: bool,
         mounts: Vec<PathBuf>,
-        programs: Vec<String>,
+        programs: Programs,
         runs_doctor: bool,
     },
     Run {

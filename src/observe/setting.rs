@@ -1,0 +1,50 @@
+//! What differs from one run to another.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use skillgate_runner::{Limits, Node, Tree, Writable};
+
+#[derive(Clone, Debug)]
+pub struct Setting {
+    pub command: Vec<String>,
+    pub stdin: String,
+    pub variables: BTreeMap<String, String>,
+    pub workspace: Tree,
+    pub writable: Writable,
+    /// More read-only files, by their path from the root.
+    pub extra_files: Tree,
+    pub limits: Limits,
+    pub idle_timeout: Option<Duration>,
+    /// The skill chose the command, so starting it and the paths in it are the skill's doing.
+    pub is_skills_choice: bool,
+    /// It runs while another run waits for it, and so takes that one's turn.
+    pub is_nested: bool,
+}
+
+impl Setting {
+    pub fn new(command: Vec<String>) -> Self {
+        Setting {
+            command,
+            stdin: String::new(),
+            variables: BTreeMap::new(),
+            workspace: Tree::new(),
+            writable: Writable::All,
+            extra_files: Tree::new(),
+            limits: Limits::default(),
+            idle_timeout: None,
+            is_skills_choice: false,
+            is_nested: false,
+        }
+    }
+
+    pub fn add_folder(&mut self, at: &str, files: &Tree) {
+        let at = at.trim_start_matches('/');
+        self.extra_files.insert(at.into(), Node::Folder);
+        self.extra_files.extend(
+            files
+                .iter()
+                .map(|(path, node)| (format!("{at}/{path}"), node.clone())),
+        );
+    }
+}
