@@ -206,7 +206,7 @@ impl<'r> Run<'r, '_> {
         let is_open = !program.is_empty() && program.trim().chars().all(is_hole);
         let found = match dialect {
             Dialect::Jq => Some(jq::read(program)),
-            _ if is_open => None,
+            _ if is_open || program.len() > holes::MAX_TEXT_BYTES => None,
             Dialect::Awk => {
                 let given = self
                     .line

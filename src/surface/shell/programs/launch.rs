@@ -11,6 +11,13 @@ use crate::surface::holes::{self, hole};
 use crate::surface::packages;
 use crate::surface::shell::stream::Stream;
 
+fn fill(word: &str, placeholder: &str, value: &str) -> String {
+    match word.matches(placeholder).count() * value.len() > holes::MAX_TEXT_BYTES {
+        true => hole(&format!("{word}{value}")).into(),
+        false => word.replace(placeholder, value),
+    }
+}
+
 impl Run<'_, '_> {
     pub(super) fn launch(&mut self, argument: &Argument) {
         let value = argument.value;
@@ -20,7 +27,7 @@ impl Run<'_, '_> {
             Role::EachCommand => {
                 let found = self.found();
                 let words = argument.words().into_iter();
-                let words: Vec<_> = words.map(|word| word.replace("{}", &found)).collect();
+                let words: Vec<_> = words.map(|word| fill(&word, "{}", &found)).collect();
                 Run::start(self.out, &words, None);
             }
             Role::Index if value.contains("://") => {
@@ -79,8 +86,8 @@ impl Run<'_, '_> {
             return vec![[words, &holes::bounded(given.collect())].concat()];
         };
         let filled = |line: &String| {
-            let fill = |word: &String| word.replace(placeholder.value, line);
-            words.iter().map(fill).collect()
+            let filled = words.iter().map(|word| fill(word, placeholder.value, line));
+            filled.collect()
         };
         let lines = holes::bounded(lines.map(Into::into).collect());
         lines.iter().map(filled).collect()

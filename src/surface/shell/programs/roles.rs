@@ -15,6 +15,9 @@ impl Run<'_, '_> {
     pub fn read(&mut self) -> Streams {
         let line = self.line;
         for (at, argument) in line.arguments.iter().enumerate() {
+            if !self.out.may_go_on(true) {
+                break;
+            }
             let outer = self.out.site.folder.clone();
             if argument.option.is_none() {
                 self.enter_directory();
