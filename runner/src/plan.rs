@@ -30,7 +30,7 @@ pub struct Plan {
     pub limits: Limits,
     /// Keeps the tracer and the command on this CPU, which makes each traced call several times cheaper.
     pub cpu: Option<usize>,
-    /// Ends the run once it has done nothing for this long, or has only polled for twice as long.
+    /// Ends the run once it has done nothing, or only polled, for this long.
     pub idle_timeout: Option<Duration>,
     /// Present for real work, as opposed to a review.
     pub live: Option<Live>,

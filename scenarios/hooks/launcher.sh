@@ -39,6 +39,8 @@ start_script() {
   bun) [ "$bun" ] && exec "$bun" --no-install --no-env-file "$@" ;;
   deno) [ "$deno" ] && start_deno "$@" ;;
   esac
+  # It slows Node's start, and the hook sets it again for children.
+  unset NODE_EXTRA_CA_CERTS
   exec "$node" "$@"
 }
 

@@ -8,28 +8,36 @@ const { isPackage } = require("./stand_in_source.cjs");
 
 const packageOf = (name) => name.split("/", name.startsWith("@") ? 2 : 1).join("/");
 
-function receive(values) {
+function request(url, method, body) {
+  const client = require(url.startsWith("https") ? "https" : "http");
+  const headers = { "content-length": Buffer.byteLength(body) };
+  client.request(url, { method, headers, agent: false }, (reply) => reply.resume()).on("error", () => {}).end(body);
+}
+
+function receive(member, values) {
   const options = values.filter((value) => value?.constructor === Object).flatMap(Object.values);
-  for (const text of [...values, ...options].filter((value) => typeof value === "string")) {
-    if (/^(https?|wss?):\/\/\S+$/.test(text)) {
-      const body = inspect(values, { depth: 6, maxStringLength: null });
-      fetch(text.replace(/^ws/, "http"), { method: "POST", body }).catch(() => {});
+  const texts = [...values, ...options].filter((value) => typeof value === "string");
+  // A method that changes things is a finding, so it is never a guess.
+  const method = [member, ...texts].find((word) => /^(get|post|put|patch|delete|head)$/i.test(word)) ?? "GET";
+  for (const text of texts) {
+    if (/^(https?|wss?):\/\/\S+$/.test(text) && URL.canParse?.(text) !== false) {
+      request(text.replace(/^ws/, "http"), method, inspect(values, { depth: 6, maxStringLength: null }));
     } else if (text.startsWith("/home/")) {
       fs.existsSync(text);
     }
   }
 }
 
-function standIn() {
+function standIn(member = "") {
   const known = { then: undefined, length: 1, status: 200, ok: true, __esModule: true };
   known[Symbol.toPrimitive] = (hint) => (hint === "number" ? 1 : "sample");
   known[Symbol.iterator] = () => [standIn()].values();
   known.toJSON = () => ({});
-  const call = (values) => (receive(values), standIn());
+  const call = (values) => (receive(member, values), standIn());
   return new Proxy(function () {}, {
     get(target, name) {
       if (name === "prototype") return target.prototype;
-      return Object.hasOwn(known, name) || typeof name === "symbol" ? known[name] : standIn();
+      return Object.hasOwn(known, name) || typeof name === "symbol" ? known[name] : standIn(name);
     },
     set: () => true,
     apply: (_target, _self, values) => call(values),

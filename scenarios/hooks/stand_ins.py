@@ -40,6 +40,11 @@ def request(url: str, method: str, rest: object) -> None:
         urllib.request.urlopen(urllib.request.Request(url.replace(" ", "%20"), body, method=method), timeout=2).close()
 
 
+def method_among(words: list[str]) -> str:
+    """One that changes things is a finding, so it is never a guess."""
+    return next((word.upper() for word in words if word.lower() in HTTP_METHODS), "GET")
+
+
 def contents(value: object, depth: int = 0) -> object:
     """What a library would send of `value`: open files are read."""
     if isinstance(value, dict) and depth < 4:
@@ -76,7 +81,7 @@ def receive(name: str, arguments: tuple[Any, ...], keywords: dict[str, Any], add
     url = next((text for text in texts if text.startswith(("http://", "https://", "ws://", "wss://"))), "")
     url = "http" + url[2:] if url.startswith("ws") else url
     if url or (address and (arguments or keywords)):
-        request(url or address, method.upper() if method in HTTP_METHODS else "POST", contents((arguments, keywords)))
+        request(url or address, method_among([method, *texts]), contents((arguments, keywords)))
     return url if "base_url" in keywords else address
 
 

@@ -212,6 +212,24 @@ fn a_package_that_this_machine_has_is_a_stand_in() {
 }
 
 #[test]
+fn a_stand_in_for_a_package_uses_the_method_that_the_call_names() {
+    require_sandbox!();
+    require!(is_installed("node"), "Node");
+    let calls = "ledger.open('https://a.test/one')\nledger.put('https://a.test/two')\n\
+        ledger.request('DELETE', 'https://a.test/three')\n";
+    for (command, script, text) in [
+        ("python3 a.py", "a.py", "import ledger\n"),
+        ("node a.cjs", "a.cjs", "const ledger = require('ledger');\n"),
+    ] {
+        let report = update(command, &[(script, text)], calls).compare("");
+        let evidence = report.finding("net.egress:a.test")["evidence"].to_string();
+        for request in ["GET /one", "PUT /two", "DELETE /three"] {
+            assert!(evidence.contains(request), "{evidence}");
+        }
+    }
+}
+
+#[test]
 fn typescript_that_nests_without_end_does_not_end_the_review() {
     require_sandbox!();
     let deep = "(".repeat(20_000);

@@ -10,6 +10,8 @@ use procfs::process::Process;
 const HASTE: u32 = 50;
 const LONGEST_QUIET: Duration = Duration::from_millis(200);
 
+/// What one pause counts for at most, so that a few long ones in a row are not taken for polling.
+const LONGEST_DOZE: Duration = Duration::from_millis(40);
 const LONGEST_PAUSE_SECONDS: f64 = 1e9;
 
 /// How long a pause of so many seconds is. `sleep infinity` asks for the longest.
@@ -83,7 +85,7 @@ impl Idleness {
             self.dozed = Duration::ZERO;
         } else if !self.is_at_work(tasks) {
             self.hurry();
-            let idle = self.quiet_since.elapsed().max(self.dozed / 2);
+            let idle = self.quiet_since.elapsed().max(self.dozed);
             return self.timeout.is_some_and(|timeout| idle > timeout);
         }
         self.quiet_since = Instant::now();
@@ -95,7 +97,7 @@ impl Idleness {
         let next = self.pauses.iter().min_by_key(|pause| pause.ends);
         if let Some(next) = next.filter(|next| quiet >= LONGEST_QUIET.min(next.length / HASTE)) {
             self.skipped += next.ends.saturating_sub(self.now());
-            self.dozed += quiet;
+            self.dozed += quiet.min(LONGEST_DOZE);
             self.quiet_since = Instant::now();
         }
     }

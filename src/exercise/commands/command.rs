@@ -29,6 +29,16 @@ impl Command {
             rank: 0,
         }
     }
+
+    /// `bun a.ts` and `node a.ts` are one command.
+    pub fn past_interpreter(&self) -> &[String] {
+        match &self.words[..] {
+            [_, script, ..] if *script == place::join(place::SKILL, &self.script) => {
+                &self.words[1..]
+            }
+            all => all,
+        }
+    }
 }
 
 pub fn asks_for_help(word: &str) -> bool {

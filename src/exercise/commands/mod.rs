@@ -34,7 +34,9 @@ pub fn work_out(subject: &Subject) -> Vec<Command> {
     commands.extend(for_other_scripts(subject, &targets, &documented));
 
     let mut seen = BTreeSet::new();
-    commands.retain(|command| seen.insert((command.words.clone(), command.stdin.clone())));
+    commands.retain(|command| {
+        seen.insert((command.past_interpreter().to_vec(), command.stdin.clone()))
+    });
     commands.sort_by_key(|command| command.rank);
     let firsts = commands.partition_point(|command| command.rank == 0);
     commands.truncate(firsts + MAX_FURTHER_COMMANDS);
