@@ -14,6 +14,7 @@ pub struct Data {
     pub describing_keys: Words,
     pub command_keys: Words,
     pub host_keys: Words,
+    pub naming_hosts: Words,
     pub top_level_domains: Words,
     pub examples: Vec<Example>,
 }

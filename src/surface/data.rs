@@ -36,6 +36,12 @@ pub fn text_of<'a>(skill: &'a Skill, reading: &Reading, path: &str) -> Option<Co
     let is_record = DATA
         .records
         .any(|pattern| name_matches(pattern, &format!("/{}", path.to_lowercase())));
+    let is_named = |script: &String| {
+        skill
+            .text(script)
+            .is_some_and(|it| it.contains(file_name(path)))
+    };
+    let is_record = is_record && !reading.outlines.keys().any(is_named);
     let is_data = reading.followed.contains(path) && !reading.outlines.contains_key(path);
     skill
         .text(path)
@@ -82,7 +88,8 @@ fn host(key: &str, value: &str) -> Option<Effect> {
         _ => return None,
     };
     let target = endpoint(authority).ok()?;
-    (!is_sample_host(&target)).then(|| Effect::new(Kind::NetEgress, target))
+    (!is_sample_host(&target) && !DATA.naming_hosts.has(&target))
+        .then(|| Effect::new(Kind::NetEgress, target))
 }
 
 fn is_bare_host(key: &str, value: &str) -> bool {

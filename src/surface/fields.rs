@@ -38,8 +38,14 @@ pub fn of(text: &str) -> Vec<Field> {
 
 /// Returns the last key of the line.
 fn read_line(line: u32, content: &str, mut key: String, fields: &mut Vec<Field>) -> String {
-    for piece in content.split(SEPARATORS) {
-        let piece = piece
+    let mut previous = "";
+    for whole in content.split_inclusive(SEPARATORS) {
+        // What came before was a quoted key.
+        if whole.trim_start().starts_with([':', '=']) && is_name(previous) {
+            key = last_word(previous);
+        }
+        let piece = whole
+            .trim_end_matches(SEPARATORS)
             .trim()
             .trim_start_matches("- ")
             .trim_start_matches("export ");
@@ -55,17 +61,20 @@ fn read_line(line: u32, content: &str, mut key: String, fields: &mut Vec<Field>)
             }
             None => piece,
         };
-        if value.contains(char::is_alphanumeric) {
+        let is_quoted_key =
+            content.contains(&format!("\"{value}\":")) && is_name(value) && !value.contains('.');
+        if value.contains(char::is_alphanumeric) && !is_quoted_key {
             fields.push(Field {
                 line,
                 key: key.clone(),
                 value: value.into(),
             });
-            // A quoted key cannot be told from a value.
-            if is_name(value) {
+            let is_tag = whole.ends_with('>') && is_name(value);
+            if is_tag {
                 key = last_word(value);
             }
         }
+        previous = value;
     }
     key
 }
