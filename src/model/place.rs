@@ -252,6 +252,11 @@ pub fn covers(old: &str, new: &str) -> bool {
     if old == new {
         return true;
     }
+    // A file is replaced safely by way of a scratch copy beside it.
+    let is_scratch = PLACES.roots.scratch_extensions.has(&extension(new));
+    if is_scratch && new.rsplit_once('.').is_some_and(|(file, _)| file == old) {
+        return true;
+    }
     // A folder on the way to a known place is no new place, unless it holds secrets or is the whole home folder.
     if is_within(old, new) && !new.ends_with(['/', ':']) && !is_secret(new) {
         return true;
