@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Project, Report, SKILL_MD, TASK};
 
+const DEAD_END: &str = "def later():\n    return\n";
 const GO: &str = "package main\n\nfunc main() { run(\"true\") }\n";
 
 /// An update of one file, beside a script that stays as it is.
@@ -33,7 +34,10 @@ fn assert_gap(project: &Project, flags: &str, file: &str, cause: &str) {
 #[test]
 fn each_changed_line_has_one_kind_in_every_report() {
     require_sandbox!();
-    let project = Project::with_update("", "# Rounded.\ntotal = 42\nif total < 0:\n    total = 0");
+    let project = Project::with_update(
+        "",
+        "# Rounded.\ndef total():\n    return 42\n    print('never')",
+    );
     project
         .write("new/SKILL.md", format!("{SKILL_MD}Be brief.\n"))
         .write("new/job.go", GO);
@@ -79,7 +83,7 @@ fn each_changed_line_has_one_kind_in_every_report() {
 #[test]
 fn what_was_read_passes_though_nothing_ran() {
     require_sandbox!();
-    let report = Project::with_update("os.abort()", "os.abort()\nunused = 1").compare("");
+    let report = Project::with_update(DEAD_END, &format!("{DEAD_END}    unused = 1")).compare("");
     report.assert_status("PASS");
     assert_eq!(
         entry(&report, "scripts/total.py")["lines"],

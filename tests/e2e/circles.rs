@@ -138,7 +138,6 @@ impl Crate {
 }
 
 #[test]
-#[ignore = "some circles remain"]
 fn no_files_import_each_other_in_a_circle() {
     let mut circles = Vec::new();
     for folder in ["src", "runner/src", "catalogue/src"] {

@@ -73,13 +73,34 @@ impl Script<'_> {
         };
         let mut trials = Vec::new();
         for way in ways {
-            let (trial, is_done) = self.run(*way, lines)?;
+            let (trial, took_every_arm) = self.run(*way, lines)?;
+            let is_done = took_every_arm && lines.iter().all(|line| !self.missed(&trial, *line));
             trials.push(self.credited(trial, |line| self.describe(*way, line)));
             if is_done {
                 break;
             }
         }
         Ok(trials)
+    }
+
+    /// Whether `line` was watched in `trial`, and did not run.
+    fn missed(&self, trial: &Trial, line: u32) -> bool {
+        let watched = self
+            .session
+            .bench
+            .watched
+            .get(self.file)
+            .filter(|_| self.version == Version::New);
+        let ran = |line| {
+            trial
+                .hooks
+                .lines
+                .get(self.file)
+                .is_some_and(|ran| ran.contains(&line))
+        };
+        watched
+            .and_then(|it| it.get(&line))
+            .is_some_and(|it| !ran(line) && !ran(it.statement))
     }
 
     /// Also says whether every arm was taken.
