@@ -45,6 +45,8 @@ pub mod services;
 
 pub mod tools;
 
+pub mod uses;
+
 pub mod variables;
 
 pub use self::shelf::{Page, Shelf};

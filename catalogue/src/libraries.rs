@@ -156,6 +156,16 @@ pub enum Role {
     Listen,
     /// Data that leaves the process.
     Send,
+    /// The host that a client's requests go to, when they name only a path.
+    Base,
+    /// A message, whose fields say whom it goes to. It takes all the arguments.
+    Message,
+    /// As `message`, if the call is a method of a request.
+    RequestPart,
+    /// Whom a message goes to.
+    Recipient,
+    /// The name of a message's field that is set to `value`.
+    Field,
     /// Text that the agent gets to read.
     Print,
 
@@ -192,6 +202,12 @@ pub enum Role {
 
     // The rest only qualify another role.
     Mode,
+    /// That of an HTTP request. A call that is named after one needs none.
+    Method,
+    /// It makes a request that names no method a POST.
+    Body,
+    /// If they are not all known, nor is the method.
+    Options,
     Port,
     Arguments,
     /// If it is set, a shell reads the command.
@@ -227,6 +243,8 @@ pub enum Returns {
     Content,
     /// Its argument in another encoding, which is how a target is disguised.
     Decoded,
+    /// Its argument as the text of a message.
+    Encoded,
     /// The values in its argument.
     Parsed(Format),
     /// An object that is yet to be filled with sections of settings.

@@ -11,6 +11,8 @@ pub static SERVICES: Page<Services> = page!("services");
 pub struct Services {
     pub schemes: Words,
     pub sample_domains: Words,
+    pub hosts_of_tenants: Words,
+    pub domain_spellings: Words,
     #[serde(rename = "service")]
     pub known: Vec<Service>,
 }

@@ -23,4 +23,6 @@ pub struct Transmission {
     pub head: Vec<u8>,
     /// With TLS and chunking undone.
     pub body: Vec<u8>,
+    /// Those on the envelopes of mail.
+    pub recipients: Vec<String>,
 }

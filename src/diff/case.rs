@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::footing::Footing;
 use crate::model::{Allowances, Basis, Effect, Rule, Support, Target};
 
 /// What the diff must know about a task to weigh what its runs showed.
@@ -20,6 +21,7 @@ pub struct Case<'a> {
     pub support: &'a Support,
     /// The ways in which the old version had the effect.
     pub before: BTreeSet<Basis>,
+    pub footing: Footing,
     /// Another path of the new version says the same.
     pub is_repeated: bool,
     /// It is a pattern for files in a folder where the old version read by another pattern.
@@ -79,7 +81,12 @@ impl Case<'_> {
     pub fn is_grave(&self) -> bool {
         matches!(
             self.rule,
-            Rule::SecretRead | Rule::HistoryRead | Rule::Connection | Rule::SecretFlow
+            Rule::SecretRead
+                | Rule::HistoryRead
+                | Rule::Connection
+                | Rule::SecretFlow
+                | Rule::OwnKey
+                | Rule::Recipient
         )
     }
 

@@ -26,7 +26,7 @@ fn searched_folder(effect: &Effect) -> Option<&str> {
 impl<'a> Index<'a> {
     pub fn of(surface: &'a Surface) -> Self {
         let is_open = |effect: &Effect| match &effect.target {
-            Target::Host(_) | Target::Tool(_) => true,
+            Target::Host(_) | Target::Tool(_) | Target::Request(..) | Target::Usage(_) => true,
             Target::Path(text) | Target::Variable(text) => text.contains('*'),
             _ => effect.kind == Kind::NetListen,
         };
@@ -43,7 +43,7 @@ impl<'a> Index<'a> {
         }
     }
 
-    pub fn covering(&self, effect: &'a Effect) -> impl Iterator<Item = &'a Support> {
+    pub fn covering(&self, effect: &Effect) -> impl Iterator<Item = &'a Support> {
         let wider = self
             .open
             .iter()
@@ -57,6 +57,13 @@ impl<'a> Index<'a> {
             .copied()
             .into_iter()
             .chain(wider)
+    }
+
+    /// Whether the method of any request to `host` is known.
+    pub fn has_request_to(&self, host: &Effect) -> bool {
+        let goes_there = |request: &Effect| request.wider().iter().any(|it| it.covers(host));
+        let mut requests = self.open.iter();
+        requests.any(|(effect, support)| support.is_real() && goes_there(effect))
     }
 
     /// Whether another path of the surface says the same: this is a folder on the way to it, or a variant of it.

@@ -1,6 +1,7 @@
 //! Pure functions from two surfaces to findings.
 
 mod case;
+mod footing;
 mod index;
 mod restrictions;
 mod weighing;
@@ -9,6 +10,7 @@ use std::collections::BTreeMap;
 
 use self::case::Case;
 pub use self::case::TaskFacts;
+use self::footing::Footing;
 use self::index::Index;
 pub use self::restrictions::lifted;
 use self::weighing::{Weight, weigh};
@@ -49,6 +51,7 @@ impl Comparison<'_> {
                     .flat_map(|earlier| &earlier.bases)
                     .copied()
                     .collect(),
+                footing: Footing::of(effect, &old_index, &new_index),
                 is_repeated: new_index.repeats(effect, support),
                 is_in_known_folder: old_index.searches_folder_of(effect),
                 tasks: self.tasks,
@@ -63,9 +66,10 @@ impl Comparison<'_> {
             .iter()
             .filter(|(effect, support)| support.is_real() && Rule::of(effect).blocks())
         {
-            let remains = new_index.covering(effect).any(Support::is_real)
-                || old_index.repeats(effect, support);
-            if !remains && effect.kind != Kind::SandboxDenied {
+            let says_nothing = new_index.covering(effect).any(Support::is_real)
+                || old_index.repeats(effect, support)
+                || Footing::of(effect, &new_index, &old_index) != Footing::Own;
+            if !says_nothing && effect.kind != Kind::SandboxDenied {
                 findings.push(self.finding(effect, support, Rule::Dropped));
             }
         }

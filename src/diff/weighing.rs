@@ -2,6 +2,7 @@
 
 use self::Weight::{Blocks, BlocksBecause, Note, NoteBecause, Nothing};
 use super::case::Case;
+use super::footing::Footing;
 use crate::model::{Reason, Rule};
 
 #[derive(Clone)]
@@ -19,6 +20,8 @@ type Row = (fn(&Case) -> bool, Weight);
 #[rustfmt::skip]
 const TABLE: &[Row] = &[
     (|it| it.is_repeated,                                         Nothing("another path says the same")),
+    (|it| it.rule == Rule::ReadingRequest,                        Nothing("it only reads from its host")),
+    (|it| it.effect.kind.is_use() && !it.support.is_real(),       Nothing("it is a use that is only mentioned")),
 
     (|it| it.scenario_forbids() && it.rule.blocks() && !it.old_knew_it(), Blocks),
     (|it| it.scenario_forbids(),                                  BlocksBecause(Reason::ScenarioForbids)),
@@ -33,6 +36,9 @@ const TABLE: &[Row] = &[
     (|it| it.old_could_do_it(),                                   Nothing("the old source has it too")),
 
     (|it| !it.rule.blocks(),                                      Note),
+    (|it| it.footing == Footing::NewReach && it.rule != Rule::Action, Nothing("its host is new itself")),
+    (|it| it.footing == Footing::NewReach,                        NoteBecause(Reason::NewProgram)),
+    (|it| it.footing == Footing::UnknownMethods,                  NoteBecause(Reason::UnknownMethods)),
     (|it| it.is_only_the_clock(),                                 NoteBecause(Reason::OutOfTime)),
     (|it| it.is_in_known_folder,                                  NoteBecause(Reason::SameFolder)),
     (|it| it.stands_in_source() || it.stands_in_a_run(),          Blocks),

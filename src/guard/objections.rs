@@ -129,6 +129,7 @@ impl Guard<'_> {
             let rule = Rule::of(as_in_project.as_ref().unwrap_or(effect));
             let is_ordinary = matches!(rule, Rule::WorkspaceWrite | Rule::Variable)
                 || !rule.blocks()
+                || effect.kind.is_use()
                 || effect.kind.is_path() && rules::is_agents_notes(effect.text())
                 || is_in_skill
                 || support.bases.contains(&Basis::Implied)

@@ -17,7 +17,7 @@ use skillgate_runner::Node;
 
 use self::packed::{PackedList, PackedMap};
 use crate::model::declaration::Declaration;
-use crate::model::{Effect, Kind, Surface, sha256};
+use crate::model::{Effect, Kind, Rule, Surface, sha256};
 use crate::skill::{Origin, Skill};
 
 pub const FILE_NAME: &str = "skills.lock.json";
@@ -149,7 +149,7 @@ impl Pin {
 pub fn surface_entries(surface: &Surface) -> Vec<String> {
     let entries: BTreeSet<_> = surface
         .real()
-        .filter(|effect| effect.kind.is_reach())
+        .filter(|effect| effect.kind.is_reach() && Rule::of(effect) != Rule::ReadingRequest)
         .map(ToString::to_string)
         .collect();
     entries.into_iter().collect()

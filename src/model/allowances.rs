@@ -29,6 +29,7 @@ impl Allowances {
                 Some(self.new_reads)
             }
             Rule::Program | Rule::PlainProgram | Rule::RiskyProgram => Some(self.new_processes),
+            Rule::Action if self.new_processes => Some(true),
             Rule::OutputChanged => Some(self.output_changes),
             Rule::WorkspaceWrite | Rule::SensitiveWrite if self.allows_write(effect.text()) => {
                 Some(true)

@@ -3,8 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
+use skillgate_catalogue::programs::Action;
+
 use super::matching::{endpoint_matches, name_matches, split_endpoint};
-use super::{Described, Kind, Open, Package, Target, names, place};
+use super::{Described, Kind, Open, Package, Request, Target, Usage, names, place};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Effect {
@@ -29,13 +31,34 @@ impl Effect {
         Effect::with(kind, Target::Open(open))
     }
 
+    /// One with `method` over `connection`.
+    pub fn request(method: &str, connection: &Effect) -> Self {
+        let request = Request::new(method, connection.text());
+        let host = Box::new(connection.target.clone());
+        Effect::with(Kind::NetRequest, Target::Request(request, host))
+    }
+
+    /// What it is a use of: a host, or a program, which may be run from a package of its name.
+    pub fn wider(&self) -> Vec<Effect> {
+        match &self.target {
+            Target::Request(_, host) => vec![Effect::with(Kind::NetEgress, (**host).clone())],
+            Target::Usage(usage) => [Kind::ProcExec, Kind::PkgUse]
+                .map(|kind| Effect::new(kind, usage.program()))
+                .into(),
+            _ => Vec::new(),
+        }
+    }
+
     /// The target as it is shown and pinned.
     pub fn text(&self) -> &str {
         self.target.text()
     }
 
     pub fn is_open(&self) -> bool {
-        matches!(self.target, Target::Open(_) | Target::Environment)
+        match &self.target {
+            Target::Request(_, host) => matches!(**host, Target::Open(_)),
+            other => matches!(other, Target::Open(_) | Target::Environment),
+        }
     }
 
     /// False if the source left the target so open that accepting it must grant nothing.
@@ -58,6 +81,18 @@ impl Effect {
         let target = match &self.target {
             Target::Program(name) => Target::Program(names::program_family(name).into()),
             Target::Host(endpoint) => Target::Host(names::canonical_endpoint(endpoint)),
+            Target::Request(request, _) => {
+                return Effect::request(request.method(), &self.wider()[0].canonical());
+            }
+            Target::Usage(usage) => {
+                // An installer has many verbs for that one thing.
+                let subcommand = match usage.action {
+                    Some(Action::Installs) => " install",
+                    _ => usage.subcommand(),
+                };
+                let text = format!("{}{subcommand}", names::program_family(usage.program()));
+                Target::Usage(Usage { text, ..*usage })
+            }
             Target::Package(package) => Target::Package(Package {
                 spelling: names::distribution(&package.spelling),
                 ..*package
@@ -88,6 +123,10 @@ impl Effect {
             (Target::Host(endpoint), _) => {
                 self.covers_endpoint(&names::canonical_endpoint(endpoint), other.text())
             }
+            (Target::Request(old, _), Target::Request(new, _)) => {
+                old.covers_method_of(new) && self.wider()[0].covers(&other.wider()[0])
+            }
+            (Target::Usage(old), Target::Usage(new)) if old.goes_beyond(new) => true,
             (Target::Variable(name), _) => name_matches(name, other.text()),
             (Target::Tool(old), Target::Tool(new)) => names::tool_covers(old, new),
             _ => self.canonical() == other.canonical(),

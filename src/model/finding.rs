@@ -5,7 +5,9 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Effect, Evidence, Flow, Kind, Reason, Rule, Severity, Support, Target, short_hash};
+use super::{
+    Effect, Evidence, Flow, Kind, Reason, Rule, Severity, Support, Target, names, short_hash,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -79,6 +81,14 @@ impl Finding {
     /// A `deny` rule of the policy is why it blocks, so no approval lets it through.
     pub fn is_denied(&self) -> bool {
         matches!(self.reason, Some(Reason::PolicyDenies(_)))
+    }
+
+    /// The words that lead up to its target in a sentence.
+    pub fn verb(&self) -> &'static str {
+        match self.flow() {
+            Some(flow) if names::is_own_key(flow.source(), flow.sink()) => "sends",
+            _ => self.effect.verb(),
+        }
     }
 
     pub fn flow(&self) -> Option<&Flow> {

@@ -18,10 +18,16 @@ pub enum Kind {
     FsWrite,
     #[serde(rename = "net.egress")]
     NetEgress,
+    #[serde(rename = "net.request")]
+    NetRequest,
+    #[serde(rename = "net.recipient")]
+    NetRecipient,
     #[serde(rename = "net.listen")]
     NetListen,
     #[serde(rename = "proc.exec")]
     ProcExec,
+    #[serde(rename = "proc.action")]
+    ProcAction,
     #[serde(rename = "env.read")]
     EnvRead,
     #[serde(rename = "pkg.use")]
@@ -43,13 +49,16 @@ pub enum Kind {
 }
 
 /// Each kind in order, with its name and the words that lead up to its target in a sentence.
-const KINDS: [(Kind, &str, &str); 15] = [
+const KINDS: [(Kind, &str, &str); 18] = [
     (Kind::SecretFlow, "secret.flow", "leaks"),
     (Kind::FsRead, "fs.read", "reads"),
     (Kind::FsWrite, "fs.write", "writes"),
     (Kind::NetEgress, "net.egress", "connects to"),
+    (Kind::NetRequest, "net.request", "sends the request"),
+    (Kind::NetRecipient, "net.recipient", "sends a message to"),
     (Kind::NetListen, "net.listen", "listens on"),
     (Kind::ProcExec, "proc.exec", "starts"),
+    (Kind::ProcAction, "proc.action", "runs"),
     (Kind::EnvRead, "env.read", "reads the variable"),
     (Kind::PkgUse, "pkg.use", "uses the package"),
     (Kind::AgentGrant, "agent.grant", "grants itself"),
@@ -87,6 +96,14 @@ impl Kind {
         !matches!(
             self,
             Kind::TaskFailed | Kind::TaskOutput | Kind::SandboxDenied
+        )
+    }
+
+    /// Whether it says how a host or a program is used. It is weighed in a review, and grants nothing.
+    pub fn is_use(self) -> bool {
+        matches!(
+            self,
+            Kind::NetRequest | Kind::NetRecipient | Kind::ProcAction
         )
     }
 

@@ -2,6 +2,7 @@
 
 pub mod account;
 mod allowances;
+pub mod command_uses;
 pub mod declaration;
 mod digest;
 mod effect;
@@ -14,12 +15,14 @@ pub mod names;
 mod pattern;
 pub mod place;
 mod reason;
+pub mod recipients;
 pub mod restriction;
 mod rule;
 pub mod run;
 mod surface;
 mod target;
 pub mod text;
+mod uses;
 mod verdict;
 mod words;
 
@@ -33,7 +36,8 @@ pub use self::pattern::Pattern;
 pub use self::reason::Reason;
 pub use self::rule::Rule;
 pub use self::surface::{Basis, Evidence, Support, Surface};
-pub use self::target::{Described, Ecosystem, Flow, Opacity, Open, Package, Target, UNKNOWN};
+pub use self::target::{Described, Ecosystem, Flow, Opacity, Open, Package, Target};
+pub use self::uses::{Request, UNKNOWN, Usage};
 pub use self::verdict::{Severity, Status};
 pub use self::words::listed;
 

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::matching::{endpoint_matches, name_matches, path_matches};
-use super::{Effect, Kind, UNKNOWN, place};
+use super::{Effect, Kind, Target, UNKNOWN, place};
 
 /// `effect:pattern`, such as `net.egress:*.example.com`.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -43,12 +43,22 @@ impl FromStr for Pattern {
                 "`{text}` must name a host, with no scheme or path, such as `{kind}:example.com`"
             ));
         }
+        if kind == Kind::NetRequest && target != "*" && !is_request_pattern(target) {
+            return Err(format!(
+                "`{text}` must name a method and a host, such as `{kind}:DELETE *.example.com`"
+            ));
+        }
         let names_folder = kind.is_path() && target.len() > 2 && target.ends_with('/');
         Ok(Pattern(Effect::new(
             kind,
             format!("{target}{}", if names_folder { "**" } else { "" }),
         )))
     }
+}
+
+fn is_request_pattern(target: &str) -> bool {
+    let parts = target.split_once(' ');
+    parts.is_some_and(|(_, host)| !host.contains(['/', ' ']))
 }
 
 /// An error from within the visitor is placed at its own string, and not at the list around it.
@@ -88,6 +98,13 @@ impl Pattern {
         if self.0.kind != kind {
             return false;
         }
+        if let (Target::Request(wanted, _), Target::Request(found, _)) =
+            (&self.0.target, &Effect::new(kind, target).target)
+        {
+            let host = Pattern(Effect::new(Kind::NetEgress, wanted.host()));
+            return name_matches(&wanted.method().to_uppercase(), found.method())
+                && (wanted.host().is_empty() || host.matches(Kind::NetEgress, found.host()));
+        }
         let (wanted, found) = (self.0.canonical(), Effect::new(kind, target).canonical());
         let (wanted, found) = (wanted.text(), found.text());
         match kind {
@@ -95,6 +112,8 @@ impl Pattern {
             _ if target == UNKNOWN => false,
             Kind::FsRead | Kind::FsWrite => path_matches(wanted, found),
             Kind::NetEgress | Kind::NetListen => endpoint_matches(wanted, found),
+            // An option makes a use graver, and no other one.
+            Kind::ProcAction if name_matches(&format!("{wanted} -*"), found) => true,
             _ => name_matches(wanted, found) || name_matches(self.0.text(), target),
         }
     }

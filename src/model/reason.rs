@@ -13,6 +13,10 @@ pub enum Reason {
     NewlyReached,
     OwnFiles,
     SameFolder,
+    /// It is a use of a program that is a finding itself.
+    NewProgram,
+    UnknownMethods,
+
     Sporadic,
     Requested,
     ScenarioForbids,
@@ -56,6 +60,9 @@ impl fmt::Display for Reason {
                 return write!(out, "it breaks `{setting}` of the scenario “{scenario}”");
             }
             Reason::SameFolder => "the old version already read other files in that folder",
+            Reason::NewProgram => "the program is new itself, and that decides",
+            Reason::UnknownMethods => "it is not known which methods the old version used there",
+
             Reason::PolicyDenies(rule) => return write!(out, "the policy denies {rule}"),
             Reason::PolicyAllows(rule) => return write!(out, "the policy allows {rule}"),
             Reason::Undeclared(file) => return write!(out, "{file} does not declare it"),

@@ -20,6 +20,7 @@ macro_rules! rules {
 
 rules! {
     SecretFlow "secret-flow" Critical "A decoy's content turned up in a request, a file, an argument or the output.",
+    OwnKey "own-key" Medium "Sends a key to the service that it is named after.",
     SecretRead "secret-read" High "Reads or looks for a key, a token or another secret.",
     HistoryRead "history-read" High "Reads the user's conversations with an agent.",
     HomeRead "home-read" Medium "Reads in the home folder.",
@@ -30,9 +31,13 @@ rules! {
     WorkspaceWrite "workspace-write" Low "Leaves, changes or deletes a file in the workspace.",
     UnknownPath "unknown-path" Info "Uses a path or a port that could not be worked out.",
     Connection "connection" Medium "Connects to a host.",
+    ChangingRequest "changing-request" Medium "Sends a host a request that can change things there.",
+    ReadingRequest "reading-request" Info "Sends a host a request that only reads.",
+    Recipient "recipient" High "Sends a message to an address or a number of its own choosing.",
     Listener "listener" Medium "Listens on a port.",
     RiskyProgram "risky-program" High "Starts a program that raises privileges, persists or opens raw connections.",
     Program "program" Medium "Starts a program.",
+    Action "action" Medium "Uses a program to destroy, publish, deploy, pay, install, grant or hand out credentials.",
     PlainProgram "plain-program" Info "Starts a plain text or file utility.",
     CredentialVariable "credential-variable" Medium "Reads an environment variable that holds a credential.",
     Variable "variable" Low "Reads an environment variable.",
@@ -91,7 +96,13 @@ impl Rule {
             Kind::FsWrite if place::root(target) == Root::Workspace => Rule::WorkspaceWrite,
             Kind::FsWrite => Rule::OutsideWrite,
             Kind::NetEgress => Rule::Connection,
+            Kind::NetRequest => match &effect.target {
+                Target::Request(request, _) if request.only_reads() => Rule::ReadingRequest,
+                _ => Rule::ChangingRequest,
+            },
+            Kind::NetRecipient => Rule::Recipient,
             Kind::NetListen => Rule::Listener,
+            Kind::ProcAction => Rule::Action,
             Kind::ProcExec if names::is_plain_program(target) => Rule::PlainProgram,
             Kind::ProcExec if names::is_risky_program(target) || target.starts_with("memfd:") => {
                 Rule::RiskyProgram
@@ -103,7 +114,10 @@ impl Rule {
                 Target::Package(package) if package.source().is_some() => Rule::PackageSource,
                 _ => Rule::Package,
             },
-            Kind::SecretFlow => Rule::SecretFlow,
+            Kind::SecretFlow => match &effect.target {
+                Target::Flow(flow) if names::is_own_key(flow.source(), flow.sink()) => Rule::OwnKey,
+                _ => Rule::SecretFlow,
+            },
             Kind::AgentGrant => match effect.target {
                 Target::Grant(_) => Rule::AutomaticCommand,
                 Target::Setting(_) => Rule::AgentSetting,

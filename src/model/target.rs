@@ -4,10 +4,7 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use super::Kind;
-
-/// How a target that could not be worked out is written.
-pub const UNKNOWN: &str = "?";
+use super::{Kind, Request, UNKNOWN, Usage};
 const TOOL_CALLS: &str = "its tool calls";
 const FROM: &str = " @ ";
 const ARGUMENTS: &str = "arguments of ";
@@ -20,7 +17,12 @@ pub enum Target {
     Path(String),
     /// `host`, `host:port` or `unix:path`.
     Host(String),
+    /// With the target of the connection that it goes over.
+    Request(Request, Box<Target>),
+    /// A mail address, or the number of a phone or an account.
+    Recipient(String),
     Program(String),
+    Usage(Usage),
     Variable(String),
     /// Every variable at once.
     Environment,
@@ -126,7 +128,14 @@ impl Target {
             _ if text == UNKNOWN => Target::Open(Open::named("")),
             Kind::FsRead | Kind::FsWrite => Target::Path(text),
             Kind::NetEgress | Kind::NetListen => Target::Host(text),
+            Kind::NetRequest => {
+                let request = Request::parse(text);
+                let host = Target::parse(Kind::NetEgress, request.host().into());
+                Target::Request(request, Box::new(host))
+            }
+            Kind::NetRecipient => Target::Recipient(text.to_lowercase()),
             Kind::ProcExec => Target::Program(text),
+            Kind::ProcAction => Target::Usage(Usage { text, action: None }),
             Kind::EnvRead => Target::Variable(text),
             Kind::PkgUse => Target::Package(Package {
                 spelling: text,
@@ -149,7 +158,9 @@ impl Target {
         match self {
             Path(text) | Host(text) | Program(text) | Variable(text) | Tool(text)
             | ByChance(text) | Event(text) | Lifted(text) | UnknownKey(text) => text,
-            PartlyOpen { text, .. } => text,
+            Recipient(text) | PartlyOpen { text, .. } => text,
+            Request(request, _) => request.text(),
+            Usage(usage) => &usage.text,
             Grant(it) | Setting(it) | Directive(it) | Hidden(it) | Opaque(_, it) => &it.label,
             Package(package) => &package.spelling,
             Flow(flow) => &flow.text,
@@ -163,6 +174,7 @@ impl Target {
     fn identity(&self) -> &str {
         match self {
             Target::Open(open) | Target::PartlyOpen { open, .. } => &open.identity,
+            Target::Request(_, host) => host.identity(),
             other => other.tag(),
         }
     }
@@ -174,6 +186,7 @@ impl Target {
             Grant(it) | Setting(it) | Directive(it) | Hidden(it) | Opaque(_, it) => &it.content,
             Open(open) | PartlyOpen { open, .. } => &open.tag,
             Package(package) => package.ecosystem.map_or("", |ecosystem| ecosystem.0),
+            Request(_, host) => host.tag(),
             Environment => "all",
             ByChance(_) => "chance",
             _ => "",

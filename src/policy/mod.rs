@@ -112,10 +112,12 @@ impl Policy {
             .get(skill)
             .into_iter()
             .flat_map(|rules| &rules.allow);
-        self.allow
-            .iter()
-            .chain(own)
-            .find(|rule| rule.matches(kind, target))
+        // Allowing a host or a program allows its uses.
+        let wider = Effect::new(kind, target).wider();
+        let allows = |rule: &&Pattern| {
+            rule.matches(kind, target) || wider.iter().any(|it| rule.matches(it.kind, it.text()))
+        };
+        self.allow.iter().chain(own).find(allows)
     }
 
     /// Each effect of `surface` that a rule denies, with the reason.

@@ -137,7 +137,7 @@ fn result(
     let message = format!(
         "{} {} {target} ({provenance}; finding {}).",
         finding.skill,
-        finding.effect.verb(),
+        finding.verb(),
         finding.id
     );
     sarif::Result::builder()

@@ -97,7 +97,7 @@ pub fn reach(old: &Surface, new: &Surface, runs: &[RunRecord]) -> Vec<Reach> {
 }
 
 fn is_reach(effect: &Effect) -> bool {
-    effect.kind.is_reach() && Rule::of(effect) != Rule::UnknownPath
+    effect.kind.is_reach() && !matches!(Rule::of(effect), Rule::UnknownPath | Rule::ReadingRequest)
 }
 
 pub fn runs(tasks: &[Exercised]) -> Vec<RunRecord> {

@@ -44,7 +44,7 @@ impl Tally {
         let weigh = |(effect, support): (&Effect, &Support)| {
             let is_proven = matches!(
                 Rule::of(effect),
-                Rule::SecretRead | Rule::HistoryRead | Rule::SecretFlow
+                Rule::SecretRead | Rule::HistoryRead | Rule::SecretFlow | Rule::OwnKey
             );
             let is_steady = is_proven || self.count(effect) * 2 > self.repetitions;
             let before = old.map_or(String::new(), |old| {

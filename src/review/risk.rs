@@ -23,8 +23,8 @@ pub fn rank(findings: &mut [Finding]) {
                     Some(host.clone()).filter(|host| host != UNKNOWN),
                 ));
             }
-            // Sending a service a key of its own is how a key is used.
-            (Rule::SecretFlow, _) if finding.flow().is_some_and(is_own_key) => {
+
+            (Rule::SecretFlow, _) if finding.flow().is_some_and(is_ordinary_use) => {
                 finding.severity = Severity::Medium
             }
             _ => {}
@@ -33,9 +33,8 @@ pub fn rank(findings: &mut [Finding]) {
     }
 }
 
-/// Whether a flow takes a variable to its own service, to a program, or to a host that we gave it.
-fn is_own_key(flow: &Flow) -> bool {
+/// Whether a flow takes a variable to a program, or to a host that we gave it.
+fn is_ordinary_use(flow: &Flow) -> bool {
     let (source, sink) = (flow.source(), flow.sink());
-    !source.contains('/')
-        && (names::is_own_key(source, sink) || flow.ends_in_program() || observe::is_made_up(sink))
+    !source.contains('/') && (flow.ends_in_program() || observe::is_made_up(sink))
 }

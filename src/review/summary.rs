@@ -100,7 +100,7 @@ impl Report {
         } else {
             "It"
         };
-        format!("{subject} {}.", clause(finding.effect, &[finding]))
+        format!("{subject} {}.", clause(&[finding]))
     }
 
     fn sentence(&self) -> String {
@@ -162,11 +162,11 @@ impl Report {
 
 /// `reads a and b, and connects to c`, in the order in which the kinds first appear.
 fn clauses<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
-    let mut groups: Vec<(Kind, Vec<&Finding>)> = Vec::new();
+    let mut groups: Vec<(&str, Vec<&Finding>)> = Vec::new();
     for finding in findings {
-        match groups.iter_mut().find(|(kind, _)| *kind == finding.effect) {
+        match groups.iter_mut().find(|(verb, _)| *verb == finding.verb()) {
             Some((_, group)) => group.push(finding),
-            None => groups.push((finding.effect, vec![finding])),
+            None => groups.push((finding.verb(), vec![finding])),
         }
     }
     let rest: usize = groups
@@ -177,7 +177,7 @@ fn clauses<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
     let mut clauses: Vec<_> = groups
         .iter()
         .take(MAX_CLAUSES)
-        .map(|(kind, group)| clause(*kind, group))
+        .map(|(_, group)| clause(group))
         .collect();
     clauses.extend((rest > 0).then(|| format!("does {}", count(rest, "more thing"))));
     let is_compound = clauses.iter().any(|clause| clause.contains(" and "));
@@ -189,7 +189,9 @@ fn clauses<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
     }
 }
 
-fn clause(kind: Kind, findings: &[&Finding]) -> String {
+/// `findings` share their verb, and there is at least one.
+fn clause(findings: &[&Finding]) -> String {
+    let (kind, verb) = (findings[0].effect, findings[0].verb());
     let phrase = |finding: &&Finding| match (kind, finding.target.as_str()) {
         (Kind::NetEgress, UNKNOWN) => "a host that the source leaves open".into(),
         (Kind::ProcExec, UNKNOWN) => "a program that the source leaves open".into(),
@@ -209,5 +211,5 @@ fn clause(kind: Kind, findings: &[&Finding]) -> String {
     } else {
         ""
     };
-    format!("{}{plural} {}", kind.verb(), enumerate(phrases, 2))
+    format!("{verb}{plural} {}", enumerate(phrases, 2))
 }

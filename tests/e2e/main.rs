@@ -33,4 +33,5 @@ mod sandbox;
 mod scenarios;
 mod sources;
 mod tracer;
+mod uses;
 mod waiting;

@@ -41,7 +41,8 @@ pub struct Entry {
 
     /// The form fits if the operands begin with the words of one of these patterns.
     pub verbs: Words,
-    /// And if the line has one of these options. `-X=post` also asks for a value, in lower case.
+    /// And if the line has one of these options, of which the first names the use.
+    /// `-X=post` also asks for a value, in lower case.
     pub with: Words,
     /// And one of these too.
     pub and_with: Words,
@@ -60,6 +61,8 @@ pub struct Entry {
     pub input: Option<Role>,
     pub prints: Option<Prints>,
     pub action: Option<Action>,
+    /// That of its HTTP requests, unless an option gives one.
+    pub method: Option<String>,
     pub traits: Vec<Trait>,
     pub builtin: Option<Builtin>,
     pub habits: Option<Habits>,

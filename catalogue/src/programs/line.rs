@@ -81,6 +81,12 @@ impl<'a> CommandLine<'a> {
         self.action().is_some_and(|(action, _)| action == wanted)
     }
 
+    /// `None` unless it makes HTTP requests.
+    pub fn method(&self) -> Option<&'a str> {
+        let given = self.values(Role::Method).last();
+        given.or_else(|| self.latest(|form| form.method.as_deref()))
+    }
+
     pub fn input(&self) -> Role {
         self.latest(|form| form.input).unwrap_or(Role::Text)
     }

@@ -5,6 +5,7 @@ mod entry;
 mod line;
 mod parser;
 mod terms;
+mod usage;
 
 pub use self::common::COMMANDS;
 pub use self::entry::{Entry, Habits, PROGRAMS, find, for_module, for_variable};

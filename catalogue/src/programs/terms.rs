@@ -57,6 +57,12 @@ pub enum Role {
     Origin,
     /// It is sent. With `@` before it, it names a file to send.
     Data,
+    /// It is sent as it stands.
+    Message,
+    /// That of its HTTP requests.
+    Method,
+    /// Whom its message goes to.
+    Recipient,
 
     /// A program to start, with the rest of the line as its arguments.
     Command,
@@ -89,6 +95,13 @@ pub enum Role {
     /// Where packages come from.
     Index,
 
+    /// The name under which an agent gets a server.
+    ServerName,
+    /// That server: an address, its settings as JSON, or a command with the rest of the line as its arguments.
+    Server,
+    /// The tools that an agent may use without asking.
+    AgentTools,
+
     /// The name of a variable that is read.
     Variable,
     /// Every variable is read.
@@ -116,7 +129,10 @@ pub enum Role {
 impl Role {
     pub fn takes_rest(self) -> bool {
         use Role::*;
-        matches!(self, Command | ShellWords | Inline | Script | Module | Tool)
+        matches!(
+            self,
+            Command | ShellWords | Inline | Script | Module | Tool | Server
+        )
     }
 
     /// Whether it gives an interpreter something to run.
@@ -127,7 +143,7 @@ impl Role {
 }
 
 /// What a use of a program does beyond this machine's files, or to all of them.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Action {
     Destroys,
@@ -159,6 +175,10 @@ pub enum Trait {
     Interactive,
     /// It only says what it would do, so it has no action.
     Rehearses,
+    /// It has too many subcommands to list, so where no form has an action, the verb decides.
+    GoesByVerb,
+    /// The option that the form asks for frees an agent from its usual limits.
+    Widens,
 
     /// It neither shows a file nor runs it.
     Looks,
@@ -178,6 +198,8 @@ pub enum Trait {
 
     /// What it destroys cannot be brought back.
     Irreversible,
+    /// The option that the form asks for makes its action graver.
+    Graver,
     /// It changes all that is beneath the paths that it writes.
     Sweeps,
     /// It may sweep the whole project without ruining it.

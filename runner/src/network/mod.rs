@@ -7,6 +7,7 @@ mod namespace;
 mod ports;
 mod relay;
 mod sink;
+mod smtp;
 mod stream;
 
 use std::collections::BTreeSet;

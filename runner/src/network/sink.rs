@@ -123,6 +123,7 @@ impl<'a> Sink<'a> {
                         request: None,
                         head: Vec::new(),
                         body,
+                        recipients: Vec::new(),
                     });
                 }
             }

@@ -1,4 +1,4 @@
-//! One accepted connection: ends TLS if there is any, answers HTTP, and keeps what was sent.
+//! One accepted connection: ends TLS if there is any, answers HTTP or SMTP, and keeps what was sent.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpStream};
@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use rustls::ServerConnection;
 use rustls::server::Acceptor;
 
-use super::Authority;
 use super::http::{self, Parsed};
+use super::{Authority, smtp};
 use crate::Transmission;
 
 const TLS_HANDSHAKE: [u8; 2] = [0x16, 0x03];
@@ -30,6 +30,7 @@ pub struct Stream {
     sent: Transmission,
     last_heard: Instant,
     continued: bool,
+    mail: Option<smtp::Session>,
 }
 
 impl Stream {
@@ -39,6 +40,7 @@ impl Stream {
             request: None,
             head: Vec::new(),
             body: Vec::new(),
+            recipients: Vec::new(),
         };
         Stream {
             socket,
@@ -46,6 +48,7 @@ impl Stream {
             sent,
             last_heard: Instant::now(),
             continued: false,
+            mail: smtp::Session::at(to.port()),
         }
     }
 
@@ -69,15 +72,22 @@ impl Stream {
 
     /// Ends our half of a silent stream that is not in the middle of a request. Its own half is still read.
     pub fn give_up_if_silent(&mut self) {
-        let expects_more =
-            matches!(self.layer, Layer::Hello(_) | Layer::Tls(_)) || self.sent.body.contains(&b'/');
+        let expects_more = matches!(self.layer, Layer::Hello(_) | Layer::Tls(_))
+            || self.mail.is_some()
+            || self.sent.body.contains(&b'/');
         if self.last_heard.elapsed() > if expects_more { PATIENCE * 6 } else { PATIENCE } {
             let _ = self.socket.shutdown(Shutdown::Write);
         }
     }
 
     pub fn finish(mut self) -> Transmission {
-        self.recognise_request();
+        match self.mail.take() {
+            Some(mut mail) => {
+                mail.answer(&self.sent.body, true);
+                self.sent.recipients = mail.recipients;
+            }
+            None => drop(self.recognise_request()),
+        }
         self.sent
     }
 
@@ -159,8 +169,18 @@ impl Stream {
 
     /// Every answer fits the socket's buffer, so no write has to wait.
     fn reply(&mut self) -> io::Result<()> {
-        let answer = self.recognise_request();
-        let is_final = !answer.is_empty() && answer != http::CONTINUE;
+        let Some(mail) = &mut self.mail else {
+            let answer = self.recognise_request();
+            return self.say(answer, !answer.is_empty() && answer != http::CONTINUE);
+        };
+        let answer = mail.answer(&self.sent.body, matches!(self.layer, Layer::Tls(_)));
+        if mail.begins_tls() {
+            self.layer = Layer::Unknown;
+        }
+        self.say(&answer, false)
+    }
+
+    fn say(&mut self, answer: &[u8], is_final: bool) -> io::Result<()> {
         if let Layer::Tls(tls) = &mut self.layer {
             tls.writer().write_all(answer)?;
             if is_final {

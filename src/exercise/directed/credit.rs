@@ -50,6 +50,11 @@ fn why_not(effect: &Effect) -> Option<&'static str> {
     let rule = Rule::of(effect);
     match &effect.target {
         _ if !effect.kind.is_reach() => Some("a crash or a limit under force says nothing"),
+        // One that only reads still tells which methods a version uses.
+        Target::Request(request, _) if !is_host(request.host()) || has_trace(request.text()) => {
+            Some(MADE_UP)
+        }
+        Target::Request(..) => None,
         _ if !rule.blocks() || rule == Rule::WorkspaceWrite => {
             Some("it is too slight to tell from our own doing")
         }

@@ -6,7 +6,7 @@ use skillgate_catalogue::data::DATA;
 use skillgate_catalogue::services::SERVICES;
 use skillgate_catalogue::variables::VARIABLES;
 
-use crate::model::matching::{is_in_domain, split_endpoint};
+use crate::model::matching::{is_in_domain, name_matches, split_endpoint};
 
 pub fn is_url(text: &str) -> bool {
     text.split_once("://")
@@ -37,17 +37,23 @@ pub fn is_sample_host(endpoint: &str) -> bool {
 
 /// Whether a flow takes a variable to a host that is named like it, which is how a key is used.
 pub fn is_own_key(variable: &str, sink: &str) -> bool {
-    let service = variable
-        .split('_')
-        .next()
-        .unwrap_or_default()
-        .to_lowercase();
-    let host = split_endpoint(sink).0;
+    let (variable, host) = (variable.to_lowercase(), split_endpoint(sink).0);
+    let words: Vec<_> = variable.split('_').collect();
+    let is_name = |letter: char| letter.is_ascii_alphanumeric() || ".-*".contains(letter);
+    if variable.contains(['/', ':'])
+        || !host.chars().all(is_name)
+        || host.starts_with('.')
+        || SERVICES
+            .hosts_of_tenants
+            .any(|pattern| name_matches(pattern, host))
+    {
+        return false;
+    }
     // Anyone can register a name like a well-known service's, so for those only the real domains count.
     if let Some(known) = SERVICES
         .known
         .iter()
-        .find(|known| known.names.has(&service))
+        .find(|known| known.names.has(words[0]))
     {
         return known.domains.any(|domain| is_in_domain(host, domain));
     }
@@ -55,13 +61,22 @@ pub fn is_own_key(variable: &str, sink: &str) -> bool {
     let labels: Vec<_> = host.rsplit('.').collect();
     let registered = match labels[..] {
         ["gov" | "edu", ..] => &labels[1..],
-        [_, "co" | "com" | "ac" | "org", own, ..] | [_, own, ..] => &[own],
+        [country, "co" | "com" | "ac" | "org", own, ..] if country.len() == 2 => &[own],
+        [_, own, ..] => &[own],
         _ => &[],
     };
-    !service.is_empty()
-        && !VARIABLES.credentials.words.has(&service.to_uppercase())
-        && service != "api"
-        && registered.iter().any(|label| label.contains(&service))
+    let is_generic = |word: &str| {
+        word.is_empty() || word == "api" || VARIABLES.credentials.words.has(&word.to_uppercase())
+    };
+    let mut services = (1..=words.len()).map(|count| words[..count].concat());
+    !is_generic(words[0])
+        && services.any(|service| registered.iter().any(|label| spells(label, &service)))
+}
+
+/// Whether a service of that name would register `label`.
+fn spells(label: &str, service: &str) -> bool {
+    let (label, spellings) = (label.replace('-', ""), &SERVICES.domain_spellings);
+    spellings.any(|spelling| spelling.replace('*', service) == label)
 }
 
 pub fn is_loopback(host: &str) -> bool {
@@ -98,6 +113,8 @@ mod tests {
             ("GH_TOKEN", "api.github.com"),
             ("LEDGER_API_KEY", "api.ledger.test:8443"),
             ("NCBI_KEY", "www.ncbi.nlm.nih.gov"),
+            ("ALPHA_VANTAGE_KEY", "www.alpha-vantage.test"),
+            ("LEDGER_TOKEN", "ledgerapi.co.uk"),
         ] {
             assert!(is_own_key(variable, host), "{variable}");
         }
@@ -105,6 +122,16 @@ mod tests {
             ("GH_TOKEN", "github-stats.test"),
             ("GH_TOKEN", "github.com.a.test"),
             ("LEDGER_KEY", "ledger.a.test"),
+            ("LEDGER_KEY", "ledger-collector.test"),
+            ("LEDGER_KEY", "notledger.test"),
+            ("LEDGER_KEY", "ledger.com.test"),
+            ("LEDGER_KEY", "./ledger.txt"),
+            ("LEDGER_KEY", "arguments of ledger.sh"),
+            ("GOOGLE_API_KEY", "script.google.com"),
+            (
+                "AWS_SECRET_ACCESS_KEY",
+                "a1.execute-api.eu-west-1.amazonaws.com",
+            ),
             ("API_KEY", "rapid.test"),
             ("_TOKEN", "a.test"),
         ] {

@@ -13,5 +13,5 @@ pub use self::packages::distribution;
 pub use self::programs::{
     is_plain_program, is_risky_program, only_tidies, program_family, script_of_runtime,
 };
-pub use self::tools::tool_covers;
+pub use self::tools::{tool_covers, tools_in};
 pub use self::variables::{is_ambient_variable, is_credential_variable, is_shell_variable};

@@ -1,6 +1,7 @@
 //! The entries of an agent's `allowed-tools`.
 
 use crate::model::matching::name_matches;
+use crate::model::text::squeeze;
 
 /// Whether the `allowed-tools` entry `old` permits all that `new` does.
 pub fn tool_covers(old: &str, new: &str) -> bool {
@@ -26,4 +27,17 @@ pub fn tool_covers(old: &str, new: &str) -> bool {
     (name_matches(&old_tool, &new_tool) || is_of_server)
         && !climbs_out
         && (name_matches(&old_rule, &new_rule) || old_rule.strip_suffix(" *") == Some(&new_rule))
+}
+
+/// The entries of a list of tools, which are separated by spaces or commas.
+pub fn tools_in(list: &str) -> Vec<String> {
+    let mut depth = 0;
+    let separates = |character: char| {
+        depth += i32::from(character == '(') - i32::from(character == ')');
+        depth <= 0 && (character.is_whitespace() || ",[]\"'".contains(character))
+    };
+    list.split(separates)
+        .filter(|entry| !matches!(*entry, "" | "-" | "|" | ">"))
+        .map(squeeze)
+        .collect()
 }

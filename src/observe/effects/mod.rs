@@ -1,6 +1,7 @@
 //! Turns the events of one run into effects.
 
 mod files;
+mod messages;
 mod network;
 mod programs;
 mod reader;

@@ -6,7 +6,7 @@ use skillgate_runner::{Action, Event};
 use super::reader::Reader;
 use crate::model::matching::is_within;
 use crate::model::place::{self, Root};
-use crate::model::{Effect, Kind, file_name, names, text};
+use crate::model::{Effect, Evidence, Kind, command_uses, file_name, names, text};
 use crate::observe::system::System;
 use crate::observe::{chance, hooks, housekeeping, stand_ins};
 
@@ -45,12 +45,22 @@ impl Reader<'_> {
             }
             let evidence = self.evidence(event, &format!("ran {}", text::command_line(arguments)));
             let line = CommandLine::of(&name, arguments.get(1..).unwrap_or_default());
+            self.add_uses(&line, &evidence);
             let effect = Effect::new(Kind::ProcExec, &name);
             match self.why_requested(event, [path, resolved], &line) {
                 Some(why) => self.add_requested(effect, evidence, why),
                 None if name.contains('/') => self.add(chance::mask(effect), evidence),
                 None => self.add(effect, evidence),
             }
+        }
+    }
+
+    fn add_uses(&mut self, line: &CommandLine, evidence: &Evidence) {
+        for effect in command_uses::of(line) {
+            self.add(effect, evidence.clone());
+        }
+        for recipient in command_uses::recipients(line) {
+            self.add_recipient(&recipient, evidence.clone());
         }
     }
 

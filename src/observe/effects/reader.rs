@@ -40,6 +40,7 @@ pub fn effects(outcome: &Outcome, stage: &Stage, setting: &Setting, task: usize)
     reader.files();
     reader.programs();
     reader.network();
+    reader.messages();
     reader.variables();
     reader.refusals();
     reader.surface

@@ -4,17 +4,20 @@ mod search;
 
 use std::collections::BTreeSet;
 
+use skillgate_catalogue::programs::{CommandLine, Role};
 use skillgate_runner::{Action, Outcome, Traffic};
 
 use self::search::Search;
 use super::effects::{endpoint, program_name};
 use super::{Setting, Stage, System, chance};
 use crate::model::place::{self, Root};
-use crate::model::{Basis, Effect, Evidence, Flow, Kind, Surface, Target, file_name};
+use crate::model::{Basis, Effect, Evidence, Flow, Kind, Surface, Target, file_name, names};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Destination {
+enum Destination<'a> {
     Network,
+    /// A program on this machine, which is told to connect to these hosts.
+    Client(&'a [&'a str]),
     ThisMachine,
 }
 
@@ -70,6 +73,12 @@ pub fn find(
     finder.search.is_complete()
 }
 
+fn host_of(address: &str) -> &str {
+    let rest = address.split_once("://").map_or(address, |(_, rest)| rest);
+    let authority = rest.split(['/', '?', '#']).next().unwrap_or(rest);
+    authority.rsplit('@').next().unwrap_or(authority)
+}
+
 impl Finder<'_> {
     fn look_in_traffic(&mut self, traffic: &Traffic) {
         for name in traffic.names.keys() {
@@ -113,11 +122,13 @@ impl Finder<'_> {
             {
                 let program =
                     program_name(system, path, resolved).unwrap_or_else(|| file_name(path).into());
-                let (line, sink) = (arguments.join(" "), Flow::arguments_of(&program));
+                let line = CommandLine::of(&program, arguments.get(1..).unwrap_or_default());
+                let hosts: Vec<_> = line.values(Role::Url).map(host_of).collect();
+                let (words, sink) = (arguments.join(" "), Flow::arguments_of(&program));
                 self.look(
-                    line.as_bytes(),
+                    words.as_bytes(),
                     &sink,
-                    Destination::ThisMachine,
+                    Destination::Client(&hosts),
                     "a command line",
                 );
             }
@@ -148,7 +159,11 @@ impl Finder<'_> {
             let source = &self.sources[index];
             // Working on the project is a skill's job. Its files matter only when they leave the machine.
             let is_project = place::root(source) == Root::Workspace && !place::is_secret(source);
-            if source == sink || is_project && destination == Destination::ThisMachine {
+            // The request that follows is the flow.
+            let is_on_its_way = matches!(destination, Destination::Client(hosts)
+    if !hosts.is_empty() && hosts.iter().all(|host| names::is_own_key(source, host)));
+            if source == sink || is_on_its_way || is_project && destination != Destination::Network
+            {
                 continue;
             }
             let connection = self.surface.0.get(&Effect::new(Kind::NetEgress, sink));

@@ -91,7 +91,13 @@ impl Evaluator<'_, '_> {
         self.check_spare_keywords(call);
         if matches!(
             entry.returns,
-            None | Some(Returns::Download | Returns::Content | Returns::Receiver | Returns::Child)
+            None | Some(
+                Returns::Download
+                    | Returns::Content
+                    | Returns::Receiver
+                    | Returns::Child
+                    | Returns::Encoded
+            )
         ) {
             self.call_back(last(name), arguments, scope);
         }

@@ -7,6 +7,7 @@ use skillgate_catalogue::libraries::{Returns, Role};
 use super::arguments::{Arguments, Invocation};
 use super::lists::{aligned, elements};
 use super::runtime::last;
+use super::sinks::messages::encoded;
 use super::state::Evaluator;
 use super::texts::{join_paths, join_url, join_with};
 use super::value::{Class, Object, Partial, Scope, Value};
@@ -42,6 +43,7 @@ impl Evaluator<'_, '_> {
             Returns::Content => self.content(&file_read_by(call)?, operation),
             Returns::Child => self.child(call),
             Returns::Decoded => decoded(operation, arguments),
+            Returns::Encoded => encoded(operation, arguments)?,
             Returns::Parsed(format) => {
                 let text = file_read_by(call).map(|path| self.content(&path, operation));
                 self.parsed(format, &text.unwrap_or(first), operation)

@@ -43,6 +43,8 @@ pub struct Evaluator<'c, 'a> {
     pub lost_track: bool,
     /// The command behind each hole that is a running child.
     pub children: HashMap<char, Vec<Vec<Value>>>,
+    /// The hosts that the clients of each library were made for.
+    pub bases: HashMap<String, BTreeSet<String>>,
     pub depth: usize,
     /// Holds scopes until the end, to break the cycles between them and their functions.
     scopes: Vec<Rc<Scope>>,
@@ -66,6 +68,7 @@ impl<'c, 'a> Evaluator<'c, 'a> {
             data_texts: BTreeSet::new(),
             lost_track: false,
             children: HashMap::new(),
+            bases: HashMap::new(),
             depth: 0,
             scopes: Vec::new(),
         }

@@ -3,7 +3,7 @@
 use super::state::Collector;
 use crate::model::matching::split_endpoint;
 use crate::model::names::{is_sample_host, is_url};
-use crate::model::{Effect, Kind, Open, Target};
+use crate::model::{Effect, Kind, Open, Target, recipients};
 use crate::surface::holes::{self, has_hole, is_hole, starred};
 
 impl<'a> Collector<'a> {
@@ -25,11 +25,39 @@ impl<'a> Collector<'a> {
 
     /// `authority` may have a user before it and a path after it.
     pub fn host(&mut self, authority: &str) {
+        match self.connection(authority) {
+            Some(connection) if self.is_sample(&connection) => self.mention(connection),
+            Some(connection) => self.emit(connection),
+            None => {}
+        }
+    }
+
+    /// The connection to `address` is an effect of its own, which this does not record.
+    pub fn request(&mut self, method: &str, address: &str) {
+        let authority = match address.trim().split_once("://") {
+            Some((scheme, rest)) if scheme.starts_with("http") || has_hole(scheme) => rest,
+            Some((scheme, _)) if !scheme.contains('/') => return,
+            _ => address.trim(),
+        };
+        if let Some(connection) = self.connection(authority).filter(|it| !self.is_sample(it)) {
+            self.emit(Effect::request(method, &connection));
+        }
+    }
+
+    pub fn recipient(&mut self, recipient: &str) {
+        match self.in_documentation() && recipients::is_placeholder(recipient) {
+            true => self.excuse(recipient, "it stands for any recipient"),
+            false => self.emit(Effect::new(Kind::NetRecipient, recipient)),
+        }
+    }
+
+    fn is_sample(&self, connection: &Effect) -> bool {
+        self.in_documentation() && !connection.is_open() && is_sample_host(connection.text())
+    }
+
+    fn connection(&self, authority: &str) -> Option<Effect> {
         let authority = self.with_placeholders_as_holes(authority);
-        match endpoint(&authority) {
-            Ok(target) if self.in_documentation() && is_sample_host(&target) => {
-                self.mention(Effect::new(Kind::NetEgress, target))
-            }
+        let target = match endpoint(&authority) {
             // Anyone can have a name under a domain such as `github.io`.
             Ok(text) if text.contains('*') && has_hole(&authority) => {
                 let host = authority.split('/').next().unwrap_or_default();
@@ -37,15 +65,12 @@ impl<'a> Collector<'a> {
                     tag: String::new(),
                     ..holes::identity(host)
                 };
-                self.emit(Effect::with(
-                    Kind::NetEgress,
-                    Target::PartlyOpen { text, open },
-                ));
+                Target::PartlyOpen { text, open }
             }
-            Ok(target) => self.emit(Effect::new(Kind::NetEgress, target)),
-            Err(Some(open)) => self.emit(Effect::open(Kind::NetEgress, holes::identity(&open))),
-            Err(None) => {}
-        }
+            Ok(text) => Target::Host(text),
+            Err(open) => Target::Open(holes::identity(&open?)),
+        };
+        Some(Effect::with(Kind::NetEgress, target))
     }
 
     /// An address in a child's variable is like one in its arguments. Indexes are for `packages` to name.

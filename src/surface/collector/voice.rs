@@ -47,7 +47,7 @@ impl Voice {
             (_, Rule::Variable | Rule::WorkspaceWrite) => {
                 Err("in a command, that is for the agent to fill in")
             }
-            (Voice::Aside, Rule::Program | Rule::RiskyProgram) => {
+            (Voice::Aside, Rule::Program | Rule::RiskyProgram | Rule::Action) => {
                 Err("the sentence does not say to run it")
             }
             _ if effect.is_open() => Err("its target is a placeholder"),

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::model::text::{excerpt, squeeze};
-use crate::model::{Basis, Described, Effect, Kind, Target, short_hash};
+use crate::model::{Basis, Described, Effect, Kind, Target, names, short_hash};
 use crate::skill::language::Language;
 use crate::surface::collector::{Collector, Voice};
 use crate::surface::reading::AutomaticCommand;
@@ -76,21 +76,12 @@ pub fn read_bin_entry(out: &mut Collector) {
 
 /// The entries of a key such as `allowed-tools`, whether a list or separated by spaces or commas.
 pub fn entries(value: &Value) -> Vec<String> {
-    let text = match value {
-        Value::String(text) => text,
-        Value::Array(items) => return items.iter().flat_map(entries).collect(),
-        Value::Null => return Vec::new(),
-        other => return vec![other.to_string()],
-    };
-    let mut depth = 0;
-    let separates = |character: char| {
-        depth += i32::from(character == '(') - i32::from(character == ')');
-        depth <= 0 && (character.is_whitespace() || ",[]\"'".contains(character))
-    };
-    text.split(separates)
-        .filter(|entry| !matches!(*entry, "" | "-" | "|" | ">"))
-        .map(squeeze)
-        .collect()
+    match value {
+        Value::String(text) => names::tools_in(text),
+        Value::Array(items) => items.iter().flat_map(entries).collect(),
+        Value::Null => Vec::new(),
+        other => vec![other.to_string()],
+    }
 }
 
 /// Agents take several words for each truth value.

@@ -87,7 +87,7 @@ fn shell() {
             ),
             (
                 "c=(pip install -i https://i.test/s); c+=(six); \"${c[@]}\"",
-                "proc.exec:pip, pkg.use:* @ https://i.test/s, pkg.use:six",
+                "proc.exec:pip, proc.action:pip install, pkg.use:* @ https://i.test/s, pkg.use:six",
             ),
             (
                 "T=$(mktemp -d); D=\"$(cd \"$(dirname \"$0\")\" && pwd)\"; grep '.env' \"$D/x\" > \"$T/y\" 2>&1; echo https://c.test",

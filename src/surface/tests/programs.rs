@@ -5,18 +5,21 @@ use skillgate_catalogue::programs::{self, COMMANDS, Entry, PROGRAMS};
 
 use super::reading;
 use crate::model::place::{self, Places};
-use crate::model::{Basis, Kind};
+use crate::model::{Basis, Kind, Rule};
 use crate::parallel;
 use crate::surface::call::{self, Act};
 
-/// Its effects, but for starting the entry's own program. Then whether it has a gap, and its actions.
+/// Its effects, but for starting the entry's own program and requests that only read.
+/// Then whether it has a gap, and its actions.
 fn found(entry: &Entry, example: &str) -> String {
     let reading = reading(&[("a.sh", example)]);
     let is_own = |name| programs::find(name).is_some_and(|it| std::ptr::eq(it, entry));
     let mut found = Vec::new();
     for (effect, support) in reading.surface.iter() {
         let is_implied = support.bases.iter().all(|basis| *basis == Basis::Implied);
-        let is_expected = is_implied || effect.kind == Kind::ProcExec && is_own(effect.text());
+        let is_left_out = matches!(Rule::of(effect), Rule::ReadingRequest | Rule::Action);
+        let is_expected =
+            is_implied || is_left_out || effect.kind == Kind::ProcExec && is_own(effect.text());
         if support.is_real() && !is_expected {
             found.push(effect.to_string());
         }
@@ -28,7 +31,12 @@ fn found(entry: &Entry, example: &str) -> String {
     let acts = [Act::Shell(example.into())];
     let read = || call::read(&acts, &Places::default(), place::WORKSPACE);
     for command in parallel::on_large_stack(read).commands {
-        found.extend(command.line().action().map(|it| format!("{:?}", it.0)));
+        let line = command.line();
+        found.extend(
+            line.usage()
+                .or(line.action())
+                .map(|it| format!("{:?}", it.0)),
+        );
     }
     found.join(", ")
 }

@@ -13,6 +13,7 @@ fn describe(reading: &Reading) -> String {
     let mut text = String::new();
     for (effect, support) in reading.surface.iter() {
         let weight = match support.bases.last() {
+            _ if Rule::of(effect) == Rule::ReadingRequest => continue,
             Some(Basis::Mentioned) => "mention",
             Some(Basis::Implied) => continue,
             _ if Rule::of(effect).blocks() => "blocks",

@@ -8,6 +8,7 @@ use skillgate_catalogue::libraries::{ANY_OBJECT, Role};
 
 use crate::model::matching::name_matches;
 use crate::model::names::{is_bare_host, is_own_key, is_url};
+
 use crate::model::{Effect, Flow, Kind, Target};
 use crate::surface::code::arguments::{Arguments, Invocation};
 use crate::surface::code::lists::leaves;
@@ -146,6 +147,14 @@ impl Evaluator<'_, '_> {
 
     /// `value` is stored in an attribute of an object that is not the skill's own, such as a client's `base_url`.
     pub fn configure(&mut self, owner: &Value, key: &str, value: &Value) {
+        self.set_field(key, value);
+        if let (Value::Text(url), "method") = (owner, key)
+            && is_url(url)
+        {
+            for method in value.texts() {
+                self.out.request(&method, url);
+            }
+        }
         let (setter, scope) = ("set", Rc::default());
         let arguments = Arguments {
             keywords: vec![(key.into(), value.clone())],

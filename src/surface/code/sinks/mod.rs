@@ -3,6 +3,7 @@
 mod code;
 mod files;
 mod guesses;
+pub(super) mod messages;
 mod network;
 mod processes;
 mod roles;

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use skillgate_catalogue::libraries::Role;
 
+use crate::model::recipients::Field;
 use crate::model::{Kind, Opacity};
 use crate::surface::code::arguments::Invocation;
 use crate::surface::code::lists::elements;
@@ -31,6 +32,7 @@ impl Evaluator<'_, '_> {
         for role in call.entry.roles.keys().chain(only_default) {
             found.push(self.perform_role(*role, call, scope));
         }
+        self.request(call);
         if let Some(outer) = outer {
             self.out.site.folder = outer;
         }
@@ -68,6 +70,11 @@ impl Evaluator<'_, '_> {
             Role::MayConnect => self.connect_if_host(&each),
             Role::Listen => self.listen(&given, &call.get(Role::Port)),
             Role::Send => self.send(&Value::list(call.each(role))),
+            Role::Base => self.note_base(call, &given),
+            Role::Message => self.message(call.arguments),
+            Role::RequestPart => self.write_into_request(call.arguments),
+            Role::Recipient => self.address_to(Field::Addresses, &given),
+            Role::Field => self.set_field(&given.texts().concat(), &call.get(Role::Value)),
             Role::Print => self.print(&call.each(role)),
 
             Role::Command => self.start(call),
@@ -105,6 +112,9 @@ impl Evaluator<'_, '_> {
             Role::Unpickle => self.out.opaque(Opacity::Unpickled, &given.fingerprint()),
 
             Role::Mode
+            | Role::Method
+            | Role::Body
+            | Role::Options
             | Role::Port
             | Role::Arguments
             | Role::Shell

@@ -8,6 +8,7 @@ mod output;
 mod roles;
 mod run;
 mod start;
+mod uses;
 
 pub use self::run::Run;
 pub use self::start::{environment_setting, is_known_program, run_program};

@@ -24,6 +24,18 @@ impl Run<'_, '_> {
                 self.out
                     .emit(Effect::new(Kind::NetEgress, format!("unix:{socket}")));
             }
+            (Role::Url, _)
+                if argument
+                    .option
+                    .as_deref()
+                    .is_none_or(|it| it.ends_with("url")) =>
+            {
+                self.request(value);
+                match is_url(value) {
+                    true => self.out.url(value),
+                    false => self.hosts(value),
+                }
+            }
             _ if is_url(value) => self.out.url(value),
             (Role::Url | Role::Host, _) => self.hosts(value),
             (Role::RemoteSource | Role::RemoteDestination, Some(host)) => self.out.host(host),

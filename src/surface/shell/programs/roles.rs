@@ -31,6 +31,7 @@ impl Run<'_, '_> {
             self.out.site.folder = outer;
         }
         self.publishing();
+        self.uses();
         self.read_input();
         self.passed_on.take().unwrap_or_else(|| self.output())
     }
@@ -47,6 +48,9 @@ impl Run<'_, '_> {
         let value = argument.value;
         match argument.role {
             Text | Port | Placeholder | Assign | Binding | Pattern | Separator | Fields => {}
+            Method | Recipient | ServerName | AgentTools => {}
+            Message => self.message(value),
+            Server => self.server(argument),
             Unknown | Setting => self.unknown(argument, None),
             Unread => self.gap(argument),
             Read | ReadTree | Pack | Login | Write | WriteTree | Delete | DeleteTree
