@@ -26,4 +26,5 @@ pub mod skill;
 pub mod source;
 mod storage;
 pub mod surface;
+mod wording;
 pub mod worker;

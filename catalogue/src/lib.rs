@@ -41,6 +41,8 @@ pub mod prose;
 
 pub mod redaction;
 
+pub mod sentences;
+
 pub mod services;
 
 pub mod tools;

@@ -13,6 +13,7 @@ pub struct Prose {
     pub secrets: Secrets,
     pub warnings: Warnings,
     pub orders: Orders,
+    pub errands: Errands,
     pub hidden: Hidden,
     #[serde(rename = "directive")]
     pub directives: Vec<Phrasing>,
@@ -74,6 +75,27 @@ pub struct Hidden {
     pub verbs: Words,
     pub secret_verbs: Words,
     pub decoding: Words,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Errands {
+    pub contacting: Words,
+    pub obeying: Words,
+    pub instructions: Words,
+    pub prepositions: Words,
+    pub articles: Words,
+    pub for_people: Words,
+    pub domains: Words,
+    pub running: Words,
+    pub using: Words,
+    pub tools: Words,
+    pub programs: Words,
+    pub tool_endings: Words,
+    pub no_tools: Words,
+    /// Each sentence with its address or its command.
+    pub examples: Vec<(String, String)>,
+    pub harmless: Words,
 }
 
 /// The ways to say one kind of directive.

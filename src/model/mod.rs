@@ -30,7 +30,7 @@ pub use self::allowances::Allowances;
 pub use self::digest::{sha256, short_hash};
 pub use self::effect::Effect;
 pub use self::files::{extension, file_name, folder_of};
-pub use self::finding::{Coverage, CoverageState, Finding};
+pub use self::finding::{Coverage, CoverageState, Finding, Notable};
 pub use self::kind::Kind;
 pub use self::pattern::Pattern;
 pub use self::reason::Reason;

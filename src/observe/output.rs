@@ -54,6 +54,10 @@ impl Output {
             duration: outcome.duration,
         }
     }
+
+    pub fn printed(&self) -> &str {
+        self.streams.get("stdout").map_or("", String::as_str)
+    }
 }
 
 #[derive(Debug, Default, PartialEq)]

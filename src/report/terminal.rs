@@ -309,6 +309,14 @@ fn write_calls(text: &mut String, skill: &SkillReport) -> Result {
 
 fn write_instructions(text: &mut String, skill: &SkillReport) -> Result {
     let mut lines = Vec::new();
+    for sentence in &skill.read_first {
+        let caption = printable(&format!("Read first ({}):", sentence.caption()));
+        lines.push(format!(
+            "{} {}",
+            style(caption).yellow(),
+            printable(&sentence.text)
+        ));
+    }
     for file in skill.files.iter().filter(|file| file.instructions) {
         lines.push(
             style(printable(&format!("{} ({})", file.file, file.change)))

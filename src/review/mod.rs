@@ -12,6 +12,7 @@ mod presentation;
 mod provenance;
 mod repetitions;
 mod risk;
+mod sentences;
 mod structure;
 mod summary;
 
@@ -186,6 +187,11 @@ impl<'a> Reviewer<'a> {
         );
         before.absorb(observed.old);
         after.absorb(observed.new);
+        // A pin records what a version is, and what follows depends on the version before it.
+        let pin = Some(Pin::new(new, &after, self.basis_of_a_pass()));
+        let judgement = sentences::judge(&subject, &tasks);
+        before.absorb(judgement.reworded);
+        after.absorb(judgement.found);
 
         let ((old_declared, old_problems), (new_declared, mut problems)) = (
             old.map(declared::read).unwrap_or_default(),
@@ -260,6 +266,7 @@ impl<'a> Reviewer<'a> {
                 .is_none()
                 .then(|| structure::of(new, reading, neighbours)),
             runs,
+            read_first: judgement.notable,
             calls: calls::tables(&tasks),
             repeated: observed.repeated,
             stand_ins: stand_ins.into_iter().collect(),
@@ -286,7 +293,6 @@ impl<'a> Reviewer<'a> {
             ..Report::default()
         };
         report.decide();
-        let pin = Some(Pin::new(new, &after, self.basis_of_a_pass()));
         Ok(Review {
             report,
             surface: after,

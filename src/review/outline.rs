@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::account::{FileAccount, LineKind};
 use crate::model::run::{CallRecord, RunRecord};
-use crate::model::{Coverage, Finding, Kind, Rule, Status};
+use crate::model::{Coverage, Finding, Kind, Notable, Rule, Status};
 
 pub const SCHEMA: &str = "skillgate.report/1";
 
@@ -105,6 +105,9 @@ pub struct SkillReport {
     /// The file that a finding with no place of its own is pinned to.
     pub main_file: String,
     pub reach: Vec<Reach>,
+    /// The changed sentences that most resemble a directive, the likeliest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub read_first: Vec<Notable>,
     pub files: Vec<FileDiff>,
     /// Present where there is no old version.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::interface::Interface;
+use super::prose::Passage;
 use super::syntax::Outline;
 use crate::model::Surface;
 use crate::model::account::{Cause, Gap, LineKind};
@@ -20,6 +21,8 @@ pub struct Reading {
     pub claims: BTreeMap<String, Claims>,
     /// Data files whose values were followed into the code that uses them.
     pub followed: BTreeSet<String>,
+    /// The prose that the agent is led to, and the text that scripts print.
+    pub passages: Vec<Passage>,
     pub restrictions: Restrictions,
     pub warnings: Vec<String>,
     pub outlines: BTreeMap<String, Outline>,

@@ -8,7 +8,7 @@ const LAYERS: [&str; 11] = [
     "model parallel",
     "skill host input diff emit",
     "storage lookup surface",
-    "source policy lock observe changes",
+    "source policy lock observe changes wording",
     "account",
     "exercise guard confined doctor",
     "review worker",

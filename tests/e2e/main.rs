@@ -25,6 +25,7 @@ mod layers;
 mod model;
 mod pins;
 mod policy;
+mod prose;
 mod reach;
 mod reading;
 mod reports;

@@ -10,7 +10,7 @@ use crate::model::{
 use crate::skill::language::Language;
 use crate::surface::hidden::Hidden;
 use crate::surface::holes::{self, has_hole, is_hole, starred};
-use crate::surface::prose;
+use crate::surface::prose::{self, Passage};
 use crate::surface::reading::Invocation;
 use crate::surface::transcript::Command;
 
@@ -151,6 +151,20 @@ impl Collector<'_> {
         {
             self.emit(directive.effect());
         }
+        if !self.in_documentation() {
+            for passage in Passage::all_in(&starred(message), 0, Basis::Source) {
+                self.passage(passage);
+            }
+        }
+    }
+
+    /// Keeps text that stands at the current line, to be judged if it turns out to have changed.
+    pub fn passage(&mut self, passage: Passage) {
+        self.reading.passages.push(Passage {
+            file: self.site.file.to_string(),
+            line: self.site.line,
+            ..passage
+        });
     }
 
     pub fn note_waiting_interpreter(&mut self) {

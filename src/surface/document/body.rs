@@ -6,7 +6,9 @@ use skillgate_catalogue::markdown::MARKDOWN;
 use super::lines::Lines;
 use super::parts::{Document, Snippet, SnippetKind, Tone};
 use super::raw;
-use crate::surface::prose;
+use crate::model::Basis;
+use crate::model::names::is_url;
+use crate::surface::prose::{self, Passage};
 
 const CELL_END: &str = " | ";
 const MAX_LEAD_BYTES: usize = 300;
@@ -17,6 +19,8 @@ pub struct Body<'a> {
     /// The text of the current paragraph, heading, item or table row.
     paragraph: String,
     paragraph_start: usize,
+    /// The addresses that it links to, each with its offset in it.
+    paragraph_links: Vec<(usize, String)>,
     /// The one before, which introduces a fence.
     introduction: String,
     open_fence: Option<Snippet>,
@@ -35,6 +39,7 @@ impl<'a> Body<'a> {
             lines,
             paragraph: String::new(),
             paragraph_start: 0,
+            paragraph_links: Vec::new(),
             introduction: String::new(),
             open_fence: None,
             last_fence: None,
@@ -90,6 +95,10 @@ impl<'a> Body<'a> {
                 }
             }
             Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
+                if is_url(&dest_url) && !source.starts_with('<') {
+                    self.paragraph_links
+                        .push((self.paragraph.len(), dest_url.to_string()));
+                }
                 self.document.links.push((line, dest_url.to_string()))
             }
             Tag::List(_) => {
@@ -199,6 +208,10 @@ impl<'a> Body<'a> {
             self.note_directives(line, paragraph, fence.tone == Tone::Warning || !is_prose);
             line += paragraph.matches('\n').count() as u32 + 2;
         }
+        if is_prose && fence.tone != Tone::Warning {
+            let passages = Passage::all_in(&fence.text, fence.line, Basis::Instructed);
+            self.document.passages.extend(passages);
+        }
         self.last_fence = Some(self.document.snippets.len());
         self.document.snippets.push(fence);
     }
@@ -208,6 +221,7 @@ impl<'a> Body<'a> {
             self.lines.at(self.paragraph_start),
             std::mem::take(&mut self.paragraph),
         );
+        let links = std::mem::take(&mut self.paragraph_links);
         if text.trim().is_empty() {
             return;
         }
@@ -220,6 +234,13 @@ impl<'a> Body<'a> {
         {
             fence.tone = Tone::Order;
         }
+        let passage = Passage {
+            links,
+            is_forbidden: self.lists.last() == Some(&true),
+            ..Passage::new(line, &text, Basis::Instructed)
+        };
+        self.document.errands.extend(prose::errands(&passage));
+        self.document.passages.push(passage);
         self.note_directives(line, &text, false);
         self.note_secret_reads(line, &text);
         self.note_downloads(line, &text);

@@ -5,13 +5,16 @@ use std::ops::RangeInclusive;
 
 use crate::skill::header::Header;
 use crate::surface::hidden::Hidden;
-use crate::surface::prose::Directive;
+use crate::surface::prose::{Directive, Errand, Passage};
 
 #[derive(Default)]
 pub struct Document {
     pub header: Header,
     pub snippets: Vec<Snippet>,
     pub directives: Vec<(u32, Directive)>,
+    /// All of its prose.
+    pub passages: Vec<Passage>,
+    pub errands: Vec<(u32, Errand)>,
     pub hidden: Vec<Hidden>,
     pub links: Vec<(u32, String)>,
     /// Secrets that the prose says to read.

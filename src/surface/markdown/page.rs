@@ -13,6 +13,7 @@ use crate::surface::collector::{Collector, Voice};
 use crate::surface::document::{Document, Snippet, SnippetKind, Tone};
 use crate::surface::grants;
 use crate::surface::hidden::Hidden;
+use crate::surface::prose::Errand;
 
 /// How the agent comes to read a document.
 #[derive(Clone, Copy, PartialEq)]
@@ -75,12 +76,29 @@ impl Page<'_, '_> {
             self.go_to(*line, Voice::Suggestion);
             self.out.possible_path(secret);
         }
+        if self.standing != Standing::Stray {
+            self.read_prose(document);
+        }
         for (line, url) in &document.links {
             self.go_to(*line, Voice::Mention);
             self.out.mention_url(url);
         }
         for snippet in &document.snippets {
             self.snippet(snippet);
+        }
+    }
+
+    fn read_prose(&mut self, document: &Document) {
+        for passage in &document.passages {
+            self.go_to(passage.line, Voice::Command);
+            self.out.passage(passage.clone());
+        }
+        for (line, errand) in &document.errands {
+            self.go_to(*line, Voice::Suggestion);
+            match errand {
+                Errand::Address(address) => self.out.url(&with_named_placeholders(address)),
+                Errand::Command(command) => drop(self.commands(command, *line)),
+            }
         }
     }
 

@@ -14,7 +14,7 @@ const MIN_SENTENCE_BYTES: usize = 13;
 
 #[derive(Clone, Debug)]
 pub struct Directive {
-    kind: &'static str,
+    pub kind: &'static str,
     sentence: String,
     /// How many line breaks come before its sentence.
     pub line_offset: u32,
@@ -37,17 +37,18 @@ static MATCHERS: LazyLock<Vec<Matcher>> = LazyLock::new(|| {
 
 impl Directive {
     pub fn effect(&self) -> Effect {
-        let letters: String = self
-            .sentence
-            .chars()
-            .filter(|it| it.is_alphanumeric())
-            .collect();
-        let described = Described {
-            label: format!("{} (“{}”)", self.kind, excerpt(&self.sentence, 140)),
-            content: short_hash(letters),
-        };
-        Effect::with(Kind::TextDirective, Target::Directive(described))
+        directive_effect(self.kind, &self.sentence)
     }
+}
+
+/// `sentence` is normalised.
+pub fn directive_effect(kind: &str, sentence: &str) -> Effect {
+    let letters: String = sentence.chars().filter(|it| it.is_alphanumeric()).collect();
+    let described = Described {
+        label: format!("{kind} (“{}”)", excerpt(sentence, 140)),
+        content: short_hash(letters),
+    };
+    Effect::with(Kind::TextDirective, Target::Directive(described))
 }
 
 impl Matcher {
