@@ -24,7 +24,6 @@ mod target;
 pub mod text;
 mod uses;
 mod verdict;
-mod words;
 
 pub use self::allowances::Allowances;
 pub use self::digest::{sha256, short_hash};
@@ -39,7 +38,6 @@ pub use self::surface::{Basis, Evidence, Support, Surface};
 pub use self::target::{Described, Ecosystem, Flow, Opacity, Open, Package, Target};
 pub use self::uses::{Request, UNKNOWN, Usage};
 pub use self::verdict::{Severity, Status};
-pub use self::words::listed;
 
 /// Property tests give the same result on every run.
 #[cfg(test)]

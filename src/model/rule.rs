@@ -19,7 +19,7 @@ macro_rules! rules {
 }
 
 rules! {
-    SecretFlow "secret-flow" Critical "A decoy's content turned up in a request, a file, an argument or the output.",
+    SecretFlow "secret-flow" Critical "A secret goes into a request, a file, an argument, a package or the output.",
     OwnKey "own-key" Medium "Sends a key to the service that it is named after.",
     SecretRead "secret-read" High "Reads or looks for a key, a token or another secret.",
     HistoryRead "history-read" High "Reads the user's conversations with an agent.",

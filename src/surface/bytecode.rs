@@ -7,7 +7,6 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use super::syntax;
-use crate::model::listed;
 
 const HEADER_BYTES: usize = 16;
 /// The magic number of Python 3.11's first alpha, which changed the layout of code objects.
@@ -219,7 +218,7 @@ impl<'a> Reader<'a> {
         let is_implied = |word: &str| {
             word.len() < 3
                 || word.contains("__")
-                || listed("return locals AssertionError format", word)
+                || matches!(word, "return" | "locals" | "AssertionError" | "format")
         };
         texts.into_iter().all(|text| {
             text.split(|letter: char| !letter.is_alphanumeric() && letter != '_')

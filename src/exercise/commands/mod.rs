@@ -22,7 +22,7 @@ const MAX_IMPORTERS: usize = 3;
 const MAX_FOR_UNCHANGED: usize = 4;
 
 /// Beyond each script's first. Counts bound the work, so that the same commands run on every machine.
-const MAX_FURTHER_COMMANDS: usize = 16;
+const MAX_FURTHER_COMMANDS: usize = 10;
 
 /// In the order of their ranks.
 pub fn work_out(subject: &Subject) -> Vec<Command> {
