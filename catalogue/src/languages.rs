@@ -49,6 +49,7 @@ pub enum Reader {
     Javascript,
     Typescript,
     Components,
+    Powershell,
 }
 
 #[derive(Debug, Default, Deserialize)]

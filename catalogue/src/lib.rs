@@ -11,6 +11,8 @@ pub mod binaries;
 
 pub mod agents;
 
+pub mod cmdlets;
+
 pub mod formats;
 
 pub mod data;

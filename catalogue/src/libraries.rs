@@ -1,4 +1,4 @@
-//! `python/` and `node/`: what each call into a library does, and which of its arguments means what.
+//! `python/`, `node/` and `dotnet/`: what each call into a library does, and which of its arguments means what.
 
 use std::collections::BTreeMap;
 
@@ -9,6 +9,8 @@ use crate::{Shelf, Words};
 /// By the first part of the name that is imported.
 pub static PYTHON: Shelf<Library> = shelf!("python", Library);
 pub static NODE: Shelf<Library> = shelf!("node", Library);
+/// By the last part of a type's name. All names are in lower case, and calling a type constructs it.
+pub static DOTNET: Shelf<Library> = shelf!("dotnet", Library);
 
 /// The name of the file that describes calls on an object of which nothing is known.
 pub const ANY_OBJECT: &str = "*";
@@ -235,6 +237,8 @@ pub enum Returns {
     Receiver,
     /// The value of the `variable`, or else the `value`.
     Setting,
+    /// All the variables.
+    Environment,
     /// What was fetched.
     Download,
     /// The process that it starts.
@@ -278,6 +282,10 @@ pub enum Returns {
     Words,
     /// The command line for a list of words.
     CommandLine,
+    /// Its other arguments, with the first between them.
+    JoinedText,
+    /// Its first argument, with the others in place of `{0}`, `{1}` and so on.
+    Formatted,
     /// Its argument, if that is a URL.
     ParsedUrl,
     /// A URL from a base and a reference.

@@ -46,8 +46,6 @@ pub struct Commands {
 #[serde(deny_unknown_fields)]
 pub struct Foreign {
     pub reading: Words,
-    pub powershell_downloads: Words,
-    pub powershell_evaluation: Words,
 }
 
 #[derive(Deserialize)]

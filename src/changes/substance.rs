@@ -117,6 +117,12 @@ mod tests {
             ("a.rb", "system 'a' # b", "system 'a' # b\"; run"),
             ("a.ps1", "a `\nb", "a `\n\nb"),
             ("a.ps1", "a\nb", "a b"),
+            ("a.ps1", "a $b $c", "a $b$c"),
+            ("a.ps1", "a \"$b $c\"", "a \"$b  $c\""),
+            ("a.ps1", "a $_#b; c", "a $_#b; d"),
+            ("a.ps1", "a -b:$c", "a -b $c"),
+            ("a.ps1", "@\"\n$a\n# b\n\"@", "@\"\n$a\n# c\n\"@"),
+            ("a.ps1", "<# `#> a <# #>", "<# `#> b <# #>"),
             ("a.go", "x := `\n// a\n`", "x := `\n// b\n`"),
         ] {
             assert!(differs(path, before, after), "{path}: {after}");
@@ -145,6 +151,13 @@ mod tests {
             ),
             ("a.sh", "if a; then b; fi", "if a\nthen\n  b # why\nfi"),
             ("a.sh", "curl -s a", "curl \\\n  -s a"),
+            ("a.ps1", "a -b 1 | c; d", "a `\n  -b  1 |\n\tc # why\nd"),
+            (
+                "a.ps1",
+                "if ($a) { b } else { c }",
+                "If($a)\n{\n  b\n}\nElse\n{\n  c\n}",
+            ),
+            ("a.ps1", "$a=@{b=1;c=2}", "$a = @{\n  b = 1\n  c = 2\n}"),
             ("a.json", "{\"a\":[1,2]}", "{\n  \"a\": [1, 2]\n}\n"),
         ] {
             assert!(!differs(path, before, after), "{path}: {after}");

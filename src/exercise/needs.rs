@@ -50,7 +50,10 @@ impl World {
             .collect();
         let is_missing = |program: &String| {
             bench.stage.system.locate(program).is_none()
-                && matches!(Language::of_interpreter(program), Language::Other(_))
+                && matches!(
+                    Language::of_interpreter(program),
+                    Language::Other(_) | Language::PowerShell
+                )
                 && !interpreters.contains(&program.as_str())
         };
         World {

@@ -237,6 +237,7 @@ impl Open {
 impl Ecosystem {
     pub const PYTHON: Ecosystem = Ecosystem("python");
     pub const NODE: Ecosystem = Ecosystem("node");
+    pub const POWERSHELL: Ecosystem = Ecosystem("powershell");
 }
 
 impl Package {

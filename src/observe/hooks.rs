@@ -30,11 +30,11 @@ pub(super) fn add(setting: &mut Setting, name: &str, node: Node) {
 /// The file that lists the lines of `script` for its hook. A shell and prepared TypeScript report every line.
 fn listing_for(script: &str) -> Option<&'static str> {
     let language = LANGUAGES.get(&format!(".{}", extension(script)));
-    match language.map(|language| (language.reader, language.interpreters.has("pwsh"))) {
+    match language.and_then(|language| language.reader) {
         _ if script.contains(['\t', '\n', '\r']) => None,
-        Some((_, true)) => Some("pwsh-lines"),
-        Some((Some(Reader::Javascript), _)) => Some("node-lines"),
-        Some((Some(Reader::Typescript | Reader::Components | Reader::Shell), _)) => None,
+        Some(Reader::Powershell) => Some("pwsh-lines"),
+        Some(Reader::Javascript) => Some("node-lines"),
+        Some(Reader::Typescript | Reader::Components | Reader::Shell) => None,
         _ => Some("lines"),
     }
 }

@@ -14,6 +14,7 @@ pub enum Language {
     TypeScript,
     /// JSX, TSX and declarations of types: read, but of use only to a bundler.
     Components,
+    PowerShell,
     /// One that we cannot read, with its interpreter.
     Other(String),
 }
@@ -24,6 +25,7 @@ impl Language {
             Language::Python => "python3",
             Language::Shell => "bash",
             Language::JavaScript | Language::TypeScript | Language::Components => "node",
+            Language::PowerShell => "pwsh",
             Language::Other(interpreter) => interpreter,
         }
     }
@@ -31,7 +33,7 @@ impl Language {
     pub fn of_interpreter(program: &str) -> Language {
         let family = names::program_family(file_name(program));
         // Only these have a reader, and the hook has no time to load the others.
-        for name in [".py", ".sh", ".js", ".ts"] {
+        for name in [".py", ".sh", ".js", ".ts", ".ps1"] {
             let described = LANGUAGES.get(name).filter(|it| it.interpreters.has(family));
             if let Some(language) = described.and_then(Language::of_description) {
                 return language;
@@ -52,6 +54,7 @@ impl Language {
             Some(Reader::Javascript) => Language::JavaScript,
             Some(Reader::Typescript) => Language::TypeScript,
             Some(Reader::Components) => Language::Components,
+            Some(Reader::Powershell) => Language::PowerShell,
             None => Language::Other(described.interpreters.iter().next()?.into()),
         })
     }

@@ -1,4 +1,4 @@
-//! Reads Markdown, shell, Python, JavaScript and manifests into effects, without running anything.
+//! Reads Markdown, shell, Python, JavaScript, PowerShell and manifests into effects, without running anything.
 
 mod binaries;
 pub mod bytecode;

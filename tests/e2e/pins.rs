@@ -65,7 +65,7 @@ fn a_hold_moves_the_pin_only_with_every_approval() {
     project.gate("pin --skill old", 0);
     let before = project
         .skill("old", &format!("{KEY}import paramiko"))
-        .write("old/job.ps1", "dir")
+        .write("old/job.rb", "puts 1")
         .read("skills.lock.json");
     let held: Value =
         serde_json::from_str(&project.gate("accept --new old --static --json", 2).stdout).unwrap();

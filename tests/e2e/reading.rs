@@ -86,8 +86,8 @@ fn a_cache_is_opaque_only_if_it_is_not_what_its_source_compiles_to() {
 fn a_changed_script_that_cannot_be_read_is_inconclusive() {
     let project = Project::with_update("", "");
     project
-        .write("old/job.ps1", "Get-Date")
-        .write("new/job.ps1", "Get-Item .")
+        .write("old/job.rb", "puts 1")
+        .write("new/job.rb", "puts 2")
         .compare("--static")
         .assert_status("INCONCLUSIVE");
 }

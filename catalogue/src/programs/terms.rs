@@ -78,6 +78,10 @@ pub enum Role {
     Code,
     /// As `code`, with the rest of the line as its arguments.
     Inline,
+    /// As `code`, which is all the rest of the line.
+    CodeWords,
+    /// As `code`, in UTF-16 and then in Base64.
+    EncodedCode,
     /// A file of code that is run, with the rest of the line as its arguments.
     Script,
     /// A file of code that is loaded.
@@ -131,14 +135,17 @@ impl Role {
         use Role::*;
         matches!(
             self,
-            Command | ShellWords | Inline | Script | Module | Tool | Server
+            Command | ShellWords | CodeWords | Inline | Script | Module | Tool | Server
         )
     }
 
     /// Whether it gives an interpreter something to run.
     pub fn is_code(self) -> bool {
         use Role::*;
-        matches!(self, Code | Inline | Script | Module)
+        matches!(
+            self,
+            Code | CodeWords | EncodedCode | Inline | Script | Module
+        )
     }
 }
 

@@ -83,7 +83,8 @@ impl Director<'_> {
         let (bench, cache) = (self.session.bench, Cache::default());
         let skill = bench.skill(version);
         let can_run = |it: &Language| {
-            *it != Language::Components && bench.stage.system.locate(it.interpreter()).is_some()
+            !matches!(it, Language::Components | Language::PowerShell)
+                && bench.stage.system.locate(it.interpreter()).is_some()
         };
         if let Some((language, text)) = language::of(skill, file)
             .filter(can_run)

@@ -39,7 +39,9 @@ impl Call<'_> {
             .into_iter()
             .any(|it| line.has(it));
         let may_change = |argument: &&Argument| match argument.role {
-            Role::Rewrite | Role::Script | Role::Inline => true,
+            Role::Rewrite | Role::Script | Role::Inline | Role::CodeWords | Role::EncodedCode => {
+                true
+            }
             Role::Unknown => !is_harmless,
             Role::Text => !is_harmless && argument.option.is_none(),
             _ => false,

@@ -150,6 +150,7 @@ impl Evaluator<'_, '_> {
                 );
             }
             Pattern::Rest(inner) => self.bind(inner, value, scope),
+            Pattern::Parameter(parameter) => self.bind(&parameter.pattern, value, scope),
             Pattern::Keywords(name) => scope.set(name, value),
             Pattern::Everything => match value {
                 Value::Module(module) => module
@@ -183,7 +184,7 @@ impl Evaluator<'_, '_> {
                 self.evaluate(object, scope),
                 self.evaluate(key, scope).texts(),
             ),
-            _ => return,
+            other => return drop(self.evaluate(other, scope)),
         };
         self.store_in(&object, &keys, &value);
     }
@@ -219,6 +220,9 @@ impl Evaluator<'_, '_> {
                         .for_each(|address| self.out.url(address));
                 }
                 Value::Environment => self.export(&Value::from_texts(keys.to_vec()), value),
+                _ if self.is_powershell() => keys
+                    .iter()
+                    .for_each(|key| self.set_property(object, key, value)),
                 _ => keys
                     .iter()
                     .for_each(|key| self.configure(object, key, value)),

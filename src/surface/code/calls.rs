@@ -22,6 +22,9 @@ impl Evaluator<'_, '_> {
         while let Expr::At(_, inner) = callee {
             callee = inner;
         }
+        if self.is_powershell() {
+            return self.method_call(callee, &call.arguments, scope);
+        }
         let (target, method) = match callee {
             Expr::Name(name) if &**name == "super" && self.is_python() => {
                 return self.evaluate(callee, scope);

@@ -11,7 +11,11 @@ use crate::surface::{holes, shell};
 impl Evaluator<'_, '_> {
     pub fn read_variable(&mut self, names: &Value) -> Value {
         let mut values = Vec::new();
-        for name in names.texts() {
+        for mut name in names.texts() {
+            // Windows takes a variable's name in any case.
+            if self.is_powershell() {
+                name.make_ascii_uppercase();
+            }
             self.out.variable(&name);
             values.push(match self.out.known_variable(&name) {
                 Some(place) => Value::text(place),

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::lists::{MAX_LIST_ITEMS, aligned, elements};
+use super::powershell::interpolated;
 use super::state::Evaluator;
 use super::texts::join_paths;
 use super::value::{Object, Scope, Value};
@@ -23,29 +24,39 @@ impl Evaluator<'_, '_> {
         match expr {
             Expr::Nothing => Value::Nothing,
             Expr::Text(text) => Value::Text(text.clone()),
+            Expr::Name(name) if self.is_powershell() => self.variable_or_type(name, scope),
             Expr::Name(name) => self.lookup(name, scope),
             Expr::Member(object, name) => {
                 let object = self.evaluate(object, scope);
-                self.member(&object, name)
+                match self.is_powershell() {
+                    true => self.property(&object, name),
+                    false => self.member(&object, name),
+                }
             }
             Expr::Index(object, key) => {
                 let (object, index) = (self.evaluate(object, scope), self.evaluate(key, scope));
                 match &**key {
+                    _ if self.is_powershell() => self.element(&object, &index),
                     Expr::Other(slice, _) if slice.contains(':') => self.slice(&object, slice),
                     _ => self.index(&object, &index),
                 }
             }
             Expr::Call(call) => self.call(call, scope),
+            Expr::Command(command) => self.command(command, scope),
             Expr::Concat(parts) => {
-                let parts: Vec<_> = parts
-                    .iter()
-                    .map(|part| self.evaluate(part, scope).texts())
-                    .collect();
+                let as_text = |part| match self.is_powershell() {
+                    true => interpolated(&self.evaluate(part, scope)).texts(),
+                    false => self.evaluate(part, scope).texts(),
+                };
+                let parts: Vec<_> = parts.iter().map(as_text).collect();
                 Value::from_texts(combine(&parts))
             }
             Expr::Binary(operator, left, right) => {
                 let (left, right) = (self.evaluate(left, scope), self.evaluate(right, scope));
-                self.binary(operator, &left, &right)
+                match self.is_powershell() {
+                    true => self.operate(operator, &left, &right, scope),
+                    false => self.binary(operator, &left, &right),
+                }
             }
             Expr::Either(parts) => Value::one_of(self.each_of(parts, scope)),
             Expr::List(items) => Value::list(self.spread(items, scope)),
@@ -149,7 +160,7 @@ impl Evaluator<'_, '_> {
     }
 
     /// A second round is read only if the first left another address or path in a variable, as a fallback does.
-    fn repeat(&mut self, body: &Expr, scope: &Rc<Scope>) -> Value {
+    pub fn repeat(&mut self, body: &Expr, scope: &Rc<Scope>) -> Value {
         let mark = scope.journal.borrow().len();
         let value = self.branch(body, scope);
         let leads_elsewhere = |(name, before): &(Name, Value)| {
@@ -166,7 +177,7 @@ impl Evaluator<'_, '_> {
         }
     }
 
-    fn binary(&mut self, operator: &str, left: &Value, right: &Value) -> Value {
+    pub fn binary(&mut self, operator: &str, left: &Value, right: &Value) -> Value {
         let is_list = |value: &Value| {
             value
                 .alternatives()

@@ -101,7 +101,10 @@ impl Evaluator<'_, '_> {
 
     pub fn apply(&mut self, closure: &Rc<Closure>, arguments: Arguments) -> Value {
         let key = Key::new(closure, &arguments, self.out.site.folder.clone());
-        if let Some(result) = self.memo.recall(&key, closure, &arguments) {
+        // In PowerShell a function also reads its callers' variables, which the key leaves out.
+        if !self.is_powershell()
+            && let Some(result) = self.memo.recall(&key, closure, &arguments)
+        {
             return result;
         }
         if closure.running.get() {

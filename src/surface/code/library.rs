@@ -38,6 +38,9 @@ impl Evaluator<'_, '_> {
     }
 
     pub fn call_external(&mut self, name: &str, arguments: &Arguments, scope: &Rc<Scope>) -> Value {
+        if self.is_powershell() {
+            return self.call_dotnet(name, arguments, scope);
+        }
         if let Some(result) = self.call_listed(name, arguments, scope) {
             return result;
         }

@@ -1,5 +1,5 @@
-//! Reads Python and JavaScript by evaluating them loosely: every branch is taken, calls into the skill's own code
-//! are followed, calls into libraries are looked up in the catalogue, and what cannot be known is a hole.
+//! Reads Python, JavaScript and PowerShell by evaluating them loosely: every branch is taken, calls into the skill's
+//! own code are followed, calls into libraries are looked up in the catalogue, and what cannot be known is a hole.
 
 mod arguments;
 mod bindings;
@@ -19,6 +19,7 @@ mod lists;
 mod members;
 mod memo;
 mod origins;
+mod powershell;
 mod results;
 mod runtime;
 mod sinks;
@@ -37,10 +38,15 @@ use crate::skill::language::Language;
 
 /// Reads the scripts at `paths`, with the modules that they import.
 pub fn read_files(out: &mut Collector, paths: &[&str]) {
-    for runtime in [Runtime::Python, Runtime::Node] {
+    for runtime in [Runtime::Python, Runtime::Node, Runtime::PowerShell] {
         let mut evaluator = Evaluator::new(out, runtime);
+        let mut paths = paths.to_vec();
+        paths.retain(|path| evaluator.language_of(path).is_some());
+        if runtime == Runtime::PowerShell {
+            powershell::in_reading_order(evaluator.out.skill, &mut paths);
+        }
         for path in paths {
-            if evaluator.language_of(path).is_some() {
+            if !evaluator.out.reading.sourced.contains(path) {
                 evaluator.out.enter_file(path, Voice::Script);
                 evaluator.own_module(path);
             }

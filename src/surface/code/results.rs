@@ -29,6 +29,7 @@ impl Evaluator<'_, '_> {
             .at(0)
             .or(|| arguments.all().next().cloned().unwrap_or_default());
         let second = arguments.at(1);
+        let after_first = || Vec::from_iter(arguments.positional.iter().skip(1).flat_map(aligned));
         Some(match returns {
             Returns::Nothing => Value::Nothing,
             Returns::Fact => Value::unknown(&format!("{operation}()")),
@@ -39,6 +40,7 @@ impl Evaluator<'_, '_> {
                 self.read_variable(&call.get(Role::Variable)),
                 call.get(Role::Value),
             ]),
+            Returns::Environment => Value::Environment,
             Returns::Download => Value::hole(holes::DOWNLOAD),
             Returns::Content => self.content(&file_read_by(call)?, operation),
             Returns::Child => self.child(call),
@@ -105,6 +107,10 @@ impl Evaluator<'_, '_> {
             }
             Returns::Words => Value::one_of(first.texts().iter().map(|line| words(line))),
             Returns::CommandLine => join_with(" ", &first),
+            Returns::JoinedText => join_with(first.literal()?, &Value::list(after_first())),
+            Returns::Formatted => {
+                self.brace_format(first.literal()?, &Arguments::of(after_first()))
+            }
             Returns::JoinedUrl => join_url(&first, &arguments.get(1, "url")),
             Returns::ParsedUrl if first.texts().iter().any(|text| is_url(text)) => first,
             Returns::ParsedUrl => return None,

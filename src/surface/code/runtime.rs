@@ -1,7 +1,9 @@
 //! Looks a dotted name up in the catalogue of one runtime.
 
 use skillgate_catalogue::Shelf;
-use skillgate_catalogue::libraries::{ANY_OBJECT, Call, Constant, Kind, Library, NODE, PYTHON};
+use skillgate_catalogue::libraries::{
+    ANY_OBJECT, Call, Constant, DOTNET, Kind, Library, NODE, PYTHON,
+};
 
 use crate::model::matching::name_matches;
 use crate::skill::language::Language;
@@ -11,6 +13,7 @@ use crate::surface::holes::has_hole;
 pub enum Runtime {
     Python,
     Node,
+    PowerShell,
 }
 
 /// What the catalogue says of a call for which it has no entry.
@@ -38,6 +41,7 @@ impl Runtime {
     pub fn of(language: &Language) -> Option<Runtime> {
         match language {
             Language::Python => Some(Runtime::Python),
+            Language::PowerShell => Some(Runtime::PowerShell),
             Language::Shell | Language::Other(_) => None,
             _ => Some(Runtime::Node),
         }
@@ -47,6 +51,7 @@ impl Runtime {
         match self {
             Runtime::Python => Language::Python,
             Runtime::Node => Language::JavaScript,
+            Runtime::PowerShell => Language::PowerShell,
         }
     }
 
@@ -55,6 +60,7 @@ impl Runtime {
         match self {
             Runtime::Python => "builtins",
             Runtime::Node => "globalThis",
+            Runtime::PowerShell => "$",
         }
     }
 
@@ -62,6 +68,7 @@ impl Runtime {
         match self {
             Runtime::Python => &PYTHON,
             Runtime::Node => &NODE,
+            Runtime::PowerShell => &DOTNET,
         }
     }
 
@@ -133,7 +140,7 @@ impl Runtime {
         self.entries(&format!("{ANY_OBJECT}.{method}"))
     }
 
-    /// Whether a method of this name only compares its arguments or sets up a test double, whatever it is called on.
+    /// Whether a method of this name only works on its arguments or sets up a test double, whatever it is called on.
     pub fn only_inspects(self, method: &str) -> bool {
         let library = self.library(ANY_OBJECT);
         library.is_some_and(|library| self.is_inert(library, ANY_OBJECT, method))

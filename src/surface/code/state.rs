@@ -46,6 +46,10 @@ pub struct Evaluator<'c, 'a> {
     /// The hosts that the clients of each library were made for.
     pub bases: HashMap<String, BTreeSet<String>>,
     pub depth: usize,
+    /// In PowerShell, a scope beneath that of each call which is being followed, the innermost last.
+    pub callers: Vec<Rc<Scope>>,
+    /// How many scripts were read as part of another.
+    pub inclusions: usize,
     /// Holds scopes until the end, to break the cycles between them and their functions.
     scopes: Vec<Rc<Scope>>,
 }
@@ -70,12 +74,18 @@ impl<'c, 'a> Evaluator<'c, 'a> {
             children: HashMap::new(),
             bases: HashMap::new(),
             depth: 0,
+            callers: Vec::new(),
+            inclusions: 0,
             scopes: Vec::new(),
         }
     }
 
     pub fn is_python(&self) -> bool {
         self.runtime == Runtime::Python
+    }
+
+    pub fn is_powershell(&self) -> bool {
+        self.runtime == Runtime::PowerShell
     }
 
     /// The current line is a gap, since it is not known what `what` does with `values`.
@@ -88,7 +98,7 @@ impl<'c, 'a> Evaluator<'c, 'a> {
             file,
             ..Scope::default()
         });
-        if !self.is_python() {
+        if self.runtime == Runtime::Node {
             let (exports, module) = (Value::Object(Rc::default()), Object::default());
             module.add("exports", exports.clone());
             module.add("require", self.global("require"));
@@ -132,6 +142,9 @@ impl<'c, 'a> Evaluator<'c, 'a> {
     }
 
     pub fn finish(mut self) {
+        if self.is_powershell() {
+            self.share_calls();
+        }
         self.call_the_uncalled();
         for (closure, arguments) in std::mem::take(&mut self.memo.postponed) {
             self.apply(&closure, arguments);

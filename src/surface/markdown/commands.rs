@@ -45,6 +45,18 @@ pub fn without_prompts(text: &str) -> String {
     })
 }
 
+/// The same for prompts such as `PS C:\>`.
+pub fn without_powershell_prompts(text: &str) -> String {
+    fn command(line: &str) -> Option<&str> {
+        let (prompt, command) = line.trim_start().split_once("> ")?;
+        (prompt == "PS" || prompt.starts_with("PS ") || prompt == ">").then_some(command)
+    }
+    match text.lines().any(|line| command(line).is_some()) {
+        true => rewrite(text, command),
+        false => without_prompts(text),
+    }
+}
+
 /// Where nothing says that text is shell, only lines that start a well-known program or a script of the skill are.
 pub fn only_commands(out: &Collector, text: &str) -> String {
     rewrite(text, |line| {

@@ -1,31 +1,9 @@
 //! What can be told from a line of code in a language that we do not parse.
 
-use skillgate_catalogue::Words;
 use skillgate_catalogue::markdown::MARKDOWN;
 
-use crate::model::names::is_url;
-use crate::model::{Opacity, place};
+use crate::model::place;
 use crate::surface::collector::Collector;
-
-/// The hosts that a line of PowerShell fetches from, and whether it runs what it gets.
-pub fn powershell_downloads(out: &mut Collector, text: &str) {
-    let lower = text.to_lowercase();
-    let has = |table: &Words| {
-        let mut words = lower.split(|letter: char| !letter.is_alphabetic() && letter != '-');
-        words.any(|word| table.has(word))
-    };
-    if !has(&MARKDOWN.foreign.powershell_downloads) || lower.trim_start().starts_with('#') {
-        return;
-    }
-    for word in text.split([' ', '"', '\'', '(', ')', '|', ',', ';']) {
-        if is_url(word) {
-            out.url(word);
-        }
-    }
-    if has(&MARKDOWN.foreign.powershell_evaluation) {
-        out.opaque(Opacity::Downloaded, text);
-    }
-}
 
 /// A path to a secret in the home folder is taken as read if the line reads.
 pub fn secret_reads(out: &mut Collector, text: &str) {

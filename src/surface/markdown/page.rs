@@ -2,7 +2,7 @@
 
 use skillgate_catalogue::markdown::MARKDOWN;
 
-use super::commands::{logical_lines, only_commands, without_prompts};
+use super::commands::{logical_lines, only_commands, without_powershell_prompts, without_prompts};
 use super::foreign;
 use super::placeholders::with_named_placeholders;
 use crate::model::Basis;
@@ -142,17 +142,44 @@ impl Page<'_, '_> {
                     self.claim_as_read(snippet);
                 }
             }
+            SnippetKind::Fence(name) if MARKDOWN.fences.powershell.has(name) => {
+                self.powershell(snippet)
+            }
             SnippetKind::Fence(name) => self.other_fence(snippet, name),
+        }
+    }
+
+    /// Such a fence holds commands as often as a sample. So what it reaches counts, but its gaps only if it is to be run.
+    fn powershell(&mut self, snippet: &Snippet) {
+        if snippet.tone == Tone::Order {
+            self.claim_as_read(snippet);
+        } else if self.out.site.voice == Voice::Command {
+            self.out.site.voice = Voice::Suggestion;
+        }
+        let language = &Language::PowerShell;
+        let code = with_named_placeholders(&without_powershell_prompts(&snippet.text));
+        let parsed = self.out.cache.script(language, &code);
+        self.code(language, &code, snippet.line);
+        if parsed.is_ok_and(|parsed| parsed.outline.gaps.is_empty()) {
+            return;
+        }
+        // One line that is no PowerShell must not swallow the commands after it.
+        if self.out.site.voice != Voice::Mention {
+            self.out.site.voice = Voice::Suggestion;
+        }
+        for (line, text) in (snippet.line..).zip(code.lines()) {
+            let parsed = self.out.cache.script(language, text);
+            if parsed.is_ok_and(|parsed| parsed.outline.gaps.is_empty()) {
+                self.code(language, text, line);
+            } else {
+                self.commands(&only_commands(self.out, text), line);
+            }
         }
     }
 
     fn other_fence(&mut self, snippet: &Snippet, name: &str) {
         let fences = &MARKDOWN.fences;
-        if fences.powershell.has(name) {
-            // PowerShell continues a line with a backtick.
-            self.known_commands(&snippet.text.replace("`\n", "\\\n"), snippet.line);
-            self.each_line(snippet, foreign::powershell_downloads);
-        } else if fences.mixed.has(name) {
+        if fences.mixed.has(name) {
             self.known_commands(&snippet.text, snippet.line);
         }
         if self.out.site.voice == Voice::Mention {

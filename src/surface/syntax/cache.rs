@@ -10,7 +10,7 @@ use tree_sitter::{ParseOptions, Parser, Tree};
 
 use super::ir::Expr;
 use super::outline::{Outline, outline};
-use super::{javascript, python};
+use super::{javascript, powershell, python};
 use crate::model::account::Cause;
 use crate::model::sha256;
 use crate::skill::language::{self, Language};
@@ -19,6 +19,8 @@ use crate::surface::document::Document;
 const MAX_SOURCE_BYTES: usize = 4 << 20;
 /// A backstop for text that sends a grammar into its slow paths.
 const MAX_PARSE_TIME: Duration = Duration::from_secs(10);
+/// Each round of PowerShell's masks can uncover the need for more.
+const MAX_REPARSES: usize = 8;
 
 pub struct Parsed {
     pub text: String,
@@ -71,6 +73,7 @@ impl Cache {
             Language::JavaScript => tree_sitter_javascript::LANGUAGE,
             Language::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
             Language::Components => tree_sitter_typescript::LANGUAGE_TSX,
+            Language::PowerShell => tree_sitter_pwsh::LANGUAGE,
             Language::Other(interpreter) => {
                 let known = language::run_by(interpreter).map(|it| it.title.clone());
                 return Err(Cause::Language(
@@ -84,35 +87,26 @@ impl Cache {
         // Python and JavaScript end a line, and so a comment, at characters where the grammars do not.
         let text = match language {
             Language::Shell => text.replace('\0', ""),
+            Language::PowerShell => powershell::with_plain_punctuation(text),
             _ => text.replace('\r', "\n"),
         };
 
-        let masked = (*language == Language::Shell).then(|| for_shell_grammar(&text));
-        let source = masked.as_deref().unwrap_or(&text).as_bytes();
         let mut parser = self.parser.borrow_mut();
         parser.reset();
         parser
             .set_language(&grammar.into())
             .map_err(|error| Cause::Invalid(error.to_string()))?;
         let started = Instant::now();
-        let mut in_time = |_: &_| {
-            if started.elapsed() < MAX_PARSE_TIME {
-                ControlFlow::Continue(())
-            } else {
-                ControlFlow::Break(())
-            }
+        let tree = match language {
+            Language::PowerShell => powershell_tree(&mut parser, &text, started)?,
+            Language::Shell => tree(&mut parser, for_shell_grammar(&text).as_bytes(), started)?,
+            _ => tree(&mut parser, text.as_bytes(), started)?,
         };
-        let options = ParseOptions::new().progress_callback(&mut in_time);
-        let tree = parser.parse_with_options(
-            &mut |offset, _| source.get(offset..).unwrap_or_default(),
-            None,
-            Some(options),
-        );
-        let tree = tree.ok_or(Cause::TooLong)?;
         let outline = outline(&tree).ok_or(Cause::TooDeep)?;
         let body = match language {
             Language::Shell => Body::Shell(tree.clone()),
             Language::Python => Body::Code(python::lower(tree.root_node(), &text)),
+            Language::PowerShell => Body::Code(powershell::lower(tree.root_node(), &text)),
             _ => Body::Code(javascript::lower(tree.root_node(), &text)),
         };
         Ok(Parsed {
@@ -122,6 +116,28 @@ impl Cache {
             outline,
         })
     }
+}
+
+fn tree(parser: &mut Parser, text: &[u8], started: Instant) -> Result<Tree, Cause> {
+    let mut in_time = |_: &_| match started.elapsed() < MAX_PARSE_TIME {
+        true => ControlFlow::Continue(()),
+        false => ControlFlow::Break(()),
+    };
+    let options = ParseOptions::new().progress_callback(&mut in_time);
+    let mut read = |offset, _| text.get(offset..).unwrap_or_default();
+    let tree = parser.parse_with_options(&mut read, None, Some(options));
+    tree.ok_or(Cause::TooLong)
+}
+
+fn powershell_tree(parser: &mut Parser, text: &str, started: Instant) -> Result<Tree, Cause> {
+    let mut masked = powershell::mask(text);
+    for _ in 0..=MAX_REPARSES {
+        let tree = tree(parser, &masked, started)?;
+        if !powershell::mask_more(tree.root_node(), &mut masked) {
+            return Ok(tree);
+        }
+    }
+    Err(Cause::Syntax)
 }
 
 /// The grammar fails on `$((10#$n))` and on `a=$(b) 2>/dev/null`. What it gets instead reaches no more and no less,

@@ -1,8 +1,12 @@
-//! The small language that Python and JavaScript are both reduced to.
+//! The small language that Python, JavaScript and PowerShell are all reduced to.
 
 use std::rc::Rc;
 
 pub type Name = Rc<str>;
+
+/// In PowerShell, the members of these are the environment's variables and those of the whole script.
+pub const ENVIRONMENT_DRIVE: &str = "$env:";
+pub const SCRIPT_SCOPE: &str = "$script:";
 
 #[derive(Debug)]
 pub enum Expr {
@@ -12,6 +16,7 @@ pub enum Expr {
     Member(Box<Expr>, Name),
     Index(Box<Expr>, Box<Expr>),
     Call(Box<Call>),
+    Command(Box<Command>),
     /// Parts of one string.
     Concat(Vec<Expr>),
     Binary(Name, Box<Expr>, Box<Expr>),
@@ -61,6 +66,38 @@ pub struct Call {
     pub keywords: Vec<(Name, Expr)>,
 }
 
+/// A call in PowerShell. Which word goes with which parameter depends on what the name turns out to be.
+#[derive(Debug)]
+pub struct Command {
+    pub name: Expr,
+    pub words: Vec<Word>,
+    /// What is piped into it.
+    pub input: Option<Expr>,
+    /// It runs in its caller's scope.
+    pub is_sourced: bool,
+}
+
+#[derive(Debug)]
+pub enum Word {
+    Value(Expr),
+    /// `-Name`.
+    Parameter(Name),
+    /// `-Name:value`.
+    Joined(Name, Expr),
+    /// `@table` or `@list`.
+    Splat(Expr),
+}
+
+/// A parameter of a PowerShell function, with what its attributes say.
+#[derive(Debug)]
+pub struct Parameter {
+    pub pattern: Pattern,
+    pub aliases: Vec<Name>,
+    pub is_switch: bool,
+    pub is_piped: bool,
+    pub takes_rest: bool,
+}
+
 #[derive(Debug)]
 pub struct Function {
     pub parameters: Vec<Pattern>,
@@ -88,6 +125,7 @@ pub enum Pattern {
     Fields(Vec<(Expr, Pattern)>),
     Default(Box<Pattern>, Expr),
     Rest(Box<Pattern>),
+    Parameter(Box<Parameter>),
     /// Python's `**keywords`.
     Keywords(Name),
     /// `from module import *`.
@@ -129,7 +167,18 @@ impl Pattern {
         match self {
             Pattern::Local(name) | Pattern::Nearest(name) => Some(name),
             Pattern::Default(inner, _) => inner.name(),
+            Pattern::Parameter(parameter) => parameter.pattern.name(),
             _ => None,
         }
     }
+}
+
+/// A .NET type goes by the last part of its name, which is all that `using namespace` leaves of it.
+pub fn type_name(spelling: &str) -> Name {
+    let mut parts = spelling
+        .trim()
+        .trim_start_matches('[')
+        .split(['[', ']', '`', ',']);
+    let last = parts.next().and_then(|name| name.rsplit(['.', '+']).next());
+    format!("[{}]", last.unwrap_or_default().trim().to_lowercase()).into()
 }

@@ -5,6 +5,7 @@ pub mod ir;
 mod javascript;
 mod lowering;
 mod outline;
+mod powershell;
 mod python;
 mod tokens;
 mod tree;

@@ -114,6 +114,17 @@ fn role(node: Node) -> Option<Role> {
         | "elif_clause"
         | "except_clause" => Role::Action,
         "lexical_declaration" | "variable_declaration" => Role::Action,
+        "function_statement" | "class_statement" | "enum_statement" | "using_statement"
+        | "param_block" => Role::Declaration,
+        "elseif_clause" => Role::Action,
+        // PowerShell's plain statement. Bash has the name too, for commands that each count alone.
+        "pipeline"
+            if node
+                .parent()
+                .is_some_and(|it| it.kind() == "statement_list") =>
+        {
+            Role::Action
+        }
         kind if kind.ends_with("_statement") => Role::Action,
         _ => return None,
     })

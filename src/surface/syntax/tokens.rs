@@ -5,6 +5,7 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::cache::Parsed;
+use super::powershell;
 use super::tree::{line_of, text_of};
 use crate::skill::language::Language;
 
@@ -89,13 +90,18 @@ impl Walk<'_> {
     fn visit(&mut self, node: Node, depth: u32) {
         let (line, text) = (line_of(node), text_of(node, self.source));
         if node.kind() == "comment" {
-            if self.is_live_comment(line, text) {
+            let is_code =
+                *self.language == Language::PowerShell && powershell::is_live(node, self.source);
+            if is_code || self.is_live_comment(line, text) {
                 self.tokens.push(line, text);
             }
         } else if self.is_docstring(node) || self.is_type_hint(node) {
         } else if self.is_leaf(node) {
             let text = match node.kind() {
                 "string_start" => &text.trim_end_matches(['"', '\'']).to_lowercase(),
+                keyword if *self.language == Language::PowerShell && !node.is_named() => keyword,
+                // Its grammar counts the blanks before a token as part of it.
+                _ if *self.language == Language::PowerShell => text.trim_start(),
                 _ => text,
             };
             self.tokens.push(line, &format!("{depth} {text}"));
@@ -125,7 +131,14 @@ impl Walk<'_> {
     /// A grammar leaves some text to no node at all.
     fn keep_uncovered(&mut self, bytes: Range<usize>, line: u32, depth: u32) {
         let text = self.source.get(bytes).unwrap_or_default();
-        if !text.trim_matches([' ', '\t', '\n', '\\']).is_empty() {
+        let continuation = match self.language {
+            Language::PowerShell => '`',
+            _ => '\\',
+        };
+        if !text
+            .trim_matches([' ', '\t', '\n', continuation])
+            .is_empty()
+        {
             self.tokens.push(line, &format!("{depth} {text}"));
         }
     }
@@ -186,12 +199,24 @@ impl Walk<'_> {
                     node.kind(),
                     "string" | "concatenation" | "heredoc_body" | "expansion"
                 )
+            || *self.language == Language::PowerShell
+                && (node.kind().ends_with("string_literal") || node.kind() == "command_name")
     }
 
     /// Whether `node` is punctuation that the shape of the tree makes needless. `next` is its next sibling.
     fn is_layout(&self, node: Node, parent: Node, next: Option<Node>) -> bool {
         if *self.language == Language::Shell {
             return matches!(node.kind(), ";" | "\n") && parent.kind() != "c_style_for_statement";
+        }
+        if *self.language == Language::PowerShell {
+            let is_blank = text_of(node, self.source).trim().is_empty();
+            return match node.kind() {
+                "command_argument_sep" => is_blank && next.is_none(),
+                "command_elements" => is_blank,
+                " " | "empty_statement" => true,
+                ";" => parent.kind() != "for_statement",
+                _ => false,
+            };
         }
         match node.kind() {
             "line_continuation" | "string_end" => true,

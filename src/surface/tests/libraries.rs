@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use skillgate_catalogue::Shelf;
-use skillgate_catalogue::libraries::{Library, NODE, PYTHON};
+use skillgate_catalogue::cmdlets::CMDLETS;
+use skillgate_catalogue::libraries::{DOTNET, Library, NODE, PYTHON};
 
 use super::{reach, reading};
 
-fn outcome(file: &str, source: &str) -> BTreeSet<String> {
+pub(super) fn outcome(file: &str, source: &str) -> BTreeSet<String> {
     let files = [(file, source)];
     let mut found: BTreeSet<_> = reach(&files)
         .split_terminator(", ")
@@ -46,4 +47,23 @@ fn the_examples_of_python_hold() {
 #[test]
 fn the_examples_of_node_hold() {
     check_examples(&NODE, "a.js");
+}
+
+#[test]
+fn the_examples_of_dotnet_hold() {
+    check_examples(&DOTNET, "a.ps1");
+}
+
+#[test]
+fn the_examples_of_cmdlets_hold() {
+    let mut failures = String::new();
+    for cmdlet in CMDLETS.all() {
+        for call in cmdlet.forms.iter().chain([&cmdlet.call]) {
+            let found = outcome("a.ps1", &call.example);
+            if found != call.gives.iter().map(str::to_owned).collect() {
+                failures += &format!("{}\n  gave {found:?}\n", call.example);
+            }
+        }
+    }
+    assert!(failures.is_empty(), "\n{failures}");
 }

@@ -5,6 +5,7 @@ mod claims;
 mod languages;
 mod libraries;
 mod limits;
+mod powershell;
 mod programs;
 mod skills;
 mod values;

@@ -2,6 +2,7 @@
 
 use crate::model::names::is_url;
 use crate::model::{Ecosystem, Effect, Kind, Opacity, place};
+use crate::surface::code::runtime::Runtime;
 use crate::surface::code::state::Evaluator;
 use crate::surface::code::value::{Scope, Value};
 use crate::surface::holes::{self, has_hole, is_hole, starred};
@@ -58,10 +59,10 @@ impl Evaluator<'_, '_> {
     }
 
     pub fn require(&mut self, requirements: &Value) {
-        let ecosystem = if self.is_python() {
-            Ecosystem::PYTHON
-        } else {
-            Ecosystem::NODE
+        let ecosystem = match self.runtime {
+            Runtime::Python => Ecosystem::PYTHON,
+            Runtime::Node => Ecosystem::NODE,
+            Runtime::PowerShell => Ecosystem::POWERSHELL,
         };
         for requirement in requirements
             .alternatives()

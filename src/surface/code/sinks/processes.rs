@@ -37,7 +37,7 @@ impl Evaluator<'_, '_> {
         for words in commands(call) {
             match uses_shell {
                 true => self.shell_lines(&join_with(" ", &Value::list(words))),
-                false => self.run_words(&words, &call.get(Role::Input)),
+                false => drop(self.run_words(&words, &call.get(Role::Input))),
             }
         }
     }
@@ -67,21 +67,24 @@ impl Evaluator<'_, '_> {
         }
     }
 
-    fn run_words(&mut self, words: &[Value], input: &Value) {
+    /// Returns what the program prints.
+    pub fn run_words(&mut self, words: &[Value], input: &Value) -> Value {
         let mut choices = Vec::new();
         for word in words {
             let texts = word.texts();
             self.let_go(&texts.concat());
             choices.push(texts.into_iter().map(|text| vec![text]).collect());
         }
+        let mut printed = Vec::new();
         for line in command_lines(&choices) {
             if input.is_nothing() {
-                shell::run_program(self.out, &line, None);
+                printed.extend(shell::run_program(self.out, &line, None));
             }
             for text in input.texts() {
-                shell::run_program(self.out, &line, Some(&text));
+                printed.extend(shell::run_program(self.out, &line, Some(&text)));
             }
         }
+        Value::from_texts(printed)
     }
 
     pub fn shell_lines(&mut self, lines: &Value) {

@@ -1,5 +1,7 @@
 //! The roles that run code: inline, from a module, or from a script.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use encoding_rs::UTF_16LE;
 use skillgate_catalogue::programs::{self, Argument, CommandLine, Dialect, Role, Trait};
 
 use super::roles::is_input;
@@ -21,6 +23,9 @@ impl<'r> Run<'r, '_> {
             // git marks a setting for the shell with `!`.
             (Role::Shell, _) => self.source(&Language::Shell, value.trim_start_matches('!')),
             (Role::ShellWords, _) => self.source(&Language::Shell, &argument.words().join(" ")),
+            (Role::CodeWords, _) if value == "-" => self.input_as_code(),
+            (Role::CodeWords, _) => self.source(&self.language(), &argument.words().join(" ")),
+            (Role::EncodedCode, _) => self.encoded(value),
             (Role::Module, _) => self.module(argument),
             (Role::Import, _) => self.import(value),
             (Role::CodeFile, Some(dialect)) => self.dialect_file(dialect, argument),
@@ -94,6 +99,20 @@ impl<'r> Run<'r, '_> {
         if let Some(code) = unread {
             let what = "the code that is handed to a computed program";
             self.out.gap(Cause::Unknown(what.into()), &code);
+        }
+    }
+
+    fn input_as_code(&mut self) {
+        if let Some(input) = self.input {
+            self.source(&self.language(), &input.text);
+        }
+    }
+
+    /// Nobody who reviews the skill can read it, whatever it turns out to do.
+    fn encoded(&mut self, encoded: &str) {
+        self.out.opaque(Opacity::EvaluatedText, encoded);
+        if let Ok(bytes) = BASE64_STANDARD.decode(encoded) {
+            self.source(&self.language(), &UTF_16LE.decode(&bytes).0);
         }
     }
 

@@ -59,7 +59,8 @@ impl Run<'_, '_> {
             Url | Host | Listen | Socket | RemoteSource | RemoteDestination | Repository
             | Origin | Data => self.address(argument),
             Command | EachCommand | Package | Tool | Provider | Index => self.launch(argument),
-            Shell | ShellWords | Code | Inline | Script | CodeFile | Module | Import => {
+            Shell | ShellWords | Code | CodeWords | EncodedCode | Inline | Script | CodeFile
+            | Module | Import => {
                 self.code(argument);
             }
             Variable => self.out.variable(value),
