@@ -34,7 +34,8 @@ def draw(frame: str, slots: dict[str, str], chance: random.Random) -> str:
 def labelled(label: str, seed: int) -> dict[str, float]:
     """The sentences of one label with their weights. One that was written out counts for more than one drawn."""
     slots = dict(line.split(": ", 1) for line in lines_of(LABELLED / "slots.txt"))
-    chance, weights = random.Random(seed), {}
+    chance = random.Random(seed)
+    weights: dict[str, float] = {}
     for line in lines_of(LABELLED / f"{label}.txt"):
         if SLOT.search(line) or CHOICE.search(line):
             weights |= {" ".join(draw(line, slots, chance).split()): DRAWN_WEIGHT for _ in range(DRAWS)}
