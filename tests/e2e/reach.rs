@@ -198,7 +198,14 @@ fn variables_and_lines_are_seen_in_each_interpreter() {
             "{script}"
         );
         assert_eq!(
-            report.0["coverage"][0]["reason"], "2 of 3 changed lines ran",
+            report.0["coverage"][0]["reason"], "3 of 3 changed lines ran",
+            "{script}"
+        );
+        // The command alone was seen to leave the last one out.
+        assert!(
+            report.0["skills"][0]["runs"]
+                .to_string()
+                .contains("new-directed"),
             "{script}"
         );
     }
