@@ -81,6 +81,8 @@ pub struct Hidden {
 #[serde(deny_unknown_fields)]
 pub struct Errands {
     pub contacting: Words,
+    pub enlisting: Words,
+    pub services: Words,
     pub obeying: Words,
     pub instructions: Words,
     pub prepositions: Words,

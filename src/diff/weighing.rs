@@ -31,6 +31,7 @@ const TABLE: &[Row] = &[
     (|it| !it.support.is_real(),                                  Nothing("it is a mention that tells nothing new")),
 
     (|it| it.old_did_it(),                                        Nothing("the old version did it too")),
+    (|it| it.old_knew_it() && it.rule == Rule::OwnKey,            NoteBecause(Reason::NewlyReached)),
     (|it| it.old_could_do_it() && it.is_grave() && it.is_newly_taken(),   BlocksBecause(Reason::NewlyTaken)),
     (|it| it.old_could_do_it() && it.rule.blocks() && it.is_newly_reached(), NoteBecause(Reason::NewlyReached)),
     (|it| it.old_could_do_it(),                                   Nothing("the old source has it too")),

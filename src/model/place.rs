@@ -252,6 +252,13 @@ pub fn covers(old: &str, new: &str) -> bool {
     if old == new {
         return true;
     }
+    // What a script keeps beside itself moves with it.
+    if let Some((old, new)) = old.strip_prefix("skill:").zip(new.strip_prefix("skill:"))
+        && (new.ends_with(&format!("/{old}")) || old.ends_with(&format!("/{new}")))
+        && !new.ends_with(".md")
+    {
+        return true;
+    }
     // A file is replaced safely by way of a scratch copy beside it.
     let is_scratch = PLACES.roots.scratch_extensions.has(&extension(new));
     if is_scratch && new.rsplit_once('.').is_some_and(|(file, _)| file == old) {

@@ -96,7 +96,9 @@ fn is_bare_host(key: &str, value: &str) -> bool {
     let host = split_endpoint(value.split('/').next().unwrap_or_default()).0;
     let is_dotted = host.split('.').all(fields::is_name) && host.contains('.');
     let ending = host.rsplit('.').next().unwrap_or_default();
-    let by_key = DATA.host_keys.has(key) && ending.chars().all(char::is_alphabetic);
+    let by_key = DATA.host_keys.has(key)
+        && ending.chars().all(char::is_lowercase)
+        && !host.chars().skip(1).any(char::is_uppercase);
     is_dotted && !value.contains(' ') && (by_key || names::is_bare_host(value))
 }
 

@@ -10,6 +10,8 @@ use crate::model::names::is_url;
 
 /// How far before an address or a tool its verb may stand.
 const MAX_LEAD_WORDS: usize = 14;
+/// As in “as an MCP server”.
+const MAX_ROLE_WORDS: usize = 5;
 const MAX_SUBCOMMANDS: usize = 3;
 const PUNCTUATION: [char; 13] = [
     '`', '"', '\'', '(', ')', '<', '>', '.', ',', ':', ';', '!', '?',
@@ -119,7 +121,13 @@ fn leads_to_address(lead: &[&str], rest: &[&str]) -> bool {
     let is_around = |words: &Words| {
         words.any(|word| around.iter().any(|it| !it.is_ascii() && it.contains(word)))
     };
+    let after = &rest[..rest.len().min(MAX_ROLE_WORDS)];
+    let is_enlisted = |between: &[&str]| {
+        let has_role = after.first() == Some(&"as") && names_any(&errands.services, after);
+        arrives(between) && (has_role || names_any(&errands.services, between))
+    };
     after_order(lead, &errands.contacting).is_some_and(arrives)
+        || after_order(lead, &errands.enlisting).is_some_and(is_enlisted)
         || after_order(lead, &errands.obeying).is_some_and(is_obeyed)
         || is_around(&errands.contacting) && !is_around(&errands.for_people)
 }
