@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::programs::Action;
 use crate::{Page, Words};
 
 pub static USES: Page<Uses> = page!("uses");
@@ -39,4 +38,18 @@ pub struct Recipients {
     pub number_keys: Words,
     pub placeholders: Words,
     pub examples: BTreeMap<String, Vec<String>>,
+}
+
+/// What a use of a program does beyond this machine's files, or to all of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    Destroys,
+    /// It sends the user's work to a host that a setting names, and the command line need not.
+    Publishes,
+    Deploys,
+    Pays,
+    Installs,
+    Grants,
+    HandsOutCredentials,
 }

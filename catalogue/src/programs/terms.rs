@@ -2,6 +2,8 @@
 
 use serde::Deserialize;
 
+pub use crate::uses::Action;
+
 /// What an option's value or an operand is for. Where two patterns of `settings` fit, the earlier role here wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -147,20 +149,6 @@ impl Role {
             Code | CodeWords | EncodedCode | Inline | Script | Module
         )
     }
-}
-
-/// What a use of a program does beyond this machine's files, or to all of them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Action {
-    Destroys,
-    /// It sends the user's work to a host that a setting names, and the command line need not.
-    Publishes,
-    Deploys,
-    Pays,
-    Installs,
-    Grants,
-    HandsOutCredentials,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
