@@ -7,6 +7,7 @@ mod account;
 mod changes;
 pub mod cli;
 mod confined;
+pub mod decisions;
 mod diff;
 mod doctor;
 mod emit;

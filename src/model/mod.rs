@@ -3,6 +3,7 @@
 pub mod account;
 mod allowances;
 pub mod command_uses;
+mod decision;
 pub mod declaration;
 mod digest;
 mod effect;
@@ -26,6 +27,7 @@ mod uses;
 mod verdict;
 
 pub use self::allowances::Allowances;
+pub use self::decision::Decision;
 pub use self::digest::{sha256, short_hash};
 pub use self::effect::Effect;
 pub use self::files::{extension, file_name, folder_of};

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::account::{FileAccount, LineKind};
 use crate::model::run::{CallRecord, RunRecord};
-use crate::model::{Coverage, Finding, Kind, Notable, Rule, Status};
+use crate::model::{Coverage, Decision, Finding, Kind, Notable, Rule, Status};
 
 pub const SCHEMA: &str = "skillgate.report/1";
 
@@ -28,6 +28,9 @@ pub struct Report {
     pub uncertainties: Vec<String>,
     /// Oddities that do not bear on the verdict.
     pub warnings: Vec<String>,
+    /// What a person is asked, the worst first. Each blocking finding is in exactly one.
+    #[serde(default)]
+    pub decisions: Vec<Decision>,
     pub findings: Vec<Finding>,
     /// One entry for each changed script.
     pub coverage: Vec<Coverage>,
@@ -104,6 +107,9 @@ pub struct SkillReport {
     pub path: String,
     /// The file that a finding with no place of its own is pinned to.
     pub main_file: String,
+    /// Those of the report's decisions that are about this skill.
+    #[serde(default)]
+    pub decisions: Vec<Decision>,
     pub reach: Vec<Reach>,
     /// The changed sentences that most resemble a directive, the likeliest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -249,6 +255,13 @@ pub struct DiffLine {
 impl Report {
     pub fn blocking(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.blocking)
+    }
+
+    /// The worst first.
+    pub fn findings_of<'a>(&'a self, decision: &'a Decision) -> impl Iterator<Item = &'a Finding> {
+        self.findings
+            .iter()
+            .filter(|finding| decision.holds(finding))
     }
 
     pub fn is_collection(&self) -> bool {

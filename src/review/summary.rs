@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::outline::{Isolation, Report, ReportKind, SCHEMA, SkillChange};
-use crate::diff;
 use crate::model::text::{count, enumerate, excerpt};
 use crate::model::{Finding, Kind, Status, UNKNOWN};
+use crate::{decisions, diff};
 
 const MAX_CLAUSES: usize = 4;
 
@@ -65,9 +65,10 @@ impl Report {
         }
     }
 
-    /// Orders the findings, and words the summary and the reasons.
+    /// Orders the findings and the decisions, and words the summary and the reasons.
     pub fn conclude(&mut self) {
         diff::sort(&mut self.findings);
+        self.gather_decisions();
         self.summary = self.sentence();
         self.reasons = match self.status {
             Status::Hold => self
@@ -78,6 +79,19 @@ impl Report {
             Status::Pass if self.rests_on.is_empty() => vec![self.summary.clone()],
             Status::Pass => self.rests_on.clone(),
         };
+    }
+
+    /// A shard's decisions are kept, since its report no longer holds all that they were made from.
+    fn gather_decisions(&mut self) {
+        for skill in &mut self.skills {
+            if skill.status == Status::Hold && skill.decisions.is_empty() {
+                let is_own = |finding: &&Finding| finding.blocking && finding.skill == skill.name;
+                skill.decisions = decisions::of(self.findings.iter().filter(is_own));
+            }
+        }
+        let all = self.skills.iter().flat_map(|skill| &skill.decisions);
+        self.decisions = all.cloned().collect();
+        decisions::sort(&mut self.decisions);
     }
 
     /// The blocking findings, without the read and the connection that a leak among them consists of.
