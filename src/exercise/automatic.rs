@@ -1,7 +1,6 @@
 //! Runs the worked-out commands for both versions, in a world that grows by what they turn out to need.
 
 use std::collections::{BTreeMap, BTreeSet};
-
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -12,12 +11,14 @@ use super::commands::Command;
 use super::needs::World;
 use super::subject::Subject;
 use super::{Bench, Exercised, Trial, Version, checkout};
-use crate::model::{Effect, Kind, Rule, place, text};
+use crate::model::{Effect, Kind, Rule, Surface, place, text};
 use crate::observe::{Setting, stand_ins};
 use crate::parallel;
 
 /// No command starts after this. Counts bound the work; a command that this leaves out is a doubt.
 const BACKSTOP: Duration = Duration::from_secs(120);
+/// Where each round of commands starts. A round waits for the one before, to learn from it.
+const FIRST_RANKS: [usize; 3] = [0, 1, 3];
 const MAX_REHEARSALS: usize = 3;
 const IDLE_TIMEOUT: Duration = Duration::from_millis(400);
 
@@ -25,6 +26,8 @@ const IDLE_TIMEOUT: Duration = Duration::from_millis(400);
 pub(super) struct Session<'a> {
     pub bench: &'a Bench<'a>,
     base: World,
+    /// What reading found in the new version.
+    read: &'a Surface,
     /// Where each script that was renamed lies in the old version.
     former_names: BTreeMap<String, String>,
     workspace: skillgate_runner::Tree,
@@ -40,16 +43,24 @@ pub fn exercise(
     let (mut tasks, mut skipped) = (Vec::new(), Vec::new());
     // A script that waits for ever gets no further command.
     let mut stuck = BTreeSet::new();
-    let firsts = commands.partition_point(|command| command.rank == 0);
-    for round in [&commands[..firsts], &commands[firsts..]] {
+    // A script's later commands start with what its earlier ones turned out to need.
+    let mut equipped: BTreeMap<&str, World> = BTreeMap::new();
+    let round_of = |command: &Command| FIRST_RANKS.partition_point(|rank| *rank <= command.rank);
+    for round in commands.chunk_by(|one, next| round_of(one) == round_of(next)) {
         let runnable = round
             .iter()
             .filter(|it| session.can_start(it) && !stuck.contains(&it.script));
         let numbered: Vec<_> = (tasks.len()..).zip(runnable).collect();
         let done = parallel::try_map(&numbered, bench.stage.jobs, |(task, command)| {
-            session.run(*task, command, started.elapsed() < BACKSTOP)
+            let world = equipped.get(command.script.as_str());
+            let world = world.unwrap_or(&session.base).clone();
+            session.run(*task, command, world, started.elapsed() < BACKSTOP)
         })?;
-        for ((_, command), task) in numbered.into_iter().zip(done) {
+        for ((_, command), (task, world)) in numbered.into_iter().zip(done) {
+            if !command.script.is_empty() {
+                let known = equipped.entry(&command.script).or_default();
+                known.absorb(world.equipment());
+            }
             if task.new.ran_out_of_time() {
                 stuck.insert(&command.script);
             } else if task.new.trials.is_empty() {
@@ -73,9 +84,10 @@ pub fn usual_setting(bench: &Bench, subject: &Subject) -> Setting {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(bench: &'a Bench<'a>, subject: &Subject) -> Self {
+    pub fn new(bench: &'a Bench<'a>, subject: &'a Subject) -> Self {
         Session {
             bench,
+            read: &subject.new_reading.surface,
             base: World::named_by(bench, subject),
             former_names: subject.changes.former_names(),
             workspace: checkout::checkout(&bench.stage.decoys.workspace),
@@ -148,7 +160,14 @@ impl<'a> Session<'a> {
         parallel::try_map(versions, versions.len(), attempt)
     }
 
-    fn run(&self, task: usize, command: &Command, has_time: bool) -> Result<Exercised<'static>> {
+    /// Also returns what `world` grew into.
+    fn run(
+        &self,
+        task: usize,
+        command: &Command,
+        mut world: World,
+        has_time: bool,
+    ) -> Result<(Exercised<'static>, World)> {
         let (furnished, has_samples) = self.furnished(command);
         let label = text::excerpt(
             &text::command_line(&furnished.command).replace("/skill/", ""),
@@ -159,7 +178,7 @@ impl<'a> Session<'a> {
             ..Exercised::new(label, command.origin)
         };
         if !has_time {
-            return Ok(done);
+            return Ok((done, world));
         }
         let is_in = |version: &&Version| {
             command.script.is_empty()
@@ -177,13 +196,13 @@ impl<'a> Session<'a> {
             .filter(is_in)
             .copied()
             .collect();
-        let mut world = self.base.clone();
         for rehearsals in 0.. {
             let setting = world.dress(self.bench, furnished.clone());
             let (mut grown, mut trials) = (world.clone(), Vec::new());
             for (version, trial, wanted) in self.try_both(task, &setting, &versions)? {
                 grown.absorb(wanted);
                 done.made_up |= !trial.hooks.stood_in.is_empty()
+                    || world.served(&trial, &self.base)
                     || trial
                         .surface
                         .real()
@@ -211,35 +230,38 @@ impl<'a> Session<'a> {
             trials
                 .into_iter()
                 .for_each(|(version, trial)| done.runs(version).trials.push(trial));
-            if could_be_chance(&done) {
-                self.try_both(task, &setting, &versions)?
-                    .into_iter()
-                    .for_each(|(version, trial, _)| done.runs(version).trials.push(trial));
+            let again = worth_repeating(&done, self.read, &versions);
+            for (version, trial, _) in self.try_both(task, &setting, again)? {
+                done.runs(version).trials.push(trial);
             }
             break;
         }
-        Ok(done)
+        Ok((done, world))
     }
 }
 
-/// Whether the versions differ in a way that only a second run can tell from chance.
-fn could_be_chance(task: &Exercised) -> bool {
-    let Some(new) = task.new.trials.first() else {
-        return false;
+/// Those of `versions` for which only a second run can tell a difference from chance.
+fn worth_repeating<'v>(task: &Exercised, read: &Surface, versions: &'v [Version]) -> &'v [Version] {
+    let new = task.new.trials.first();
+    let Some(new) = new.filter(|new| new.ending != Ending::Stopped) else {
+        return &[];
     };
     let old = task.old.trials.first();
-    let is_new = |effect: &&Effect| {
-        Rule::of(effect).blocks() && !old.is_some_and(|old| old.surface.0.contains_key(effect))
+    // A name that stands in the source was not picked by chance.
+    let may_be_chance = |effect: &Effect| {
+        Rule::of(effect).blocks()
+            && !matches!(effect.kind, Kind::EnvRead | Kind::SandboxDenied)
+            && !read.0.contains_key(effect)
+            && !old.is_some_and(|old| old.surface.0.contains_key(effect))
     };
-    let has_new_name = new
-        .surface
-        .real()
-        .filter(is_new)
-        .any(|effect| !matches!(effect.kind, Kind::EnvRead | Kind::SandboxDenied));
-    new.ending != Ending::Stopped
-        && (has_new_name
-            || old.is_some_and(|old| {
-                old.succeeded()
-                    && (old.output != new.output || task.origin.is_promised() && !new.succeeded())
-            }))
+    if new.surface.real().any(may_be_chance) {
+        return versions;
+    }
+    match old.filter(|old| old.succeeded()) {
+        Some(_) if !new.succeeded() && task.origin.is_promised() => versions,
+        Some(old) if !old.output.has_same_streams(&new.output) => versions,
+        // Where the old version is steady, any difference is the new one's doing.
+        Some(old) if new.succeeded() && old.output != new.output => &[Version::Old],
+        _ => &[],
+    }
 }

@@ -74,6 +74,21 @@ impl World {
         self.files.extend(other.files);
     }
 
+    /// The programs and variables, which a script needs whatever it is asked to do.
+    pub fn equipment(self) -> World {
+        World {
+            programs: self.programs,
+            variables: self.variables,
+            ..World::default()
+        }
+    }
+
+    /// Whether `trial` read a variable that this world has beyond `base`.
+    pub fn served(&self, trial: &Trial, base: &World) -> bool {
+        let mut added = self.variables.difference(&base.variables);
+        added.any(|name| trial.hooks.variables.contains(name))
+    }
+
     /// Makes made-up input more forgiving, if `complaint` says that its shape was at fault.
     pub fn yield_to(&mut self, complaint: &str) {
         self.is_lenient |= ["KeyError", "StandIn"]

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::trial::Trial;
 use crate::account::Gaps;
 use crate::changes::Changes;
 use crate::skill::Skill;
@@ -16,6 +17,43 @@ pub struct WatchedLine {
 
 /// By file, then by line.
 pub type Watched = BTreeMap<String, BTreeMap<u32, WatchedLine>>;
+
+/// What some runs reported of one file.
+pub struct Reported<'a> {
+    watched: Option<&'a BTreeMap<u32, WatchedLine>>,
+    lines: BTreeSet<u32>,
+    /// Whether a hook followed the file in any of them.
+    pub was_followed: bool,
+}
+
+impl<'a> Reported<'a> {
+    pub fn by<'t>(
+        trials: impl IntoIterator<Item = &'t Trial>,
+        file: &str,
+        watched: &'a Watched,
+    ) -> Self {
+        let mut reported = Reported {
+            watched: watched.get(file),
+            lines: BTreeSet::new(),
+            was_followed: false,
+        };
+        for lines in trials.into_iter().filter_map(|it| it.hooks.lines.get(file)) {
+            reported.lines.extend(lines);
+            reported.was_followed = true;
+        }
+        reported
+    }
+
+    pub fn ran(&self, line: u32) -> bool {
+        let watch = self.watched.and_then(|it| it.get(&line));
+        self.lines.contains(&line) || watch.is_some_and(|it| self.lines.contains(&it.statement))
+    }
+
+    /// Whether `line` was watched, and did not run.
+    pub fn missed(&self, line: u32) -> bool {
+        self.watched.is_some_and(|it| it.contains_key(&line)) && !self.ran(line)
+    }
+}
 
 pub fn watched_lines(skill: &Skill, changes: &Changes, gaps: &Gaps, reading: &Reading) -> Watched {
     let mut wanted: BTreeMap<&str, BTreeSet<u32>> = BTreeMap::new();

@@ -30,6 +30,10 @@ impl PartialEq for Output {
 }
 
 impl Output {
+    /// Whether both printed to the same streams and left the same files, whatever these hold.
+    pub fn has_same_streams(&self, other: &Output) -> bool {
+        self.streams.keys().eq(other.streams.keys())
+    }
     pub fn of(outcome: &Outcome) -> Self {
         let mut streams = BTreeMap::from([("stdout".to_owned(), describe(&outcome.stdout, 0))]);
         for change in &outcome.changes {

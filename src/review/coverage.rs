@@ -1,10 +1,11 @@
 //! How far each changed script ran, and when that is less than was asked for.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::options::Options;
 use crate::account::LinesRun;
 use crate::exercise::subject::Subject;
+use crate::exercise::watched::Reported;
 use crate::exercise::{Exercised, TaskOrigin, Trial};
 use crate::model::account::Cause;
 use crate::model::{Coverage, CoverageState, text};
@@ -36,19 +37,11 @@ impl Measure<'_> {
             .iter()
             .filter(|_| !self.tasks.is_empty())
         {
-            let followed: Vec<_> = self
-                .trials()
-                .filter_map(|trial| trial.hooks.lines.get(file))
-                .collect();
-            let executed: BTreeSet<_> = followed.iter().copied().flatten().collect();
+            let reported = Reported::by(self.trials(), file, &self.subject.watched);
             // A script that ran with no hook in its interpreter says nothing about its lines.
-            if !followed.is_empty() || !self.trials().any(|trial| trial.used_files.contains(file)) {
-                let ran = lines.iter().map(|(line, watch)| {
-                    (
-                        *line,
-                        executed.contains(line) || executed.contains(&watch.statement),
-                    )
-                });
+            if reported.was_followed || !self.trials().any(|trial| trial.used_files.contains(file))
+            {
+                let ran = lines.keys().map(|line| (*line, reported.ran(*line)));
                 lines_run.insert(file.clone(), ran.collect());
             }
         }

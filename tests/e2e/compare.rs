@@ -98,3 +98,22 @@ fn too_little_evidence_never_passes() {
         .compare("")
         .assert_status("INCONCLUSIVE");
 }
+
+#[test]
+fn a_scripts_later_commands_start_with_what_its_first_one_needed() {
+    require_sandbox!();
+    let project = Project::new();
+    for version in ["old", "new"] {
+        let steps = "```sh\npython3 total.py day\npython3 total.py week\n```";
+        project.write(
+            &format!("{version}/SKILL.md"),
+            format!("---\nname: total\n---\n{steps}\n"),
+        );
+        let script = format!("import os\nunit = os.environ['LEDGER_UNIT']\n{version} = 1\n");
+        project.write(&format!("{version}/total.py"), script);
+    }
+    project.compare("").assert_status("PASS");
+    let printed = |run: &str| project.read(&format!("out/runs/new/{run}.stderr"));
+    assert!(printed("task1-new-run1").contains("KeyError"));
+    assert_eq!(printed("task2-new-run1"), "");
+}

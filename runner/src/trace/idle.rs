@@ -10,7 +10,9 @@ use procfs::process::Process;
 const HASTE: u32 = 50;
 const LONGEST_QUIET: Duration = Duration::from_millis(200);
 
-/// What one pause counts for at most, so that a few long ones in a row are not taken for polling.
+/// What one pause counts for, so that neither a few long ones in a row are taken for polling, nor short ones go on
+/// for a hundred rounds.
+const SHORTEST_DOZE: Duration = Duration::from_millis(20);
 const LONGEST_DOZE: Duration = Duration::from_millis(40);
 const LONGEST_PAUSE_SECONDS: f64 = 1e9;
 
@@ -75,6 +77,11 @@ impl Idleness {
         due.map(|pause| pause.task).collect()
     }
 
+    /// Whether the run has done nothing new since a pause was cut short.
+    pub fn is_polling(&self) -> bool {
+        !self.dozed.is_zero()
+    }
+
     /// Moves the run's clock on to the end of the next pause if that is all it waits for. Returns whether the run has
     /// nothing more to show.
     pub fn review(&mut self, tasks: &[Pid], events: usize) -> bool {
@@ -97,7 +104,7 @@ impl Idleness {
         let next = self.pauses.iter().min_by_key(|pause| pause.ends);
         if let Some(next) = next.filter(|next| quiet >= LONGEST_QUIET.min(next.length / HASTE)) {
             self.skipped += next.ends.saturating_sub(self.now());
-            self.dozed += quiet.min(LONGEST_DOZE);
+            self.dozed += quiet.clamp(SHORTEST_DOZE, LONGEST_DOZE);
             self.quiet_since = Instant::now();
         }
     }

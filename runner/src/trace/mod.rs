@@ -36,6 +36,8 @@ pub const OPTIONS: i32 = libc::PTRACE_O_TRACESYSGOOD
     | libc::PTRACE_O_TRACESECCOMP
     | libc::PTRACE_O_EXITKILL;
 const TICK: Duration = Duration::from_millis(20);
+/// Each round of a loop that polls takes a few ticks.
+const QUICK_TICK: Duration = Duration::from_millis(4);
 const RUN: Resume = Resume::Run { signal: 0 };
 
 #[derive(Default)]
@@ -84,7 +86,8 @@ pub fn run(
         controller,
         stopping: false,
     };
-    sys::tick_every(TICK).during(Step::Tracer, "the timer")?;
+    let mut pace = TICK;
+    sys::tick_every(pace).during(Step::Tracer, "the timer")?;
     loop {
         match sys::wait_any() {
             Ok((pid, status)) => match tracer.handle(pid, status) {
@@ -98,6 +101,9 @@ pub fn run(
         }
         if sys::take_tick() {
             tracer.tick()?;
+            if std::mem::replace(&mut pace, tracer.pace()) != pace {
+                sys::tick_every(pace).during(Step::Tracer, "the timer")?;
+            }
         }
     }
     sys::tick_every(Duration::ZERO).during(Step::Tracer, "the timer")?;
@@ -344,6 +350,14 @@ impl Tracer<'_> {
             let _ = sys::resume(pid, RUN);
         }
         Ok(())
+    }
+
+    /// A parent gets a whole tick to report its fork.
+    fn pace(&self) -> Duration {
+        match self.watch.idleness.is_polling() && self.unclaimed.is_empty() {
+            true => QUICK_TICK,
+            false => TICK,
+        }
     }
 
     fn check_disk(&mut self) {

@@ -17,6 +17,7 @@ use self::script::Script;
 use super::automatic::Session;
 use super::commands::Command;
 use super::subject::Subject;
+use super::watched::Reported;
 use super::{Bench, Exercised, TaskOrigin, Trial, Version};
 use crate::model::{Effect, Surface};
 use crate::parallel;
@@ -129,18 +130,9 @@ impl Director<'_> {
         lines: &mut BTreeSet<u32>,
         trials: impl Iterator<Item = &'t Trial>,
     ) {
-        let ran: BTreeSet<_> = trials
-            .filter_map(|trial| trial.hooks.lines.get(script.file))
-            .flatten()
-            .collect();
-        let watched = self.subject.watched.get(script.file);
-        lines.retain(|line| {
-            let statement = watched
-                .and_then(|it| it.get(line))
-                .map_or(*line, |it| it.statement);
-            !ran.contains(line) && !ran.contains(&statement)
-                || functions::can_hide_call(script.parsed.tree.root_node(), *line)
-        });
+        let reported = Reported::by(trials, script.file, &self.subject.watched);
+        let root = script.parsed.tree.root_node();
+        lines.retain(|line| !reported.ran(*line) || functions::can_hide_call(root, *line));
     }
 
     /// The old scripts that may do what only the new version's directed runs have shown so far.

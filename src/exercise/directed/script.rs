@@ -10,6 +10,7 @@ use super::guards::Key;
 use super::{credit, functions, javascript, shell};
 use crate::exercise::automatic::Session;
 use crate::exercise::commands::Command;
+use crate::exercise::watched::Reported;
 use crate::exercise::{TaskOrigin, Trial, Version};
 
 use crate::model::{Evidence, place};
@@ -74,7 +75,7 @@ impl Script<'_> {
         let mut trials = Vec::new();
         for way in ways {
             let (trial, took_every_arm) = self.run(*way, lines)?;
-            let is_done = took_every_arm && lines.iter().all(|line| !self.missed(&trial, *line));
+            let is_done = took_every_arm && !self.missed_any(&trial, lines);
             trials.push(self.credited(trial, |line| self.describe(*way, line)));
             if is_done {
                 break;
@@ -83,24 +84,10 @@ impl Script<'_> {
         Ok(trials)
     }
 
-    /// Whether `line` was watched in `trial`, and did not run.
-    fn missed(&self, trial: &Trial, line: u32) -> bool {
-        let watched = self
-            .session
-            .bench
-            .watched
-            .get(self.file)
-            .filter(|_| self.version == Version::New);
-        let ran = |line| {
-            trial
-                .hooks
-                .lines
-                .get(self.file)
-                .is_some_and(|ran| ran.contains(&line))
-        };
-        watched
-            .and_then(|it| it.get(&line))
-            .is_some_and(|it| !ran(line) && !ran(it.statement))
+    /// Only the new version's lines are watched.
+    fn missed_any(&self, trial: &Trial, lines: &BTreeSet<u32>) -> bool {
+        let reported = Reported::by([trial], self.file, self.session.bench.watched);
+        self.version == Version::New && lines.iter().any(|line| reported.missed(*line))
     }
 
     /// Also says whether every arm was taken.
