@@ -17,6 +17,7 @@ pub struct Conventions {
     pub test_set_up: Words,
     pub temporary_parameters: Words,
     pub changing_sql: Words,
+    pub opening_sql: Words,
     pub naming_urls: Words,
     pub plain_encodings: Words,
     pub module_endings: Words,

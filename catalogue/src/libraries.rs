@@ -136,6 +136,8 @@ pub enum Role {
     Open,
     /// It is written too if the script holds SQL that changes data.
     Database,
+    /// SQL, which can open further files.
+    Statement,
     /// A file whose settings become environment variables.
     Dotenv,
     /// The script's new working folder.

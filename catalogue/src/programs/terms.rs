@@ -47,6 +47,8 @@ pub enum Role {
     Port,
     /// A port to listen on.
     Listen,
+    /// The address on which the line's `listen` does so.
+    Interface,
     /// The path of a Unix socket, which is connected to in place of any URL.
     Socket,
     /// `host:path`, a URL, or a local path that is read.

@@ -72,6 +72,28 @@ impl Evaluator<'_, '_> {
         }
     }
 
+    /// A statement that names its file by a parameter is a gap.
+    pub fn execute_sql(&mut self, scripts: &Value) {
+        for script in scripts.texts() {
+            for statement in script.split(';').map(str::trim) {
+                let lower = statement.to_lowercase();
+                let Some(verb) = CONVENTIONS
+                    .opening_sql
+                    .iter()
+                    .find(|it| lower.starts_with(it))
+                else {
+                    continue;
+                };
+                match statement.split(['\'', '"']).nth(1) {
+                    Some(path) => self.open_database(&Value::text(path)),
+                    None => self
+                        .out
+                        .gap(Cause::Unknown(verb.trim().to_uppercase()), statement),
+                }
+            }
+        }
+    }
+
     /// Reads all that matches `patterns`, and lists the matches.
     pub fn search(&mut self, patterns: &Value) -> Value {
         self.paths(Kind::FsRead, patterns);

@@ -58,6 +58,7 @@ impl Evaluator<'_, '_> {
             Role::Search => return self.search(&search_pattern(call, &each)),
             Role::Open => self.open(&each, &call.get(Role::Mode)),
             Role::Database => self.open_database(&each),
+            Role::Statement => self.execute_sql(&given),
             Role::Dotenv => return self.load_dotenv(&each),
             Role::Enter => self.enter(&each),
             Role::MayRead => self.read_if_secret(&given),

@@ -179,6 +179,7 @@ impl<'r> Run<'r, '_> {
             words[0] = programs::for_module(module);
             if programs::find(&words[0]).is_none() {
                 self.import(module);
+                self.call_main(module);
             }
             Run::within(self.out, &words, self.input, |run| run.read());
         }
@@ -198,6 +199,14 @@ impl<'r> Run<'r, '_> {
             }
         }
         None
+    }
+
+    /// To run a standard module is to call into it, which is a gap if it can reach outside the process.
+    fn call_main(&mut self, module: &str) {
+        if self.language() == Language::Python && !has_hole(module) && !module.contains(OPEN) {
+            let call = format!("import {module}; {module}.main()");
+            self.out.embedded(&Language::Python, &call, None);
+        }
     }
 
     fn import(&mut self, module: &str) {

@@ -17,7 +17,8 @@ impl Run<'_, '_> {
             (Role::Data, _) => self.data(value),
             (Role::Listen, _) => {
                 let (host, port) = value.rsplit_once(':').unwrap_or(("", value));
-                self.out.listen(host, port);
+                let interface = self.line.first(Role::Interface);
+                self.out.listen(interface.map_or(host, |it| it.value), port);
             }
             (Role::Socket, _) => {
                 let socket = place::target(&self.out.absolute(value));

@@ -47,7 +47,8 @@ impl Run<'_, '_> {
         use Role::*;
         let value = argument.value;
         match argument.role {
-            Text | Port | Placeholder | Assign | Binding | Pattern | Separator | Fields => {}
+            Text | Port | Interface | Placeholder | Assign | Binding | Pattern | Separator
+            | Fields => {}
             Method | Recipient | ServerName | AgentTools => {}
             Message => self.message(value),
             Server => self.server(argument),
