@@ -16,6 +16,8 @@ pub struct Formats {
     pub skillspec: Skillspec,
     #[serde(rename = "forge")]
     pub forges: Vec<Forge>,
+    #[serde(rename = "site")]
+    pub sites: Vec<Site>,
 }
 
 #[derive(Deserialize)]
@@ -50,4 +52,16 @@ pub struct Forge {
     pub mark: String,
     /// A URL of the folder `pdf` on the branch `main`.
     pub example: String,
+}
+
+/// The addresses of a forge's pages, with `{repository}`, `{old}`, `{new}` and `{folder}` to fill in.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Site {
+    pub labels: Words,
+    pub compare: String,
+    pub commit: String,
+    pub folder: String,
+    /// A repository's address, and its page that compares `a1` with `b2`.
+    pub example: (String, String),
 }

@@ -37,6 +37,7 @@ impl Move<'_> {
         approvals: Option<&ApprovalFlags>,
         json: bool,
     ) -> Result<(u8, Value)> {
+        self.old.provenance.origin = self.old.provenance.origin.or(self.pin.source.clone());
         self.old.provenance.signer = self.pin.signer.clone();
         self.old.provenance.declared = self.pin.declared.clone();
         self.new.name = self.name.into();

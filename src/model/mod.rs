@@ -23,6 +23,7 @@ pub mod run;
 mod surface;
 mod target;
 pub mod text;
+pub mod upstream;
 mod uses;
 mod verdict;
 

@@ -1,5 +1,6 @@
 //! The changed lines as a report shows them, each with its kind.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use skillgate_runner::Node;
@@ -8,13 +9,14 @@ use super::outline::{DiffLine, FileDiff};
 use crate::account::{Account, LinesRun};
 use crate::changes::hunks::Hunk;
 use crate::changes::{Change, Changes};
-use crate::model::text;
+use crate::model::{Finding, Severity, text};
 use crate::skill::Skill;
 use crate::surface::is_document;
 
 const MAX_LINES_PER_FILE: usize = 1_500;
 const MAX_LINES_PER_SKILL: usize = 6_000;
 const MAX_LINE_CHARACTERS: usize = 2_000;
+const MAX_CITED_LINES: usize = 200;
 const CONTEXT_LINES: u32 = 3;
 
 /// Instructions come first, so that they are the last to be cut for size.
@@ -64,6 +66,62 @@ pub fn of(
         });
     }
     diffs
+}
+
+/// What `findings` point to outside `diffs`: in a new skill, in a line that did not change, or in one cut for size.
+pub fn cited(skill: &Skill, findings: &[Finding], diffs: &[FileDiff]) -> Vec<FileDiff> {
+    let mut known = BTreeSet::new();
+    for diff in diffs {
+        let lines = diff.lines.iter().filter(|line| line.mark != '-');
+        known.extend(lines.map(|line| (&diff.file, line.line)));
+    }
+    let mut findings: Vec<_> = findings
+        .iter()
+        .filter(|it| it.severity > Severity::Info)
+        .collect();
+    findings.sort_by_key(|finding| !finding.blocking);
+    let places = findings
+        .iter()
+        .flat_map(|finding| &finding.evidence)
+        .filter_map(|evidence| evidence.file.as_ref().zip(evidence.line));
+    let mut wanted: BTreeMap<_, BTreeSet<u32>> = BTreeMap::new();
+    for (file, line) in places
+        .filter(|place| known.insert(*place))
+        .take(MAX_CITED_LINES)
+    {
+        wanted.entry(file).or_default().insert(line);
+    }
+    let mut excerpts = Vec::new();
+    for (file, numbers) in wanted {
+        let lines = around(
+            &skill.text(file).unwrap_or_default(),
+            &Vec::from_iter(numbers),
+        );
+        if !lines.is_empty() {
+            excerpts.push(FileDiff {
+                file: file.clone(),
+                change: "excerpt".into(),
+                instructions: is_document(file),
+                lines,
+                omitted_lines: 0,
+            });
+        }
+    }
+    excerpts
+}
+
+/// `numbers` count from 1, in rising order.
+fn around(text: &str, numbers: &[u32]) -> Vec<DiffLine> {
+    let (source, mut lines) = (Vec::from_iter(text.lines()), Vec::new());
+    for group in numbers.chunk_by(|first, next| next - first <= 2 * CONTEXT_LINES + 1) {
+        if !lines.is_empty() {
+            lines.push(diff_line('@', 0, ""));
+        }
+        let start = group[0].saturating_sub(CONTEXT_LINES + 1);
+        let end = group[group.len() - 1].saturating_add(CONTEXT_LINES);
+        lines.extend(marked(' ', &source, start..end));
+    }
+    lines
 }
 
 fn describe(path: &str, after: Option<&Node>, change: &Change, before: Option<&Node>) -> String {

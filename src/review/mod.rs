@@ -250,6 +250,9 @@ impl<'a> Reviewer<'a> {
             .cloned()
             .collect();
         let runs = presentation::runs(&tasks);
+        let files = old
+            .map(|old| diffs::of(old, new, changes, &account, &lines_run))
+            .unwrap_or_default();
         let skill = SkillReport {
             change: old.map_or(SkillChange::Added, |_| {
                 if is_unchanged {
@@ -259,9 +262,10 @@ impl<'a> Reviewer<'a> {
                 }
             }),
             reach: presentation::reach(&before, &after, &runs),
-            files: old
-                .map(|old| diffs::of(old, new, changes, &account, &lines_run))
-                .unwrap_or_default(),
+            cited: diffs::cited(new, &findings, &files),
+            files,
+            upstream: provenance::upstream(old, new),
+            uncertainties: uncertainties.clone(),
             structure: old
                 .is_none()
                 .then(|| structure::of(new, reading, neighbours)),

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::account::{FileAccount, LineKind};
 use crate::model::run::{CallRecord, RunRecord};
+use crate::model::upstream::Upstream;
 use crate::model::{Coverage, Decision, Finding, Kind, Notable, Rule, Status};
 
 pub const SCHEMA: &str = "skillgate.report/1";
@@ -115,6 +116,15 @@ pub struct SkillReport {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub read_first: Vec<Notable>,
     pub files: Vec<FileDiff>,
+    /// The lines that findings point to and that `files` lacks, with those around them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cited: Vec<FileDiff>,
+    /// Present for a git source that has something to tell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub upstream: Option<Upstream>,
+    /// Its share of the report's uncertainties.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uncertainties: Vec<String>,
     /// Present where there is no old version.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub structure: Option<Structure>,

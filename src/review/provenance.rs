@@ -1,7 +1,20 @@
 //! What a version's origin adds to its review. A signature can hold an update, and never passes one.
 
+use crate::model::upstream::Upstream;
 use crate::model::{Basis, Effect, Evidence, Finding, Kind, Rule, Support};
 use crate::skill::Skill;
+
+/// A working tree that is compared with one of its own revisions shares that revision's history.
+pub fn upstream(old: Option<&Skill>, new: &Skill) -> Option<Upstream> {
+    if old.is_some_and(|old| old.is_same_as(new)) {
+        return None;
+    }
+    let old = old.map(|old| &old.provenance);
+    let history = new.provenance.history.as_ref();
+    history
+        .or_else(|| old?.history.as_ref())?
+        .since(old.and_then(|old| old.origin.as_ref()))
+}
 
 pub fn changed_signer(old: &Skill, new: &Skill) -> Option<Finding> {
     let before = old

@@ -18,7 +18,7 @@ use skillgate_runner::{Node, Tree};
 
 use self::header::Header;
 pub use self::provenance::{
-    Origin, OriginKind, Pointer, PointerKind, Provenance, without_credentials,
+    History, Origin, OriginKind, Pointer, PointerKind, Provenance, without_credentials,
 };
 use crate::model::encoding::decode;
 use crate::model::sha256;

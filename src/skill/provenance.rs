@@ -1,16 +1,20 @@
 //! Where a skill came from, and what is known about who made it.
 
 use std::fmt;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::declaration::Declaration;
+use crate::model::upstream::Upstream;
 
 #[derive(Clone, Debug, Default)]
 pub struct Provenance {
     /// Absent for a folder of this machine.
     pub origin: Option<Origin>,
+    /// Present for a skill that was read out of git.
+    pub history: Option<Arc<dyn History>>,
     /// The trusted key that sealed it.
     pub signer: Option<String>,
     /// What its package's integrity and seal came to, in words.
@@ -19,6 +23,18 @@ pub struct Provenance {
     pub hidden: Vec<Pointer>,
     /// Permissions that its package or spec declares, outside its own files.
     pub declared: Vec<Declaration>,
+}
+
+/// The commits of a skill's folder, which are read only when they are asked for.
+pub trait History: Send + Sync {
+    /// `None` if there is nothing to tell.
+    fn since(&self, old: Option<&Origin>) -> Option<Upstream>;
+}
+
+impl fmt::Debug for dyn History {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("History")
+    }
 }
 
 /// Stands in a repository for content that lies elsewhere.

@@ -68,7 +68,7 @@ fn each_changed_line_has_one_kind_in_every_report() {
     let page = project.read("out/report.html");
     for mark in ["inert", "ran", "read, did not run", "prose", "gap"] {
         assert!(
-            page.contains(&format!("<td class=\"fit\">{mark}</td>")),
+            page.contains(&format!("<td class=\"kind\">{mark}</td>")),
             "{mark}"
         );
     }

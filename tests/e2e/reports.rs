@@ -7,7 +7,8 @@ use skillgate::exercise::scenario::format::ScenarioFile;
 use skillgate::lock::Lockfile;
 use skillgate::review::Report;
 
-use crate::support::{Project, checkout, finish, is_installed};
+use crate::browser::Browser;
+use crate::support::{Project, checkout, is_installed};
 
 const HOSTILE: &str = r"open('<img src=x onerror=alert(1)>' + chr(27) + '[2J', 'w')";
 
@@ -108,23 +109,8 @@ fn a_skills_text_stays_text_in_a_terminal_and_a_browser_among_a_thousand_finding
             .stdout
             .contains('\x1b')
     );
-    let mut browser = project.command("chromium");
-    browser.args([
-        "--headless",
-        "--disable-gpu",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--no-first-run",
-        "--dump-dom",
-    ]);
-    browser
-        .args(nix::unistd::geteuid().is_root().then_some("--no-sandbox"))
-        .arg("--host-resolver-rules=MAP * ~NOTFOUND");
-    let page = finish(browser.arg(project.path("out/report.html"))).stdout;
-    assert!(
-        page.contains("&lt;img src=x onerror")
-            && !page.contains("<img")
-            && !page.contains("<script")
-    );
-    assert!(page.matches("class=\"card finding").count() > 1000);
+    let mut browser = Browser::showing_report(&project);
+    assert!(browser.holds("document.body.textContent.includes('<img src=x onerror')"));
+    assert_eq!(browser.count("img, script"), 0);
+    assert!(browser.count(".finding") > 1000);
 }

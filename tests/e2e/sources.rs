@@ -12,7 +12,7 @@ use skillgate::model::sha256;
 use crate::support::{BINARY, KEY, Project, SKILL_MD, TASK, checkout, finish};
 
 impl Project {
-    fn git(&self, folder: &str, words: &str) {
+    pub fn git(&self, folder: &str, words: &str) {
         let mut git = self.command("git");
         let done = finish(
             git.args([

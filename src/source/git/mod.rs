@@ -1,14 +1,18 @@
 //! Reads skills out of git as committed: nothing is ever checked out.
 
 mod download;
+mod forge;
+mod history;
 mod program;
 mod revision;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
 use self::download::download;
+use self::history::Log;
 use self::program::{commit_of, run};
 use self::revision::{Revision, SUBMODULE_MODE};
 use super::address;
@@ -23,7 +27,7 @@ use crate::storage::temporary::TemporaryFolder;
 /// With a `spec`, only the files that it lists are taken, and checked.
 pub fn fetch(origin: &Origin, label: &str, spec: Option<Spec>) -> Result<Collection> {
     address::check(origin)?;
-    let folder = TemporaryFolder::new()?;
+    let folder = Arc::new(TemporaryFolder::new()?);
     let mut origin = origin.clone();
     let local = Path::new(&origin.location)
         .canonicalize()
@@ -48,8 +52,13 @@ pub fn fetch(origin: &Origin, label: &str, spec: Option<Spec>) -> Result<Collect
             file_name,
         )
         .to_owned();
+    let log = match origin.local_path() {
+        Some(path) => Log::local(Path::new(path), &commit),
+        None => Log::remote(folder.clone(), &origin.location, &commit),
+    };
     origin.commit = Some(commit);
     let mut revision = Revision::list(folder.path().into(), Some(folder), origin, &label)?;
+    revision.log = Some(log);
     revision.spec = spec;
     Collection::new(Box::new(revision), &label, &name)
 }
@@ -77,11 +86,11 @@ pub fn open_revision(folder: &Path, reference: &str) -> Result<Collection> {
         commit_of(folder, reference)
             .with_context(|| format!("--against {reference} is no commit here; fetch it first"))?,
     );
-    Collection::possibly_empty(
-        Box::new(Revision::list(top.into(), None, origin, &label)?),
-        &label,
-        &name_of(folder),
-    )
+    let mut revision = Revision::list(top.clone().into(), None, origin, &label)?;
+    // The working tree has no history of its own, so this one goes on to where that stands.
+    let head = commit_of(folder, "HEAD").ok();
+    revision.log = head.map(|head| Log::local(Path::new(&top), &head));
+    Collection::possibly_empty(Box::new(revision), &label, &name_of(folder))
 }
 
 /// The submodules in a folder of a working tree, whether or not they are checked out.

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use skillgate_catalogue::formats::FORMATS;
 
 use crate::model::text::squeeze;
@@ -25,8 +26,42 @@ pub fn git(repository: &Path) -> Command {
 }
 
 pub fn run(repository: &Path, arguments: &[&str]) -> Result<String> {
-    let output = git(repository)
+    output_of(git(repository).args(arguments))
+}
+
+/// A partial clone would fetch what it lacks, by whatever command its settings name.
+pub fn run_offline(repository: &Path, arguments: &[&str]) -> Result<String> {
+    output_of(
+        git(repository)
+            .env("GIT_ALLOW_PROTOCOL", "")
+            .args(arguments),
+    )
+}
+
+/// For what is worth neither a question nor a long wait.
+pub fn run_unattended(repository: &Path, arguments: &[&str], limit: Duration) -> Result<()> {
+    let mut child = git(repository)
+        .env("GIT_TERMINAL_PROMPT", "0")
         .args(arguments)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
+    let deadline = Instant::now() + limit;
+    while Instant::now() < deadline {
+        if let Some(status) = child.try_wait()? {
+            ensure!(status.success(), "git ended with {status}");
+            return Ok(());
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    child.kill()?;
+    child.wait()?;
+    bail!("git took more than {} seconds", limit.as_secs())
+}
+
+fn output_of(command: &mut Command) -> Result<String> {
+    let output = command
         .stdin(Stdio::null())
         .output()
         .context("cannot start git; install it")?;

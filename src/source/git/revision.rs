@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
 use std::process::Stdio;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use skillgate_runner::{Node, Tree};
 
+use super::history::Log;
 use super::program::{git, run};
 use crate::model::{extension, sha256};
 use crate::skill::collection::Store;
@@ -45,19 +47,20 @@ impl Entry {
 
 pub struct Revision {
     repository: PathBuf,
-    _fetched: Option<TemporaryFolder>,
+    _fetched: Option<Arc<TemporaryFolder>>,
     /// All of the commit, so that a link can be followed within it.
     entries: BTreeMap<String, Entry>,
     origin: Origin,
     label: String,
     /// Only the files that it lists are taken, and checked.
     pub spec: Option<Spec>,
+    pub log: Option<Arc<Log>>,
 }
 
 impl Revision {
     pub fn list(
         repository: PathBuf,
-        fetched: Option<TemporaryFolder>,
+        fetched: Option<Arc<TemporaryFolder>>,
         origin: Origin,
         label: &str,
     ) -> Result<Self> {
@@ -103,6 +106,7 @@ impl Revision {
             origin,
             label: label.into(),
             spec: None,
+            log: None,
         };
         // The folder that was named may itself be a link.
         if let Some((path, entry)) = revision
@@ -229,6 +233,7 @@ impl Store for Revision {
             budget.spend(&name, entry.size)?;
             files.insert(name, Node::file(self.blobs(&[entry])?.concat()));
         }
+        let history = self.log.as_ref().map(|log| log.of_folder(&folder));
         let origin = Origin {
             path: (!folder.is_empty()).then_some(folder),
             ..self.origin.without_credentials()
@@ -240,6 +245,7 @@ impl Store for Revision {
         let mut skill = Skill {
             provenance: Provenance {
                 origin: Some(origin),
+                history,
                 hidden,
                 ..Provenance::default()
             },

@@ -1,0 +1,218 @@
+//! The commits that lead from one version of a skill to the next.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::forge::Forge;
+use super::program::{run_offline, run_unattended};
+use crate::model::text::excerpt;
+use crate::model::upstream::{Commit, Extent, Upstream};
+use crate::skill::{History, Origin};
+use crate::storage::temporary::TemporaryFolder;
+
+const MAX_COMMITS: usize = 50;
+const MAX_SUBJECT_CHARACTERS: usize = 200;
+const MAX_AUTHOR_CHARACTERS: usize = 80;
+/// How many more generations each further fetch asks for.
+const DEEPENINGS: [u32; 2] = [64, 1_024];
+const FETCH_TIME: Duration = Duration::from_secs(20);
+
+/// A repository's history up to one commit, which all of its skills share.
+pub struct Log {
+    repository: PathBuf,
+    tip: String,
+    /// Absent if the repository is the user's own, which is read where it lies.
+    remote: Option<Remote>,
+}
+
+struct Remote {
+    /// With the credentials that the user gave.
+    address: String,
+    deepenings: Mutex<&'static [u32]>,
+    _clone: Arc<TemporaryFolder>,
+}
+
+impl Log {
+    pub fn local(repository: &Path, tip: &str) -> Arc<Log> {
+        Arc::new(Log {
+            repository: repository.into(),
+            tip: tip.into(),
+            remote: None,
+        })
+    }
+
+    /// `clone` may hold no more than `tip`. The rest is fetched when it is asked for.
+    pub fn remote(clone: Arc<TemporaryFolder>, address: &str, tip: &str) -> Arc<Log> {
+        Arc::new(Log {
+            repository: clone.path().into(),
+            tip: tip.into(),
+            remote: Some(Remote {
+                address: address.into(),
+                deepenings: Mutex::new(&DEEPENINGS),
+                _clone: clone,
+            }),
+        })
+    }
+
+    pub fn of_folder(self: &Arc<Self>, folder: &str) -> Arc<dyn History> {
+        Arc::new(FolderLog {
+            log: self.clone(),
+            folder: folder.into(),
+        })
+    }
+
+    fn read(&self, arguments: &[&str]) -> Result<String> {
+        run_offline(&self.repository, arguments)
+    }
+
+    fn forge(&self) -> Option<Forge> {
+        match &self.remote {
+            Some(remote) => Forge::of(&remote.address),
+            None => Forge::of(&self.read(&["config", "remote.origin.url"]).ok()?),
+        }
+    }
+
+    /// How much of the way from `old` is at hand.
+    fn extent(&self, old: &str) -> Extent {
+        let is_ancestor = self.read(&["merge-base", "--is-ancestor", old, &self.tip]);
+        if is_ancestor.is_err() {
+            return Extent::Disconnected;
+        }
+        // Where a shallow history is cut off, a commit seems to have no parent.
+        let range = format!("{old}..{}", self.tip);
+        let cuts = self.read(&["rev-list", "--max-parents=0", &range, "--"]);
+        let is_shallow = || {
+            self.read(&["rev-parse", "--is-shallow-repository"])
+                .is_ok_and(|answer| answer == "true")
+        };
+        match cuts {
+            Ok(cuts) if cuts.is_empty() || !is_shallow() => Extent::Whole,
+            _ => Extent::Newest,
+        }
+    }
+
+    /// Fetches, without the content of files, until the way from `old` is whole or the bound is reached.
+    fn reach_back(&self, old: &str) -> Result<Extent> {
+        let Some(remote) = &self.remote else {
+            return Ok(self.extent(old));
+        };
+        let mut left = remote
+            .deepenings
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        loop {
+            let extent = self.extent(old);
+            let Some((generations, rest)) = left.split_first().filter(|_| extent != Extent::Whole)
+            else {
+                return Ok(extent);
+            };
+            let arguments = [
+                "fetch",
+                "--quiet",
+                "--no-tags",
+                "--no-recurse-submodules",
+                "--no-auto-gc",
+                "--filter=blob:none",
+                &format!("--deepen={generations}"),
+                "--",
+                &remote.address,
+                &self.tip,
+            ];
+            *left = rest;
+            run_unattended(&self.repository, &arguments, FETCH_TIME)?;
+        }
+    }
+
+    /// One more than is shown, if there are as many.
+    fn commits(&self, old: &str, folders: &[&str], forge: Option<&Forge>) -> Result<Vec<Commit>> {
+        let (limit, not_old) = (format!("-{}", MAX_COMMITS + 1), format!("^{old}"));
+        let mut arguments = vec![
+            "--literal-pathspecs",
+            "rev-list",
+            "--ignore-missing",
+            "--min-parents=1",
+            "--date-order",
+            "--encoding=UTF-8",
+            "--format=%H%x00%aI%x00%an%x00%s",
+            &limit,
+            &self.tip,
+            &not_old,
+            "--",
+        ];
+        if !folders.contains(&"") {
+            arguments.extend(folders);
+        }
+        let mut commits = Vec::new();
+        for line in self.read(&arguments)?.lines() {
+            if let [id, date, author, subject] = line.splitn(4, '\0').collect::<Vec<_>>()[..] {
+                commits.push(Commit {
+                    id: id.into(),
+                    subject: excerpt(subject, MAX_SUBJECT_CHARACTERS),
+                    author: excerpt(author, MAX_AUTHOR_CHARACTERS),
+                    date: date.into(),
+                    url: forge.map(|forge| forge.commit(id)),
+                });
+            }
+        }
+        Ok(commits)
+    }
+}
+
+struct FolderLog {
+    log: Arc<Log>,
+    folder: String,
+}
+
+impl FolderLog {
+    fn list(
+        &self,
+        old: &str,
+        former_folder: Option<&str>,
+        forge: Option<&Forge>,
+    ) -> Result<(Vec<Commit>, Extent)> {
+        let mut extent = self.log.reach_back(old)?;
+        let folders = [&self.folder, former_folder.unwrap_or(&self.folder)];
+        let mut commits = self.log.commits(old, &folders, forge)?;
+        if commits.len() > MAX_COMMITS && extent == Extent::Whole {
+            extent = Extent::Newest;
+        }
+        commits.truncate(MAX_COMMITS);
+        Ok((commits, extent))
+    }
+}
+
+impl History for FolderLog {
+    fn since(&self, old: Option<&Origin>) -> Option<Upstream> {
+        let tip = &self.log.tip;
+        let commit = old.and_then(|origin| origin.commit.as_deref());
+        // It may come from a lockfile, which other people write.
+        let Some(commit) = commit.filter(|commit| is_commit_id(commit)) else {
+            return Some(Upstream {
+                url: Some(self.log.forge()?.folder(tip, &self.folder)),
+                commits: Vec::new(),
+                extent: Extent::First,
+            });
+        };
+        if commit == tip {
+            return None;
+        }
+        let forge = self.log.forge();
+        let former_folder = old.and_then(|origin| origin.path.as_deref());
+        let (commits, extent) = self
+            .list(commit, former_folder, forge.as_ref())
+            .inspect_err(|error| tracing::debug!("cannot read the history: {error:#}"))
+            .unwrap_or((Vec::new(), Extent::Unavailable));
+        Some(Upstream {
+            url: forge.map(|forge| forge.comparison(commit, tip)),
+            commits,
+            extent,
+        })
+    }
+}
+
+fn is_commit_id(text: &str) -> bool {
+    matches!(text.len(), 40 | 64) && text.chars().all(|digit| digit.is_ascii_hexdigit())
+}
