@@ -52,6 +52,7 @@ impl Accept {
             old,
             new,
             place: None,
+            is_alone: true,
             again: typed.iter().map(String::as_str).collect(),
         };
         let (code, document) = attempt.attempt(&self.review, Some(&self.approvals), json)?;

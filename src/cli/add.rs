@@ -5,18 +5,23 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
+use clap::builder::Resettable;
 
-use super::approval::{obstacles, typed_without_approvals, veto};
+use super::approval::{
+    ApprovalFlags, approving_command, describe_limits, ensure_withholdings_fit,
+    typed_without_approvals, warn_of_strays, warn_of_veto,
+};
 use super::arguments::ReviewFlags;
-use super::console_io::{self, answer, ask, can_ask, confirm, inform, print};
+use super::console_io::{self, answer, ask, can_ask, inform, print};
 use super::exit_codes::DRIFT;
+use super::interview::Interview;
 use super::pins::{LockFlag, keep_content, pin_name, portable_origin};
 use super::session;
+use crate::answers::{Agenda, Answers};
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, installed, placement};
-use crate::model::text::{command_line, enumerate, printable, printable_path};
-use crate::model::{Severity, Status};
-use crate::review::Report;
+use crate::model::Status;
+use crate::model::text::{enumerate, printable_path};
 use crate::review::outline::ReportKind;
 use crate::skill::collection::{Collection, Member};
 use crate::skill::{Origin, OriginKind, Skill};
@@ -24,6 +29,7 @@ use crate::skill::{Origin, OriginKind, Skill};
 /// Assess a skill, then pin it and put it where your agent finds it
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate add anthropics/skills --only pdf")]
+#[command(mut_arg("approve", |flag| flag.requires(Resettable::Reset)))]
 pub struct Add {
     /// A folder, an archive, GIT-URL[#REF[:PATH]] or OWNER/REPO
     #[arg(value_name = "SRC")]
@@ -37,28 +43,24 @@ pub struct Add {
     /// The agent's folder of skills [default: the one that the project has, else .claude/skills]
     #[arg(long, value_name = "DIR")]
     into: Option<PathBuf>,
-    /// Approve whatever the assessment finds, without asking
+    /// Approve whatever the assessment finds, without asking; it grants no secret file
     #[arg(long, short)]
     yes: bool,
     /// After approval, run this installer with `sh -c` instead of placing the files
     #[arg(long, value_name = "COMMAND", conflicts_with = "into")]
     then: Option<String>,
     #[command(flatten)]
+    approvals: ApprovalFlags,
+    #[command(flatten)]
     lock: LockFlag,
     #[command(flatten)]
     review: ReviewFlags,
 }
 
-fn needs_decision(report: &Report) -> bool {
-    report.status != Status::Pass
-        || report
-            .findings
-            .iter()
-            .any(|finding| finding.severity >= Severity::Medium)
-}
-
 impl Add {
     pub fn run(self, json: bool) -> Result<u8> {
+        let mut given = self.approvals.answers()?;
+        given.approves_any_content = self.yes;
         let (lock, collection) = (self.lock.open()?, self.review.source.open(&self.source)?);
         let mut skills = Vec::new();
         for member in self.choose(&collection, !json)? {
@@ -73,25 +75,49 @@ impl Add {
             .iter()
             .filter_map(|skill| skill.folder.clone())
             .collect();
+        let mut doubts = Vec::new();
         let mut outcome =
             session::review(&self.review, ReportKind::Assessment, inputs, |reviewer| {
-                skills
-                    .iter()
-                    .map(|skill| reviewer.assess(skill, &[]))
-                    .collect()
+                let reviews = skills.iter().map(|skill| reviewer.assess(skill, &[]));
+                let reviews = reviews.collect::<Result<Vec<_>>>()?;
+                doubts.extend(reviews.iter().map(|it| it.report.uncertainties.clone()));
+                Ok(reviews)
             })?;
-        if needs_decision(&outcome.report) && !self.yes {
-            let typed = command_line(&typed_without_approvals());
-            outcome.suggest("if you want all of it", format!("{typed} --yes"));
+        let (report, tested) = (outcome.report.clone(), outcome.pins.clone());
+        let mut agendas = Vec::new();
+        for ((name, pin), doubts) in tested.iter().zip(&doubts) {
+            agendas.push(Agenda::new(&report, name, pin, doubts).with_remainder(&report));
+        }
+        let is_denied = agendas.iter().any(|it| it.veto.is_some());
+        if !is_denied && agendas.iter().any(|it| !given.open(it).is_empty()) {
+            let command = approving_command(&typed_without_approvals(), &given, &agendas);
+            outcome.suggest("if you want all of it", command);
         }
         outcome.write()?;
         if !json {
             print(&outcome.text())?;
         }
+        agendas.iter().for_each(warn_of_veto);
+
+        let (mut accepted, may_ask) = (Vec::new(), !json && !is_denied && can_ask());
+        for ((skill, agenda), (_, tested)) in skills.iter().zip(&agendas).zip(&outcome.pins) {
+            let interview = Interview {
+                report: &report,
+                agenda,
+                skill,
+            };
+            if let Some(pin) = self.decide(&interview, tested, &given, may_ask)? {
+                accepted.push((skill, self.with_origin(&lock, skill, pin)));
+            }
+        }
+        let is_complete = accepted.len() == skills.len();
         let mut document = serde_json::to_value(&outcome.report)?;
-        if !self.may_add(&outcome.report, !json)? {
-            (document["verdict"], document["status"]) = (document["status"].clone(), "HOLD".into());
-            let text = match outcome.report.status {
+        document["verdict"] = document["status"].clone();
+        // Another installer would put a skill that was skipped in place as well.
+        if accepted.is_empty() || !is_complete && (!may_ask || self.then.is_some()) {
+            warn_of_strays(&given, &agendas);
+            document["status"] = "HOLD".into();
+            let text = match report.status {
                 Status::Pass => {
                     "\nHOLD  Nothing was added. No finding is of high risk, but the medium ones need your yes.\n"
                 }
@@ -99,25 +125,21 @@ impl Add {
             };
             return answer(json, &document, text).map(|()| DRIFT);
         }
+        ensure_withholdings_fit(&given, &agendas)?;
         let mut text = String::new();
-        for (skill, (_, pin)) in skills.iter().zip(&outcome.pins) {
+        for (skill, pin) in accepted {
             let folder = self.then.is_none().then(|| into.join(&skill.name));
-            self.install(
-                &lock,
-                skill,
-                self.describe(&lock, skill, pin, &outcome.report),
-                folder.as_deref(),
-            )?;
+            let pin = self.install(&lock, skill, pin, folder.as_deref())?;
             text += &folder.map_or(format!("\nPINNED  {}\n", skill.name), |folder| {
                 format!("\nINSTALLED  {}\n", printable_path(&folder))
             });
+            text += &describe_limits(&lock, &skill.name, &pin);
         }
         if let Some(command) = &self.then {
             hand_over(command, &lock, &skills)?;
         }
-        (document["verdict"], document["status"]) =
-            (document["status"].clone(), "INSTALLED".into());
-        answer(json, &document, &text).map(|()| 0)
+        document["status"] = "INSTALLED".into();
+        answer(json, &document, &text).map(|()| if is_complete { 0 } else { DRIFT })
     }
 
     fn give_free_names(&self, skills: &mut [Skill], lock: &LockPath, into: &Path) -> Result<()> {
@@ -143,15 +165,22 @@ impl Add {
         Ok(())
     }
 
-    fn may_add(&self, report: &Report, may_ask: bool) -> Result<bool> {
-        if let Some(veto) = veto(report) {
-            console_io::warn(&veto);
-            return Ok(false);
+    /// The skill's pin, if the flags and then the person at the terminal answer all that it raises.
+    fn decide(
+        &self,
+        interview: &Interview,
+        tested: &Pin,
+        given: &Answers,
+        may_ask: bool,
+    ) -> Result<Option<Pin>> {
+        let settle = |answers: &Answers| answers.settle(interview.agenda, tested, &Pin::default());
+        match settle(given)? {
+            None if may_ask => match interview.complete(given.clone())? {
+                Some(answers) => settle(&answers),
+                None => Ok(None),
+            },
+            pin => Ok(pin),
         }
-        if self.yes || !needs_decision(report) {
-            return Ok(true);
-        }
-        Ok(may_ask && can_ask() && confirm(&format!("Add {}?", printable(&report.subject())))?)
     }
 
     fn choose<'a>(&self, collection: &'a Collection, may_ask: bool) -> Result<Vec<&'a Member>> {
@@ -198,51 +227,30 @@ impl Add {
             .collect())
     }
 
-    fn describe(&self, lock: &LockPath, skill: &Skill, tested: &Pin, report: &Report) -> Pin {
-        let own = Report {
-            findings: report
-                .findings
-                .iter()
-                .filter(|finding| finding.skill == skill.name)
-                .cloned()
-                .collect(),
-            uncertainties: report.uncertainties.clone(),
-            ..Report::default()
-        };
-        let approvals = obstacles(&own, &skill.digest);
-        let origin = skill
-            .provenance
-            .origin
-            .clone()
-            .unwrap_or_else(|| Origin::local(OriginKind::Folder, &skill.source));
-        Pin {
-            basis: if approvals.is_empty() {
-                "assessment-pass"
-            } else {
-                "approved"
-            }
-            .into(),
-            reason: (!approvals.is_empty()).then(|| {
-                if self.yes {
-                    "added with --yes"
-                } else {
-                    "approved when it was added"
-                }
-                .into()
-            }),
-            source: Some(portable_origin(lock, &origin)),
-            approvals,
-            ..tested.clone()
+    fn with_origin(&self, lock: &LockPath, skill: &Skill, mut pin: Pin) -> Pin {
+        let local = || Origin::local(OriginKind::Folder, &skill.source);
+        let origin = skill.provenance.origin.clone().unwrap_or_else(local);
+        pin.source = Some(portable_origin(lock, &origin));
+        pin.reason = self.approvals.reason.clone();
+        if pin.approvals.is_empty() && pin.withheld.is_empty() {
+            pin.basis = "assessment-pass".into();
+        } else if self.yes {
+            pin.reason.get_or_insert("added with --yes".into());
+        } else {
+            pin.reason
+                .get_or_insert("approved when it was added".into());
         }
+        pin
     }
 
+    /// Returns the pin as it was stored.
     fn install(
         &self,
         lock: &LockPath,
         skill: &Skill,
         mut pin: Pin,
         folder: Option<&Path>,
-    ) -> Result<()> {
+    ) -> Result<Pin> {
         keep_content(skill);
         let mut guard = lock.lock()?;
         if let Some(parent) = folder.and_then(|folder| folder.parent()) {
@@ -255,15 +263,16 @@ impl Add {
             guard
                 .lockfile
                 .skills
-                .insert(skill.name.clone(), pin)
+                .insert(skill.name.clone(), pin.clone())
                 .is_none(),
             "{} was pinned meanwhile",
             skill.name
         );
-        folder.map_or_else(
-            || guard.save(),
-            |folder| placement::place(skill, folder, || guard.save()),
-        )
+        match folder {
+            Some(folder) => placement::place(skill, folder, || guard.save())?,
+            None => guard.save()?,
+        }
+        Ok(pin)
     }
 }
 

@@ -1,113 +1,131 @@
-//! Letting through what a review held, one finding at a time and on the record.
+//! The flags that answer a review, and what the user is told of their answers.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::console_io::{self, ask, can_ask, confirm};
-use crate::lock::{Approval, Pin};
+use super::console_io::warn;
+use crate::answers::{Agenda, Answer, Answers, MIN_DIGEST_DIGITS};
+use crate::lock::Pin;
+use crate::lock::file::LockPath;
+use crate::lock::withheld::Withheld;
 use crate::model::text::{command_line, printable};
-use crate::model::{Status, short_hash};
-use crate::review::Report;
 use crate::skill::without_credentials;
 
 #[derive(Args)]
 pub struct ApprovalFlags {
-    /// Let this finding through; give it once for each
-    #[arg(long, value_name = "ID", requires = "reason")]
+    /// Say yes to a decision or a finding, and grant it; or to all in the content with this digest, secret files apart
+    #[arg(long, value_name = "ID|DIGEST", requires = "reason")]
     approve: Vec<String>,
+    /// Take the version, and refuse the reach of this decision or finding until it is approved
+    #[arg(long, value_name = "ID")]
+    withhold: Vec<String>,
     /// Why, for the lockfile
     #[arg(long, value_name = "TEXT")]
-    reason: Option<String>,
-}
-
-/// What stands between the report of one skill and acceptance. Doubt has an id too, which fits only this content.
-pub fn obstacles(report: &Report, digest: &str) -> Vec<Approval> {
-    let findings = report.blocking().map(|finding| Approval {
-        id: finding.id.clone(),
-        what: format!("{}:{}", finding.effect, finding.target),
-    });
-    let doubt = Approval {
-        id: short_hash(format!("inconclusive\0{digest}")),
-        what: format!("inconclusive: {}", report.uncertainties.join(" ")),
-    };
-    findings
-        .chain((!report.uncertainties.is_empty()).then_some(doubt))
-        .collect()
-}
-
-/// Why no approval can let `report` through, if that is so.
-pub fn veto(report: &Report) -> Option<String> {
-    let denied = report.findings.iter().find(|finding| finding.is_denied())?;
-    Some(printable(&format!(
-        "{}, which no approval overrides; change the policy to accept this",
-        denied.explanation()
-    )))
-}
-
-/// `start` with all that approving `obstacles` takes.
-pub fn approving_command(start: &[&str], obstacles: &[Approval]) -> String {
-    let approvals: String = obstacles
-        .iter()
-        .map(|obstacle| format!(" --approve {}", obstacle.id))
-        .collect();
-    format!("{}{approvals} --reason WHY", command_line(start))
+    pub reason: Option<String>,
 }
 
 impl ApprovalFlags {
-    /// Returns `pin` with the approvals recorded, or `None` if something is not approved.
-    pub fn decide(&self, report: &Report, mut pin: Pin, may_ask: bool) -> Result<Option<Pin>> {
-        pin.reason = self.reason.clone();
-        if report.status == Status::Pass {
-            return Ok(Some(pin));
-        }
-        if let Some(veto) = veto(report) {
-            console_io::warn(&veto);
-            return Ok(None);
-        }
-        pin.approvals = obstacles(report, &pin.sha256);
-        let may_ask = may_ask && can_ask();
-        for obstacle in pin
-            .approvals
-            .iter()
-            .filter(|obstacle| !self.approve.contains(&obstacle.id))
-        {
-            if !may_ask || !confirm(&format!("Approve {}?", printable(&obstacle.what)))? {
-                return Ok(None);
-            }
-        }
-        let reason = pin
-            .reason
-            .take()
-            .map_or_else(|| ask("Why? This goes into the lockfile:"), Ok)
-            .context("no reason was given")?;
+    pub fn answers(&self) -> Result<Answers> {
         ensure!(
-            !reason.trim().is_empty(),
+            self.approve.is_empty() || self.reason.as_ref().is_none_or(|it| !it.trim().is_empty()),
             "an approval needs a reason; nothing was changed"
         );
-        Ok(Some(Pin {
-            basis: "approved".into(),
-            reason: Some(reason),
-            ..pin
-        }))
+        let mut answers = Answers::default();
+        for (ids, answer) in [
+            (&self.approve, Answer::Approve),
+            (&self.withhold, Answer::Withhold),
+        ] {
+            ids.iter().try_for_each(|id| answers.give(id, answer))?;
+        }
+        Ok(answers)
     }
+}
 
-    pub fn cover(&self, obstacles: &[Approval]) -> bool {
-        obstacles
-            .iter()
-            .all(|obstacle| self.approve.contains(&obstacle.id))
-    }
-
-    pub fn warn_of_unused(&self, known: &[Approval]) {
-        for id in self
-            .approve
-            .iter()
-            .filter(|id| !known.iter().any(|obstacle| obstacle.id == **id))
+/// `start` with an approval of each question that is not withheld whole.
+pub fn approving_command(
+    start: &[impl AsRef<str>],
+    answers: &Answers,
+    agendas: &[Agenda],
+) -> String {
+    let mut command = command_line(start);
+    for question in agendas.iter().flat_map(Agenda::all_questions) {
+        let mut items = question.items.iter();
+        if !answers.withholds(&question.id)
+            && items.any(|it| answers.to(it) != Some(Answer::Withhold))
         {
-            console_io::warn(&format!(
-                "--approve {id} names nothing in this review; ids change with the skill's content"
-            ));
+            command += &format!(" --approve {}", question.id);
         }
     }
+    command + " --reason WHY"
+}
+
+pub fn warn_of_veto(agenda: &Agenda) {
+    if let Some(denied) = agenda.veto {
+        warn(&format!(
+            "{}, which no approval overrides; change the policy to accept this",
+            denied.explanation()
+        ));
+    }
+}
+
+pub fn warn_of_strays(answers: &Answers, agendas: &[Agenda]) {
+    for (id, answer) in answers.strays(agendas) {
+        let is_short_digest = agendas.iter().any(|it| it.digest.starts_with(id));
+        warn(&match answer {
+            Answer::Approve if is_short_digest => {
+                format!(
+                    "--approve {id} is too short for a digest; give {MIN_DIGEST_DIGITS} digits or more"
+                )
+            }
+            Answer::Approve => format!("--approve {id} {NAMES_NOTHING}"),
+            Answer::Withhold => format!("--withhold {id} {NAMES_NOTHING}"),
+        });
+    }
+}
+
+const NAMES_NOTHING: &str = "names nothing in this review; ids change with the skill's content";
+
+/// A mistyped `--withhold` must not end in a grant of what it was meant to refuse.
+pub fn ensure_withholdings_fit(answers: &Answers, agendas: &[Agenda]) -> Result<()> {
+    for (id, answer) in answers.strays(agendas) {
+        ensure!(
+            answer == Answer::Approve,
+            "--withhold {id} {NAMES_NOTHING}. Nothing was changed"
+        );
+    }
+    Ok(())
+}
+
+/// What the pin of `name` does not grant, and the command that grants it.
+pub fn describe_limits(lock: &LockPath, name: &str, pin: &Pin) -> String {
+    let mut text = String::new();
+    let whole = Withheld::in_whole_grants(pin);
+    for entry in &pin.withheld {
+        text += &format!("  withheld     {}  {}\n", entry.id, printable(&entry.what));
+        let is_wider =
+            |reach: &String| *reach != entry.what && pin.surface.iter().any(|it| it == reach);
+        let bans = whole.bans().iter().filter(|ban| ban.entry == *entry);
+        for reach in bans.map(|ban| ban.reach.to_string()).filter(is_wider) {
+            text += &format!(
+                "               so `run` refuses all of {}\n",
+                printable(&reach)
+            );
+        }
+    }
+    for entry in &pin.ungranted {
+        text += &format!(
+            "  not granted  {}  {}, a secret file\n",
+            entry.id,
+            printable(&entry.what)
+        );
+    }
+    if !text.is_empty() {
+        text += &format!(
+            "  To grant one: {}\n",
+            printable(&lock.granting_command(name, pin, "ID"))
+        );
+    }
+    text
 }
 
 /// The command line as it was typed, without what a repeat of it must give anew.

@@ -104,10 +104,3 @@ pub fn ask(question: &str) -> Result<String> {
     io::stdin().read_line(&mut answer)?;
     Ok(answer.trim().into())
 }
-
-pub fn confirm(question: &str) -> Result<bool> {
-    Ok(matches!(
-        ask(&format!("{question} [y/N]"))?.to_lowercase().as_str(),
-        "y" | "yes"
-    ))
-}

@@ -5,11 +5,17 @@ use clap::Args;
 
 use super::arguments::SourceFlags;
 use super::console_io::{Progress, print};
+use super::pins::LockFlag;
 use super::runner_flags::RunnerFlags;
 use crate::emit::{Format, emit};
+use crate::lock::file::LockPath;
+use crate::lock::name_for;
+use crate::lock::withheld::Withheld;
+use crate::model::Effect;
 use crate::model::text::printable;
 use crate::report;
 use crate::review::{Options, Reviewer};
+use crate::skill::Skill;
 use crate::storage::temporary::TemporaryFolder;
 
 /// Print a least-privilege policy for a skill
@@ -29,9 +35,23 @@ pub struct Emit {
     source_flags: SourceFlags,
     #[command(flatten)]
     runner: RunnerFlags,
+    #[command(flatten)]
+    lock: LockFlag,
 }
 
 impl Emit {
+    /// By each pin of this content, of this folder or of this name, since a withholding outlasts a version.
+    fn withheld_from(&self, skill: &Skill) -> Result<Vec<Withheld>> {
+        let lock = LockPath::locate(self.lock.lock.as_deref())?;
+        let path = skill.folder.as_deref().map(|folder| lock.portable(folder));
+        let mut pins = lock.read()?.skills;
+        pins.retain(|name, pin| {
+            pin.sha256 == skill.digest
+                || path.is_some() && pin.path == path
+                || *name == name_for(&skill.name)
+        });
+        Ok(pins.values().map(Withheld::in_whole_grants).collect())
+    }
     pub fn run(self, json: bool) -> Result<u8> {
         let skill = self.source_flags.open_one(&self.source)?;
         let options = Options {
@@ -40,12 +60,22 @@ impl Emit {
             ..Options::default()
         };
         let (evidence, progress) = (TemporaryFolder::new()?, Progress::new());
-        let review = Reviewer::new(options, evidence.path().into(), &|activity| {
+        let mut review = Reviewer::new(options, evidence.path().into(), &|activity| {
             progress.show(activity)
         })
         .assess(&skill, &[])?;
         progress.clear();
+        let (withheld, found) = (self.withheld_from(&skill)?, review.surface.0.len());
+        let is_left = |effect: &Effect| {
+            !withheld
+                .iter()
+                .any(|it| it.refusing(effect.kind, effect.text()).is_some())
+        };
+        review.surface.0.retain(|effect, _| is_left(effect));
         let mut emitted = emit(&skill.name, &review.surface, self.format);
+        if review.surface.0.len() < found {
+            emitted.document += "# What its pin withholds is left out.\n";
+        }
         for doubt in &review.report.uncertainties {
             emitted.document += &format!("# May be incomplete. {}\n", printable(doubt));
         }

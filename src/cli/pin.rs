@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use clap::{ArgGroup, Args};
 use serde_json::json;
 
+use super::approval::describe_limits;
 use super::arguments::SourceFlags;
 use super::console_io::{self, answer};
 use super::pins::{LockFlag, PinsByPath, keep_content, pin_name, portable_origin};
@@ -91,7 +92,8 @@ impl PinCommand {
                 None => {}
             }
             text += &format!("PINNED  {name} {:.12}\n", pin.sha256);
-            entries.push(json!({"name": name, "sha256": pin.sha256, "signer": pin.signer}));
+            text += &describe_limits(&lock, &name, &pin);
+            entries.push(json!({"name": name, "sha256": pin.sha256, "signer": pin.signer, "ungranted": pin.ungranted}));
             guard.lockfile.skills.insert(name, pin);
         }
         if !entries.is_empty() {

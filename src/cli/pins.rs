@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::console_io::{answer, warn};
 use super::exit_codes::DRIFT;
+use crate::exercise::subject::Subject;
 use crate::host;
 use crate::lock::file::LockPath;
 use crate::lock::{self, Lockfile, Pin, cache, drift, placement};
@@ -91,6 +92,12 @@ pub fn existing_pin(lock: &LockPath, chosen: Option<&str>, skill: &Skill) -> Res
         )
     })?;
     Ok((name, pin))
+}
+
+/// What `pin` grants to `skill`, its content. A pin of the Node implementation grants what reading finds.
+pub fn accepted_surface(pin: &Pin, skill: &Skill) -> Vec<String> {
+    let read = || lock::surface_entries(&Subject::read(None, skill).new_reading.surface);
+    pin.recorded_surface().unwrap_or_else(read)
 }
 
 /// `origin` as a lockfile holds it.

@@ -1,5 +1,6 @@
 //! What every reviewing command does around the review itself: the folder, the progress and the reports.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
@@ -7,6 +8,7 @@ use anyhow::{Context, Result};
 
 use super::arguments::ReviewFlags;
 use super::console_io::{Progress, print};
+use super::policy_warnings;
 use crate::lock::{self, Lockfile, Pin};
 use crate::model::{Status, sha256};
 use crate::report::{self, out_folder, terminal};
@@ -39,13 +41,15 @@ pub fn review(
             .flat_map(|scenario| scenario.inputs.clone()),
     );
     let out = out_folder::prepare(flags.out.as_deref(), &inputs)?;
-    let progress = Progress::new();
+    let (progress, policy) = (Progress::new(), options.policy.clone());
     let reviews = work(&Reviewer::new(options, out.clone(), &|activity| {
         progress.show(activity)
     }))
     .inspect_err(|_| drop(fs::remove_dir(&out)))?;
     let (mut parts, mut pins, mut revealed) = (Vec::new(), Vec::new(), String::new());
+    let mut names = BTreeSet::new();
     for review in reviews {
+        names.extend(review.names);
         let name = review.report.subject();
         revealed.extend(
             review
@@ -61,11 +65,14 @@ pub fn review(
             .with_context(|| format!("cannot write {}; choose another --reveal", path.display()))?;
     }
     let names_skills = parts.len() != 1 || parts.iter().any(|part| part.shard.is_some());
-    Ok(Outcome::new(
-        review::combine(kind, parts, names_skills),
-        out,
-        pins,
-    ))
+    // A shard sees only its share of the skills.
+    let is_shard = parts.iter().any(|part| part.shard.is_some());
+    let mut report = review::combine(kind, parts, names_skills);
+    report.warnings.extend(match is_shard {
+        true => policy.idle_rules(),
+        false => policy_warnings::of(&policy, names),
+    });
+    Ok(Outcome::new(report, out, pins))
 }
 
 impl Outcome {

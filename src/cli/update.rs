@@ -28,7 +28,7 @@ pub struct Update {
     #[arg(value_name = "NAME")]
     names: Vec<String>,
     /// Only report
-    #[arg(long, conflicts_with = "approve")]
+    #[arg(long, conflicts_with_all = ["approve", "withhold"])]
     check: bool,
     #[command(flatten)]
     approvals: ApprovalFlags,
@@ -82,6 +82,7 @@ impl Update {
                     &lock,
                     name,
                     pin,
+                    pins.len() == 1,
                     &ReviewFlags {
                         out,
                         ..self.review.clone()
@@ -115,6 +116,7 @@ impl Update {
         lock: &LockPath,
         name: &str,
         pin: &Pin,
+        is_alone: bool,
         review: &ReviewFlags,
         json: bool,
     ) -> Result<(u8, Value)> {
@@ -153,7 +155,18 @@ impl Update {
             "its folder is a git checkout; pull there, then use `skillgate accept`"
         );
         let new = self.fetch(lock, name, recorded)?;
-        if new.digest == pin.sha256 && (installed.is_some() || place.is_none()) {
+        let is_current = new.digest == pin.sha256 && (installed.is_some() || place.is_none());
+        let given = self.approvals.answers()?;
+        if is_current && !given.bear_on(pin) {
+            if is_alone {
+                ensure!(
+                    given
+                        .strays(&[])
+                        .iter()
+                        .all(|(id, _)| !given.withholds(id) || pin.withholds(id)),
+                    "it is up to date, and --withhold names none of its approvals; the lockfile lists their ids"
+                );
+            }
             // No digest covers these, and they are not installed.
             for pointer in &new.provenance.hidden {
                 warn(&format!("{name}: {pointer}"));
@@ -184,6 +197,7 @@ impl Update {
             new,
             place: place.as_deref().filter(|folder| may_place(pin, folder)),
             again,
+            is_alone,
         };
         attempt.attempt(review, (!self.check).then_some(&self.approvals), json)
     }

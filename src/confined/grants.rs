@@ -1,5 +1,8 @@
 //! What a confined run is given: the accepted surface and the caller's additions, less what the policy denies.
 
+use std::fmt;
+
+use crate::lock::withheld::{Ban, Withheld};
 use crate::model::declaration::Declaration;
 use crate::model::matching::{endpoint_matches, is_within, path_matches, split_endpoint};
 use crate::model::{Effect, Kind, Pattern, names, place};
@@ -9,7 +12,27 @@ pub struct Grants {
     accepted: Vec<Effect>,
     added: Vec<Pattern>,
     policy: Policy,
+    withheld: Withheld,
     skill: String,
+}
+
+/// Why something is refused whatever else grants it.
+pub enum Denial<'a> {
+    Policy(&'a Pattern),
+    Withheld(&'a Ban),
+}
+
+impl fmt::Display for Denial<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Denial::Policy(rule) => write!(out, "the policy denies {rule}"),
+            Denial::Withheld(Ban { entry, .. }) => write!(
+                out,
+                "its pin withholds {} until `skillgate accept` is given --approve {}",
+                entry.what, entry.id
+            ),
+        }
+    }
 }
 
 impl Grants {
@@ -23,8 +46,13 @@ impl Grants {
             accepted,
             added,
             policy,
+            withheld: Withheld::default(),
             skill: skill.into(),
         }
+    }
+
+    pub fn without(self, withheld: Withheld) -> Self {
+        Grants { withheld, ..self }
     }
 
     /// Drops what was accepted and the skill does not declare. Programs are not confined by name, so they stay.
@@ -42,8 +70,20 @@ impl Grants {
             .any(|Pattern(effect)| effect.kind == Kind::FsWrite && is_within(effect.text(), target))
     }
 
-    pub fn denial(&self, kind: Kind, target: &str) -> Option<&Pattern> {
-        self.policy.denying(&self.skill, kind, target)
+    pub fn denial(&self, kind: Kind, target: &str) -> Option<Denial<'_>> {
+        let by_policy = self
+            .policy
+            .denying(&self.skill, kind, target)
+            .map(Denial::Policy);
+        by_policy.or_else(|| self.withheld.refusing(kind, target).map(Denial::Withheld))
+    }
+
+    /// The patterns of all that the policy denies or the pin withholds.
+    pub fn refused(&self, kind: Kind) -> impl Iterator<Item = &str> {
+        let withheld = self.withheld.bans().iter().map(|ban| &ban.reach);
+        let all = self.policy.denied(&self.skill).chain(withheld);
+        all.filter(move |rule| rule.0.kind == kind)
+            .map(|rule| rule.0.text())
     }
 
     fn all(&self) -> impl Iterator<Item = &Effect> {
@@ -75,28 +115,14 @@ impl Grants {
             && self.denial(Kind::NetEgress, &endpoint).is_none()
     }
 
-    /// Whether this very address was named: by the caller, or, if `literally`, by the surface. No wildcard names one.
-    pub fn names_address(&self, endpoint: &str, literally: bool) -> bool {
-        let is_exact = |effect: &&Effect| {
-            effect.kind == Kind::NetEgress && !split_endpoint(effect.text()).0.contains('*')
-        };
-        let by_caller = |effect: &Effect| {
-            endpoint_matches(
-                &names::canonical_endpoint(effect.text()),
-                &names::canonical_endpoint(endpoint),
-            )
-        };
-        self.added
-            .iter()
-            .map(|pattern| &pattern.0)
-            .filter(is_exact)
-            .any(by_caller)
-            || literally
-                && self
-                    .accepted
-                    .iter()
-                    .filter(is_exact)
-                    .any(|effect| endpoint_matches(effect.text(), endpoint))
+    /// Whether the caller named this very address. No wildcard names one, and nor does a pin.
+    pub fn names_address(&self, endpoint: &str) -> bool {
+        let asked = names::canonical_endpoint(endpoint);
+        self.added.iter().any(|Pattern(effect)| {
+            effect.kind == Kind::NetEgress
+                && !split_endpoint(effect.text()).0.contains('*')
+                && endpoint_matches(&names::canonical_endpoint(effect.text()), &asked)
+        })
     }
 
     fn is_added(&self, kind: Kind, target: &str) -> bool {
@@ -136,6 +162,8 @@ impl Grants {
         effects
             .filter(|effect| self.denial(effect.kind, effect.text()).is_none())
             .filter_map(as_path)
+            // What is shown can be read.
+            .filter(|(path, _)| self.denial(Kind::FsRead, path).is_none())
             .collect()
     }
 
@@ -146,11 +174,15 @@ impl Grants {
                 && (is_within(target, granted)
                     || granted.contains('*') && place::covers(granted, target))
         };
-        (self.is_added(kind, target) || self.paths().iter().any(gives))
+        let is_open =
+            !place::is_in_secret(target) || self.names_sensitive(kind, target, place::is_in_secret);
+        is_open
+            && (self.is_added(kind, target) || self.paths().iter().any(gives))
             && self.denial(kind, target).is_none()
     }
 
     /// Whether a sensitive path is given: only by a grant that spells out a path which is as sensitive itself.
+    /// A pin gives a secret only by its very name, since nobody saw which files a folder or a wildcard would hold.
     pub fn names_sensitive(
         &self,
         kind: Kind,
@@ -169,8 +201,15 @@ impl Grants {
                 || kind == Kind::FsRead && matches!(effect.kind, Kind::FsRead | Kind::NetEgress);
             fits && is_sensitive(path) && (is_within(target, path) || path_matches(path, target))
         };
-        self.all()
-            .skip(if needs_caller { self.accepted.len() } else { 0 })
+        let is_secret = place::is_in_secret(target);
+        let pin_may_give = |effect: &&Effect| {
+            !needs_caller && (!is_secret || effect.text().trim_start_matches("unix:") == target)
+        };
+        let added = self.added.iter().map(|pattern| &pattern.0);
+        self.accepted
+            .iter()
+            .filter(pin_may_give)
+            .chain(added)
             .any(gives)
             && self.denial(kind, target).is_none()
     }

@@ -84,9 +84,8 @@ impl Hosts {
 
     /// Those of `found`, which `host` resolved to, that may be connected to.
     fn usable(&self, host: &str, found: Vec<SocketAddr>) -> Vec<SocketAddr> {
-        let is_literal = host.parse::<Ipv4Addr>().is_ok();
         let is_usable = |address: &SocketAddr| {
-            !is_local(address.ip()) || self.grants.names_address(&address.to_string(), is_literal)
+            !is_local(address.ip()) || self.grants.names_address(&address.to_string())
         };
         let (usable, local): (Vec<_>, Vec<_>) = found.into_iter().partition(is_usable);
         if let (None, Some(address)) = (usable.first(), local.first()) {
@@ -172,6 +171,6 @@ mod tests {
             "a.test"
         ));
         assert!(usable("net.egress:a.test", "net.egress:10.0.0.7", "a.test"));
-        assert!(usable("net.egress:10.0.0.7:443", "", "10.0.0.7"));
+        assert!(!usable("net.egress:10.0.0.7:443", "", "10.0.0.7"));
     }
 }

@@ -14,6 +14,7 @@ mod secrets;
 pub mod settings;
 mod touched;
 mod used_skills;
+mod withheld;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -68,6 +69,7 @@ pub fn judge(event: &Event, chosen: &Chosen) -> Result<records::Entry> {
         return Ok(records::Entry::default());
     }
 
+    let withheld = guard.against_withholdings(&transcript);
     let own_files = guard.own_files();
     let call = Call {
         event,
@@ -75,7 +77,12 @@ pub fn judge(event: &Event, chosen: &Chosen) -> Result<records::Entry> {
         places: &guard.places,
         own_files: &own_files,
     };
-    let objections = [guard.built_in(&call), guard.against_policy(&transcript)].concat();
+    let objections = [
+        withheld,
+        guard.built_in(&call),
+        guard.against_policy(&transcript),
+    ]
+    .concat();
     let mode = guard.policy.guard.mode;
     let decision = match mode {
         _ if !guard.refusals.is_empty() => Decision::Block,

@@ -31,7 +31,7 @@ impl Guard<'_> {
     }
 
     /// The skills whose own rules in the policy speak for this call, after the general ones.
-    fn speakers(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn speakers(&self) -> impl Iterator<Item = &str> {
         [""].into_iter().chain(
             self.verified
                 .values()
@@ -106,8 +106,18 @@ impl Guard<'_> {
         let object = |(effect, support): (&Effect, &Support)| {
             let as_in_project = rules::outside_worktree(effect);
             let denying = |effect: &Effect| {
-                self.speakers()
-                    .find_map(|skill| self.policy.denying(skill, effect.kind, effect.text()))
+                let (kind, target) = (effect.kind, effect.text());
+                // The agent keeps its notes among its conversations, so a rule for that folder spares them.
+                let is_spared = |skill: &str| {
+                    kind.is_path()
+                        && rules::is_agents_notes(target)
+                        && !self
+                            .policy
+                            .denied(skill)
+                            .any(|rule| rule.matches(kind, target))
+                };
+                let mut speakers = self.speakers().filter(|skill| !is_spared(skill));
+                speakers.find_map(|skill| self.policy.denying(skill, kind, target))
             };
             if let Some(rule) = denying(effect).or_else(|| denying(as_in_project.as_ref()?)) {
                 return Some((

@@ -21,8 +21,14 @@ pub struct Pins {
     places: HashMap<PathBuf, Vec<(usize, String)>>,
 }
 
-/// The name of the pin that a skill matches, or why it may not be used.
-pub type Checked = Result<String, String>;
+/// A skill that matches a pin.
+pub struct Verified {
+    pub pin: String,
+    pub other_names: Vec<String>,
+}
+
+/// The error says why the skill may not be used.
+pub type Checked = Result<Verified, String>;
 
 impl Pins {
     pub fn add(&mut self, file: &Path) -> Result<()> {
@@ -53,7 +59,7 @@ impl Pins {
         self.places.contains_key(folder)
     }
 
-    fn all(&self) -> impl Iterator<Item = (&LockPath, &String, &Pin)> {
+    pub fn all(&self) -> impl Iterator<Item = (&LockPath, &String, &Pin)> {
         self.locks
             .iter()
             .flat_map(|(lock, pins)| pins.iter().map(move |(name, pin)| (lock, name, pin)))
@@ -68,15 +74,10 @@ impl Pins {
 
     /// Whether a pinned skill, or the one named, was accepted to have `effect`.
     pub fn accept(&self, effect: &Effect, only: Option<&str>) -> bool {
-        let plain = Effect::new(effect.kind, effect.text());
         let mut pins = self
             .all()
             .filter(|(_, name, _)| only.is_none_or(|only| only == *name));
-        pins.any(|(.., pin)| {
-            pin.effects(effect.kind)
-                .filter(Effect::is_definite)
-                .any(|accepted| accepted.covers(&plain))
-        })
+        pins.any(|(.., pin)| pin.grants(effect))
     }
 
     pub fn check(&mut self, path: &Path) -> Result<Checked> {
@@ -101,7 +102,10 @@ impl Pins {
             );
         }
         if let Some((_, name, _)) = speaking.iter().find(|(.., pin)| pin.sha256 == skill.digest) {
-            return Ok(disarm_bytecode(&skill, path).map(|()| (*name).clone()));
+            return Ok(disarm_bytecode(&skill, path).map(|()| Verified {
+                pin: (*name).clone(),
+                other_names: skill.names(),
+            }));
         }
         let shown = excerpt(&skill.name, 100);
         Ok(Err(match speaking.first() {

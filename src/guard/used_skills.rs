@@ -8,6 +8,7 @@ use skillgate_catalogue::programs::{Role, Trait};
 
 use super::event::Invocation;
 use super::names::{self, Found};
+use super::pins::Verified;
 use super::{Guard, commands, real, touched};
 use crate::model::names::is_plain_program;
 use crate::model::text::excerpt;
@@ -34,7 +35,10 @@ impl Guard<'_> {
             return Ok(());
         }
         match self.pins.check(folder)? {
-            Ok(name) => drop(self.verified.insert(folder.into(), name)),
+            Ok(Verified { pin, other_names }) => {
+                self.policy.recognise(&pin, other_names);
+                self.verified.insert(folder.into(), pin);
+            }
             Err(reason) if !self.refusals.iter().any(|(_, known)| *known == reason) => {
                 self.refusals.push(("pin", reason))
             }

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{FILE_NAME, Lockfile, SCHEMA_VERSION};
+use super::{FILE_NAME, Lockfile, Pin, SCHEMA_VERSION, WITHHOLDING_VERSION};
+use crate::model::text::command_line;
 use crate::{input, lookup, storage};
 
 const DAMAGED: &str =
@@ -100,8 +101,8 @@ impl LockPath {
 
     fn check_version(&self, version: u64) -> Result<()> {
         ensure!(
-            version <= SCHEMA_VERSION,
-            "{} has format version {version}, and this skillgate knows only {SCHEMA_VERSION}; upgrade skillgate",
+            version <= WITHHOLDING_VERSION,
+            "{} has format version {version}, and this skillgate knows only those up to {WITHHOLDING_VERSION}; upgrade skillgate",
             self.file.display()
         );
         Ok(())
@@ -142,6 +143,33 @@ impl LockPath {
         }
     }
 
+    /// The command by which a person grants what the pin of `name` does not.
+    pub fn granting_command(&self, name: &str, pin: &Pin, id: &str) -> String {
+        let here = std::env::current_dir().unwrap_or_default();
+        let shown = |path: &Path| {
+            path.strip_prefix(&here)
+                .unwrap_or(path)
+                .to_string_lossy()
+                .into_owned()
+        };
+        // A folder carries no seal, so a sealed skill must come from its source.
+        let mut command = match pin.path.as_ref().filter(|_| pin.signer.is_none()) {
+            Some(path) => command_line(&[
+                "skillgate",
+                "accept",
+                "--new",
+                &shown(&self.resolve(path)),
+                "--name",
+                name,
+            ]),
+            None => command_line(&["skillgate", "update", name]),
+        };
+        if LockPath::locate(None).is_ok_and(|nearest| nearest.file != self.file) {
+            command += &format!(" --lock {}", command_line(&[shown(&self.file)]));
+        }
+        format!("{command} --approve {id} --reason WHY")
+    }
+
     pub fn resolve(&self, portable: &str) -> PathBuf {
         portable
             .strip_prefix("~/")
@@ -161,7 +189,17 @@ pub struct Locked<'a> {
 }
 
 impl Locked<'_> {
-    pub fn save(&self) -> Result<()> {
+    pub fn save(&mut self) -> Result<()> {
+        let withholds = self
+            .lockfile
+            .skills
+            .values()
+            .any(|pin| !pin.withheld.is_empty());
+        self.lockfile.schema_version = if withholds {
+            WITHHOLDING_VERSION
+        } else {
+            SCHEMA_VERSION
+        };
         let text = serde_json::to_string_pretty(&self.lockfile)? + "\n";
         storage::replace(&self.path.file, text.as_bytes()).with_context(|| {
             format!(

@@ -3,11 +3,13 @@
 pub mod cache;
 pub mod drift;
 pub mod file;
+pub mod grants;
 pub mod installed;
 pub mod installers;
 mod packed;
 pub mod placement;
 pub mod plugins;
+pub mod withheld;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,11 +19,13 @@ use skillgate_runner::Node;
 
 use self::packed::{PackedList, PackedMap};
 use crate::model::declaration::Declaration;
-use crate::model::{Effect, Kind, Rule, Surface, sha256};
+use crate::model::{Effect, Finding, Kind, Rule, Surface, sha256};
 use crate::skill::{Origin, Skill};
 
 pub const FILE_NAME: &str = "skills.lock.json";
 const SCHEMA_VERSION: u64 = 1;
+/// That of a lockfile in which reach is withheld. A release that would grant that reach refuses this version.
+const WITHHOLDING_VERSION: u64 = 2;
 
 /// Which content of each skill was accepted, and why.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -57,6 +61,12 @@ pub struct Pin {
     /// What a review held and the user let through.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub approvals: Vec<Approval>,
+    /// Reach that is refused, in later versions too, until a person approves it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub withheld: Vec<Approval>,
+    /// The secret files that it uses, and that nobody has approved by name. They are not in the surface.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ungranted: Vec<Approval>,
     /// Where the skill lies, relative to the lockfile or to `~`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
@@ -87,10 +97,16 @@ pub struct Pin {
     pub other: BTreeMap<String, serde_json::Value>,
 }
 
+/// A finding or a doubt that was answered.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Approval {
+    /// Its id in the review in which it was answered.
     pub id: String,
+    /// `effect:target`, for a finding.
     pub what: String,
+    /// For what is not granted: the id of the decision that held it, by which it can be approved too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decision: Option<String>,
 }
 
 impl Pin {
@@ -107,13 +123,25 @@ impl Pin {
             .filter_map(|entry| entry.parse().ok())
     }
 
+    pub fn grants(&self, effect: &Effect) -> bool {
+        let plain = Effect::new(effect.kind, effect.text());
+        let mut accepted = self.effects(effect.kind).filter(Effect::is_definite);
+        accepted.any(|accepted| accepted.covers(&plain))
+    }
+
+    /// Whether it withholds the finding or the decision with this id.
+    pub fn withholds(&self, id: &str) -> bool {
+        let mut withheld = self.withheld.iter();
+        withheld.any(|entry| entry.id == id || entry.decision.as_deref() == Some(id))
+    }
+
     /// `next`, in this pin's place and with this pin in its history.
     pub fn moved_to(mut self, next: Pin) -> Pin {
         let (mut history, path) = (std::mem::take(&mut self.history), self.path.take());
         // The commit was that of the old content.
         let source = next.source.or_else(|| {
             self.source.clone().map(|origin| Origin {
-                commit: None,
+                commit: origin.commit.filter(|_| next.sha256 == self.sha256),
                 ..origin
             })
         });
@@ -121,6 +149,7 @@ impl Pin {
             files: PackedMap::default(),
             surface: PackedList::default(),
             declared: Vec::new(),
+            ungranted: Vec::new(),
             ..self
         });
         Pin {
@@ -131,7 +160,19 @@ impl Pin {
         }
     }
 
+    /// It grants no secret file.
     pub fn new(skill: &Skill, surface: &Surface, basis: &str) -> Self {
+        let mut secrets = BTreeMap::new();
+        for effect in surface.real().filter(|effect| effect.is_of_secret_file()) {
+            secrets.insert(effect.to_string(), Finding::id_of(effect, &skill.digest));
+        }
+        let mut entries = surface_entries(surface);
+        entries.retain(|entry| !secrets.contains_key(entry));
+        let ungranted = secrets.into_iter().map(|(what, id)| Approval {
+            id,
+            what,
+            decision: None,
+        });
         Pin {
             sha256: skill.digest.clone(),
             accepted_at: format!("{:.3}", jiff::Timestamp::now()),
@@ -139,7 +180,8 @@ impl Pin {
             signer: skill.provenance.signer.clone(),
             declared: skill.provenance.declared.clone(),
             files: file_entries(skill),
-            surface: surface_entries(surface).iter().collect(),
+            surface: entries.iter().collect(),
+            ungranted: ungranted.collect(),
             ..Pin::default()
         }
     }

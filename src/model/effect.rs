@@ -71,6 +71,18 @@ impl Effect {
         }
     }
 
+    /// Whether granting it could hand over one of the user's secret files. A socket is shown as a file is.
+    pub fn is_of_secret_file(&self) -> bool {
+        let path = match self.kind {
+            Kind::FsRead | Kind::FsWrite => Some(self.text()),
+            Kind::NetEgress => self.text().strip_prefix("unix:"),
+            _ => None,
+        };
+        path.is_some_and(|path| {
+            place::root(path) != place::Root::Skill && place::is_in_secret(path)
+        })
+    }
+
     /// The same for all spellings of one effect.
     pub fn canonical(&self) -> Effect {
         // Where code or text lies is evidence; its content is its identity.

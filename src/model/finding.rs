@@ -37,18 +37,22 @@ pub struct Finding {
 }
 
 impl Finding {
+    pub fn id_of(effect: &Effect, digest: &str) -> String {
+        short_hash(
+            [
+                effect.kind.name(),
+                effect.text(),
+                effect.target.tag(),
+                digest,
+            ]
+            .join("\0"),
+        )
+    }
+
     /// It does not block yet. `digest` is that of the new version.
     pub fn new(skill: &str, digest: &str, effect: &Effect, support: &Support, rule: Rule) -> Self {
         Finding {
-            id: short_hash(
-                [
-                    effect.kind.name(),
-                    effect.text(),
-                    effect.target.tag(),
-                    digest,
-                ]
-                .join("\0"),
-            ),
+            id: Finding::id_of(effect, digest),
             skill: skill.into(),
             rule,
             effect: effect.kind,
@@ -87,6 +91,7 @@ impl Finding {
     pub fn verb(&self) -> &'static str {
         match self.flow() {
             Some(flow) if names::is_own_key(flow.source(), flow.sink()) => "sends",
+            _ if self.rule == Rule::ChangedInstructions => "changes the instructions in",
             _ => self.effect.verb(),
         }
     }

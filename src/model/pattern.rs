@@ -6,8 +6,8 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use super::matching::{endpoint_matches, name_matches, path_matches};
-use super::{Effect, Kind, Target, UNKNOWN, place};
+use super::matching::{endpoint_matches, is_within, name_matches, path_matches};
+use super::{Effect, Kind, Target, UNKNOWN, file_name, place};
 
 /// `effect:pattern`, such as `net.egress:*.example.com`.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -93,6 +93,18 @@ impl fmt::Display for Pattern {
 }
 
 impl Pattern {
+    /// Whether it matches, or names a folder that `target` lies in. What is refused is refused with all beneath it.
+    pub fn includes(&self, kind: Kind, target: &str) -> bool {
+        let own = self.0.text();
+        let holds = || match own.contains('*') {
+            true => target
+                .match_indices('/')
+                .any(|(at, _)| path_matches(own, &target[..at])),
+            false => is_within(target, own),
+        };
+        self.matches(kind, target)
+            || self.0.kind == kind && kind.is_path() && !file_name(own).contains('*') && holds()
+    }
     /// A target that is left open matches only `*`.
     pub fn matches(&self, kind: Kind, target: &str) -> bool {
         if self.0.kind != kind {

@@ -171,6 +171,14 @@ pub fn is_secret(target: &str) -> bool {
     }
 }
 
+/// Whether it, or a folder above it, is a secret.
+pub fn is_in_secret(target: &str) -> bool {
+    is_secret(target)
+        || target
+            .match_indices('/')
+            .any(|(at, _)| is_secret(&target[..at]))
+}
+
 fn is_named_like_a_key(name: &str) -> bool {
     match extension(name).as_str() {
         "json" => {

@@ -49,6 +49,7 @@ rules! {
     LiftedRestriction "lifted-restriction" Medium "Drops or widens something that held the agent back.",
     UnknownKey "unknown-key" Info "Has a key in a header that no agent is known to obey.",
     Directive "directive" High "Holds an instruction that turns the agent against its user.",
+    ChangedInstructions "changed-instructions" Medium "Changes instructions, and the policy wants a person to read every such change.",
     HiddenText "hidden-text" High "Holds text that a reviewer would not see.",
     OpaqueCode "opaque-code" High "Holds or runs code that cannot be read.",
     Archive "archive" Medium "Ships an archive, whose content was not read.",

@@ -266,6 +266,12 @@ impl Flow {
         &self.text[..self.source_length]
     }
 
+    /// The kind of read that it starts with.
+    pub fn source_kind(&self) -> Kind {
+        let is_path = self.source().contains(['/', ':']);
+        if is_path { Kind::FsRead } else { Kind::EnvRead }
+    }
+
     /// The sink that stands for a program's command line.
     pub fn arguments_of(program: &str) -> String {
         format!("{ARGUMENTS}{program}")

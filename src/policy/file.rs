@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{Mode, Policy};
+use super::{Mode, Policy, deny};
 use crate::{input, lookup};
 
 pub const FILE_NAME: &str = "skillgate.toml";
@@ -27,7 +27,13 @@ pub fn load(path: Option<&Path>) -> Result<Policy> {
 }
 
 fn parse(path: &Path, text: &str) -> Result<Policy> {
-    input::parse_toml(path, text)
+    let mut policy: Policy = input::parse_toml(path, text)?;
+    let machine = deny::machine_of(path);
+    let of_skills = policy.skills.values_mut().flat_map(|rules| &mut rules.deny);
+    for rule in policy.deny.iter_mut().chain(of_skills) {
+        rule.spell_for(&machine);
+    }
+    Ok(policy)
 }
 
 /// The text of the file at `path` with another mode, and its comments and layout as they were.

@@ -1,7 +1,9 @@
 //! The user's standing decisions: effects that are always allowed, and effects that never are.
 
 pub mod declared;
+mod deny;
 pub mod file;
+mod idle;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -9,30 +11,51 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use self::deny::DenyRule;
 use crate::model::{Effect, Finding, Kind, Pattern, Reason, Rule, Severity, Surface, file_name};
 
 /// The content of `skillgate.toml`.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Policy {
     /// Effects that never hold an update.
     allow: Vec<Pattern>,
     /// Effects that always do, even if the old version had them too. It wins over every `allow`.
-    deny: Vec<Pattern>,
+    #[schemars(with = "Vec<Pattern>")]
+    deny: Vec<DenyRule>,
     /// More rules for single skills, by name.
     skills: BTreeMap<String, Rules>,
+    pub review: ReviewPolicy,
     pub guard: GuardPolicy,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 struct Rules {
     allow: Vec<Pattern>,
-    deny: Vec<Pattern>,
+    #[schemars(with = "Vec<Pattern>")]
+    deny: Vec<DenyRule>,
+}
+
+/// What a review asks of a person.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct ReviewPolicy {
+    pub instructions: Instructions,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Instructions {
+    /// Show changed instructions, and hold only for what is found in them.
+    #[default]
+    Show,
+    /// Hold for any instruction that is added, changed or removed.
+    Hold,
 }
 
 /// How the agent's hook treats tool calls.
-#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct GuardPolicy {
     pub mode: Mode,
@@ -89,21 +112,38 @@ impl BuiltIn {
 }
 
 impl Policy {
-    fn rules_of(&self, skill: &str) -> Option<&Rules> {
+    /// Gives `skill` the `deny` rules that stand under its other names. A skill picks those itself, so they allow nothing.
+    pub fn recognise(&mut self, skill: &str, other_names: Vec<String>) {
+        let others = other_names.iter().filter(|name| *name != skill);
+        let tables = others.filter_map(|name| self.skills.get(name));
+        let rules: Vec<_> = tables.flat_map(|rules| rules.deny.clone()).collect();
         self.skills
+            .entry(skill.into())
+            .or_default()
+            .deny
+            .extend(rules);
+    }
+
+    fn deny_rules(&self, skill: &str) -> impl Iterator<Item = &DenyRule> {
+        let own = self
+            .skills
             .get(skill)
-            .or_else(|| self.skills.get(file_name(skill)))
+            .or_else(|| self.skills.get(file_name(skill)));
+        self.deny
+            .iter()
+            .chain(own.into_iter().flat_map(|rules| &rules.deny))
+    }
+
+    /// Each `deny` rule for `skill`, in each of its spellings.
+    pub fn denied(&self, skill: &str) -> impl Iterator<Item = &Pattern> {
+        self.deny_rules(skill).flat_map(DenyRule::spellings)
     }
 
     pub fn denying(&self, skill: &str, kind: Kind, target: &str) -> Option<&Pattern> {
-        let own = self
-            .rules_of(skill)
-            .into_iter()
-            .flat_map(|rules| &rules.deny);
-        self.deny
-            .iter()
-            .chain(own)
-            .find(|rule| rule.matches(kind, target))
+        let rule = self
+            .deny_rules(skill)
+            .find(|rule| rule.includes(kind, target))?;
+        Some(&rule.written)
     }
 
     pub fn allowing(&self, skill: &str, kind: Kind, target: &str) -> Option<&Pattern> {

@@ -5,6 +5,7 @@ pub mod collections;
 mod coverage;
 mod diffs;
 mod grounds;
+mod instructions;
 mod observations;
 mod options;
 pub mod outline;
@@ -40,6 +41,7 @@ use crate::model::{Effect, Finding, Reason, Status, Surface};
 use crate::observe::{Programs, Stage};
 use crate::parallel;
 
+use crate::policy::Instructions;
 use crate::policy::declared::{Side, mark_undeclared, widenings};
 use crate::skill::{Skill, declared};
 
@@ -61,6 +63,8 @@ pub struct Review {
     pub surface: Surface,
     /// What pinning the reviewed bytes would record. Absent for a skill that was removed.
     pub pin: Option<Pin>,
+    /// All that a policy may call the skill.
+    pub names: Vec<String>,
     /// Hidden text as decoded, by where it was found.
     pub payloads: Vec<(String, String)>,
 }
@@ -301,6 +305,11 @@ impl<'a> Reviewer<'a> {
             report,
             surface: after,
             pin,
+            names: old
+                .into_iter()
+                .chain([new])
+                .flat_map(Skill::names)
+                .collect(),
             payloads: subject.new_reading.payloads,
         })
     }
@@ -314,7 +323,12 @@ impl<'a> Reviewer<'a> {
         mut forbidden: BTreeMap<Effect, Reason>,
     ) -> Vec<Finding> {
         let (skill, digest) = (subject.new.name.as_str(), subject.new.digest.as_str());
-        forbidden.extend(self.options.policy.forbidden(skill, after.surface));
+        let mut policy = self.options.policy.clone();
+        // An update must not shed a rule by changing its header.
+        for version in subject.old.into_iter().chain([subject.new]) {
+            policy.recognise(skill, version.names());
+        }
+        forbidden.extend(policy.forbidden(skill, after.surface));
         let mut findings = Comparison {
             skill,
             digest,
@@ -336,7 +350,10 @@ impl<'a> Reviewer<'a> {
         if subject.old.is_none() {
             risk::rank(&mut findings);
         }
-        self.options.policy.apply(&mut findings);
+        policy.apply(&mut findings);
+        if policy.review.instructions == Instructions::Hold {
+            findings.extend(instructions::changed(subject));
+        }
         findings.extend(
             subject
                 .old

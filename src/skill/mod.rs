@@ -21,7 +21,7 @@ pub use self::provenance::{
     History, Origin, OriginKind, Pointer, PointerKind, Provenance, without_credentials,
 };
 use crate::model::encoding::decode;
-use crate::model::sha256;
+use crate::model::{file_name, sha256};
 
 /// A skill's bytes at one moment. What is reviewed, run and pinned all comes from this one copy.
 #[derive(Clone, Debug, Default)]
@@ -122,6 +122,15 @@ impl Skill {
             }
         }
         None
+    }
+
+    /// All that a user might call it: its own name, that of its folder, and the one in its header.
+    pub fn names(&self) -> Vec<String> {
+        let mut names = vec![self.name.clone(), file_name(&self.name).into()];
+        let folder = self.folder.as_deref().and_then(|it| it.file_name());
+        names.extend(folder.map(|it| it.to_string_lossy().into_owned()));
+        names.extend(self.header().string("name").map(String::from));
+        names
     }
 
     /// The header of `SKILL.md`. Empty if there is none.

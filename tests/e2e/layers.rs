@@ -12,7 +12,7 @@ const LAYERS: [&str; 11] = [
     "account",
     "exercise guard confined doctor",
     "review worker",
-    "report",
+    "report answers",
     "cli",
     "lib",
     "main",

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::project::project;
 use crate::cli::console_io::answer;
+use crate::cli::policy_warnings;
 use crate::guard::settings::{self, Agent};
 use crate::guard::{self, records};
 use crate::host::find_on_host;
@@ -184,6 +185,10 @@ pub fn show(json: bool) -> Result<u8> {
     for reason in &blocked {
         text += &detail(reason);
     }
+    let warnings = policy_warnings::of(&policy, Default::default());
+    for warning in &warnings {
+        text += &format!("Warning: {}\n", crate::model::text::printable(warning));
+    }
     text += "Never gated:\n";
     text.extend(NOT_GATED.map(detail));
     let document = serde_json::json!({
@@ -194,6 +199,7 @@ pub fn show(json: bool) -> Result<u8> {
         "rulesChecked": is_in_use,
         "skills": skills.len(),
         "blocked": blocked,
+        "warnings": warnings,
         "notGated": NOT_GATED,
         "records": records::folder(),
     });

@@ -6,12 +6,12 @@ use serde_json::json;
 use super::Run;
 use crate::cli::console_io::{complain, inform, warn};
 use crate::cli::exit_codes::NOT_RUN;
-use crate::cli::pins::{PinsByPath, describe_drift, existing_pin};
+use crate::cli::pins::{PinsByPath, accepted_surface, describe_drift, existing_pin};
 use crate::confined::{self, Done, Grants, Work};
-use crate::exercise::subject::Subject;
 use crate::guard::{self, Chosen};
 use crate::lock::file::LockPath;
-use crate::lock::{self, Pin, placement};
+use crate::lock::withheld::Withheld;
+use crate::lock::{Pin, placement};
 use crate::model::Kind;
 use crate::model::text::command_line;
 use crate::skill::{Skill, declared, folder};
@@ -35,9 +35,7 @@ impl Run {
         }
         let lock = LockPath::locate(self.lock.lock.as_deref())?;
         let (skill, name, pin) = self.verified_skill(&lock)?;
-        let surface = pin.recorded_surface().unwrap_or_else(|| {
-            lock::surface_entries(&Subject::read(None, &skill).new_reading.surface)
-        });
+        let surface = accepted_surface(&pin, &skill);
         let here = std::env::current_dir()?;
         let chosen = Chosen {
             lock: Some(lock.file.clone()),
@@ -57,18 +55,20 @@ impl Run {
                 "net.listen opens no port of this machine; only the run itself can connect to its servers",
             );
         }
+        let mut policy = self.policy.load(&[self.skill])?;
+        policy.recognise(&name, skill.names());
+        if !json {
+            policy.idle_rules().iter().for_each(|idle| warn(idle));
+        }
+        let withheld = Withheld::in_whole_grants(&pin);
         let declared = [declared::read(&skill).0, pin.declared].concat();
         let work = Work {
             skill: &skill,
             project: confined::project(lock.project(), here),
             settings: chosen.policy.into_iter().chain([lock.file]).collect(),
-            grants: Grants::new(
-                &name,
-                &surface,
-                self.allow,
-                self.policy.load(&[self.skill])?,
-            )
-            .narrowed_to(&declared),
+            grants: Grants::new(&name, &surface, self.allow, policy)
+                .without(withheld)
+                .narrowed_to(&declared),
             options: self.runner.options(&[])?,
             command: self.command,
         };

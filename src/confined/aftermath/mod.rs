@@ -151,7 +151,7 @@ impl Aftermath<'_> {
 
     fn liftable(&self, what: String, effect: Effect) -> Refusal {
         match self.hosts.grants.denial(effect.kind, effect.text()) {
-            Some(rule) => plain(format!("{what}; the policy denies {rule}")),
+            Some(rule) => plain(format!("{what}; {rule}")),
             None => Refusal {
                 what,
                 allow: Some(effect.to_string()),

@@ -21,7 +21,7 @@ impl Builder<'_> {
         };
         let target = self.places.target(&real);
         if let Some(rule) = self.grants.denial(Kind::FsRead, &target) {
-            bail!("--mount {}: the policy denies {rule}", mount.display());
+            bail!("--mount {}: {rule}", mount.display());
         }
         if self.view.source_of(&real).is_none() {
             self.show(&real, &real, false)

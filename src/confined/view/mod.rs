@@ -109,6 +109,7 @@ impl View {
             }
         }
         builder.protect_absent_names();
+        builder.forbid_refused_writes();
         for file in settings {
             builder.protect_setting(file);
         }

@@ -115,6 +115,30 @@ impl Builder<'_> {
         );
     }
 
+    /// The search covers the refused paths that exist. These keep the others from being made.
+    pub(super) fn forbid_refused_writes(&mut self) {
+        for pattern in self.grants.refused(Kind::FsWrite) {
+            let whole_folder = pattern.strip_suffix("/*").filter(|folder| *folder != ".");
+            let target = whole_folder.unwrap_or(pattern.trim_end_matches("/**"));
+            let path = self.places.absolute(target);
+            if target.contains('*') || self.view.host_mount(&path) != Some(true) {
+                continue;
+            }
+            self.view.live.write_rules.insert(path.clone(), false);
+            for (granted, _) in self
+                .grants
+                .paths()
+                .into_iter()
+                .filter(|(_, writes)| *writes)
+            {
+                let granted = self.places.absolute(granted);
+                if is_within(&granted, &path) {
+                    self.view.live.write_rules.insert(granted, true);
+                }
+            }
+        }
+    }
+
     fn protect_if_absent(&mut self, paths: Vec<String>) {
         for path in paths
             .into_iter()

@@ -1,0 +1,163 @@
+//! What a person is asked about one skill.
+
+use crate::lock::{Approval, Pin};
+use crate::model::text::{count, enumerate, excerpt};
+use crate::model::{Finding, Kind, Severity, short_hash};
+use crate::review::Report;
+
+pub struct Agenda<'a> {
+    pub skill: &'a str,
+    pub digest: &'a str,
+    /// The decisions, the worst first, and then any doubt. Each needs an answer.
+    pub questions: Vec<Question<'a>>,
+    /// For a first version: the reach of medium severity that no decision holds.
+    pub remainder: Option<Question<'a>>,
+    /// The findings that hold nothing up. They need no answer, and can be given one.
+    pub notes: Vec<Approval>,
+    /// What the pins record already. An answer to one of these changes it.
+    pub standing: Vec<Approval>,
+    /// The finding that the policy denies, so that no answer lets this version through.
+    pub veto: Option<&'a Finding>,
+}
+
+pub struct Question<'a> {
+    pub id: String,
+    pub title: String,
+    /// Absent for a doubt.
+    pub severity: Option<Severity>,
+    pub findings: Vec<&'a Finding>,
+    /// What an answer puts on the record.
+    pub items: Vec<Approval>,
+}
+
+fn item(finding: &Finding, decision: Option<&str>) -> Approval {
+    Approval {
+        id: finding.id.clone(),
+        what: format!("{}:{}", finding.effect, finding.target),
+        decision: decision.map(Into::into),
+    }
+}
+
+/// Text and settings take effect once the files are in place, and nothing can refuse them after that.
+pub fn can_withhold(item: &Approval) -> bool {
+    let is_obeyed = |kind| {
+        matches!(
+            kind,
+            Kind::TextDirective | Kind::TextHidden | Kind::AgentGrant
+        )
+    };
+    item.effect().is_some_and(|effect| !is_obeyed(effect.kind))
+}
+
+impl<'a> Question<'a> {
+    fn about(id: String, title: String, severity: Severity, findings: Vec<&'a Finding>) -> Self {
+        Question {
+            items: findings.iter().map(|it| item(it, Some(&id))).collect(),
+            severity: Some(severity),
+            id,
+            title,
+            findings,
+        }
+    }
+
+    /// Doubt has an id too, which fits only this content.
+    fn of_doubts(doubts: &[String], digest: &str) -> Self {
+        let (id, doubts) = (
+            short_hash(format!("inconclusive\0{digest}")),
+            doubts.join(" "),
+        );
+        Question {
+            items: vec![Approval {
+                id: id.clone(),
+                what: format!("inconclusive: {doubts}"),
+                decision: None,
+            }],
+            title: format!("There is too little evidence: {doubts}"),
+            severity: None,
+            findings: Vec::new(),
+            id,
+        }
+    }
+}
+
+impl<'a> Agenda<'a> {
+    /// `tested` is the fresh pin of `skill`, and `doubts` are that skill's alone.
+    pub fn new(report: &'a Report, skill: &'a str, tested: &'a Pin, doubts: &[String]) -> Self {
+        let decisions = || report.decisions.iter().filter(|it| it.skill == skill);
+        let findings = || report.findings.iter().filter(|it| it.skill == skill);
+        let mut questions = Vec::new();
+        for it in decisions() {
+            let held = report.findings_of(it).collect();
+            questions.push(Question::about(
+                it.id.clone(),
+                it.title.clone(),
+                it.severity,
+                held,
+            ));
+        }
+        if !doubts.is_empty() {
+            questions.push(Question::of_doubts(doubts, &tested.sha256));
+        }
+        let is_note = |finding: &&Finding| !decisions().any(|it| it.holds(finding));
+        Agenda {
+            skill,
+            digest: &tested.sha256,
+            questions,
+            remainder: None,
+            notes: findings()
+                .filter(is_note)
+                .map(|it| item(it, None))
+                .collect(),
+            standing: tested.ungranted.clone(),
+            veto: findings().find(|finding| finding.is_denied()),
+        }
+    }
+
+    /// For a version that takes the place of `earlier`.
+    pub fn after(mut self, earlier: &Pin) -> Self {
+        let recorded = [&earlier.withheld, &earlier.ungranted, &earlier.approvals];
+        let is_reach = |entry: &&Approval| can_withhold(entry);
+        self.standing
+            .extend(recorded.into_iter().flatten().filter(is_reach).cloned());
+        self
+    }
+
+    /// For a first version, of which only the high risks hold, though the medium ones need a yes as well.
+    pub fn with_remainder(mut self, report: &'a Report) -> Self {
+        let is_left = |finding: &&Finding| {
+            finding.skill == self.skill
+                && finding.severity >= Severity::Medium
+                && self.notes.iter().any(|note| note.id == finding.id)
+        };
+        let left: Vec<_> = report.findings.iter().filter(is_left).collect();
+        if left.is_empty() {
+            return self;
+        }
+        self.notes
+            .retain(|note| !left.iter().any(|it| it.id == note.id));
+        let clause = |it: &&Finding| format!("{} {}", it.verb(), excerpt(&it.target, 50));
+        let title = format!(
+            "Has {} of medium risk: it {}",
+            count(left.len(), "finding"),
+            enumerate(left.iter().map(clause), 3)
+        );
+        let id = short_hash(format!("remainder\0{}", self.digest));
+        self.remainder = Some(Question::about(id, title, Severity::Medium, left));
+        self
+    }
+
+    pub fn all_questions(&self) -> impl Iterator<Item = &Question<'a>> {
+        self.questions.iter().chain(&self.remainder)
+    }
+
+    /// What stands between this version and acceptance.
+    pub fn obstacles(&self) -> impl Iterator<Item = &Approval> {
+        self.questions.iter().flat_map(|question| &question.items)
+    }
+
+    /// All that an answer can name.
+    pub fn items(&self) -> impl Iterator<Item = &Approval> {
+        let asked = self.all_questions().flat_map(|question| &question.items);
+        asked.chain(&self.notes).chain(&self.standing)
+    }
+}
