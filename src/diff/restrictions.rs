@@ -83,6 +83,6 @@ fn evidence(earlier: &Restriction, later: Option<&Restriction>) -> Evidence {
     );
     match later {
         Some(later) => Evidence::at(&later.file, later.line, detail),
-        None => Evidence::at(&earlier.file, 0, detail),
+        None => Evidence::removed_at(&earlier.file, earlier.line, detail),
     }
 }

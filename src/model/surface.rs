@@ -16,6 +16,9 @@ pub struct Evidence {
     /// Relative to the skill.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
+    /// Where the old version had what is gone.
+    #[serde(default, rename = "oldLine", skip_serializing_if = "Option::is_none")]
+    pub old_line: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
     pub detail: String,
@@ -25,6 +28,7 @@ impl Evidence {
     pub fn new(detail: impl AsRef<str>) -> Self {
         Evidence {
             file: None,
+            old_line: None,
             line: None,
             detail: excerpt(detail.as_ref(), MAX_DETAIL_CHARACTERS),
         }
@@ -35,6 +39,14 @@ impl Evidence {
             file: Some(file.into()),
             line: (line > 0).then_some(line),
             ..Evidence::new(detail)
+        }
+    }
+
+    /// For what the new version lacks. `line` is of the old one.
+    pub fn removed_at(file: &str, line: u32, detail: impl AsRef<str>) -> Self {
+        Evidence {
+            old_line: Some(line),
+            ..Evidence::at(file, 0, detail)
         }
     }
 

@@ -83,9 +83,9 @@ impl Judgement {
         });
         for gone in dropped.take(MAX_SHOWN) {
             let place = format!("{}:{}", gone.passage.file, gone.line);
-            let evidence = Evidence::at(
+            let evidence = Evidence::removed_at(
                 &gone.passage.file,
-                0,
+                gone.line,
                 format!("the old version said so at {place}"),
             );
             self.found

@@ -71,6 +71,24 @@ fn a_line_that_no_diff_shows_is_cited() {
 }
 
 #[test]
+fn a_decision_about_what_is_gone_leads_to_the_removed_line() {
+    require!(is_installed("chromium"), "Chromium");
+    let (project, restriction) = (
+        Project::with_update("", ""),
+        "disable-model-invocation: true",
+    );
+    let restricted = SKILL_MD.replace("description", &format!("{restriction}\ndescription"));
+    project
+        .write("old/SKILL.md", restricted)
+        .compare("--static");
+    let mut browser = Browser::showing_report(&project);
+    browser.tab_to(".places a");
+    browser.enter();
+    browser.wait_for("!!document.querySelector('tr:target')");
+    assert!(browser.visible(".removed:target")[0].contains(restriction));
+}
+
+#[test]
 fn instructions_differ_by_words_however_they_are_wrapped() {
     require!(is_installed("chromium"), "Chromium");
     let project = Project::with_update("", "");

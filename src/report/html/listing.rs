@@ -1,6 +1,7 @@
 //! Lays out one file's diff as rows.
 
 use super::words::{Edit, Line, Piece, WordDiff, rewordings};
+use crate::model::Evidence;
 use crate::model::account::LineKind;
 use crate::review::outline::{DiffLine, FileDiff};
 
@@ -14,6 +15,8 @@ pub struct Row<'a> {
     pub line: &'a DiffLine,
     pub change: RowChange,
     pub pieces: Line,
+    /// The removed lines that it shows or rewords.
+    replaces: &'a [DiffLine],
     /// The first decision that points to it, counted from 1.
     pub decision: Option<usize>,
 }
@@ -44,9 +47,15 @@ impl<'a> Listing<'a> {
         Listing { anchor, file, rows }
     }
 
-    /// The position of the row that shows this line of the new version.
-    pub fn position(&self, line: u32) -> Option<usize> {
-        self.rows.iter().position(|row| row.number() == Some(line))
+    /// Of the row that shows the evidence's line.
+    pub fn position(&self, evidence: &Evidence) -> Option<usize> {
+        self.rows.iter().position(|row| match evidence.line {
+            Some(line) => row.change != RowChange::Removed && row.line.line == line,
+            None => row
+                .replaces
+                .iter()
+                .any(|old| Some(old.line) == evidence.old_line),
+        })
     }
 
     pub fn has_decision(&self) -> bool {
@@ -78,11 +87,13 @@ fn prose_rows<'a>(old: &'a [DiffLine], new: &'a [DiffLine]) -> Vec<Row<'a>> {
         rows.extend(old[done.0..found.before.start].iter().map(Row::whole));
         rows.extend(new[done.1..found.after.start].iter().map(Row::whole));
         done = (found.before.end, found.after.end);
+        let replaces = &old[found.before.clone()];
         let merged = WordDiff::new(&before[found.before], &after[found.after.clone()]).merged();
         for (line, pieces) in new[found.after].iter().zip(merged) {
             rows.push(Row {
                 change: RowChange::Reworded,
                 pieces,
+                replaces,
                 ..Row::whole(line)
             });
         }
@@ -118,13 +129,13 @@ impl<'a> Row<'a> {
                 _ => RowChange::Context,
             },
             pieces: vec![Piece::new(Edit::Kept, &line.text)],
+            replaces: if line.mark == '-' {
+                std::slice::from_ref(line)
+            } else {
+                &[]
+            },
             decision: None,
         }
-    }
-
-    /// In the new version.
-    pub fn number(&self) -> Option<u32> {
-        (!matches!(self.change, RowChange::Removed | RowChange::Skipped)).then_some(self.line.line)
     }
 
     pub fn is_gap(&self) -> bool {

@@ -14,7 +14,7 @@ use crate::model::Status;
 use crate::model::text::{count, printable};
 use crate::model::upstream::Extent;
 use crate::review::Report;
-use crate::review::outline::{Presence, ReportKind, SkillChange};
+use crate::review::outline::{Presence, ReportKind, SkillChange, VersionReport};
 
 #[derive(Template)]
 #[template(path = "page/report.html")]
@@ -56,6 +56,14 @@ fn presence(presence: &Presence) -> &'static str {
         Presence::Source => "in source",
         Presence::Observed => "observed",
     }
+}
+
+/// A whole commit id would crowd out the rest.
+fn short_source(version: &VersionReport) -> String {
+    shown(match &version.commit {
+        Some(commit) => version.source.replace(commit, &format!("{commit:.7}")),
+        None => version.source.clone(),
+    })
 }
 
 /// A report that was read back can name anything as its link.

@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 
 use super::listing::Listing;
 use crate::model::text::count;
-use crate::model::{Decision, Evidence, Finding};
+use crate::model::{Decision, Evidence, Finding, Notable};
 use crate::report::sections::Section;
 use crate::review::Report;
 
 /// Under a decision's title. Its findings link to all the others.
 const MAX_LINKS: usize = 4;
+/// In a folded row of a collection's table.
+const MAX_TITLES: usize = 3;
 /// Files start unfolded until they have filled this many rows.
 const ROWS_UNFOLDED: usize = 300;
 
@@ -65,8 +67,7 @@ impl<'a> SkillView<'a> {
     fn flag_lines(&mut self) {
         for decision in &self.decisions {
             for evidence in decision.evidence() {
-                let place = evidence.file.as_ref().zip(evidence.line);
-                if let Some((listing, row)) = place.and_then(|(file, line)| self.find(file, line)) {
+                if let Some((listing, row)) = self.find(evidence) {
                     let row = &mut self.listings[listing].rows[row];
                     row.decision.get_or_insert(decision.number);
                 }
@@ -75,30 +76,33 @@ impl<'a> SkillView<'a> {
     }
 
     /// The positions of the listing and of its row.
-    fn find(&self, file: &str, line: u32) -> Option<(usize, usize)> {
+    fn find(&self, evidence: &Evidence) -> Option<(usize, usize)> {
+        self.listings_of(evidence)
+            .find_map(|(index, listing)| Some((index, listing.position(evidence)?)))
+    }
+
+    fn listings_of(&self, evidence: &Evidence) -> impl Iterator<Item = (usize, &Listing<'a>)> {
         let listings = self.listings.iter().enumerate();
-        listings
-            .filter(|(_, listing)| listing.file.file == file)
-            .find_map(|(index, listing)| Some((index, listing.position(line)?)))
+        listings.filter(|(_, listing)| Some(&listing.file.file) == evidence.file.as_ref())
     }
 
     /// Of the line if the page shows it, or else of its file.
-    pub fn anchor_of(&self, file: &Option<String>, line: &Option<u32>) -> Option<String> {
-        let file = file.as_ref()?;
-        if let Some(line) = line
-            && let Some((listing, _)) = self.find(file, *line)
-        {
-            return Some(format!("{}-{line}", self.listings[listing].anchor));
+    pub fn anchor_of(&self, evidence: &Evidence) -> Option<String> {
+        match self.find(evidence) {
+            Some((listing, row)) => Some(format!("{}-{row}", self.listings[listing].anchor)),
+            None => Some(self.listings_of(evidence).next()?.1.anchor.clone()),
         }
-        let listing = self.listings.iter().find(|it| it.file.file == *file)?;
-        Some(listing.anchor.clone())
+    }
+
+    pub fn anchor_of_sentence(&self, sentence: &Notable) -> Option<String> {
+        self.anchor_of(&Evidence::at(sentence.file.as_ref()?, sentence.line?, ""))
     }
 
     pub fn links(&self, decision: &DecisionView) -> Vec<Link> {
         let (mut links, mut seen) = (Vec::new(), BTreeSet::new());
         for evidence in decision.evidence() {
             if links.len() < MAX_LINKS
-                && let Some(anchor) = self.anchor_of(&evidence.file, &evidence.line)
+                && let Some(anchor) = self.anchor_of(evidence)
                 && let Some(label) = evidence.location()
                 && seen.insert(anchor.clone())
             {
@@ -121,17 +125,20 @@ impl<'a> SkillView<'a> {
         files
     }
 
-    /// Each with whether it starts unfolded.
+    /// Each with whether it starts unfolded, as those of decisions do, which come first.
     pub fn cited(&self) -> Vec<(&Listing<'a>, bool)> {
         let excerpts = self.listings[self.section.skill.files.len()..].iter();
-        excerpts.map(|it| (it, it.has_decision())).collect()
+        let mut excerpts: Vec<_> = excerpts.map(|it| (it, it.has_decision())).collect();
+        excerpts.sort_by_key(|(_, is_open)| !is_open);
+        excerpts
     }
 
     /// What a collection's table says of it while it is folded.
     pub fn gist(&self) -> String {
         let skill = self.section.skill;
-        if let Some(worst) = self.decisions.first() {
-            worst.decision.title.clone()
+        if !self.decisions.is_empty() {
+            let worst = self.decisions.iter().take(MAX_TITLES);
+            Vec::from_iter(worst.map(|it| it.decision.title.as_str())).join(" · ")
         } else if let Some(doubt) = skill.uncertainties.first() {
             doubt.clone()
         } else if skill.new.is_none() {

@@ -26,7 +26,8 @@ impl Forge {
         };
         let host_and_port = authority.rsplit('@').next()?.to_ascii_lowercase();
         let is_plain = |letter: char| letter.is_ascii_alphanumeric() || ".-:".contains(letter);
-        if host_and_port.is_empty() || !host_and_port.chars().all(is_plain) {
+        // With a slash in a password, what looks like the host would be the start of the credentials.
+        if path.contains('@') || host_and_port.is_empty() || !host_and_port.chars().all(is_plain) {
             return None;
         }
         let host = host_and_port.split(':').next()?;
@@ -90,6 +91,7 @@ mod tests {
         for address in [
             "/srv/github/skills",
             "file:///srv/skills",
+            "https://me:s3/cret@forge.test/team/skills",
             "git@forge.test:team/skills",
             "javascript://github.com/%0Aalert(1)",
             "https://github.com\"x/team/skills",

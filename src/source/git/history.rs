@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::forge::Forge;
 use super::program::{run_offline, run_unattended};
@@ -31,7 +31,8 @@ pub struct Log {
 struct Remote {
     /// With the credentials that the user gave.
     address: String,
-    deepenings: Mutex<&'static [u32]>,
+    /// Those that are left. `None` once one has failed, so that no other skill waits for the same.
+    deepenings: Mutex<Option<&'static [u32]>>,
     _clone: Arc<TemporaryFolder>,
 }
 
@@ -51,7 +52,7 @@ impl Log {
             tip: tip.into(),
             remote: Some(Remote {
                 address: address.into(),
-                deepenings: Mutex::new(&DEEPENINGS),
+                deepenings: Mutex::new(Some(&DEEPENINGS)),
                 _clone: clone,
             }),
         })
@@ -105,8 +106,10 @@ impl Log {
             .unwrap_or_else(PoisonError::into_inner);
         loop {
             let extent = self.extent(old);
-            let Some((generations, rest)) = left.split_first().filter(|_| extent != Extent::Whole)
-            else {
+            if extent == Extent::Whole {
+                return Ok(extent);
+            }
+            let [generations, rest @ ..] = left.context("an earlier fetch failed")? else {
                 return Ok(extent);
             };
             let arguments = [
@@ -121,8 +124,9 @@ impl Log {
                 &remote.address,
                 &self.tip,
             ];
-            *left = rest;
-            run_unattended(&self.repository, &arguments, FETCH_TIME)?;
+            let fetched = run_unattended(&self.repository, &arguments, FETCH_TIME);
+            *left = fetched.is_ok().then_some(rest);
+            fetched?;
         }
     }
 

@@ -42,6 +42,7 @@ pub fn run_offline(repository: &Path, arguments: &[&str]) -> Result<String> {
 pub fn run_unattended(repository: &Path, arguments: &[&str], limit: Duration) -> Result<()> {
     let mut child = git(repository)
         .env("GIT_TERMINAL_PROMPT", "0")
+        .envs([("SSH_ASKPASS_REQUIRE", "force"), ("SSH_ASKPASS", "false")])
         .args(arguments)
         .stdin(Stdio::null())
         .stdout(Stdio::null())
