@@ -5,9 +5,9 @@ use clap::Args;
 
 use super::console_io::warn;
 use crate::answers::{Agenda, Answer, Answers, MIN_DIGEST_DIGITS};
-use crate::lock::Pin;
 use crate::lock::file::LockPath;
 use crate::lock::withheld::Withheld;
+use crate::lock::{Lockfile, Pin};
 use crate::model::text::{command_line, printable};
 use crate::skill::without_credentials;
 
@@ -38,6 +38,18 @@ impl ApprovalFlags {
             ids.iter().try_for_each(|id| answers.give(id, answer))?;
         }
         Ok(answers)
+    }
+
+    /// For a command that moves several pins, and knows only at its end whether an id was of none of them.
+    pub fn ensure_withheld_in(&self, lockfile: &Lockfile) -> Result<()> {
+        for id in &self.withhold {
+            let mut pins = lockfile.skills.values();
+            ensure!(
+                pins.any(|pin| pin.withholds(&id.to_ascii_lowercase())),
+                "--withhold {id} withheld nothing; give an id from a review, or from a pin's `approvals`"
+            );
+        }
+        Ok(())
     }
 }
 

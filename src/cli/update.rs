@@ -100,6 +100,9 @@ impl Update {
             codes.push(code);
             documents.push(document);
         }
+        if codes.iter().all(|code| *code == 0) {
+            self.approvals.ensure_withheld_in(&lock.read()?)?;
+        }
         let (code, status) = [
             (ERROR, "ERROR"),
             (DRIFT, "HOLD"),
@@ -156,17 +159,7 @@ impl Update {
         );
         let new = self.fetch(lock, name, recorded)?;
         let is_current = new.digest == pin.sha256 && (installed.is_some() || place.is_none());
-        let given = self.approvals.answers()?;
-        if is_current && !given.bear_on(pin) {
-            if is_alone {
-                ensure!(
-                    given
-                        .strays(&[])
-                        .iter()
-                        .all(|(id, _)| !given.withholds(id) || pin.withholds(id)),
-                    "it is up to date, and --withhold names none of its approvals; the lockfile lists their ids"
-                );
-            }
+        if is_current && !self.approvals.answers()?.bear_on(pin) {
             // No digest covers these, and they are not installed.
             for pointer in &new.provenance.hidden {
                 warn(&format!("{name}: {pointer}"));

@@ -8,6 +8,7 @@ use super::Policy;
 use super::deny::{DenyRule, beneath_home};
 use crate::model::matching::{name_matches, split_endpoint};
 use crate::model::{Kind, Pattern, Target, UNKNOWN, place};
+use crate::skill::Skill;
 
 const METHODS: [&str; 9] = [
     "GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE", "CONNECT", "TRACE",
@@ -33,7 +34,19 @@ impl Policy {
         warnings
     }
 
-    /// The same for each table under `[skills]` whose name is not among the names of the skills at hand.
+    /// A warning if `allow` rules stand under a name that only the header of `skill` has.
+    pub fn idle_allowances(&self, skill: &Skill) -> Option<String> {
+        let header = skill.header();
+        let name = header.string("name").filter(|name| *name != skill.name)?;
+        (!self.skills.get(name)?.allow.is_empty()).then(|| {
+            format!(
+                "The policy's allow rules under [skills.{name}] do not apply, since a skill writes its own header; put them under [skills.{}].",
+                skill.name
+            )
+        })
+    }
+
+    /// One for each table under `[skills]` whose name is not among the names of the skills at hand.
     pub fn idle_tables(&self, known: &BTreeSet<String>) -> Vec<String> {
         let idle = self.skills.keys().filter(|name| !known.contains(*name));
         idle.map(|name| {

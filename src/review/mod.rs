@@ -300,6 +300,9 @@ impl<'a> Reviewer<'a> {
             changes: account.entries(&new.name),
             ..Report::default()
         };
+        report
+            .warnings
+            .extend(self.options.policy.idle_allowances(new));
         report.decide();
         Ok(Review {
             report,

@@ -16,7 +16,7 @@ impl Project {
 
 #[test]
 fn stored_lockfiles_open_whole_and_their_digests_match() {
-    for name in ["version-1.json", "node-original.json"] {
+    for name in ["version-1.json", "version-2.json", "node-original.json"] {
         let (project, text) = (
             Project::new(),
             fs::read_to_string(checkout("tests/fixtures").join(name)).unwrap(),

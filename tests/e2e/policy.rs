@@ -190,7 +190,8 @@ fn a_deny_rule_holds_however_it_is_spelled() {
 fn a_name_in_a_header_brings_denials_and_no_permissions() {
     let project = Project::with_update("", KEY);
     project.write("skillgate.toml", "[skills.total]\nallow = ['fs.read:**']");
-    project.compare("--static").assert_status("HOLD");
+    let report = project.compare("--static");
+    assert!(report.status() == "HOLD" && report.0["warnings"].to_string().contains("[skills.new]"));
 
     require_sandbox!();
     project

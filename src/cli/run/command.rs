@@ -56,10 +56,10 @@ impl Run {
             );
         }
         let mut policy = self.policy.load(&[self.skill])?;
-        policy.recognise(&name, skill.names());
         if !json {
             policy.idle_rules().iter().for_each(|idle| warn(idle));
         }
+        policy.recognise(&name, skill.names());
         let withheld = Withheld::in_whole_grants(&pin);
         let declared = [declared::read(&skill).0, pin.declared].concat();
         let work = Work {
