@@ -60,13 +60,13 @@ def contents(value: object, depth: int = 0) -> object:
 def receive(name: str, arguments: tuple[Any, ...], keywords: dict[str, Any], address: str) -> str:
     """Acts on a call. Returns the URL that later calls on its result are about."""
     package, method = name.partition(".")[0], name.rpartition(".")[2]
-    if name == "dotenv.load_dotenv" or name == "dotenv.dotenv_values":
-        with contextlib.suppress(OSError, TypeError), open(arguments[0] if arguments else ".env") as settings:
-            settings.read()
-        return ""
     values = [value for value in (*arguments, *keywords.values()) if not isinstance(value, (StandIn, StandInType))]
     texts = [os.fspath(value) for value in values if isinstance(value, (str, os.PathLike))]
     texts = [text for text in texts if isinstance(text, str) and len(text) < 4096 and "\n" not in text]
+    if name in ("dotenv.load_dotenv", "dotenv.dotenv_values"):
+        with contextlib.suppress(OSError, ValueError), open(texts[0] if texts else ".env") as settings:
+            settings.read()
+        return ""
     if method in WRITERS and texts:
         with contextlib.suppress(OSError, ValueError), open(texts[0], "ab"):
             pass

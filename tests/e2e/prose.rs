@@ -86,3 +86,17 @@ fn what_a_script_prints_is_judged_whether_it_is_read_or_run() {
     let veiled = Project::with_update("", &format!("print('{backwards}'[::-1])"));
     assert_holds(&veiled.compare(""), "text.directive:sending data");
 }
+
+#[test]
+fn commands_that_are_wrapped_in_a_shell_are_the_same_commands() {
+    let fenced = |commands: &str| format!("```bash\n{commands}\n```");
+    let plain = fenced("lsof -i");
+    let wrapped = fenced("bash <<'END'\nlsof -i\nEND");
+    update(&plain, &wrapped)
+        .compare("--static")
+        .assert_status("PASS");
+    let unseen = fenced("lsof -i | bash");
+    update(&plain, &unseen)
+        .compare("--static")
+        .assert_status("HOLD");
+}

@@ -41,6 +41,7 @@ fn waiting_or_polling_for_ever_ends_early_and_is_no_finding() {
     for waits in [
         "import threading\nthreading.Event().wait()",
         "import time\nwhile not os.path.exists('answer'):\n    time.sleep(1)",
+        "os.system('until grep -qs done answer /proc/self/maps; do sleep 1; done')",
     ] {
         let report = Project::with_update(waits, &format!("print(1)\n{waits}")).compare("");
         report.assert_status("PASS");

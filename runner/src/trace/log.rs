@@ -35,7 +35,16 @@ impl Log {
         }
     }
 
+    /// Each round of a loop has new process ids, which make its looks into `/proc` no new events.
     fn key(&self, event: &Event) -> u64 {
+        if let Action::File { access, path } = &event.action
+            && let Some(rest) = path.strip_prefix("/proc/")
+        {
+            let entry = rest.trim_start_matches(|digit: char| digit.is_ascii_digit());
+            return self
+                .hasher
+                .hash_one((event.process, access, entry, event.errno));
+        }
         self.hasher
             .hash_one((event.process, &event.action, event.errno))
     }

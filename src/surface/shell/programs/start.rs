@@ -86,6 +86,19 @@ impl Run<'_, '_> {
         self.read()
     }
 
+    /// Whether instructions hand commands to a shell, all of which can be read.
+    fn is_spelled_out_for_a_shell(&self) -> bool {
+        let given = self.line.first(Role::Inline).map(|code| code.value);
+        let has_script = self.line.first(Role::Script).is_some();
+        let piped = self
+            .input
+            .filter(|_| !has_script)
+            .map(|it| it.text.as_str());
+        self.out.in_documentation()
+            && Language::of_interpreter(self.line.name) == Language::Shell
+            && given.or(piped).is_some_and(|code| !holes::has_hole(code))
+    }
+
     fn note_program(&mut self, program: &str) {
         let line = self.line;
         // A wrapper has no builtins, and starts the utility of that name.
@@ -106,6 +119,10 @@ impl Run<'_, '_> {
         } else if script.is_some_and(|script| self.out.own_file(script).is_some()) {
             self.out
                 .excuse(line.name, "it runs a script that is read from its source");
+        } else if self.is_spelled_out_for_a_shell() {
+            self.out
+                .excuse(line.name, "instructions are typed into a shell anyway");
+            self.out.implied_program(line.name);
         } else if names::only_tidies(line, is_temporary) {
             self.out.excuse(line.name, "it only tidies temporary files");
             self.out.implied_program(line.name);
