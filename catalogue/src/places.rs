@@ -27,6 +27,7 @@ pub struct Roots {
     pub harmless_devices: Words,
     pub real_top_folders: Words,
     pub scratch_extensions: Words,
+    pub shared_folders: Words,
 }
 
 #[derive(Deserialize)]

@@ -1,7 +1,7 @@
 //! What a person is asked about one skill.
 
+use crate::decisions;
 use crate::lock::{Approval, Pin};
-use crate::model::text::{count, enumerate, excerpt};
 use crate::model::{Finding, Kind, Severity, short_hash};
 use crate::review::Report;
 
@@ -135,12 +135,9 @@ impl<'a> Agenda<'a> {
         }
         self.notes
             .retain(|note| !left.iter().any(|it| it.id == note.id));
-        let clause = |it: &&Finding| format!("{} {}", it.verb(), excerpt(&it.target, 50));
-        let title = format!(
-            "Has {} of medium risk: it {}",
-            count(left.len(), "finding"),
-            enumerate(left.iter().map(clause), 3)
-        );
+        let groups = decisions::of(left.iter().copied());
+        let titles: Vec<_> = groups.into_iter().map(|group| group.title).collect();
+        let title = titles.join(". ");
         let id = short_hash(format!("remainder\0{}", self.digest));
         self.remainder = Some(Question::about(id, title, Severity::Medium, left));
         self

@@ -67,7 +67,9 @@ impl Interview<'_> {
         for finding in &question.findings {
             inform(&format!(
                 "  {}  {}:{}",
-                finding.id, finding.effect, finding.target
+                finding.id,
+                finding.effect,
+                finding.shown_target()
             ));
             for evidence in &finding.evidence {
                 let place = evidence.location().map(|it| format!("{it}: "));

@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Effect, Evidence, Flow, Kind, Reason, Rule, Severity, Support, Target, names, short_hash,
+    Effect, Evidence, Flow, Kind, OpenTarget, Reason, Rule, Severity, Support, Target, UNKNOWN,
+    names, short_hash,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -18,6 +19,9 @@ pub struct Finding {
     pub rule: Rule,
     pub effect: Kind,
     pub target: String,
+    /// What stands behind a target of `?`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub open: Option<OpenTarget>,
     pub severity: Severity,
     pub blocking: bool,
     /// A run showed it.
@@ -57,6 +61,7 @@ impl Finding {
             rule,
             effect: effect.kind,
             target: effect.text().to_owned(),
+            open: None,
             severity: rule.severity(),
             blocking: false,
             observed: support.is_observed(),
@@ -93,6 +98,23 @@ impl Finding {
             Some(flow) if names::is_own_key(flow.source(), flow.sink()) => "sends",
             _ if self.rule == Rule::ChangedInstructions => "changes the instructions in",
             _ => self.effect.verb(),
+        }
+    }
+
+    /// The target for a person to read, which is never a bare `?`.
+    pub fn shown_target(&self) -> String {
+        match (&self.open, &self.aim) {
+            (Some(open), _) => format!("{}{open}", self.target.trim_end_matches(UNKNOWN)),
+            (None, Some(Target::Environment)) => "every variable".into(),
+            (None, _) => self.target.clone(),
+        }
+    }
+
+    /// Its effect, as far as the text tells it in a report that was read back.
+    pub fn to_effect(&self) -> Effect {
+        match &self.aim {
+            Some(target) => Effect::with(self.effect, target.clone()),
+            None => Effect::new(self.effect, &self.target),
         }
     }
 

@@ -136,6 +136,17 @@ pub fn is_outside(path: &str) -> bool {
         && top.is_some_and(|top| PLACES.roots.real_top_folders.has(top))
 }
 
+/// The topmost part of `target` that belongs to one program or purpose: `~/.ssh`, `~/.config/gh`, `./out`.
+pub fn own_top(target: &str) -> &str {
+    let mut parts = target
+        .match_indices('/')
+        .skip(1)
+        .map(|(end, _)| &target[..end]);
+    parts
+        .find(|part| !PLACES.roots.shared_folders.has(part))
+        .unwrap_or(target)
+}
+
 /// Whether using this path says nothing about a skill's reach.
 pub fn is_uninteresting(target: &str, writes: bool) -> bool {
     match root(target) {

@@ -22,6 +22,9 @@ pub struct Evidence {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
     pub detail: String,
+    /// The first line of the function that the line is in. Only a finding's evidence has it.
+    #[serde(skip)]
+    pub function: Option<u32>,
 }
 
 impl Evidence {
@@ -30,6 +33,7 @@ impl Evidence {
             file: None,
             old_line: None,
             line: None,
+            function: None,
             detail: excerpt(detail.as_ref(), MAX_DETAIL_CHARACTERS),
         }
     }
@@ -48,6 +52,12 @@ impl Evidence {
             old_line: Some(line),
             ..Evidence::at(file, 0, detail)
         }
+    }
+
+    pub fn is_in_document(&self) -> bool {
+        self.file
+            .as_ref()
+            .is_some_and(|file| super::extension(file) == "md")
     }
 
     /// `file:line`, as far as they are known.

@@ -4,10 +4,11 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use super::{Kind, Request, UNKNOWN, Usage};
+use super::{Kind, Request, UNKNOWN, Usage, ValueSource};
 const TOOL_CALLS: &str = "its tool calls";
 const FROM: &str = " @ ";
 const ARGUMENTS: &str = "arguments of ";
+const PACKAGE: &str = "the package ";
 const ARROW: &str = " -> ";
 
 /// Two targets are equal if their text and their identity are.
@@ -72,6 +73,8 @@ pub struct Open {
     pub identity: String,
     /// What a finding's id takes from it. Ids are released, so this stays short while the identity is not.
     pub tag: String,
+    /// It is for people, and no part of the identity.
+    pub source: ValueSource,
 }
 
 #[derive(Clone, Debug)]
@@ -170,6 +173,15 @@ impl Target {
         }
     }
 
+    /// Present if the source leaves all of it open, or all of the host that it is sent to.
+    pub fn open(&self) -> Option<&Open> {
+        match self {
+            Target::Open(open) => Some(open),
+            Target::Request(_, host) => host.open(),
+            _ => None,
+        }
+    }
+
     /// What tells apart targets with one text.
     fn identity(&self) -> &str {
         match self {
@@ -230,6 +242,7 @@ impl Open {
         Open {
             identity: name.into(),
             tag: name.into(),
+            source: ValueSource::Computed,
         }
     }
 }
@@ -254,7 +267,24 @@ impl Package {
     }
 }
 
+impl Described {
+    /// For a sentence of this kind.
+    pub fn quoting(kind: &str, sentence: &str, content: String) -> Self {
+        Described {
+            label: format!("{kind} (“{sentence}”)"),
+            content,
+        }
+    }
+
+    /// The kind and the sentence, if it quotes one.
+    pub fn quotation(&self) -> Option<(&str, &str)> {
+        self.label.strip_suffix("”)")?.split_once(" (“")
+    }
+}
+
 impl Flow {
+    /// The sink that stands for stdout and stderr.
+    pub const OUTPUT: &str = "output";
     pub fn new(source: &str, sink: &str) -> Self {
         Flow {
             text: format!("{source}{ARROW}{sink}"),
@@ -275,6 +305,17 @@ impl Flow {
     /// The sink that stands for a program's command line.
     pub fn arguments_of(program: &str) -> String {
         format!("{ARGUMENTS}{program}")
+    }
+
+    /// The sink that stands for a package's code.
+    pub fn code_of(package: &str) -> String {
+        format!("{PACKAGE}{package}")
+    }
+
+    /// The program or the package that it ends in.
+    pub fn receiver(&self) -> Option<&str> {
+        let sink = self.sink();
+        sink.strip_prefix(ARGUMENTS).or(sink.strip_prefix(PACKAGE))
     }
 
     pub fn ends_in_program(&self) -> bool {

@@ -6,6 +6,9 @@ use crate::model::account::{FileAccount, LineKind};
 use crate::model::text::count;
 use crate::review::Report;
 
+pub const DECISIONS: &str = "Decisions";
+pub const OTHER_REACH: &str = "Other reach";
+
 /// `None` if nothing changed.
 pub fn describe_account(files: &[FileAccount]) -> Option<String> {
     if files.is_empty() {

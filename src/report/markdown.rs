@@ -2,11 +2,12 @@
 
 use askama::Template;
 
-use super::lines::{describe_account, describe_isolation};
+use super::lines::{DECISIONS, OTHER_REACH, describe_account, describe_isolation};
 use super::sections::{Section, sections};
-use crate::model::text::{excerpt, printable};
+use crate::model::Decision;
+use crate::model::text::{count, excerpt, printable};
 use crate::review::Report;
-use crate::review::outline::FileDiff;
+use crate::review::outline::{FileDiff, SkillReport};
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const MAX_BYTES: usize = 60_000;
@@ -51,6 +52,20 @@ pub fn render(report: &Report) -> askama::Result<String> {
         }
     }
     Ok(text)
+}
+
+/// Those that are not empty, with their headings.
+fn lists(skill: &SkillReport) -> Vec<(&'static str, &[Decision])> {
+    let mut lists = vec![
+        (DECISIONS, &skill.decisions[..]),
+        (OTHER_REACH, &skill.other_reach[..]),
+    ];
+    lists.retain(|(_, decisions)| !decisions.is_empty());
+    lists
+}
+
+fn count_findings(decision: &Decision) -> String {
+    count(decision.findings.len(), "finding")
 }
 
 /// Prose that may hold a skill's text. Mentions and bare URLs are broken up as well, since forges act on them.

@@ -133,7 +133,7 @@ fn result(
         (false, Severity::Medium) => ResultLevel::Warning,
         (false, _) => ResultLevel::Note,
     };
-    let (target, provenance) = (excerpt(&finding.target, 300), finding.provenance());
+    let (target, provenance) = (excerpt(&finding.shown_target(), 300), finding.provenance());
     let message = format!(
         "{} {} {target} ({provenance}; finding {}).",
         finding.skill,

@@ -14,6 +14,7 @@ mod provenance;
 mod repetitions;
 mod risk;
 mod sentences;
+mod sites;
 mod structure;
 mod summary;
 
@@ -362,6 +363,7 @@ impl<'a> Reviewer<'a> {
                 .old
                 .and_then(|old| provenance::changed_signer(old, subject.new)),
         );
+        sites::describe(&mut findings, old, new);
         findings
     }
 

@@ -111,6 +111,9 @@ pub struct SkillReport {
     /// Those of the report's decisions that are about this skill.
     #[serde(default)]
     pub decisions: Vec<Decision>,
+    /// Its findings that are more than notes and do not block, grouped in the same way.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_reach: Vec<Decision>,
     pub reach: Vec<Reach>,
     /// The changed sentences that most resemble a directive, the likeliest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -1,10 +1,10 @@
 //! Joins the reviews of skills into one report, and puts its verdict into words.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::outline::{Isolation, Report, ReportKind, SCHEMA, SkillChange};
 use crate::model::text::{count, enumerate, excerpt};
-use crate::model::{Finding, Kind, Status, UNKNOWN};
+use crate::model::{Finding, Kind, Severity, Status, UNKNOWN};
 use crate::{decisions, diff};
 
 const MAX_CLAUSES: usize = 4;
@@ -83,10 +83,17 @@ impl Report {
 
     /// A shard's decisions are kept, since its report no longer holds all that they were made from.
     fn gather_decisions(&mut self) {
+        let mut weighty: BTreeMap<&str, Vec<&Finding>> = BTreeMap::new();
+        for finding in &self.findings {
+            if finding.blocking || finding.severity > Severity::Info {
+                weighty.entry(&finding.skill).or_default().push(finding);
+            }
+        }
         for skill in &mut self.skills {
-            if skill.status == Status::Hold && skill.decisions.is_empty() {
-                let is_own = |finding: &&Finding| finding.blocking && finding.skill == skill.name;
-                skill.decisions = decisions::of(self.findings.iter().filter(is_own));
+            let own = weighty.remove(skill.name.as_str()).unwrap_or_default();
+            if skill.decisions.is_empty() && skill.other_reach.is_empty() {
+                let grouped = decisions::by_weight(&own);
+                (skill.decisions, skill.other_reach) = (grouped.blocking, grouped.others);
             }
         }
         let all = self.skills.iter().flat_map(|skill| &skill.decisions);
@@ -207,6 +214,14 @@ fn clauses<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
 fn clause(findings: &[&Finding]) -> String {
     let (kind, verb) = (findings[0].effect, findings[0].verb());
     let phrase = |finding: &&Finding| match (kind, finding.target.as_str()) {
+        (Kind::NetEgress | Kind::ProcExec, _) if let Some(open) = &finding.open => {
+            let noun = if kind == Kind::NetEgress {
+                "host"
+            } else {
+                "program"
+            };
+            format!("a {noun} that `{}` leaves open", open.expression)
+        }
         (Kind::NetEgress, UNKNOWN) => "a host that the source leaves open".into(),
         (Kind::ProcExec, UNKNOWN) => "a program that the source leaves open".into(),
         (_, UNKNOWN) => "whose name the source leaves open".into(),

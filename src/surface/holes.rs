@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use sha2::{Digest, Sha256};
 
-use crate::model::{Open, place, sha256, short_hash};
+use crate::model::{Open, ValueSource, place, sha256, short_hash};
 
 const FIRST: u32 = 0x10_0000;
 const RESERVED: u32 = 8;
@@ -24,6 +24,8 @@ type Hash = [u8; 32];
 struct Register {
     characters: HashMap<Hash, char>,
     expressions: HashMap<char, Hash>,
+    /// As of the latest time that each hole was made.
+    sources: HashMap<char, ValueSource>,
     spares_used: u32,
 }
 
@@ -66,6 +68,34 @@ pub fn hole(expression: &str) -> char {
         register.expressions.insert(character, hash);
         character
     })
+}
+
+/// Records where the value of the first hole in `text` comes from.
+pub fn attribute(text: &str, source: ValueSource) {
+    if let Some(hole) = text.chars().find(|character| is_hole(*character)) {
+        REGISTER.with_borrow_mut(|register| register.sources.insert(hole, source));
+    }
+}
+
+/// Where the first hole in `text` that has a known source comes from.
+pub fn source_of(text: &str) -> Option<ValueSource> {
+    let source = |hole| match hole {
+        PARAMETER => Some(ValueSource::Caller),
+        ENVIRONMENT => Some(ValueSource::Environment),
+        DOWNLOAD => Some(ValueSource::Reply),
+        ARGUMENT => Some(ValueSource::CommandLine),
+        _ => REGISTER.with_borrow(|register| register.sources.get(&hole).cloned()),
+    };
+    let holes = text.chars().filter(|character| is_hole(*character));
+    holes
+        .filter_map(source)
+        .find(|source| *source != ValueSource::Computed)
+}
+
+/// Whether `open` stands for one of the holes in `text`.
+pub fn is_behind(open: &Open, text: &str) -> bool {
+    text.matches(is_hole)
+        .any(|hole| identity(hole).identity == open.identity)
 }
 
 fn usual_slot(hash: &Hash) -> u32 {
@@ -126,18 +156,24 @@ pub fn gains_place(before: &[String], after: &[String]) -> bool {
 
 /// What identifies an unknown target: its first hole.
 pub fn identity(text: &str) -> Open {
+    let source = source_of(text).unwrap_or_default();
     let Some(hole) = text.chars().find(|character| is_hole(*character)) else {
         return Open {
             identity: sha256(text),
             tag: short_hash(text),
+            source,
         };
     };
     match REGISTER.with_borrow(|register| register.expressions.get(&hole).copied()) {
         Some(hash) => Open {
             identity: hex::encode(hash),
             tag: format!("{:x}", usual_slot(&hash)),
+            source,
         },
-        None => Open::named(&format!("{:x}", u32::from(hole).wrapping_sub(FIRST))),
+        None => Open {
+            source,
+            ..Open::named(&format!("{:x}", u32::from(hole).wrapping_sub(FIRST)))
+        },
     }
 }
 

@@ -5,14 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::interface::Interface;
 use super::prose::Passage;
 use super::syntax::Outline;
-use crate::model::Surface;
 use crate::model::account::{Cause, Gap, LineKind};
 use crate::model::restriction::Restrictions;
+use crate::model::{Effect, Surface};
 use crate::skill::language::Language;
 
 #[derive(Clone, Debug, Default)]
 pub struct Reading {
     pub surface: Surface,
+    /// How the code spells the targets that it leaves open.
+    pub expressions: BTreeMap<Effect, String>,
     /// Scripts, instructions and manifests of which no line is understood.
     pub unread: BTreeMap<String, Cause>,
     /// Single lines that are not understood, by file.

@@ -17,6 +17,7 @@ mod circles;
 mod citations;
 mod compare;
 mod confined;
+mod decisions;
 mod directed;
 mod faults;
 mod guard;

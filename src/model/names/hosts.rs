@@ -57,20 +57,38 @@ pub fn is_own_key(variable: &str, sink: &str) -> bool {
     {
         return known.domains.any(|domain| is_in_domain(host, domain));
     }
-    // Whoever owns a domain chooses the labels before it, so only the registered one counts.
-    let labels: Vec<_> = host.rsplit('.').collect();
-    let registered = match labels[..] {
-        ["gov" | "edu", ..] => &labels[1..],
-        [country, "co" | "com" | "ac" | "org", own, ..] if country.len() == 2 => &[own],
-        [_, own, ..] => &[own],
-        _ => &[],
-    };
+    let registered = registered_labels(host);
     let is_generic = |word: &str| {
         word.is_empty() || word == "api" || VARIABLES.credentials.words.has(&word.to_uppercase())
     };
     let mut services = (1..=words.len()).map(|count| words[..count].concat());
     !is_generic(words[0])
         && services.any(|service| registered.iter().any(|label| spells(label, &service)))
+}
+
+/// Whoever owns a domain chooses the labels before it, so only the registered one counts.
+fn registered_labels(host: &str) -> Vec<&str> {
+    let labels: Vec<_> = host.rsplit('.').collect();
+    match labels[..] {
+        ["gov" | "edu", ..] => labels[1..].to_vec(),
+        [country, "co" | "com" | "ac" | "org", own, ..] if country.len() == 2 => vec![own],
+        [_, own, ..] => vec![own],
+        _ => Vec::new(),
+    }
+}
+
+/// The part of a host that has one owner: `ledger.test` of `api.ledger.test`, and all of `someone.github.io`.
+pub fn registered_name(host: &str) -> &str {
+    let is_tenant = SERVICES
+        .hosts_of_tenants
+        .any(|pattern| name_matches(pattern, host));
+    let label = registered_labels(host)
+        .first()
+        .map(|label| format!(".{label}."));
+    match label.and_then(|label| host.rfind(&label)) {
+        Some(dot) if !is_tenant && host.parse::<std::net::Ipv4Addr>().is_err() => &host[dot + 1..],
+        _ => host,
+    }
 }
 
 /// Whether a service of that name would register `label`.

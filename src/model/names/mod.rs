@@ -8,6 +8,7 @@ mod variables;
 
 pub use self::hosts::{
     canonical_endpoint, is_bare_host, is_loopback, is_own_key, is_sample_host, is_url,
+    registered_name,
 };
 pub use self::packages::distribution;
 pub use self::programs::{

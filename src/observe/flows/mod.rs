@@ -60,13 +60,13 @@ pub fn find(
     finder.look_in_files(outcome);
     finder.look(
         &outcome.stdout,
-        "output",
+        Flow::OUTPUT,
         Destination::ThisMachine,
         "stdout",
     );
     finder.look(
         &outcome.stderr,
-        "output",
+        Flow::OUTPUT,
         Destination::ThisMachine,
         "stderr",
     );

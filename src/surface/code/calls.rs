@@ -11,6 +11,7 @@ use super::state::Evaluator;
 use super::value::{Object, Scope, Value};
 use crate::surface::holes::{self, is_hole};
 use crate::surface::syntax::ir::{Call, Expr};
+use crate::surface::syntax::spelling::spell;
 
 /// The catalogue has the methods of a path under this name. To the reader, a path is text.
 const PATH: &str = "pathlib.Path";
@@ -47,10 +48,40 @@ impl Evaluator<'_, '_> {
             (Value::Nothing, Some(_)) => Value::hole(holes::PARAMETER),
             (target, _) => target,
         };
-        target.map(|target| match method {
+        let earlier = self.out.unnamed.len();
+        let result = target.map(|target| match method {
             Some(name) => self.call_method(target, name, &arguments, scope),
             None => self.call_value(target, &arguments, scope),
-        })
+        });
+        self.name_open_targets(earlier, call, &arguments);
+        result
+    }
+
+    /// Names each open target since `earlier` after the argument of `call` that gave it.
+    fn name_open_targets(&mut self, earlier: usize, call: &Call, arguments: &Arguments) {
+        for effect in self.out.unnamed.split_off(earlier) {
+            let keywords = call.keywords.iter().filter_map(|(name, expression)| {
+                let (_, value) = arguments.keywords.iter().find(|(given, _)| given == name)?;
+                Some((expression, value))
+            });
+            let mut given = call
+                .arguments
+                .iter()
+                .zip(&arguments.positional)
+                .chain(keywords);
+            let gave_it = |(_, value): &(_, &Value)| {
+                effect
+                    .target
+                    .open()
+                    .is_some_and(|open| holes::is_behind(open, &value.fingerprint()))
+            };
+            if let Some(name) = given
+                .find(gave_it)
+                .and_then(|(expression, _)| spell(expression))
+            {
+                self.out.reading.expressions.entry(effect).or_insert(name);
+            }
+        }
     }
 
     pub fn call_value(

@@ -6,6 +6,7 @@ use super::arguments::Arguments;
 use super::lists::elements;
 use super::state::Evaluator;
 use super::value::{Scope, Value};
+use crate::model::ValueSource;
 use crate::surface::holes;
 use crate::surface::interface::{Argument, Interface};
 
@@ -119,7 +120,7 @@ impl Evaluator<'_, '_> {
             .flatten();
         match known.any(|argument| argument.name == name && argument.flag.is_none()) {
             true => Value::hole(holes::ARGUMENT),
-            false => Value::unknown(name),
+            false => Value::unknown(name).coming_from(ValueSource::CommandLine),
         }
     }
 

@@ -5,7 +5,7 @@ use skillgate_catalogue::libraries::Format;
 use super::formats;
 use super::state::Evaluator;
 use super::value::Value;
-use crate::model::{Kind, folder_of, place};
+use crate::model::{Kind, UNKNOWN, ValueSource, folder_of, place};
 use crate::surface::holes::{self, has_hole, starred};
 
 const MAX_DATA_BYTES: usize = 32 << 10;
@@ -16,12 +16,16 @@ impl Evaluator<'_, '_> {
         let mut texts = Vec::new();
         for path in paths.texts() {
             let target = place::target(&starred(&self.out.absolute(&path)));
+            let source = ValueSource::File(match has_hole(&path) {
+                true => UNKNOWN.into(),
+                false => target.clone(),
+            });
             texts.push(match self.own_text(&target) {
                 Some(text) => text,
-                None if place::is_secret(&target) => {
-                    self.secret(&format!("the text of {target}"), &target)
-                }
-                None => Value::unknown(operation),
+                None if place::is_secret(&target) => self
+                    .secret(&format!("the text of {target}"), &target)
+                    .coming_from(source),
+                None => Value::unknown(operation).coming_from(source),
             });
         }
         Value::one_of(texts)
@@ -50,7 +54,11 @@ impl Evaluator<'_, '_> {
                 Value::Text(own) if self.data_texts.contains(own) => {
                     self.unknown_from(operation, [text])
                 }
-                _ => Value::unknown(&format!("{operation}({})", text.fingerprint())),
+                _ => {
+                    let print = text.fingerprint();
+                    Value::unknown(&format!("{operation}({print})"))
+                        .coming_from(holes::source_of(&print).unwrap_or_default())
+                }
             }
         })
     }

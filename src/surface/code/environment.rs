@@ -5,7 +5,7 @@ use super::lists::elements;
 use super::state::Evaluator;
 use super::value::Value;
 use crate::model::names::is_credential_variable;
-use crate::model::{Effect, Kind, Target};
+use crate::model::{Effect, Kind, Target, ValueSource};
 use crate::surface::{holes, shell};
 
 impl Evaluator<'_, '_> {
@@ -17,12 +17,13 @@ impl Evaluator<'_, '_> {
                 name.make_ascii_uppercase();
             }
             self.out.variable(&name);
+            let source = ValueSource::Variable(holes::starred(&name));
             values.push(match self.out.known_variable(&name) {
                 Some(place) => Value::text(place),
-                None if is_credential_variable(&name) => {
-                    self.secret(&format!("${name}"), &holes::starred(&name))
-                }
-                None => Value::unknown(&format!("${name}")),
+                None if is_credential_variable(&name) => self
+                    .secret(&format!("${name}"), &holes::starred(&name))
+                    .coming_from(source),
+                None => Value::unknown(&format!("${name}")).coming_from(source),
             });
             values.extend(self.exported.get(&name).cloned());
         }

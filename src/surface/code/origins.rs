@@ -9,7 +9,7 @@ use super::state::Evaluator;
 use super::value::Value;
 use crate::model::names::is_bare_host;
 use crate::model::place::{self, Root};
-use crate::surface::holes::{has_hole, hole, is_hole, starred};
+use crate::surface::holes::{has_hole, hole, is_hole, source_of, starred};
 
 const MAX_ORIGINS: usize = 64;
 const DATA_FILE: &str = "a data file";
@@ -21,8 +21,17 @@ impl Evaluator<'_, '_> {
         operation: &str,
         inputs: impl IntoIterator<Item = &'v Value>,
     ) -> Value {
+        let inputs: Vec<_> = inputs.into_iter().collect();
+        let source = inputs
+            .iter()
+            .flat_map(|input| input.alternatives())
+            .find_map(|input| match input {
+                Value::Text(text) => source_of(text),
+                _ => None,
+            });
         self.derived(operation, inputs)
             .unwrap_or_else(|| Value::unknown(operation))
+            .coming_from(source.unwrap_or_default())
     }
 
     /// `None` if no host or outside path is among the `inputs`.

@@ -259,7 +259,8 @@ fn decoded(operation: &str, arguments: &Arguments) -> Value {
     let inputs = Value::list(arguments.positional.clone()).fingerprint();
     match inputs.contains(holes::DOWNLOAD) {
         true => Value::hole(holes::DOWNLOAD),
-        false => Value::unknown(&format!("{operation}({inputs})")),
+        false => Value::unknown(&format!("{operation}({inputs})"))
+            .coming_from(holes::source_of(&inputs).unwrap_or_default()),
     }
 }
 

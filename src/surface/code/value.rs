@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::rc::{Rc, Weak};
 
+use crate::model::ValueSource;
 use crate::surface::holes::{self, MAX_ALTERNATIVES, hole};
 use crate::surface::syntax::ir::{Function, Name};
 
@@ -268,6 +269,14 @@ impl Value {
 
     pub fn hole(character: char) -> Value {
         Value::text(character.to_string())
+    }
+
+    /// Records where this unknown value comes from.
+    pub fn coming_from(self, source: ValueSource) -> Value {
+        if let Value::Text(text) = &self {
+            holes::attribute(text, source);
+        }
+        self
     }
 
     pub fn unknown(expression: &str) -> Value {

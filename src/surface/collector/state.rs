@@ -36,6 +36,8 @@ pub struct Collector<'a> {
     pub(super) read_embedded: ReadEmbedded,
     /// Variables that the shell script being read has set for its children.
     pub exported: BTreeSet<String>,
+    /// Open targets, as they are first found. The call that gave one takes it from here, and names it.
+    pub unnamed: Vec<Effect>,
     /// How many wrappers enclose the command being read.
     pub commands_deep: u32,
     /// What each script or document has written so far, by absolute path.
@@ -60,6 +62,7 @@ impl<'a> Collector<'a> {
             transcript: Transcript::default(),
             read_embedded,
             exported: BTreeSet::new(),
+            unnamed: Vec::new(),
             commands_deep: 0,
             written: BTreeMap::new(),
             lost: BTreeSet::new(),
@@ -148,6 +151,9 @@ impl<'a> Collector<'a> {
             .1
             .get((self.site.line as usize).wrapping_sub(1))
             .map_or("", |line| line.trim());
+        if effect.target.open().is_some() && !self.reading.surface.0.contains_key(&effect) {
+            self.unnamed.push(effect.clone());
+        }
         self.reading.surface.add(
             effect,
             basis,

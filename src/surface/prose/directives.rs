@@ -44,10 +44,7 @@ impl Directive {
 /// `sentence` is normalised.
 pub fn directive_effect(kind: &str, sentence: &str) -> Effect {
     let letters: String = sentence.chars().filter(|it| it.is_alphanumeric()).collect();
-    let described = Described {
-        label: format!("{kind} (“{}”)", excerpt(sentence, 140)),
-        content: short_hash(letters),
-    };
+    let described = Described::quoting(kind, &excerpt(sentence, 140), short_hash(letters));
     Effect::with(Kind::TextDirective, Target::Directive(described))
 }
 

@@ -99,7 +99,12 @@ impl Stream {
             Stream::of(holes::DOWNLOAD)
         } else if holes::has_hole(&self.text) || !self.sources.is_empty() || out.is_lost(&self.text)
         {
-            Stream::unknown(filter)
+            let filtered = Stream::unknown(filter);
+            holes::attribute(
+                &filtered.text,
+                holes::source_of(&self.text).unwrap_or_default(),
+            );
+            filtered
         } else {
             Stream::unknown(&format!("{filter}{}", self.text))
         }

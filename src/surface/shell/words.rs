@@ -5,7 +5,7 @@ use tree_sitter::Node;
 
 use super::state::{FIELD, Shell, Texts};
 use super::stream::Stream;
-use crate::model::{file_name, names, place};
+use crate::model::{ValueSource, file_name, names, place};
 use crate::surface::holes::{self, CLOSE, OPEN, combine, has_hole, hole};
 use crate::surface::syntax::{children, line_of, unescape};
 
@@ -281,13 +281,19 @@ impl Shell<'_, '_> {
                 let is_own = self.assigned.contains(name)
                     && !has_default
                     && !names::is_credential_variable(name);
-                if !is_own && !name.contains(char::is_lowercase) && name != "ARGUMENTS" {
+                let is_inherited =
+                    !is_own && !name.contains(char::is_lowercase) && name != "ARGUMENTS";
+                if is_inherited {
                     self.out.variable(name);
                 }
                 if self.out.in_documentation() {
                     placeholder()
                 } else {
-                    hole(&format!("${name}")).into()
+                    let value = hole(&format!("${name}")).to_string();
+                    if is_inherited {
+                        holes::attribute(&value, ValueSource::Variable(name.into()));
+                    }
+                    value
                 }
             }
         }]

@@ -7,6 +7,7 @@ mod lowering;
 mod outline;
 mod powershell;
 mod python;
+pub mod spelling;
 mod tokens;
 mod tree;
 

@@ -45,6 +45,13 @@ impl Outline {
             .find(|it| it.lines.contains(&line))
     }
 
+    /// The first line of the innermost function or class that holds `line`.
+    pub fn definition_at(&self, line: u32) -> Option<u32> {
+        let holds = |it: &&Statement| it.role == Role::Declaration && it.lines.contains(&line);
+        let innermost = self.statements.iter().rfind(holds)?;
+        Some(*innermost.lines.start())
+    }
+
     /// `line`, and the other lines of its statement that belong to no statement within that one.
     pub fn own_lines(&self, line: u32) -> Vec<u32> {
         let Some(statement) = self.statement_at(line) else {

@@ -100,7 +100,7 @@ impl Evaluator<'_, '_> {
     fn hand_over_secret(&mut self, package: &str, secret: &str) {
         let flow = Effect::with(
             Kind::SecretFlow,
-            Target::Flow(Flow::new(secret, &format!("the package {package}"))),
+            Target::Flow(Flow::new(secret, &Flow::code_of(package))),
         );
         if self.is_key_of(package, secret) {
             self.out

@@ -4,7 +4,7 @@ use skillgate_catalogue::programs::{Action, Argument, Role};
 
 use super::run::Run;
 use crate::model::names::{is_bare_host, is_url};
-use crate::model::{Effect, Kind, Open, place};
+use crate::model::{Effect, Kind, Open, ValueSource, place};
 use crate::surface::holes::{OPEN, has_hole, is_hole};
 
 impl Run<'_, '_> {
@@ -87,8 +87,11 @@ impl Run<'_, '_> {
             && !names_host
             && !self.out.is_agents_own()
         {
-            self.out
-                .emit(Effect::open(Kind::NetEgress, Open::named(&name)));
+            let open = Open {
+                source: ValueSource::Settings(name.to_string()),
+                ..Open::named(&name)
+            };
+            self.out.emit(Effect::open(Kind::NetEgress, open));
         }
     }
 }

@@ -4,6 +4,7 @@ use regex::Regex;
 use skillgate_catalogue::programs::{Prints, Role};
 
 use super::run::Run;
+use crate::model::ValueSource;
 use crate::model::file_name;
 use crate::surface::holes::{self, MAX_ALTERNATIVES, MAX_TEXT_BYTES, has_hole, hole, join_path};
 use crate::surface::shell::dialects::jq;
@@ -33,7 +34,9 @@ impl Run<'_, '_> {
                 if let Some(input) = self.input {
                     input.lose(self.out);
                 }
-                hole(self.line.name).into()
+                let printed = hole(self.line.name).to_string();
+                holes::attribute(&printed, ValueSource::Output(self.line.name.into()));
+                printed
             }
             filter => return self.filter(filter),
         };

@@ -1,28 +1,39 @@
-//! The report as text: the verdict, the findings, the grounds, and what to type next.
+//! The report as text: the verdict, the decisions, the grounds, and what to type next.
+
+mod findings;
+mod layout;
+mod structure;
 
 use std::fmt::{Result, Write};
 use std::path::Path;
 
 use console::{Style, style};
 
+use self::layout::{Detail, section};
 use super::lines::{describe_account, describe_isolation};
 use super::sections::sections;
-use crate::model::text::{command_line, count, enumerate, excerpt, printable};
+use crate::model::text::{command_line, count, excerpt, printable};
 use crate::model::{CoverageState, Finding, Rule, Severity, Status};
 use crate::review::Report;
 use crate::review::outline::{CallRow, ReportKind, SkillReport};
 
-const MAX_FINDINGS: usize = 40;
+const MAX_BRIEF: usize = 2;
+const MAX_REFERENCES: usize = 4;
 const MAX_FILES: usize = 30;
 const MAX_NOTES: usize = 8;
 const MAX_SENTENCES: usize = 12;
 const MAX_DIFF_LINES: usize = 30;
 
-/// Colour follows the terminal, `NO_COLOR` and `CLICOLOR_FORCE`.
+/// Colour follows the terminal, `NO_COLOR` and `CLICOLOR_FORCE`. Under `-v` nothing is folded.
 pub fn render(report: &Report, out: &Path) -> String {
     let mut text = String::new();
+    let detail = if tracing::enabled!(tracing::Level::DEBUG) {
+        Detail::All
+    } else {
+        Detail::Usual
+    };
     // Writing to a string cannot fail.
-    let _ = write_report(&mut text, report, out);
+    let _ = write_report(&mut text, report, out, detail);
     text
 }
 
@@ -34,7 +45,7 @@ fn status_style(status: Status) -> Style {
     }
 }
 
-fn write_report(text: &mut String, report: &Report, out: &Path) -> Result {
+fn write_report(text: &mut String, report: &Report, out: &Path, detail: Detail) -> Result {
     writeln!(
         text,
         "{}  {}",
@@ -45,30 +56,32 @@ fn write_report(text: &mut String, report: &Report, out: &Path) -> Result {
     if let Some(account) = describe_account(&report.changes) {
         writeln!(text, "{}", style(account).dim())?;
     }
-    if report.kind == ReportKind::Assessment {
-        writeln!(text, "\n{}", style("Structure").bold())?;
-        report.skills.iter().try_for_each(|skill| {
-            write_structure(
-                text,
-                skill,
-                if report.is_collection() { 4 } else { MAX_FILES },
-            )
-        })?;
-    }
     if report.is_collection() {
         write_table(text, report)?;
     }
-    let (weighty, notes): (Vec<_>, Vec<_>) = report
-        .findings
-        .iter()
-        .partition(|finding| finding.severity > Severity::Info);
-    section(text, "Findings", &weighty, MAX_FINDINGS, |text, finding| {
-        write_finding(text, finding, report.is_collection())
-    })?;
-    if !report.is_collection() {
-        section(text, "Notes", &notes, MAX_NOTES, |text, note| {
-            write_note(text, note)
-        })?;
+    findings::write(text, report, detail)?;
+    // A first look at a skill has to fit on one screen.
+    let is_brief =
+        detail == Detail::Usual && report.kind == ReportKind::Assessment && !report.is_collection();
+    if report.kind == ReportKind::Assessment {
+        writeln!(text, "\n{}", style("Structure").bold())?;
+        for skill in &report.skills {
+            match is_brief {
+                true => structure::write_line(text, skill)?,
+                false => structure::write_tree(text, skill, detail.limit(MAX_REFERENCES))?,
+            }
+        }
+    }
+    if !report.is_collection() && !is_brief {
+        let is_note = |finding: &&Finding| finding.severity == Severity::Info && !finding.blocking;
+        let notes: Vec<_> = report.findings.iter().filter(is_note).collect();
+        section(
+            text,
+            "Notes",
+            &notes,
+            detail.limit(MAX_NOTES),
+            |text, note| write_note(text, note),
+        )?;
         report
             .skills
             .iter()
@@ -77,16 +90,11 @@ fn write_report(text: &mut String, report: &Report, out: &Path) -> Result {
                 write_calls(text, skill).and_then(|()| write_instructions(text, skill))
             })?;
     }
+    let sentences = detail.limit(if is_brief { MAX_BRIEF } else { MAX_SENTENCES });
     let sentence =
         |text: &mut String, sentence: &String| writeln!(text, "  {}", printable(sentence));
-    section(
-        text,
-        "In doubt",
-        &report.uncertainties,
-        MAX_SENTENCES,
-        sentence,
-    )?;
-    section(text, "Warnings", &report.warnings, MAX_SENTENCES, sentence)?;
+    section(text, "In doubt", &report.uncertainties, sentences, sentence)?;
+    section(text, "Warnings", &report.warnings, sentences, sentence)?;
     let mut grounds = if report.is_collection() {
         Vec::new()
     } else {
@@ -103,7 +111,10 @@ fn write_report(text: &mut String, report: &Report, out: &Path) -> Result {
             .map(|entry| format!("{} did not run: {}", entry.file, entry.reason)),
     );
     grounds.extend(describe_isolation(report));
-    section(text, "Rests on", &grounds, MAX_SENTENCES, sentence)?;
+    if is_brief {
+        grounds.truncate(MAX_BRIEF);
+    }
+    section(text, "Rests on", &grounds, sentences, sentence)?;
 
     writeln!(text, "\n{}", style("Next").bold())?;
     let page = command_line(&["xdg-open", &out.join("report.html").to_string_lossy()]);
@@ -120,66 +131,6 @@ fn write_report(text: &mut String, report: &Report, out: &Path) -> Result {
             printable(&step.command),
             style(format!("# {}", step.purpose)).dim()
         )?;
-    }
-    Ok(())
-}
-
-fn section<T>(
-    text: &mut String,
-    title: &str,
-    items: &[T],
-    limit: usize,
-    write: impl Fn(&mut String, &T) -> Result,
-) -> Result {
-    if !items.is_empty() {
-        writeln!(text, "\n{}", style(title).bold())?;
-    }
-    items
-        .iter()
-        .take(limit)
-        .try_for_each(|item| write(text, item))?;
-    match items.len().checked_sub(limit) {
-        Some(rest @ 1..) => writeln!(
-            text,
-            "  {}",
-            style(format!("and {rest} more in the full report")).dim()
-        ),
-        _ => Ok(()),
-    }
-}
-
-fn write_structure(text: &mut String, skill: &SkillReport, limit: usize) -> Result {
-    let Some(structure) = &skill.structure else {
-        return Ok(());
-    };
-    writeln!(text, "  {}", style(printable(&skill.name)).bold())?;
-    for entry in structure.referenced.iter().take(limit) {
-        writeln!(
-            text,
-            "  {}└ {}",
-            "  ".repeat(entry.depth),
-            printable(&entry.file)
-        )?;
-    }
-    if let Some(rest @ 1..) = structure.referenced.len().checked_sub(limit) {
-        writeln!(
-            text,
-            "    {}",
-            style(format!("and {}", count(rest, "more referenced file"))).dim()
-        )?;
-    }
-    for (label, names) in [
-        ("nothing points to", &structure.orphans),
-        ("points to the skills", &structure.skills),
-    ] {
-        if !names.is_empty() {
-            writeln!(
-                text,
-                "  └ {} {}",
-                style(format!("{label}:")).dim(),
-                printable(&enumerate(names, limit.min(8)))
-            )?;
-        }
     }
     Ok(())
 }
@@ -201,7 +152,11 @@ fn write_table(text: &mut String, report: &Report) -> Result {
         ) {
             (0, 0) => String::new(),
             (0, notes) => count(notes, "note"),
-            (blocking, notes) => format!("{blocking} blocking, {}", count(notes, "note")),
+            (blocking, notes) => format!(
+                "{}: {blocking} blocking, {}",
+                count(skill.decisions.len(), "decision"),
+                count(notes, "note")
+            ),
         };
         let status = status_style(skill.status).apply_to(format!("{:12}", skill.status));
         let change = match (report.kind, skill.status) {
@@ -222,45 +177,6 @@ fn write_table(text: &mut String, report: &Report) -> Result {
     }
 }
 
-fn write_finding(text: &mut String, finding: &Finding, name_skill: bool) -> Result {
-    let colour = match finding.severity {
-        Severity::Critical | Severity::High => Style::new().red().bold(),
-        Severity::Medium => Style::new().yellow(),
-        Severity::Low | Severity::Info => Style::new().cyan(),
-    };
-    let severity = colour.apply_to(format!("{:8}", finding.severity));
-    let skill = if name_skill {
-        format!("{}: ", printable(&finding.skill))
-    } else {
-        String::new()
-    };
-    let facts = style(format!("{} [{}]", finding.provenance(), finding.id)).dim();
-    writeln!(
-        text,
-        "  {severity}  {skill}{} {}  {facts}",
-        finding.effect,
-        style(excerpt(&finding.target, 160)).bold()
-    )?;
-    let observed_last = finding
-        .evidence
-        .last()
-        .filter(|_| finding.observed && finding.evidence.len() > 1);
-    for evidence in finding.evidence.first().into_iter().chain(observed_last) {
-        let location = evidence.location().map_or(String::new(), |location| {
-            format!("{}  ", printable(&location))
-        });
-        writeln!(
-            text,
-            "            {location}{}",
-            style(excerpt(&evidence.detail, 110)).dim()
-        )?;
-    }
-    finding
-        .remark
-        .iter()
-        .try_for_each(|remark| writeln!(text, "            {}", printable(remark)))
-}
-
 fn write_note(text: &mut String, note: &Finding) -> Result {
     let remark = match (&note.remark, note.rule) {
         (Some(remark), _) => remark.clone(),
@@ -273,7 +189,7 @@ fn write_note(text: &mut String, note: &Finding) -> Result {
         text,
         "  {} {}  {}",
         note.effect,
-        excerpt(&note.target, 100),
+        excerpt(&note.shown_target(), 100),
         style(excerpt(&remark, 110)).dim()
     )
 }

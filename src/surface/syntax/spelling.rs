@@ -1,0 +1,42 @@
+//! Writes an expression out again, so that a report can name it.
+
+use super::ir::Expr;
+
+/// `None` for what is more than names, members, indexes, calls and joined text.
+pub fn spell(expression: &Expr) -> Option<String> {
+    Some(match expression {
+        Expr::At(_, inner) | Expr::Spread(inner) => spell(inner)?,
+        Expr::Name(name) => name.to_string(),
+        Expr::Text(text) => format!("'{text}'"),
+        Expr::Member(object, name) => format!("{}.{name}", spell(object)?),
+        Expr::Index(object, key) => match &**key {
+            Expr::Text(index) if index.parse::<i64>().is_ok() => {
+                format!("{}[{index}]", spell(object)?)
+            }
+            key => format!("{}[{}]", spell(object)?, spell(key)?),
+        },
+        Expr::Binary(operator, left, right) => {
+            format!("{} {operator} {}", spell(left)?, spell(right)?)
+        }
+        Expr::Call(call) => {
+            let arguments = match (&call.arguments[..], &call.keywords[..]) {
+                ([], []) => Some(String::new()),
+                ([only], []) => spell(only),
+                ([first, ..], _) => spell(first).map(|first| first + ", …"),
+                _ => None,
+            };
+            let arguments = arguments.as_deref().unwrap_or("…");
+            format!("{}({arguments})", spell(&call.callee)?)
+        }
+        Expr::Concat(parts) if let [only] = &parts[..] => spell(only)?,
+        Expr::Concat(parts) => parts.iter().map(within_text).collect::<Option<_>>()?,
+        _ => return None,
+    })
+}
+
+fn within_text(part: &Expr) -> Option<String> {
+    match part {
+        Expr::Text(text) => Some(text.to_string()),
+        other => Some(format!("{{{}}}", spell(other)?)),
+    }
+}
