@@ -7,8 +7,8 @@ use regex::Regex;
 
 use crate::changes::hunks::{self, Hunk};
 
-/// A shorter stretch that two lines share is taken for chance, unless it is half of the old line.
-const MIN_TELLING_BYTES: usize = 10;
+/// Among several lines, a shorter stretch that two share is taken for chance, unless it is half of the old one.
+const MIN_TELLING_BYTES: usize = 8;
 /// A word this short between two edits reads better as part of one edit.
 const MAX_BRIDGED_BYTES: usize = 3;
 
@@ -228,10 +228,13 @@ pub fn rewordings(old: &[&str], new: &[&str]) -> Vec<Rewording> {
     if old.is_empty() || new.is_empty() {
         return found;
     }
+    let is_one_line = old.len() == 1 && new.len() == 1;
     for (before, after) in WordDiff::new(old, new).shared() {
         let shared = size(before);
         for (before, after) in before.iter().zip(after) {
-            if shared < MIN_TELLING_BYTES && 2 * shared < old[before.line].trim().len() {
+            let is_slight =
+                shared < MIN_TELLING_BYTES && 2 * shared < old[before.line].trim().len();
+            if is_slight && !is_one_line {
                 continue;
             }
             let ends = (before.line + 1, after.line + 1);
