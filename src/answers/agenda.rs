@@ -1,17 +1,17 @@
 //! What a person is asked about one skill.
 
-use crate::decisions;
 use crate::lock::{Approval, Pin};
-use crate::model::{Finding, Kind, Severity, short_hash};
+use crate::model::{Decision, Finding, Kind, Severity, short_hash};
 use crate::review::Report;
+use crate::review::outline::ReportKind;
 
 pub struct Agenda<'a> {
     pub skill: &'a str,
     pub digest: &'a str,
     /// The decisions, the worst first, and then any doubt. Each needs an answer.
     pub questions: Vec<Question<'a>>,
-    /// For a first version: the reach of medium severity that no decision holds.
-    pub remainder: Option<Question<'a>>,
+    /// The reach of medium severity that holds nothing. A first version has such, and it needs a yes as well.
+    pub lesser: Vec<Question<'a>>,
     /// The findings that hold nothing up. They need no answer, and can be given one.
     pub notes: Vec<Approval>,
     /// What the pins record already. An answer to one of these changes it.
@@ -50,12 +50,16 @@ pub fn can_withhold(item: &Approval) -> bool {
 }
 
 impl<'a> Question<'a> {
-    fn about(id: String, title: String, severity: Severity, findings: Vec<&'a Finding>) -> Self {
+    fn about(decision: &'a Decision, report: &'a Report) -> Self {
+        let findings: Vec<_> = report.findings_of(decision).collect();
         Question {
-            items: findings.iter().map(|it| item(it, Some(&id))).collect(),
-            severity: Some(severity),
-            id,
-            title,
+            id: decision.id.clone(),
+            title: decision.title.clone(),
+            severity: Some(decision.severity),
+            items: findings
+                .iter()
+                .map(|it| item(it, Some(&decision.id)))
+                .collect(),
             findings,
         }
     }
@@ -83,31 +87,30 @@ impl<'a> Question<'a> {
 impl<'a> Agenda<'a> {
     /// `tested` is the fresh pin of `skill`, and `doubts` are that skill's alone.
     pub fn new(report: &'a Report, skill: &'a str, tested: &'a Pin, doubts: &[String]) -> Self {
-        let decisions = || report.decisions.iter().filter(|it| it.skill == skill);
         let findings = || report.findings.iter().filter(|it| it.skill == skill);
-        let mut questions = Vec::new();
-        for it in decisions() {
-            let held = report.findings_of(it).collect();
-            questions.push(Question::about(
-                it.id.clone(),
-                it.title.clone(),
-                it.severity,
-                held,
-            ));
-        }
+        let decisions = report.decisions.iter().filter(|it| it.skill == skill);
+        let mut questions: Vec<_> = decisions.map(|it| Question::about(it, report)).collect();
         if !doubts.is_empty() {
             questions.push(Question::of_doubts(doubts, &tested.sha256));
         }
-        let is_note = |finding: &&Finding| !decisions().any(|it| it.holds(finding));
+        let own = report.skills.iter().filter(|it| it.name == skill);
+        let (mut lesser, mut notes) = (Vec::new(), Vec::new());
+        for group in own.flat_map(|it| &it.other_reach) {
+            let question = Question::about(group, report);
+            if report.kind == ReportKind::Assessment && group.severity >= Severity::Medium {
+                lesser.push(question);
+            } else {
+                notes.extend(question.items);
+            }
+        }
+        let slight = findings().filter(|it| !it.blocking && it.severity == Severity::Info);
+        notes.extend(slight.map(|it| item(it, None)));
         Agenda {
             skill,
             digest: &tested.sha256,
             questions,
-            remainder: None,
-            notes: findings()
-                .filter(is_note)
-                .map(|it| item(it, None))
-                .collect(),
+            lesser,
+            notes,
             standing: tested.ungranted.clone(),
             veto: findings().find(|finding| finding.is_denied()),
         }
@@ -122,29 +125,8 @@ impl<'a> Agenda<'a> {
         self
     }
 
-    /// For a first version, of which only the high risks hold, though the medium ones need a yes as well.
-    pub fn with_remainder(mut self, report: &'a Report) -> Self {
-        let is_left = |finding: &&Finding| {
-            finding.skill == self.skill
-                && finding.severity >= Severity::Medium
-                && self.notes.iter().any(|note| note.id == finding.id)
-        };
-        let left: Vec<_> = report.findings.iter().filter(is_left).collect();
-        if left.is_empty() {
-            return self;
-        }
-        self.notes
-            .retain(|note| !left.iter().any(|it| it.id == note.id));
-        let groups = decisions::of(left.iter().copied());
-        let titles: Vec<_> = groups.into_iter().map(|group| group.title).collect();
-        let title = titles.join(". ");
-        let id = short_hash(format!("remainder\0{}", self.digest));
-        self.remainder = Some(Question::about(id, title, Severity::Medium, left));
-        self
-    }
-
     pub fn all_questions(&self) -> impl Iterator<Item = &Question<'a>> {
-        self.questions.iter().chain(&self.remainder)
+        self.questions.iter().chain(&self.lesser)
     }
 
     /// What stands between this version and acceptance.

@@ -65,20 +65,20 @@ impl Answers {
         self.approves_any_content || self.given.iter().any(approves)
     }
 
-    /// The questions that still need an answer. Whoever answers for a skill by name has said yes to its remainder.
-    pub fn open<'a, 'r>(&self, agenda: &'a Agenda<'r>) -> Vec<&'a Question<'r>> {
-        if self.approves_content(agenda) {
-            return Vec::new();
-        }
+    /// Those of `questions` that still need an answer.
+    pub fn open<'a, 'r>(&self, questions: &'a [Question<'r>]) -> Vec<&'a Question<'r>> {
         let is_open = |question: &&Question| question.items.iter().any(|it| self.to(it).is_none());
-        let is_addressed = agenda.items().any(|item| self.to(item).is_some());
-        let remainder = agenda.remainder.iter().filter(|_| !is_addressed);
-        agenda
-            .questions
-            .iter()
-            .filter(is_open)
-            .chain(remainder)
-            .collect()
+        questions.iter().filter(is_open).collect()
+    }
+
+    /// Whoever has answered all that holds a skill has read its report, and said yes to its lesser reach.
+    pub fn suffice_for(&self, agenda: &Agenda) -> bool {
+        let deciding = if agenda.questions.is_empty() {
+            &agenda.lesser
+        } else {
+            &agenda.questions
+        };
+        self.approves_content(agenda) || self.open(deciding).is_empty()
     }
 
     /// The answers that name nothing on any of the agendas.
@@ -122,7 +122,7 @@ impl Answers {
     /// Each obstacle is then among its approvals or among what it withholds, under the id of its finding.
     pub fn settle(&self, agenda: &Agenda, tested: &Pin, earlier: &Pin) -> Result<Option<Pin>> {
         let ruling = self.ruling(agenda)?;
-        if agenda.veto.is_some() || !self.open(agenda).is_empty() {
+        if agenda.veto.is_some() || !self.suffice_for(agenda) {
             return Ok(None);
         }
         let mut pin = tested.clone();

@@ -86,10 +86,10 @@ impl Add {
         let (report, tested) = (outcome.report.clone(), outcome.pins.clone());
         let mut agendas = Vec::new();
         for ((name, pin), doubts) in tested.iter().zip(&doubts) {
-            agendas.push(Agenda::new(&report, name, pin, doubts).with_remainder(&report));
+            agendas.push(Agenda::new(&report, name, pin, doubts));
         }
         let is_denied = agendas.iter().any(|it| it.veto.is_some());
-        if !is_denied && agendas.iter().any(|it| !given.open(it).is_empty()) {
+        if !is_denied && agendas.iter().any(|it| !given.suffice_for(it)) {
             let command = approving_command(&typed_without_approvals(), &given, &agendas);
             outcome.suggest("if you want all of it", command);
         }

@@ -24,30 +24,75 @@ pub struct Interview<'a> {
 impl Interview<'_> {
     /// `answers` with one for each open question, or `None` if the person skips this skill.
     pub fn complete(&self, mut answers: Answers) -> Result<Option<Answers>> {
-        let open = answers.open(self.agenda);
-        for (number, question) in (1..).zip(&open) {
+        let (open, lesser) = (
+            answers.open(&self.agenda.questions),
+            answers.open(&self.agenda.lesser),
+        );
+        let is_complete = self.ask_each(&open, &mut answers)?
+            && match lesser.len() {
+                0 | 1 => self.ask_each(&lesser, &mut answers)?,
+                _ => self.ask_together(&lesser, &mut answers)?,
+            };
+        Ok(is_complete.then_some(answers))
+    }
+
+    /// False if the person skips.
+    fn ask_each(&self, questions: &[&Question], answers: &mut Answers) -> Result<bool> {
+        for (number, question) in (1..).zip(questions) {
             let severity = question.severity.map(|it| format!(", {it}"));
             inform("");
             inform(&format!(
                 "{} ({number} of {}{}): {}",
                 self.agenda.skill,
-                open.len(),
+                questions.len(),
                 severity.unwrap_or_default(),
                 excerpt(&question.title, MAX_TITLE_CHARACTERS)
             ));
             let mut unanswered = question.items.iter().filter(|it| answers.to(it).is_none());
-            match self.put(question, unanswered.all(can_withhold))? {
+            let may_withhold = unanswered.all(can_withhold);
+            let offer = if may_withhold {
+                "[a]pprove, [w]ithhold"
+            } else {
+                "[a]pprove"
+            };
+            match self.put(&[question], offer, may_withhold)? {
                 Some(answer) => answers.give(&question.id, answer)?,
-                None => return Ok(None),
+                None => return Ok(false),
             }
         }
-        Ok(Some(answers))
+        Ok(true)
+    }
+
+    /// Most skills have several kinds of ordinary reach, and one yes usually serves for all.
+    fn ask_together(&self, questions: &[&Question], answers: &mut Answers) -> Result<bool> {
+        inform("");
+        inform(&format!("{} (medium):", self.agenda.skill));
+        for question in questions {
+            inform(&format!(
+                "  - {}",
+                excerpt(&question.title, MAX_TITLE_CHARACTERS)
+            ));
+        }
+        match self.put(questions, "[a]pprove all, [w]ithhold some", true)? {
+            Some(Answer::Approve) => {
+                questions
+                    .iter()
+                    .try_for_each(|it| answers.give(&it.id, Answer::Approve))?;
+                Ok(true)
+            }
+            Some(Answer::Withhold) => self.ask_each(questions, answers),
+            None => Ok(false),
+        }
     }
 
     /// No answer at all skips, so that the end of the input approves nothing.
-    fn put(&self, question: &Question, may_withhold: bool) -> Result<Option<Answer>> {
-        let withhold = if may_withhold { " [w]ithhold," } else { "" };
-        let choices = format!("  [a]pprove,{withhold} show the [l]ines, or [s]kip this skill?");
+    fn put(
+        &self,
+        questions: &[&Question],
+        offer: &str,
+        may_withhold: bool,
+    ) -> Result<Option<Answer>> {
+        let choices = format!("  {offer}, show the [l]ines, or [s]kip this skill?");
         loop {
             match ask(&choices)?.to_lowercase().as_str() {
                 "a" | "approve" | "y" | "yes" => return Ok(Some(Answer::Approve)),
@@ -55,7 +100,7 @@ impl Interview<'_> {
                 "w" | "withhold" => {
                     inform("  Nothing can refuse this once the files are in place.")
                 }
-                "l" | "lines" | "show" => self.show(question),
+                "l" | "lines" | "show" => questions.iter().for_each(|it| self.show(it)),
                 "" | "s" | "skip" | "n" | "no" => return Ok(None),
                 _ => inform("  Type one of the letters in brackets."),
             }

@@ -68,7 +68,7 @@ impl Move<'_> {
         let agendas =
             [Agenda::new(&report, self.name, &tested, &report.uncertainties).after(self.pin)];
         let [agenda] = &agendas;
-        if agenda.veto.is_none() && !given.open(agenda).is_empty() {
+        if agenda.veto.is_none() && !given.suffice_for(agenda) {
             let command = approving_command(&self.again, &given, &agendas);
             outcome.suggest("if you want all of it", command);
         }

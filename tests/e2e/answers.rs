@@ -327,6 +327,28 @@ fn a_terminal_is_asked_once_for_each_decision() {
 }
 
 #[test]
+fn ordinary_reach_of_a_new_skill_is_one_question_that_can_be_taken_apart() {
+    let reach = format!("{FETCH}import subprocess\nsubprocess.run(['pandoc'])");
+    for (keys, withheld) in [("a\n", 0), ("w\na\nw\n", 1)] {
+        let project = Project::new();
+        let held = project.skill("total", &reach).json("add total --static", 2);
+        project.gate(
+            &format!(
+                "add total --static --approve {}",
+                id_of(&held, "net.egress", "a.test")
+            ),
+            2,
+        );
+        let done = project.at_terminal("add total --static", keys);
+        assert_eq!(done.code, 0, "{done:?}");
+        assert_eq!(
+            project.recorded("withheld").matches("what").count(),
+            withheld
+        );
+    }
+}
+
+#[test]
 fn skipping_one_skill_adds_the_others() {
     let project = Project::new();
     project
