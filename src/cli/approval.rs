@@ -8,6 +8,7 @@ use crate::answers::{Agenda, Answer, Answers, MIN_DIGEST_DIGITS};
 use crate::lock::file::LockPath;
 use crate::lock::withheld::Withheld;
 use crate::lock::{Lockfile, Pin};
+use crate::model::Kind;
 use crate::model::text::{command_line, printable};
 use crate::skill::without_credentials;
 
@@ -108,12 +109,19 @@ pub fn ensure_withholdings_fit(answers: &Answers, agendas: &[Agenda]) -> Result<
     Ok(())
 }
 
+fn is_beyond_a_run(kind: Kind) -> bool {
+    matches!(kind, Kind::CodeOpaque | Kind::PkgUse | Kind::NetRecipient)
+}
+
 /// What the pin of `name` does not grant, and the command that grants it.
 pub fn describe_limits(lock: &LockPath, name: &str, pin: &Pin) -> String {
     let mut text = String::new();
     let whole = Withheld::in_whole_grants(pin);
     for entry in &pin.withheld {
         text += &format!("  withheld     {}  {}\n", entry.id, printable(&entry.what));
+        if entry.effect().is_some_and(|it| is_beyond_a_run(it.kind)) {
+            text += "               `run` cannot refuse this itself; withhold the host or the program that it needs\n";
+        }
         let is_wider =
             |reach: &String| *reach != entry.what && pin.surface.iter().any(|it| it == reach);
         let bans = whole.bans().iter().filter(|ban| ban.entry == *entry);

@@ -252,6 +252,16 @@ fn withholding_one_use_of_a_secret_keeps_the_secret_from_a_run() {
 }
 
 #[test]
+fn withholding_what_no_run_can_refuse_says_so() {
+    let (project, held) = Project::with_held("import ledgerlib");
+    let package = id_of(&held, "pkg.use", "ledgerlib");
+    let said = project
+        .gate(&format!("{ACCEPT} --withhold {package}"), 0)
+        .stdout;
+    assert!(said.contains("`run` cannot refuse this"), "{said}");
+}
+
+#[test]
 fn a_withholding_that_cannot_hold_changes_nothing() {
     let (project, _) = Project::with_held(TOKEN);
     let before = project.read("skills.lock.json");
