@@ -47,7 +47,7 @@ pub fn reads_and_writes(items: &[&Item]) -> Vec<String> {
 
 pub fn why_sensitive(item: &Item) -> &'static str {
     match item.text() {
-        path if place::is_agent_configuration(path) => "which an agent obeys",
+        path if place::is_agent_configuration(path) => "in an agent's configuration",
         path if place::is_startup_file(path) => "which can start commands later",
         _ => "which can hold secrets",
     }

@@ -173,7 +173,7 @@ impl Group<'_> {
         let of_item = |item: &Item| match item.sort {
             Sort::Program | Sort::Workspace | Sort::Package | Sort::Variable => Family::Tools,
             Sort::Files => Family::Folders,
-            Sort::Host | Sort::OpenHost | Sort::Listener => Family::Hosts,
+            Sort::Host | Sort::OpenHost => Family::Hosts,
             Sort::Credential => Family::Services,
             Sort::Flow if item.finding.rule == Rule::OwnKey => Family::Services,
             grave => Family::Grave(grave),

@@ -17,7 +17,7 @@ use self::topic::Item;
 use crate::model::{Decision, Finding, Severity};
 
 /// The findings of one skill, in groups. The worst comes first.
-#[derive(Default)]
+
 pub struct Grouped {
     pub blocking: Vec<Decision>,
     pub others: Vec<Decision>,
@@ -37,16 +37,16 @@ pub fn of<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Decision> 
     decisions
 }
 
-/// What does not block is grouped along with what does, since it can explain it: the host of a download, say.
+/// What does not block can still explain a decision, as the host of a download does.
 pub fn by_weight(findings: &[&Finding]) -> Grouped {
-    let mut grouped = Grouped::default();
-    for group in grouping::group(findings) {
-        grouped.blocking.extend(decision(&group, |it| it.blocking));
-        grouped.others.extend(decision(&group, |it| !it.blocking));
-    }
-    sort(&mut grouped.blocking);
-    sort(&mut grouped.others);
-    grouped
+    let groups = grouping::group(findings);
+    let mut blocking: Vec<_> = groups
+        .iter()
+        .filter_map(|group| decision(group, |it| it.blocking))
+        .collect();
+    sort(&mut blocking);
+    let others = of(findings.iter().copied().filter(|it| !it.blocking));
+    Grouped { blocking, others }
 }
 
 /// Those of one skill and one severity keep their order.

@@ -8,6 +8,8 @@ use crate::model::place;
 use crate::model::text::{enumerate, excerpt};
 
 const MAX_LIST_CHARACTERS: usize = 90;
+/// More places than this make one list, in which folders are not told from files.
+const MAX_SORTED_PLACES: usize = 4;
 const MAX_NAME_CHARACTERS: usize = 80;
 
 pub fn distinct<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> Vec<String> {
@@ -80,11 +82,17 @@ pub fn places(items: &[&Item]) -> String {
     let mut tops: Vec<_> = tops.into_iter().collect();
     // The home folder matters most, and Linux's spelling of it.
     tops.sort_by_key(|(top, _)| (!top.starts_with("~/."), !top.starts_with('~')));
+    let mut found: Vec<_> = tops
+        .iter()
+        .map(|(_, paths)| (folder_holding(paths), paths[0]))
+        .collect();
+    // A whole root must not be among those that are only counted.
+    found.sort_by_key(|(folder, _)| folder.is_none_or(|folder| folder.contains('/')));
     let (mut names, mut folders) = (Vec::new(), Vec::new());
-    for (_, paths) in &tops {
-        match folder_holding(paths) {
-            Some(folder) => folders.push(place_name(folder)),
-            None => names.push(place_name(paths[0])),
+    for (folder, path) in &found {
+        match folder {
+            Some(folder) if found.len() <= MAX_SORTED_PLACES => folders.push(place_name(folder)),
+            _ => names.push(place_name(folder.unwrap_or(path))),
         }
     }
     let parts = [

@@ -30,7 +30,7 @@ fn leads_to(item: &Item, other: &Item) -> bool {
     let within = |limit| in_source(item, other).is_some_and(|tie| tie <= limit);
     match (item.sort, other.sort) {
         _ if carries(item, other) => true,
-        (Download, Host) => within(Tie::Near(NEAR_LINES)),
+        (Download, Host) | (SensitiveWrite, SensitiveWrite) => within(Tie::Near(NEAR_LINES)),
         (Host, Files | SensitiveWrite) => other.effect.kind == Kind::FsWrite && within(Tie::Line),
         (Host | Request, Secret | History | Recipient | PackageSource | Action)
         | (Download, Files | SensitiveWrite)

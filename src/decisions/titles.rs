@@ -225,12 +225,11 @@ fn hosts(items: &[&Item], unsaid: &mut Unsaid) -> Vec<String> {
     }
     let open = unsaid.take(|item| item.sort == Sort::OpenHost && !publishes(item));
     if !open.is_empty() {
-        let verb = if remote.is_empty() {
-            "connects to"
-        } else {
-            "also to"
-        };
-        clauses.push(format!("{verb} {}", targets("address", &open)));
+        let open = targets("address", &open);
+        match clauses.last_mut() {
+            Some(clause) => *clause += &format!(", as well as to {open}"),
+            None => clauses.push(format!("connects to {open}")),
+        }
     }
     if !local.is_empty() {
         clauses.push(format!(

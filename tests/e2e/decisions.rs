@@ -96,6 +96,10 @@ fn a_folder_stands_for_all_below_it_but_never_for_a_secret() {
 fn an_open_target_is_named_by_its_expression_and_its_source() {
     for (code, named) in [
         (
+            "base = os.environ['BOOKS']\nurlopen(\n  f'{base}/rates')",
+            "`{base}/rates` (from the variable BOOKS)",
+        ),
+        (
             "urlopen(sys.argv[1])",
             "`sys.argv[1]` (from the command line)",
         ),

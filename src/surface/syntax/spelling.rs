@@ -2,10 +2,16 @@
 
 use super::ir::Expr;
 
-/// `None` for what is more than names, members, indexes, calls and joined text.
+/// `None` for what would not read as a name, such as a function or a table.
 pub fn spell(expression: &Expr) -> Option<String> {
     Some(match expression {
         Expr::At(_, inner) | Expr::Spread(inner) => spell(inner)?,
+        Expr::Block(parts) => spell(parts.last()?)?,
+        Expr::Either(parts) => parts
+            .iter()
+            .map(spell)
+            .collect::<Option<Vec<_>>>()?
+            .join(" or "),
         Expr::Name(name) => name.to_string(),
         Expr::Text(text) => format!("'{text}'"),
         Expr::Member(object, name) => format!("{}.{name}", spell(object)?),
@@ -29,14 +35,14 @@ pub fn spell(expression: &Expr) -> Option<String> {
             format!("{}({arguments})", spell(&call.callee)?)
         }
         Expr::Concat(parts) if let [only] = &parts[..] => spell(only)?,
-        Expr::Concat(parts) => parts.iter().map(within_text).collect::<Option<_>>()?,
+        Expr::Concat(parts) => parts.iter().map(within_text).collect(),
         _ => return None,
     })
 }
 
-fn within_text(part: &Expr) -> Option<String> {
+fn within_text(part: &Expr) -> String {
     match part {
-        Expr::Text(text) => Some(text.to_string()),
-        other => Some(format!("{{{}}}", spell(other)?)),
+        Expr::Text(text) => text.to_string(),
+        other => format!("{{{}}}", spell(other).as_deref().unwrap_or("…")),
     }
 }
