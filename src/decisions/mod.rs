@@ -17,7 +17,6 @@ use self::topic::Item;
 use crate::model::{Decision, Finding, Severity};
 
 /// The findings of one skill, in groups. The worst comes first.
-
 pub struct Grouped {
     pub blocking: Vec<Decision>,
     pub others: Vec<Decision>,
