@@ -9,6 +9,7 @@ pub mod installers;
 mod packed;
 pub mod placement;
 pub mod plugins;
+pub mod versions;
 pub mod withheld;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use skillgate_runner::Node;
 
 use self::packed::{PackedList, PackedMap};
+use self::versions::{ReachChange, UpstreamVersion};
 use crate::model::declaration::Declaration;
 use crate::model::{Effect, Finding, Kind, Rule, Surface, sha256};
 use crate::skill::{Origin, Skill};
@@ -73,6 +75,15 @@ pub struct Pin {
     /// Where updates come from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<Origin>,
+    /// The source's version that the content was made from, unless the source's commit holds exactly this content.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub upstream: Option<UpstreamVersion>,
+    /// `update` leaves it where it is.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub paused: bool,
+    /// The digests of versions that were undone, which `update` passes over.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rolled_back: Vec<String>,
     /// The trusted key that sealed it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signer: Option<String>,
@@ -93,6 +104,9 @@ pub struct Pin {
     /// Earlier pins, the oldest first, without their files and surfaces.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<Pin>,
+    /// In an earlier pin, how the next one's surface differed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next_reach: Option<ReachChange>,
     #[serde(flatten)]
     pub other: BTreeMap<String, serde_json::Value>,
 }
@@ -133,31 +147,6 @@ impl Pin {
     pub fn withholds(&self, id: &str) -> bool {
         let mut withheld = self.withheld.iter();
         withheld.any(|entry| entry.id == id || entry.decision.as_deref() == Some(id))
-    }
-
-    /// `next`, in this pin's place and with this pin in its history.
-    pub fn moved_to(mut self, next: Pin) -> Pin {
-        let (mut history, path) = (std::mem::take(&mut self.history), self.path.take());
-        // The commit was that of the old content.
-        let source = next.source.or_else(|| {
-            self.source.clone().map(|origin| Origin {
-                commit: origin.commit.filter(|_| next.sha256 == self.sha256),
-                ..origin
-            })
-        });
-        history.push(Pin {
-            files: PackedMap::default(),
-            surface: PackedList::default(),
-            declared: Vec::new(),
-            ungranted: Vec::new(),
-            ..self
-        });
-        Pin {
-            history,
-            path,
-            source,
-            ..next
-        }
     }
 
     /// It grants no secret file.
