@@ -8,7 +8,6 @@ use super::console_io::{Progress, print};
 use super::pins::LockFlag;
 use super::runner_flags::RunnerFlags;
 use crate::emit::{Format, emit};
-use crate::lock::file::LockPath;
 use crate::lock::name_for;
 use crate::lock::withheld::Withheld;
 use crate::model::Effect;
@@ -42,7 +41,7 @@ pub struct Emit {
 impl Emit {
     /// By each pin of this content, of this folder or of this name, since a withholding outlasts a version.
     fn withheld_from(&self, skill: &Skill) -> Result<Vec<Withheld>> {
-        let lock = LockPath::locate(self.lock.lock.as_deref())?;
+        let lock = self.lock.locate()?;
         let path = skill.folder.as_deref().map(|folder| lock.portable(folder));
         let mut pins = lock.read()?.skills;
         pins.retain(|name, pin| {

@@ -73,7 +73,7 @@ pub struct Hook {
 impl Hook {
     pub fn run(self, json: bool) -> Result<u8> {
         let chosen = Chosen {
-            lock: self.lock.lock,
+            lock: self.lock.chosen()?,
             policy: self.policy.policy,
         };
         let judge = move |event: Event| Ok((guard::judge(&event, &chosen)?, event.agent));

@@ -80,11 +80,9 @@ impl Merge {
         for (_, part, folder) in parts {
             report.absorb(part);
             pins.extend(
-                LockPath {
-                    file: folder.join(lock::FILE_NAME),
-                }
-                .read()?
-                .skills,
+                LockPath::locate(Some(&folder.join(lock::FILE_NAME)))?
+                    .read()?
+                    .skills,
             );
             for runs in host::entries(folder.join("runs")) {
                 let target = out.join("runs").join(runs.file_name());

@@ -17,7 +17,7 @@ use crate::skill::{Skill, folder};
 
 /// Trust skills as they are now
 #[derive(Args)]
-#[command(group(ArgGroup::new("what").required(true).multiple(true)))]
+#[command(group(ArgGroup::new("what").arg("user").required(true).multiple(true)))]
 #[command(after_help = "Example:\n  skillgate pin --all")]
 pub struct PinCommand {
     /// One skill
@@ -29,9 +29,6 @@ pub struct PinCommand {
     /// Every skill of the project that has no pin yet
     #[arg(long, group = "what")]
     all: bool,
-    /// Every skill of your own that has no pin yet; pinned in your configuration folder unless --lock is given
-    #[arg(long, group = "what")]
-    user: bool,
     /// Why you trust it, for the lockfile
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
@@ -43,15 +40,11 @@ pub struct PinCommand {
 
 impl PinCommand {
     pub fn run(self, json: bool) -> Result<u8> {
-        let lock = if self.user {
-            self.lock.open_for_user()?
-        } else {
-            self.lock.open()?
-        };
+        let lock = self.lock.open()?;
         let candidates = match &self.skill {
             Some(source) => vec![self.prepare(&lock, self.source.open_one(source)?)?],
             None => {
-                let folders = if self.user {
+                let folders = if self.lock.user {
                     installed::of_user()
                 } else {
                     installed::in_project(&lock.project())
@@ -120,7 +113,7 @@ impl PinCommand {
         keep_content(&skill);
         let project = lock.project();
         let recorded = || {
-            installers::recorded_origin(&skill, (!self.user).then_some(&project))
+            installers::recorded_origin(&skill, (!self.lock.user).then_some(&project))
                 .filter(|_| self.skill.is_none())
         };
         let pin = Pin {

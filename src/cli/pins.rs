@@ -11,7 +11,7 @@ use super::console_io::{answer, warn};
 use super::exit_codes::DRIFT;
 use crate::exercise::subject::Subject;
 use crate::host;
-use crate::lock::file::LockPath;
+use crate::lock::file::{LockPath, Scope};
 use crate::lock::{self, Lockfile, Pin, cache, drift, placement};
 use crate::model::text::printable;
 use crate::skill::{Origin, Skill};
@@ -20,26 +20,36 @@ use crate::skill::{Origin, Skill};
 pub struct LockFlag {
     /// The lockfile [default: the nearest skills.lock.json, else a new one here]
     #[arg(long, value_name = "FILE")]
-    pub lock: Option<PathBuf>,
+    lock: Option<PathBuf>,
+    /// Your own skills instead of the project's; their lockfile is in your configuration folder
+    #[arg(long)]
+    pub user: bool,
 }
 
 impl LockFlag {
-    /// The user's own skills belong to no project, so their pins go with the user's configuration.
-    pub fn open_for_user(&self) -> Result<LockPath> {
-        let own = || Some(host::user_folder("XDG_CONFIG_HOME", ".config")?.join(lock::FILE_NAME));
-        LockFlag {
-            lock: Some(
-                self.lock
-                    .clone()
-                    .or_else(own)
-                    .context("HOME is not set; name a lockfile with --lock")?,
-            ),
+    /// The lockfile that the flags name. The user's own skills belong to no project, so their pins go with the
+    /// user's configuration.
+    pub fn chosen(&self) -> Result<Option<PathBuf>> {
+        if self.lock.is_some() || !self.user {
+            return Ok(self.lock.clone());
         }
-        .open()
+        let folder = host::user_folder("XDG_CONFIG_HOME", ".config")
+            .context("HOME is not set; name a lockfile with --lock")?;
+        Ok(Some(folder.join(lock::FILE_NAME)))
     }
 
+    /// Finds the lockfile, and changes nothing.
+    pub fn locate(&self) -> Result<LockPath> {
+        let mut lock = LockPath::locate(self.chosen()?.as_deref())?;
+        if self.user {
+            lock.scope = Scope::User;
+        }
+        Ok(lock)
+    }
+
+    /// Finds the lockfile, and finishes what a killed command left.
     pub fn open(&self) -> Result<LockPath> {
-        let lock = LockPath::locate(self.lock.as_deref())?;
+        let lock = self.locate()?;
         placement::recover(&lock).map(|()| lock)
     }
 }

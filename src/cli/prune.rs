@@ -39,10 +39,8 @@ pub struct Prune {
 impl Prune {
     pub fn run(self, json: bool) -> Result<u8> {
         let mut pinned = BTreeSet::new();
-        for lock in [self.lock.open()?]
-            .into_iter()
-            .chain(lookup::user_setting(lock::FILE_NAME).map(|file| LockPath { file }))
-        {
+        let own = lookup::user_setting(lock::FILE_NAME).map(|file| LockPath::locate(Some(&file)));
+        for lock in [self.lock.open()?].into_iter().chain(own.transpose()?) {
             pinned.extend(
                 lock.read()?
                     .skills

@@ -29,9 +29,7 @@ pub struct Verify {
     /// The pin [default: the skill's folder]
     #[arg(long)]
     name: Option<String>,
-    /// Your own skills instead of the project's
-    #[arg(long, conflicts_with = "skill")]
-    user: bool,
+
     #[command(flatten)]
     lock: LockFlag,
     #[command(flatten)]
@@ -87,11 +85,7 @@ fn judge(lockfile: &Lockfile, lock: &LockPath, name: String, skill: &Skill) -> E
 
 impl Verify {
     pub fn run(self, json: bool) -> Result<u8> {
-        let lock = if self.user {
-            self.lock.open_for_user()?
-        } else {
-            self.lock.open()?
-        };
+        let lock = self.lock.open()?;
         let lockfile = lock.read()?;
         let entries = match &self.skill {
             Some(source) => {
@@ -136,7 +130,7 @@ impl Verify {
             .values()
             .filter_map(|pin| lock.resolve(pin.path.as_ref()?).canonicalize().ok());
         let folders: BTreeSet<PathBuf> = pinned
-            .chain(if self.user {
+            .chain(if self.lock.user {
                 installed::of_user()
             } else {
                 installed::in_project(&lock.project())

@@ -16,6 +16,14 @@ const DAMAGED: &str =
 pub struct LockPath {
     /// Absolute, with links resolved.
     pub file: PathBuf,
+    pub scope: Scope,
+}
+
+/// Whose skills a lockfile is about.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    Project,
+    User,
 }
 
 impl LockPath {
@@ -36,13 +44,15 @@ impl LockPath {
                     .join(absolute.file_name()?),
             )
         };
-        Ok(LockPath {
-            file: absolute
-                .canonicalize()
-                .ok()
-                .or_else(in_real_folder)
-                .unwrap_or(absolute),
-        })
+        let real = absolute.canonicalize().ok().or_else(in_real_folder);
+        let file = real.unwrap_or(absolute);
+        let own = lookup::user_setting(FILE_NAME).and_then(|own| own.canonicalize().ok());
+        let scope = if own.as_ref() == Some(&file) {
+            Scope::User
+        } else {
+            Scope::Project
+        };
+        Ok(LockPath { file, scope })
     }
 
     pub fn folder(&self) -> &Path {

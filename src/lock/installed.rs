@@ -54,13 +54,19 @@ pub fn default_folder(root: &Path) -> PathBuf {
     root.join(existing.or(folders.next()).unwrap_or_default())
 }
 
-/// With those of the plugins that are installed.
-pub fn of_user() -> Vec<PathBuf> {
+/// The folders from which agents load the user's own skills.
+pub fn user_folders() -> Vec<PathBuf> {
     let mut folders = Vec::new();
     if let Some(home) = env::home_dir() {
         folders.extend(LAYOUT.skills.user.iter().map(|folder| home.join(folder)));
     }
     folders.extend(agent_homes().map(|home| home.join("skills")));
+    folders
+}
+
+/// With those of the plugins that are installed.
+pub fn of_user() -> Vec<PathBuf> {
+    let mut folders = user_folders();
     folders.extend(plugins::installed().into_iter().map(|plugin| plugin.folder));
     find(folders.into_iter())
 }

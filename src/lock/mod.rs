@@ -1,5 +1,6 @@
 //! The lockfile: which content of each skill was accepted, and why.
 
+mod bounds;
 pub mod cache;
 pub mod drift;
 pub mod file;

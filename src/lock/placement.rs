@@ -85,7 +85,13 @@ pub fn recover(lock: &LockPath) -> Result<()> {
         lockfile
             .skills
             .values()
-            .filter_map(|pin| Some((lock.resolve(pin.path.as_ref()?), pin.clone())))
+            .filter_map(|pin| {
+                let path = pin
+                    .path
+                    .as_ref()
+                    .filter(|path| staging(&lock.resolve(path)).exists())?;
+                Some((lock.writable(path).ok()?, pin.clone()))
+            })
             .collect::<Vec<_>>()
     };
     if !folders(&lock.read()?)

@@ -33,7 +33,7 @@ impl Run {
             ));
             return Ok(NOT_RUN);
         }
-        let lock = LockPath::locate(self.lock.lock.as_deref())?;
+        let lock = self.lock.locate()?;
         let (skill, name, pin) = self.verified_skill(&lock)?;
         let surface = accepted_surface(&pin, &skill);
         let here = std::env::current_dir()?;
