@@ -9,6 +9,7 @@ mod paths;
 mod seal;
 pub mod spec;
 mod trust;
+pub mod upstream;
 
 use std::fs;
 use std::path::Path;
