@@ -49,7 +49,7 @@ pub fn user_folder(variable: &str, default_in_home: &str) -> Option<PathBuf> {
 }
 
 /// Where Claude Code or Codex keeps the user's own files.
-fn agent_home(variable: &str, default: &str) -> Option<PathBuf> {
+pub fn agent_home(variable: &str, default: &str) -> Option<PathBuf> {
     env::var_os(variable)
         .filter(|folder| !folder.is_empty())
         .map(Into::into)

@@ -35,6 +35,57 @@ pub struct Plugins {
     pub root_variable: String,
     pub marketplace: String,
     pub never_parts: Words,
+    pub packages: Packages,
+    pub caches: Vec<Cache>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Packages {
+    pub folder: String,
+    pub manifest: String,
+    pub lockfiles: Words,
+    pub records: Words,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cache {
+    /// The agent's folder in the home folder, and the variable that moves it.
+    pub home: String,
+    pub home_variable: String,
+    /// The variable that moves its `plugins` folder alone.
+    pub root_variable: Option<String>,
+    /// The file there that lists the copies in use.
+    pub register: Option<String>,
+    /// The file that it puts into a version that was replaced.
+    pub replaced_mark: Option<String>,
+    /// The version that it takes before any other.
+    pub preferred_version: Option<String>,
+    /// It reads a plugin's entry whenever it loads the plugin, and not only to install it.
+    #[serde(default)]
+    pub obeys_entries: bool,
+    #[serde(default)]
+    pub markers: Vec<Marker>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Marker {
+    /// From the top of the copy.
+    pub path: String,
+    pub shape: Shape,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Shape {
+    /// A file of digits, or an empty one.
+    Number,
+    /// A file of hex digits.
+    Hash,
+    /// A folder of files that are named by a process id, each with a short JSON record of that process.
+    Process,
 }
 
 #[derive(Deserialize)]

@@ -7,7 +7,7 @@ use skillgate_catalogue::layout::LAYOUT;
 use crate::host::{self, claude_home, codex_home};
 use crate::input;
 use crate::lock::installed;
-use crate::lock::plugins::{self, Plugin};
+use crate::lock::plugins::{self, Installed, manifest_name};
 use crate::skill::folder::{holds_skill, name_of};
 use crate::skill::header::Header;
 
@@ -62,16 +62,13 @@ pub fn for_claude(name: &str, starts: &[&Path]) -> Found {
     let as_plugin = homes()
         .map(|home| home.join("skills").join(space))
         .filter(|folder| !space.is_empty() && folder.join(".claude-plugin").is_dir());
-    let mut plugins = plugins::installed();
+    let mut plugins = plugins::of_user();
     plugins.retain(|plugin| {
         space.is_empty()
-            || plugin.name == space
+            || plugin.plugin.name == space
             || manifest_name(&plugin.folder).as_deref() == Some(space)
     });
-    plugins.extend(as_plugin.map(|folder| Plugin {
-        name: space.into(),
-        folder,
-    }));
+    plugins.extend(as_plugin.filter_map(|folder| Installed::at(&folder)));
     let mut found: Vec<_> = in_folder
         .into_iter()
         .chain(named(
@@ -143,11 +140,6 @@ fn answers_to(folder: &Path, name: &str) -> bool {
     let is_in_header =
         |text: String| text.contains(name) && Header::parse(&text).string("name") == Some(name);
     name_of(folder) == name || input::read_text(&folder.join("SKILL.md")).is_ok_and(is_in_header)
-}
-
-fn manifest_name(plugin: &Path) -> Option<String> {
-    let manifest = input::read_json(&plugin.join(".claude-plugin/plugin.json"))?;
-    manifest["name"].as_str().map(Into::into)
 }
 
 fn has_command(commands: &Path, name: &str) -> bool {

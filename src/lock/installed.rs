@@ -67,7 +67,7 @@ pub fn user_folders() -> Vec<PathBuf> {
 /// With those of the plugins that are installed.
 pub fn of_user() -> Vec<PathBuf> {
     let mut folders = user_folders();
-    folders.extend(plugins::installed().into_iter().map(|plugin| plugin.folder));
+    folders.extend(plugins::of_user().into_iter().map(|plugin| plugin.folder));
     find(folders.into_iter())
 }
 

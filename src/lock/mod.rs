@@ -23,6 +23,7 @@ use self::packed::{PackedList, PackedMap};
 use self::versions::{ReachChange, UpstreamVersion};
 use crate::model::declaration::Declaration;
 use crate::model::{Effect, Finding, Kind, Rule, Surface, sha256};
+use crate::skill::plugin::Plugin;
 use crate::skill::{Origin, Skill};
 
 pub const FILE_NAME: &str = "skills.lock.json";
@@ -73,6 +74,9 @@ pub struct Pin {
     /// Where the skill lies, relative to the lockfile or to `~`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
+    /// Present if it is the pin of a whole plugin, with the entry that its marketplace has for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plugin: Option<Plugin>,
     /// Where updates come from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<Origin>,
@@ -167,6 +171,7 @@ impl Pin {
             sha256: skill.digest.clone(),
             accepted_at: format!("{:.3}", jiff::Timestamp::now()),
             basis: basis.into(),
+            plugin: skill.provenance.plugin.clone(),
             signer: skill.provenance.signer.clone(),
             declared: skill.provenance.declared.clone(),
             files: file_entries(skill),

@@ -79,7 +79,17 @@ pub fn freeze(folder: &Path) -> Result<Skill> {
 
 /// `skip` is asked about each path relative to `folder`.
 pub fn freeze_except(folder: &Path, skip: &dyn Fn(&str) -> bool) -> Result<Skill> {
+    freeze_without(folder, skip, &|_, _| false)
+}
+
+/// `is_foreign` is asked about each file that was read.
+pub fn freeze_without(
+    folder: &Path,
+    skip: &dyn Fn(&str) -> bool,
+    is_foreign: &dyn Fn(&str, &Node) -> bool,
+) -> Result<Skill> {
     let mut files = read_except(folder, &|path| is_git_storage(path) || skip(path))?;
+    files.retain(|path, node| !is_foreign(path, node));
     let linked_out = |path: &&String| is_main_file(path) && link_escapes(&files, path);
     if let Some(name) = files.keys().find(linked_out).cloned() {
         let followed = follow_main_file(&folder.join(&name))

@@ -6,6 +6,7 @@ pub mod folder;
 pub mod header;
 pub mod language;
 pub mod litter;
+pub mod plugin;
 mod provenance;
 pub mod submodules;
 
@@ -96,6 +97,21 @@ impl Skill {
             hashes,
             digest,
             provenance: Provenance::default(),
+        }
+    }
+
+    /// The same skill once `change` has been made to its files.
+    fn with_files(self, change: impl FnOnce(&mut Tree)) -> Self {
+        let mut files = self.files.clone();
+        change(&mut files);
+        if files == self.files {
+            return self;
+        }
+        Skill {
+            folder: self.folder,
+            litter: self.litter,
+            provenance: self.provenance,
+            ..Skill::new(&self.name, &self.source, files)
         }
     }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::plugin::Plugin;
 use crate::model::declaration::Declaration;
 use crate::model::upstream::Upstream;
 
@@ -23,6 +24,8 @@ pub struct Provenance {
     pub hidden: Vec<Pointer>,
     /// Permissions that its package or spec declares, outside its own files.
     pub declared: Vec<Declaration>,
+    /// Present if it was taken as a whole plugin.
+    pub plugin: Option<Plugin>,
 }
 
 /// The commits of a skill's folder, which are read only when they are asked for.
