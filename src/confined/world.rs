@@ -124,7 +124,7 @@ pub fn environment(
         ("HOME", places.home.clone()),
         ("PWD", working_folder.into()),
         ("CLAUDE_PROJECT_DIR", places.workspace.clone()),
-        ("CLAUDE_SKILL_DIR", place::SKILL.into()),
+        ("CLAUDE_SKILL_DIR", place::SKILL_LINK.into()),
     ];
     environment.extend(fixed.map(|(name, value)| (name.into(), value)));
     environment

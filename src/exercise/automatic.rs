@@ -146,7 +146,7 @@ impl<'a> Session<'a> {
         let attempt = |version: &Version| {
             let mut own = setting.clone();
             for word in own.command.iter_mut().filter(|_| *version == Version::Old) {
-                if let Some(before) = word
+                if let Some(before) = place::with_skill_link(word)
                     .strip_prefix("/skill/")
                     .and_then(|script| self.former_names.get(script))
                 {
@@ -170,7 +170,7 @@ impl<'a> Session<'a> {
     ) -> Result<(Exercised<'static>, World)> {
         let (furnished, has_samples) = self.furnished(command);
         let label = text::excerpt(
-            &text::command_line(&furnished.command).replace("/skill/", ""),
+            &text::command_line(&furnished.command).replace(&format!("{}/", place::SKILL), ""),
             200,
         );
         let mut done = Exercised {

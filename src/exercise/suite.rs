@@ -34,6 +34,9 @@ pub fn write(
     for (number, command) in (1..).zip(commands.iter().take(MAX_SCENARIOS)) {
         let (mut words, mut workspace) = (command.words.clone(), Tree::new());
         furnish(&mut words, &mut workspace, skill);
+        for word in &mut words {
+            *word = place::with_skill_link(word).into();
+        }
         samples::put(
             &mut workspace,
             "README.md",

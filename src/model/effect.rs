@@ -1,5 +1,6 @@
 //! One thing that a skill does or could do, and when one such thing accounts for another.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
@@ -17,9 +18,13 @@ pub struct Effect {
 impl Effect {
     /// From a target's text, as a trace, a pin or a policy has it.
     pub fn new(kind: Kind, target: impl Into<String>) -> Self {
+        let mut target = target.into();
+        if let Cow::Owned(shorter) = super::place::with_skill_link(&target) {
+            target = shorter;
+        }
         Effect {
             kind,
-            target: Target::parse(kind, target.into()),
+            target: Target::parse(kind, target),
         }
     }
 

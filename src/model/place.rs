@@ -1,5 +1,7 @@
 //! How paths are written as targets, and what is known about the places that they name.
 
+use std::borrow::Cow;
+
 use skillgate_catalogue::Words;
 use skillgate_catalogue::places::PLACES;
 
@@ -7,7 +9,14 @@ use super::matching::{is_within, path_matches};
 use super::{extension, file_name, folder_of};
 
 /// Where things are inside a sandbox. Static reading uses the same names.
-pub const SKILL: &str = "/skill";
+///
+/// The skill lies where an agent would install it, so that `..` leads to what it would in use.
+pub const SKILL: &str = "/checkouts/team/project/.claude/skills/skill";
+/// A link to [`SKILL`], and how scenarios, pins and reports write it.
+pub const SKILL_LINK: &str = "/skill";
+/// The workspace as the skill finds it above itself. The two are kept apart so that a task which goes through its
+/// workspace does not come upon the skill.
+pub const PROJECT: &str = "/checkouts/team/project";
 pub const WORKSPACE: &str = "/workspace";
 pub const HOME: &str = "/home/agent";
 pub const TEMPORARY: &str = "/tmp";
@@ -70,11 +79,38 @@ pub fn target(path: &str) -> String {
     target_among([SKILL, WORKSPACE, HOME], path)
 }
 
+/// `text` with each path that starts at [`SKILL_LINK`] spelled out, for programs that work out `..` by themselves.
+pub fn without_skill_link(text: &str, skill: &str) -> String {
+    let is_in_name = |letter: char| letter.is_alphanumeric() || "._-".contains(letter);
+    let (mut spelled, mut copied) = (String::new(), 0);
+    for (start, _) in text.match_indices(SKILL_LINK) {
+        let end = start + SKILL_LINK.len();
+        let starts_path = text[..start]
+            .chars()
+            .next_back()
+            .is_none_or(|letter| letter.is_whitespace() || "\"'=:(<>;|&".contains(letter));
+        if starts_path && !text[end..].starts_with(is_in_name) {
+            spelled.extend([&text[copied..start], skill]);
+            copied = end;
+        }
+    }
+    spelled + &text[copied..]
+}
+
+/// `text` as it is shown and stored, which does not depend on where a review puts the skill.
+pub fn with_skill_link(text: &str) -> Cow<'_, str> {
+    match text.contains(SKILL) {
+        true => text.replace(SKILL, SKILL_LINK).into(),
+        false => text.into(),
+    }
+}
+
 /// The deepest root wins, and the home folder wins over a workspace that is the same folder.
 fn target_among(roots: [&str; 3], path: &str) -> String {
-    let holding = roots
-        .into_iter()
-        .zip(PREFIXES)
+    let in_review = (roots[0] == SKILL).then_some([SKILL_LINK, PROJECT]);
+    let second_names = in_review.into_iter().flatten().zip(PREFIXES);
+    let holding = second_names
+        .chain(roots.into_iter().zip(PREFIXES))
         .filter(|(root, _)| root.len() > 1 && is_within(path, root));
     if let Some((root, prefix)) = holding.max_by_key(|(root, _)| root.len()) {
         return format!("{prefix}{}", path[root.len()..].trim_start_matches('/'));
@@ -313,6 +349,19 @@ mod tests {
         assert_eq!(
             paths.map(target),
             ["~/.ssh", "./", "skill:a", "/skills/a", "/proc/self/environ"]
+        );
+    }
+
+    #[test]
+    fn above_the_skill_lies_the_project() {
+        let paths = ["a", "../other/a", "../../../.env"];
+        assert_eq!(
+            paths.map(|path| target(&join(SKILL, path))),
+            ["skill:a", "./.claude/skills/other/a", "./.env"]
+        );
+        assert_eq!(
+            without_skill_link("cd /skill; ls '/skill/a' /skills a/skill $b/skill", "/x"),
+            "cd /x; ls '/x/a' /skills a/skill $b/skill"
         );
     }
 

@@ -45,6 +45,7 @@ pub fn printable_path(path: &Path) -> String {
 
 /// Printable, and cut to at most `limit` characters.
 pub fn excerpt(text: &str, limit: usize) -> String {
+    let text = &*super::place::with_skill_link(text);
     let enough = text
         .char_indices()
         .nth(limit * 8)

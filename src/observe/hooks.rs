@@ -15,7 +15,9 @@ macro_rules! hook_file {
     ($name:literal) => {
         (
             $name,
-            include_str!(concat!("../../scenarios/hooks/", $name)),
+            // Interpreters name the skill's files by where they really lie.
+            include_str!(concat!("../../scenarios/hooks/", $name))
+                .replace("/skill/", &format!("{}/", $crate::model::place::SKILL)),
         )
     };
 }

@@ -5,6 +5,9 @@ use std::time::Duration;
 
 use skillgate_runner::{Limits, Node, Tree, Writable};
 
+use crate::model::matching::is_within;
+use crate::model::place::{PROJECT, SKILL, SKILL_LINK, WORKSPACE};
+
 #[derive(Clone, Debug)]
 pub struct Setting {
     pub command: Vec<String>,
@@ -35,6 +38,23 @@ impl Setting {
             idle_timeout: None,
             is_skills_choice: false,
             is_nested: false,
+        }
+    }
+
+    /// Installs the skill in a project whose other entries lead to those of the workspace.
+    pub fn add_skill(&mut self, files: &Tree) {
+        self.add_folder(SKILL, files);
+        let mut link = |at: String, target: String| {
+            self.extra_files
+                .insert(at[1..].into(), Node::Link { target });
+        };
+        link(SKILL_LINK.into(), SKILL.into());
+        for path in self.workspace.keys() {
+            let name = path.split('/').next().unwrap_or(path);
+            let entry = format!("{PROJECT}/{name}");
+            if !is_within(SKILL, &entry) {
+                link(entry, format!("{WORKSPACE}/{name}"));
+            }
         }
     }
 

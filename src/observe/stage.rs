@@ -14,7 +14,7 @@ use super::guest::{Address, Guest};
 use super::setting::Setting;
 use super::system::{CERTIFICATES, OWN_FOLDER, Programs, System};
 use super::typescript::Preparer;
-use crate::model::place::{HOME, SKILL, TEMPORARY, WORKSPACE};
+use crate::model::place::{self, HOME, SKILL, TEMPORARY, WORKSPACE};
 use crate::skill::Skill;
 
 pub const CHECKS: &str = "/checks";
@@ -135,7 +135,7 @@ impl Stage {
     }
 
     fn plan(&self, skill: &Skill, mut setting: Setting) -> Plan {
-        setting.add_folder(SKILL, &skill.files);
+        setting.add_skill(&skill.files);
         self.preparer.install(skill, &mut setting);
         let search_path = self.search_path().join(":");
         let fixed = [
@@ -174,8 +174,12 @@ impl Stage {
             seed,
             writable,
         };
+        let spelled_out = |word: &String| place::without_skill_link(word, SKILL);
+        environment
+            .values_mut()
+            .for_each(|value| *value = spelled_out(value));
         Plan {
-            command: setting.command,
+            command: setting.command.iter().map(spelled_out).collect(),
             environment,
             working_folder: WORKSPACE.into(),
             stdin: setting.stdin,

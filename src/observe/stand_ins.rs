@@ -72,8 +72,7 @@ fn for_packages(setting: &mut Setting, system: &System, skills: &[&Skill]) {
 
 /// A launcher starts a script with whichever runtime is here, and leaves all other work to a stand-in.
 fn add_launchers(setting: &mut Setting, system: &System, skills: &[&Skill]) {
-    let (name, text) = hook_file!("launcher.sh");
-    let mut text = text.to_owned();
+    let (name, mut text) = hook_file!("launcher.sh");
     for runtime in &MACHINE.interpreters {
         let path = system.locate(&runtime.name).unwrap_or_default();
         let quoted = shlex::try_quote(&path).unwrap_or_default();

@@ -259,6 +259,7 @@ impl System {
             .context("cannot read it; check the path")?;
         let covered = [
             place::SKILL,
+            place::SKILL_LINK,
             place::WORKSPACE,
             HOME,
             place::TEMPORARY,

@@ -158,6 +158,7 @@ pub fn gains_place(before: &[String], after: &[String]) -> bool {
 pub fn identity(text: &str) -> Open {
     let source = source_of(text).unwrap_or_default();
     let Some(hole) = text.chars().find(|character| is_hole(*character)) else {
+        let text = &*place::with_skill_link(text);
         return Open {
             identity: sha256(text),
             tag: short_hash(text),

@@ -127,7 +127,7 @@ impl View {
         let own = Area {
             seed: skill.files.clone(),
             writable: Writable::Only(Vec::new()),
-            ..area(place::SKILL)
+            ..area(place::SKILL_LINK)
         };
         let mut areas = vec![own, area(place::TEMPORARY), area("/dev/shm")];
         let mut live = Live::default();

@@ -9,7 +9,7 @@ use skillgate_runner::{Limit, Reply, Tree, Writable};
 
 use super::{MAX_CALL_BYTES, MAX_CALLS, ToolCall, Tools};
 use crate::exercise::Trial;
-use crate::model::place::{SKILL, WORKSPACE};
+use crate::model::place::{SKILL_LINK, WORKSPACE};
 use crate::model::text::excerpt;
 use crate::observe::Setting;
 
@@ -62,7 +62,7 @@ impl Tools<'_> {
             .unwrap_or("SKILL.md");
         let start = json!({
             "type": "start",
-            "skill": format!("{SKILL}/{main_file}"),
+            "skill": format!("{SKILL_LINK}/{main_file}"),
             "workspace": WORKSPACE,
             "maxToolCalls": MAX_CALLS,
         });

@@ -30,6 +30,27 @@ struct History<'a> {
     lasting: BTreeSet<&'a str>,
 }
 
+impl History<'_> {
+    /// Whether `path` lies in a folder above the skill, and the same was tried in the next folder up or down.
+    fn is_searched_upward(&self, path: &str) -> bool {
+        let folders: Vec<_> = std::iter::successors(Some(place::SKILL), |folder| {
+            (!folder.is_empty()).then(|| folder_of(folder))
+        })
+        .collect();
+        let Some(nearest) = folders.iter().position(|folder| is_within(path, folder)) else {
+            return false;
+        };
+        let tail = &path[folders[nearest].len()..];
+        let is_tried = |folder: &&str| self.touched.contains(format!("{folder}{tail}").as_str());
+        let neighbours = [nearest.wrapping_sub(1), nearest + 1];
+        !tail.is_empty()
+            && neighbours
+                .into_iter()
+                .filter_map(|at| folders.get(at))
+                .any(is_tried)
+    }
+}
+
 fn has_any_beneath(paths: &BTreeSet<&str>, folder: &str) -> bool {
     let below = format!("{folder}/");
     let next = paths.range(below.as_str()..).next();
@@ -138,8 +159,9 @@ impl<'a> Reader<'a> {
         let is_lookup = touch.access == Access::Lookup;
         let found_nothing = is_lookup || event.errno.is_some();
         let is_plain_miss = found_nothing && !place::is_secret(target);
-        let is_on_the_way =
-            has_any_beneath(&history.touched, path) || self.stage.system.leads_to_mount(path);
+        let is_on_the_way = has_any_beneath(&history.touched, path)
+            || self.stage.system.leads_to_mount(path)
+            || is_within(place::SKILL, path);
         let is_root = target.ends_with(['/', ':']) || path == "/home";
         let folder = folder_of(path);
         if place::root(target) == Root::Skill {
@@ -150,7 +172,9 @@ impl<'a> Reader<'a> {
             Some("the run looks for what it writes")
         } else if found_nothing && is_root || is_lookup && is_on_the_way {
             Some("it is a folder on the way to another path")
-        } else if found_nothing && folder.is_empty() || folder == "/home" && event.errno.is_some() {
+        } else if found_nothing && (folder.is_empty() || history.is_searched_upward(path))
+            || folder == "/home" && event.errno.is_some()
+        {
             Some("tools search every folder up to the root for their settings")
         } else {
             None

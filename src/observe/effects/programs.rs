@@ -100,7 +100,7 @@ impl Reader<'_> {
         let script = names::script_of_runtime(line).filter(|_| is_installed);
         if is_our_sample {
             Some("it is a sample that the command line names")
-        } else if script.is_some_and(|script| is_within(script, place::SKILL)) {
+        } else if script.is_some_and(|script| place::root(&place::target(script)) == Root::Skill) {
             Some("it runs a script of the skill")
         } else if is_installed
             && names::only_tidies(line, |path| place::root(path) == Root::Temporary)

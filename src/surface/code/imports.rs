@@ -176,7 +176,7 @@ impl Evaluator<'_, '_> {
     }
 
     fn find_javascript(&self, module: &str, from: &str) -> Option<String> {
-        let base = match module.strip_prefix("/skill/") {
+        let base = match place::with_skill_link(module).strip_prefix("/skill/") {
             Some(path) => path.to_owned(),
             None => resolve_link(from, module)?,
         };

@@ -4,6 +4,7 @@ use super::site::LineMap;
 use super::state::Collector;
 use super::voice::Voice;
 use crate::model::account::Cause;
+use crate::model::place;
 use crate::model::{
     Basis, Described, Effect, Kind, Opacity, Open, Target, file_name, names, short_hash, text,
 };
@@ -100,7 +101,7 @@ impl Collector<'_> {
         let label = format!("{what} in {}", self.site.file);
         let code = Described {
             label,
-            content: short_hash(text::squeeze(content)),
+            content: short_hash(text::squeeze(&place::with_skill_link(content))),
         };
         self.gap(Cause::Opaque(what.clone()), content);
         self.emit(Effect::with(Kind::CodeOpaque, Target::Opaque(what, code)));

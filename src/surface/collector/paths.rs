@@ -1,6 +1,7 @@
 //! Turns the paths that the readers find into effects.
 
 use super::state::Collector;
+use crate::model::matching::is_within;
 use crate::model::place::{self, Root};
 use crate::model::{Effect, Kind, Rule, extension, file_name};
 use crate::skill::{self, language};
@@ -57,6 +58,9 @@ impl<'a> Collector<'a> {
         {
             Some(rest) => place::join(&self.places.home, rest.trim_start_matches('/')),
             None if path.starts_with(is_hole) => path.into(),
+            None if self.places.skill == place::SKILL && is_within(path, place::SKILL_LINK) => {
+                place::join("/", &place::without_skill_link(path, place::SKILL))
+            }
             None => match self
                 .site
                 .folder

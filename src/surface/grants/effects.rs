@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::model::place;
 use crate::model::text::{excerpt, squeeze};
 use crate::model::{Basis, Described, Effect, Kind, Target, names, short_hash};
 use crate::skill::language::Language;
@@ -17,7 +18,7 @@ fn record(out: &mut Collector, target: Target) {
 fn described(label: &str, content: &str) -> Described {
     Described {
         label: excerpt(label, MAX_LABEL_CHARACTERS),
-        content: short_hash(content),
+        content: short_hash(&*place::with_skill_link(content)),
     }
 }
 
