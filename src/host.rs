@@ -25,13 +25,23 @@ pub fn is_program(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|data| data.is_file() && data.permissions().mode() & 0o111 != 0)
 }
 
-/// Relative entries of `PATH` are passed over: they could lead into the skill under review.
 pub fn find_on_host(program: &str) -> Option<PathBuf> {
+    on_search_path(program).find(|path| is_program(path))
+}
+
+pub fn all_on_host(program: &str) -> Vec<PathBuf> {
+    on_search_path(program)
+        .filter(|path| is_program(path))
+        .collect()
+}
+
+/// Relative entries of `PATH` are passed over: they could lead into the skill under review.
+fn on_search_path(program: &str) -> impl Iterator<Item = PathBuf> {
     let folders = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
     folders
-        .iter()
-        .map(|folder| folder.join(program))
-        .find(|path| path.is_absolute() && is_program(path))
+        .into_iter()
+        .map(move |folder| folder.join(program))
+        .filter(|path| path.is_absolute())
 }
 
 /// A folder of the XDG base directory specification, with `skillgate` added.

@@ -17,18 +17,22 @@ pub fn user_setting(name: &str) -> Option<PathBuf> {
         .filter(|path| path.symlink_metadata().is_ok())
 }
 
+/// Anyone can leave a file in a shared folder such as /tmp.
+pub fn is_shared(folder: &std::fs::Permissions) -> bool {
+    folder.mode() & 0o1002 == 0o1002
+}
+
 /// One that lies in a skill is passed over, since a skill must not set the rules that it is judged by.
 pub fn setting_above(start: &Path, name: &str) -> Option<PathBuf> {
-    // Anyone can leave a file in a shared folder such as /tmp.
-    let is_shared = |folder: &Path| {
+    let is_anyones = |folder: &Path| {
         folder != start
             && folder
                 .metadata()
-                .is_ok_and(|data| data.permissions().mode() & 0o1002 == 0o1002)
+                .is_ok_and(|data| is_shared(&data.permissions()))
     };
     let is_usable = |folder: &&Path| {
         folder.join(name).symlink_metadata().is_ok()
-            && !is_shared(folder)
+            && !is_anyones(folder)
             && !folder.ancestors().any(holds_skill)
     };
     start

@@ -42,4 +42,7 @@ pub struct Confined {
     pub configuration: Words,
     pub scratch_in_home: Words,
     pub misleading_variables: Words,
+    pub certificate_variables: Words,
+    pub only_start_others: Words,
+    pub probed: Words,
 }

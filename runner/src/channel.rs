@@ -30,6 +30,8 @@ pub enum Progress {
     Started(i32),
     /// The command is stopped until the controller answers.
     Network(NetworkNeed),
+    /// The same; the answer says whether the program may start.
+    Launching(Box<crate::Launch>),
     Finished(Result<Box<Outcome>, Error>),
 }
 

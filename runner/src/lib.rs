@@ -11,6 +11,7 @@ mod channel;
 mod confine;
 mod controller;
 mod error;
+mod gate;
 mod mounts;
 mod network;
 mod outcome;
@@ -25,7 +26,8 @@ mod tree;
 
 pub use controller::{CgroupUse, Partner, Reply, Runner, SUPERVISOR_ARGUMENT, usable_cpus};
 pub use error::{Error, Step};
-pub use network::{Gate, NAME_SERVER};
+pub use gate::{Gate, Launch};
+pub use network::{NAME_SERVER, Proxy, Scheme};
 pub use outcome::{
     Access, Action, Address, Change, Ending, Event, Isolation, Limit, LimitKind, Outcome, Process,
 };

@@ -148,7 +148,22 @@ fn operations(plan: &Plan) -> Result<Vec<Operation<'_>>> {
                 Source::Host {
                     path,
                     writable: true,
-                } => vec![BindHost { host: path, at }],
+                } => {
+                    // A mount point cannot be renamed even if it is covered. Covering the anchors keeps the folder
+                    // one mount, within which files can still be moved.
+                    let beneath =
+                        |anchor: &&String| *anchor != at && Path::new(anchor).starts_with(at);
+                    let anchors = live.anchors.iter().rev().filter(beneath);
+                    let mut operations = vec![BindHost { host: path, at }];
+                    operations.extend(anchors.map(|anchor| Bind {
+                        from: nothing(true),
+                        at: anchor.clone(),
+                    }));
+                    if operations.len() > 1 {
+                        operations.push(BindHost { host: path, at });
+                    }
+                    operations
+                }
                 Source::Host { path, .. } => vec![BindHost { host: path, at }, read_only(at)],
                 Source::Area(index) => vec![
                     Bind {

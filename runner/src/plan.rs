@@ -1,6 +1,6 @@
 //! Everything that one run is given.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Duration;
 
@@ -57,14 +57,24 @@ pub struct Live {
     pub write_rules: BTreeMap<String, bool>,
     /// The only paths, with all below them, whose changes are reported.
     pub kept: Vec<String>,
+    /// Names that only a rule for that very path lets a file have, wherever `write_rules` apply.
+    pub reserved_names: Vec<String>,
+    /// Folders of writable mounts that cannot be renamed or removed.
+    pub anchors: BTreeSet<String>,
+    /// Folders that lack some of their real content, so that listing one is kept as an event.
+    pub partial_folders: BTreeSet<String>,
 }
 
 impl Live {
     pub(crate) fn forbids_change(&self, path: &str) -> bool {
+        let is_reserved = self
+            .reserved_names
+            .iter()
+            .any(|name| Path::new(path).ends_with(name));
         Path::new(path)
             .ancestors()
-            .find_map(|above| self.write_rules.get(above.to_str()?))
-            == Some(&false)
+            .find_map(|above| self.write_rules.get_key_value(above.to_str()?))
+            .is_some_and(|(ruled, allowed)| !allowed || is_reserved && ruled != path)
     }
 
     pub(crate) fn leads_to_writable(&self, folder: &str) -> bool {

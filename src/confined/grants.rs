@@ -11,6 +11,7 @@ use crate::policy::Policy;
 pub struct Grants {
     accepted: Vec<Effect>,
     added: Vec<Pattern>,
+    declared: Vec<Declaration>,
     policy: Policy,
     withheld: Withheld,
     skill: String,
@@ -45,6 +46,7 @@ impl Grants {
         Grants {
             accepted,
             added,
+            declared: Vec::new(),
             policy,
             withheld: Withheld::default(),
             skill: skill.into(),
@@ -55,12 +57,20 @@ impl Grants {
         Grants { withheld, ..self }
     }
 
-    /// Drops what was accepted and the skill does not declare. Programs are not confined by name, so they stay.
+    /// Drops what was accepted and the skill does not declare. Programs stay in sight, and [`Grants::may_start`] judges them.
     pub fn narrowed_to(mut self, declared: &[Declaration]) -> Self {
         self.accepted.retain(|effect| {
             effect.kind == Kind::ProcExec || declared.iter().all(|one| one.permits(effect))
         });
+        self.declared = declared.to_vec();
         self
+    }
+
+    /// Whether the skill's declarations permit a program, or the caller does.
+    pub fn may_start(&self, program: &str) -> bool {
+        let effect = Effect::new(Kind::ProcExec, program);
+        self.is_added(Kind::ProcExec, program)
+            || self.declared.iter().all(|one| one.permits(&effect))
     }
 
     /// Whether the caller asks to write `target` or something beneath it, by name.

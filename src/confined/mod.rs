@@ -3,7 +3,10 @@
 mod aftermath;
 mod git;
 mod grants;
+mod keeper;
 mod network;
+mod programs;
+mod proxies;
 mod secrets;
 mod view;
 mod world;
@@ -18,7 +21,9 @@ use skillgate_runner::{CgroupUse, Limits, Plan, Runner};
 use self::aftermath::Aftermath;
 pub use self::aftermath::Refusal;
 pub use self::grants::Grants;
+use self::keeper::Keeper;
 use self::network::Hosts;
+use self::programs::Programs;
 use self::view::View;
 use crate::host::own_binary;
 use crate::model::Kind;
@@ -104,7 +109,7 @@ impl Work<'_> {
             .chain(self.grants.names(Kind::ProcExec))
             .collect();
         let settings: Vec<_> = self.settings.into_iter().filter_map(text).collect();
-        let view = View::build(
+        let mut view = View::build(
             &places,
             &self.grants,
             self.skill,
@@ -113,10 +118,15 @@ impl Work<'_> {
             &self.command,
         )?;
         let system = world::system(&self.options.mounts, programs, &view, &places)?;
-        let (root, binds) = world::root(&system, &view, &places);
+        let (root, binds) = world::root(&system, &view, &places, &self.grants);
+        let programs = Programs {
+            system: system.clone(),
+            places: places.clone(),
+        };
+        view.hide_files(programs.denied_files(&self.grants));
         let plan = Plan {
             environment: world::environment(&system, &self.grants, &places, &working_folder),
-            command: self.command.clone(),
+            command: world::command(&self.command, &places),
             areas: view.areas.clone(),
             live: Some(view.live.clone()),
             limits: self.options.limit(Limits::generous()),
@@ -130,9 +140,9 @@ impl Work<'_> {
             _ if plan.limits == Limits::generous() => CgroupUse::Never,
             _ => CgroupUse::IfAvailable,
         };
-        let hosts = Arc::new(Hosts::new(self.grants));
+        let keeper = Arc::new(Keeper::new(Hosts::new(self.grants), programs));
         let outcome = Runner::new(own_binary(), cgroup)
-            .and_then(|runner| runner.run_live(plan, hosts.clone()))
+            .and_then(|runner| runner.run_live(plan, keeper.clone()))
             .context(SEE_DOCTOR)?;
         let code = outcome
             .ending
@@ -143,9 +153,9 @@ impl Work<'_> {
             view: &view,
             places: &places,
             system: &system,
-            hosts: &hosts,
+            hosts: &keeper.hosts,
         };
-        let mut refusals = aftermath.settle();
+        let mut refusals = aftermath.settle(keeper.stopped());
         if code != 0 {
             refusals.extend(aftermath.withheld_variables(self.skill, &self.command));
         }

@@ -25,6 +25,13 @@ pub fn is_private(target: &str) -> bool {
             .any(|(at, _)| looks_private(&target[..at]))
 }
 
+/// Whether a name is a secret's even among the files of a package.
+pub fn is_secret_anywhere(name: &str) -> bool {
+    let secrets = &PLACES.secrets;
+    (secrets.names.has(name) || name.starts_with(".env.") && place::is_secret(name))
+        && !secrets.often_committed.has(name)
+}
+
 /// Empty for a hidden file, which is never taken for an ordinary one.
 fn plain_extension(name: &str) -> &str {
     match name.rsplit_once('.') {

@@ -1,6 +1,6 @@
 //! The system files and the variables of a confined run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -9,11 +9,13 @@ use nix::unistd::{getegid, geteuid};
 use skillgate_catalogue::machine::MACHINE;
 use skillgate_runner::{Bind, Node, Tree};
 
-use super::Grants;
+use super::secrets::is_private;
 use super::view::View;
+use super::{Grants, proxies};
+use crate::host::{self, real_path};
 use crate::model::matching::is_within;
 use crate::model::place::{self, Places};
-use crate::model::{file_name, folder_of, names};
+use crate::model::{Kind, file_name, folder_of, names};
 use crate::observe::System;
 
 /// With the interpreters that the virtual environments in sight were made from.
@@ -23,7 +25,22 @@ pub fn system(
     view: &View,
     places: &Places,
 ) -> Result<System> {
-    let mut system = System::discover(mounts, &programs)?;
+    // An earlier run could have planted any program or link where this one may write.
+    let is_trusted = |program: &Path| {
+        let spellings = [
+            program.to_str().map(Into::into),
+            program.parent().and_then(real_path),
+            real_path(program),
+        ];
+        let is_near_home =
+            is_within(&places.home, &places.workspace) && program.starts_with(&places.home);
+        is_near_home
+            || spellings
+                .iter()
+                .flatten()
+                .all(|path: &String| view.host_mount(path) != Some(true))
+    };
+    let mut system = System::discover_with(mounts, &programs, is_trusted)?;
     let bases: Vec<_> = view
         .environments
         .iter()
@@ -34,7 +51,7 @@ pub fn system(
         programs.extend(bases);
         // They are there for their environments, and must not displace the caller's `python3`.
         let search_path = system.search_path;
-        system = System::discover(mounts, &programs)?;
+        system = System::discover_with(mounts, &programs, is_trusted)?;
         system.search_path = search_path;
     }
     system.leave_out(&[&places.workspace, &places.skill]);
@@ -60,16 +77,74 @@ fn base_interpreter(environment: &Path) -> Option<String> {
     })
 }
 
-pub fn root(system: &System, view: &View, places: &Places) -> (Tree, Vec<Bind>) {
+/// A script that is named through the link would work out `..` from there.
+pub fn command(words: &[String], places: &Places) -> Vec<String> {
+    let spelled_out = |word: &String| {
+        let path = place::without_skill_link(word, &places.skill);
+        if Path::new(&path).exists() {
+            path
+        } else {
+            word.clone()
+        }
+    };
+    words.iter().map(spelled_out).collect()
+}
+
+/// The files that the caller's variables name as certificate authorities, and that nothing else shows.
+fn certificates(
+    system: &System,
+    view: &View,
+    places: &Places,
+    grants: &Grants,
+) -> BTreeMap<String, Vec<u8>> {
+    let mut files = BTreeMap::new();
+    let values = MACHINE
+        .confined
+        .certificate_variables
+        .iter()
+        .filter_map(env::var_os);
+    let named: BTreeSet<_> = values
+        .flat_map(|value| env::split_paths(&value).collect::<Vec<_>>())
+        .collect();
+    for file in named
+        .iter()
+        .flat_map(|path| host::paths_in(path).chain([path.clone()]))
+    {
+        let (Some(spelled), Some(real)) = (file.to_str(), real_path(&file)) else {
+            continue;
+        };
+        let target = places.target(&real);
+        let is_ours_to_show = file.is_absolute()
+            && file.is_file()
+            && view.source_of(spelled).is_none()
+            && grants.denial(Kind::FsRead, &target).is_none()
+            && !is_private(target.trim_end_matches(".pem"));
+        let content = is_ours_to_show.then(|| fs::read(&real).ok()).flatten();
+        if let Some(content) =
+            content.filter(|bytes| !String::from_utf8_lossy(bytes).contains("PRIVATE KEY"))
+        {
+            let missing = [place::join("/", spelled), real].into_iter();
+            let missing =
+                missing.filter(|path| !system.holds(path) && view.source_of(path).is_none());
+            files.extend(missing.map(|path| (path, content.clone())));
+        }
+    }
+    files
+}
+
+pub fn root(system: &System, view: &View, places: &Places, grants: &Grants) -> (Tree, Vec<Bind>) {
     let real = MACHINE
         .confined
         .configuration
         .iter()
-        .filter(|path| Path::new(path).exists());
+        .flat_map(host::expand)
+        .filter(|path| {
+            grants.denial(Kind::FsRead, path).is_none() && view.source_of(path).is_none()
+        });
     let mut binds: Vec<_> = real
         .map(|path| Bind {
-            host: path.into(),
-            inside: path.into(),
+            host: path.clone(),
+            inside: path,
         })
         .collect();
     let user = env::var("USER")
@@ -83,6 +158,10 @@ pub fn root(system: &System, view: &View, places: &Places) -> (Tree, Vec<Bind>) 
         Node::file(format!("{user}:x:{uid}:{gid}::{}:/bin/sh\n", places.home)),
     );
     root.insert("etc/group".into(), Node::file(format!("{user}:x:{gid}:\n")));
+    if !is_within(&places.skill, place::SKILL_LINK) {
+        let target = places.skill.clone();
+        root.insert(place::SKILL_LINK[1..].into(), Node::Link { target });
+    }
     let mounted = binds
         .iter()
         .map(|bind| &bind.inside)
@@ -93,6 +172,13 @@ pub fn root(system: &System, view: &View, places: &Places) -> (Tree, Vec<Bind>) 
         root.retain(|path, _| {
             !is_within(&at[1..], path) && (*at == places.home || !is_within(path, &at[1..]))
         });
+    }
+    for (path, content) in certificates(system, view, places, grants) {
+        let is_taken = binds.iter().any(|bind| is_within(&path, &bind.inside))
+            || root.keys().any(|made| is_within(&path[1..], made));
+        if !is_taken {
+            root.insert(path[1..].into(), Node::file(content));
+        }
     }
     binds.extend(system.binds.iter().cloned());
     (root, binds)
@@ -106,11 +192,22 @@ pub fn environment(
 ) -> BTreeMap<String, String> {
     let is_passed = |name: &str| {
         names::is_ambient_variable(name) && !MACHINE.confined.misleading_variables.has(name)
+            || MACHINE.confined.certificate_variables.has(name)
+                && grants.denial(Kind::EnvRead, name).is_none()
             || grants.has_variable(name)
+    };
+    // The relay uses the proxy for the command, which would be turned away if it went there itself.
+    let is_usable = |name: &str, value: &str| {
+        !proxies::is_variable(name)
+            || proxies::parse(value)
+                .ok()
+                .is_none_or(|proxy| grants.has_host(&proxy.host, proxy.port))
     };
     let own = env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    let mut environment: BTreeMap<_, _> = own.filter(|(name, _)| is_passed(name)).collect();
+    let mut environment: BTreeMap<_, _> = own
+        .filter(|(name, value)| is_passed(name) && is_usable(name, value))
+        .collect();
     // The project's own tools, such as those of a virtual environment, keep their place at the front.
     let callers = env::var("PATH").unwrap_or_default();
     let in_project = callers
@@ -124,7 +221,7 @@ pub fn environment(
         ("HOME", places.home.clone()),
         ("PWD", working_folder.into()),
         ("CLAUDE_PROJECT_DIR", places.workspace.clone()),
-        ("CLAUDE_SKILL_DIR", place::SKILL_LINK.into()),
+        ("CLAUDE_SKILL_DIR", places.skill.clone()),
     ];
     environment.extend(fixed.map(|(name, value)| (name.into(), value)));
     environment

@@ -12,7 +12,7 @@ use skillgate_runner::{Bind, NAME_SERVER, Node, Tree};
 
 use super::basics::{Shown, is_basic};
 use super::shims::behind_shim;
-use crate::host::{self, find_on_host, is_program};
+use crate::host::{self, is_program};
 use crate::model::matching::is_within;
 use crate::model::place::{self, HOME};
 use crate::model::{file_name, folder_of};
@@ -56,6 +56,15 @@ pub struct System {
 impl System {
     /// `mounts` are the user's own; `programs` are names or paths that must be usable besides the interpreters.
     pub fn discover(mounts: &[PathBuf], programs: &[String]) -> Result<Self> {
+        System::discover_with(mounts, programs, |_| true)
+    }
+
+    /// A program that is not trusted is never asked where its interpreter is, and brings nothing into sight.
+    pub fn discover_with(
+        mounts: &[PathBuf],
+        programs: &[String],
+        is_trusted: impl Fn(&Path) -> bool,
+    ) -> Result<Self> {
         let mut system = System::default();
         for path in MACHINE.system.iter() {
             match fs::read_link(path) {
@@ -80,7 +89,10 @@ impl System {
         }
         let interpreters = MACHINE.interpreters.iter().map(|known| &known.name);
         for name in interpreters.chain(programs) {
-            if let Some(found) = find_on_host(name).filter(|_| system.locate(name).is_none()) {
+            let found = host::all_on_host(name)
+                .into_iter()
+                .find(|path| is_trusted(path));
+            if let Some(found) = found.filter(|_| system.locate(name).is_none()) {
                 system.add_program(&behind_shim(&found).unwrap_or(found));
             }
         }

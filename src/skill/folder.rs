@@ -55,8 +55,11 @@ impl Budget {
     }
 }
 
+/// One of these makes its folder a skill.
+pub const MAIN_FILES: [&str; 4] = ["SKILL.md", "skill.md", "Skill.md", "SKILL.MD"];
+
 pub fn holds_skill(folder: &Path) -> bool {
-    ["SKILL.md", "skill.md", "Skill.md", "SKILL.MD"]
+    MAIN_FILES
         .iter()
         .any(|name| folder.join(name).symlink_metadata().is_ok())
 }

@@ -17,6 +17,7 @@ mod circles;
 mod citations;
 mod compare;
 mod confined;
+mod confined_work;
 mod decisions;
 mod directed;
 mod faults;

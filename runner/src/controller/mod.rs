@@ -19,9 +19,10 @@ pub use self::dialogue::{Partner, Reply};
 pub use self::session::SUPERVISOR_ARGUMENT;
 use self::session::Session;
 use self::signals::Forwarder;
+use crate::Gate;
 use crate::channel::Job;
 use crate::error::{During, Error, Result, Step};
-use crate::network::{Authority, Gate, Relay, Sink};
+use crate::network::{Authority, Relay, Sink};
 use crate::{Limit, LimitKind, Outcome, Plan, cgroup, confine};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -99,6 +99,12 @@ impl Session {
                     network.meet(need);
                     self.channel.send(&()).during(Step::Supervisor, LOST)?;
                 }
+                (Progress::Launching(launch), _) => {
+                    let may_start = network.gate().is_none_or(|gate| gate.starts(&launch));
+                    self.channel
+                        .send(&may_start)
+                        .during(Step::Supervisor, LOST)?;
+                }
                 (Progress::Finished(outcome), _) => {
                     let mut outcome = *outcome?;
                     let (traffic, holes) = network.finish();

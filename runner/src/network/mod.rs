@@ -5,6 +5,7 @@ pub(crate) mod dns;
 pub(crate) mod http;
 mod namespace;
 mod ports;
+mod proxy;
 mod relay;
 mod sink;
 mod smtp;
@@ -17,7 +18,7 @@ use std::os::fd::BorrowedFd;
 pub(crate) use self::authority::Authority;
 pub(crate) use self::namespace::prepare as prepare_namespace;
 use self::ports::Ports;
-pub use self::relay::Gate;
+pub use self::proxy::{Proxy, Scheme};
 pub(crate) use self::relay::Relay;
 pub(crate) use self::sink::Sink;
 pub(crate) use self::stream::PATIENCE;
@@ -26,6 +27,11 @@ use crate::channel::NetworkNeed;
 
 pub(crate) trait Network {
     fn ports(&mut self) -> &mut Ports;
+
+    /// Only a live run has one.
+    fn gate(&self) -> Option<&dyn crate::Gate> {
+        None
+    }
 
     fn serves(&self, address: SocketAddr, datagram: bool) -> bool;
 

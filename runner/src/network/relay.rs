@@ -4,7 +4,7 @@
 //! So a lookup carries nothing out, and the command never chooses the address.
 
 use std::collections::BTreeSet;
-use std::io;
+use std::io::{self, Read};
 use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::os::fd::BorrowedFd;
 use std::sync::{Arc, mpsc};
@@ -13,22 +13,13 @@ use std::time::Duration;
 
 use nix::sys::socket::{setsockopt, sockopt};
 
-use super::{NAME_SERVER, Network, Ports, dns};
-use crate::Traffic;
+use super::{NAME_SERVER, Network, Ports, dns, proxy};
+use crate::{Gate, Traffic};
 
 const MAX_CONNECTIONS: usize = 256;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// How long what the command sent last may take to be delivered.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
-
-/// Decides where a live run may connect to. `host` is a name as it was looked up, or else an address.
-pub trait Gate: Send + Sync {
-    /// The command is stopped meanwhile, so this must not wait.
-    fn admits(&self, host: &str, port: u16) -> bool;
-
-    /// The real addresses to try for an admitted host.
-    fn route(&self, host: &str, port: u16) -> Vec<SocketAddr>;
-}
 
 pub struct Relay {
     gate: Arc<dyn Gate>,
@@ -78,9 +69,8 @@ impl Relay {
         };
         let (gate, sending, open) = (self.gate.clone(), self.sending.0.clone(), self.open.clone());
         let _ = thread::Builder::new().spawn(move || {
-            let connect = |address| TcpStream::connect_timeout(address, CONNECT_TIMEOUT).ok();
-            match gate.route(&host, port).iter().find_map(connect) {
-                Some(outside) => carry(&inside, &outside, sending),
+            match connect(&*gate, &inside, &host, port) {
+                Some((outside, allowance)) => carry(&inside, &outside, allowance, sending),
                 None => reset(&inside),
             }
             drop(open);
@@ -88,10 +78,28 @@ impl Relay {
     }
 }
 
-fn carry(inside: &TcpStream, outside: &TcpStream, sending: mpsc::Sender<()>) {
-    let one_way = |mut from: &TcpStream, mut to: &TcpStream| {
+/// Returns the way out, and how many of the command's bytes may take it.
+fn connect(gate: &dyn Gate, inside: &TcpStream, host: &str, port: u16) -> Option<(TcpStream, u64)> {
+    let through_proxy = |scheme| {
+        let proxy = gate.proxy(scheme, host, port).transpose()?;
+        Some(proxy.and_then(|proxy| proxy.open(inside, scheme, host, port)))
+    };
+    let scheme = gate.has_proxies().then(|| proxy::scheme_of(inside, port));
+    if let Some(opened) = scheme.flatten().and_then(through_proxy) {
+        return opened
+            .map_err(|error| gate.proxy_failed(host, port, error))
+            .ok();
+    }
+    let directly = |address| TcpStream::connect_timeout(address, CONNECT_TIMEOUT).ok();
+    Some((gate.route(host, port).iter().find_map(directly)?, u64::MAX))
+}
+
+fn carry(inside: &TcpStream, outside: &TcpStream, allowance: u64, sending: mpsc::Sender<()>) {
+    let one_way = |from: &TcpStream, mut to: &TcpStream, allowance: u64| {
         let _ = to.set_nodelay(true);
-        let _ = match io::copy(&mut from, &mut to) {
+        let _ = match io::copy(&mut from.take(allowance), &mut to) {
+            // A proxy takes an early end for a client that has left.
+            Ok(copied) if copied == allowance => Ok(()),
             Ok(_) => to.shutdown(Shutdown::Write),
             // Ending the read as well wakes the thread of the other direction.
             Err(_) => to.shutdown(Shutdown::Both),
@@ -99,10 +107,10 @@ fn carry(inside: &TcpStream, outside: &TcpStream, sending: mpsc::Sender<()>) {
     };
     thread::scope(|scope| {
         if thread::Builder::new()
-            .spawn_scoped(scope, || one_way(outside, inside))
+            .spawn_scoped(scope, || one_way(outside, inside, u64::MAX))
             .is_ok()
         {
-            one_way(inside, outside);
+            one_way(inside, outside, allowance);
         }
         drop(sending);
     });
@@ -123,6 +131,10 @@ fn reset(stream: &TcpStream) {
 impl Network for Relay {
     fn ports(&mut self) -> &mut Ports {
         &mut self.ports
+    }
+
+    fn gate(&self) -> Option<&dyn Gate> {
+        Some(&*self.gate)
     }
 
     fn serves(&self, address: SocketAddr, datagram: bool) -> bool {

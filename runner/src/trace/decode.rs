@@ -285,6 +285,10 @@ impl Decoder {
         })
     }
 
+    pub fn exists(&self, path: &str) -> bool {
+        self.resolver.exists(path)
+    }
+
     /// What an exec really started. The kernel's record wins over what was read from the task's memory.
     pub fn started(&self, task: Pid, pending: Option<Pending>) -> Action {
         let image = task_link(task, format_args!("exe"))

@@ -14,13 +14,14 @@ pub struct Log {
     seen: HashSet<u64>,
     process_indexes: HashMap<u64, usize>,
     hasher: RandomState,
-    keeps_used_files: bool,
+    /// If present, calls that succeed on any other path are not kept.
+    only_used_paths: Option<BTreeSet<String>>,
     events_left: usize,
     bytes_left: usize,
 }
 
 impl Log {
-    pub fn new(events: usize, keeps_used_files: bool) -> Self {
+    pub fn new(events: usize, only_used_paths: Option<BTreeSet<String>>) -> Self {
         Log {
             outcome: Outcome {
                 processes: vec![Process::default()],
@@ -29,7 +30,7 @@ impl Log {
             seen: HashSet::new(),
             process_indexes: HashMap::new(),
             hasher: RandomState::new(),
-            keeps_used_files,
+            only_used_paths,
             events_left: events,
             bytes_left: events * BYTES_PER_EVENT,
         }
@@ -50,9 +51,9 @@ impl Log {
     }
 
     pub fn record(&mut self, event: Event) {
-        if !self.keeps_used_files
+        if let (Some(kept), Action::File { path, .. }) = (&self.only_used_paths, &event.action)
             && event.errno.is_none()
-            && matches!(event.action, Action::File { .. })
+            && !kept.contains(path)
         {
             return;
         }

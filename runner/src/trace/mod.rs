@@ -3,6 +3,7 @@
 mod decode;
 mod entry;
 mod idle;
+mod launches;
 mod log;
 mod memory;
 mod paths;
@@ -80,7 +81,13 @@ pub fn run(
         unclaimed: HashMap::new(),
         stillborn: HashSet::new(),
         decoder: Decoder::new(root),
-        log: Log::new(job.plan.limits.events, job.plan.live.is_none()),
+        log: Log::new(
+            job.plan.limits.events,
+            job.plan
+                .live
+                .as_ref()
+                .map(|live| live.partial_folders.clone()),
+        ),
         live: job.plan.live.as_ref(),
         watch: Watch::new(job, scratch),
         controller,
@@ -163,6 +170,9 @@ impl Tracer<'_> {
         );
         for need in needs {
             self.ask_controller(need);
+        }
+        if self.refuses_exec(pid, &decoded) {
+            return arch::refuse_call(pid, Errno::EACCES).map(|()| Some(RUN));
         }
         let task = self.tasks.entry(pid).or_default();
         match decoded {
@@ -264,6 +274,7 @@ impl Tracer<'_> {
             .remove(&sys::event_task(pid)?)
             .unwrap_or_default();
         let action = self.decoder.started(pid, task.pending.take());
+        self.end_if_refused(pid, task.process, &action);
         if Some(pid) == self.command && task.process == 0 {
             let _ = self.controller.send(&Progress::Started(pid.as_raw()));
         }

@@ -1,11 +1,12 @@
 //! What is done to the machine's files once a confined run has ended.
 
-use std::fs;
+use std::fs::{self, Permissions};
 use std::path::Path;
 
 use skillgate_runner::{Action, Change, Event, Node, Tree};
 
 use super::{Aftermath, Refusal, plain};
+use crate::lookup::is_shared;
 use crate::model::matching::is_within;
 use crate::model::{Effect, Kind, file_name, folder_of, place};
 
@@ -40,6 +41,21 @@ impl Aftermath<'_> {
         }
     }
 
+    /// Settings in a folder that anyone may write to are passed over, so no run may leave it that way.
+    pub(super) fn keep_unshared(&self, folder: &Path, before: &Permissions) -> Option<Refusal> {
+        let now = folder.metadata().ok()?.permissions();
+        (is_shared(&now) && !is_shared(before)).then(|| {
+            let outcome = match fs::set_permissions(folder, before.clone()) {
+                Ok(()) => "its mode was restored".into(),
+                Err(error) => format!("its mode could not be restored: {error}"),
+            };
+            plain(format!(
+                "opening {} to all users; {outcome}",
+                folder.display()
+            ))
+        })
+    }
+
     /// The tracer refuses to create these, but threads can race it. One that appears after an attempt is set aside.
     pub(super) fn set_aside(&self, path: &str) -> Option<Refusal> {
         fs::symlink_metadata(path).ok()?;
@@ -52,7 +68,9 @@ impl Aftermath<'_> {
         };
         let aside = format!("{path}.refused-{}", std::process::id());
         Some(plain(
-            match self.outcome.events.iter().any(tried) && fs::rename(path, &aside).is_ok() {
+            match (self.outcome.events.iter().any(tried) || !self.outcome.holes.is_empty())
+                && fs::rename(path, &aside).is_ok()
+            {
                 true => format!("{path} appeared during the run, and was moved to {aside}"),
                 false => format!("{path} appeared during the run; check that you made it"),
             },

@@ -8,11 +8,14 @@ use std::path::Path;
 
 use nix::libc::{EACCES, EBUSY, ENOENT, EROFS};
 use serde::Serialize;
-use skillgate_runner::{Action, Address, Ending, Event, Limit, Outcome, Source};
+use skillgate_catalogue::machine::MACHINE;
+use skillgate_runner::{Access, Action, Address, Ending, Event, Limit, Outcome, Source};
 
+use super::keeper::Stopped;
 use super::network::{Hosts, Refused};
 use super::view::View;
 use crate::host::find_on_host;
+use crate::model::matching::is_within;
 use crate::model::place::{self, Places, Root};
 use crate::model::{Effect, Kind, file_name, folder_of, names};
 use crate::observe::{System, could_serve, housekeeping};
@@ -38,8 +41,10 @@ fn plain(what: String) -> Refusal {
 }
 
 impl Aftermath<'_> {
-    pub fn settle(&self) -> Vec<Refusal> {
-        let mut refusals = BTreeSet::new();
+    pub fn settle(&self, stopped: BTreeSet<Stopped>) -> Vec<Refusal> {
+        let mut refusals: BTreeSet<_> = stopped.into_iter().map(|it| self.of_stopped(it)).collect();
+        let unlisted = |hole| plain(format!("perhaps more than is listed, since {hole}"));
+        refusals.extend(self.outcome.holes.iter().map(unlisted));
         for change in &self.outcome.changes {
             refusals.extend(self.copy_out(change));
         }
@@ -49,6 +54,9 @@ impl Aftermath<'_> {
         }
         for refused in self.hosts.refused() {
             refusals.extend(self.of_connection(refused));
+        }
+        for (folder, mode) in &self.view.setting_folders {
+            refusals.extend(self.keep_unshared(folder, mode));
         }
         for path in &self.view.absent {
             refusals.extend(self.set_aside(path));
@@ -63,6 +71,17 @@ impl Aftermath<'_> {
             })
         }));
         refusals.into_iter().collect()
+    }
+
+    fn of_stopped(&self, stopped: Stopped) -> Refusal {
+        match stopped {
+            Stopped::Program(effect) => {
+                self.liftable(format!("starting {}", effect.text()), effect)
+            }
+            Stopped::AtProxy { endpoint, cause } => plain(format!(
+                "connecting to {endpoint} through your proxy: {cause}"
+            )),
+        }
     }
 
     /// Reading a variable takes no system call, so these are the caller's that the skill or the command mentions.
@@ -188,16 +207,26 @@ impl Aftermath<'_> {
             }
             _ => return None,
         };
-        let target = if path.starts_with("/skill/") {
-            place::target(path)
-        } else {
-            self.places.target(path)
-        };
+        let target = self.places.target(path);
+        if event.errno.is_none() && access == Access::Read {
+            return Some(plain(format!(
+                "listing all of {target}; only what is granted is there"
+            )));
+        }
+        if is_hidden(path)
+            && self.system.holds(path)
+            && self.view.host_mount(folder_of(path)).is_none()
+        {
+            return Some(self.of_stopped(Stopped::Program(Effect::new(
+                Kind::ProcExec,
+                file_name(path),
+            ))));
+        }
         let is_refused = match (event.errno?, access.modifies()) {
             (ENOENT, false) => {
                 exists(path)
                     && !self.system.holds(path)
-                    && (place::root(&target) != Root::System || place::is_secret(&target))
+                    && !MACHINE.confined.probed.any(|place| is_within(path, place))
             }
             (ENOENT, true) => {
                 exists(folder_of(path))
@@ -220,6 +249,7 @@ impl Aftermath<'_> {
         };
         if !is_refused
             || housekeeping::is_landmark(path)
+                && (access != Access::Read || self.outcome.ending == Ending::Exited(0))
             || self.outcome.ending == Ending::Exited(0) && is_habit()
         {
             return None;

@@ -5,6 +5,7 @@ mod protection;
 mod search;
 
 use std::collections::BTreeSet;
+use std::fs::Permissions;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -19,11 +20,16 @@ use crate::model::matching::is_within;
 use crate::model::place::{self, Places};
 use crate::skill::Skill;
 
+/// Where the verified copy is kept. It is used at the skill's own path.
+const FROZEN_SKILL: &str = "/.frozen";
+
 pub struct View {
     pub areas: Vec<Area>,
     pub live: Live,
     /// Protected paths that do not exist, and that no mount can therefore cover.
     pub absent: Vec<String>,
+    /// The folders of the lockfile and the policy, with their modes before the run.
+    pub setting_folders: Vec<(PathBuf, Permissions)>,
     /// The virtual environments of Python that are in sight.
     pub environments: Vec<PathBuf>,
 }
@@ -34,8 +40,7 @@ struct Builder<'a> {
     grants: &'a Grants,
     examiner: Examiner,
     searched: usize,
-    /// The search is beneath a folder with a name such as `credentials`.
-    is_in_private_folder: bool,
+    region: search::Region,
 }
 
 fn is_obeyed(target: &str) -> bool {
@@ -88,7 +93,7 @@ impl View {
             grants,
             examiner: Examiner::new(index),
             searched: 0,
-            is_in_private_folder: false,
+            region: search::Region::Ordinary,
         };
         builder.show(&places.workspace, &places.workspace, true)?;
         if let Some(worktree) = in_sight.filter(|found| found.is_linked())
@@ -103,7 +108,9 @@ impl View {
         for mount in mounts {
             builder.add_mount(mount)?;
         }
-        if let Some(repository) = &repository {
+        // A run can make a repository of its own inside the one that the user works in.
+        let outer = |inner: &Repository| Repository::around(inner.top.parent()?);
+        for repository in std::iter::successors(repository, outer) {
             for path in repository.obeyed(Path::new(&places.home)) {
                 builder.protect_for_git(&place::join("/", &path.to_string_lossy()));
             }
@@ -114,6 +121,13 @@ impl View {
             builder.protect_setting(file);
         }
         builder.view.show_frozen_skill(places, skill);
+        builder.reserve_names(settings);
+        builder.view.anchor_what_is_protected();
+        builder.view.live.partial_folders = [&places.home, "/etc"]
+            .into_iter()
+            .filter(|folder| builder.view.source_of(folder).is_none())
+            .map(Into::into)
+            .collect();
         Ok(builder.view)
     }
 
@@ -127,7 +141,7 @@ impl View {
         let own = Area {
             seed: skill.files.clone(),
             writable: Writable::Only(Vec::new()),
-            ..area(place::SKILL_LINK)
+            ..area(FROZEN_SKILL)
         };
         let mut areas = vec![own, area(place::TEMPORARY), area("/dev/shm")];
         let mut live = Live::default();
@@ -143,6 +157,7 @@ impl View {
             areas,
             live,
             absent: Vec::new(),
+            setting_folders: Vec::new(),
             environments: Vec::new(),
         }
     }
@@ -159,6 +174,46 @@ impl View {
         for path in paths {
             self.add(&path, Source::Area(0));
         }
+    }
+
+    pub fn hide_files(&mut self, files: Vec<String>) {
+        for file in BTreeSet::from_iter(files) {
+            self.add(&file, Source::Nothing { is_folder: false });
+        }
+    }
+
+    /// Protection goes by path, so moving a folder above it would lift it for the next run.
+    fn anchor_what_is_protected(&mut self) {
+        let forbidden = self
+            .live
+            .write_rules
+            .iter()
+            .filter(|(_, allowed)| !**allowed);
+        let protected = self
+            .live
+            .mounts
+            .iter()
+            .map(|mount| &mount.at)
+            .chain(forbidden.map(|(path, _)| path));
+        let above: BTreeSet<_> = protected
+            .flat_map(|path| Path::new(path).ancestors().skip(1))
+            .collect();
+        let is_real = |folder: &Path| folder.symlink_metadata().is_ok_and(|data| data.is_dir());
+        let is_movable = |folder: &&str| {
+            let mut shown = Path::new(folder).ancestors().take_while(|above| {
+                above
+                    .to_str()
+                    .is_some_and(|above| self.live.write_rules.get(above) != Some(&true))
+            });
+            self.host_mount(folder) == Some(true)
+                && shown.all(is_real)
+                && Path::new(folder).is_dir()
+        };
+        let anchors = above
+            .into_iter()
+            .filter_map(Path::to_str)
+            .filter(is_movable);
+        self.live.anchors = anchors.map(Into::into).collect();
     }
 
     fn add(&mut self, at: &str, source: Source) {

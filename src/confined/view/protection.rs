@@ -3,12 +3,14 @@
 use std::fs;
 use std::path::Path;
 
-use skillgate_runner::{Mount, Source};
+use skillgate_catalogue::places::PLACES;
+use skillgate_runner::Source;
 
 use super::{Builder, is_obeyed};
 use crate::host::real_path;
 use crate::model::matching::is_within;
-use crate::model::{Kind, folder_of, place};
+use crate::model::{Kind, file_name, folder_of, place};
+use crate::skill::folder::MAIN_FILES;
 
 impl Builder<'_> {
     /// Keeps a path that git obeys as it is, and also what it leads to.
@@ -30,27 +32,6 @@ impl Builder<'_> {
             || is_within(&self.places.workspace, path)
         {
             return;
-        }
-        // A mount point cannot be renamed, so the folders on the way cannot be swapped.
-        for folder in Path::new(path)
-            .ancestors()
-            .skip(1)
-            .filter(|folder| folder.is_dir())
-            .filter_map(Path::to_str)
-        {
-            let is_mounted = self.view.live.mounts.iter().any(|mount| mount.at == folder);
-            if !is_mounted
-                && self.view.host_mount(folder) == Some(true)
-                && real_path(folder).as_deref() == Some(folder)
-            {
-                self.view.live.mounts.push(Mount {
-                    at: folder.into(),
-                    source: Source::Host {
-                        path: folder.into(),
-                        writable: true,
-                    },
-                });
-            }
         }
         self.view
             .live
@@ -78,6 +59,40 @@ impl Builder<'_> {
                 writable: false,
             };
             self.view.add(file, source);
+        }
+    }
+
+    /// Keeps the lockfile and the policy in force. A nearer one would take their place, and one that lies in a skill
+    /// is passed over.
+    pub(super) fn reserve_names(&mut self, settings: &[String]) {
+        self.view.live.reserved_names = PLACES.agents.gate.iter().map(Into::into).collect();
+        for (target, writes) in self.grants.paths() {
+            if writes && PLACES.agents.gate.has(file_name(target)) && self.may_write(target) {
+                self.view
+                    .live
+                    .write_rules
+                    .insert(self.places.absolute(target), true);
+            }
+        }
+        let with_mode =
+            |folder: &Path| Some((folder.into(), folder.metadata().ok()?.permissions()));
+        self.view.setting_folders = settings
+            .iter()
+            .filter_map(|file| with_mode(Path::new(file).parent()?))
+            .collect();
+        let folders = settings
+            .iter()
+            .flat_map(|file| Path::new(file).ancestors().skip(1));
+        for folder in folders.filter_map(Path::to_str) {
+            for path in MAIN_FILES.map(|name| place::join(folder, name)) {
+                if self.view.host_mount(&path) == Some(true)
+                    && fs::symlink_metadata(&path).is_err()
+                    && !self.grants.caller_writes_in(&self.places.target(&path))
+                {
+                    self.view.live.write_rules.insert(path.clone(), false);
+                    self.view.absent.push(path);
+                }
+            }
         }
     }
 

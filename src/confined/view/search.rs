@@ -10,12 +10,26 @@ use skillgate_catalogue::layout::LAYOUT;
 use skillgate_runner::Source;
 
 use super::{Builder, is_obeyed};
-use crate::confined::secrets::{is_never_marked, is_plain_source, is_private, looks_private};
+use crate::confined::secrets::{
+    is_never_marked, is_plain_source, is_private, is_secret_anywhere, looks_private,
+};
 use crate::host::real_path;
 use crate::model::matching::is_within;
-use crate::model::{Kind, file_name};
+use crate::model::{Kind, file_name, folder_of, place};
 
 const MAX_SEARCHED: usize = 2_000_000;
+
+const MAX_LINKS: usize = 40;
+
+/// What kind of folder the search is in. No file that a run could add or remove decides it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Region {
+    Ordinary,
+    /// Beneath a name such as `credentials`.
+    Private,
+    /// Among installed packages, whose sample keys and certificates are no secrets.
+    Installed,
+}
 
 impl Builder<'_> {
     pub(super) fn show(&mut self, real: &str, at: &str, writable: bool) -> Result<()> {
@@ -31,8 +45,15 @@ impl Builder<'_> {
 
     /// Hides the secrets beneath a folder that is shown, and makes read-only what an agent or git obeys.
     fn search(&mut self, real: &str, at: &str, writable: bool) -> Result<()> {
-        let Ok(entries) = fs::read_dir(real) else {
-            return Ok(());
+        let entries = match fs::read_dir(format!("{real}/.")) {
+            Ok(entries) => entries,
+            Err(_) if !Path::new(real).is_dir() && Path::new(real).exists() => return Ok(()),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(()),
+            // Its owner's run could make it readable again.
+            Err(_) => {
+                self.view.add(at, Source::Nothing { is_folder: true });
+                return Ok(());
+            }
         };
         let entries: Vec<_> = entries
             .flatten()
@@ -52,10 +73,8 @@ impl Builder<'_> {
         if has("pyvenv.cfg") {
             self.view.environments.push(real.into());
         }
-        if has("CACHEDIR.TAG") && at != self.places.workspace {
-            return Ok(());
-        }
-        let is_git = at.contains("/.git") && has("HEAD") && has("objects");
+        // A submodule's `config` is mounted over, and so stays.
+        let is_git = at.ends_with("/.git") || at.contains("/.git/modules/") && has("config");
         if is_git && writable {
             self.view.live.write_rules.extend(
                 FORMATS
@@ -67,12 +86,16 @@ impl Builder<'_> {
         }
         let folder = self.places.target(at);
         let is_unremarkable = !(is_git
-            || self.is_in_private_folder
+            || self.region == Region::Private
             || writable && is_obeyed(&folder)
             || looks_private(&format!("{folder}/a")));
         for (name, kind) in &entries {
             // Looking a name up in every table takes longer than listing it.
-            if is_unremarkable && kind.is_file() && is_never_marked(name, writable) {
+            let is_ordinary = match self.region {
+                Region::Installed => !is_secret_anywhere(name),
+                _ => is_unremarkable && is_never_marked(name, writable),
+            };
+            if is_ordinary && kind.is_file() {
                 let target = [folder.trim_end_matches('/'), name].join("/");
                 if [Kind::FsRead, Kind::FsWrite]
                     .iter()
@@ -85,7 +108,12 @@ impl Builder<'_> {
             let is_ours = at == self.places.skill
                 || self.view.areas.iter().any(|area| area.path == at)
                 || at == self.places.workspace;
-            if !is_ours && (!is_git || FORMATS.git.settings.has(name) || name == "modules") {
+            if !is_ours
+                && (!is_git
+                    || FORMATS.git.settings.has(name)
+                    || name == "modules"
+                    || is_secret_anywhere(name))
+            {
                 self.visit(&real, &at, *kind, writable, is_git)?;
             }
         }
@@ -101,13 +129,17 @@ impl Builder<'_> {
         is_in_git: bool,
     ) -> Result<()> {
         let (target, name) = (self.places.target(at), file_name(at));
-        let is_marked = looks_private(&target);
+        let is_installed = self.region == Region::Installed;
+        let is_marked =
+            looks_private(&target) && (!is_installed || !kind.is_dir() && is_secret_anywhere(name));
         // A source folder can be called `credentials`, and a virtual environment `.env`.
         let is_named_alike = is_marked && kind.is_dir() && !looks_private(&format!("{target}/a"));
-        let is_environment = is_named_alike && Path::new(real).join("pyvenv.cfg").is_file();
+        // A run never sees into a hidden folder that lacks the file, so it cannot have put it there.
+        let is_environment =
+            is_named_alike && name == ".env" && Path::new(real).join("pyvenv.cfg").is_file();
         let may_be_source = is_named_alike && !name.starts_with('.');
         let is_secret = is_marked && !is_environment && !may_be_source
-            || self.is_in_private_folder && !kind.is_dir() && !is_plain_source(name);
+            || self.region == Region::Private && !kind.is_dir() && !is_plain_source(name);
         let is_withheld = match kind.is_socket() {
             true => !self
                 .grants
@@ -127,12 +159,17 @@ impl Builder<'_> {
             return Ok(());
         }
         let is_passage = kind.is_dir()
-            && (name == ".git" || target.contains("/.git/") && (name == "modules" || !is_in_git));
+            && (name == ".git" || target.contains("/.git/") && (name == "modules" || !is_in_git))
+            && !FORMATS.git.settings.has(name);
         let is_named = is_secret
             && !self
                 .grants
                 .names_sensitive(Kind::FsWrite, &target, is_private);
-        let is_protected = writable && (!self.may_write(&target) || name == ".git" || is_named);
+        let may_write = match is_installed {
+            true => self.grants.denial(Kind::FsWrite, &target).is_none(),
+            false => self.may_write(&target),
+        };
+        let is_protected = writable && (!may_write || name == ".git" || is_named);
         // A mount point cannot be renamed, so what lies beneath it cannot be swapped either.
         let stays_writable = is_passage || kind.is_dir() && self.grants.reaches_into(&target, true);
         if is_protected {
@@ -146,11 +183,15 @@ impl Builder<'_> {
         } else if writable && self.view.live.write_rules.get(at) == Some(&false) {
             self.view.live.write_rules.remove(at);
         }
-        if kind.is_dir() && !LAYOUT.skipped.for_secrets.has(name) {
-            let outer = self.is_in_private_folder;
-            self.is_in_private_folder |= is_named_alike && !is_environment;
+        if kind.is_dir() {
+            let outer = self.region;
+            if is_named_alike && !is_environment {
+                self.region = Region::Private;
+            } else if outer == Region::Ordinary && LAYOUT.skipped.for_secrets.has(name) {
+                self.region = Region::Installed;
+            }
             self.search(real, at, writable && (!is_protected || stays_writable))?;
-            self.is_in_private_folder = outer;
+            self.region = outer;
         }
         Ok(())
     }
@@ -166,7 +207,19 @@ impl Builder<'_> {
         if !kind.is_symlink() {
             return self.view.add(at, source(real.into(), kind.is_dir()));
         }
-        self.view.live.write_rules.insert(at.into(), false);
+        // Without any one of the links on the way, the next run would not find what to cover.
+        let follow = |link: &String| {
+            Some(place::join(
+                folder_of(link),
+                fs::read_link(link).ok()?.to_str()?,
+            ))
+        };
+        let links = std::iter::successors(Some(at.to_owned()), follow).take(MAX_LINKS);
+        let links = links.filter(|path| path == at || Path::new(path).is_symlink());
+        self.view
+            .live
+            .write_rules
+            .extend(links.map(|link| (link, false)));
         if let Some(behind) = real_path(real)
             .filter(|behind| self.view.host_mount(behind).is_some() && !is_within(at, behind))
         {
