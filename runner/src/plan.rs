@@ -61,8 +61,8 @@ pub struct Live {
     pub reserved_names: Vec<String>,
     /// Folders of writable mounts that cannot be renamed or removed.
     pub anchors: BTreeSet<String>,
-    /// Folders that lack some of their real content, so that listing one is kept as an event.
-    pub partial_folders: BTreeSet<String>,
+    /// Paths whose use is kept as an event even if it succeeds.
+    pub watched: BTreeSet<String>,
 }
 
 impl Live {

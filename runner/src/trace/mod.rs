@@ -83,10 +83,7 @@ pub fn run(
         decoder: Decoder::new(root),
         log: Log::new(
             job.plan.limits.events,
-            job.plan
-                .live
-                .as_ref()
-                .map(|live| live.partial_folders.clone()),
+            job.plan.live.as_ref().map(|live| live.watched.clone()),
         ),
         live: job.plan.live.as_ref(),
         watch: Watch::new(job, scratch),

@@ -223,13 +223,11 @@ impl Aftermath<'_> {
             ))));
         }
         let is_refused = match (event.errno?, access.modifies()) {
-            (ENOENT, false) => {
-                exists(path)
-                    && !self.system.holds(path)
-                    && !MACHINE.confined.probed.any(|place| is_within(path, place))
-            }
+            (ENOENT, false) => exists(path) && !self.system.holds(path),
             (ENOENT, true) => {
+                let is_scratch = |folder: &str| is_within(&target, &format!("~/{folder}"));
                 exists(folder_of(path))
+                    && !MACHINE.confined.scratch_in_home.any(is_scratch)
                     && !matches!(place::root(&target), Root::Temporary | Root::System)
             }
             (EACCES, false) => is_hidden(path),
@@ -248,6 +246,7 @@ impl Aftermath<'_> {
                     && path.split('/').any(|part| part == ".git")
         };
         if !is_refused
+            || MACHINE.confined.probed.any(|place| is_within(path, place))
             || housekeeping::is_landmark(path)
                 && (access != Access::Read || self.outcome.ending == Ending::Exited(0))
             || self.outcome.ending == Ending::Exited(0) && is_habit()

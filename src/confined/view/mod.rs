@@ -123,7 +123,8 @@ impl View {
         builder.view.show_frozen_skill(places, skill);
         builder.reserve_names(settings);
         builder.view.anchor_what_is_protected();
-        builder.view.live.partial_folders = [&places.home, "/etc"]
+        // Listing these succeeds, but leaves much out.
+        builder.view.live.watched = [&places.home, "/etc"]
             .into_iter()
             .filter(|folder| builder.view.source_of(folder).is_none())
             .map(Into::into)
@@ -179,6 +180,8 @@ impl View {
     pub fn hide_files(&mut self, files: Vec<String>) {
         for file in BTreeSet::from_iter(files) {
             self.add(&file, Source::Nothing { is_folder: false });
+            // A shell gives up on a program once it has seen its mode.
+            self.live.watched.insert(file);
         }
     }
 

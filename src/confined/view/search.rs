@@ -180,7 +180,10 @@ impl Builder<'_> {
             if stays_writable && !is_passage {
                 self.open_only_granted(at);
             }
-        } else if writable && self.view.live.write_rules.get(at) == Some(&false) {
+        } else if writable
+            && !kind.is_symlink()
+            && self.view.live.write_rules.get(at) == Some(&false)
+        {
             self.view.live.write_rules.remove(at);
         }
         if kind.is_dir() {
