@@ -3,19 +3,20 @@
 use std::io;
 use std::net::SocketAddr;
 
-use serde::{Deserialize, Serialize};
+use crate::Launch;
 
-use crate::{Process, Proxy, Scheme};
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scheme {
+    Http,
+    Https,
+}
 
-/// A program that is about to start.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Launch {
-    pub process: Process,
-    /// Its path with links followed.
-    pub resolved: String,
-    pub working_folder: String,
-    /// What starts it. The command itself has none.
-    pub parent: Option<Process>,
+#[derive(Clone)]
+pub struct Proxy {
+    pub host: String,
+    pub port: u16,
+    /// The value of `Proxy-Authorization`.
+    pub authorization: Option<String>,
 }
 
 /// Decides what a live run may start and connect to. `host` is a name as it was looked up, or else an address.

@@ -26,10 +26,11 @@ mod tree;
 
 pub use controller::{CgroupUse, Partner, Reply, Runner, SUPERVISOR_ARGUMENT, usable_cpus};
 pub use error::{Error, Step};
-pub use gate::{Gate, Launch};
-pub use network::{NAME_SERVER, Proxy, Scheme};
+pub use gate::{Gate, Proxy, Scheme};
+pub use network::NAME_SERVER;
 pub use outcome::{
-    Access, Action, Address, Change, Ending, Event, Isolation, Limit, LimitKind, Outcome, Process,
+    Access, Action, Address, Change, Ending, Event, Isolation, Launch, Limit, LimitKind, Outcome,
+    Process,
 };
 pub use plan::{
     Area, Bind, LABEL_PREFIX, Limits, Live, Mount, NOTE_PREFIX, PAUSE_PREFIX, Plan, Source,

@@ -78,6 +78,17 @@ impl Ending {
     }
 }
 
+/// A program that is about to start.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Launch {
+    pub process: Process,
+    /// Its path with links followed.
+    pub resolved: String,
+    pub working_folder: String,
+    /// What starts it. The command itself has none.
+    pub parent: Option<Process>,
+}
+
 /// One started program. Threads and forks belong to the program that they are copies of.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Process {

@@ -18,7 +18,6 @@ use std::os::fd::BorrowedFd;
 pub(crate) use self::authority::Authority;
 pub(crate) use self::namespace::prepare as prepare_namespace;
 use self::ports::Ports;
-pub use self::proxy::{Proxy, Scheme};
 pub(crate) use self::relay::Relay;
 pub(crate) use self::sink::Sink;
 pub(crate) use self::stream::PATIENCE;

@@ -4,26 +4,14 @@ use std::io::{self, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::time::Duration;
 
+use crate::{Proxy, Scheme};
+
 const MAX_HEAD_BYTES: usize = 64 << 10;
 const TIMEOUT: Duration = Duration::from_secs(30);
 /// A client that is silent for this long waits for the server, which no client of the web does.
 const GREETING_TIMEOUT: Duration = Duration::from_secs(1);
 const TLS_HANDSHAKE: u8 = 0x16;
 const METHODS: [&str; 7] = ["GET ", "HEAD", "POST", "PUT ", "DELE", "PATC", "OPTI"];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scheme {
-    Http,
-    Https,
-}
-
-#[derive(Clone)]
-pub struct Proxy {
-    pub host: String,
-    pub port: u16,
-    /// The value of `Proxy-Authorization`.
-    pub authorization: Option<String>,
-}
 
 /// `None` for a protocol that is not the web's.
 pub fn scheme_of(inside: &TcpStream, port: u16) -> Option<Scheme> {

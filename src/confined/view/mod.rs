@@ -34,13 +34,23 @@ pub struct View {
     pub environments: Vec<PathBuf>,
 }
 
+/// What kind of folder the search is in. No file that a run could add or remove decides it.
+#[derive(Clone, Copy, PartialEq)]
+enum Region {
+    Ordinary,
+    /// Beneath a name such as `credentials`.
+    Private,
+    /// Among installed packages, whose sample keys and certificates are no secrets.
+    Installed,
+}
+
 struct Builder<'a> {
     view: View,
     places: &'a Places,
     grants: &'a Grants,
     examiner: Examiner,
     searched: usize,
-    region: search::Region,
+    region: Region,
 }
 
 fn is_obeyed(target: &str) -> bool {
@@ -93,7 +103,7 @@ impl View {
             grants,
             examiner: Examiner::new(index),
             searched: 0,
-            region: search::Region::Ordinary,
+            region: Region::Ordinary,
         };
         builder.show(&places.workspace, &places.workspace, true)?;
         if let Some(worktree) = in_sight.filter(|found| found.is_linked())

@@ -9,7 +9,7 @@ use skillgate_catalogue::formats::FORMATS;
 use skillgate_catalogue::layout::LAYOUT;
 use skillgate_runner::Source;
 
-use super::{Builder, is_obeyed};
+use super::{Builder, Region, is_obeyed};
 use crate::confined::secrets::{
     is_never_marked, is_plain_source, is_private, is_secret_anywhere, looks_private,
 };
@@ -20,16 +20,6 @@ use crate::model::{Kind, file_name, folder_of, place};
 const MAX_SEARCHED: usize = 2_000_000;
 
 const MAX_LINKS: usize = 40;
-
-/// What kind of folder the search is in. No file that a run could add or remove decides it.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Region {
-    Ordinary,
-    /// Beneath a name such as `credentials`.
-    Private,
-    /// Among installed packages, whose sample keys and certificates are no secrets.
-    Installed,
-}
 
 impl Builder<'_> {
     pub(super) fn show(&mut self, real: &str, at: &str, writable: bool) -> Result<()> {
