@@ -1,12 +1,13 @@
 //! `skillgate accept`.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Args;
 
 use super::approval::{ApprovalFlags, typed_without_approvals};
 use super::arguments::ReviewFlags;
 use super::console_io::answer;
-use super::pin_move::{Move, pinned_content};
+use super::pin_content::pinned_content;
+use super::pin_move::Move;
 use super::pins::{LockFlag, existing_pin, refuse_drift};
 use crate::source;
 
@@ -39,7 +40,9 @@ impl Accept {
             Some(source) => {
                 source::open(source, &self.review.source.baseline_trust())?.freeze_only()?
             }
-            None => pinned_content(&lock, &name, &pin)?,
+            None => {
+                pinned_content(&lock, &name, &pin).context("give the pinned version with --old")?
+            }
         };
         if old.digest != pin.sha256 {
             return refuse_drift(&name, &pin, &old, json);
@@ -51,6 +54,7 @@ impl Accept {
             pin: &pin,
             old,
             new,
+            upstream: None,
             place: None,
             is_alone: true,
             again: typed.iter().map(String::as_str).collect(),

@@ -19,11 +19,15 @@ mod interview;
 mod manual;
 mod merge;
 mod model_flags;
+mod pause;
 mod pin;
+mod pin_change;
+mod pin_content;
 mod pin_move;
 mod pins;
 mod policy_warnings;
 mod prune;
+mod rollback;
 mod run;
 mod runner_flags;
 mod scenario;
@@ -69,6 +73,9 @@ enum Command {
     Accept(accept::Accept),
     Add(add::Add),
     Update(update::Update),
+    Rollback(rollback::Rollback),
+    Pause(pause::Pause),
+    Resume(pause::Resume),
     Run(run::Run),
     Install(install::Install),
     Init(init::Init),
@@ -159,6 +166,9 @@ pub fn main() -> ExitCode {
         Command::Accept(command) => command.run(json),
         Command::Add(command) => command.run(json),
         Command::Update(command) => command.run(json),
+        Command::Rollback(command) => command.run(json),
+        Command::Pause(command) => command.run(json),
+        Command::Resume(command) => command.run(json),
         Command::Run(command) => command.run(json),
         Command::Install(command) => command.run(json),
         Command::Init(command) => command.run(json),

@@ -1,7 +1,5 @@
 //! What `accept` and `update` share: compare afresh, then move the pin to exactly what was tested.
 
-use std::path::Path;
-
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
@@ -12,14 +10,15 @@ use super::approval::{
 use super::arguments::ReviewFlags;
 use super::console_io::{ask, can_ask, print};
 use super::interview::Interview;
+use super::pin_change::{PinChange, Place};
 use super::pins::{accepted_surface, keep_content, portable_origin};
 use super::session;
 use crate::answers::Agenda;
 use crate::lock::file::LockPath;
-use crate::lock::{Pin, cache, placement, plugins};
+use crate::lock::{Pin, UpstreamVersion, plugins};
 use crate::model::text::printable;
 use crate::review::outline::ReportKind;
-use crate::skill::{Skill, folder};
+use crate::skill::{Origin, Skill};
 
 /// One pin, and the version that is offered for it.
 pub struct Move<'a> {
@@ -28,23 +27,68 @@ pub struct Move<'a> {
     pub pin: &'a Pin,
     pub old: Skill,
     pub new: Skill,
+    /// The source's version that `new` was made from, where that may be other content.
+    pub upstream: Option<UpstreamVersion>,
     /// The folder to replace, if any.
-    pub place: Option<&'a Path>,
+    pub place: Option<&'a Place>,
     /// The command that repeats this one, for the suggestion on a HOLD.
     pub again: Vec<&'a str>,
     /// No other pin is moved by this command.
     pub is_alone: bool,
 }
 
+/// What a review came to.
+pub struct Reviewed {
+    pub code: u8,
+    pub document: Value,
+    /// The pin as it is to be stored, if the version is taken.
+    pub moved: Option<Pin>,
+}
+
 impl Move<'_> {
-    /// Returns the exit code and the JSON. Text is printed as it goes, since questions may follow it.
+    /// Reviews, and moves the pin if that allows it. Returns the exit code and the JSON.
     pub fn attempt(
         mut self,
         review: &ReviewFlags,
         approvals: Option<&ApprovalFlags>,
         json: bool,
     ) -> Result<(u8, Value)> {
-        self.old.provenance.origin = self.old.provenance.origin.or(self.pin.source.clone());
+        let reviewed = self.review(review, approvals, json)?;
+        if let Some(after) = reviewed.moved {
+            if after.has_local_changes() {
+                // It may be the base of the next merge.
+                keep_content(&self.old);
+            }
+            let change = PinChange {
+                name: self.name,
+                before: self.pin,
+                after,
+                content: &self.new,
+            };
+            change.write(self.lock, self.place)?;
+            if !json {
+                print(&format!(
+                    "\nACCEPTED  {} is now pinned at {:.12}\n{}",
+                    printable(self.name),
+                    self.new.digest,
+                    describe_limits(self.lock, self.name, &change.after)
+                ))?;
+            }
+        }
+        Ok((reviewed.code, reviewed.document))
+    }
+
+    /// Writes nothing but the reports. Text is printed as it goes, since questions may follow it.
+    pub fn review(
+        &mut self,
+        review: &ReviewFlags,
+        approvals: Option<&ApprovalFlags>,
+        json: bool,
+    ) -> Result<Reviewed> {
+        // The commits that the report lists are those since the pin's, also if it has local changes.
+        let commit = self.pin.upstream_version().commit;
+        let recorded = self.pin.source.clone().map(|it| Origin { commit, ..it });
+        self.old.provenance.origin = self.old.provenance.origin.take().or(recorded);
         self.old.provenance.signer = self.pin.signer.clone();
         self.old.provenance.declared = self.pin.declared.clone();
         self.new.name = self.name.into();
@@ -79,8 +123,13 @@ impl Move<'_> {
         let mut document = serde_json::to_value(&outcome.report)?;
         document["name"] = self.name.into();
         document["obstacles"] = serde_json::to_value(Vec::from_iter(agenda.obstacles()))?;
+        let unmoved = |document| Reviewed {
+            code: report.status.exit_code(),
+            document,
+            moved: None,
+        };
         let Some(flags) = approvals else {
-            return Ok((report.status.exit_code(), document));
+            return Ok(unmoved(document));
         };
         let interview = Interview {
             report: &report,
@@ -90,27 +139,23 @@ impl Move<'_> {
         let Some(mut accepted) = self.decide(&interview, &tested, flags, !json)? else {
             warn_of_veto(agenda);
             warn_of_strays(&given, &agendas);
-            return Ok((report.status.exit_code(), document));
+            return Ok(unmoved(document));
         };
         // Among several pins, an id may be another's; one that is left unanswered here would have held this one.
         if self.is_alone || given.approves_content(agenda) {
             ensure_withholdings_fit(&given, &agendas)?;
         }
         accepted.evidence_sha256 = outcome.pins.pop().and_then(|(_, pin)| pin.evidence_sha256);
-        let pinned = self.commit(accepted)?;
-        if !json {
-            print(&format!(
-                "\nACCEPTED  {} is now pinned at {:.12}\n{}",
-                printable(self.name),
-                self.new.digest,
-                describe_limits(self.lock, self.name, &pinned)
-            ))?;
-        }
+        let pinned = self.moved(accepted);
         (document["verdict"], document["status"]) = (document["status"].clone(), "ACCEPTED".into());
-        document["sha256"] = self.new.digest.into();
+        document["sha256"] = self.new.digest.clone().into();
         document["withheld"] = serde_json::to_value(&pinned.withheld)?;
         document["ungranted"] = serde_json::to_value(&pinned.ungranted)?;
-        Ok((0, document))
+        Ok(Reviewed {
+            code: 0,
+            document,
+            moved: Some(pinned),
+        })
     }
 
     /// The new pin, if the flags and then the person at the terminal answer all that holds it.
@@ -144,28 +189,12 @@ impl Move<'_> {
         }))
     }
 
-    /// Returns the pin as it was stored.
-    fn commit(&self, mut accepted: Pin) -> Result<Pin> {
-        keep_content(&self.new);
-        accepted.source = self
-            .new
-            .provenance
-            .origin
-            .as_ref()
-            .map(|origin| portable_origin(self.lock, origin));
-        let mut guard = self.lock.lock()?;
-        let current = guard
-            .lockfile
-            .skills
-            .get_mut(self.name)
-            .filter(|current| **current == *self.pin);
-        let current = current.with_context(|| {
-            format!(
-                "the pin of {} moved during the review; run this again",
-                self.name
-            )
-        })?;
-        *current = current.clone().moved_to(accepted);
+    /// `accepted`, in the place of the pin.
+    fn moved(&self, mut accepted: Pin) -> Pin {
+        let origin = self.new.provenance.origin.as_ref();
+        accepted.source = origin.map(|origin| portable_origin(self.lock, origin));
+        accepted.upstream = self.upstream.clone();
+        let mut current = self.pin.clone().moved_to(accepted);
         // Each version of a plugin has a folder of its own.
         let copy = self
             .new
@@ -177,19 +206,7 @@ impl Move<'_> {
         {
             current.path = Some(self.lock.portable(&copy));
         }
-        let stored = current.clone();
-        let Some(folder) = self.place else {
-            return guard.save().map(|()| stored);
-        };
-        placement::place(&self.new, folder, || {
-            ensure!(
-                !folder.exists() || placement::holds(folder, &self.pin.sha256),
-                "{} was edited during the review, and was left as it is",
-                folder.display()
-            );
-            guard.save()
-        })?;
-        Ok(stored)
+        current
     }
 }
 
@@ -200,16 +217,4 @@ fn ask_for_reason() -> Result<String> {
         "an approval needs a reason; nothing was changed"
     );
     Ok(reason)
-}
-
-pub fn pinned_content(lock: &LockPath, name: &str, pin: &Pin) -> Result<Skill> {
-    let in_place = || {
-        folder::freeze(&lock.resolve(pin.path.as_ref()?))
-            .ok()
-            .filter(|skill| skill.digest == pin.sha256)
-    };
-    let found = cache::load(name, &pin.sha256).or_else(in_place);
-    found.with_context(|| {
-        format!("no copy of the pinned version of {name} is at hand; give one to `skillgate accept --old`")
-    })
 }

@@ -92,6 +92,17 @@ impl PinsByPath {
     }
 }
 
+pub fn ensure_pinned(lock: &LockPath, lockfile: &Lockfile, names: &[String]) -> Result<()> {
+    for name in names {
+        ensure!(
+            lockfile.skills.contains_key(name),
+            "{} has no pin named {name}; `skillgate verify` lists them",
+            lock.file.display()
+        );
+    }
+    Ok(())
+}
+
 pub fn existing_pin(lock: &LockPath, chosen: Option<&str>, skill: &Skill) -> Result<(String, Pin)> {
     let mut lockfile = lock.read()?;
     let name = PinsByPath::of(&lockfile).name_for(lock, chosen, skill)?;

@@ -41,12 +41,11 @@ impl Prune {
         let mut pinned = BTreeSet::new();
         let own = lookup::user_setting(lock::FILE_NAME).map(|file| LockPath::locate(Some(&file)));
         for lock in [self.lock.open()?].into_iter().chain(own.transpose()?) {
-            pinned.extend(
-                lock.read()?
-                    .skills
-                    .values()
-                    .filter_map(|pin| cache::path_of(&pin.sha256)),
-            );
+            for pin in lock.read()?.skills.values() {
+                // The next update merges with upstream's version.
+                let needed = [&pin.sha256, &pin.upstream_version().sha256];
+                pinned.extend(needed.into_iter().filter_map(|it| cache::path_of(it)));
+            }
         }
         let (mut reports, mut copies) = (out_folder::stored(), cache::stored());
         copies.retain(|copy| !pinned.contains(copy));

@@ -4,8 +4,10 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use skillgate_runner::{Node, Tree};
 
 use crate::input;
+use crate::skill::header::Header;
 use crate::skill::{Origin, OriginKind, Skill};
 
 /// Where `npx skills` or `gh skill` says that it took `skill` from. Their hashes are of no use to us.
@@ -63,4 +65,27 @@ pub fn recorded_origin(skill: &Skill, project: Option<&Path>) -> Option<Origin> 
             in_global().or_else(from_header)
         }
     })
+}
+
+/// The files of `installed`, with the header that it had in `published` if `gh skill` has only added its marks to that.
+pub fn without_marks(installed: &Skill, published: &Skill) -> Tree {
+    let restored = || {
+        let file = installed.main_file()?;
+        let (marked, plain) = (installed.text(file)?, published.text(file)?);
+        let (mut header, original) = (Header::parse(&marked), Header::parse(&plain));
+        let metadata = header.fields.get_mut("metadata")?.as_object_mut()?;
+        metadata.remove("github-repo")?;
+        metadata.retain(|key, _| !key.starts_with("github-"));
+        if metadata.is_empty() && !original.fields.contains_key("metadata") {
+            header.fields.remove("metadata");
+        }
+        let (body, original_body) = (&marked[header.body_start..], &plain[original.body_start..]);
+        // It drops the blank lines after the header as well.
+        let start = plain.len() - original_body.trim_start().len();
+        let text = [&plain[..start], body.trim_start()].concat();
+        (header.fields == original.fields).then(|| (file.to_owned(), Node::file(text)))
+    };
+    let mut files = installed.files.clone();
+    files.extend(restored());
+    files
 }

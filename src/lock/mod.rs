@@ -10,7 +10,8 @@ pub mod installers;
 mod packed;
 pub mod placement;
 pub mod plugins;
-pub mod versions;
+pub mod rollback;
+mod versions;
 pub mod withheld;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,7 +21,6 @@ use serde::{Deserialize, Serialize};
 use skillgate_runner::Node;
 
 use self::packed::{PackedList, PackedMap};
-use self::versions::{ReachChange, UpstreamVersion};
 use crate::model::declaration::Declaration;
 use crate::model::{Effect, Finding, Kind, Rule, Surface, sha256};
 use crate::skill::plugin::Plugin;
@@ -126,6 +126,23 @@ pub struct Approval {
     /// For what is not granted: the id of the decision that held it, by which it can be approved too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub decision: Option<String>,
+}
+
+/// A version as its source has it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct UpstreamVersion {
+    pub sha256: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+}
+
+/// How the surface of the next pin differed. An earlier surface is worked out from these.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ReachChange {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gained: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lost: Vec<String>,
 }
 
 impl Pin {

@@ -2,29 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::Pin;
 use super::packed::{PackedList, PackedMap};
+use super::{Pin, ReachChange, UpstreamVersion};
 use crate::skill::Origin;
-
-/// A version as its source has it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct UpstreamVersion {
-    pub sha256: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub commit: Option<String>,
-}
-
-/// How the surface of the next pin differed. An earlier surface is worked out from these.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct ReachChange {
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub gained: Vec<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub lost: Vec<String>,
-}
 
 impl ReachChange {
     fn between(before: &PackedList, after: &PackedList) -> Self {

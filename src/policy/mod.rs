@@ -26,6 +26,7 @@ pub struct Policy {
     /// More rules for single skills, by name.
     skills: BTreeMap<String, Rules>,
     pub review: ReviewPolicy,
+    pub update: UpdatePolicy,
     pub guard: GuardPolicy,
 }
 
@@ -52,6 +53,14 @@ pub enum Instructions {
     Show,
     /// Hold for any instruction that is added, changed or removed.
     Hold,
+}
+
+/// Which versions `update` takes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct UpdatePolicy {
+    /// A commit that is younger than this is passed over.
+    pub min_age_days: u16,
 }
 
 /// How the agent's hook treats tool calls.

@@ -6,6 +6,7 @@ pub mod folder;
 pub mod header;
 pub mod language;
 pub mod litter;
+pub mod merge;
 pub mod plugin;
 mod provenance;
 pub mod submodules;

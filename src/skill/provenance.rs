@@ -32,6 +32,9 @@ pub struct Provenance {
 pub trait History: Send + Sync {
     /// `None` if there is nothing to tell.
     fn since(&self, old: Option<&Origin>) -> Option<Upstream>;
+
+    /// The ids of the latest commits that changed the folder, the newest first. Empty if they cannot be had.
+    fn commits(&self, after: Option<&str>) -> Vec<String>;
 }
 
 impl fmt::Debug for dyn History {

@@ -189,6 +189,25 @@ impl FolderLog {
 }
 
 impl History for FolderLog {
+    fn commits(&self, after: Option<&str>) -> Vec<String> {
+        // No commit has this id, so the history is read as far back as it goes.
+        let none = "0".repeat(self.log.tip.len());
+        let after = after.filter(|it| is_commit_id(it)).unwrap_or(&none);
+        let (limit, not_old) = (format!("-{MAX_COMMITS}"), format!("^{after}"));
+        let mut arguments = vec![
+            "--literal-pathspecs",
+            "rev-list",
+            "--ignore-missing",
+            &limit,
+        ];
+        arguments.extend([&self.log.tip, &not_old, "--"]);
+        arguments.extend(Some(self.folder.as_str()).filter(|it| !it.is_empty()));
+        let listed = self
+            .log
+            .reach_back(after)
+            .and_then(|_| self.log.read(&arguments));
+        listed.unwrap_or_default().lines().map(Into::into).collect()
+    }
     fn since(&self, old: Option<&Origin>) -> Option<Upstream> {
         let tip = &self.log.tip;
         let commit = old.and_then(|origin| origin.commit.as_deref());

@@ -1,0 +1,55 @@
+//! Gets the content that a pin names, from this machine or from its source.
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::lock::file::LockPath;
+use crate::lock::{Pin, cache};
+use crate::skill::{Origin, OriginKind, Skill, folder};
+use crate::source::Trust;
+use crate::source::upstream::{self, Answer, Request, Wanted};
+
+pub fn request_for(lock: &LockPath, name: &str, pin: &Pin, wanted: Wanted) -> Result<Request> {
+    let recorded = pin.source.as_ref();
+    let recorded = recorded.context("its pin has no source; use `skillgate accept --new SRC`")?;
+    ensure!(
+        recorded.kind == OriginKind::Git || !matches!(wanted, Wanted::Ref(_)),
+        "its source is no git repository, so --to names nothing; use `skillgate accept --new SRC`"
+    );
+    let local = recorded.local_path().map(|path| lock.resolve(path));
+    let version = pin.upstream_version();
+    Ok(Request {
+        name: name.into(),
+        origin: Origin {
+            location: local.map_or(recorded.location.clone(), |it| it.to_string_lossy().into()),
+            commit: version.commit,
+            ..recorded.clone()
+        },
+        digest: version.sha256,
+        wanted,
+    })
+}
+
+/// For versions that were accepted before, and so need no seal.
+pub fn fetch_versions(requests: &[Request]) -> Vec<Result<Skill>> {
+    let freeze = |answer: Result<Answer>| match answer? {
+        Answer::Found(found) => found.freeze(),
+        Answer::Gone | Answer::TooYoung => bail!("its source no longer has it"),
+    };
+    let answers = upstream::fetch(requests, &Trust::default(), &|_| {});
+    answers.into_iter().map(freeze).collect()
+}
+
+/// The kept copy, or else the pin's own folder, or else what its source has at the pinned commit.
+pub fn pinned_content(lock: &LockPath, name: &str, pin: &Pin) -> Result<Skill> {
+    let is_pinned = |skill: &Skill| skill.digest == pin.sha256;
+    let in_place = || folder::freeze(&lock.resolve(pin.path.as_ref()?)).ok();
+    if let Some(skill) = cache::load(name, &pin.sha256).or_else(|| in_place().filter(is_pinned)) {
+        return Ok(skill);
+    }
+    let missing = || format!("no copy of that version of {name} is at hand");
+    ensure!(pin.source.is_some(), missing());
+    let request = request_for(lock, name, pin, Wanted::Recorded)?;
+    let fetched = fetch_versions(&[request]).pop().transpose();
+    let fetched = fetched.with_context(missing)?.filter(is_pinned);
+    fetched.with_context(|| format!("{}, and its source has other content", missing()))
+}

@@ -1,0 +1,125 @@
+//! `skillgate rollback`.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use serde_json::json;
+
+use super::approval::describe_limits;
+use super::console_io::{Progress, answer};
+use super::exit_codes::DRIFT;
+use super::pin_change::{PinChange, Place};
+use super::pin_content::pinned_content;
+use super::pins::{LockFlag, describe_drift, ensure_pinned};
+use crate::exercise::subject::Subject;
+use crate::host;
+use crate::lock::{Pin, name_for};
+use crate::model::text::{printable, printable_path};
+use crate::skill::Skill;
+
+/// Go back to the version before, with its reach and approvals; `update` then passes over the undone one
+#[derive(Args)]
+#[command(after_help = "Example:\n  skillgate rollback invoices")]
+pub struct Rollback {
+    /// The pin
+    name: String,
+    /// Also if the skill has edits that were never accepted; a copy of them is kept
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    lock: LockFlag,
+}
+
+impl Rollback {
+    pub fn run(self, json: bool) -> Result<u8> {
+        let (lock, name) = (self.lock.open()?, &self.name);
+        let lockfile = lock.read()?;
+        ensure_pinned(&lock, &lockfile, std::slice::from_ref(name))?;
+        let pin = &lockfile.skills[name];
+        let earlier = pin.earlier().with_context(|| {
+            format!("{name} has no earlier version; `skillgate update --to REF` takes any that its source has")
+        })?;
+        let place = Place::of(&lock, pin)?;
+        let installed = place.as_ref().and_then(|it| it.content.as_ref());
+        let replaced = installed.filter(|it| it.digest != earlier.pin.sha256);
+        let edited = replaced.filter(|it| it.digest != pin.sha256);
+        if let Some(edited) = edited.filter(|_| !self.force) {
+            return self.refuse(pin, edited, json);
+        }
+
+        let progress = Progress::new();
+        progress.show(&format!("fetching the earlier version of {name}"));
+        let content = pinned_content(&lock, name, &earlier.pin)
+            .with_context(|| format!("cannot roll {name} back to {:.12}", earlier.pin.sha256))?;
+        let read = || Subject::read(None, &content).new_reading.surface;
+        let restored = pin.rolled_back_to(earlier, &content, read);
+        let is_users_work = edited.is_some() || pin.has_local_changes() || pin.source.is_none();
+        let saved = replaced.filter(|_| is_users_work);
+        let saved = saved.map(|it| save(name, it)).transpose()?;
+        let change = PinChange {
+            name,
+            before: pin,
+            after: restored,
+            content: &content,
+        };
+        change.write(&lock, place.as_ref())?;
+        progress.clear();
+
+        let mut text = format!(
+            "ROLLED BACK  {} is pinned at {:.12} again; `update` passes over {:.12}\n",
+            printable(name),
+            content.digest,
+            pin.sha256
+        );
+        if let Some(saved) = &saved {
+            text += &format!(
+                "  The files that were there are in {}\n",
+                printable_path(saved)
+            );
+        }
+        text += &describe_limits(&lock, name, &change.after);
+        let document = json!({
+            "status": "ROLLED_BACK",
+            "name": name,
+            "sha256": content.digest,
+            "undone": pin.sha256,
+            "saved": saved.map(|it| it.to_string_lossy().into_owned()),
+        });
+        answer(json, &document, &text).map(|()| 0)
+    }
+
+    fn refuse(&self, pin: &Pin, edited: &Skill, json: bool) -> Result<u8> {
+        let (differences, listing) = describe_drift(pin, edited);
+        let text = format!(
+            "DRIFT  {} has edits that were never accepted, and was left as it is\n{listing}\
+             Give --force to roll back all the same.\n",
+            printable(&self.name)
+        );
+        let document = json!({"status": "DRIFT", "name": self.name, "differences": differences});
+        answer(json, &document, &text).map(|()| DRIFT)
+    }
+}
+
+/// No source can bring a user's own work back, so it is put where no command prunes.
+fn save(name: &str, skill: &Skill) -> Result<PathBuf> {
+    let state = host::user_folder("XDG_STATE_HOME", ".local/state")
+        .context("there is nowhere to keep your changes; set HOME")?;
+    let parent = state.join("undone");
+    let write = || -> std::io::Result<PathBuf> {
+        fs::create_dir_all(&parent)?;
+        let prefix = format!("{}-", name_for(name));
+        let copy = tempfile::Builder::new()
+            .prefix(&prefix)
+            .tempdir_in(&parent)?;
+        skillgate_runner::unpack(&skill.files, copy.path())?;
+        Ok(copy.keep())
+    };
+    write().with_context(|| {
+        format!(
+            "cannot keep your changes in {}, so nothing was changed",
+            parent.display()
+        )
+    })
+}

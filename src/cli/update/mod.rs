@@ -1,0 +1,239 @@
+//! `skillgate update`.
+
+mod base;
+mod conflicts;
+mod prospect;
+mod report;
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use serde_json::json;
+
+use self::conflicts::ConflictFlags;
+use self::prospect::{Enquiry, Offer, Prospect};
+use self::report::Entry;
+use super::approval::{ApprovalFlags, typed_without_approvals};
+use super::arguments::ReviewFlags;
+use super::console_io::{Progress, answer, print};
+use super::pin_change::{PinChange, Place};
+use super::pin_content::request_for;
+use super::pin_move::Move;
+use super::pins::{LockFlag, ensure_pinned};
+use crate::lock::file::LockPath;
+use crate::lock::{Pin, name_for};
+use crate::source::upstream::{self, Answer, Wanted};
+
+/// Fetch each pin's source, merge your changes in, compare, and on PASS replace the files and move the pin
+#[derive(Args)]
+#[command(after_help = "Example:\n  skillgate update invoices")]
+pub struct Update {
+    /// The pins to update [default: every pin that has a source]
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// Move to this tag, branch or commit, of any age, and follow it from now on
+    #[arg(long, value_name = "REF")]
+    to: Option<String>,
+    /// Only report
+    #[arg(long, conflicts_with_all = ["approve", "withhold"])]
+    check: bool,
+    #[command(flatten)]
+    conflicts: ConflictFlags,
+    #[command(flatten)]
+    approvals: ApprovalFlags,
+    #[command(flatten)]
+    lock: LockFlag,
+    #[command(flatten)]
+    review: ReviewFlags,
+}
+
+/// One pin's turn.
+struct Turn<'a> {
+    lock: &'a LockPath,
+    name: &'a str,
+    pin: &'a Pin,
+    review: ReviewFlags,
+    is_alone: bool,
+    json: bool,
+}
+
+impl Update {
+    pub fn run(self, json: bool) -> Result<u8> {
+        let lock = self.lock.open()?;
+        let pins = self.chosen_pins(&lock)?;
+        let mut answers = self.fetch(&lock, &pins)?;
+        let mut entries = Vec::new();
+        for (name, pin) in &pins {
+            let mut review = self.review.clone();
+            if pins.len() > 1 {
+                review.out = review.out.map(|out| out.join(name_for(name)));
+            }
+            let turn = Turn {
+                lock: &lock,
+                name,
+                pin,
+                review,
+                is_alone: pins.len() == 1,
+                json,
+            };
+            let entry = match answers.remove(name.as_str()) {
+                Some(answer) => self.update(&turn, answer),
+                None => Ok(Entry::paused(name)),
+            };
+            let entry = entry.unwrap_or_else(|error| Entry::failed(name, error));
+            if !json {
+                print(&entry.text)?;
+            }
+            entries.push(entry);
+        }
+        let (code, status) = report::overall(&entries);
+        if code == 0 {
+            self.approvals.ensure_withheld_in(&lock.read()?)?;
+        }
+        let skills = Vec::from_iter(entries.iter().map(|entry| &entry.document));
+        let document = json!({"status": status, "skills": skills});
+        answer(json, &document, &report::tally(&entries)).map(|()| code)
+    }
+
+    fn chosen_pins(&self, lock: &LockPath) -> Result<BTreeMap<String, Pin>> {
+        let lockfile = lock.read()?;
+        ensure_pinned(lock, &lockfile, &self.names)?;
+        let mut pins = lockfile.skills;
+        pins.retain(|name, pin| match self.names.is_empty() {
+            true => pin.source.is_some(),
+            false => self.names.contains(name),
+        });
+        ensure!(
+            !pins.is_empty(),
+            "no pin in {} has a source to update from; install skills with `skillgate add`",
+            lock.file.display()
+        );
+        ensure!(
+            pins.len() == 1 || !self.conflicts.is_given(),
+            "--ours, --theirs and --resolved fit one skill; name it"
+        );
+        let locations = || {
+            pins.values()
+                .map(|pin| pin.source.as_ref().map(|it| &it.location))
+        };
+        let is_one_source = locations().all(|it| Some(it) == locations().next());
+        ensure!(
+            self.to.is_none() || !self.names.is_empty() || is_one_source,
+            "--to names a version of one repository; name the skills that are to move there"
+        );
+        Ok(pins)
+    }
+
+    /// What its source has for each pin that is not paused. A version that is named moves a paused pin too.
+    fn fetch<'a>(
+        &self,
+        lock: &LockPath,
+        pins: &'a BTreeMap<String, Pin>,
+    ) -> Result<BTreeMap<&'a str, Result<Answer>>> {
+        let wanted = match &self.to {
+            Some(reference) => Wanted::Ref(reference.clone()),
+            None => Wanted::Newest {
+                min_age_days: self.review.policy.load(&[])?.update.min_age_days.into(),
+            },
+        };
+        let (mut answers, mut asked, mut requests) = (BTreeMap::new(), Vec::new(), Vec::new());
+        for (name, pin) in pins {
+            if pin.paused && self.to.is_none() {
+                continue;
+            }
+            match request_for(lock, name, pin, wanted.clone()) {
+                Ok(request) => {
+                    asked.push(name.as_str());
+                    requests.push(request);
+                }
+                Err(error) => drop(answers.insert(name.as_str(), Err(error))),
+            }
+        }
+        let (progress, trust) = (Progress::new(), self.review.source.trust());
+        let fetched = upstream::fetch(&requests, &trust, &|activity| progress.show(activity));
+        answers.extend(asked.into_iter().zip(fetched));
+        Ok(answers)
+    }
+
+    fn update(&self, turn: &Turn, answer: Result<Answer>) -> Result<Entry> {
+        let Turn {
+            lock, name, pin, ..
+        } = *turn;
+        let place = Place::of(lock, pin)?;
+        let installed = place.as_ref().and_then(|it| it.content.as_ref());
+        if let Some(edited) = installed.filter(|it| it.digest != pin.sha256) {
+            return Ok(Entry::drifted(name, pin, edited));
+        }
+        let found = match answer? {
+            Answer::Found(found) => found,
+            Answer::Gone => return Ok(Entry::gone(name)),
+            Answer::TooYoung => return Ok(Entry::too_young(name)),
+        };
+        let is_missing = place.is_some() && installed.is_none();
+        let enquiry = Enquiry {
+            lock,
+            name,
+            pin,
+            conflicts: &self.conflicts,
+            is_named: self.to.is_some(),
+            needs_review: is_missing || self.approvals.answers()?.bear_on(pin),
+        };
+        let entry = match enquiry.prospect(&found)? {
+            Prospect::Current => Entry::current(name),
+            Prospect::RolledBack => Entry::rolled_back(name),
+            Prospect::Follows(after, content) => {
+                let change = PinChange {
+                    name,
+                    before: pin,
+                    after: *after,
+                    content: &content,
+                };
+                if !self.check {
+                    change.write(lock, None)?;
+                }
+                Entry::current(name)
+            }
+            Prospect::Conflicts(dispute) => {
+                dispute.explain(name, &self.repeated(name), turn.review.out.as_deref())?
+            }
+            Prospect::Offer(offer) => self.take(turn, *offer, place.as_ref())?,
+        };
+        Ok(entry.with_news(name, &found))
+    }
+
+    fn take(&self, turn: &Turn, offer: Offer, place: Option<&Place>) -> Result<Entry> {
+        if let Some(place) = place.filter(|_| !self.check) {
+            place
+                .writable(turn.lock)
+                .context("its files cannot be replaced")?;
+        }
+        let again = self.repeated(turn.name);
+        let attempt = Move {
+            lock: turn.lock,
+            name: turn.name,
+            pin: turn.pin,
+            old: offer.old,
+            new: offer.new,
+            upstream: Some(offer.upstream),
+            place,
+            again: again.iter().map(String::as_str).collect(),
+            is_alone: turn.is_alone,
+        };
+        let approvals = (!self.check).then_some(&self.approvals);
+        let (code, document) = attempt.attempt(&turn.review, approvals, turn.json)?;
+        Ok(Entry::reviewed(code, document, &offer.kept))
+    }
+
+    /// The command that updates only `name`, with the flags of this one.
+    fn repeated(&self, name: &str) -> Vec<String> {
+        let mut words = typed_without_approvals();
+        words.retain(|word| word != "--check");
+        // A flag's value may be spelled like a pin, so one that is already there stays where it is.
+        if self.names != [name] {
+            words.retain(|word| !self.names.contains(word));
+            words.push(name.into());
+        }
+        words
+    }
+}
