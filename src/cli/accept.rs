@@ -1,6 +1,6 @@
 //! `skillgate accept`.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::approval::{ApprovalFlags, typed_without_approvals};
@@ -34,9 +34,15 @@ pub struct Accept {
 
 impl Accept {
     pub fn run(self, json: bool) -> Result<u8> {
-        let (lock, new) = (self.lock.open()?, self.review.source.open_one(&self.new)?);
-        let (name, pin) = existing_pin(&lock, self.name.as_deref(), &new)?;
+        let (lock, flags) = (self.lock.open()?, &self.review.source);
+        let (chosen, new) = flags.open_for_pin(&lock, self.name.as_deref(), &self.new)?;
+        let (name, pin) = existing_pin(&lock, chosen.as_deref(), &new)?;
+        ensure!(
+            pin.plugin.is_some() == new.provenance.plugin.is_some(),
+            "{name} is the pin of a whole plugin; give --new the plugin's folder, or use `skillgate update`"
+        );
         let old = match &self.old {
+            Some(folder) if pin.plugin.is_some() => pin.freeze(folder.as_ref())?,
             Some(source) => {
                 source::open(source, &self.review.source.baseline_trust())?.freeze_only()?
             }

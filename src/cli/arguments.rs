@@ -6,7 +6,9 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::model_flags::ModelFlags;
+use super::plugin_pins;
 use super::runner_flags::RunnerFlags;
+use crate::lock::file::LockPath;
 use crate::exercise::scenario;
 use crate::policy::{self, Policy};
 use crate::review::Options;
@@ -131,6 +133,32 @@ impl SourceFlags {
             collection.require(Box::new(move |skill| spec.check(skill)));
         }
         Ok(collection)
+    }
+
+    /// Holds a plugin that was read from its folder to these flags.
+    pub fn admit(&self, mut whole: Skill) -> Result<Skill> {
+        ensure!(
+            !self.require_signature,
+            "signatures_required: {} is not a signed .skill package; use one, or drop --require-signature",
+            whole.source
+        );
+        if let Some(file) = &self.spec {
+            Spec::load(file)?.check(&mut whole)?;
+        }
+        Ok(whole)
+    }
+
+    /// Opens `source` as its pin wants it, as a whole plugin or as one skill, and names that pin.
+    pub fn open_for_pin(
+        &self,
+        lock: &LockPath,
+        chosen: Option<&str>,
+        source: &str,
+    ) -> Result<(Option<String>, Skill)> {
+        Ok(match plugin_pins::open_whole(lock, &lock.read()?, chosen, source.as_ref())? {
+            Some((name, whole)) => (Some(name), self.admit(whole)?),
+            None => (chosen.map(Into::into), self.open_one(source)?),
+        })
     }
 
     pub fn open_one(&self, source: &str) -> Result<Skill> {

@@ -1,10 +1,11 @@
 //! `skillgate assess`: one version, with nothing to compare it with.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Args;
 
 use super::arguments::ReviewFlags;
 use super::session;
+use crate::lock::plugins::Installed;
 use crate::review::Reviewer;
 use crate::review::outline::ReportKind;
 
@@ -15,12 +16,18 @@ pub struct Assess {
     /// A skill, or a folder of skills
     #[arg(value_name = "SRC")]
     source: String,
+    /// Take SRC, the folder of a plugin, as one unit with its marketplace entry
+    #[arg(long)]
+    whole: bool,
     #[command(flatten)]
     review: ReviewFlags,
 }
 
 impl Assess {
     pub fn run(self, json: bool) -> Result<u8> {
+        if self.whole {
+            return self.assess_plugin(json);
+        }
         let collection = self.review.source.open(&self.source)?;
         let assess = |reviewer: &Reviewer| reviewer.assess_all(&collection, &collection.members);
         session::review(
@@ -30,5 +37,14 @@ impl Assess {
             assess,
         )?
         .finish(json)
+    }
+
+    fn assess_plugin(self, json: bool) -> Result<u8> {
+        let found = Installed::at(self.source.as_ref()).with_context(|| {
+            format!("{} is not the folder of a plugin; check the path, or drop --whole", self.source)
+        })?;
+        let whole = self.review.source.admit(found.freeze(None)?)?;
+        let assess = |reviewer: &Reviewer| Ok(vec![reviewer.assess(&whole, &[])?]);
+        session::review(&self.review, ReportKind::Assessment, vec![found.folder], assess)?.finish(json)
     }
 }

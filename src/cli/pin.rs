@@ -1,32 +1,36 @@
 //! `skillgate pin`.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 use clap::{ArgGroup, Args};
 use serde_json::json;
 
-use super::approval::describe_limits;
+use super::pinning::{Candidate, Pinning};
 use super::arguments::SourceFlags;
 use super::console_io::{self, answer};
-use super::pins::{LockFlag, PinsByPath, keep_content, pin_name, portable_origin};
+use super::pins::{LockFlag, keep_content, pin_name, portable_origin};
+use super::plugin_pins;
 use crate::exercise::subject::Subject;
+use crate::lock::plugins::{Coverage, Installed, Survey};
 use crate::lock::file::LockPath;
-use crate::lock::{self, Pin, installed, installers};
+use crate::lock::{Pin, installed, installers};
 use crate::model::text::printable_path;
 use crate::parallel;
 use crate::skill::{Skill, folder};
 
-/// Trust skills as they are now
+/// Trust skills and plugins as they are now
 #[derive(Args)]
 #[command(group(ArgGroup::new("what").arg("user").required(true).multiple(true)))]
 #[command(after_help = "Example:\n  skillgate pin --all")]
 pub struct PinCommand {
-    /// One skill
-    #[arg(long, value_name = "SRC", group = "what", conflicts_with_all = ["all", "user"])]
+    /// One skill, or a plugin's folder
+    #[arg(long, value_name = "SRC", group = "what", conflicts_with = "all")]
     skill: Option<String>,
-    /// The pin [default: the skill's folder]
-    #[arg(long, conflicts_with_all = ["all", "user"])]
+    /// The pin [default: the skill's folder, or the plugin's name]
+    #[arg(long, requires = "skill", conflicts_with = "all")]
     name: Option<String>,
-    /// Every skill of the project that has no pin yet
+    /// Every skill and plugin of the project that has no pin yet
     #[arg(long, group = "what")]
     all: bool,
     /// Why you trust it, for the lockfile
@@ -42,66 +46,64 @@ impl PinCommand {
     pub fn run(self, json: bool) -> Result<u8> {
         let lock = self.lock.open()?;
         let candidates = match &self.skill {
-            Some(source) => vec![self.prepare(&lock, self.source.open_one(source)?)?],
-            None => {
-                let folders = if self.lock.user {
-                    installed::of_user()
-                } else {
-                    installed::in_project(&lock.project())
-                };
-                ensure!(
-                    !folders.is_empty(),
-                    "no skill was found where agents load them from; name one with --skill"
-                );
-                parallel::try_map(&folders, 4, |path| {
-                    self.prepare(&lock, folder::freeze(path)?)
-                })?
-            }
+            Some(source) => vec![self.chosen(&lock, source)?],
+            None => self.all_loaded(&lock)?,
         };
-        let (mut guard, mut entries, mut text) = (lock.lock()?, Vec::new(), String::new());
-        let (known, by_path) = (guard.lockfile.clone(), PinsByPath::of(&guard.lockfile));
-        for (mut name, pin) in candidates {
-            let taken = guard.lockfile.skills.get(&name);
-            ensure!(
-                taken.is_none() || self.skill.is_none(),
-                "{name} is already pinned in {}; move the pin with `skillgate accept`, or choose another --name",
-                lock.file.display()
-            );
-            // An existing pin stands even if the content has drifted: only `accept` moves it.
-            if known.skills.contains_key(&name)
-                || self.skill.is_none()
-                    && pin
-                        .path
-                        .as_ref()
-                        .is_some_and(|path| !by_path.at(path).is_empty())
-            {
-                text +=
-                    &format!("kept    {name} (already pinned; check it with `skillgate verify`)\n");
-                continue;
-            }
-            match taken {
-                Some(twin) if twin.sha256 == pin.sha256 => continue,
-                Some(_) => name = lock::name_for(pin.path.as_deref().unwrap_or_default()),
-                None => {}
-            }
-            text += &format!("PINNED  {name} {:.12}\n", pin.sha256);
-            text += &describe_limits(&lock, &name, &pin);
-            entries.push(json!({"name": name, "sha256": pin.sha256, "signer": pin.signer, "ungranted": pin.ungranted}));
-            guard.lockfile.skills.insert(name, pin);
+        let mut guard = lock.lock()?;
+        let mut pinning = Pinning::new(&lock, &mut guard.lockfile, self.skill.is_some());
+        for candidate in candidates {
+            pinning.add(candidate)?;
         }
+        let Pinning { entries, text, .. } = pinning;
         if !entries.is_empty() {
             guard.save()?;
         }
-        text += &format!("Lockfile: {}\n", printable_path(&lock.file));
         answer(
             json,
             &json!({"status": "PINNED", "lock": lock.file, "skills": entries}),
-            &text,
+            &format!("{text}Lockfile: {}\n", printable_path(&lock.file)),
         )
         .map(|()| 0)
     }
 
-    fn prepare(&self, lock: &LockPath, skill: Skill) -> Result<(String, Pin)> {
+    fn chosen(&self, lock: &LockPath, source: &str) -> Result<Candidate> {
+        let plugin = Installed::as_loaded(source.as_ref(), &lock.project());
+        match plugin.filter(|found| lock.ensure_outside(Some(&found.folder)).is_ok()) {
+            Some(found) => self.prepare_plugin(lock, &found),
+            None => self.prepare(lock, self.source.open_one(source)?),
+        }
+    }
+
+    fn all_loaded(&self, lock: &LockPath) -> Result<Vec<Candidate>> {
+        let pins = &lock.read()?.skills;
+        let mut survey = Survey::of(Coverage { lock, pins });
+        survey.unpinnable.iter().for_each(plugin_pins::warn_of_unpinnable);
+        survey.unpinned.append(&mut survey.partly_pinned);
+        let skills = survey.outside(match self.lock.user {
+            true => installed::of_user(),
+            false => installed::in_project(&lock.project()),
+        });
+        let pinned = survey.pinned.into_iter().map(|(found, _)| found);
+        let plugins: Vec<_> = pinned.chain(survey.unpinned).collect();
+        ensure!(
+            !skills.is_empty() || !plugins.is_empty(),
+            "no skill was found where agents load them from; name one with --skill"
+        );
+        let prepare = |path: &PathBuf| self.prepare(lock, folder::freeze(path)?);
+        let mut candidates = parallel::try_map(&skills, 4, prepare)?;
+        let prepare = |found: &Installed| self.prepare_plugin(lock, found);
+        candidates.extend(parallel::try_map(&plugins, 4, prepare)?);
+        Ok(candidates)
+    }
+
+    fn prepare_plugin(&self, lock: &LockPath, found: &Installed) -> Result<Candidate> {
+        Ok(Candidate {
+            plugin: Some(found.clone()),
+            ..self.prepare(lock, self.source.admit(found.freeze(None)?)?)?
+        })
+    }
+
+    fn prepare(&self, lock: &LockPath, skill: Skill) -> Result<Candidate> {
         lock.ensure_outside(skill.folder.as_deref())?;
         let name = pin_name(self.name.as_deref(), &skill)?;
         for pointer in &skill.provenance.hidden {
@@ -114,7 +116,7 @@ impl PinCommand {
         let project = lock.project();
         let recorded = || {
             installers::recorded_origin(&skill, (!self.lock.user).then_some(&project))
-                .filter(|_| self.skill.is_none())
+                .filter(|_| self.skill.is_none() && skill.provenance.plugin.is_none())
         };
         let pin = Pin {
             path: skill.folder.as_deref().map(|folder| lock.portable(folder)),
@@ -131,6 +133,6 @@ impl PinCommand {
                 "explicit-initial-pin",
             )
         };
-        Ok((name, pin))
+        Ok(Candidate { name, pin, plugin: None })
     }
 }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, cache};
-use crate::skill::{Origin, OriginKind, Skill, folder};
+use crate::skill::{Origin, OriginKind, Skill};
 use crate::source::Trust;
 use crate::source::upstream::{self, Answer, Request, Wanted};
 
@@ -42,7 +42,7 @@ pub fn fetch_versions(requests: &[Request]) -> Vec<Result<Skill>> {
 /// The kept copy, or else the pin's own folder, or else what its source has at the pinned commit.
 pub fn pinned_content(lock: &LockPath, name: &str, pin: &Pin) -> Result<Skill> {
     let is_pinned = |skill: &Skill| skill.digest == pin.sha256;
-    let in_place = || folder::freeze(&lock.resolve(pin.path.as_ref()?)).ok();
+    let in_place = || pin.freeze(&lock.resolve(pin.path.as_ref()?)).ok();
     if let Some(skill) = cache::load(name, &pin.sha256).or_else(|| in_place().filter(is_pinned)) {
         return Ok(skill);
     }

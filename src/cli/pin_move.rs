@@ -195,16 +195,20 @@ impl Move<'_> {
         accepted.source = origin.map(|origin| portable_origin(self.lock, origin));
         accepted.upstream = self.upstream.clone();
         let mut current = self.pin.clone().moved_to(accepted);
-        // Each version of a plugin has a folder of its own.
+        
         let copy = self
             .new
             .folder
             .as_deref()
             .and_then(|folder| folder.canonicalize().ok());
-        if let Some(copy) =
-            copy.filter(|copy| self.place.is_none() && copy.ancestors().any(plugins::is_cache))
-        {
+        let Some(copy) = copy.filter(|_| self.place.is_none()) else {
+            return current;
+        };
+        if plugins::is_agents_place(&copy, &self.lock.project()) {
             current.path = Some(self.lock.portable(&copy));
+        } else {
+            // A copy that is reviewed elsewhere may be listed under another name there.
+            current.plugin.clone_from(&self.pin.plugin);
         }
         current
     }

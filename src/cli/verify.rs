@@ -1,7 +1,7 @@
 //! `skillgate verify`.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -14,7 +14,9 @@ use super::exit_codes::DRIFT;
 use super::pins::{LockFlag, PinsByPath, describe_drift};
 use crate::lock::drift::Difference;
 use crate::lock::file::LockPath;
-use crate::lock::{Lockfile, installed};
+use crate::lock::plugins::{Installed, Survey};
+use crate::lock::{self, Lockfile, Pin, installed};
+use super::plugin_pins;
 use crate::model::text::{command_line, printable};
 use crate::parallel;
 use crate::skill::{Skill, folder};
@@ -47,30 +49,22 @@ struct Entry {
     detail: String,
 }
 
-fn judge(lockfile: &Lockfile, lock: &LockPath, name: String, skill: &Skill) -> Entry {
-    let next = |words: &[&str]| format!("  {}\n", printable(&command_line(words)));
-    let (status, (differences, detail)) = match lockfile.skills.get(&name) {
-        None => (
-            "UNPINNED",
-            (Vec::new(), next(&["skillgate", "assess", &skill.source])),
-        ),
-        Some(pin) if pin.sha256 == skill.digest => ("MATCH", Default::default()),
+fn judge(pin: Option<&Pin>, lock: &LockPath, name: String, skill: &Skill) -> Entry {
+    let is_plugin = skill.provenance.plugin.is_some();
+    let (status, differences, detail) = match pin.filter(|it| it.plugin.is_some() == is_plugin) {
+        None => {
+            let mut assess = vec!["skillgate", "assess", &skill.source];
+            assess.extend(is_plugin.then_some("--whole"));
+            let next = printable(&command_line(&assess)).to_string();
+            ("UNPINNED", Vec::new(), format!("  {next}\n"))
+        }
+        Some(pin) if pin.sha256 == skill.digest => ("MATCH", Vec::new(), String::new()),
         Some(pin) => {
             let (differences, text) = describe_drift(pin, skill);
-            (
-                "DRIFT",
-                (
-                    differences,
-                    text + &next(&[
-                        "skillgate",
-                        "accept",
-                        "--new",
-                        &skill.source,
-                        "--name",
-                        &name,
-                    ]),
-                ),
-            )
+            let update = plugin_pins::describe_update(lock, pin, skill).unwrap_or_default();
+            let accept = ["accept", "--new", &skill.source, "--name", &name];
+            let next = plugin_pins::command(lock, &accept);
+            ("DRIFT", differences, format!("{update}{text}  {next}\n"))
         }
     };
     Entry {
@@ -83,16 +77,29 @@ fn judge(lockfile: &Lockfile, lock: &LockPath, name: String, skill: &Skill) -> E
     }
 }
 
+fn judge_plugins(survey: Survey, lockfile: &Lockfile, lock: &LockPath, here: &Path) -> Result<Vec<Entry>> {
+    let pinned = survey.pinned.into_iter().map(|(it, name)| (it, Some(name)));
+    let all: Vec<_> = pinned.chain(survey.unpinned.into_iter().map(|it| (it, None))).collect();
+    let check = |(found, name): &(Installed, Option<String>)| {
+        let pin = name.as_ref().map(|name| &lockfile.skills[name]);
+        let shown = found.folder.strip_prefix(here).unwrap_or(&found.folder);
+        let whole = found.clone().spelled(&Path::new(".").join(shown)).freeze(pin)?;
+        let name = name.clone().unwrap_or_else(|| lock::name_for(&whole.name));
+        Ok(judge(pin, lock, name, &whole))
+    };
+    parallel::try_map(&all, skillgate_runner::usable_cpus().len(), check)
+}
+
 impl Verify {
     pub fn run(self, json: bool) -> Result<u8> {
         let lock = self.lock.open()?;
         let lockfile = lock.read()?;
         let entries = match &self.skill {
             Some(source) => {
-                let skill = self.source.open_one(source)?;
-                let name =
-                    PinsByPath::of(&lockfile).name_for(&lock, self.name.as_deref(), &skill)?;
-                vec![judge(&lockfile, &lock, name, &skill)]
+                let (chosen, skill) = self.source.open_for_pin(&lock, self.name.as_deref(), source)?;
+                let name = PinsByPath::of(&lockfile).name_for(&lock, chosen.as_deref(), &skill)?;
+                plugin_pins::warn_if_part(&lock, &skill);
+                vec![judge(lockfile.skills.get(&name), &lock, name, &skill)]
             }
             None => self.judge_all(&lockfile, &lock)?,
         };
@@ -125,16 +132,18 @@ impl Verify {
     }
 
     fn judge_all(&self, lockfile: &Lockfile, lock: &LockPath) -> Result<Vec<Entry>> {
+        let survey = plugin_pins::survey(lock, lockfile);
         let pinned = lockfile
             .skills
             .values()
+            .filter(|pin| pin.plugin.is_none())
             .filter_map(|pin| lock.resolve(pin.path.as_ref()?).canonicalize().ok());
         let folders: BTreeSet<PathBuf> = pinned
-            .chain(if self.lock.user {
+            .chain(survey.outside(if self.lock.user {
                 installed::of_user()
             } else {
                 installed::in_project(&lock.project())
-            })
+            }))
             .collect();
         let (here, by_path) = (std::env::current_dir()?, PinsByPath::of(lockfile));
         let check = |path: &PathBuf| -> Result<Vec<Entry>> {
@@ -145,7 +154,7 @@ impl Verify {
             Ok([first]
                 .into_iter()
                 .chain(others)
-                .map(|name| judge(lockfile, lock, name, &skill))
+                .map(|name| judge(lockfile.skills.get(&name), lock, name, &skill))
                 .collect())
         };
         let judged = parallel::try_map(
@@ -154,6 +163,7 @@ impl Verify {
             check,
         )?;
         let mut entries: Vec<_> = judged.into_iter().flatten().collect();
+        entries.extend(judge_plugins(survey, lockfile, lock, &here)?);
         let found: BTreeSet<_> = entries.iter().map(|entry| entry.name.clone()).collect();
         for (name, pin) in lockfile
             .skills

@@ -7,6 +7,7 @@ mod names;
 mod objections;
 pub mod original;
 mod pins;
+mod plugins;
 pub mod records;
 pub mod redaction;
 mod rules;
@@ -150,7 +151,7 @@ pub fn blocked_in_command(
             .into_iter()
             .map(|(folder, _)| folder);
         let others: BTreeSet<_> = used
-            .filter(|folder| folder.canonicalize().ok() != own)
+            .filter(|folder| !own.iter().any(|own| Path::new(&real(folder)).starts_with(own)))
             .collect();
         guard.reasons_against(&Vec::from_iter(others))
     })
@@ -226,6 +227,7 @@ impl<'a> Guard<'a> {
             workspace: project.unwrap_or(&starts[0]).to_string_lossy().into(),
             home,
         };
+        pins.project = places.workspace.clone().into();
         let policy_file = policy_file.or_else(|| lookup::user_setting(policy::file::FILE_NAME));
         let policy = policy::file::load(policy_file.as_deref())?;
         Ok(Guard {

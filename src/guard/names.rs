@@ -34,7 +34,7 @@ fn is_plain(name: &str) -> bool {
         .all(|part| !matches!(part, "" | "." | ".."))
 }
 
-/// `starts` are the folders from which the agent looks upward.
+/// `starts` are the folders from which the agent looks upward, the project last.
 pub fn for_claude(name: &str, starts: &[&Path]) -> Found {
     if !is_plain(name) {
         return Found::Nothing;
@@ -62,18 +62,19 @@ pub fn for_claude(name: &str, starts: &[&Path]) -> Found {
     let as_plugin = homes()
         .map(|home| home.join("skills").join(space))
         .filter(|folder| !space.is_empty() && folder.join(".claude-plugin").is_dir());
-    let mut plugins = plugins::of_user();
+    let mut plugins = starts.last().map_or_else(Vec::new, |it| plugins::loaded_in(it));
+    plugins.retain(Installed::is_claudes);
     plugins.retain(|plugin| {
         space.is_empty()
             || plugin.plugin.name == space
             || manifest_name(&plugin.folder).as_deref() == Some(space)
     });
-    plugins.extend(as_plugin.filter_map(|folder| Installed::at(&folder)));
+    let plugins: Vec<_> = plugins.into_iter().map(|it| it.folder).chain(as_plugin).collect();
     let mut found: Vec<_> = in_folder
         .into_iter()
         .chain(named(
             bare,
-            plugins.iter().map(|plugin| plugin.folder.clone()),
+            plugins.iter().cloned(),
         ))
         .collect();
     if found.is_empty() && space.is_empty() {
@@ -87,7 +88,7 @@ pub fn for_claude(name: &str, starts: &[&Path]) -> Found {
     }
     let mut command_files = homes()
         .map(|home| (home, name))
-        .chain(plugins.into_iter().map(|plugin| (plugin.folder, bare)));
+        .chain(plugins.into_iter().map(|plugin| (plugin, bare)));
     match found.is_empty() {
         false => Found::Skills(found),
         true if LAYOUT.skills.bundled.has(name)
@@ -128,7 +129,7 @@ pub fn for_codex(names: &[&str], starts: &[&Path]) -> Vec<PathBuf> {
         .collect()
 }
 
-fn named(name: &str, roots: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
+pub fn named(name: &str, roots: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
     installed::find(roots)
         .into_iter()
         .filter(|folder| answers_to(folder, name))
@@ -142,7 +143,7 @@ fn answers_to(folder: &Path, name: &str) -> bool {
     name_of(folder) == name || input::read_text(&folder.join("SKILL.md")).is_ok_and(is_in_header)
 }
 
-fn has_command(commands: &Path, name: &str) -> bool {
+pub fn has_command(commands: &Path, name: &str) -> bool {
     let file = format!("{}.md", name.replace(':', "/"));
     commands.join(&file).is_file()
         || host::entries(commands).any(|group| group.path().join(&file).is_file())

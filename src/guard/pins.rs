@@ -1,12 +1,14 @@
-//! Checks a skill's folder against the pins of the project and of the user.
+//! Checks the folder of a skill or a plugin against the pins of the project and of the user.
 
-use std::collections::{BTreeMap, HashMap};
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use crate::lock::file::LockPath;
+use crate::lock::plugins::{self, Coverage, Installed};
 use crate::lock::{self, Pin, drift};
 use crate::lookup;
 use crate::model::text::{command_line, enumerate, excerpt};
@@ -17,9 +19,16 @@ use crate::surface::bytecode;
 #[derive(Default)]
 pub struct Pins {
     locks: Vec<(LockPath, BTreeMap<String, Pin>)>,
-    /// The lockfile's index and the pin's name, by the folder that was pinned.
-    places: HashMap<PathBuf, Vec<(usize, String)>>,
+    /// By the folder that was pinned.
+    places: HashMap<PathBuf, Vec<Speaker>>,
+    /// Where the agent works, which decides what plugins it loads.
+    pub project: PathBuf,
+    /// Found only for a call that may use one.
+    plugins: OnceCell<Vec<(Installed, Speaker)>>,
 }
+
+/// A lockfile's index, and the name of a pin in it.
+pub type Speaker = (usize, String);
 
 /// A skill that matches a pin.
 pub struct Verified {
@@ -48,7 +57,61 @@ impl Pins {
                 .push((self.locks.len(), name.clone()));
         }
         self.locks.push((lock, pins));
+        self.plugins.take();
         Ok(())
+    }
+
+    /// A skill of another project is pinned there.
+    pub fn add_those_above(&mut self, folder: &Path) -> Result<()> {
+        lookup::setting_above(folder, lock::FILE_NAME).map_or(Ok(()), |file| self.add(&file))
+    }
+
+    /// Of the lockfiles that pin a plugin.
+    fn coverages(&self) -> impl Iterator<Item = (usize, Coverage<'_>)> {
+        let all = self.locks.iter().map(|(lock, pins)| Coverage { lock, pins });
+        all.enumerate().filter(|(_, it)| it.has_plugins())
+    }
+
+    /// The plugins that are pinned whole. The nearest lockfile that has the very folder speaks for each.
+    pub fn plugins(&self) -> &[(Installed, Speaker)] {
+        self.plugins.get_or_init(|| {
+            let (mut pinned, mut loaded) = (Vec::new(), None);
+            for (index, coverage) in self.coverages() {
+                let loaded = loaded.get_or_insert_with(|| plugins::loaded_in(&self.project));
+                for (found, name) in coverage.pinned(loaded) {
+                    let is_moved = coverage.place(&coverage.pins[name]) != Some(found.folder.clone());
+                    pinned.push((is_moved, found, (index, name.clone())));
+                }
+            }
+            pinned.sort_by_key(|(is_moved, ..)| *is_moved);
+            let mut seen = BTreeSet::new();
+            pinned.retain(|(_, it, _)| seen.insert((it.folder.clone(), it.plugin.name.clone())));
+            pinned.into_iter().map(|(_, found, pin)| (found, pin)).collect()
+        })
+    }
+
+    /// Those of them that `path` lies in, in whichever version.
+    pub fn plugins_around(&self, path: &Path) -> Vec<(Installed, Speaker)> {
+        let around = |(found, _): &&(Installed, _)| path.starts_with(&found.folder);
+        let in_use: Vec<_> = self.plugins().iter().filter(around).cloned().collect();
+        if !in_use.is_empty() {
+            return in_use;
+        }
+        let other_version = self.coverages().find_map(|(index, coverage)| {
+            let copy = Installed::copy_around(path)?;
+            let name = coverage.whole(&copy)?.clone();
+            Some((copy, (index, name)))
+        });
+        Vec::from_iter(other_version)
+    }
+
+    pub fn check_plugin(&self, found: &Installed, (index, name): &Speaker) -> Result<Checked> {
+        let (lock, pins) = &self.locks[*index];
+        let whole = found.freeze(Some(&pins[name]))?;
+        Ok(match whole.digest == pins[name].sha256 {
+            true => verified(name, &whole, &found.folder),
+            false => Err(drifted(lock, name, &pins[name], &whole)),
+        })
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Path> {
@@ -68,7 +131,7 @@ impl Pins {
     /// Where the pin of this name says that its skill lies, if there is such a pin.
     pub fn place_of(&self, wanted: &str) -> Option<Option<PathBuf>> {
         self.all()
-            .find(|(_, name, _)| *name == wanted)
+            .find(|(_, name, pin)| *name == wanted && pin.plugin.is_none())
             .map(|(lock, _, pin)| pin.path.as_ref().map(|path| lock.resolve(path)))
     }
 
@@ -80,11 +143,7 @@ impl Pins {
         pins.any(|(.., pin)| pin.grants(effect))
     }
 
-    pub fn check(&mut self, path: &Path) -> Result<Checked> {
-        // A skill of another project is pinned there.
-        lookup::setting_above(path, lock::FILE_NAME)
-            .iter()
-            .try_for_each(|file| self.add(file))?;
+    pub fn check(&self, path: &Path) -> Result<Checked> {
         let (skill, real) = (folder::freeze(path)?, path.canonicalize()?);
         let placed = [path, &real]
             .into_iter()
@@ -96,36 +155,17 @@ impl Pins {
         if speaking.is_empty() {
             // A plugin's folder moves with each version, and an installer may copy a skill.
             let own_name = lock::name_for(&skill.name);
+            let of_skills = self.all().filter(|(.., pin)| pin.plugin.is_none());
             speaking.extend(
-                self.all()
-                    .filter(|(_, name, pin)| pin.sha256 == skill.digest || **name == own_name),
+                of_skills.filter(|(_, name, pin)| pin.sha256 == skill.digest || **name == own_name),
             );
         }
         if let Some((_, name, _)) = speaking.iter().find(|(.., pin)| pin.sha256 == skill.digest) {
-            return Ok(disarm_bytecode(&skill, path).map(|()| Verified {
-                pin: (*name).clone(),
-                other_names: skill.names(),
-            }));
+            return Ok(verified(name, &skill, path));
         }
         let shown = excerpt(&skill.name, 100);
         Ok(Err(match speaking.first() {
-            Some((lock, name, pin)) => {
-                let accept = [
-                    "skillgate",
-                    "accept",
-                    "--new",
-                    &skill.source,
-                    "--name",
-                    name,
-                    "--lock",
-                    &lock.file.to_string_lossy(),
-                ];
-                format!(
-                    "the skill {shown} is not its pinned version{}. The user can review it with: {}",
-                    changed_files(pin, &skill),
-                    command_line(&accept)
-                )
-            }
+            Some((lock, name, pin)) => drifted(lock, name, pin, &skill),
             None => {
                 let is_users = std::env::home_dir().is_some_and(|home| {
                     real.strip_prefix(home)
@@ -143,6 +183,25 @@ impl Pins {
             }
         }))
     }
+}
+
+fn verified(name: &str, skill: &Skill, folder: &Path) -> Checked {
+    disarm_bytecode(skill, folder).map(|()| Verified {
+        pin: name.into(),
+        other_names: skill.names(),
+    })
+}
+
+fn drifted(lock: &LockPath, name: &str, pin: &Pin, skill: &Skill) -> String {
+    let (source, file) = (&skill.source, lock.file.to_string_lossy());
+    let accept = ["skillgate", "accept", "--new", source, "--name", name, "--lock", &file];
+    format!(
+        "the {} {} is not its pinned version{}. The user can review it with: {}",
+        if pin.plugin.is_some() { "plugin" } else { "skill" },
+        excerpt(&skill.name, 100),
+        changed_files(pin, skill),
+        command_line(&accept)
+    )
 }
 
 fn changed_files(pin: &Pin, skill: &Skill) -> String {

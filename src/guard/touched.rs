@@ -9,6 +9,8 @@ use super::commands::{moves, spellings};
 use super::pins::Pins;
 use crate::host::expand;
 use crate::lock::installed;
+use crate::lock::plugins::Installed;
+use crate::skill::plugin::has_manifest;
 use crate::model::Kind;
 use crate::model::place::{self, Places};
 use crate::skill::folder::holds_skill;
@@ -212,7 +214,8 @@ pub fn skills(
 pub fn may_be_in_skill(pattern: &str, own: Option<&Path>) -> bool {
     let is_other = |folder: &Path| {
         installed::is_load_folder(&folder.join("skills")) && folder == Path::new(pattern)
-            || Some(folder) != own && holds_skill(folder)
+            || !own.is_some_and(|own| folder.starts_with(own))
+                && (holds_skill(folder) || Installed::copy_around(folder).is_some() || has_manifest(folder))
     };
     let is_in_one = |path: &String| {
         let real = Path::new(path)
@@ -249,6 +252,7 @@ fn holders(path: &Path, pins: &Pins) -> Vec<PathBuf> {
     pinned
         .or_else(beneath_load_folder)
         .map(Into::into)
+        .or_else(|| Some(pins.plugins_around(path).pop()?.0.folder))
         .into_iter()
         .collect()
 }

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use skillgate_catalogue::programs::{Role, Trait};
 
-use super::event::Invocation;
+use super::event::{Caller, Invocation};
 use super::names::{self, Found};
-use super::pins::Verified;
+use super::pins::{Checked, Verified};
 use super::{Guard, commands, real, touched};
 use crate::model::names::is_plain_program;
 use crate::model::text::excerpt;
@@ -34,7 +34,25 @@ impl Guard<'_> {
         if self.verified.contains_key(folder) || self.is_exempt(&name_of(folder)) {
             return Ok(());
         }
-        match self.pins.check(folder)? {
+        self.pins.add_those_above(folder)?;
+        let real = folder.canonicalize().unwrap_or(folder.into());
+        let mut plugins = self.pins.plugins_around(&real);
+        if plugins.is_empty() {
+            let checked = self.pins.check(folder)?;
+            self.record(folder, checked);
+        }
+        plugins.retain(|(found, _)| {
+            !self.verified.contains_key(&found.folder) && !self.is_exempt(&found.plugin.name)
+        });
+        for (found, speaker) in plugins {
+            let checked = self.pins.check_plugin(&found, &speaker)?;
+            self.record(&found.folder, checked);
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, folder: &Path, checked: Checked) {
+        match checked {
             Ok(Verified { pin, other_names }) => {
                 self.policy.recognise(&pin, other_names);
                 self.verified.insert(folder.into(), pin);
@@ -44,7 +62,6 @@ impl Guard<'_> {
             }
             Err(_) => {}
         }
-        Ok(())
     }
 
     pub(super) fn check_invocations(&mut self) -> Result<()> {
@@ -55,6 +72,18 @@ impl Guard<'_> {
             let (name, must_be_known) = match invocation {
                 Invocation::Mentioned(name) => {
                     mentioned.push(name.as_str());
+                    if event.agent == Caller::Codex {
+                        folders.extend(self.plugins_named_in(name));
+                        folders.extend(self.plugins_with_skill(name));
+                    }
+                    continue;
+                }
+                Invocation::Delegated(name) => {
+                    folders.extend(self.plugins_named_in(name));
+                    continue;
+                }
+                Invocation::Served(server) => {
+                    folders.extend(self.plugins_serving(server));
                     continue;
                 }
                 Invocation::Linked(path) => {
@@ -74,12 +103,19 @@ impl Guard<'_> {
                     is_from_plugin,
                 } => (name, *is_from_plugin),
             };
-            match (
-                names::for_claude(name, &[starts[1], starts[0]]),
-                self.pins.place_of(name),
-            ) {
-                _ if self.is_exempt(name) => {}
+            if self.is_exempt(name) {
+                continue;
+            }
+            let found = names::for_claude(name, &[starts[1], starts[0]]);
+            let mut plugins = self.plugins_named_in(name);
+            if matches!(found, Found::NoSkill) {
+                plugins.extend(self.plugins_with_command(name));
+            }
+            let is_of_plugin = !plugins.is_empty();
+            folders.extend(plugins);
+            match (found, self.pins.place_of(name)) {
                 (Found::Skills(found), _) => folders.extend(found),
+                _ if is_of_plugin => {}
                 (_, Some(Some(pinned))) if pinned.is_dir() => folders.push(pinned),
                 (Found::NoSkill, _) => {}
                 (Found::Nothing, pin) if must_be_known || pin.is_some() => self.refusals.push((
@@ -117,6 +153,9 @@ impl Guard<'_> {
             .collect::<BTreeSet<_>>()
             .into_iter()
             .try_for_each(|folder| self.check(folder))?;
+        for plugin in self.plugins_with_programs(transcript) {
+            self.check(&plugin)?;
+        }
         let written = || {
             transcript
                 .paths

@@ -147,6 +147,9 @@ impl Skill {
         let folder = self.folder.as_deref().and_then(|it| it.file_name());
         names.extend(folder.map(|it| it.to_string_lossy().into_owned()));
         names.extend(self.header().string("name").map(String::from));
+        if self.provenance.plugin.is_some() {
+            names.extend(self.names_of_skills());
+        }
         names
     }
 

@@ -30,6 +30,7 @@ mod layers;
 mod model;
 mod page;
 mod pins;
+mod plugins;
 mod policy;
 mod prose;
 mod reach;

@@ -20,7 +20,7 @@ const MANAGED_SETTINGS: &str = "/etc/claude-code/managed-settings.json";
 const NOT_GATED: [&str; 7] = [
     "what a command does once it runs, and paths that it works out itself; only `skillgate run` confines that",
     "skills' descriptions, @file mentions and skills preloaded into a subagent, for which no hook is called",
-    "a plugin's own hooks, MCP servers and commands, and command files",
+    "the hooks and servers that a plugin starts by itself, the commands and tools of one that is not pinned whole, and command files",
     "a search of the whole project, or git, showing a drifted skill's text or a denied file",
     "a pinned skill's load-time commands, and what Codex types into a program that is running",
     "a drifted skill's text that Claude Code still holds, for some seconds after the files are restored",

@@ -14,7 +14,8 @@ use crate::lock::withheld::Withheld;
 use crate::lock::{Pin, placement};
 use crate::model::Kind;
 use crate::model::text::command_line;
-use crate::skill::{Skill, declared, folder};
+use crate::skill::{Skill, declared};
+use crate::cli::plugin_pins::freeze_for_pin;
 
 const MAX_REFUSALS_SHOWN: usize = 20;
 
@@ -41,8 +42,9 @@ impl Run {
             lock: Some(lock.file.clone()),
             policy: self.policy.locate(),
         };
+        let own = skill.folder.clone().unwrap_or(self.skill);
         if let Some(reason) =
-            guard::blocked_in_command(&self.command, &here, &self.skill, &chosen)?.first()
+            guard::blocked_in_command(&self.command, &here, &own, &chosen)?.first()
         {
             bail!("the command uses another skill, and {reason}");
         }
@@ -55,7 +57,7 @@ impl Run {
                 "net.listen opens no port of this machine; only the run itself can connect to its servers",
             );
         }
-        let mut policy = self.policy.load(&[self.skill])?;
+        let mut policy = self.policy.load(&[own])?;
         if !json {
             policy.idle_rules().iter().for_each(|idle| warn(idle));
         }
@@ -80,8 +82,9 @@ impl Run {
     /// The skill as it was read once, with the pin that it matches.
     fn verified_skill(&self, lock: &LockPath) -> Result<(Skill, String, Pin)> {
         let read = || -> Result<_> {
-            let (skill, mut lockfile) = (folder::freeze(&self.skill)?, lock.read()?);
-            let name = PinsByPath::of(&lockfile).name_for(lock, self.name.as_deref(), &skill)?;
+            let mut lockfile = lock.read()?;
+            let (chosen, skill) = freeze_for_pin(lock, &lockfile, self.name.as_deref(), &self.skill)?;
+            let name = PinsByPath::of(&lockfile).name_for(lock, chosen.as_deref(), &skill)?;
             let pin = lockfile
                 .skills
                 .remove(&name)
@@ -96,8 +99,9 @@ impl Run {
         }
         match found {
             (skill, name, Some(pin)) => Ok((skill, name, pin)),
-            (skill, ..) => {
-                let (name, pin) = existing_pin(lock, self.name.as_deref(), &skill)?;
+            (skill, name, None) => {
+                let chosen = skill.provenance.plugin.as_ref().map(|_| name.as_str());
+                let (name, pin) = existing_pin(lock, chosen.or(self.name.as_deref()), &skill)?;
                 let (_, differences) = describe_drift(&pin, &skill);
                 bail!(
                     "DRIFT: {} is not the pinned version of {name} ({}); review it with `skillgate accept`",

@@ -16,12 +16,13 @@ use crate::model::text::{printable, printable_path};
 use crate::report::{self, out_folder};
 use crate::review::outline::Isolation;
 use crate::review::{Options, Reviewer};
-use crate::skill::folder;
+use crate::cli::plugin_pins::freeze_for_pin;
 
 impl Run {
     pub(super) fn run_scenario(&self, file: &Path, json: bool) -> Result<u8> {
-        let skill = folder::freeze(&self.skill)?;
-        let (name, pin) = existing_pin(&self.lock.open()?, self.name.as_deref(), &skill)?;
+        let lock = self.lock.open()?;
+        let (chosen, skill) = freeze_for_pin(&lock, &lock.read()?, self.name.as_deref(), &self.skill)?;
+        let (name, pin) = existing_pin(&lock, chosen.as_deref(), &skill)?;
         if skill.digest != pin.sha256 {
             return refuse_drift(&name, &pin, &skill, json);
         }

@@ -29,6 +29,10 @@ pub enum Invocation {
     Mentioned(String),
     /// By the user, as `[$label](path)`. The path decides, whatever the label says.
     Linked(PathBuf),
+    /// A subagent, which is a plugin's if its name is `PLUGIN:NAME`.
+    Delegated(String),
+    /// The MCP server of a tool, a resource or a prompt.
+    Served(String),
 }
 
 #[derive(Debug, Default)]
@@ -51,6 +55,25 @@ pub struct Event {
 
 fn first_text<'a>(fields: &'a Value, keys: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     keys.into_iter().find_map(|key| fields[key].as_str())
+}
+
+/// The server in `mcp__SERVER__NAME`.
+fn server_of(name: &str) -> Option<&str> {
+    Some(name.strip_prefix("mcp__")?.rsplit_once("__")?.0)
+}
+
+/// The server or the subagent that carries a tool call out.
+fn providers(tool: &str, document: &Value) -> Vec<Invocation> {
+    let input = &document["tool_input"];
+    let servers = [
+        server_of(tool),
+        document["mcp_server"]["name"].as_str(),
+        input["server"].as_str().filter(|_| server_of(tool).is_none()),
+    ];
+    let served = servers.into_iter().flatten().map(String::from);
+    let agent = input["subagent_type"].as_str().map(String::from);
+    let delegated = agent.map(Invocation::Delegated);
+    served.map(Invocation::Served).chain(delegated).collect()
 }
 
 fn in_prompt(prompt: &str) -> Vec<Invocation> {
@@ -96,10 +119,17 @@ impl Event {
             document["tool"].as_str(),
         ) {
             (Some("PreToolUse") | None, Some(tool), _) => {
-                event.read_tool(tool, &document["tool_input"])?
+                event.read_tool(tool, &document["tool_input"])?;
+                event.invocations.extend(providers(tool, &document));
             }
             (None, None, Some(tool)) => event.read_flat(tool, &document)?,
-            (Some("UserPromptExpansion"), ..) if document["expansion_type"] != "mcp_prompt" => {
+            (Some("UserPromptExpansion"), ..) if document["expansion_type"] == "mcp_prompt" => {
+                let name = document["command_name"].as_str().unwrap_or_default();
+                let server = server_of(name).unwrap_or(name);
+                event.invocations.push(Invocation::Served(server.into()));
+                (event.tool, event.summary) = ("typed".into(), format!("/{name}"));
+            }
+            (Some("UserPromptExpansion"), ..) => {
                 let name = document["command_name"]
                     .as_str()
                     .context("the event has no `command_name`")?;

@@ -32,6 +32,11 @@ pub fn is_cache(folder: &Path) -> bool {
     cache_at(folder).is_some()
 }
 
+/// The cache that `path` lies in, whether or not it is still there.
+pub fn holding(path: &Path) -> Option<&'static Cache> {
+    path.ancestors().find_map(cache_at)
+}
+
 /// The plugin at `cache/MARKETPLACE/NAME/VERSION`.
 pub fn copy_at(folder: &Path) -> Option<Installed> {
     let [_, name, marketplace, top, root] = *folder.ancestors().take(5).collect::<Vec<_>>() else {

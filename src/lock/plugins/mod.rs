@@ -1,17 +1,23 @@
 //! The plugins on this machine: where they lie, which marketplace speaks for each, and how one is read whole.
 
 mod caches;
+mod coverage;
 mod marketplaces;
+mod survey;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use skillgate_catalogue::layout::{Cache, LAYOUT};
 
 pub use self::caches::is_cache;
+pub use self::coverage::{Coverage, Part};
 use self::marketplaces::Listing;
+pub use self::survey::Survey;
 use super::Pin;
-use crate::input;
+use super::grants::Ruling;
+use crate::{host, input};
 use crate::skill::plugin::markers::{self, Packages};
 use crate::skill::plugin::{self, Plugin};
 use crate::skill::{Skill, folder};
@@ -37,15 +43,72 @@ pub fn of_user() -> Vec<Installed> {
         });
         found.push(listed);
     }
+    found.extend(host::claude_home().iter().flat_map(|it| among_skills(it)));
     found
 }
 
-/// Those that a project's settings enable from a marketplace on this machine.
+/// Those that a project's settings enable from a marketplace on this machine, and those among its skills.
 pub fn in_project(root: &Path) -> Vec<Installed> {
-    marketplaces::in_place_for_project(root)
+    let mut found = marketplaces::in_place_for_project(root);
+    found.extend(among_skills(&root.join(".claude")));
+    found
+}
+
+/// All that an agent loads in this project, each once.
+pub fn loaded_in(project: &Path) -> Vec<Installed> {
+    let mut found = in_project(project);
+    for own in of_user() {
+        let is_same = |it: &Installed| it.folder == own.folder && it.plugin == own.plugin;
+        if !found.iter().any(is_same) {
+            found.push(own);
+        }
+    }
+    found
+}
+
+/// Whether a pin that is moved to the content of this real folder is to name the folder too. Each version in a cache
+/// has its own, and a marketplace can move a plugin.
+pub fn is_agents_place(folder: &Path, project: &Path) -> bool {
+    let is_listed_here = |it: &Installed| it.folder == folder && it.listed_in.is_some();
+    caches::holding(folder).is_some() || loaded_in(project).iter().any(is_listed_here)
+}
+
+/// Claude Code loads a folder with a manifest as a plugin. One with a `SKILL.md` too is whole as a skill already.
+fn among_skills(home: &Path) -> Vec<Installed> {
+    let is_plugin = |it: &PathBuf| it.join(".claude-plugin").is_dir() && !folder::holds_skill(it);
+    let folders = host::paths_in(home.join("skills")).filter(is_plugin);
+    let real = folders.filter_map(|folder| folder.canonicalize().ok());
+    real.filter_map(|folder| Installed::at(&folder)).collect()
+}
+
+/// Only Claude Code loads a plugin from outside its cache.
+fn is_claudes(cache: Option<&Cache>) -> bool {
+    cache.is_none_or(|cache| cache.home == ".claude")
 }
 
 impl Installed {
+    /// The copy in a cache that `path` lies in.
+    pub fn copy_around(path: &Path) -> Option<Self> {
+        path.ancestors().find_map(caches::copy_at)
+    }
+
+    pub fn is_claudes(&self) -> bool {
+        is_claudes(self.cache)
+    }
+
+    /// What the agent calls the copy that lies or lay at `folder`, if that is in a cache.
+    pub fn version_at(folder: &Path) -> Option<String> {
+        caches::holding(folder).map(|_| folder::name_of(folder))
+    }
+
+    /// Whether its agent may have installed packages into it.
+    pub fn has_packages(&self) -> bool {
+        self.cache.is_some() && self.folder.join(&LAYOUT.plugins.packages.folder).exists()
+    }
+
+    fn real_folder(&self) -> PathBuf {
+        self.folder.canonicalize().unwrap_or(self.folder.clone())
+    }
     /// The plugin whose folder this is: a copy in a cache, one that a marketplace above it lists, or one with a manifest.
     pub fn at(folder: &Path) -> Option<Self> {
         let real = folder.canonicalize().ok()?;
@@ -55,12 +118,20 @@ impl Installed {
                 name,
                 marketplace: None,
             };
-            plugin::has_manifest(&real).then(|| Installed::unlisted(plugin, folder))
+            let is_plugin = plugin::has_manifest(&real) && !folder::holds_skill(&real);
+            is_plugin.then(|| Installed::unlisted(plugin, folder))
         };
         let found = caches::copy_at(&real)
             .or_else(|| marketplaces::listing(&real, None))
             .or_else(by_manifest)?;
         Some(found.spelled(folder))
+    }
+
+    /// Of several plugins that share `folder`, one that an agent loads in `project`.
+    pub fn as_loaded(folder: &Path, project: &Path) -> Option<Self> {
+        let real = folder.canonicalize().ok()?;
+        let loaded = loaded_in(project).into_iter().find(|it| it.folder == real);
+        loaded.map(|it| it.spelled(folder)).or_else(|| Installed::at(folder))
     }
 
     /// `folder` as a version of `plugin`, whatever is left in it.
@@ -111,7 +182,7 @@ impl Installed {
             let is_marker = |path: &str, node: &_| markers::is_marker(cache, path, node);
             folder::freeze_without(&self.folder, skip, &is_marker)
         };
-        if !self.folder.join(&LAYOUT.plugins.packages.folder).exists() {
+        if !self.has_packages() {
             return read(&|_| false);
         }
         let without_packages = || match Packages::of(&read(&Packages::may_hold)?) {
@@ -134,6 +205,17 @@ impl Pin {
             Some(plugin) => Installed::version_of(plugin, folder).freeze(Some(self)),
             None => folder::freeze(folder),
         }
+    }
+
+    /// This fresh pin of a plugin, with all that was granted to and withheld from one of its skills.
+    pub fn absorbing(mut self, part: &Pin) -> Pin {
+        let mut earlier = part.clone();
+        earlier.withheld.append(&mut self.withheld);
+        self.approvals.append(&mut earlier.approvals);
+        let reach = self.surface.iter().chain(part.surface.iter());
+        earlier.surface = BTreeSet::from_iter(reach).into_iter().collect();
+        self.surface = earlier.surface.clone();
+        self.ruled(&earlier, &Ruling::default())
     }
 
     pub fn covers_packages(&self) -> bool {

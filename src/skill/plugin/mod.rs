@@ -13,7 +13,9 @@ use skillgate_catalogue::layout::LAYOUT;
 use skillgate_runner::{Node, Tree};
 
 pub use self::marketplace::{Entry, Marketplace};
-use super::Skill;
+use super::header::Header;
+use super::{Skill, is_main_file};
+use crate::model::{file_name, folder_of};
 use crate::model::matching::is_within;
 
 /// Holds the live keys of the plugin's entry, if it has any.
@@ -38,6 +40,17 @@ impl Skill {
         whole.name = plugin.name.clone();
         whole.provenance.plugin = Some(plugin);
         whole
+    }
+
+    /// What a user might call the skills in a plugin. A policy's rules for one of them hold for the plugin.
+    pub(super) fn names_of_skills(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for path in self.files.keys().filter(|it| is_main_file(file_name(it))) {
+            let header = Header::parse(&self.text(path).unwrap_or_default());
+            names.extend(header.string("name").map(String::from));
+            names.push(file_name(folder_of(path)).into());
+        }
+        names
     }
 }
 
