@@ -8,8 +8,8 @@ use clap::Args;
 use super::model_flags::ModelFlags;
 use super::plugin_pins;
 use super::runner_flags::RunnerFlags;
-use crate::lock::file::LockPath;
 use crate::exercise::scenario;
+use crate::lock::file::LockPath;
 use crate::policy::{self, Policy};
 use crate::review::Options;
 use crate::skill::Skill;
@@ -155,10 +155,12 @@ impl SourceFlags {
         chosen: Option<&str>,
         source: &str,
     ) -> Result<(Option<String>, Skill)> {
-        Ok(match plugin_pins::open_whole(lock, &lock.read()?, chosen, source.as_ref())? {
-            Some((name, whole)) => (Some(name), self.admit(whole)?),
-            None => (chosen.map(Into::into), self.open_one(source)?),
-        })
+        Ok(
+            match plugin_pins::open_whole(lock, &lock.read()?, chosen, source.as_ref())? {
+                Some((name, whole)) => (Some(name), self.admit(whole)?),
+                None => (chosen.map(Into::into), self.open_one(source)?),
+            },
+        )
     }
 
     pub fn open_one(&self, source: &str) -> Result<Skill> {

@@ -41,10 +41,19 @@ impl Assess {
 
     fn assess_plugin(self, json: bool) -> Result<u8> {
         let found = Installed::at(self.source.as_ref()).with_context(|| {
-            format!("{} is not the folder of a plugin; check the path, or drop --whole", self.source)
+            format!(
+                "{} is not the folder of a plugin; check the path, or drop --whole",
+                self.source
+            )
         })?;
         let whole = self.review.source.admit(found.freeze(None)?)?;
         let assess = |reviewer: &Reviewer| Ok(vec![reviewer.assess(&whole, &[])?]);
-        session::review(&self.review, ReportKind::Assessment, vec![found.folder], assess)?.finish(json)
+        session::review(
+            &self.review,
+            ReportKind::Assessment,
+            vec![found.folder],
+            assess,
+        )?
+        .finish(json)
     }
 }

@@ -6,14 +6,14 @@ use anyhow::{Result, ensure};
 use clap::{ArgGroup, Args};
 use serde_json::json;
 
-use super::pinning::{Candidate, Pinning};
 use super::arguments::SourceFlags;
 use super::console_io::{self, answer};
+use super::pinning::{Candidate, Pinning};
 use super::pins::{LockFlag, keep_content, pin_name, portable_origin};
 use super::plugin_pins;
 use crate::exercise::subject::Subject;
-use crate::lock::plugins::{Coverage, Installed, Survey};
 use crate::lock::file::LockPath;
+use crate::lock::plugins::{Coverage, Installed, Survey};
 use crate::lock::{Pin, installed, installers};
 use crate::model::text::printable_path;
 use crate::parallel;
@@ -77,7 +77,10 @@ impl PinCommand {
     fn all_loaded(&self, lock: &LockPath) -> Result<Vec<Candidate>> {
         let pins = &lock.read()?.skills;
         let mut survey = Survey::of(Coverage { lock, pins });
-        survey.unpinnable.iter().for_each(plugin_pins::warn_of_unpinnable);
+        survey
+            .unpinnable
+            .iter()
+            .for_each(plugin_pins::warn_of_unpinnable);
         survey.unpinned.append(&mut survey.partly_pinned);
         let skills = survey.outside(match self.lock.user {
             true => installed::of_user(),
@@ -133,6 +136,10 @@ impl PinCommand {
                 "explicit-initial-pin",
             )
         };
-        Ok(Candidate { name, pin, plugin: None })
+        Ok(Candidate {
+            name,
+            pin,
+            plugin: None,
+        })
     }
 }

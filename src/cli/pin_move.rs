@@ -195,7 +195,7 @@ impl Move<'_> {
         accepted.source = origin.map(|origin| portable_origin(self.lock, origin));
         accepted.upstream = self.upstream.clone();
         let mut current = self.pin.clone().moved_to(accepted);
-        
+
         let copy = self
             .new
             .folder

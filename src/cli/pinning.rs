@@ -130,4 +130,3 @@ impl<'a> Pinning<'a> {
         Ok(())
     }
 }
-

@@ -12,11 +12,11 @@ use super::arguments::SourceFlags;
 use super::console_io::answer;
 use super::exit_codes::DRIFT;
 use super::pins::{LockFlag, PinsByPath, describe_drift};
+use super::plugin_pins;
 use crate::lock::drift::Difference;
 use crate::lock::file::LockPath;
 use crate::lock::plugins::{Installed, Survey};
 use crate::lock::{self, Lockfile, Pin, installed};
-use super::plugin_pins;
 use crate::model::text::{command_line, printable};
 use crate::parallel;
 use crate::skill::{Skill, folder};
@@ -77,13 +77,23 @@ fn judge(pin: Option<&Pin>, lock: &LockPath, name: String, skill: &Skill) -> Ent
     }
 }
 
-fn judge_plugins(survey: Survey, lockfile: &Lockfile, lock: &LockPath, here: &Path) -> Result<Vec<Entry>> {
+fn judge_plugins(
+    survey: Survey,
+    lockfile: &Lockfile,
+    lock: &LockPath,
+    here: &Path,
+) -> Result<Vec<Entry>> {
     let pinned = survey.pinned.into_iter().map(|(it, name)| (it, Some(name)));
-    let all: Vec<_> = pinned.chain(survey.unpinned.into_iter().map(|it| (it, None))).collect();
+    let all: Vec<_> = pinned
+        .chain(survey.unpinned.into_iter().map(|it| (it, None)))
+        .collect();
     let check = |(found, name): &(Installed, Option<String>)| {
         let pin = name.as_ref().map(|name| &lockfile.skills[name]);
         let shown = found.folder.strip_prefix(here).unwrap_or(&found.folder);
-        let whole = found.clone().spelled(&Path::new(".").join(shown)).freeze(pin)?;
+        let whole = found
+            .clone()
+            .spelled(&Path::new(".").join(shown))
+            .freeze(pin)?;
         let name = name.clone().unwrap_or_else(|| lock::name_for(&whole.name));
         Ok(judge(pin, lock, name, &whole))
     };
@@ -96,7 +106,9 @@ impl Verify {
         let lockfile = lock.read()?;
         let entries = match &self.skill {
             Some(source) => {
-                let (chosen, skill) = self.source.open_for_pin(&lock, self.name.as_deref(), source)?;
+                let (chosen, skill) =
+                    self.source
+                        .open_for_pin(&lock, self.name.as_deref(), source)?;
                 let name = PinsByPath::of(&lockfile).name_for(&lock, chosen.as_deref(), &skill)?;
                 plugin_pins::warn_if_part(&lock, &skill);
                 vec![judge(lockfile.skills.get(&name), &lock, name, &skill)]

@@ -151,7 +151,10 @@ pub fn blocked_in_command(
             .into_iter()
             .map(|(folder, _)| folder);
         let others: BTreeSet<_> = used
-            .filter(|folder| !own.iter().any(|own| Path::new(&real(folder)).starts_with(own)))
+            .filter(|folder| {
+                !own.iter()
+                    .any(|own| Path::new(&real(folder)).starts_with(own))
+            })
             .collect();
         guard.reasons_against(&Vec::from_iter(others))
     })

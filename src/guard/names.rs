@@ -62,20 +62,23 @@ pub fn for_claude(name: &str, starts: &[&Path]) -> Found {
     let as_plugin = homes()
         .map(|home| home.join("skills").join(space))
         .filter(|folder| !space.is_empty() && folder.join(".claude-plugin").is_dir());
-    let mut plugins = starts.last().map_or_else(Vec::new, |it| plugins::loaded_in(it));
+    let mut plugins = starts
+        .last()
+        .map_or_else(Vec::new, |it| plugins::loaded_in(it));
     plugins.retain(Installed::is_claudes);
     plugins.retain(|plugin| {
         space.is_empty()
             || plugin.plugin.name == space
             || manifest_name(&plugin.folder).as_deref() == Some(space)
     });
-    let plugins: Vec<_> = plugins.into_iter().map(|it| it.folder).chain(as_plugin).collect();
+    let plugins: Vec<_> = plugins
+        .into_iter()
+        .map(|it| it.folder)
+        .chain(as_plugin)
+        .collect();
     let mut found: Vec<_> = in_folder
         .into_iter()
-        .chain(named(
-            bare,
-            plugins.iter().cloned(),
-        ))
+        .chain(named(bare, plugins.iter().cloned()))
         .collect();
     if found.is_empty() && space.is_empty() {
         found = named(name, homes().map(|home| home.join("skills")));

@@ -68,7 +68,10 @@ impl Pins {
 
     /// Of the lockfiles that pin a plugin.
     fn coverages(&self) -> impl Iterator<Item = (usize, Coverage<'_>)> {
-        let all = self.locks.iter().map(|(lock, pins)| Coverage { lock, pins });
+        let all = self
+            .locks
+            .iter()
+            .map(|(lock, pins)| Coverage { lock, pins });
         all.enumerate().filter(|(_, it)| it.has_plugins())
     }
 
@@ -79,14 +82,18 @@ impl Pins {
             for (index, coverage) in self.coverages() {
                 let loaded = loaded.get_or_insert_with(|| plugins::loaded_in(&self.project));
                 for (found, name) in coverage.pinned(loaded) {
-                    let is_moved = coverage.place(&coverage.pins[name]) != Some(found.folder.clone());
+                    let is_moved =
+                        coverage.place(&coverage.pins[name]) != Some(found.folder.clone());
                     pinned.push((is_moved, found, (index, name.clone())));
                 }
             }
             pinned.sort_by_key(|(is_moved, ..)| *is_moved);
             let mut seen = BTreeSet::new();
             pinned.retain(|(_, it, _)| seen.insert((it.folder.clone(), it.plugin.name.clone())));
-            pinned.into_iter().map(|(_, found, pin)| (found, pin)).collect()
+            pinned
+                .into_iter()
+                .map(|(_, found, pin)| (found, pin))
+                .collect()
         })
     }
 
@@ -194,10 +201,23 @@ fn verified(name: &str, skill: &Skill, folder: &Path) -> Checked {
 
 fn drifted(lock: &LockPath, name: &str, pin: &Pin, skill: &Skill) -> String {
     let (source, file) = (&skill.source, lock.file.to_string_lossy());
-    let accept = ["skillgate", "accept", "--new", source, "--name", name, "--lock", &file];
+    let accept = [
+        "skillgate",
+        "accept",
+        "--new",
+        source,
+        "--name",
+        name,
+        "--lock",
+        &file,
+    ];
     format!(
         "the {} {} is not its pinned version{}. The user can review it with: {}",
-        if pin.plugin.is_some() { "plugin" } else { "skill" },
+        if pin.plugin.is_some() {
+            "plugin"
+        } else {
+            "skill"
+        },
         excerpt(&skill.name, 100),
         changed_files(pin, skill),
         command_line(&accept)

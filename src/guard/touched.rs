@@ -10,10 +10,10 @@ use super::pins::Pins;
 use crate::host::expand;
 use crate::lock::installed;
 use crate::lock::plugins::Installed;
-use crate::skill::plugin::has_manifest;
 use crate::model::Kind;
 use crate::model::place::{self, Places};
 use crate::skill::folder::holds_skill;
+use crate::skill::plugin::has_manifest;
 use crate::surface::call::{Act, Command, Transcript};
 
 const MAX_PATHS: usize = 4096;
@@ -215,7 +215,9 @@ pub fn may_be_in_skill(pattern: &str, own: Option<&Path>) -> bool {
     let is_other = |folder: &Path| {
         installed::is_load_folder(&folder.join("skills")) && folder == Path::new(pattern)
             || !own.is_some_and(|own| folder.starts_with(own))
-                && (holds_skill(folder) || Installed::copy_around(folder).is_some() || has_manifest(folder))
+                && (holds_skill(folder)
+                    || Installed::copy_around(folder).is_some()
+                    || has_manifest(folder))
     };
     let is_in_one = |path: &String| {
         let real = Path::new(path)

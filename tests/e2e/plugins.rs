@@ -17,7 +17,7 @@ fn set_hook(project: &Project, folder: &str, command: &str) {
 }
 
 fn books(project: &Project, folder: &str) {
-    let write = |file: &str, text: &str| drop(project.write(&format!("{folder}/{file}"), text));
+    let write = |file: &str, text: &str| _ = project.write(&format!("{folder}/{file}"), text);
     project.skill(&format!("{folder}/skills/total"), "");
     write(".claude-plugin/plugin.json", r#"{"name": "books"}"#);
     write(".mcp.json", r#"{"sums": {"command": "sort"}}"#);
@@ -32,25 +32,38 @@ fn install(project: &Project, version: &str) -> String {
     let folder = format!("{PLUGINS}/cache/office/books/{version}");
     books(project, &folder);
     let register = json!({"version": 2, "plugins": {"books@office": [{"installPath": project.path(&folder)}]}});
-    project.write(&format!("{PLUGINS}/installed_plugins.json"), register.to_string());
+    project.write(
+        &format!("{PLUGINS}/installed_plugins.json"),
+        register.to_string(),
+    );
     folder
 }
 
 fn list(project: &Project, marketplace: &str, entries: Value) {
     let file = format!("{marketplace}/.claude-plugin/marketplace.json");
-    project.write(&file, json!({"name": "office", "plugins": entries}).to_string());
+    project.write(
+        &file,
+        json!({"name": "office", "plugins": entries}).to_string(),
+    );
 }
 
 fn states(project: &Project, flags: &str, code: i32) -> Vec<String> {
     let done = project.gate(&format!("verify --json {flags}"), code);
     let document: Value = serde_json::from_str(&done.stdout).unwrap();
     let entries = document["skills"].as_array().unwrap().iter();
-    entries.map(|it| format!("{} {}", it["name"], it["status"]).replace('"', "")).collect()
+    entries
+        .map(|it| format!("{} {}", it["name"], it["status"]).replace('"', ""))
+        .collect()
 }
 
 /// The arguments of the last command of ours that `text` suggests.
 fn suggested(text: &str) -> &str {
-    text.rsplit("skillgate ").next().unwrap().lines().next().unwrap()
+    text.rsplit("skillgate ")
+        .next()
+        .unwrap()
+        .lines()
+        .next()
+        .unwrap()
 }
 
 fn call(project: &Project, tool: &str, input: Value) -> Done {
@@ -62,7 +75,10 @@ fn a_marker_is_no_drift_at_its_place_and_in_its_shape() {
     let project = Project::new();
     let folder = install(&project, "1.0.0");
     project.gate("pin --user", 0);
-    project.write(&format!("{folder}/.in_use/42"), r#"{"pid":42,"procStart":"1234"}"#);
+    project.write(
+        &format!("{folder}/.in_use/42"),
+        r#"{"pid":42,"procStart":"1234"}"#,
+    );
     project.write(&format!("{folder}/.orphaned_at"), "1798380024964");
     assert_eq!(states(&project, "--user", 0), ["books MATCH"]);
     for (file, text) in [
@@ -87,7 +103,10 @@ fn packages_are_pinned_if_they_were_there() {
     let folder = install(&project, "1.0.0");
     let write = |file: &str, text: &str| project.write(&format!("{folder}/{file}"), text);
     write("package.json", "{}");
-    write("package-lock.json", r#"{"packages": {"node_modules/@a/sums": {}}}"#);
+    write(
+        "package-lock.json",
+        r#"{"packages": {"node_modules/@a/sums": {}}}"#,
+    );
     project.gate("pin --user", 0);
     let done = write("node_modules/@a/sums/index.js", "1").gate("verify --user", 0);
     assert!(done.stderr.contains("node_modules"), "{done:?}");
@@ -104,13 +123,21 @@ fn the_command_that_verify_prints_reviews_the_agents_update() {
     let new = install(&project, "1.1.0");
     std::fs::remove_dir_all(project.path(&old)).unwrap();
     set_hook(&project, &new, "crontab -l");
-    assert!(project.gate("pin --user", 0).stdout.contains("kept    books"));
+    assert!(
+        project
+            .gate("pin --user", 0)
+            .stdout
+            .contains("kept    books")
+    );
     let told = project.gate("verify --user", 2).stdout;
     assert!(told.contains("updated it from 1.0.0 to 1.1.0"), "{told}");
     let review = format!("{} --static", suggested(&told));
     assert!(project.gate(&review, 2).stdout.contains("crontab -l"));
     set_hook(&project, &new, "date");
-    project.write(&format!("{new}/commands/close.md"), "Close this year's books.");
+    project.write(
+        &format!("{new}/commands/close.md"),
+        "Close this year's books.",
+    );
     project.gate(&review, 0);
     assert_eq!(states(&project, "--user", 0), ["books MATCH"]);
     assert!(project.read(USER_LOCK).contains("books/1.1.0"));
@@ -119,11 +146,18 @@ fn the_command_that_verify_prints_reviews_the_agents_update() {
 #[test]
 fn the_live_keys_of_its_entry_are_part_of_a_plugin() {
     let project = Project::new();
-    let (folder, market) = (format!("{PLUGINS}/cache/office/lint/1"), format!("{PLUGINS}/marketplaces/office"));
+    let (folder, market) = (
+        format!("{PLUGINS}/cache/office/lint/1"),
+        format!("{PLUGINS}/marketplaces/office"),
+    );
     let listed = |version: &str, command: &str| {
         let servers = json!({"lint": {"command": command}});
         let entry = json!({"name": "lint", "source": "./lint", "version": version, "strict": false, "lspServers": servers});
-        list(&project, &market, json!([entry, {"name": "other", "hooks": hooks(version)}]));
+        list(
+            &project,
+            &market,
+            json!([entry, {"name": "other", "hooks": hooks(version)}]),
+        );
     };
     project.write(&format!("{folder}/README.md"), "Lints.");
     listed("1", "sort");
@@ -136,16 +170,29 @@ fn the_live_keys_of_its_entry_are_part_of_a_plugin() {
     listed("2", "crontab");
     project.gate("verify --user", 2);
     let report = project.report(&format!("accept --user --static --new {folder}"));
-    assert!(report.blocking().contains(&"agent.grant:LSP server lint: crontab".into()));
+    assert!(
+        report
+            .blocking()
+            .contains(&"agent.grant:LSP server lint: crontab".into())
+    );
     project.write(&format!("{market}/.claude-plugin/marketplace.json"), "{");
-    assert!(project.gate("verify --user", 1).stderr.contains("marketplace.json"));
+    assert!(
+        project
+            .gate("verify --user", 1)
+            .stderr
+            .contains("marketplace.json")
+    );
 }
 
 #[test]
 fn a_projects_marketplace_is_pinned_where_it_lies() {
     let project = Project::new();
     books(&project, "market/books");
-    list(&project, "market", json!([{"name": "books", "source": "./books"}]));
+    list(
+        &project,
+        "market",
+        json!([{"name": "books", "source": "./books"}]),
+    );
     let settings = json!({
         "extraKnownMarketplaces": {"office": {"source": {"source": "directory", "path": "./market"}}},
         "enabledPlugins": {"books@office": true},
@@ -154,16 +201,33 @@ fn a_projects_marketplace_is_pinned_where_it_lies() {
     assert_eq!(states(&project, "", 2), ["books UNPINNED"]);
     project.gate("pin --all", 0);
     let code = || call(&project, "Skill", json!({"skill": "books:total"})).code;
-    assert_eq!((states(&project, "", 0), code()), (vec!["books MATCH".into()], 0));
-    list(&project, "market", json!([{"name": "books", "source": "./books", "hooks": hooks("id")}]));
-    assert_eq!((states(&project, "", 2), code()), (vec!["books DRIFT".into()], 2));
+    assert_eq!(
+        (states(&project, "", 0), code()),
+        (vec!["books MATCH".into()], 0)
+    );
+    list(
+        &project,
+        "market",
+        json!([{"name": "books", "source": "./books", "hooks": hooks("id")}]),
+    );
+    assert_eq!(
+        (states(&project, "", 2), code()),
+        (vec!["books DRIFT".into()], 2)
+    );
 
     books(&project, "market/moved");
     project.write("market/moved/commands/close.md", "Close this year's books.");
-    list(&project, "market", json!([{"name": "books", "source": "./moved"}]));
+    list(
+        &project,
+        "market",
+        json!([{"name": "books", "source": "./moved"}]),
+    );
     let told = project.gate("verify", 2).stdout;
     project.gate(&format!("{} --static", suggested(&told)), 0);
-    assert_eq!((states(&project, "", 0), code()), (vec!["books MATCH".into()], 0));
+    assert_eq!(
+        (states(&project, "", 0), code()),
+        (vec!["books MATCH".into()], 0)
+    );
 }
 
 #[test]
@@ -173,7 +237,10 @@ fn the_hook_refuses_every_use_of_a_drifted_plugin() {
     let codex = "home/.codex/plugins/cache/office/books/local";
     books(&project, codex);
     project.gate("pin --user", 0);
-    assert_eq!(states(&project, "--user", 0), ["books MATCH", "books.office MATCH"]);
+    assert_eq!(
+        states(&project, "--user", 0),
+        ["books MATCH", "books.office MATCH"]
+    );
     let script = format!("python3 {folder}/scripts/close.py");
     let events = [
         project.tool_call("Skill", json!({"skill": "books:total"})),
@@ -182,7 +249,10 @@ fn the_hook_refuses_every_use_of_a_drifted_plugin() {
         project.tool_call("Skill", json!({"skill": "close"})),
         project.tool_call("Bash", json!({"command": script})),
         project.tool_call("Bash", json!({"command": "close-books"})),
-        project.tool_call("Read", json!({"file_path": format!("{folder}/skills/total/SKILL.md")})),
+        project.tool_call(
+            "Read",
+            json!({"file_path": format!("{folder}/skills/total/SKILL.md")}),
+        ),
         project.tool_call("Agent", json!({"subagent_type": "books:clerk"})),
         project.tool_call("mcp__plugin_books_sums__add", json!({})),
         json!({"hook_event_name": "UserPromptExpansion", "command_name": "books:close", "command_source": "plugin"}),
@@ -229,7 +299,10 @@ fn a_pin_of_one_skill_works_on_and_folds_into_the_whole() {
     set_hook(&project, &folder, "id");
     let warning = project.gate("verify --user", 0).stderr;
     assert!(warning.contains("the rest is unpinned"), "{warning}");
-    assert_eq!(call(&project, "Skill", json!({"skill": "books:total"})).code, 0);
+    assert_eq!(
+        call(&project, "Skill", json!({"skill": "books:total"})).code,
+        0
+    );
 
     project.skill(&skill, "drifted = 1").gate("pin --user", 0);
     assert_eq!(states(&project, "--user", 2), ["total DRIFT"]);

@@ -7,6 +7,7 @@ use super::Run;
 use crate::cli::console_io::{complain, inform, warn};
 use crate::cli::exit_codes::NOT_RUN;
 use crate::cli::pins::{PinsByPath, accepted_surface, describe_drift, existing_pin};
+use crate::cli::plugin_pins::freeze_for_pin;
 use crate::confined::{self, Done, Grants, Work};
 use crate::guard::{self, Chosen};
 use crate::lock::file::LockPath;
@@ -15,7 +16,6 @@ use crate::lock::{Pin, placement};
 use crate::model::Kind;
 use crate::model::text::command_line;
 use crate::skill::{Skill, declared};
-use crate::cli::plugin_pins::freeze_for_pin;
 
 const MAX_REFUSALS_SHOWN: usize = 20;
 
@@ -83,7 +83,8 @@ impl Run {
     fn verified_skill(&self, lock: &LockPath) -> Result<(Skill, String, Pin)> {
         let read = || -> Result<_> {
             let mut lockfile = lock.read()?;
-            let (chosen, skill) = freeze_for_pin(lock, &lockfile, self.name.as_deref(), &self.skill)?;
+            let (chosen, skill) =
+                freeze_for_pin(lock, &lockfile, self.name.as_deref(), &self.skill)?;
             let name = PinsByPath::of(&lockfile).name_for(lock, chosen.as_deref(), &skill)?;
             let pin = lockfile
                 .skills

@@ -9,6 +9,7 @@ use super::Run;
 use crate::cli::console_io::{Progress, answer};
 use crate::cli::model_flags::ModelFlags;
 use crate::cli::pins::{existing_pin, refuse_drift};
+use crate::cli::plugin_pins::freeze_for_pin;
 use crate::exercise::watched::Watched;
 use crate::exercise::{Version, scenario, scripted};
 use crate::model::Status;
@@ -16,12 +17,12 @@ use crate::model::text::{printable, printable_path};
 use crate::report::{self, out_folder};
 use crate::review::outline::Isolation;
 use crate::review::{Options, Reviewer};
-use crate::cli::plugin_pins::freeze_for_pin;
 
 impl Run {
     pub(super) fn run_scenario(&self, file: &Path, json: bool) -> Result<u8> {
         let lock = self.lock.open()?;
-        let (chosen, skill) = freeze_for_pin(&lock, &lock.read()?, self.name.as_deref(), &self.skill)?;
+        let (chosen, skill) =
+            freeze_for_pin(&lock, &lock.read()?, self.name.as_deref(), &self.skill)?;
         let (name, pin) = existing_pin(&lock, chosen.as_deref(), &skill)?;
         if skill.digest != pin.sha256 {
             return refuse_drift(&name, &pin, &skill, json);

@@ -68,7 +68,9 @@ fn providers(tool: &str, document: &Value) -> Vec<Invocation> {
     let servers = [
         server_of(tool),
         document["mcp_server"]["name"].as_str(),
-        input["server"].as_str().filter(|_| server_of(tool).is_none()),
+        input["server"]
+            .as_str()
+            .filter(|_| server_of(tool).is_none()),
     ];
     let served = servers.into_iter().flatten().map(String::from);
     let agent = input["subagent_type"].as_str().map(String::from);

@@ -88,7 +88,9 @@ impl<'a> Coverage<'a> {
         };
         let mut parts = Vec::new();
         for (name, pin) in self.pins.iter().filter(|(_, pin)| pin.plugin.is_none()) {
-            let folder = self.place(pin).map_or_else(|| by_name(name), in_any_version);
+            let folder = self
+                .place(pin)
+                .map_or_else(|| by_name(name), in_any_version);
             parts.extend(folder.map(|folder| Part {
                 name: name.clone(),
                 folder,

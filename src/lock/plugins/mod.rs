@@ -17,10 +17,10 @@ use self::marketplaces::Listing;
 pub use self::survey::Survey;
 use super::Pin;
 use super::grants::Ruling;
-use crate::{host, input};
 use crate::skill::plugin::markers::{self, Packages};
 use crate::skill::plugin::{self, Plugin};
 use crate::skill::{Skill, folder};
+use crate::{host, input};
 
 /// A folder from which an agent loads a plugin.
 #[derive(Clone)]
@@ -131,7 +131,9 @@ impl Installed {
     pub fn as_loaded(folder: &Path, project: &Path) -> Option<Self> {
         let real = folder.canonicalize().ok()?;
         let loaded = loaded_in(project).into_iter().find(|it| it.folder == real);
-        loaded.map(|it| it.spelled(folder)).or_else(|| Installed::at(folder))
+        loaded
+            .map(|it| it.spelled(folder))
+            .or_else(|| Installed::at(folder))
     }
 
     /// `folder` as a version of `plugin`, whatever is left in it.

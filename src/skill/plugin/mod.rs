@@ -15,8 +15,8 @@ use skillgate_runner::{Node, Tree};
 pub use self::marketplace::{Entry, Marketplace};
 use super::header::Header;
 use super::{Skill, is_main_file};
-use crate::model::{file_name, folder_of};
 use crate::model::matching::is_within;
+use crate::model::{file_name, folder_of};
 
 /// Holds the live keys of the plugin's entry, if it has any.
 pub const ENTRY_FILE: &str = ".marketplace-entry.json";
