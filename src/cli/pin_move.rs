@@ -18,7 +18,7 @@ use crate::lock::file::LockPath;
 use crate::lock::{Pin, UpstreamVersion, plugins};
 use crate::model::text::printable;
 use crate::review::outline::ReportKind;
-use crate::skill::{Origin, Skill};
+use crate::skill::{Origin, OriginKind, Skill};
 
 /// One pin, and the version that is offered for it.
 pub struct Move<'a> {
@@ -189,10 +189,20 @@ impl Move<'_> {
         }))
     }
 
+    /// The pin's source, if the new version was read from that very folder, and so is no local change.
+    fn source_folder(&self) -> Option<Origin> {
+        let source = self.pin.source.clone()?;
+        let inner = source.path.as_deref().unwrap_or_default();
+        let folder = self.lock.resolve(&source.location).join(inner);
+        let is_it = folder.canonicalize().ok()? == self.new.folder.as_ref()?.canonicalize().ok()?;
+        (source.kind == OriginKind::Folder && is_it).then_some(source)
+    }
+
     /// `accepted`, in the place of the pin.
     fn moved(&self, mut accepted: Pin) -> Pin {
         let origin = self.new.provenance.origin.as_ref();
-        accepted.source = origin.map(|origin| portable_origin(self.lock, origin));
+        let origin = origin.map(|origin| portable_origin(self.lock, origin));
+        accepted.source = origin.or_else(|| self.source_folder());
         accepted.upstream = self.upstream.clone();
         let mut current = self.pin.clone().moved_to(accepted);
 

@@ -204,6 +204,7 @@ fn a_conflict_changes_nothing_and_each_suggested_way_on_works() {
             );
             let folder = conflict["mergeFolder"].as_str().unwrap();
             fs::write(format!("{folder}/notes.txt"), expected).unwrap();
+            assert_eq!(it.update("", 2)["mergeFolder"], folder);
         }
         it.run_suggested(step, 0);
         assert_eq!(it.installed("notes.txt").as_ref(), Some(expected));
@@ -367,6 +368,19 @@ fn a_paused_pin_moves_only_to_a_version_that_is_named() {
     it.update("--to v3", 0);
     assert_eq!(it.installed("notes.txt").unwrap(), "third\n");
     assert_eq!(it.pin()["source"]["ref"], "v3");
+}
+
+#[test]
+fn accepting_from_the_sources_own_folder_is_no_edit() {
+    let it = Follower::with_source();
+    it.0.gate(&format!("add {SOURCE} --static --yes"), 0);
+    it.theirs("notes.txt", "second\n")
+        .ours("notes.txt", "second\n");
+    it.approving(&format!("accept --new {SOURCE}"));
+    assert_eq!(
+        it.theirs("notes.txt", "third\n").update("", 0)["status"],
+        "ACCEPTED"
+    );
 }
 
 #[test]

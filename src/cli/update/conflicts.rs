@@ -11,6 +11,7 @@ use skillgate_runner::{Node, Tree};
 
 use super::report::Entry;
 use crate::cli::exit_codes::DRIFT;
+use crate::host;
 use crate::model::short_hash;
 use crate::model::text::{command_line, printable, printable_path};
 use crate::report::out_folder;
@@ -35,6 +36,8 @@ pub struct Dispute {
     conflicts: Vec<Conflict>,
     /// It is made from both versions, so that files merged for one pair are never taken for another.
     folder_name: String,
+    /// The command names that folder already.
+    is_folder_named: bool,
 }
 
 impl ConflictFlags {
@@ -54,6 +57,7 @@ impl ConflictFlags {
             conflicts => Err(Dispute {
                 conflicts,
                 folder_name,
+                is_folder_named: self.resolved.is_some(),
             }),
         })
     }
@@ -109,7 +113,7 @@ impl ConflictFlags {
 }
 
 impl Dispute {
-    /// Writes the marked files among the reports, and says how to go on. `again` repeats the command.
+    /// Writes the marked files outside the project, and says how to go on. `again` repeats the command.
     pub fn explain(&self, name: &str, again: &[String], out: Option<&Path>) -> Result<Entry> {
         let mut text = format!(
             "CONFLICT  {} was changed both by you and upstream, and was left as it is\n",
@@ -155,17 +159,30 @@ impl Dispute {
         Ok(entry)
     }
 
-    /// `None` if no conflict is one of lines.
+    /// `None` if there is nothing to edit. What was written for the same conflict before stays as it is.
     fn write_marked(&self, out: Option<&Path>) -> Result<Option<PathBuf>> {
         let marked = |it: &Conflict| Some((it.file.clone(), Node::file(it.marked.clone()?)));
         let files = Tree::from_iter(self.conflicts.iter().filter_map(marked));
-        if files.is_empty() {
+        if files.is_empty() || self.is_folder_named {
             return Ok(None);
         }
-        let folder = out_folder::prepare(out, &[])?.join(&self.folder_name);
-        fs::create_dir(&folder)
-            .and_then(|()| skillgate_runner::unpack(&files, &folder))
-            .with_context(|| format!("cannot write {}; choose another --out", folder.display()))?;
+        // Old reports are cleared, and a merge that is half done must not be.
+        let own = host::user_folder("XDG_STATE_HOME", ".local/state").map(|it| it.join("merges"));
+        let parent = match own.filter(|it| out.is_none() && fs::create_dir_all(it).is_ok()) {
+            Some(own) => own,
+            None => out_folder::prepare(out, &[])?,
+        };
+        let folder = parent.join(&self.folder_name);
+        let write = || {
+            let staged = tempfile::tempdir_in(&parent)?;
+            skillgate_runner::unpack(&files, staged.path())?;
+            fs::rename(staged.path(), &folder)
+        };
+        if !folder.exists() {
+            write().with_context(|| {
+                format!("cannot write {}; choose another --out", folder.display())
+            })?;
+        }
         Ok(Some(folder))
     }
 }
