@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::console_io::warn;
 use crate::lock::file::LockPath;
 use crate::lock::plugins::{Coverage, Installed, Survey};
-use crate::lock::{self, Lockfile, Pin, installed};
+use crate::lock::{self, Lockfile, Pin};
 use crate::model::text::{command_line, printable};
 use crate::skill::Skill;
 use crate::skill::folder::{self, name_of};
@@ -80,7 +80,7 @@ fn plugin_around(coverage: Coverage, real: &Path) -> Option<Installed> {
 
 /// A plugin's folder also stands for its only skill, where that has a pin.
 fn has_pinned_skill(coverage: Coverage, found: &Installed) -> bool {
-    let skills = installed::find([found.folder.clone()].into_iter());
+    let skills = found.skills();
     let names = skills.iter().map(|skill| name_of(skill));
     let mut names = names.chain([format!("{}.plugin", name_of(&found.folder))]);
     names.any(|name| coverage.pins.contains_key(&lock::name_for(&name)))

@@ -1,41 +1,17 @@
 //! Finds the copies of plugins in the agents' caches. Replaced versions stay beside the one in use for a while.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde_json::Value;
 use skillgate_catalogue::layout::{Cache, LAYOUT};
 
-use super::{Installed, marketplaces};
+use super::found::{Installed, plugin_of};
+use super::marketplaces;
+use super::roots::{cache_at, root_of};
 use crate::skill::folder::name_of;
 use crate::skill::plugin::Plugin;
 use crate::{host, input};
-
-/// The folder in which this user's agent keeps its cache and its records.
-pub fn root_of(cache: &Cache) -> Option<PathBuf> {
-    let moved = cache.root_variable.as_ref().and_then(env::var_os);
-    let moved = moved.filter(|root| !root.is_empty()).map(PathBuf::from);
-    moved.or_else(|| Some(host::agent_home(&cache.home_variable, &cache.home)?.join("plugins")))
-}
-
-fn cache_at(folder: &Path) -> Option<&'static Cache> {
-    let root = folder.parent().filter(|_| folder.ends_with("cache"))?;
-    let is_there = |cache: &&Cache| {
-        let is_own = |own: PathBuf| own == root || own.canonicalize().is_ok_and(|it| it == root);
-        root.ends_with(Path::new(&cache.home).join("plugins")) || root_of(cache).is_some_and(is_own)
-    };
-    LAYOUT.plugins.caches.iter().find(is_there)
-}
-
-pub fn is_cache(folder: &Path) -> bool {
-    cache_at(folder).is_some()
-}
-
-/// The cache that `path` lies in, whether or not it is still there.
-pub fn holding(path: &Path) -> Option<&'static Cache> {
-    path.ancestors().find_map(cache_at)
-}
 
 /// The plugin at `cache/MARKETPLACE/NAME/VERSION`.
 pub fn copy_at(folder: &Path) -> Option<Installed> {
@@ -54,21 +30,17 @@ pub fn copy_at(folder: &Path) -> Option<Installed> {
     Some(copy(cache, root, plugin, folder))
 }
 
+/// A copy in use that lies outside its cache, which only links to it or registers it.
+pub fn linked_copy_at(folder: &Path) -> Option<Installed> {
+    copies_in_use().into_iter().find(|it| it.folder == folder)
+}
+
 fn copy(cache: &'static Cache, root: &Path, plugin: Plugin, folder: &Path) -> Installed {
     let marketplace = plugin.marketplace.as_ref().filter(|_| cache.obeys_entries);
     Installed {
         listed_in: marketplace.and_then(|name| marketplaces::known_file(root, name)),
         cache: Some(cache),
         ..Installed::unlisted(plugin, folder)
-    }
-}
-
-/// The plugin that `NAME@MARKETPLACE` stands for.
-pub fn plugin_of(id: &str) -> Plugin {
-    let (name, marketplace) = id.rsplit_once('@').unzip();
-    Plugin {
-        name: name.unwrap_or(id).into(),
-        marketplace: marketplace.map(Into::into),
     }
 }
 
@@ -112,10 +84,7 @@ pub fn copies_in_use() -> Vec<Installed> {
             }
         }
         for (plugin, folder) in copies {
-            found.push(match folder.starts_with(&root) {
-                true => copy(cache, &root, plugin, &folder),
-                false => Installed::version_of(&plugin, &folder),
-            });
+            found.push(copy(cache, &root, plugin, &folder));
         }
     }
     found

@@ -1,11 +1,13 @@
 //! Says which pins speak for a plugin: those of the whole, or those of single skills in it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::{Installed, caches};
+use super::found::Installed;
+use super::roots;
 use crate::lock::file::LockPath;
-use crate::lock::{self, Pin, installed};
+use crate::lock::grants::Ruling;
+use crate::lock::{self, Pin};
 use crate::skill::folder::name_of;
 
 /// The pins of one lockfile.
@@ -51,9 +53,9 @@ impl<'a> Coverage<'a> {
             return Some(self.of_plugins().find(|(_, pin)| is_here(pin))?.0);
         }
         let is_same_plugin = |pin: &Pin| {
-            let cache = self.place(pin).and_then(|place| caches::holding(&place));
+            let cache = self.place(pin).and_then(|place| roots::holding(&place));
             pin.plugin.as_ref() == Some(&found.plugin)
-                && super::is_claudes(cache) == found.is_claudes()
+                && roots::is_claudes(cache) == found.is_claudes()
         };
         let versions = self.of_plugins().filter(|(_, pin)| is_same_plugin(pin));
         Some(versions.max_by_key(|(_, pin)| &pin.accepted_at)?.0)
@@ -83,7 +85,7 @@ impl<'a> Coverage<'a> {
             Some(real.iter().chain(inner).collect())
         };
         let by_name = |name: &str| {
-            let mut skills = installed::find([real.clone()].into_iter()).into_iter();
+            let mut skills = found.skills().into_iter();
             skills.find(|skill| lock::name_for(&name_of(skill)) == name)
         };
         let mut parts = Vec::new();
@@ -97,5 +99,18 @@ impl<'a> Coverage<'a> {
             }));
         }
         parts
+    }
+}
+
+impl Pin {
+    /// This fresh pin of a plugin, with all that was granted to and withheld from one of its skills.
+    pub fn absorbing(mut self, part: &Pin) -> Pin {
+        let mut earlier = part.clone();
+        earlier.withheld.append(&mut self.withheld);
+        self.approvals.append(&mut earlier.approvals);
+        let reach = self.surface.iter().chain(part.surface.iter());
+        earlier.surface = BTreeSet::from_iter(reach).into_iter().collect();
+        self.surface = earlier.surface.clone();
+        self.ruled(&earlier, &Ruling::default())
     }
 }

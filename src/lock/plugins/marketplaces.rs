@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 use skillgate_catalogue::layout::LAYOUT;
 
-use super::{Installed, caches};
+use super::found::{Installed, plugin_of};
+use super::roots;
 use crate::skill::plugin::{Entry, Marketplace, Plugin};
 use crate::{host, input};
 
@@ -101,7 +102,7 @@ struct Declared {
 impl Declared {
     fn of_user() -> Self {
         let mut declared = Declared::default();
-        for root in LAYOUT.plugins.caches.iter().filter_map(caches::root_of) {
+        for root in LAYOUT.plugins.caches.iter().filter_map(roots::root_of) {
             let known = input::read_json(&root.join(KNOWN)).unwrap_or_default();
             declared.add_marketplaces(&known, &root);
         }
@@ -131,7 +132,7 @@ impl Declared {
     /// The enabled plugins that lie in the local marketplaces.
     fn in_place(&self) -> Vec<Installed> {
         let enabled = self.enabled.iter().filter(|(_, is_on)| **is_on);
-        let wanted: Vec<_> = enabled.map(|(id, _)| caches::plugin_of(id)).collect();
+        let wanted: Vec<_> = enabled.map(|(id, _)| plugin_of(id)).collect();
         let mut found = Vec::new();
         for (name, file) in &self.local {
             let is_here = |plugin: &&Plugin| plugin.marketplace.as_ref() == Some(name);

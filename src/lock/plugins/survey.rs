@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Coverage, Installed, caches};
+use super::coverage::Coverage;
+use super::found::Installed;
+use super::{recognition, roots};
 use crate::lock::file::Scope;
 
 #[derive(Default)]
@@ -20,7 +22,7 @@ impl Survey {
     /// Of the user's plugins or the project's, as the lockfile's scope has it.
     pub fn of(coverage: Coverage) -> Self {
         let loaded = match coverage.lock.scope {
-            Scope::User => super::of_user(),
+            Scope::User => recognition::of_user(),
             Scope::Project => in_project_with_pinned_copies(coverage),
         };
         let mut survey = Survey::default();
@@ -52,15 +54,15 @@ impl Survey {
 
 /// A project may pin a copy in the user's cache, and must then see that the agent has replaced it.
 fn in_project_with_pinned_copies(coverage: Coverage) -> Vec<Installed> {
-    let mut loaded = super::in_project(&coverage.lock.project());
+    let mut loaded = recognition::in_project(&coverage.lock.project());
     let places = coverage.pins.values().filter_map(|pin| coverage.place(pin));
-    let copies: Vec<_> = places.filter(|it| caches::holding(it).is_some()).collect();
+    let copies: Vec<_> = places.filter(|it| roots::holding(it).is_some()).collect();
     if !copies.is_empty() {
         let is_pinned = |found: &Installed| {
             let versions = found.folder.parent().filter(|_| found.cache.is_some());
             versions.is_some_and(|versions| copies.iter().any(|copy| copy.starts_with(versions)))
         };
-        loaded.extend(super::of_user().into_iter().filter(is_pinned));
+        loaded.extend(recognition::of_user().into_iter().filter(is_pinned));
     }
     loaded
 }
