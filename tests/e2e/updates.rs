@@ -384,6 +384,71 @@ fn accepting_from_the_sources_own_folder_is_no_edit() {
 }
 
 #[test]
+fn a_version_that_is_too_young_is_passed_over() {
+    let it = Follower::with_source();
+    let commit_days_ago = |days: i64, notes: &str| {
+        it.theirs("notes.txt", notes);
+        let date =
+            (jiff::Timestamp::now() - jiff::SignedDuration::from_hours(24 * days)).as_second();
+        let mut git = it.0.command("git");
+        git.args("-C source -c user.name=a -c user.email=a@a.test commit -qam a".split(' '));
+        let dates =
+            ["GIT_COMMITTER_DATE", "GIT_AUTHOR_DATE"].map(|it| (it, format!("{date} +0000")));
+        assert_eq!(finish(git.envs(dates)).code, 0);
+    };
+    commit_days_ago(30, "first\n");
+    it.0.gate("add ./source#main:total --static --yes", 0);
+    commit_days_ago(10, "ripe\n");
+    commit_days_ago(2, "young\n");
+    it.0.write("skillgate.toml", "[update]\nmin_age_days = 7\n");
+    assert!(it.update("", 0)["tooYoung"].is_string());
+    assert_eq!(it.installed("notes.txt").unwrap(), "ripe\n");
+    it.update("--to main", 0);
+    it.update("", 0);
+    assert_eq!(it.installed("notes.txt").unwrap(), "young\n");
+}
+
+#[test]
+fn a_skill_is_followed_with_its_changes_and_stays_when_it_is_gone() {
+    let it = Follower::new();
+    it.ours("notes.txt", NOTES.replace("one", "mine")).accept();
+    fs::create_dir(it.0.path("source/books")).unwrap();
+    it.git("mv total books/total");
+    it.publish();
+    assert_eq!(it.update("", 0)["movedFrom"], "total");
+    assert_eq!(it.pin()["source"]["path"], "books/total");
+    it.forget_copies();
+    it.0.write("source/books/total/notes.txt", NOTES.replace("six", "last"));
+    it.publish();
+    it.update("", 0);
+    it.git("rm -qr books");
+    it.0.write("source/README.md", "Closed.\n");
+    it.publish();
+    assert_eq!(it.update("", 0)["status"], "GONE");
+    let merged = NOTES.replace("one", "mine").replace("six", "last");
+    assert_eq!(it.installed("notes.txt"), Some(merged));
+}
+
+#[test]
+fn the_users_own_skills_are_paused_updated_and_rolled_back() {
+    let it = Follower::with_source();
+    it.0.gate("add ./source#main:total --static --yes --user", 0);
+    it.theirs("notes.txt", "second\n").publish();
+    let steps = [
+        ("pause total", NOTES),
+        ("update", NOTES),
+        ("resume total", NOTES),
+        ("update --static", "second\n"),
+        ("rollback total", NOTES),
+    ];
+    for (command, notes) in steps {
+        it.json(&format!("{command} --user"), 0);
+        assert_eq!(it.0.read(&format!("home/{INSTALLED}/notes.txt")), notes);
+    }
+    assert!(!it.0.path(LOCK).exists());
+}
+
+#[test]
 fn a_source_that_fails_stops_no_other() {
     let it = Follower::new();
     it.0.skill("lost/first", "")
