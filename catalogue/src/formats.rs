@@ -36,6 +36,7 @@ pub struct Git {
     pub settings: Words,
     pub worktree_settings: Words,
     pub storage: Words,
+    pub pre_releases: Words,
     pub repository_variables: Words,
 }
 

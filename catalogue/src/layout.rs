@@ -23,6 +23,8 @@ pub struct Skills {
     pub project: Words,
     pub nested: Words,
     pub user: Words,
+    pub variant_words: Words,
+    pub shared_folders: Words,
     pub bundled: Words,
 }
 

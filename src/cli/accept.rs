@@ -43,9 +43,9 @@ impl Accept {
         );
         let old = match &self.old {
             Some(folder) if pin.plugin.is_some() => pin.freeze(folder.as_ref())?,
-            Some(source) => {
-                source::open(source, &self.review.source.baseline_trust())?.freeze_only()?
-            }
+            Some(source) => source::open(source, &self.review.source.baseline_trust())?
+                .freeze_only()?
+                .in_form_of(&pin.sha256),
             None => {
                 pinned_content(&lock, &name, &pin).context("give the pinned version with --old")?
             }

@@ -61,9 +61,13 @@ impl Add {
     pub fn run(self, json: bool) -> Result<u8> {
         let mut given = self.approvals.answers()?;
         given.approves_any_content = self.yes;
-        let (lock, collection) = (self.lock.open()?, self.review.source.open(&self.source)?);
-        let mut skills = Vec::new();
-        for member in self.choose(&collection, !json)? {
+        let (lock, collection) = (
+            self.lock.open()?,
+            self.review.source.open_to_copy(&self.source)?,
+        );
+        let (chosen, mut skills) = (self.choose(&collection, !json)?, Vec::new());
+        collection.prepare(chosen.iter().copied())?;
+        for member in chosen {
             skills.push(collection.freeze(member)?);
         }
         let into = match &self.into {

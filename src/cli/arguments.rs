@@ -128,7 +128,15 @@ impl SourceFlags {
     }
 
     pub fn open(&self, source: &str) -> Result<Collection> {
-        let mut collection = source::open(source, &self.trust())?;
+        self.hold_to_spec(source::open(source, &self.trust())?)
+    }
+
+    /// For skills that are to be placed elsewhere.
+    pub fn open_to_copy(&self, source: &str) -> Result<Collection> {
+        self.hold_to_spec(source::open_to_copy(source, &self.trust())?)
+    }
+
+    fn hold_to_spec(&self, mut collection: Collection) -> Result<Collection> {
         if let Some(spec) = self.spec.as_deref().map(Spec::load).transpose()? {
             collection.require(Box::new(move |skill| spec.check(skill)));
         }

@@ -19,6 +19,7 @@ mod interview;
 mod manual;
 mod merge;
 mod model_flags;
+mod outdated;
 mod pause;
 mod pin;
 mod pin_change;
@@ -74,6 +75,7 @@ enum Command {
     Verify(verify::Verify),
     Accept(accept::Accept),
     Add(add::Add),
+    Outdated(outdated::Outdated),
     Update(update::Update),
     Rollback(rollback::Rollback),
     Pause(pause::Pause),
@@ -167,6 +169,7 @@ pub fn main() -> ExitCode {
         Command::Verify(command) => command.run(json),
         Command::Accept(command) => command.run(json),
         Command::Add(command) => command.run(json),
+        Command::Outdated(command) => command.run(json),
         Command::Update(command) => command.run(json),
         Command::Rollback(command) => command.run(json),
         Command::Pause(command) => command.run(json),

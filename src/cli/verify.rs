@@ -111,7 +111,9 @@ impl Verify {
                         .open_for_pin(&lock, self.name.as_deref(), source)?;
                 let name = PinsByPath::of(&lockfile).name_for(&lock, chosen.as_deref(), &skill)?;
                 plugin_pins::warn_if_part(&lock, &skill);
-                vec![judge(lockfile.skills.get(&name), &lock, name, &skill)]
+                let pin = lockfile.skills.get(&name);
+                let skill = skill.in_form_of(pin.map_or("", |pin| &pin.sha256));
+                vec![judge(pin, &lock, name, &skill)]
             }
             None => self.judge_all(&lockfile, &lock)?,
         };

@@ -68,6 +68,8 @@ pub fn pair<'a>(old: &'a Collection, new: &'a Collection) -> Result<Vec<Pair<'a>
         old.members.is_empty() || !old.is_single() && !new.is_single(),
         "one side is a skill and the other is a folder of skills; name the same kind on both sides"
     );
+    old.prepare(&old.members)?;
+    new.prepare(&new.members)?;
     let header_name = |skill: Skill| skill.header().string("name").map(str::to_owned);
     type Key<'k> = &'k dyn Fn(&Collection, &Member) -> Result<Option<String>>;
     let keys: [Key; 4] = [
@@ -179,6 +181,7 @@ impl Reviewer<'_> {
             .iter()
             .map(|member| member.name.as_str())
             .collect();
+        collection.prepare(members)?;
         parallel::try_map(members, self.jobs(), |member| {
             self.assess(&collection.freeze(member)?, &names)
         })

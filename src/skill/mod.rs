@@ -9,6 +9,7 @@ pub mod litter;
 pub mod merge;
 pub mod plugin;
 mod provenance;
+mod shared;
 pub mod submodules;
 
 use std::borrow::Cow;

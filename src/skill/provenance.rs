@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use skillgate_runner::Tree;
 
 use super::plugin::Plugin;
 use crate::model::declaration::Declaration;
@@ -22,6 +23,8 @@ pub struct Provenance {
     pub trust: Option<String>,
     /// Content that its source only points to.
     pub hidden: Vec<Pointer>,
+    /// The links to other files of its repository, whose content it has in their place.
+    pub replaced_links: Tree,
     /// Permissions that its package or spec declares, outside its own files.
     pub declared: Vec<Declaration>,
     /// Present if it was taken as a whole plugin.
@@ -110,6 +113,23 @@ impl Origin {
             path: None,
             commit: None,
         }
+    }
+
+    /// Empty for the top.
+    pub fn folder(&self) -> &str {
+        self.path.as_deref().unwrap_or_default()
+    }
+
+    pub fn in_folder(&self, folder: &str) -> Origin {
+        Origin {
+            path: (!folder.is_empty()).then(|| folder.into()),
+            ..self.clone()
+        }
+    }
+
+    /// What git is asked for.
+    pub fn revision(&self) -> &str {
+        self.reference.as_deref().unwrap_or("HEAD")
     }
 
     /// The path, if it lies on this machine.

@@ -1,5 +1,6 @@
 //! The ways of naming a place in a git repository.
 
+use std::cmp::Reverse;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -75,14 +76,21 @@ fn forge_folder(url: &str) -> Option<(&str, &str)> {
         .forges
         .iter()
         .flat_map(|forge| url.match_indices(&forge.mark));
-    // `https://host/owner/name` has four slashes; only GitLab's groups nest deeper, and it has its own mark.
+    // `https://host/owner/name` has four slashes. A group or a folder on the server makes it deeper, and there a mark
+    // of one word could be a name.
     let fits = |(index, mark): &(usize, &str)| {
-        url[..*index].matches('/').count() == 4 || mark.starts_with("/-/")
+        let slashes = url[..*index].matches('/').count();
+        slashes == 4 || slashes > 4 && mark.matches('/').count() > 2
     };
     marks
         .filter(fits)
-        .min()
+        .min_by_key(|(index, mark)| (*index, Reverse(mark.len())))
         .map(|(index, mark)| (&url[..index], &url[index + mark.len()..]))
+}
+
+/// Git decodes a URL, so a `%` in a path must not reach it as it is.
+pub fn file_url(path: &Path) -> String {
+    format!("file://{}", path.to_string_lossy().replace('%', "%25"))
 }
 
 /// Origins also come from lockfiles and specs, which other people write.
@@ -103,6 +111,10 @@ pub fn check(origin: &Origin) -> Result<()> {
         is_plain(reference) && !reference.starts_with('+') && !reference.contains([':', '*', ' ']),
         "{reference:?} is no branch, tag or commit"
     );
+    if let Some(commit) = &origin.commit {
+        let is_id = commit.chars().all(|digit| digit.is_ascii_hexdigit());
+        ensure!(is_id && !commit.is_empty(), "{commit:?} is no commit's id");
+    }
     Ok(())
 }
 

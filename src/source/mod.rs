@@ -14,7 +14,7 @@ pub mod upstream;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use skillgate_runner::Tree;
 
 pub use self::git::{open_revision, submodules_in_checkout};
@@ -22,12 +22,32 @@ use self::paths::inside;
 use self::spec::Spec;
 pub use self::trust::Trust;
 use crate::model::{extension, file_name};
-use crate::skill::collection::{Collection, Store};
-use crate::skill::{Origin, OriginKind, Provenance, Skill, is_main_file};
+use crate::skill::collection::{Collection, Folder, Store};
+use crate::skill::{Origin, OriginKind, Provenance, Skill, folder, is_main_file};
 
+/// A folder is read as it lies, with its links as links.
 pub fn open(source: &str, trust: &Trust) -> Result<Collection> {
+    open_origin(&origin_of(source)?, source, trust)
+}
+
+/// For a skill that is to be placed elsewhere, where a link into the rest of its checkout would dangle.
+pub fn open_to_copy(source: &str, trust: &Trust) -> Result<Collection> {
+    open_origin_to_copy(&origin_of(source)?, source, trust)
+}
+
+fn open_origin_to_copy(origin: &Origin, label: &str, trust: &Trust) -> Result<Collection> {
+    if origin.kind != OriginKind::Folder {
+        return open_origin(origin, label, trust);
+    }
+    trust.admit(origin, label)?;
+    let path = Path::new(&origin.location);
+    let store = git::Checkout(Folder(path.into()));
+    Collection::new(Box::new(store), &origin.location, &folder::name_of(path))
+}
+
+fn origin_of(source: &str) -> Result<Origin> {
     let path = Path::new(source);
-    let origin = match fs::metadata(path) {
+    Ok(match fs::metadata(path) {
         Ok(found) if found.is_dir() => Origin::local(OriginKind::Folder, source),
         Ok(_)
             if path
@@ -45,18 +65,13 @@ pub fn open(source: &str, trust: &Trust) -> Result<Collection> {
         Ok(_) => Origin::local(OriginKind::Archive, source),
         Err(error) => address::parse(source)?
             .with_context(|| format!("cannot read {source}: {error}; check the path"))?,
-    };
-    open_origin(&origin, source, trust)
+    })
 }
 
 /// `label` is how messages name it.
 pub fn open_origin(origin: &Origin, label: &str, trust: &Trust) -> Result<Collection> {
     let path = Path::new(&origin.location);
-    if trust.require_signature && origin.kind != OriginKind::Archive {
-        bail!(
-            "signatures_required: {label} is not a signed .skill package; use one, or drop --require-signature"
-        );
-    }
+    trust.admit(origin, label)?;
     match origin.kind {
         OriginKind::Folder => Collection::in_folder(path),
         OriginKind::Git => git::fetch(origin, label, None),

@@ -14,7 +14,7 @@ pub fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
 /// The entries of `all` that lie in `folder`, by their paths relative to it.
 pub fn inside<'a, T>(
     all: &'a BTreeMap<String, T>,
-    folder: &'a str,
+    folder: &str,
 ) -> impl Iterator<Item = (&'a str, &'a T)> {
     let first = if folder.is_empty() {
         String::new()
@@ -23,4 +23,9 @@ pub fn inside<'a, T>(
     };
     all.range(first..)
         .map_while(move |(path, entry)| Some((below(path, folder)?, entry)))
+}
+
+/// Either may be empty.
+pub fn join(folder: &str, path: &str) -> String {
+    format!("{folder}/{path}").trim_matches('/').into()
 }

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::input;
+use crate::skill::{Origin, OriginKind};
 
 /// What the user asks of signatures.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +17,14 @@ pub struct Trust {
 }
 
 impl Trust {
+    /// Only an archive can be signed.
+    pub(super) fn admit(&self, origin: &Origin, label: &str) -> Result<()> {
+        ensure!(
+            !self.require_signature || origin.kind == OriginKind::Archive,
+            "signatures_required: {label} is not a signed .skill package; use one, or drop --require-signature"
+        );
+        Ok(())
+    }
     pub(super) fn load_store(&self) -> Result<TrustStore> {
         let usual = std::env::home_dir()
             .map(|home| home.join(".skillerr/trust-store.json"))

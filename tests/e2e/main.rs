@@ -43,5 +43,6 @@ mod scenarios;
 mod sources;
 mod tracer;
 mod updates;
+mod upstream;
 mod uses;
 mod waiting;

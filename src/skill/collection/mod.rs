@@ -30,6 +30,11 @@ pub trait Store: Sync {
         Submodules::default()
     }
 
+    /// Gets ready to read the folders at `paths`, where that is cheaper for all at once.
+    fn prepare(&self, _paths: &[&str]) -> Result<()> {
+        Ok(())
+    }
+
     /// Reads the folder at `path`, without the paths below it that `skip` names.
     fn freeze(&self, path: &str, skip: &dyn Fn(&str) -> bool) -> Result<Skill>;
 }
@@ -133,6 +138,12 @@ impl Collection {
         LAYOUT.plugins.never_parts.has(top) || self.members.iter().any(is_other_member)
     }
 
+    /// Saves a fetch for each, if several members are to be frozen.
+    pub fn prepare<'a>(&self, members: impl IntoIterator<Item = &'a Member>) -> Result<()> {
+        let paths = members.into_iter().map(|member| member.path.as_str());
+        self.store.prepare(&Vec::from_iter(paths))
+    }
+
     pub fn freeze(&self, member: &Member) -> Result<Skill> {
         let skip = |relative: &str| {
             self.leaves_out(member, relative) || self.submodules.hold(&member.path_of(relative))
@@ -185,7 +196,8 @@ impl Collection {
     }
 }
 
-struct Folder(PathBuf);
+/// A folder of this machine.
+pub struct Folder(pub PathBuf);
 
 impl Store for Folder {
     fn list(&self) -> Result<Vec<String>> {

@@ -2,60 +2,84 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use super::forge::Forge;
-use super::program::{run_offline, run_unattended};
+use super::program::run_offline;
+use super::refs::is_object_id;
+use super::remote::Remote;
 use crate::model::text::excerpt;
 use crate::model::upstream::{Commit, Extent, Upstream};
 use crate::skill::{History, Origin};
-use crate::storage::temporary::TemporaryFolder;
 
 const MAX_COMMITS: usize = 50;
 const MAX_SUBJECT_CHARACTERS: usize = 200;
 const MAX_AUTHOR_CHARACTERS: usize = 80;
 /// How many more generations each further fetch asks for.
 const DEEPENINGS: [u32; 2] = [64, 1_024];
-const FETCH_TIME: Duration = Duration::from_secs(20);
 
 /// A repository's history up to one commit, which all of its skills share.
 pub struct Log {
-    repository: PathBuf,
+    store: Store,
     tip: String,
-    /// Absent if the repository is the user's own, which is read where it lies.
-    remote: Option<Remote>,
 }
 
-struct Remote {
-    /// With the credentials that the user gave.
-    address: String,
-    /// Those that are left. `None` once one has failed, so that no other skill waits for the same.
-    deepenings: Mutex<Option<&'static [u32]>>,
-    _clone: Arc<TemporaryFolder>,
+enum Store {
+    /// A checkout of this machine, which is read where it lies.
+    Local(PathBuf),
+    Remote {
+        remote: Arc<Remote>,
+        /// Those that are left. `None` once one has failed, so that no other skill waits for the same.
+        deepenings: Mutex<Option<&'static [u32]>>,
+    },
+}
+
+/// A commit, and the time in seconds at which it says that it was made.
+pub struct Dated {
+    pub commit: String,
+    pub date: i64,
 }
 
 impl Log {
     pub fn local(repository: &Path, tip: &str) -> Arc<Log> {
         Arc::new(Log {
-            repository: repository.into(),
+            store: Store::Local(repository.into()),
             tip: tip.into(),
-            remote: None,
         })
     }
 
-    /// `clone` may hold no more than `tip`. The rest is fetched when it is asked for.
-    pub fn remote(clone: Arc<TemporaryFolder>, address: &str, tip: &str) -> Arc<Log> {
+    /// The clone may hold no more than `tip`. The rest is fetched when it is asked for.
+    pub fn remote(remote: Arc<Remote>, tip: &str) -> Arc<Log> {
+        let deepenings = Mutex::new(Some(&DEEPENINGS[..]));
         Arc::new(Log {
-            repository: clone.path().into(),
+            store: Store::Remote { remote, deepenings },
             tip: tip.into(),
-            remote: Some(Remote {
-                address: address.into(),
-                deepenings: Mutex::new(Some(&DEEPENINGS)),
-                _clone: clone,
-            }),
         })
+    }
+
+    /// What the branch itself has been at since `old`, the oldest first.
+    pub fn states_since(&self, old: Option<&str>) -> Result<Vec<Dated>> {
+        self.reach_back(old)?;
+        let not_old = old.map(|old| format!("^{old}"));
+        let mut arguments = vec![
+            "rev-list",
+            "--ignore-missing",
+            "--first-parent",
+            "--reverse",
+        ];
+        arguments.extend(["--timestamp", &self.tip]);
+        arguments.extend(not_old.as_deref().into_iter().chain(["--"]));
+        let mut states = Vec::new();
+        for (date, commit) in self
+            .read(&arguments)?
+            .lines()
+            .filter_map(|it| it.split_once(' '))
+        {
+            let (commit, date) = (commit.into(), date.parse().unwrap_or(i64::MAX));
+            states.push(Dated { commit, date });
+        }
+        Ok(states)
     }
 
     pub fn of_folder(self: &Arc<Self>, folder: &str) -> Arc<dyn History> {
@@ -66,13 +90,16 @@ impl Log {
     }
 
     fn read(&self, arguments: &[&str]) -> Result<String> {
-        run_offline(&self.repository, arguments)
+        match &self.store {
+            Store::Local(repository) => run_offline(repository, arguments),
+            Store::Remote { remote, .. } => run_offline(remote.folder()?, arguments),
+        }
     }
 
     fn forge(&self) -> Option<Forge> {
-        match &self.remote {
-            Some(remote) => Forge::of(&remote.address),
-            None => Forge::of(&self.read(&["config", "remote.origin.url"]).ok()?),
+        match &self.store {
+            Store::Remote { remote, .. } => Forge::of(&remote.address),
+            Store::Local(_) => Forge::of(&self.read(&["config", "remote.origin.url"]).ok()?),
         }
     }
 
@@ -96,35 +123,21 @@ impl Log {
     }
 
     /// Fetches, without the content of files, until the way from `old` is whole or the bound is reached.
-    fn reach_back(&self, old: &str) -> Result<Extent> {
-        let Some(remote) = &self.remote else {
-            return Ok(self.extent(old));
+    fn reach_back(&self, old: Option<&str>) -> Result<Extent> {
+        let at_hand = || old.map_or(Extent::Disconnected, |old| self.extent(old));
+        let Store::Remote { remote, deepenings } = &self.store else {
+            return Ok(at_hand());
         };
-        let mut left = remote
-            .deepenings
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut left = deepenings.lock().unwrap_or_else(PoisonError::into_inner);
         loop {
-            let extent = self.extent(old);
+            let extent = at_hand();
             if extent == Extent::Whole {
                 return Ok(extent);
             }
             let [generations, rest @ ..] = left.context("an earlier fetch failed")? else {
                 return Ok(extent);
             };
-            let arguments = [
-                "fetch",
-                "--quiet",
-                "--no-tags",
-                "--no-recurse-submodules",
-                "--no-auto-gc",
-                "--filter=blob:none",
-                &format!("--deepen={generations}"),
-                "--",
-                &remote.address,
-                &self.tip,
-            ];
-            let fetched = run_unattended(&self.repository, &arguments, FETCH_TIME);
+            let fetched = remote.deepen(&self.tip, *generations);
             *left = fetched.is_ok().then_some(rest);
             fetched?;
         }
@@ -177,7 +190,7 @@ impl FolderLog {
         former_folder: Option<&str>,
         forge: Option<&Forge>,
     ) -> Result<(Vec<Commit>, Extent)> {
-        let mut extent = self.log.reach_back(old)?;
+        let mut extent = self.log.reach_back(Some(old))?;
         let folders = [&self.folder, former_folder.unwrap_or(&self.folder)];
         let mut commits = self.log.commits(old, &folders, forge)?;
         if commits.len() > MAX_COMMITS && extent == Extent::Whole {
@@ -190,17 +203,16 @@ impl FolderLog {
 
 impl History for FolderLog {
     fn commits(&self, after: Option<&str>) -> Vec<String> {
-        // No commit has this id, so the history is read as far back as it goes.
-        let none = "0".repeat(self.log.tip.len());
-        let after = after.filter(|it| is_commit_id(it)).unwrap_or(&none);
-        let (limit, not_old) = (format!("-{MAX_COMMITS}"), format!("^{after}"));
+        let after = after.filter(|it| is_object_id(it));
+        let (limit, not_old) = (format!("-{MAX_COMMITS}"), after.map(|it| format!("^{it}")));
         let mut arguments = vec![
             "--literal-pathspecs",
             "rev-list",
             "--ignore-missing",
             &limit,
         ];
-        arguments.extend([&self.log.tip, &not_old, "--"]);
+        arguments.push(&self.log.tip);
+        arguments.extend(not_old.as_deref().into_iter().chain(["--"]));
         arguments.extend(Some(self.folder.as_str()).filter(|it| !it.is_empty()));
         let listed = self
             .log
@@ -208,11 +220,12 @@ impl History for FolderLog {
             .and_then(|_| self.log.read(&arguments));
         listed.unwrap_or_default().lines().map(Into::into).collect()
     }
+
     fn since(&self, old: Option<&Origin>) -> Option<Upstream> {
         let tip = &self.log.tip;
         let commit = old.and_then(|origin| origin.commit.as_deref());
         // It may come from a lockfile, which other people write.
-        let Some(commit) = commit.filter(|commit| is_commit_id(commit)) else {
+        let Some(commit) = commit.filter(|commit| is_object_id(commit)) else {
             return Some(Upstream {
                 url: Some(self.log.forge()?.folder(tip, &self.folder)),
                 commits: Vec::new(),
@@ -234,8 +247,4 @@ impl History for FolderLog {
             extent,
         })
     }
-}
-
-fn is_commit_id(text: &str) -> bool {
-    matches!(text.len(), 40 | 64) && text.chars().all(|digit| digit.is_ascii_hexdigit())
 }

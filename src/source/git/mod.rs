@@ -1,66 +1,65 @@
 //! Reads skills out of git as committed: nothing is ever checked out.
 
-mod download;
+mod cached;
+mod checkout;
 mod forge;
 mod history;
+mod links;
+pub mod objects;
 mod program;
+pub mod refs;
+mod remote;
 mod revision;
+mod snapshot;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use self::download::download;
+pub use self::checkout::Checkout;
 use self::history::Log;
 use self::program::{commit_of, run};
-use self::revision::{Revision, SUBMODULE_MODE};
+pub use self::remote::Remote;
+pub use self::revision::{Revision, submodules_in};
+pub use self::snapshot::Snapshot;
 use super::address;
+use super::paths::join;
 use super::spec::Spec;
-use crate::model::file_name;
 use crate::skill::collection::Collection;
 use crate::skill::folder::name_of;
 use crate::skill::submodules::Submodules;
 use crate::skill::{Origin, OriginKind};
-use crate::storage::temporary::TemporaryFolder;
 
 /// With a `spec`, only the files that it lists are taken, and checked.
 pub fn fetch(origin: &Origin, label: &str, spec: Option<Spec>) -> Result<Collection> {
-    address::check(origin)?;
-    let folder = Arc::new(TemporaryFolder::new()?);
-    let mut origin = origin.clone();
-    let local = Path::new(&origin.location)
-        .canonicalize()
-        .ok()
-        .map(|path| format!("file://{}", path.display()));
-    let failure = format!(
-        "cannot fetch {}; check the address, the revision and your git credentials",
-        origin.without_credentials().location
-    );
-    let commit = download(
-        folder.path(),
-        &local.unwrap_or(origin.location.clone()),
-        &mut origin,
-    )
-    .context(failure)?;
-    let label = label.replace(&origin.location, &origin.without_credentials().location);
-    let name = origin
-        .path
-        .as_deref()
-        .map_or(
-            file_name(origin.location.trim_end_matches('/')).trim_end_matches(".git"),
-            file_name,
-        )
-        .to_owned();
-    let log = match origin.local_path() {
-        Some(path) => Log::local(Path::new(path), &commit),
-        None => Log::remote(folder.clone(), &origin.location, &commit),
-    };
-    origin.commit = Some(commit);
-    let mut revision = Revision::list(folder.path().into(), Some(folder), origin, &label)?;
-    revision.log = Some(log);
+    let remote = Arc::new(Remote::open(origin)?);
+    let origin = with_whole_ref(origin, &remote);
+    let mut commit = remote.resolve(origin.revision())?;
+    // An id that was given may be a tag's.
+    if remote.refs.commit_of(origin.revision()).is_none() {
+        remote.require_commit(&commit)?;
+        commit = commit_of(remote.folder()?, &commit)?;
+    }
+    let mut revision = Revision::new(Snapshot::fetched(&remote, &origin, &commit), &origin, label)?;
     revision.spec = spec;
-    Collection::new(Box::new(revision), &label, &name)
+    revision.into_collection(&origin)
+}
+
+/// A forge's URL does not say where a ref with a slash in its name ends, and where the folder starts.
+fn with_whole_ref(origin: &Origin, remote: &Remote) -> Origin {
+    let whole = join(origin.revision(), origin.folder());
+    let ends = whole.match_indices('/').map(|(end, _)| end);
+    for end in ends.chain([whole.len()]) {
+        let (reference, folder) = whole.split_at(end);
+        if end >= origin.revision().len() && remote.refs.commit_of(reference).is_some() {
+            return Origin {
+                reference: origin.reference.as_ref().map(|_| reference.into()),
+                ..origin.in_folder(folder.trim_start_matches('/'))
+            };
+        }
+    }
+    origin.clone()
 }
 
 /// The folder of a working tree as it was at `reference`. It is empty if the folder did not exist then.
@@ -76,43 +75,40 @@ pub fn open_revision(folder: &Path, reference: &str) -> Result<Collection> {
     };
     let (top, prefix) = (locate("--show-toplevel")?, locate("--show-prefix")?);
     let path = Some(prefix.trim_end_matches('/').to_owned()).filter(|path| !path.is_empty());
-    let mut origin = Origin {
+    let origin = Origin {
         reference: Some(reference.into()),
         path,
         ..Origin::local(OriginKind::Git, &top)
     };
     address::check(&origin)?;
-    origin.commit = Some(
-        commit_of(folder, reference)
-            .with_context(|| format!("--against {reference} is no commit here; fetch it first"))?,
-    );
-    let mut revision = Revision::list(top.clone().into(), None, origin, &label)?;
+    let commit = commit_of(folder, reference)
+        .with_context(|| format!("--against {reference} is no commit here; fetch it first"))?;
     // The working tree has no history of its own, so this one goes on to where that stands.
     let head = commit_of(folder, "HEAD").ok();
-    revision.log = head.map(|head| Log::local(Path::new(&top), &head));
+    let log = head.map(|head| Log::local(Path::new(&top), &head));
+    let mut revision = Revision::new(
+        Snapshot::own(Path::new(&top), &commit, log),
+        &origin,
+        &label,
+    )?;
+    revision.keeps_links = true;
     Collection::possibly_empty(Box::new(revision), &label, &name_of(folder))
 }
 
 /// The submodules in a folder of a working tree, whether or not they are checked out.
 pub fn submodules_in_checkout(folder: &Path) -> Result<Submodules> {
-    let mut submodules = Submodules::default();
-    for line in run(folder, &["ls-files", "--stage", "-z"])?.split('\0') {
-        if let Some((facts, path)) = line.split_once('\t')
-            && let [SUBMODULE_MODE, commit, _] = facts.split(' ').collect::<Vec<_>>()[..]
-        {
-            let only_it = format!(":(literal){path}");
-            let changes = [
-                "diff",
-                "--name-only",
-                "--ignore-submodules=none",
-                "--",
-                &only_it,
-            ];
-            let state = match run(folder, &changes)?.as_str() {
-                "" => commit.into(),
-                _ => format!("{commit} with changes that are not staged"),
-            };
-            submodules.0.insert(path.into(), state);
+    let mut submodules = submodules_in(&objects::list_tracked(folder)?, "");
+    for (path, state) in &mut submodules.0 {
+        let only_it = format!(":(literal){path}");
+        let changes = [
+            "diff",
+            "--name-only",
+            "--ignore-submodules=none",
+            "--",
+            &only_it,
+        ];
+        if !run(folder, &changes)?.is_empty() {
+            *state += " with changes that are not staged";
         }
     }
     Ok(submodules)

@@ -1,7 +1,8 @@
 //! Runs the user's own `git`, with nothing of a repository's allowed to run.
 
+use std::io::Write;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -17,8 +18,14 @@ pub fn git(repository: &Path) -> Command {
         "-c",
         "core.hooksPath=/dev/null",
         "-c",
+        "core.fsmonitor=false",
+        "-c",
         "protocol.ext.allow=never",
+        "-c",
+        "protocol.file.allow=always",
     ]);
+    // An address may come from a lockfile or a spec, so it starts no `git-remote-NAME` that the user has not allowed.
+    command.env("GIT_PROTOCOL_FROM_USER", "0");
     for name in FORMATS.git.repository_variables.iter() {
         command.env_remove(name);
     }
@@ -30,12 +37,30 @@ pub fn run(repository: &Path, arguments: &[&str]) -> Result<String> {
 }
 
 /// A partial clone would fetch what it lacks, by whatever command its settings name.
+pub fn offline(repository: &Path) -> Command {
+    let mut command = git(repository);
+    command.env("GIT_ALLOW_PROTOCOL", "");
+    command
+}
+
 pub fn run_offline(repository: &Path, arguments: &[&str]) -> Result<String> {
-    output_of(
-        git(repository)
-            .env("GIT_ALLOW_PROTOCOL", "")
-            .args(arguments),
-    )
+    output_of(offline(repository).args(arguments))
+}
+
+/// For a command that reads all of its input before it says much.
+pub fn run_with_input(repository: &Path, arguments: &[&str], input: &str) -> Result<()> {
+    let mut child = git(repository)
+        .args(arguments)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()?;
+    let mut pipe = child.stdin.take().context("git has no pipe")?;
+    let written = pipe.write_all(input.as_bytes());
+    drop(pipe);
+    // If git ended early, its own words say more than the broken pipe.
+    text_of(child.wait_with_output()?)?;
+    Ok(written?)
 }
 
 /// For what is worth neither a question nor a long wait.
@@ -66,6 +91,10 @@ fn output_of(command: &mut Command) -> Result<String> {
         .stdin(Stdio::null())
         .output()
         .context("cannot start git; install it")?;
+    text_of(output)
+}
+
+fn text_of(output: Output) -> Result<String> {
     ensure!(
         output.status.success(),
         "{}",

@@ -26,6 +26,14 @@ pub enum Wanted {
     Recorded,
 }
 
+/// What is fetched before it is asked for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Need {
+    /// Enough to tell whether each skill has changed.
+    Change,
+    Content,
+}
+
 pub enum Answer {
     Found(Box<Found>),
     /// The source is there, and the skill is not in it any more.
@@ -50,22 +58,30 @@ pub struct Found {
     pub change: Change,
     /// The folder that it had, if that is another. Empty for the top of the repository.
     pub moved_from: Option<String>,
+    /// The short name of its ref, if that is a tag.
+    pub tag: Option<String>,
     /// For a pin on a tag: the newest later tag of its family that is old enough.
     pub newer_tag: Option<String>,
     /// A later commit or tag that was passed over as too young.
     pub too_young: Option<String>,
     /// Submodules that are not as at the recorded commit. No digest covers them, so with any it is no MATCH.
     pub moved_submodules: Vec<Pointer>,
-    pub(super) name: String,
-    pub(super) open: Opener,
+    name: String,
+    /// The pin's digest, if this is the very version that the pin was made of.
+    pinned_digest: Option<String>,
+    open: Opener,
 }
 
 impl Found {
     pub(super) fn new(request: &Request, origin: Origin, open: Opener) -> Self {
+        let is_same_commit = origin.commit.is_some() && origin.commit == request.origin.commit;
+        let is_pinned = is_same_commit || request.wanted == Wanted::Recorded;
         Found {
+            pinned_digest: is_pinned.then(|| request.digest.clone()),
             origin,
             change: Change::Unknown,
             moved_from: None,
+            tag: None,
             newer_tag: None,
             too_young: None,
             moved_submodules: Vec::new(),
@@ -90,6 +106,9 @@ impl Found {
         };
         let origin = &mut skill.provenance.origin;
         origin.get_or_insert_with(|| self.origin.clone());
-        Ok(skill)
+        Ok(match &self.pinned_digest {
+            Some(digest) => skill.in_form_of(digest),
+            None => skill,
+        })
     }
 }

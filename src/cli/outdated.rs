@@ -1,0 +1,247 @@
+//! `skillgate outdated`.
+
+use anyhow::{Result, bail};
+use clap::Args;
+use console::{Alignment, measure_text_width, pad_str};
+use serde::Serialize;
+use serde_json::json;
+
+use super::arguments::PolicyFlag;
+use super::console_io::{Progress, answer, complain};
+use super::exit_codes::ERROR;
+use super::pin_content::request_for;
+use super::pins::LockFlag;
+use crate::lock::Pin;
+use crate::model::text::{command_line, printable};
+use crate::source::Trust;
+use crate::source::upstream::{self, Answer, Change, Found, Request, Wanted, abbreviated};
+
+/// Say which pins have a newer version at their source; nothing is reviewed or changed
+#[derive(Args)]
+#[command(after_help = "Example:\n  skillgate outdated")]
+pub struct Outdated {
+    /// The pins to ask about [default: every pin that has a source]
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    #[command(flatten)]
+    lock: LockFlag,
+    #[command(flatten)]
+    policy: PolicyFlag,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
+enum Standing {
+    #[default]
+    Current,
+    Behind,
+    Moved,
+    Gone,
+    Paused,
+    Error,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Entry {
+    name: String,
+    status: Standing,
+    /// A tag or a commit, as is `latest`. Only git has either.
+    current: Option<String>,
+    latest: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    moved_to: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    too_young: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    rolled_back: bool,
+    /// What takes `latest`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    command: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
+impl Outdated {
+    pub fn run(self, json: bool) -> Result<u8> {
+        let lock = self.lock.locate()?;
+        let mut pins = lock.read()?.skills;
+        if let Some(name) = self.names.iter().find(|name| !pins.contains_key(*name)) {
+            bail!(
+                "{} has no pin named {name}; `skillgate list` shows them",
+                lock.file.display()
+            );
+        }
+        pins.retain(|name, pin| match self.names.is_empty() {
+            true => pin.source.is_some(),
+            false => self.names.contains(name),
+        });
+        let min_age_days = self.policy.load(&[])?.update.min_age_days.into();
+        let mut requests = Vec::new();
+        for (name, pin) in &pins {
+            let request = request_for(&lock, name, pin, Wanted::Newest { min_age_days });
+            requests.push(request.map_err(|error| error.context(name.clone()))?);
+        }
+        let progress = Progress::new();
+        let answers = upstream::survey(&requests, &Trust::default(), &|it| progress.show(it));
+        let mut entries = Vec::new();
+        for ((pin, request), answer) in pins.values().zip(&requests).zip(answers) {
+            entries.push(self.entry(pin, request, answer));
+        }
+        progress.clear();
+        let mut code = 0;
+        for entry in entries.iter().filter(|it| it.status == Standing::Error) {
+            let cause = entry.error.as_deref().unwrap_or_default();
+            complain(&anyhow::anyhow!("cannot check {}: {cause}", entry.name));
+            code = ERROR;
+        }
+        let text = match entries.is_empty() {
+            true => "No pin has a source; `skillgate add` records one.\n".into(),
+            false => table(&entries),
+        };
+        answer(json, &json!({"skills": entries}), &text).map(|()| code)
+    }
+
+    fn entry(&self, pin: &Pin, request: &Request, answer: Result<Answer>) -> Entry {
+        let mut entry = Entry {
+            name: request.name.clone(),
+            current: request.origin.commit.clone(),
+            ..Entry::default()
+        };
+        let outcome = answer.and_then(|answer| match answer {
+            Answer::Found(found) => self.compare(pin, request, &found, &mut entry),
+            Answer::Gone => Ok(Standing::Gone),
+            Answer::TooYoung => Ok(Standing::Current),
+        });
+        entry.status = outcome.unwrap_or_else(|error| {
+            entry.error = Some(format!("{error:#}"));
+            Standing::Error
+        });
+        if pin.paused {
+            (entry.status, entry.command) = (Standing::Paused, None);
+        }
+        entry
+    }
+
+    /// Fills in what `found` tells.
+    fn compare(
+        &self,
+        pin: &Pin,
+        request: &Request,
+        found: &Found,
+        entry: &mut Entry,
+    ) -> Result<Standing> {
+        let offer = offer_to(pin, request, found)?;
+        entry.latest = found.origin.commit.clone();
+        if offer == Offer::Nothing && found.tag.is_some() {
+            (entry.current, entry.latest) = (found.tag.clone(), found.tag.clone());
+        }
+        entry.too_young = found.too_young.clone();
+        entry.moved_to = found
+            .moved_from
+            .as_ref()
+            .map(|_| found.origin.folder().into());
+        let mut words = vec!["skillgate", "update", &request.name];
+        let mut offers = vec![offer];
+        if let Some(tag) = &found.newer_tag {
+            offers.push(offer_of_tag(pin, request, tag)?);
+            entry.latest = Some(tag.clone());
+            words.extend(["--to", tag]);
+        }
+        entry.rolled_back = offers.contains(&Offer::RolledBack);
+        let standing = match offers.contains(&Offer::New) {
+            _ if found.moved_from.is_some() && offer != Offer::RolledBack => Standing::Moved,
+            true => Standing::Behind,
+            false => return Ok(Standing::Current),
+        };
+        words.extend(self.lock.user.then_some("--user"));
+        entry.command = Some(command_line(&words));
+        Ok(standing)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Offer {
+    Nothing,
+    New,
+    RolledBack,
+}
+
+/// Content is read only where git's ids do not settle it.
+fn offer_to(pin: &Pin, request: &Request, found: &Found) -> Result<Offer> {
+    match found.change {
+        Change::Same => return Ok(Offer::Nothing),
+        Change::Different if pin.rolled_back.is_empty() => return Ok(Offer::New),
+        _ => {}
+    }
+    let digest = found.freeze()?.digest;
+    Ok(if pin.rolled_back.contains(&digest) {
+        Offer::RolledBack
+    } else if digest == request.digest && found.moved_submodules.is_empty() {
+        Offer::Nothing
+    } else {
+        Offer::New
+    })
+}
+
+/// A newer tag is news even if the skill is the same in it.
+fn offer_of_tag(pin: &Pin, request: &Request, tag: &str) -> Result<Offer> {
+    if pin.rolled_back.is_empty() {
+        return Ok(Offer::New);
+    }
+    let at_tag = Request {
+        wanted: Wanted::Ref(tag.into()),
+        ..request.clone()
+    };
+    match upstream::survey(&[at_tag], &Trust::default(), &|_| {}).remove(0)? {
+        Answer::Found(found) if offer_to(pin, request, &found)? == Offer::RolledBack => {
+            Ok(Offer::RolledBack)
+        }
+        _ => Ok(Offer::New),
+    }
+}
+
+fn table(entries: &[Entry]) -> String {
+    let names = Vec::from_iter(entries.iter().map(|entry| printable(&entry.name)));
+    let width = names.iter().map(|name| measure_text_width(name)).max();
+    let mut text = String::new();
+    for (entry, name) in entries.iter().zip(&names) {
+        let status = json!(entry.status);
+        let status = status.as_str().unwrap_or_default();
+        let name = pad_str(name, width.unwrap_or(0), Alignment::Left, None);
+        let line = format!(
+            "{status:8} {name}  {}",
+            printable(&entry.remarks().join("; "))
+        );
+        text += line.trim_end();
+        text.push('\n');
+    }
+    text
+}
+
+impl Entry {
+    fn remarks(&self) -> Vec<String> {
+        let [current, latest, too_young] =
+            [&self.current, &self.latest, &self.too_young].map(|it| it.as_deref().map(abbreviated));
+        let mut remarks = Vec::new();
+        match (self.status, current, latest) {
+            (Standing::Gone, ..) => {
+                remarks.push("no longer in its source; it stays installed".into())
+            }
+            (Standing::Behind | Standing::Moved, Some(current), Some(latest)) => {
+                remarks.push(format!("{current} -> {latest}"));
+            }
+            (_, current, _) => remarks.extend(current.map(String::from)),
+        }
+        if let Some(folder) = self.moved_to.as_deref() {
+            let folder = if folder.is_empty() { "the top" } else { folder };
+            remarks.push(format!("now in {folder}"));
+        }
+        remarks.extend(too_young.map(|it| format!("{it} is younger than min_age_days")));
+        if self.rolled_back {
+            remarks.push("the newest version was rolled back".into());
+        }
+        remarks.extend(self.command.clone());
+        remarks
+    }
+}

@@ -1,0 +1,139 @@
+//! Reads listings and objects out of a repository on this machine.
+
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use skillgate_runner::Node;
+
+use super::program::{offline, run, run_offline};
+use crate::skill::folder::Budget;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    File,
+    Executable,
+    Link,
+    Submodule,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub mode: Mode,
+    pub id: String,
+}
+
+/// Every file, by its path.
+pub type Listing = BTreeMap<String, Entry>;
+
+impl Entry {
+    fn new(mode: &str, id: &str) -> Self {
+        let mode = match mode {
+            "100755" => Mode::Executable,
+            "120000" => Mode::Link,
+            "160000" => Mode::Submodule,
+            _ => Mode::File,
+        };
+        Entry {
+            mode,
+            id: id.into(),
+        }
+    }
+
+    pub fn node(&self, content: Vec<u8>) -> Node {
+        match self.mode {
+            Mode::Link => Node::Link {
+                target: String::from_utf8_lossy(&content).into(),
+            },
+            mode => Node::File {
+                content: content.into(),
+                executable: mode == Mode::Executable,
+            },
+        }
+    }
+}
+
+pub fn list_commit(repository: &Path, commit: &str) -> Result<Listing> {
+    let text = run(repository, &["ls-tree", "-r", "-z", "--full-tree", commit])?;
+    let mut listing = Listing::new();
+    for (facts, path) in text.split('\0').filter_map(|line| line.split_once('\t')) {
+        let [mode, _, id] = facts.split(' ').collect::<Vec<_>>()[..] else {
+            bail!("git listed {facts:?}")
+        };
+        ensure!(is_safe(path), "path_traversal: it holds {path:?}");
+        let earlier = listing.insert(path.into(), Entry::new(mode, id));
+        ensure!(
+            earlier.is_none(),
+            "duplicate_entry: it holds {path:?} twice"
+        );
+    }
+    Ok(listing)
+}
+
+/// What git tracks in a folder of a working tree, by paths relative to that folder.
+pub fn list_tracked(folder: &Path) -> Result<Listing> {
+    let mut listing = Listing::new();
+    for line in run_offline(folder, &["ls-files", "--stage", "-z"])?.split('\0') {
+        if let Some((facts, path)) = line.split_once('\t')
+            && let [mode, id, _] = facts.split(' ').collect::<Vec<_>>()[..]
+            && is_safe(path)
+        {
+            listing.insert(path.into(), Entry::new(mode, id));
+        }
+    }
+    Ok(listing)
+}
+
+fn is_safe(path: &str) -> bool {
+    let is_special =
+        |part: &str| matches!(part, "" | "." | "..") || part.eq_ignore_ascii_case(".git");
+    !path.split('/').any(is_special)
+}
+
+/// The content of each object, given as a name for messages and an id. Together they may be no larger than a skill.
+pub(super) fn read(mut git: Command, objects: &[(&str, &str)]) -> Result<Vec<Vec<u8>>> {
+    if objects.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut reader = git
+        .args(["cat-file", "--batch=%(objectsize)"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()?;
+    let pipes = reader.stdin.take().zip(reader.stdout.take());
+    let (mut requests, answers) = pipes.context("git has no pipes")?;
+    let (mut answers, mut budget) = (BufReader::new(answers), Budget::default());
+    let read_one = |(name, id): &(&str, &str)| {
+        let mut header = String::new();
+        requests.write_all(format!("{id}\n").as_bytes())?;
+        answers.read_line(&mut header)?;
+        let Ok(size) = header.trim_end().parse() else {
+            bail!("the repository lacks the object {id} of {name}");
+        };
+        budget.spend(name, size)?;
+        let mut content = vec![0; size as usize + 1];
+        answers.read_exact(&mut content)?;
+        content.pop();
+        Ok(content)
+    };
+    let contents = objects.iter().map(read_one).collect();
+    drop((requests, answers));
+    reader.wait()?;
+    contents
+}
+
+/// The latest date, in seconds, that these commits and tags give for their own making.
+pub fn latest_date(repository: &Path, ids: &[&str]) -> Result<i64> {
+    let objects: Vec<_> = ids.iter().map(|id| (*id, *id)).collect();
+    let mut dates = Vec::new();
+    for content in read(offline(repository), &objects)? {
+        let text = String::from_utf8_lossy(&content);
+        let mut headers = text.lines().take_while(|line| !line.is_empty());
+        let maker = headers.find(|it| it.starts_with("committer ") || it.starts_with("tagger "));
+        dates.extend(maker.and_then(|line| line.rsplit(' ').nth(1)?.parse::<i64>().ok()));
+    }
+    dates.into_iter().max().context("it has no date")
+}

@@ -1,0 +1,247 @@
+//! Answers all the requests for one git repository. Each step fetches what it needs for all of them at once.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::age::MinimumAge;
+use super::change::{self, Version};
+use super::moves::{self, Whereabouts};
+use super::request::{Answer, Change, Found, Need, Request, Wanted};
+use super::tags;
+use crate::skill::Origin;
+use crate::source::address;
+use crate::source::git::refs::is_object_id;
+use crate::source::git::{Remote, Revision, Snapshot};
+
+struct Repository {
+    remote: Arc<Remote>,
+    /// By commit.
+    snapshots: BTreeMap<String, Arc<Snapshot>>,
+}
+
+/// A request on its way to an answer.
+struct Inquiry<'a> {
+    request: &'a Request,
+    /// With the ref that is wanted.
+    origin: Origin,
+    minimum_age: Option<MinimumAge>,
+    /// Where that ref stands.
+    tip: Arc<Snapshot>,
+    /// The pin's commit, if it has one that can still be had.
+    recorded: Option<Arc<Snapshot>>,
+    /// The commit that is taken. `None` if none is old enough.
+    chosen: Option<Arc<Snapshot>>,
+}
+
+pub fn answer(remote: Remote, requests: &[&Request], need: Need) -> Vec<Result<Answer>> {
+    let mut repository = Repository {
+        remote: Arc::new(remote),
+        snapshots: BTreeMap::new(),
+    };
+    let mut inquiries = Vec::from_iter(requests.iter().map(|it| repository.inquire(it)));
+    repository.fetch_commits(&mut inquiries, need);
+    let inquiries = inquiries.into_iter().map(|it| repository.choose(it?));
+    let inquiries = Vec::from_iter(inquiries);
+    repository.fetch_for_searches(&inquiries);
+    let answers = Vec::from_iter(inquiries.into_iter().map(|it| repository.conclude(&it?)));
+    repository.fetch_content(&answers, need);
+    answers
+}
+
+impl Repository {
+    fn snapshot(&mut self, origin: &Origin, commit: &str) -> Arc<Snapshot> {
+        let create = || Snapshot::fetched(&self.remote, origin, commit);
+        self.snapshots
+            .entry(commit.into())
+            .or_insert_with(create)
+            .clone()
+    }
+
+    fn inquire<'a>(&mut self, request: &'a Request) -> Result<Inquiry<'a>> {
+        let (mut origin, mut minimum_age) = (request.origin.clone(), None);
+        match &request.wanted {
+            Wanted::Newest { min_age_days } => minimum_age = MinimumAge::of_days(*min_age_days),
+            Wanted::Ref(reference) => origin.reference = Some(reference.clone()),
+            Wanted::Recorded => {}
+        }
+        address::check(&origin)?;
+        let exact = origin
+            .commit
+            .as_deref()
+            .filter(|_| request.wanted == Wanted::Recorded);
+        let tip = self.remote.resolve(exact.unwrap_or(origin.revision()))?;
+        let tip = self.snapshot(&origin, &tip);
+        let recorded = origin.commit.as_deref().filter(|it| is_object_id(it));
+        Ok(Inquiry {
+            request,
+            minimum_age,
+            recorded: recorded.map(|commit| self.snapshot(&origin, commit)),
+            chosen: Some(tip.clone()),
+            tip,
+            origin,
+        })
+    }
+
+    /// What cannot be fetched here is asked for again by the request that needs it, and fails only that one.
+    fn fetch_commits(&self, inquiries: &mut [Result<Inquiry>], need: Need) {
+        let (mut wanted, mut recorded) = (Vec::new(), Vec::new());
+        for inquiry in inquiries.iter().flatten() {
+            if need == Need::Content || !inquiry.is_at_recorded(&inquiry.tip) {
+                wanted.push(inquiry.tip.commit.as_str());
+                recorded.extend(inquiry.recorded.iter().map(|it| it.commit.as_str()));
+            }
+            if inquiry.minimum_age.is_some() {
+                let newer = tags::newer(&self.remote.refs, inquiry.origin.revision());
+                wanted.extend(newer.iter().map(|(_, tag)| tag.object.as_str()));
+            }
+        }
+        if self
+            .remote
+            .fetch_commits(&[&wanted[..], &recorded].concat())
+            .is_ok()
+        {
+            return;
+        }
+        // A rewritten history has lost the recorded commits, and some servers give none but their tips.
+        let _ = self.remote.fetch_commits(&wanted);
+        let mut can_be_had = BTreeMap::new();
+        for inquiry in inquiries.iter_mut().flatten() {
+            inquiry.recorded.take_if(|snapshot| {
+                let entry = can_be_had.entry(snapshot.commit.clone());
+                !*entry.or_insert_with(|| snapshot.listing().is_ok())
+            });
+        }
+    }
+
+    fn choose<'a>(&mut self, mut inquiry: Inquiry<'a>) -> Result<Inquiry<'a>> {
+        if let Some(age) = inquiry.minimum_age {
+            let recorded = inquiry.recorded.as_ref().map(|it| it.commit.as_str());
+            let commit = age
+                .newest_commit(&inquiry.tip, recorded)
+                .context("cannot read the history, which `min_age_days` needs")?;
+            inquiry.chosen = commit.map(|commit| self.snapshot(&inquiry.origin, &commit));
+        }
+        Ok(inquiry)
+    }
+
+    fn fetch_for_searches(&self, inquiries: &[Result<Inquiry>]) {
+        let mut blobs = Vec::new();
+        for inquiry in inquiries.iter().flatten() {
+            if let Some(chosen) = &inquiry.chosen
+                && let Ok(Whereabouts::Lost(search)) = inquiry.look_in(chosen)
+            {
+                blobs.extend(search.blobs());
+            }
+        }
+        let _ = self.remote.fetch_blobs(&blobs);
+    }
+
+    fn conclude(&self, inquiry: &Inquiry) -> Result<Answer> {
+        let Some(chosen) = &inquiry.chosen else {
+            return Ok(Answer::TooYoung);
+        };
+        let Some(folder) = inquiry.folder_in(chosen)? else {
+            return Ok(Answer::Gone);
+        };
+        let origin = Origin {
+            commit: Some(chosen.commit.clone()),
+            ..inquiry.origin.in_folder(&folder)
+        };
+        let (snapshot, place) = (chosen.clone(), origin.clone());
+        let open = move || {
+            Revision::new(snapshot.clone(), &place, &place.location)?.into_collection(&place)
+        };
+        let mut found = Found::new(
+            inquiry.request,
+            origin.without_credentials(),
+            Box::new(open),
+        );
+        let former = inquiry.origin.folder();
+        found.moved_from = (folder != former).then(|| former.into());
+        if inquiry.is_at_recorded(chosen) {
+            found.change = Change::Same;
+        } else if let Some(recorded) = &inquiry.recorded {
+            let (old, new) = (version(recorded, former)?, version(chosen, &folder)?);
+            found.change = change::between(old, new);
+            found.moved_submodules = change::moved_submodules(old, new);
+        }
+        if chosen.commit != inquiry.tip.commit {
+            let (taken, latest) = (version(chosen, &folder)?, version(&inquiry.tip, &folder)?);
+            let differs = change::between(taken, latest) != Change::Same;
+            found.too_young = differs.then(|| inquiry.tip.commit.clone());
+        }
+        if inquiry.request.wanted != Wanted::Recorded {
+            self.name_tags(inquiry, &mut found)?;
+        }
+        Ok(Answer::Found(Box::new(found)))
+    }
+
+    fn name_tags(&self, inquiry: &Inquiry, found: &mut Found) -> Result<()> {
+        found.tag = self
+            .remote
+            .refs
+            .tag_named(inquiry.origin.revision())
+            .map(Into::into);
+        for (name, tag) in tags::newer(&self.remote.refs, inquiry.origin.revision()) {
+            let admits = |age: MinimumAge| age.admits_tag(&self.remote, tag);
+            if inquiry.minimum_age.map_or(Ok(true), admits)? {
+                found.newer_tag = Some(name.into());
+                break;
+            }
+            found.too_young.get_or_insert(name.into());
+        }
+        Ok(())
+    }
+
+    fn fetch_content(&self, answers: &[Result<Answer>], need: Need) {
+        let mut blobs = Vec::new();
+        for answer in answers {
+            if let Ok(Answer::Found(found)) = answer
+                && (need == Need::Content || found.change == Change::Unknown)
+                && let Some(snapshot) = found
+                    .origin
+                    .commit
+                    .as_ref()
+                    .and_then(|it| self.snapshots.get(it))
+            {
+                blobs.extend(snapshot.blobs_of(found.origin.folder()).unwrap_or_default());
+            }
+        }
+        let _ = self.remote.fetch_blobs(&blobs);
+    }
+}
+
+impl Inquiry<'_> {
+    fn is_at_recorded(&self, snapshot: &Snapshot) -> bool {
+        self.origin.commit.as_ref() == Some(&snapshot.commit)
+    }
+
+    fn look_in<'a>(&'a self, snapshot: &'a Snapshot) -> Result<Whereabouts<'a>> {
+        if self.is_at_recorded(snapshot) {
+            return Ok(Whereabouts::InPlace);
+        }
+        moves::look(self.origin.folder(), self.recorded.as_deref(), snapshot)
+    }
+
+    /// `None` if the skill is gone.
+    fn folder_in(&self, snapshot: &Snapshot) -> Result<Option<String>> {
+        let former = self.origin.folder();
+        let Whereabouts::Lost(search) = self.look_in(snapshot)? else {
+            return Ok(Some(former.into()));
+        };
+        // A link that was left in its place is upstream's own word on where it went.
+        let linked = snapshot.real_folder(former)?;
+        if linked != former && matches!(moves::look(&linked, None, snapshot)?, Whereabouts::InPlace)
+        {
+            return Ok(Some(linked));
+        }
+        Ok(search.finish(&self.request.name)?.map(Into::into))
+    }
+}
+
+fn version<'a>(snapshot: &'a Snapshot, folder: &'a str) -> Result<Version<'a>> {
+    let listing = snapshot.listing()?;
+    Ok(Version { listing, folder })
+}
