@@ -79,6 +79,10 @@ pub fn entries<P: AsRef<Path>>(folder: P) -> impl Iterator<Item = DirEntry> {
     fs::read_dir(folder).into_iter().flatten().flatten()
 }
 
+pub fn is_empty_folder(folder: &Path) -> bool {
+    fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none())
+}
+
 pub fn paths_in<P: AsRef<Path>>(folder: P) -> impl Iterator<Item = PathBuf> {
     entries(folder).map(|entry| entry.path())
 }

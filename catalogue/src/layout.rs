@@ -10,6 +10,7 @@ pub static LAYOUT: Page<Layout> = page!("layout");
 #[serde(deny_unknown_fields)]
 pub struct Layout {
     pub skills: Skills,
+    pub agents: Vec<Agent>,
     pub plugins: Plugins,
     pub skipped: Skipped,
     pub ordinary: Ordinary,
@@ -26,6 +27,17 @@ pub struct Skills {
     pub variant_words: Words,
     pub shared_folders: Words,
     pub bundled: Words,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Agent {
+    pub names: Words,
+    pub project: Words,
+    pub user: Words,
+    /// With this variable set, it loads the user's skills from `skills` in that folder.
+    pub home_variable: Option<String>,
+    pub signs: Words,
 }
 
 #[derive(Deserialize)]

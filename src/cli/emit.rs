@@ -8,7 +8,7 @@ use super::console_io::{Progress, print};
 use super::pins::LockFlag;
 use super::runner_flags::RunnerFlags;
 use crate::emit::{Format, emit};
-use crate::lock::name_for;
+use crate::lock::names_for;
 use crate::lock::withheld::Withheld;
 use crate::model::Effect;
 use crate::model::text::printable;
@@ -47,7 +47,7 @@ impl Emit {
         pins.retain(|name, pin| {
             pin.sha256 == skill.digest
                 || path.is_some() && pin.path == path
-                || *name == name_for(&skill.name)
+                || names_for(&skill.name).contains(name)
         });
         Ok(pins.values().map(Withheld::in_whole_grants).collect())
     }

@@ -16,6 +16,7 @@ mod hook;
 mod init;
 mod install;
 mod interview;
+mod list;
 mod manual;
 mod merge;
 mod model_flags;
@@ -25,16 +26,19 @@ mod pin;
 mod pin_change;
 mod pin_content;
 mod pin_move;
+mod pin_results;
 mod pinning;
 mod pins;
 mod plugin_pins;
 mod policy_warnings;
 mod prune;
+mod remove;
 mod rollback;
 mod run;
 mod runner_flags;
 mod scenario;
 mod session;
+mod sync;
 mod update;
 mod verify;
 
@@ -76,6 +80,9 @@ enum Command {
     Accept(accept::Accept),
     Add(add::Add),
     Outdated(outdated::Outdated),
+    Sync(sync::Sync),
+    List(list::List),
+    Remove(remove::Remove),
     Update(update::Update),
     Rollback(rollback::Rollback),
     Pause(pause::Pause),
@@ -170,6 +177,9 @@ pub fn main() -> ExitCode {
         Command::Accept(command) => command.run(json),
         Command::Add(command) => command.run(json),
         Command::Outdated(command) => command.run(json),
+        Command::Sync(command) => command.run(json),
+        Command::List(command) => command.run(json),
+        Command::Remove(command) => command.run(json),
         Command::Update(command) => command.run(json),
         Command::Rollback(command) => command.run(json),
         Command::Pause(command) => command.run(json),

@@ -9,12 +9,12 @@ use serde_json::json;
 use super::arguments::SourceFlags;
 use super::console_io::{self, answer};
 use super::pinning::{Candidate, Pinning};
-use super::pins::{LockFlag, keep_content, pin_name, portable_origin};
+use super::pins::{LockFlag, keep_content, pin_name, portable_origin, warn_of};
 use super::plugin_pins;
 use crate::exercise::subject::Subject;
 use crate::lock::file::LockPath;
 use crate::lock::plugins::{Coverage, Installed, Survey};
-use crate::lock::{Pin, installed, installers};
+use crate::lock::{Pin, installed, installers, notices};
 use crate::model::text::printable_path;
 use crate::parallel;
 use crate::skill::{Skill, folder};
@@ -57,6 +57,11 @@ impl PinCommand {
         let Pinning { entries, text, .. } = pinning;
         if !entries.is_empty() {
             guard.save()?;
+        }
+        if self.skill.is_none() {
+            notices::find(&lock, &guard.lockfile)
+                .iter()
+                .for_each(warn_of);
         }
         answer(
             json,

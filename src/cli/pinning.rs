@@ -51,6 +51,10 @@ impl<'a> Pinning<'a> {
         }
     }
     pub fn add(&mut self, mut candidate: Candidate) -> Result<()> {
+        candidate.name = self
+            .by_path
+            .pinned_as(&candidate.name)
+            .unwrap_or(candidate.name);
         let kept = match candidate.plugin.take() {
             Some(found) => self.make_way(&found, &mut candidate.pin).err(),
             None => self.is_pinned(&candidate).then(|| Kept(ALREADY.into())),

@@ -1,6 +1,6 @@
 //! What the commands that work on pins share.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -12,7 +12,8 @@ use super::exit_codes::DRIFT;
 use crate::exercise::subject::Subject;
 use crate::host;
 use crate::lock::file::{LockPath, Scope};
-use crate::lock::{self, Lockfile, Pin, cache, drift, placement};
+use crate::lock::notices::{Notice, Problem};
+use crate::lock::{self, Lockfile, Pin, cache, drift, recovery};
 use crate::model::text::printable;
 use crate::skill::{Origin, Skill};
 
@@ -50,7 +51,7 @@ impl LockFlag {
     /// Finds the lockfile, and finishes what a killed command left.
     pub fn open(&self) -> Result<LockPath> {
         let lock = self.locate()?;
-        placement::recover(&lock).map(|()| lock)
+        recovery::recover(&lock).map(|()| lock)
     }
 }
 
@@ -60,27 +61,44 @@ pub fn pin_name(chosen: Option<&str>, skill: &Skill) -> Result<String> {
     };
     ensure!(
         lock::is_valid_name(name),
-        "--name {name:?} must be 1 to 100 letters, digits, `.`, `_` or `-`, starting with a letter or a digit"
+        "--name {name:?} must be 1 to 100 letters or digits of any script, `.`, `_` or `-`, starting with a letter or a digit"
     );
     Ok(name.into())
 }
 
 /// The names of the pins that were made for each folder, by its path as the lockfile has it.
-pub struct PinsByPath(BTreeMap<String, Vec<String>>);
+pub struct PinsByPath {
+    by_path: BTreeMap<String, Vec<String>>,
+    names: BTreeSet<String>,
+}
 
 impl PinsByPath {
     pub fn of(lockfile: &Lockfile) -> Self {
-        let mut names: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let mut by_path: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (name, pin) in &lockfile.skills {
             if let Some(path) = &pin.path {
-                names.entry(path.clone()).or_default().push(name.clone());
+                by_path.entry(path.clone()).or_default().push(name.clone());
             }
         }
-        PinsByPath(names)
+        let names = lockfile.skills.keys().cloned().collect();
+        PinsByPath { by_path, names }
+    }
+
+    /// The name that `skill` is pinned under or would be, whatever its folder.
+    pub fn own_name(&self, chosen: Option<&str>, skill: &Skill) -> Result<String> {
+        let pinned = self.pinned_as(&skill.name).filter(|_| chosen.is_none());
+        pinned.map_or_else(|| pin_name(chosen, skill), Ok)
+    }
+
+    /// The pin that is named after a skill, by this release or an earlier one.
+    pub fn pinned_as(&self, skill: &str) -> Option<String> {
+        lock::names_for(skill)
+            .into_iter()
+            .find(|name| self.names.contains(name))
     }
 
     pub fn at(&self, path: &str) -> &[String] {
-        self.0.get(path).map_or(&[], Vec::as_slice)
+        self.by_path.get(path).map_or(&[], Vec::as_slice)
     }
 
     /// The name of the pin that speaks for `skill`: the chosen one, the one made for its folder, or its own.
@@ -88,7 +106,7 @@ impl PinsByPath {
         lock.ensure_outside(skill.folder.as_deref())?;
         let folder = skill.folder.as_deref().filter(|_| chosen.is_none());
         let by_path = folder.and_then(|folder| self.at(&lock.portable(folder)).first());
-        by_path.map_or_else(|| pin_name(chosen, skill), |name| Ok(name.clone()))
+        by_path.map_or_else(|| self.own_name(chosen, skill), |name| Ok(name.clone()))
     }
 }
 
@@ -96,7 +114,7 @@ pub fn ensure_pinned(lock: &LockPath, lockfile: &Lockfile, names: &[String]) -> 
     for name in names {
         ensure!(
             lockfile.skills.contains_key(name),
-            "{} has no pin named {name}; `skillgate verify` lists them",
+            "{} has no pin named {name}; `skillgate list` shows them",
             lock.file.display()
         );
     }
@@ -113,6 +131,15 @@ pub fn existing_pin(lock: &LockPath, chosen: Option<&str>, skill: &Skill) -> Res
         )
     })?;
     Ok((name, pin))
+}
+
+/// The pins with these names, or all of them if none is named.
+pub fn named_pins(lock: &LockPath, names: &[String]) -> Result<BTreeMap<String, Pin>> {
+    let lockfile = lock.read()?;
+    ensure_pinned(lock, &lockfile, names)?;
+    let mut pins = lockfile.skills;
+    pins.retain(|name, _| names.is_empty() || names.contains(name));
+    Ok(pins)
 }
 
 /// What `pin` grants to `skill`, its content. A pin of the Node implementation grants what reading finds.
@@ -142,6 +169,12 @@ pub fn keep_content(skill: &Skill) {
     }
 }
 
+/// Stores content that is about to be deleted, and returns the archive.
+pub fn keep_displaced(skill: &Skill) -> Result<PathBuf> {
+    let stored = cache::store(skill).map(|()| cache::path_of(&skill.digest).unwrap_or_default());
+    stored.with_context(|| format!("cannot keep a copy of {}", skill.name))
+}
+
 pub fn describe_drift(pin: &Pin, skill: &Skill) -> (Vec<drift::Difference>, String) {
     let cached = pin
         .files
@@ -165,7 +198,28 @@ pub fn describe_drift(pin: &Pin, skill: &Skill) -> (Vec<drift::Difference>, Stri
         count @ 31.. => text += &format!("  and {} more\n", count - 30),
         _ => {}
     }
+    if let Some(line) = drift::gitattributes_line(pin, skill, &differences) {
+        text += &format!(
+            "  Only line endings differ. To keep git from converting them, put this line in .gitattributes:\n    {}\n",
+            printable(&line)
+        );
+    }
     (differences, text)
+}
+
+pub fn warn_of(notice: &Notice) {
+    let path = &notice.path;
+    warn(&match notice.problem {
+        Problem::MissingLink => {
+            format!("{path} does not lead to its pinned skill; restore it with `skillgate sync`")
+        }
+        Problem::BrokenLink => format!(
+            "{path} is a broken link, from which no agent loads a skill; restore its target or remove it"
+        ),
+        Problem::MisspelledMainFile => {
+            format!("an agent will not load {path}; it must be named SKILL.md")
+        }
+    });
 }
 
 /// Says that `skill` is not what is pinned, and returns the exit code for that.

@@ -11,12 +11,13 @@ use serde::Serialize;
 use super::arguments::SourceFlags;
 use super::console_io::answer;
 use super::exit_codes::DRIFT;
-use super::pins::{LockFlag, PinsByPath, describe_drift};
+use super::pins::{LockFlag, PinsByPath, describe_drift, warn_of};
 use super::plugin_pins;
+use crate::lock::condition::is_kept_by_agent;
 use crate::lock::drift::Difference;
 use crate::lock::file::LockPath;
 use crate::lock::plugins::{Installed, Survey};
-use crate::lock::{self, Lockfile, Pin, installed};
+use crate::lock::{self, Lockfile, Pin, installed, notices};
 use crate::model::text::{command_line, printable};
 use crate::parallel;
 use crate::skill::{Skill, folder};
@@ -31,7 +32,6 @@ pub struct Verify {
     /// The pin [default: the skill's folder]
     #[arg(long)]
     name: Option<String>,
-
     #[command(flatten)]
     lock: LockFlag,
     #[command(flatten)]
@@ -63,7 +63,10 @@ fn judge(pin: Option<&Pin>, lock: &LockPath, name: String, skill: &Skill) -> Ent
             let (differences, text) = describe_drift(pin, skill);
             let update = plugin_pins::describe_update(lock, pin, skill).unwrap_or_default();
             let accept = ["accept", "--new", &skill.source, "--name", &name];
-            let next = plugin_pins::command(lock, &accept);
+            let is_behind = pin.was_once(&skill.digest)
+                && !skill.folder.as_deref().is_none_or(is_kept_by_agent);
+            let sync = ["sync", &name];
+            let next = plugin_pins::command(lock, if is_behind { &sync } else { &accept });
             ("DRIFT", differences, format!("{update}{text}  {next}\n"))
         }
     };
@@ -117,6 +120,11 @@ impl Verify {
             }
             None => self.judge_all(&lockfile, &lock)?,
         };
+        let notices = match self.skill {
+            Some(_) => Vec::new(),
+            None => notices::find(&lock, &lockfile),
+        };
+        notices.iter().for_each(warn_of);
         ensure!(
             !entries.is_empty(),
             "there is no such pin or skill to verify for {}; make pins with `skillgate pin`",
@@ -136,7 +144,7 @@ impl Verify {
                 entry.detail
             )
         };
-        let document = serde_json::json!({"status": if all_match { "MATCH" } else { "DRIFT" }, "skills": entries});
+        let document = serde_json::json!({"status": if all_match { "MATCH" } else { "DRIFT" }, "skills": entries, "notices": notices});
         answer(
             json,
             &document,
@@ -186,7 +194,13 @@ impl Verify {
         {
             let detail = pin.path.as_ref().map_or(
                 "  the pin names no folder; give one with --skill\n".into(),
-                |path| format!("  {} is gone\n", printable(path)),
+                |path| {
+                    format!(
+                        "  {} is gone\n  {}\n",
+                        printable(path),
+                        plugin_pins::command(lock, &["sync", name])
+                    )
+                },
             );
             entries.push(Entry {
                 name: name.clone(),

@@ -161,10 +161,12 @@ impl Pins {
             .collect();
         if speaking.is_empty() {
             // A plugin's folder moves with each version, and an installer may copy a skill.
-            let own_name = lock::name_for(&skill.name);
+            let own_names = lock::names_for(&skill.name);
             let of_skills = self.all().filter(|(.., pin)| pin.plugin.is_none());
             speaking.extend(
-                of_skills.filter(|(_, name, pin)| pin.sha256 == skill.digest || **name == own_name),
+                of_skills.filter(|(_, name, pin)| {
+                    pin.sha256 == skill.digest || own_names.contains(name)
+                }),
             );
         }
         if let Some((_, name, _)) = speaking.iter().find(|(.., pin)| pin.sha256 == skill.digest) {

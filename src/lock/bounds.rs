@@ -25,6 +25,28 @@ impl LockPath {
         check().with_context(|| self.refusal(portable))
     }
 
+    /// Where a link that a pin lists may be made or removed: directly in an agent's folder of skills.
+    pub fn writable_link(&self, portable: &str) -> Result<PathBuf> {
+        let check = || -> Result<PathBuf> {
+            let path = self.resolve(portable);
+            let (parent, name) = path
+                .parent()
+                .zip(path.file_name())
+                .context("it has no name")?;
+            let parent = resolve_links(parent)?;
+            let link = parent.join(name);
+            self.ensure_within_bounds(&link)?;
+            let mut known = installed::skill_folders(self).into_iter();
+            ensure!(
+                installed::is_load_folder(&parent)
+                    || known.any(|it| resolve_links(&it).is_ok_and(|it| it == parent)),
+                "it is not in an agent's folder of skills; correct the pin's links"
+            );
+            Ok(link)
+        };
+        check().with_context(|| self.refusal(portable))
+    }
+
     fn refusal(&self, portable: &str) -> String {
         format!(
             "{portable} was left alone, though {} names it",
@@ -32,7 +54,7 @@ impl LockPath {
         )
     }
 
-    fn ensure_within_bounds(&self, path: &Path) -> Result<()> {
+    pub(super) fn ensure_within_bounds(&self, path: &Path) -> Result<()> {
         let roots = self.writable_roots(path);
         let holds_root = |root: &PathBuf| root.starts_with(path);
         ensure!(
@@ -80,7 +102,7 @@ impl LockPath {
 }
 
 /// `path` with every link followed. Its end need not exist yet.
-fn resolve_links(path: &Path) -> Result<PathBuf> {
+pub(super) fn resolve_links(path: &Path) -> Result<PathBuf> {
     let mut real = PathBuf::new();
     for part in path.components() {
         if part == Component::ParentDir {
@@ -109,7 +131,7 @@ fn ensure_fit_for_skill(folder: &Path) -> Result<()> {
             .parent()
             .is_some_and(|top| top != Path::new("") && parent.ends_with(top))
     });
-    let is_vacant = !folder.exists() || folder.is_dir() && host::entries(folder).next().is_none();
+    let is_vacant = !folder.exists() || host::is_empty_folder(folder);
     // A skill that has lost its SKILL.md is known by where it lies.
     let is_damaged_skill = folder.is_dir()
         && installed::is_load_folder(parent)

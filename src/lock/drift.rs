@@ -1,6 +1,7 @@
 //! Says how content differs from its pin.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
 use serde::Serialize;
 use skillgate_runner::Node;
@@ -12,8 +13,51 @@ use crate::skill::Skill;
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Difference {
     pub file: String,
-    /// `added`, `removed`, `changed`, `line ends only` or `executable bit only`.
-    pub change: &'static str,
+    pub change: Change,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(into = "String")]
+pub enum Change {
+    Added,
+    Removed,
+    Content,
+    LineEnds,
+    ExecutableBit,
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Change::Added => "added",
+            Change::Removed => "removed",
+            Change::Content => "changed",
+            Change::LineEnds => "line ends only",
+            Change::ExecutableBit => "executable bit only",
+        })
+    }
+}
+
+impl From<Change> for String {
+    fn from(change: Change) -> Self {
+        change.to_string()
+    }
+}
+
+/// If only line endings differ: the line of `.gitattributes` that keeps git from converting them.
+pub fn gitattributes_line(pin: &Pin, skill: &Skill, differences: &[Difference]) -> Option<String> {
+    if differences.is_empty() || differences.iter().any(|it| it.change != Change::LineEnds) {
+        return None;
+    }
+    let is_in_project = |path: &String| !path.starts_with(['~', '/']) && !path.starts_with("../");
+    let folder = pin
+        .path
+        .clone()
+        .filter(is_in_project)
+        .unwrap_or(format!("**/{}", skill.name));
+    // These would end the pattern, or mean something in it.
+    let pattern = folder.replace([' ', '\t', '\n', '"', '#', '!', '[', '\\'], "?");
+    Some(format!("{pattern}/** -text"))
 }
 
 /// Empty if the pin lists no files, as those of the Node implementation do not.
@@ -28,8 +72,8 @@ pub fn differences(pin: &Pin, skill: &Skill) -> Vec<Difference> {
     for path in paths {
         let change = match (pinned.get(path), now.get(path)) {
             (before, after) if before == after => continue,
-            (None, _) => "added",
-            (_, None) => "removed",
+            (None, _) => Change::Added,
+            (_, None) => Change::Removed,
             (Some(before), Some(after)) => describe_change(before, after, &skill.files[path]),
         };
         differences.push(Difference {
@@ -41,15 +85,15 @@ pub fn differences(pin: &Pin, skill: &Skill) -> Vec<Difference> {
 }
 
 /// `before` and `after` are entries as a pin has them, and `file` is what there is now.
-fn describe_change(before: &str, after: &str, file: &Node) -> &'static str {
+fn describe_change(before: &str, after: &str, file: &Node) -> Change {
     if before.trim_end_matches(" executable") == after.trim_end_matches(" executable") {
-        return "executable bit only";
+        return Change::ExecutableBit;
     }
     let hashes = file.content().map(|content| other_line_ends(content));
     if hashes.iter().flatten().any(|hash| before.starts_with(hash)) {
-        "line ends only"
+        Change::LineEnds
     } else {
-        "changed"
+        Change::Content
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{FILE_NAME, Lockfile, Pin, SCHEMA_VERSION, WITHHOLDING_VERSION};
+use super::{FILE_NAME, Lockfile, Pin, SCHEMA_VERSION, WITHHOLDING_VERSION, bounds};
 use crate::model::text::command_line;
 use crate::{input, lookup, storage};
 
@@ -135,7 +135,23 @@ impl LockPath {
 
     /// How a path of this machine is written in the lockfile: relative to it, or to the home folder.
     pub fn portable(&self, path: &Path) -> String {
-        let path = path.canonicalize().unwrap_or_else(|_| path.into());
+        self.spell(path.canonicalize().unwrap_or_else(|_| path.into()))
+    }
+
+    /// The same for a path that need not exist, and whose last part is not followed.
+    pub fn portable_link(&self, path: &Path) -> String {
+        let in_real_folder = || {
+            let absolute = std::path::absolute(path).ok()?;
+            Some(
+                bounds::resolve_links(absolute.parent()?)
+                    .ok()?
+                    .join(absolute.file_name()?),
+            )
+        };
+        self.spell(in_real_folder().unwrap_or_else(|| path.into()))
+    }
+
+    fn spell(&self, path: PathBuf) -> String {
         let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
         let is_users_own = |rest: &&Path| {
             !path.starts_with(self.folder()) && rest.to_string_lossy().starts_with('.')
@@ -199,6 +215,12 @@ pub struct Locked<'a> {
 }
 
 impl Locked<'_> {
+    pub fn insert_new(&mut self, name: &str, pin: Pin) -> Result<()> {
+        let earlier = self.lockfile.skills.insert(name.into(), pin);
+        ensure!(earlier.is_none(), "{name} was pinned meanwhile");
+        Ok(())
+    }
+
     pub fn save(&mut self) -> Result<()> {
         let withholds = self
             .lockfile

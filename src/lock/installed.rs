@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use skillgate_catalogue::layout::LAYOUT;
 
+use super::file::{LockPath, Scope};
 use super::{FILE_NAME, placement, plugins};
 use crate::host::{self, claude_home, codex_home};
 use crate::skill::folder::holds_skill;
@@ -45,13 +46,19 @@ fn is_agents_own(folder: &str) -> bool {
     folder.starts_with('.')
 }
 
-/// Where a new skill goes: the first agent's folder that the project has.
-pub fn default_folder(root: &Path) -> PathBuf {
-    let mut folders = LAYOUT.skills.project.iter();
-    let existing = folders
-        .clone()
-        .find(|folder| is_agents_own(folder) && root.join(folder).is_dir());
-    root.join(existing.or(folders.next()).unwrap_or_default())
+/// The folders from which agents load the skills that `lock` is about, whether they exist or not.
+pub fn skill_folders(lock: &LockPath) -> Vec<PathBuf> {
+    let root = lock.project();
+    let mut folders: Vec<_> = LAYOUT
+        .skills
+        .project
+        .iter()
+        .map(|folder| root.join(folder))
+        .collect();
+    if lock.scope == Scope::User {
+        folders.extend(user_folders());
+    }
+    folders
 }
 
 /// The folders from which agents load the user's own skills.

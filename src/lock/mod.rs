@@ -1,15 +1,21 @@
 //! The lockfile: which content of each skill was accepted, and why.
 
+pub mod agents;
 mod bounds;
 pub mod cache;
+pub mod condition;
 pub mod drift;
 pub mod file;
 pub mod grants;
 pub mod installed;
 pub mod installers;
+pub mod links;
+mod names;
+pub mod notices;
 mod packed;
 pub mod placement;
 pub mod plugins;
+pub mod recovery;
 pub mod rollback;
 mod versions;
 pub mod withheld;
@@ -20,9 +26,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skillgate_runner::Node;
 
+pub use self::names::{is_valid_name, name_for, names_for};
 use self::packed::{PackedList, PackedMap};
 use crate::model::declaration::Declaration;
-use crate::model::{Effect, Finding, Kind, Rule, Surface, sha256};
+use crate::model::{Effect, Finding, Kind, Rule, Surface};
 use crate::skill::plugin::Plugin;
 use crate::skill::{Origin, Skill};
 
@@ -77,6 +84,9 @@ pub struct Pin {
     /// Present if it is the pin of a whole plugin, with the entry that its marketplace has for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub plugin: Option<Plugin>,
+    /// The links to its folder by which other agents load it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<String>,
     /// Where updates come from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<Origin>,
@@ -222,36 +232,4 @@ pub fn file_entries(skill: &Skill) -> PackedMap {
         entries.insert(path, &format!("{}{kind}", skill.hashes[path]));
     }
     entries
-}
-
-/// 1 to 100 letters, digits, `.`, `_` or `-`, starting with a letter or a digit.
-pub fn is_valid_name(name: &str) -> bool {
-    name.len() <= 100
-        && name.starts_with(|first: char| first.is_ascii_alphanumeric())
-        && name.chars().all(is_name_character)
-}
-
-fn is_name_character(character: char) -> bool {
-    character.is_ascii_alphanumeric() || "._-".contains(character)
-}
-
-/// The name under which a skill is pinned. One that had to be changed gets a hash, so that two never collide.
-pub fn name_for(skill: &str) -> String {
-    if is_valid_name(skill) {
-        return skill.into();
-    }
-    let plain: String = skill
-        .chars()
-        .map(|character| {
-            if is_name_character(character) {
-                character
-            } else {
-                '-'
-            }
-        })
-        .take(80)
-        .collect();
-    format!("{}-{}", plain, &sha256(skill)[..8])
-        .trim_start_matches(['.', '_', '-'])
-        .into()
 }

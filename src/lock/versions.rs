@@ -80,6 +80,7 @@ impl Pin {
             .retain(|digest| *digest != next.sha256 && Some(digest) != taken);
         next.paused = std::mem::take(&mut self.paused);
         next.path = self.path.take();
+        next.links = std::mem::take(&mut self.links);
         next.history = std::mem::take(&mut self.history);
         let has_surface = !self.files.is_empty();
         next.history.push(Pin {

@@ -26,6 +26,7 @@ mod guest;
 mod history;
 mod honesty;
 mod hook;
+mod keeping;
 mod layers;
 mod model;
 mod page;

@@ -12,7 +12,7 @@ use crate::confined::{self, Done, Grants, Work};
 use crate::guard::{self, Chosen};
 use crate::lock::file::LockPath;
 use crate::lock::withheld::Withheld;
-use crate::lock::{Pin, placement};
+use crate::lock::{Pin, recovery};
 use crate::model::Kind;
 use crate::model::text::command_line;
 use crate::skill::{Skill, declared};
@@ -95,7 +95,7 @@ impl Run {
         let mut found = read()?;
         if found.2.is_none() {
             // An update may have been cut short.
-            placement::recover(lock)?;
+            recovery::recover(lock)?;
             found = read()?;
         }
         match found {

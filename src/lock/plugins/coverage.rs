@@ -86,7 +86,7 @@ impl<'a> Coverage<'a> {
         };
         let by_name = |name: &str| {
             let mut skills = found.skills().into_iter();
-            skills.find(|skill| lock::name_for(&name_of(skill)) == name)
+            skills.find(|skill| lock::names_for(&name_of(skill)).iter().any(|it| it == name))
         };
         let mut parts = Vec::new();
         for (name, pin) in self.pins.iter().filter(|(_, pin)| pin.plugin.is_none()) {

@@ -1,0 +1,209 @@
+//! `skillgate list`.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use clap::Args;
+use console::{Alignment, measure_text_width, pad_str, style};
+use serde::Serialize;
+use serde_json::{Value, json};
+use skillgate_catalogue::layout::LAYOUT;
+
+use super::console_io::{Progress, answer, warn};
+use super::pins::{LockFlag, accepted_surface, warn_of};
+use crate::lock::condition::Condition;
+use crate::lock::file::LockPath;
+use crate::lock::{Pin, cache, notices};
+use crate::model::text::{enumerate, excerpt, printable, printable_path};
+use crate::model::{Effect, Kind};
+use crate::parallel;
+use crate::skill::{Origin, Skill, header};
+
+/// A person scans the list for these, so their targets are named. The others are counted.
+const NAMED_KINDS: [Kind; 3] = [Kind::NetEgress, Kind::ProcExec, Kind::EnvRead];
+const MAX_NAMED: usize = 3;
+
+/// Show the name, status, version, source and reach of each pin
+#[derive(Args)]
+#[command(
+    after_help = "It fetches nothing, and exits 0 whatever the status.\n\nExample:\n  skillgate list"
+)]
+pub struct List {
+    #[command(flatten)]
+    lock: LockFlag,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Row<'a> {
+    name: &'a str,
+    status: &'static str,
+    /// What the pinned content calls itself, or else its commit or its digest.
+    version: String,
+    source: Option<Origin>,
+    reach: Vec<String>,
+    withheld: Vec<&'a str>,
+    sha256: &'a str,
+    accepted_at: &'a str,
+    path: Option<&'a str>,
+    links: &'a [String],
+    paused: bool,
+    local_changes: bool,
+}
+
+impl List {
+    pub fn run(self, json: bool) -> Result<u8> {
+        let lock = self.lock.open()?;
+        let (lockfile, progress) = (lock.read()?, Progress::new());
+        let (pins, threads) = (
+            Vec::from_iter(&lockfile.skills),
+            skillgate_runner::usable_cpus().len(),
+        );
+        let rows = parallel::map(&pins, threads, |&(name, pin)| {
+            progress.show(&format!("checking {name}"));
+            Row::new(&lock, name, pin)
+        });
+        progress.clear();
+        let notices = notices::find(&lock, &lockfile);
+        notices.iter().for_each(warn_of);
+        let text = if rows.is_empty() {
+            format!(
+                "No pins in {}; make some with `skillgate add` or `skillgate pin`.\n",
+                printable_path(&lock.file)
+            )
+        } else {
+            table(&rows)
+        };
+        answer(
+            json,
+            &json!({"lock": lock.file, "skills": rows, "notices": notices}),
+            &text,
+        )
+        .map(|()| 0)
+    }
+}
+
+impl<'a> Row<'a> {
+    fn new(lock: &LockPath, name: &'a str, pin: &'a Pin) -> Self {
+        let found = pin
+            .path
+            .as_ref()
+            .map(|path| Condition::of(pin, &lock.resolve(path)));
+        let stored = || cache::load(name, &pin.sha256);
+        let (status, content) = match found {
+            Some(Ok(Condition::Pinned(content))) => ("MATCH", Some(content)),
+            None | Some(Ok(Condition::Missing)) => ("MISSING", stored()),
+            Some(Ok(_)) => ("DRIFT", stored()),
+            Some(Err(error)) => {
+                warn(&format!("{name}: {error:#}"));
+                ("DRIFT", stored())
+            }
+        };
+        let id = pin.upstream_version().commit.unwrap_or(pin.sha256.clone());
+        let reach = content
+            .as_ref()
+            .map(|content| accepted_surface(pin, content));
+        Row {
+            name,
+            status,
+            version: content
+                .as_ref()
+                .and_then(stated_version)
+                .unwrap_or(format!("{id:.12}")),
+            source: pin.source.as_ref().map(Origin::without_credentials),
+            reach: reach.or_else(|| pin.recorded_surface()).unwrap_or_default(),
+            withheld: pin.withheld.iter().map(|it| it.what.as_str()).collect(),
+            sha256: &pin.sha256,
+            accepted_at: &pin.accepted_at,
+            path: pin.path.as_deref(),
+            links: &pin.links,
+            paused: pin.paused,
+            local_changes: pin.has_local_changes(),
+        }
+    }
+
+    /// As it is typed after `add`.
+    fn source_text(&self) -> String {
+        let Some(source) = &self.source else {
+            return "no source".into();
+        };
+        let mut text = source.location.clone();
+        if source.reference.is_some() || source.path.is_some() {
+            text += &format!("#{}", source.reference.as_deref().unwrap_or_default());
+        }
+        text.extend(source.path.iter().map(|path| format!(":{path}")));
+        text
+    }
+
+    fn remarks(&self) -> String {
+        let effects: Vec<Effect> = self.reach.iter().filter_map(|it| it.parse().ok()).collect();
+        let mut remarks = Vec::new();
+        for kind in BTreeSet::from_iter(effects.iter().map(|effect| effect.kind)) {
+            let of_kind = effects.iter().filter(|effect| effect.kind == kind);
+            remarks.push(if NAMED_KINDS.contains(&kind) {
+                let targets = of_kind.map(|effect| excerpt(effect.text(), 40));
+                format!("{} {}", kind.name(), enumerate(targets, MAX_NAMED))
+            } else {
+                format!("{} ({})", kind.name(), of_kind.count())
+            });
+        }
+        if remarks.is_empty() {
+            remarks.push("no reach".into());
+        }
+        if !self.withheld.is_empty() {
+            remarks.push(format!("{} withheld", self.withheld.len()));
+        }
+        remarks.join("; ")
+    }
+}
+
+/// From a plugin's manifest or a skill's header.
+fn stated_version(skill: &Skill) -> Option<String> {
+    let mut manifests = LAYOUT.plugins.manifests.iter();
+    let manifest = manifests.find_map(|file| header::parse_json(skill.content(file)?).ok());
+    let fields = manifest.unwrap_or_else(|| skill.header().fields.into());
+    let text = |value: &Value| match value {
+        Value::String(text) => Some(excerpt(text, 30)),
+        Value::Number(number) => Some(number.to_string()),
+        _ => None,
+    };
+    text(&fields["version"]).or_else(|| text(&fields["metadata"]["version"]))
+}
+
+fn table(rows: &[Row]) -> String {
+    let widest = |cell: &dyn Fn(&Row) -> String| {
+        rows.iter()
+            .map(|row| measure_text_width(&cell(row)))
+            .max()
+            .unwrap_or(0)
+    };
+    let (name, version) = (
+        |row: &Row| printable(row.name),
+        |row: &Row| printable(&row.version),
+    );
+    let (name_width, version_width) = (widest(&name), widest(&version));
+    let mut text = String::new();
+    for row in rows {
+        let status = style(format!("{:7}", row.status));
+        text += &format!(
+            "{}  {}  {}  {}{}{}\n{:9}{}\n",
+            if row.status == "MATCH" {
+                status.green()
+            } else {
+                status.red().bold()
+            },
+            pad_str(&name(row), name_width, Alignment::Left, None),
+            pad_str(&version(row), version_width, Alignment::Left, None),
+            printable(&row.source_text()),
+            if row.local_changes {
+                ", with your changes"
+            } else {
+                ""
+            },
+            if row.paused { ", paused" } else { "" },
+            "",
+            style(printable(&row.remarks())).dim()
+        );
+    }
+    text
+}

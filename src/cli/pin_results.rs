@@ -1,0 +1,146 @@
+//! What `sync` and `remove` did about each pin, and how they say so.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
+use console::style;
+use serde::Serialize;
+use serde_json::json;
+
+use super::console_io::{answer, complain};
+use super::exit_codes::{DRIFT, ERROR};
+use super::pins::describe_drift;
+use super::plugin_pins::command;
+use crate::lock::Pin;
+use crate::lock::drift::Difference;
+use crate::lock::file::LockPath;
+use crate::model::text::{printable, printable_path};
+use crate::skill::Skill;
+
+/// The worst comes last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(into = "&str")]
+pub enum Status {
+    Skipped,
+    Match,
+    Restored,
+    Removed,
+    Drift,
+    Error,
+}
+
+impl From<Status> for &str {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::Skipped => "SKIPPED",
+            Status::Match => "MATCH",
+            Status::Restored => "RESTORED",
+            Status::Removed => "REMOVED",
+            Status::Drift => "DRIFT",
+            Status::Error => "ERROR",
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct PinResult {
+    name: String,
+    status: Status,
+    path: Option<String>,
+    sha256: String,
+    differences: Vec<Difference>,
+    /// The archive of content that was deleted and that no source has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+    notes: Vec<String>,
+    #[serde(skip)]
+    drift: String,
+}
+
+impl PinResult {
+    pub fn new(name: &str, pin: &Pin, status: Status) -> Self {
+        PinResult {
+            name: name.into(),
+            status,
+            path: pin.path.clone(),
+            sha256: pin.sha256.clone(),
+            differences: Vec::new(),
+            kept: None,
+            error: None,
+            notes: Vec::new(),
+            drift: String::new(),
+        }
+    }
+
+    pub fn failed(name: &str, pin: &Pin, error: &anyhow::Error) -> Self {
+        let mut result = PinResult::new(name, pin, Status::Error);
+        result.fail(error);
+        result
+    }
+
+    pub fn fail(&mut self, error: &anyhow::Error) {
+        (self.status, self.error) = (Status::Error, Some(format!("{error:#}")));
+    }
+
+    /// The status becomes `status`, if that is worse.
+    pub fn note(&mut self, status: Status, note: String) {
+        self.status = self.status.max(status);
+        self.notes.push(note);
+    }
+
+    /// The folder was left alone, for the sake of its edits.
+    pub fn edited(lock: &LockPath, name: &str, pin: &Pin, edited: &Skill) -> Self {
+        let (differences, drift) = describe_drift(pin, edited);
+        let result = PinResult {
+            differences,
+            drift,
+            ..PinResult::new(name, pin, Status::Drift)
+        };
+        result.noting(&format!(
+            "left as it is; discard the edits with --force, or keep them with: {}",
+            command(lock, &["accept", "--new", &edited.source, "--name", name])
+        ))
+    }
+
+    pub fn noting(mut self, note: &str) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+
+    fn text(&self) -> String {
+        let status = style(format!("{:8}", <&str>::from(self.status)));
+        let status = if self.status < Status::Drift {
+            status.green()
+        } else {
+            status.red().bold()
+        };
+        let mut text = format!("{status}  {}\n{}", printable(&self.name), self.drift);
+        for note in &self.notes {
+            text += &format!("  {}\n", printable(note));
+        }
+        if let Some(archive) = &self.kept {
+            text += &format!("  what it held is kept in {}\n", printable_path(archive));
+        }
+        text
+    }
+}
+
+/// Prints the results and returns the exit code. `success` is the status of the whole if none was refused or failed.
+pub fn report(mut results: Vec<PinResult>, success: Status, json: bool) -> Result<u8> {
+    results.sort_by(|left, right| left.name.cmp(&right.name));
+    let (status, code) = match results.iter().map(|result| result.status).max() {
+        Some(Status::Error) => (Status::Error, ERROR),
+        Some(Status::Drift) => (Status::Drift, DRIFT),
+        _ => (success, 0),
+    };
+    let text: String = results.iter().map(PinResult::text).collect();
+    answer(json, &json!({"status": status, "skills": results}), &text)?;
+    for result in &results {
+        if let Some(error) = &result.error {
+            complain(&anyhow!("{}: {error}", result.name));
+        }
+    }
+    Ok(code)
+}

@@ -1,0 +1,118 @@
+//! `skillgate remove`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Args;
+
+use super::console_io::Progress;
+use super::pin_results::{PinResult, Status, report};
+use super::pins::{LockFlag, keep_displaced, named_pins};
+use crate::lock::condition::{Condition, is_kept_by_agent};
+use crate::lock::file::{LockPath, Locked};
+use crate::lock::{Pin, links, placement};
+
+/// Delete skills: the folder, the links to it and the pin of each
+#[derive(Args)]
+#[command(after_help = "Example:\n  skillgate remove invoices")]
+pub struct Remove {
+    /// The pins to remove
+    #[arg(value_name = "NAME", required = true)]
+    names: Vec<String>,
+    /// Also delete folders with edits that were not accepted
+    #[arg(long)]
+    force: bool,
+    /// Remove only the pin
+    #[arg(long, conflicts_with = "force")]
+    keep_files: bool,
+    #[command(flatten)]
+    lock: LockFlag,
+}
+
+impl Remove {
+    pub fn run(self, json: bool) -> Result<u8> {
+        let (lock, progress) = (self.lock.open()?, Progress::new());
+        let mut results = Vec::new();
+        for (name, pin) in named_pins(&lock, &self.names)? {
+            progress.show(&format!("removing {name}"));
+            let removed = self.remove(&lock, &name);
+            results.push(removed.unwrap_or_else(|error| PinResult::failed(&name, &pin, &error)));
+        }
+        progress.clear();
+        report(results, Status::Removed, json)
+    }
+
+    fn remove(&self, lock: &LockPath, name: &str) -> Result<PinResult> {
+        let mut guard = lock.lock()?;
+        let pin = guard
+            .lockfile
+            .skills
+            .remove(name)
+            .context("its pin was removed meanwhile")?;
+        let mut result = PinResult::new(name, &pin, Status::Removed);
+        let Some(path) = &pin.path else {
+            return guard.save().map(|()| result);
+        };
+        if let Some(reason) = self.reason_to_keep(lock, &guard, path) {
+            return guard
+                .save()
+                .map(|()| result.noting(&format!("{path} stays{reason}")));
+        }
+        let folder = lock
+            .writable(path)
+            .context("only its pin can be removed, with --keep-files")?;
+        match Condition::of(&pin, &folder) {
+            Ok(Condition::Missing) => {}
+            Ok(Condition::Edited(edited)) if !self.force => {
+                return Ok(PinResult::edited(lock, name, &pin, &edited));
+            }
+            Ok(Condition::Pinned(_)) if can_be_fetched_again(&pin) => {}
+            found => result.kept = self.keep(found)?,
+        }
+        placement::remove(&folder, || {
+            guard.save()?;
+            links::remove_all_to(lock, &folder);
+            Ok(())
+        })?;
+        Ok(result)
+    }
+
+    /// Why the folder is to outlast its pin, as the end of a sentence.
+    fn reason_to_keep(&self, lock: &LockPath, guard: &Locked, path: &str) -> Option<String> {
+        let real = |path: &str| lock.resolve(path).canonicalize().ok();
+        let folder = real(path);
+        let overlaps = |pin: &Pin| {
+            let pair = pin.path.as_deref().and_then(real).zip(folder.as_ref());
+            pair.is_some_and(|(other, folder)| {
+                other.starts_with(folder) || folder.starts_with(other)
+            })
+        };
+        if self.keep_files {
+            Some(", as you asked".into())
+        } else if is_kept_by_agent(&lock.resolve(path)) {
+            Some("; uninstall it in the agent, whose cache this is".into())
+        } else {
+            let (other, _) = guard
+                .lockfile
+                .skills
+                .iter()
+                .find(|(_, pin)| overlaps(pin))?;
+            Some(format!(", since the pin of {other} has files there too"))
+        }
+    }
+
+    /// Stores what may be the only copy of the user's work. Only `--force` goes on without.
+    fn keep(&self, found: Result<Condition>) -> Result<Option<PathBuf>> {
+        let kept = found.and_then(|found| found.content().map(keep_displaced).transpose());
+        match kept {
+            Err(_) if self.force => Ok(None),
+            kept => kept.context("it was left as it is, and --force deletes it all the same"),
+        }
+    }
+}
+
+fn can_be_fetched_again(pin: &Pin) -> bool {
+    pin.source
+        .as_ref()
+        .is_some_and(|source| source.commit.is_some())
+}
