@@ -51,6 +51,17 @@ pub struct Plugins {
     pub never_parts: Words,
     pub packages: Packages,
     pub caches: Vec<Cache>,
+    pub placed: Placed,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Placed {
+    pub folder: String,
+    pub manifest: String,
+    pub entry_only: Words,
+    pub lists: Words,
+    pub mixed_lists: Words,
 }
 
 #[derive(Deserialize)]

@@ -137,10 +137,7 @@ impl Outdated {
             (entry.current, entry.latest) = (found.tag.clone(), found.tag.clone());
         }
         entry.too_young = found.too_young.clone();
-        entry.moved_to = found
-            .moved_from
-            .as_ref()
-            .map(|_| found.origin.folder().into());
+        entry.moved_to = found.moved_from.as_ref().map(|_| found.origin.place());
         let mut words = vec!["skillgate", "update", &request.name];
         let mut offers = vec![offer];
         if let Some(tag) = &found.newer_tag {

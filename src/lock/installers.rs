@@ -24,6 +24,7 @@ pub fn recorded_origin(skill: &Skill, project: Option<&Path>) -> Option<Origin> 
         reference: reference.map(|name| name.trim_start_matches("refs/heads/").into()),
         path: path.map(|path| path.trim_end_matches("SKILL.md").trim_matches('/').into()),
         commit: None,
+        plugin: None,
     };
     let from_entry = |entry: Value| {
         let text = |key: &str| entry[key].as_str().filter(|text| !text.is_empty());

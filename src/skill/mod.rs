@@ -21,7 +21,8 @@ use skillgate_runner::{Node, Tree};
 
 use self::header::Header;
 pub use self::provenance::{
-    History, Origin, OriginKind, Pointer, PointerKind, Provenance, without_credentials,
+    History, Origin, OriginKind, PluginOrigin, Pointer, PointerKind, Provenance,
+    without_credentials,
 };
 use crate::model::encoding::decode;
 use crate::model::{file_name, sha256};
@@ -103,7 +104,7 @@ impl Skill {
     }
 
     /// The same skill once `change` has been made to its files.
-    fn with_files(self, change: impl FnOnce(&mut Tree)) -> Self {
+    pub fn with_files(self, change: impl FnOnce(&mut Tree)) -> Self {
         let mut files = self.files.clone();
         change(&mut files);
         if files == self.files {

@@ -93,6 +93,20 @@ pub struct Origin {
     pub path: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
+    /// Present if the place is a marketplace or holds plugins, and one of them was taken whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plugin: Option<Box<PluginOrigin>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PluginOrigin {
+    pub name: String,
+    /// Its folder within that place, if it lies there and not at the top.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
+    /// The other repository to which its entry led.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files: Option<Origin>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -112,6 +126,7 @@ impl Origin {
             reference: None,
             path: None,
             commit: None,
+            plugin: None,
         }
     }
 
@@ -143,6 +158,17 @@ impl Origin {
         self.location
             .strip_prefix("file://")
             .or((!is_remote).then_some(&self.location))
+    }
+
+    /// The folder that holds the files, which is empty for the top. That of another repository follows its address.
+    pub fn place(&self) -> String {
+        let plugin = self.plugin.as_deref();
+        if let Some(files) = plugin.and_then(|it| it.files.as_ref()) {
+            let folder = files.path.iter().map(|path| format!("#:{path}"));
+            return files.location.clone() + &String::from_iter(folder);
+        }
+        let inner = plugin.and_then(|it| it.folder.as_deref());
+        Vec::from_iter(self.path.as_deref().into_iter().chain(inner)).join("/")
     }
 
     pub fn without_credentials(&self) -> Origin {

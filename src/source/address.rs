@@ -40,6 +40,7 @@ pub fn parse(source: &str) -> Result<Option<Origin>> {
             reference: given(reference),
             path,
             commit: None,
+            plugin: None,
         }
     };
     let found = match (forge_folder(location), location.split_once('/')) {
@@ -60,11 +61,16 @@ pub fn parse(source: &str) -> Result<Option<Origin>> {
                 && !Path::new(owner).exists()
                 && !name.ends_with(".zip") =>
         {
-            origin(format!("https://github.com/{location}"), reference, path)
+            origin(on_github(location), reference, path)
         }
         _ => return Ok(None),
     };
     check(&found).map(|()| Some(found))
+}
+
+/// The address that `OWNER/NAME` stands for.
+pub fn on_github(repository: &str) -> String {
+    format!("https://github.com/{repository}")
 }
 
 fn forge_folder(url: &str) -> Option<(&str, &str)> {

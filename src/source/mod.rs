@@ -6,6 +6,7 @@ mod git;
 mod members;
 mod package;
 mod paths;
+pub mod plugin;
 mod seal;
 pub mod spec;
 mod trust;

@@ -82,7 +82,7 @@ impl Spec {
         let url = if repo.contains(':') {
             repo.clone()
         } else {
-            format!("https://github.com/{repo}")
+            address::on_github(repo)
         };
         address::parse(&format!("{url}#{reference}:{path}"))?
             .with_context(|| format!("{} names no repository", self.file.display()))

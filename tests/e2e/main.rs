@@ -28,6 +28,7 @@ mod honesty;
 mod hook;
 mod keeping;
 mod layers;
+mod marketplaces;
 mod model;
 mod page;
 mod pins;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
+use super::plugins;
 use crate::cli::console_io::warn;
 use crate::cli::pins::{keep_content, warn_of};
 use crate::lock::agents::{IN_USE, Owner};
@@ -33,7 +34,12 @@ pub struct Destination<'a> {
 }
 
 impl DestinationFlags {
-    pub fn choose<'a>(&self, lock: &'a LockPath, is_for_user: bool) -> Result<Destination<'a>> {
+    pub fn choose<'a>(
+        &self,
+        lock: &'a LockPath,
+        is_for_user: bool,
+        is_plugin: bool,
+    ) -> Result<Destination<'a>> {
         let owner = || {
             if is_for_user {
                 Owner::user()
@@ -45,10 +51,12 @@ impl DestinationFlags {
         if !self.agent.is_empty() {
             folders.extend(owner()?.folders_for(&self.agent)?);
         }
-        let into = if folders.is_empty() {
-            owner()?.default_folder()
-        } else {
+        let into = if !folders.is_empty() {
             folders.remove(0)
+        } else if is_plugin {
+            plugins::default_folder(lock)?
+        } else {
+            owner()?.default_folder()
         };
         Ok(Destination {
             lock,
@@ -124,6 +132,7 @@ impl Destination<'_> {
         notices::of_main_file(self.lock, &folder)
             .iter()
             .for_each(warn_of);
+        plugins::warn_if_unloaded(skill, &folder);
         Ok(pin)
     }
 

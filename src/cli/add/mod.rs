@@ -3,6 +3,7 @@
 mod choice;
 mod destination;
 mod installer;
+mod plugins;
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -24,7 +25,9 @@ use crate::lock::Pin;
 use crate::lock::file::LockPath;
 use crate::model::Status;
 use crate::review::outline::ReportKind;
+use crate::skill::collection::Collection;
 use crate::skill::{Origin, OriginKind, Skill};
+use crate::source::plugin;
 
 /// Assess a skill, then pin it and put it where your agent finds it
 #[derive(Args)]
@@ -37,6 +40,9 @@ pub struct Add {
     /// Which of the source's skills; give it once for each, or '*' for all
     #[arg(long, visible_alias = "skill", value_name = "NAME")]
     only: Vec<String>,
+    /// Add this plugin whole, from its folder or a marketplace
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["only", "then", "spec"])]
+    plugin: Option<String>,
     /// The name of the folder and the pin [default: the skill's own]
     #[arg(long)]
     name: Option<String>,
@@ -61,14 +67,10 @@ impl Add {
         let mut given = self.approvals.answers()?;
         given.approves_any_content = self.yes;
         let lock = self.lock.open()?;
-        let destination = self.destination.choose(&lock, self.lock.user)?;
+        let is_plugin = self.plugin.is_some();
+        let destination = self.destination.choose(&lock, self.lock.user, is_plugin)?;
         let collection = self.review.source.open_to_copy(&self.source)?;
-        let chosen = choice::choose(&collection, &self.source, &self.only, !json)?;
-        collection.prepare(chosen.iter().copied())?;
-        let mut skills = Vec::new();
-        for member in chosen {
-            skills.push(collection.freeze(member)?);
-        }
+        let mut skills = self.freeze(&collection, !json)?;
         self.give_free_names(&mut skills, &lock, &destination)?;
         let inputs = skills
             .iter()
@@ -141,6 +143,20 @@ impl Add {
         }
         document["status"] = "INSTALLED".into();
         answer(json, &document, &text).map(|()| if is_complete { 0 } else { DRIFT })
+    }
+
+    fn freeze(&self, collection: &Collection, may_ask: bool) -> Result<Vec<Skill>> {
+        if let Some(name) = &self.plugin {
+            let trust = self.review.source.trust();
+            return Ok(vec![plugin::take(collection, &self.source, name, &trust)?]);
+        }
+        plugins::mention_plugins(collection);
+        let chosen = choice::choose(collection, &self.source, &self.only, may_ask)?;
+        collection.prepare(chosen.iter().copied())?;
+        chosen
+            .into_iter()
+            .map(|member| collection.freeze(member))
+            .collect()
     }
 
     fn give_free_names(

@@ -135,8 +135,7 @@ impl Enquiry<'_> {
 }
 
 /// The ref and the folder that a pin follows.
-fn followed(pin: &Pin) -> Option<(Option<&str>, &str)> {
+fn followed(pin: &Pin) -> Option<(Option<&str>, String)> {
     let source = pin.source.as_ref()?;
-    let folder = source.path.as_deref().unwrap_or_default();
-    Some((source.reference.as_deref(), folder))
+    Some((source.reference.as_deref(), source.place()))
 }

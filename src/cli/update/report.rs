@@ -104,11 +104,9 @@ impl Entry {
     /// Adds what else the source told.
     pub fn with_news(mut self, name: &str, found: &Found) -> Self {
         if let Some(former) = &found.moved_from {
-            let [from, to] = [
-                former.as_str(),
-                found.origin.path.as_deref().unwrap_or_default(),
-            ]
-            .map(|folder| if folder.is_empty() { "the top" } else { folder });
+            let place = found.origin.place();
+            let [from, to] = [former.as_str(), &place]
+                .map(|folder| if folder.is_empty() { "the top" } else { folder });
             self.add(
                 "movedFrom",
                 former,

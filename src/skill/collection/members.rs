@@ -7,6 +7,8 @@ use skillgate_catalogue::layout::LAYOUT;
 use crate::model::{file_name, folder_of};
 use crate::skill::is_main_file;
 
+const PLUGIN_ENDING: &str = ".plugin";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
     Skill,
@@ -32,6 +34,14 @@ impl Member {
         matches!(self.role, Role::Plugin | Role::PluginParts)
     }
 
+    pub fn folder_name(&self) -> &str {
+        match self.path.as_str() {
+            "" if self.is_plugin() => self.name.strip_suffix(PLUGIN_ENDING).unwrap_or(&self.name),
+            "" => &self.name,
+            path => file_name(path),
+        }
+    }
+
     /// The path in the source of one of its files.
     pub(super) fn path_of(&self, relative: &str) -> String {
         match self.path.as_str() {
@@ -50,7 +60,11 @@ pub fn find(paths: &[String], top_name: &str) -> Vec<Member> {
         } else {
             file_name(path)
         };
-        let ending = if role == Role::Skill { "" } else { ".plugin" };
+        let ending = if role == Role::Skill {
+            ""
+        } else {
+            PLUGIN_ENDING
+        };
         let name = format!("{stem}{ending}");
         *uses.entry(name.clone()).or_default() += 1;
         members.push(Member {

@@ -165,6 +165,15 @@ impl Collection {
         Ok(skill)
     }
 
+    /// All of a folder, whichever members lie in it, without the paths below it that `skip` names.
+    pub fn freeze_folder(&self, folder: &str, skip: &dyn Fn(&str) -> bool) -> Result<Skill> {
+        let mut whole = self.store.freeze(folder, skip)?;
+        let pointers = self.submodules.within(folder).into_iter();
+        let hidden = &mut whole.provenance.hidden;
+        hidden.extend(pointers.filter(|pointer| !skip(&pointer.path)));
+        Ok(whole)
+    }
+
     fn freeze_parts(&self, folder: &str, skip: &dyn Fn(&str) -> bool) -> Result<Skill> {
         let mut parts = Parts::usual();
         for _ in 0..MAX_STEPS_TO_A_PART {

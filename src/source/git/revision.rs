@@ -58,7 +58,11 @@ impl Revision {
             folder => file_name(folder),
         };
         let label = self.label.clone();
-        Collection::new(Box::new(self), &label, name)
+        match named.plugin {
+            // It need have no skill and no manifest.
+            Some(_) => Collection::possibly_empty(Box::new(self), &label, name),
+            None => Collection::new(Box::new(self), &label, name),
+        }
     }
 
     /// The files of `folder`, and the links among them that give way to what they stand for.

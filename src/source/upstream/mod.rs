@@ -4,6 +4,7 @@ mod age;
 mod change;
 mod landmark;
 mod moves;
+mod plugins;
 mod repository;
 mod request;
 mod tags;
@@ -29,12 +30,12 @@ type Progress<'a> = &'a (dyn Fn(&str) + Sync);
 
 /// One answer for each request, in order. A failure stops no other. `progress` is told what is being fetched.
 pub fn fetch(requests: &[Request], trust: &Trust, progress: Progress) -> Vec<Result<Answer>> {
-    ask(requests, trust, progress, Need::Content)
+    plugins::follow(requests, |it| ask(it, trust, progress, Need::Content))
 }
 
 /// Like [`fetch`], for a caller that freezes only what [`Change`] leaves open. Other content is fetched if it is asked for.
 pub fn survey(requests: &[Request], trust: &Trust, progress: Progress) -> Vec<Result<Answer>> {
-    ask(requests, trust, progress, Need::Change)
+    plugins::follow(requests, |it| ask(it, trust, progress, Need::Change))
 }
 
 fn ask(requests: &[Request], trust: &Trust, progress: Progress, need: Need) -> Vec<Result<Answer>> {

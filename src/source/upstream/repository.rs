@@ -14,6 +14,7 @@ use crate::skill::Origin;
 use crate::source::address;
 use crate::source::git::refs::is_object_id;
 use crate::source::git::{Remote, Revision, Snapshot};
+use crate::source::paths::inside;
 
 struct Repository {
     remote: Arc<Remote>,
@@ -198,7 +199,9 @@ impl Repository {
     fn fetch_content(&self, answers: &[Result<Answer>], need: Need) {
         let mut blobs = Vec::new();
         for answer in answers {
+            // Of a marketplace, only the folder of the plugin is needed.
             if let Ok(Answer::Found(found)) = answer
+                && found.origin.plugin.is_none()
                 && (need == Need::Content || found.change == Change::Unknown)
                 && let Some(snapshot) = found
                     .origin
@@ -219,7 +222,11 @@ impl Inquiry<'_> {
     }
 
     fn look_in<'a>(&'a self, snapshot: &'a Snapshot) -> Result<Whereabouts<'a>> {
-        if self.is_at_recorded(snapshot) {
+        // A plugin is found by its name, and its entry can make a plugin of any folder.
+        let has_files = |listing| inside(listing, self.origin.folder()).next().is_some();
+        if self.is_at_recorded(snapshot)
+            || self.origin.plugin.is_some() && has_files(snapshot.listing()?)
+        {
             return Ok(Whereabouts::InPlace);
         }
         moves::look(self.origin.folder(), self.recorded.as_deref(), snapshot)

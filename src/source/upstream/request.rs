@@ -70,6 +70,8 @@ pub struct Found {
     /// The pin's digest, if this is the very version that the pin was made of.
     pinned_digest: Option<String>,
     open: Opener,
+    /// The plugin that was taken out of its folder, or from where that leads.
+    pub(super) plugin: Option<Skill>,
 }
 
 impl Found {
@@ -87,6 +89,7 @@ impl Found {
             moved_submodules: Vec::new(),
             name: request.name.clone(),
             open,
+            plugin: None,
         }
     }
 
@@ -97,6 +100,9 @@ impl Found {
 
     /// The skill, with its origin in its provenance.
     pub fn freeze(&self) -> Result<Skill> {
+        if let Some(plugin) = &self.plugin {
+            return Ok(plugin.clone());
+        }
         let collection = self.collection()?;
         let members = || collection.members.iter();
         let by_path = members().find(|it| Some(&it.path) == self.origin.path.as_ref());
