@@ -101,6 +101,9 @@ pub struct Origin {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PluginOrigin {
     pub name: String,
+    /// Whether an entry of a marketplace offered it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub listed: bool,
     /// Its folder within that place, if it lies there and not at the top.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub folder: Option<String>,

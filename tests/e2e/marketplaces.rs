@@ -295,3 +295,16 @@ fn a_repository_with_commands_alone_is_a_plugin_by_its_entry() {
     assert_eq!(project.placed_manifest(), json!({"name": "books"}));
     project.restore_afresh();
 }
+
+#[test]
+fn a_plugin_outlives_a_marketplace_that_is_deleted_whole() {
+    let project = Project::new();
+    project.books_at("market/books", "date");
+    project.offer_books(json!("./books"));
+    project.gate(ADD, 0);
+    fs::remove_dir_all(project.path("market/.claude-plugin")).unwrap();
+    project.write("market/books/README.md", "On its own.");
+    project.commit_all("market");
+    project.gate("update --static", 0);
+    assert_eq!(project.read(&format!("{PLACED}/README.md")), "On its own.");
+}

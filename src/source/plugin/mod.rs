@@ -110,6 +110,14 @@ impl<'a> Offer<'a> {
         }
     }
 
+    /// The plugin that was taken from here before. One that the marketplace has withdrawn is not offered, even if a
+    /// folder of its name is left: that lacks what the entry added, and may be another plugin.
+    pub fn choose_again(&self, taken: &PluginOrigin) -> Result<Option<Choice>> {
+        let needs_entry = taken.listed && self.marketplace.is_some();
+        let choice = self.choose(&taken.name)?;
+        Ok(choice.filter(|it| !needs_entry || it.entry.is_some()))
+    }
+
     /// The name and the folder of each plugin that no entry speaks for, the top first.
     fn unlisted(&self) -> Result<Vec<(String, String)>> {
         let manifests = &LAYOUT.plugins.manifests;
@@ -178,6 +186,7 @@ impl Choice {
         whole.provenance.origin = Some(Origin {
             plugin: Some(Box::new(PluginOrigin {
                 name: self.plugin.name.clone(),
+                listed: self.entry.is_some(),
                 folder: (!folder.is_empty()).then(|| folder.into()),
                 files: elsewhere.map(|files| Origin {
                     plugin: None,

@@ -47,6 +47,7 @@ impl Place {
         Ok(Place::Repository(Origin {
             plugin: Some(Box::new(PluginOrigin {
                 name: entry.name.clone(),
+                listed: true,
                 folder: None,
                 files: None,
             })),

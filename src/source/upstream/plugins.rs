@@ -49,7 +49,7 @@ fn read_offer(request: &Request, answer: Answer) -> Result<Step> {
         (_, answer) => return Ok(Step::Answered(answer)),
     };
     let collection = found.collection()?;
-    let Some(choice) = Offer::of(&collection)?.choose(&recorded.name)? else {
+    let Some(choice) = Offer::of(&collection)?.choose_again(recorded)? else {
         return Ok(Step::Answered(Answer::Gone));
     };
     let Some(origin) = choice.repository() else {
