@@ -62,15 +62,18 @@ class Remote:
 
     @staticmethod
     def of(clone: Path, name: str, folder: Path) -> Remote | None:
-        """None if its history is too short."""
+        """None if its history is too short, or lacks files."""
         lines = git(clone, "log", "--first-parent", "--format=%ct %H").decode().splitlines()
         history = [(int(date), commit) for date, commit in map(str.split, lines)]
         ends = [history[0][0] - (WEEKS - week) * SECONDS_PER_WEEK for week in range(WEEKS + 1)]
         if all(date > ends[0] for date, _ in history):
             return None
+        commits = tuple(next(commit for date, commit in history if date <= end) for end in ends)
+        if b"\n?" in git(clone, "rev-list", "--objects", "--no-walk", "--missing=print", *commits):
+            return None
         git(folder.parent, "init", "--quiet", "--bare", "--initial-branch=main", folder)
         (folder / "objects/info/alternates").write_text(f"{clone / 'objects'}\n")
-        return Remote(name, folder, tuple(next(commit for date, commit in history if date <= end) for end in ends))
+        return Remote(name, folder, commits)
 
     def move_to(self, week: int) -> None:
         git(self.folder, "update-ref", "refs/heads/main", self.commits[week])

@@ -15,7 +15,7 @@ pub fn request_for(lock: &LockPath, name: &str, pin: &Pin, wanted: Wanted) -> Re
         recorded.kind == OriginKind::Git || !matches!(wanted, Wanted::Ref(_)),
         "its source is no git repository, so --to names nothing; use `skillgate accept --new SRC`"
     );
-    let local = recorded.local_path().map(|path| lock.resolve(path));
+    let local = recorded.local_path().map(|path| lock.resolve(&path));
     let version = pin.upstream_version();
     Ok(Request {
         name: name.into(),

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use percent_encoding::percent_decode_str;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skillgate_runner::Tree;
@@ -150,8 +151,8 @@ impl Origin {
         self.reference.as_deref().unwrap_or("HEAD")
     }
 
-    /// The path, if it lies on this machine.
-    pub fn local_path(&self) -> Option<&str> {
+    /// The path, if it lies on this machine. That of a `file://` URL is decoded, as git decodes it.
+    pub fn local_path(&self) -> Option<String> {
         let is_remote = self.kind == OriginKind::Git
             && self
                 .location
@@ -160,7 +161,8 @@ impl Origin {
                 .is_some_and(|start| start.contains(':'));
         self.location
             .strip_prefix("file://")
-            .or((!is_remote).then_some(&self.location))
+            .map(|path| percent_decode_str(path).decode_utf8_lossy().into())
+            .or_else(|| (!is_remote).then(|| self.location.clone()))
     }
 
     /// The folder that holds the files, which is empty for the top. That of another repository follows its address.

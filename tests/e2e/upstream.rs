@@ -96,6 +96,16 @@ fn connections(project: &Project, arguments: &str) -> usize {
 }
 
 #[test]
+fn a_file_url_is_decoded_as_git_decodes_it() {
+    let project = project();
+    publish(&project, "total", "One.");
+    fs::rename(project.path("origin"), project.path("a b+%41")).unwrap();
+    let url = format!("file://{}", project.path("a%20b%2B%2541").display());
+    project.gate(&format!("add {url}#main:total --static --yes"), 0);
+    assert_eq!(outdated(&project, 0)[0]["status"], "CURRENT");
+}
+
+#[test]
 fn only_a_change_of_its_own_folder_puts_a_skill_behind() {
     let project = project_with("--object-format=sha256 ");
     publish(&project, "skills/total", "One.");

@@ -44,8 +44,8 @@ impl Remote {
     /// Asks for its branches and tags, and fetches nothing yet.
     pub fn open(origin: &Origin) -> Result<Self> {
         address::check(origin)?;
-        let local = origin.local_path().map(Path::new);
-        let local = local.and_then(|path| path.canonicalize().ok());
+        let local = origin.local_path();
+        let local = local.and_then(|path| Path::new(&path).canonicalize().ok());
         let address = match &local {
             Some(path) => address::file_url(path),
             None => origin.location.clone(),

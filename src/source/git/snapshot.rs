@@ -47,8 +47,12 @@ impl Snapshot {
 
     /// `origin` is what `remote` was opened from.
     pub fn fetched(remote: &Arc<Remote>, origin: &Origin, commit: &str) -> Arc<Self> {
-        let local = origin.local_path().map(Path::new);
-        let log = match local.filter(|path| host::is_checkout(path)) {
+        let local = origin.local_path();
+        let log = match local
+            .as_deref()
+            .map(Path::new)
+            .filter(|path| host::is_checkout(path))
+        {
             Some(checkout) => Log::local(checkout, commit),
             None => Log::remote(remote.clone(), commit),
         };

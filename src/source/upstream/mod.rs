@@ -81,7 +81,7 @@ fn ask(requests: &[Request], trust: &Trust, progress: Progress, need: Need) -> V
 /// The same for each spelling of one repository.
 fn repository_of(origin: &Origin) -> String {
     match origin.local_path() {
-        Some(path) => host::real_path(path).unwrap_or(path.into()),
+        Some(path) => host::real_path(&path).unwrap_or(path),
         None => origin
             .location
             .trim_end_matches('/')
