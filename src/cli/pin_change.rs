@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::pins::keep_content;
+use crate::lock::condition::content_of;
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, placement};
-use crate::skill::{Skill, folder};
+use crate::skill::Skill;
 
 /// A pin's folder, and what it held when it was looked at.
 pub struct Place {
@@ -22,10 +23,8 @@ impl Place {
         let Some(path) = &pin.path else {
             return Ok(None);
         };
-        let folder = lock.resolve(path);
-        let content = folder.exists().then(|| folder::freeze(&folder));
         Ok(Some(Place {
-            content: content.transpose()?,
+            content: content_of(&lock.resolve(path))?,
             path: path.clone(),
         }))
     }
@@ -35,8 +34,8 @@ impl Place {
     }
 
     fn is_untouched(&self, folder: &Path) -> bool {
-        let holds = |content: &Skill| placement::holds(folder, &content.digest);
-        !folder.exists() || self.content.as_ref().is_some_and(holds)
+        let is_as_it_was = |now: Skill| self.content.as_ref().is_some_and(|it| it.digest == now.digest);
+        content_of(folder).is_ok_and(|now| now.is_none_or(is_as_it_was))
     }
 }
 
@@ -66,6 +65,9 @@ impl PinChange<'_> {
             return guard.save();
         };
         let folder = place.writable(lock)?;
+        // After a kill, only content of which there is a copy is swapped out.
+        let accepted = place.content.iter().filter(|it| self.after.was_once(&it.digest));
+        accepted.for_each(keep_content);
         placement::place(self.content, &folder, || {
             ensure!(
                 place.is_untouched(&folder),

@@ -11,7 +11,8 @@ use super::console_io::{answer, complain};
 use super::exit_codes::{DRIFT, ERROR};
 use super::pins::describe_drift;
 use super::plugin_pins::command;
-use crate::lock::Pin;
+use crate::lock::condition::Condition;
+use crate::lock::{Pin, undone};
 use crate::lock::drift::Difference;
 use crate::lock::file::LockPath;
 use crate::model::text::{printable, printable_path};
@@ -49,9 +50,9 @@ pub struct PinResult {
     path: Option<String>,
     sha256: String,
     differences: Vec<Difference>,
-    /// The archive of content that was deleted and that no source has.
+    /// The copy of content that was deleted and that no source has.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub kept: Option<PathBuf>,
+    pub saved: Option<PathBuf>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
     notes: Vec<String>,
@@ -67,7 +68,7 @@ impl PinResult {
             path: pin.path.clone(),
             sha256: pin.sha256.clone(),
             differences: Vec::new(),
-            kept: None,
+            saved: None,
             error: None,
             notes: Vec::new(),
             drift: String::new(),
@@ -104,6 +105,22 @@ impl PinResult {
         ))
     }
 
+    /// Copies what was `found`, if that may be the only copy of somebody's work. Only `force` goes on without.
+    pub fn save(&mut self, pin: &Pin, found: Result<Condition>, force: bool) -> Result<()> {
+        let saved = found.and_then(|found| {
+            let content = found.content().filter(|it| !pin.can_fetch_again(&it.digest));
+            content.map(undone::save).transpose()
+        });
+        match saved {
+            Ok(saved) => self.saved = saved,
+            Err(error) if force => self.notes.push(format!("no copy was kept: {error:#}")),
+            Err(error) => {
+                return Err(error.context("it was left as it is, and --force deletes it all the same"));
+            }
+        }
+        Ok(())
+    }
+
     pub fn noting(mut self, note: &str) -> Self {
         self.notes.push(note.into());
         self
@@ -120,8 +137,8 @@ impl PinResult {
         for note in &self.notes {
             text += &format!("  {}\n", printable(note));
         }
-        if let Some(archive) = &self.kept {
-            text += &format!("  what it held is kept in {}\n", printable_path(archive));
+        if let Some(copy) = &self.saved {
+            text += &format!("  what it held is kept in {}\n", printable_path(copy));
         }
         text
     }

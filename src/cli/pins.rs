@@ -169,12 +169,6 @@ pub fn keep_content(skill: &Skill) {
     }
 }
 
-/// Stores content that is about to be deleted, and returns the archive.
-pub fn keep_displaced(skill: &Skill) -> Result<PathBuf> {
-    let stored = cache::store(skill).map(|()| cache::path_of(&skill.digest).unwrap_or_default());
-    stored.with_context(|| format!("cannot keep a copy of {}", skill.name))
-}
-
 pub fn describe_drift(pin: &Pin, skill: &Skill) -> (Vec<drift::Difference>, String) {
     let cached = pin
         .files

@@ -1,13 +1,11 @@
 //! `skillgate remove`.
 
-use std::path::PathBuf;
-
 use anyhow::{Context, Result};
 use clap::Args;
 
 use super::console_io::Progress;
 use super::pin_results::{PinResult, Status, report};
-use super::pins::{LockFlag, keep_displaced, named_pins};
+use super::pins::{LockFlag, named_pins};
 use crate::lock::condition::{Condition, is_kept_by_agent};
 use crate::lock::file::{LockPath, Locked};
 use crate::lock::{Pin, links, placement};
@@ -62,12 +60,10 @@ impl Remove {
             .writable(path)
             .context("only its pin can be removed, with --keep-files")?;
         match Condition::of(&pin, &folder) {
-            Ok(Condition::Missing) => {}
             Ok(Condition::Edited(edited)) if !self.force => {
                 return Ok(PinResult::edited(lock, name, &pin, &edited));
             }
-            Ok(Condition::Pinned(_)) if can_be_fetched_again(&pin) => {}
-            found => result.kept = self.keep(found)?,
+            found => result.save(&pin, found, self.force)?,
         }
         placement::remove(&folder, || {
             guard.save()?;
@@ -100,19 +96,4 @@ impl Remove {
             Some(format!(", since the pin of {other} has files there too"))
         }
     }
-
-    /// Stores what may be the only copy of the user's work. Only `--force` goes on without.
-    fn keep(&self, found: Result<Condition>) -> Result<Option<PathBuf>> {
-        let kept = found.and_then(|found| found.content().map(keep_displaced).transpose());
-        match kept {
-            Err(_) if self.force => Ok(None),
-            kept => kept.context("it was left as it is, and --force deletes it all the same"),
-        }
-    }
-}
-
-fn can_be_fetched_again(pin: &Pin) -> bool {
-    pin.source
-        .as_ref()
-        .is_some_and(|source| source.commit.is_some())
 }

@@ -1,8 +1,5 @@
 //! `skillgate rollback`.
 
-use std::fs;
-use std::path::PathBuf;
-
 use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::json;
@@ -14,8 +11,7 @@ use super::pin_change::{PinChange, Place};
 use super::pin_content::pinned_content;
 use super::pins::{LockFlag, describe_drift, ensure_pinned};
 use crate::exercise::subject::Subject;
-use crate::host;
-use crate::lock::{Pin, name_for};
+use crate::lock::{Pin, undone};
 use crate::model::text::{printable, printable_path};
 use crate::skill::Skill;
 
@@ -44,7 +40,7 @@ impl Rollback {
         let place = Place::of(&lock, pin)?;
         let installed = place.as_ref().and_then(|it| it.content.as_ref());
         let replaced = installed.filter(|it| it.digest != earlier.pin.sha256);
-        let edited = replaced.filter(|it| it.digest != pin.sha256);
+        let edited = replaced.filter(|it| it.digest != pin.sha256 && !pin.was_once(&it.digest));
         if let Some(edited) = edited.filter(|_| !self.force) {
             return self.refuse(pin, edited, json);
         }
@@ -55,9 +51,9 @@ impl Rollback {
             .with_context(|| format!("cannot roll {name} back to {:.12}", earlier.pin.sha256))?;
         let read = || Subject::read(None, &content).new_reading.surface;
         let restored = pin.rolled_back_to(earlier, &content, read);
-        let is_users_work = edited.is_some() || pin.has_local_changes() || pin.source.is_none();
-        let saved = replaced.filter(|_| is_users_work);
-        let saved = saved.map(|it| save(name, it)).transpose()?;
+        let saved = replaced.filter(|it| !pin.can_fetch_again(&it.digest));
+        let saved = saved.map(undone::save).transpose();
+        let saved = saved.with_context(|| format!("{name} was left as it is"))?;
         let change = PinChange {
             name,
             before: pin,
@@ -100,26 +96,4 @@ impl Rollback {
         let document = json!({"status": "DRIFT", "name": self.name, "differences": differences});
         answer(json, &document, &text).map(|()| DRIFT)
     }
-}
-
-/// No source can bring a user's own work back, so it is put where no command prunes.
-fn save(name: &str, skill: &Skill) -> Result<PathBuf> {
-    let state = host::user_folder("XDG_STATE_HOME", ".local/state")
-        .context("there is nowhere to keep your changes; set HOME")?;
-    let parent = state.join("undone");
-    let write = || -> std::io::Result<PathBuf> {
-        fs::create_dir_all(&parent)?;
-        let prefix = format!("{}-", name_for(name));
-        let copy = tempfile::Builder::new()
-            .prefix(&prefix)
-            .tempdir_in(&parent)?;
-        skillgate_runner::unpack(&skill.files, copy.path())?;
-        Ok(copy.keep())
-    };
-    write().with_context(|| {
-        format!(
-            "cannot keep your changes in {}, so nothing was changed",
-            parent.display()
-        )
-    })
 }

@@ -9,7 +9,7 @@ use super::arguments::SourceFlags;
 use super::console_io::Progress;
 use super::pin_content::request_for;
 use super::pin_results::{PinResult, Status, report};
-use super::pins::{LockFlag, keep_content, keep_displaced, named_pins};
+use super::pins::{LockFlag, keep_content, named_pins};
 use crate::lock::condition::{Condition, is_kept_by_agent};
 use crate::lock::file::LockPath;
 use crate::lock::links::{Link, LinkState};
@@ -138,10 +138,11 @@ impl Sync {
                     && (digest(&now) == digest(&job.found) || matches!(now, Condition::Pinned(_))),
                 "it or its pin changed meanwhile, and was left as it is; run this again"
             );
-            match &now {
-                Condition::Edited(edited) => result.kept = keep_displaced(edited).ok(),
-                Condition::Earlier(earlier) => keep_content(earlier),
-                Condition::Missing | Condition::Pinned(_) => {}
+            if let Condition::Earlier(earlier) = &now {
+                keep_content(earlier);
+            }
+            if !matches!(now, Condition::Pinned(_)) {
+                result.save(job.pin, Ok(now), self.force)?;
             }
             // While the staged copy is there, a kill leaves the rest for the next command to finish.
             if let Err(error) = self.restore_links(lock, job.pin, &job.folder, &mut result) {

@@ -17,6 +17,7 @@ pub mod placement;
 pub mod plugins;
 pub mod recovery;
 pub mod rollback;
+pub mod undone;
 mod versions;
 pub mod withheld;
 

@@ -46,6 +46,14 @@ pub fn remove(folder: &Path, commit: impl FnOnce() -> Result<()>) -> Result<()> 
     committed
 }
 
+/// Runs `change`, which gives the pin of `folder` further links. If it is killed, the next command makes the rest.
+pub fn amend(folder: &Path, change: impl FnOnce() -> Result<()>) -> Result<()> {
+    let staging = Staging::create(folder)?;
+    let changed = change();
+    staging.clear();
+    changed
+}
+
 /// The hidden folder beside a skill's in which its versions wait. Agents look only one level down for skills, so they
 /// load nothing from it.
 pub(super) struct Staging {
@@ -194,6 +202,11 @@ fn is_real_folder(path: &Path) -> bool {
 fn write_tree(files: &Tree, folder: &Path) -> io::Result<()> {
     let _ = fs::remove_dir_all(folder);
     fs::create_dir(folder)?;
+    fill(folder, files)
+}
+
+/// Returns once the files are on the disk.
+pub(super) fn fill(folder: &Path, files: &Tree) -> io::Result<()> {
     skillgate_runner::unpack(files, folder)?;
     Ok(nix::unistd::syncfs(File::open(folder)?)?)
 }

@@ -1,22 +1,27 @@
 //! Finishes or undoes what a killed command left beside a skill's folder, by what the lockfile says now.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::condition::content_of;
 use super::file::LockPath;
 use super::links::{self, Link};
 use super::placement::{self, Staging};
-use super::{FILE_NAME, Lockfile, Pin, installed};
-use crate::{host, lookup};
+use super::{FILE_NAME, Lockfile, Pin, cache, installed, undone};
+use crate::skill::Skill;
+use crate::{host, lookup, storage};
 
 /// It changes nothing if nothing was left.
 pub fn recover(lock: &LockPath) -> Result<()> {
-    if leftovers(lock, &lock.read()?).is_empty() {
+    let unfinished = storage::staged_path(&lock.file);
+    if leftovers(lock, &lock.read()?).is_empty() && !unfinished.exists() {
         return Ok(());
     }
     let guard = lock.lock()?;
+    let _ = fs::remove_file(unfinished);
     for root in leftovers(lock, &guard.lockfile) {
         let Some(staging) = Staging::abandoned(&root) else {
             continue;
@@ -59,14 +64,18 @@ fn settle(lock: &LockPath, staging: &Staging, pin: &Pin) -> Result<()> {
     let folder = staging.folder();
     if staging.offers(&pin.sha256) {
         staging.drop_remains()?;
-        let holds = |earlier: &Pin| placement::holds(folder, &earlier.sha256);
-        if !folder.exists() || pin.history.last().is_some_and(holds) {
+        // A staged folder can also come with a clone, and must not make content vanish that this machine never saw.
+        let has_copy = |held: Skill| {
+            pin.was_once(&held.digest) && cache::load(&held.name, &held.digest).is_some()
+                || undone::find(&held.digest).is_some()
+        };
+        if content_of(folder).is_ok_and(|held| held.is_none_or(has_copy)) {
             staging.swap_in()?;
         }
     } else if !placement::holds(folder, &pin.sha256) {
         staging.put_back()?;
     }
-    if folder.exists() {
+    if placement::holds(folder, &pin.sha256) {
         // One that cannot be made is reported by `verify`, and must stop no other command.
         for link in pin
             .links

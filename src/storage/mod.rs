@@ -5,7 +5,7 @@ pub mod temporary;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -52,13 +52,16 @@ pub fn create(path: &Path, text: &str) -> Result<()> {
     edit(path, fill).map(drop)
 }
 
+/// Where [`replace`] has the new content just before it takes the place of `path`.
+pub fn staged_path(path: &Path) -> PathBuf {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    path.with_file_name(format!(".{name}.new"))
+}
+
 /// Puts `content` at `path` in one step, synced. The caller must keep other writers of `path` out.
 pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    let staged = folder.join(format!(
-        ".{}.new",
-        path.file_name().unwrap_or_default().to_string_lossy()
-    ));
+    let staged = staged_path(path);
     let _ = fs::remove_file(&staged);
     // A file with no name vanishes if we are killed while writing it. Not every file system has those.
     let unnamed = open(

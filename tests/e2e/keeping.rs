@@ -2,20 +2,18 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::process::Stdio;
-use std::time::Instant;
 
 use serde_json::{Value, json};
 
 use crate::support::{BINARY, INSTALLED, Project, SKILL_MD, finish};
 
 const LOCK: &str = "skills.lock.json";
-const SCRIPT: &str = ".claude/skills/total/scripts/total.py";
+pub const SCRIPT: &str = ".claude/skills/total/scripts/total.py";
 const LINK: &str = ".agents/skills/total";
-const ADD: &str = "add ./source#main:total --static --yes";
+pub const ADD: &str = "add ./source#main:total --static --yes";
 
 impl Project {
-    fn release(&self, extra: &str) -> &Self {
+    pub fn release(&self, extra: &str) -> &Self {
         self.skill("source/total", extra);
         let script = "cd source && git init -q -b main && git add . && git -c user.name=a -c user.email=a@a.test commit -qm a";
         assert_eq!(finish(self.command("sh").args(["-c", script])).code, 0);
@@ -23,7 +21,7 @@ impl Project {
     }
 
     /// With the skill added for Claude Code and Codex.
-    fn keeping() -> Self {
+    pub fn keeping() -> Self {
         let project = Project::new();
         project
             .release("first = 1")
@@ -31,7 +29,7 @@ impl Project {
         project
     }
 
-    fn delete(&self, folders: &[&str]) -> &Self {
+    pub fn delete(&self, folders: &[&str]) -> &Self {
         for folder in folders {
             fs::remove_dir_all(self.path(folder)).unwrap();
         }
@@ -46,6 +44,11 @@ impl Project {
         let mut lockfile: Value = serde_json::from_str(&self.read(LOCK)).unwrap();
         lockfile["skills"]["total"][key] = value;
         self.write(LOCK, lockfile.to_string())
+    }
+
+    fn saved(&self, answer: &Value, file: &str) -> String {
+        let copy = answer["skills"][0]["saved"].as_str().unwrap();
+        self.read(&format!("{copy}/{file}"))
     }
 
     fn names_in(&self, folder: &str) -> Vec<String> {
@@ -112,7 +115,10 @@ fn sync_follows_a_pulled_lockfile_and_spares_edits() {
         json!([LINK])
     );
     project.skill(INSTALLED, "first = 1");
-    assert!(project.gate("verify", 2).stdout.contains("skillgate sync"));
+    for command in ["verify", "update --static"] {
+        let said = project.gate(command, 2).stdout;
+        assert!(said.contains("skillgate sync") && !said.contains("--force"));
+    }
     project.gate("sync", 0);
     assert!(project.read(SCRIPT).contains("later"));
 
@@ -126,11 +132,7 @@ fn sync_follows_a_pulled_lockfile_and_spares_edits() {
         assert_eq!(project.read(SCRIPT), "mine\n");
     }
     let forced = project.answer("sync --force", 0);
-    assert!(
-        project
-            .read(forced["skills"][0]["kept"].as_str().unwrap())
-            .contains("mine\n")
-    );
+    assert_eq!(project.saved(&forced, "scripts/total.py"), "mine\n");
     project.gate("verify", 0);
 }
 
@@ -208,11 +210,8 @@ fn remove_takes_the_pin_the_folder_and_the_links_to_it() {
     project.gate("pin --skill .cursor/skills/other --name twin", 0);
     assert!(project.gate("remove twin", 0).stdout.contains("stays"));
     let removed = project.answer("remove other", 0);
-    assert!(
-        project
-            .read(removed["skills"][0]["kept"].as_str().unwrap())
-            .contains(SKILL_MD)
-    );
+    project.gate("prune --days 0", 0);
+    assert_eq!(project.saved(&removed, "SKILL.md"), SKILL_MD);
 }
 
 #[test]
@@ -392,54 +391,67 @@ fn a_swap_in_two_steps_is_finished_or_undone_wherever_it_stopped() {
     );
 }
 
-/// `SKILLGATE_TEST_KILLS` sets how often each command is killed.
 #[test]
-fn a_command_that_is_killed_at_random_leaves_the_old_state_or_the_new_one() {
-    let kills = std::env::var("SKILLGATE_TEST_KILLS").map_or(6, |it| it.parse().unwrap());
+fn a_staged_folder_that_came_with_a_clone_hides_no_drift() {
     let project = Project::keeping();
-    let add = format!("{ADD} --agent claude,codex");
-    let state = || {
-        let status = project.answer("list", 0)["skills"][0]["status"].clone();
-        let script = fs::read_to_string(project.path(SCRIPT)).ok();
-        (
-            status,
-            script,
-            project.names_in(".claude/skills"),
-            project.names_in(".agents/skills"),
-        )
-    };
-    let run = |command: &str| finish(&mut project.gate_command(command));
-    let cases: [(&str, &dyn Fn()); 4] = [
-        ("sync --force", &|| _ = project.write(SCRIPT, "mine\n")),
-        ("sync", &|| {
-            run("sync");
-            project.delete(&[".claude", ".agents"]);
-        }),
-        (&add, &|| _ = run("remove total")),
-        ("remove total", &|| _ = run(&add)),
-    ];
-    let mut seed = 0x2545_f491_u32;
-    for (command, prepare) in cases {
-        prepare();
-        let (old, started) = (state(), Instant::now());
+    project.skill("other", "other = 1").gate("pin --skill other --lock other.json", 0);
+    let other: Value = serde_json::from_str(&project.read("other.json")).unwrap();
+    project
+        .set_in_pin("history", json!([other["skills"]["other"]]))
+        .skill(INSTALLED, "other = 1")
+        .skill(".claude/skills/.total.skillgate-staged/.content", "first = 1")
+        .delete(&["home/.cache"])
+        .gate("verify", 2);
+}
+
+#[test]
+fn what_git_leaves_of_a_deleted_skill_is_no_edit() {
+    let project = Project::keeping();
+    for command in ["sync", "update --static", "remove total"] {
+        project
+            .delete(&[INSTALLED])
+            .write(&format!("{INSTALLED}/scripts/__pycache__/total.cpython-311.pyc"), "");
+        assert_eq!(project.answer("list", 0)["skills"][0]["status"], "MISSING");
         project.gate(command, 0);
-        let (duration, new) = (started.elapsed(), state());
-        assert_ne!(old, new);
-        for _ in 0..kills {
-            prepare();
-            let mut child = project
-                .gate_command(command)
-                .stdout(Stdio::null())
-                .stderr(Stdio::null())
-                .spawn()
-                .unwrap();
-            seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-            std::thread::sleep(duration.mul_f64(f64::from(seed) / f64::from(u32::MAX)));
-            child.kill().unwrap();
-            child.wait().unwrap();
-            let now = state();
-            assert!(now == old || now == new, "{command}: {now:?}");
-        }
-        run(command);
+        assert_eq!(project.path(SCRIPT).exists(), command != "remove total");
+    }
+}
+
+#[test]
+fn a_pinned_skill_is_linked_for_an_agent_that_comes_later() {
+    let project = Project::keeping();
+    let add = "add ./source#main:total --static --agent claude,codex,gemini";
+    project.release("later = 1").write(SCRIPT, "mine\n");
+    assert!(project.gate(add, 1).stderr.contains("not the pinned version"));
+    project.gate("sync --force", 0);
+    assert_eq!(
+        project.answer(add, 0)["linked"],
+        json!([{"name": "total", "links": [".gemini/skills/total"]}])
+    );
+    project.delete(&[".gemini"]).gate("sync", 0);
+    assert!(project.read(".gemini/skills/total/scripts/total.py").contains("first"));
+
+    let namesake = project.skill("other/total", "").gate("add other/total --static --agent cursor", 1);
+    assert!(namesake.stderr.contains("already pinned") && !project.path(".cursor").exists());
+}
+
+#[test]
+fn long_work_shows_progress_at_a_terminal() {
+    let project = Project::keeping();
+    project.release("later = 1");
+    for command in [
+        "list",
+        "outdated",
+        "update --static --to main",
+        "rollback total",
+        "sync",
+        "remove total",
+        ADD,
+    ] {
+        let script = "import os, pty, sys\nsys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
+        let mut terminal = project.command("python3");
+        terminal.env("TERM", "xterm").args(["-c", script, BINARY]);
+        let done = finish(terminal.args(command.split(' ')));
+        assert!(done.code == 0 && done.stdout.contains(" 0s "), "{command}: {done:?}");
     }
 }

@@ -27,6 +27,7 @@ mod history;
 mod honesty;
 mod hook;
 mod keeping;
+mod kills;
 mod layers;
 mod marketplaces;
 mod model;

@@ -1,8 +1,6 @@
-//! A rollback brings back a version with all that was decided about it, and no kill tears a pin from its files.
+//! A rollback brings back a version with all that was decided about it.
 
 use std::fs;
-use std::process::Stdio;
-use std::time::Instant;
 
 use serde_json::Value;
 
@@ -101,76 +99,4 @@ fn edits_that_were_never_accepted_need_force_and_are_kept_aside() {
         "mine\n"
     );
     it.0.gate("verify", 0);
-}
-
-/// The pin without the time of its review, and the files that tell the versions apart.
-fn state(it: &Follower) -> Value {
-    let pin = it.pin();
-    let files = ["notes.txt", "ours.txt"].map(|file| it.installed(file));
-    serde_json::json!([
-        pin["sha256"],
-        pin["paused"],
-        pin["rolledBack"],
-        pin["upstream"],
-        files
-    ])
-}
-
-/// Kills `command` at moments that a fixed seed spreads over its run. `KILLS` sets how often.
-fn kill_at_random(it: &Follower, command: &str, edit: Option<&str>) {
-    let rounds = std::env::var("KILLS").map_or(8, |count| count.parse().unwrap());
-    let (lockfile, notes) = (it.0.read(LOCK), it.installed("notes.txt").unwrap());
-    let reset = || {
-        it.0.write(LOCK, &lockfile);
-        it.ours("notes.txt", edit.unwrap_or(&notes));
-        state(it)
-    };
-    let (old, started) = (reset(), Instant::now());
-    it.0.gate(command, 0);
-    let (duration, new) = (started.elapsed(), state(it));
-    assert_ne!(old, new);
-    let (mut seed, mut finished) = (0x2545_f491_u32, 0);
-    for _ in 0..rounds {
-        reset();
-        seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-        let mut gate = it.0.gate_command(command);
-        gate.env("TMPDIR", it.0.path("home"));
-        let mut child = gate
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
-        std::thread::sleep(duration.mul_f64(1.2 * f64::from(seed) / f64::from(u32::MAX)));
-        child.kill().unwrap();
-        child.wait().unwrap();
-        // The next command finishes what was left.
-        it.0.gate("prune --dry-run", 0);
-        let now = state(it);
-        assert!(now == old || now == new, "{command}: {now}");
-        assert_eq!(
-            fs::read_dir(it.0.path(".claude/skills")).unwrap().count(),
-            1
-        );
-        finished += usize::from(now == new);
-    }
-    println!("{command}: {finished} of {rounds} kills left the new state");
-    reset();
-    it.0.gate(command, 0);
-}
-
-#[test]
-fn a_killed_command_leaves_the_old_state_or_the_new_one() {
-    let it = Follower::new();
-    it.ours("ours.txt", "April\n").accept();
-    it.theirs("notes.txt", "second\n").publish();
-    for command in [
-        "pause total",
-        "resume total",
-        "update --static",
-        "rollback total",
-        "update --static --to main",
-    ] {
-        kill_at_random(&it, command, None);
-    }
-    kill_at_random(&it, "rollback total --force", Some("mine\n"));
 }

@@ -9,6 +9,7 @@ use super::plugins;
 use crate::cli::console_io::warn;
 use crate::cli::pins::{keep_content, warn_of};
 use crate::lock::agents::{IN_USE, Owner};
+use crate::lock::condition::Condition;
 use crate::lock::file::LockPath;
 use crate::lock::links::{Link, LinkState};
 use crate::lock::{Pin, notices, placement};
@@ -31,6 +32,8 @@ pub struct Destination<'a> {
     into: PathBuf,
     /// The folders that get a link.
     linked: Vec<PathBuf>,
+    /// Those of the agents that were named.
+    agents: Vec<PathBuf>,
 }
 
 impl DestinationFlags {
@@ -47,10 +50,11 @@ impl DestinationFlags {
                 Ok(Owner::Project(lock.project()))
             }
         };
-        let mut folders = Vec::from_iter(self.into.clone());
+        let mut agents = Vec::new();
         if !self.agent.is_empty() {
-            folders.extend(owner()?.folders_for(&self.agent)?);
+            agents = owner()?.folders_for(&self.agent)?;
         }
+        let mut folders = Vec::from_iter(self.into.iter().chain(&agents).cloned());
         let into = if !folders.is_empty() {
             folders.remove(0)
         } else if is_plugin {
@@ -62,6 +66,7 @@ impl DestinationFlags {
             lock,
             into,
             linked: folders,
+            agents,
         })
     }
 }
@@ -134,6 +139,43 @@ impl Destination<'_> {
             .for_each(warn_of);
         plugins::warn_if_unloaded(skill, &folder);
         Ok(pin)
+    }
+
+    pub fn names_agents(&self) -> bool {
+        !self.agents.is_empty()
+    }
+
+    /// Has the named agents load a skill that is pinned and placed already. Returns the links that are new to its pin.
+    pub fn share(&self, name: &str) -> Result<Vec<String>> {
+        let mut guard = self.lock.lock()?;
+        let pin = guard.lockfile.skills.get_mut(name);
+        let pin = pin.with_context(|| format!("the pin of {name} was removed meanwhile"))?;
+        let path = pin.path.as_deref();
+        let path = path.with_context(|| format!("the pin of {name} names no folder to link to"))?;
+        let folder = self.lock.writable(path)?;
+        ensure!(
+            matches!(Condition::of(pin, &folder)?, Condition::Pinned(_)),
+            "{path} is not the pinned version of {name}; `skillgate verify` says how to go on"
+        );
+        let (mut links, mut added) = (Vec::new(), Vec::new());
+        for agent in &self.agents {
+            let path = self.lock.portable_link(&agent.join(name));
+            let link = Link::new(self.lock, &path, &folder)?;
+            ensure!(
+                matches!(link.state(), LinkState::Right | LinkState::Absent),
+                "{path} exists; move it away"
+            );
+            if link.path != folder && !pin.links.contains(&path) {
+                pin.links.push(path.clone());
+                added.push(path);
+            }
+            links.push(link);
+        }
+        placement::amend(&folder, || {
+            guard.save()?;
+            links.iter().try_for_each(Link::make_if_absent)
+        })?;
+        Ok(added)
     }
 
     pub fn describe(&self, name: &str) -> String {

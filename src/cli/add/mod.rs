@@ -4,10 +4,12 @@ mod choice;
 mod destination;
 mod installer;
 mod plugins;
+mod sharing;
 
 use anyhow::{Result, ensure};
 use clap::Args;
 use clap::builder::Resettable;
+use serde_json::json;
 
 use self::destination::{Destination, DestinationFlags};
 use super::approval::{
@@ -15,14 +17,14 @@ use super::approval::{
     typed_without_approvals, warn_of_strays, warn_of_veto,
 };
 use super::arguments::ReviewFlags;
-use super::console_io::{answer, can_ask, print};
+use super::console_io::{Progress, answer, can_ask, inform, print};
 use super::exit_codes::DRIFT;
 use super::interview::Interview;
 use super::pins::{LockFlag, PinsByPath, portable_origin};
 use super::session;
 use crate::answers::{Agenda, Answers};
-use crate::lock::Pin;
-use crate::lock::file::LockPath;
+use crate::lock::file::{LockPath, Scope};
+use crate::lock::{FILE_NAME, Pin};
 use crate::model::Status;
 use crate::review::outline::ReportKind;
 use crate::skill::collection::Collection;
@@ -69,9 +71,17 @@ impl Add {
         let lock = self.lock.open()?;
         let is_plugin = self.plugin.is_some();
         let destination = self.destination.choose(&lock, self.lock.user, is_plugin)?;
+        let progress = Progress::new();
+        progress.show("fetching the source");
         let collection = self.review.source.open_to_copy(&self.source)?;
+        drop(progress);
         let mut skills = self.freeze(&collection, !json)?;
-        self.give_free_names(&mut skills, &lock, &destination)?;
+        let shared = self.give_names(&mut skills, &lock, &destination)?;
+        if skills.is_empty() {
+            let (text, linked) = sharing::link(&destination, &shared)?;
+            let document = json!({"status": "LINKED", "linked": linked});
+            return answer(json, &document, text.trim_start()).map(|()| 0);
+        }
         let inputs = skills
             .iter()
             .filter_map(|skill| skill.folder.clone())
@@ -127,7 +137,8 @@ impl Add {
             return answer(json, &document, text).map(|()| DRIFT);
         }
         ensure_withholdings_fit(&given, &agendas)?;
-        let mut text = String::new();
+        let (mut text, linked) = sharing::link(&destination, &shared)?;
+        document["linked"] = linked;
         for (skill, pin) in accepted {
             let pin = if self.then.is_some() {
                 text += &format!("\nPINNED  {}\n", skill.name);
@@ -140,6 +151,12 @@ impl Add {
         }
         if let Some(command) = &self.then {
             installer::hand_over(command, &lock, self.lock.user, &skills)?;
+        }
+        if lock.scope == Scope::User && self.lock.chosen()?.is_none() {
+            inform(&format!(
+                "This project has no lockfile, so the pin is in your own, {}. For one to commit, give --lock {FILE_NAME}",
+                lock.file.display()
+            ));
         }
         document["status"] = "INSTALLED".into();
         answer(json, &document, &text).map(|()| if is_complete { 0 } else { DRIFT })
@@ -159,30 +176,38 @@ impl Add {
             .collect()
     }
 
-    fn give_free_names(
+    /// Leaves the skills that are new. Returns the names of those that are pinned, and only to be linked for more agents.
+    fn give_names(
         &self,
-        skills: &mut [Skill],
+        skills: &mut Vec<Skill>,
         lock: &LockPath,
         destination: &Destination,
-    ) -> Result<()> {
+    ) -> Result<Vec<String>> {
         ensure!(
             self.name.is_none() || skills.len() == 1,
             "--name fits one skill; choose it with --only"
         );
         let lockfile = lock.read()?;
         let known = PinsByPath::of(&lockfile);
-        for skill in skills {
+        let mut shared = Vec::new();
+        for skill in skills.iter_mut() {
             skill.name = known.own_name(self.name.as_deref(), skill)?;
+            let is_its_pin = |pin: &Pin| sharing::follows(pin, &origin_of(lock, skill));
+            if destination.names_agents() && lockfile.skills.get(&skill.name).is_some_and(is_its_pin) {
+                shared.push(skill.name.clone());
+                continue;
+            }
             ensure!(
                 !lockfile.skills.contains_key(&skill.name),
-                "{} is already pinned; use `skillgate update`, or choose another --name",
+                "{} is already pinned; use `skillgate update` or `skillgate sync`, or choose another --name",
                 skill.name
             );
             if self.then.is_none() {
                 destination.ensure_free(&skill.name)?;
             }
         }
-        Ok(())
+        skills.retain(|skill| !shared.contains(&skill.name));
+        Ok(shared)
     }
 
     /// The skill's pin, if the flags and then the person at the terminal answer all that it raises.
@@ -204,9 +229,7 @@ impl Add {
     }
 
     fn with_origin(&self, lock: &LockPath, skill: &Skill, mut pin: Pin) -> Pin {
-        let local = || Origin::local(OriginKind::Folder, &skill.source);
-        let origin = skill.provenance.origin.clone().unwrap_or_else(local);
-        pin.source = Some(portable_origin(lock, &origin));
+        pin.source = Some(origin_of(lock, skill));
         pin.reason = self.approvals.reason.clone();
         if pin.approvals.is_empty() && pin.withheld.is_empty() {
             pin.basis = "assessment-pass".into();
@@ -218,4 +241,9 @@ impl Add {
         }
         pin
     }
+}
+
+fn origin_of(lock: &LockPath, skill: &Skill) -> Origin {
+    let local = || Origin::local(OriginKind::Folder, &skill.source);
+    portable_origin(lock, &skill.provenance.origin.clone().unwrap_or_else(local))
 }

@@ -69,6 +69,13 @@ impl Entry {
     }
 
     pub fn drifted(name: &str, pin: &Pin, edited: &Skill) -> Self {
+        if pin.was_once(&edited.digest) {
+            let text = format!(
+                "DRIFT  {} holds an earlier version than its pin, and was left as it is; run `skillgate sync` first\n",
+                printable(name)
+            );
+            return Entry::new(name, "DRIFT", DRIFT, text);
+        }
         let text = format!(
             "DRIFT  {} has local edits, and was left as it is\n{}  \
              Updates keep them once `skillgate accept` has taken them; `skillgate sync --force` drops them.\n",
