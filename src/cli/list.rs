@@ -132,6 +132,12 @@ impl<'a> Row<'a> {
             text += &format!("#{}", source.reference.as_deref().unwrap_or_default());
         }
         text.extend(source.path.iter().map(|path| format!(":{path}")));
+        text.extend(
+            source
+                .plugin
+                .iter()
+                .map(|it| format!(" --plugin {}", it.name)),
+        );
         text
     }
 

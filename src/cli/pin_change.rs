@@ -34,7 +34,11 @@ impl Place {
     }
 
     fn is_untouched(&self, folder: &Path) -> bool {
-        let is_as_it_was = |now: Skill| self.content.as_ref().is_some_and(|it| it.digest == now.digest);
+        let is_as_it_was = |now: Skill| {
+            self.content
+                .as_ref()
+                .is_some_and(|it| it.digest == now.digest)
+        };
         content_of(folder).is_ok_and(|now| now.is_none_or(is_as_it_was))
     }
 }
@@ -66,7 +70,10 @@ impl PinChange<'_> {
         };
         let folder = place.writable(lock)?;
         // After a kill, only content of which there is a copy is swapped out.
-        let accepted = place.content.iter().filter(|it| self.after.was_once(&it.digest));
+        let accepted = place
+            .content
+            .iter()
+            .filter(|it| self.after.was_once(&it.digest));
         accepted.for_each(keep_content);
         placement::place(self.content, &folder, || {
             ensure!(

@@ -12,9 +12,9 @@ use super::exit_codes::{DRIFT, ERROR};
 use super::pins::describe_drift;
 use super::plugin_pins::command;
 use crate::lock::condition::Condition;
-use crate::lock::{Pin, undone};
-use crate::lock::drift::Difference;
+use crate::lock::drift::{Difference, gitattributes_line};
 use crate::lock::file::LockPath;
+use crate::lock::{Pin, undone};
 use crate::model::text::{printable, printable_path};
 use crate::skill::Skill;
 
@@ -94,28 +94,36 @@ impl PinResult {
     /// The folder was left alone, for the sake of its edits.
     pub fn edited(lock: &LockPath, name: &str, pin: &Pin, edited: &Skill) -> Self {
         let (differences, drift) = describe_drift(pin, edited);
+        let note = match gitattributes_line(pin, edited, &differences) {
+            Some(_) => "left as it is; --force goes on all the same".into(),
+            None => format!(
+                "left as it is; discard the edits with --force, or keep them with: {}",
+                command(lock, &["accept", "--new", &edited.source, "--name", name])
+            ),
+        };
         let result = PinResult {
             differences,
             drift,
             ..PinResult::new(name, pin, Status::Drift)
         };
-        result.noting(&format!(
-            "left as it is; discard the edits with --force, or keep them with: {}",
-            command(lock, &["accept", "--new", &edited.source, "--name", name])
-        ))
+        result.noting(&note)
     }
 
     /// Copies what was `found`, if that may be the only copy of somebody's work. Only `force` goes on without.
     pub fn save(&mut self, pin: &Pin, found: Result<Condition>, force: bool) -> Result<()> {
         let saved = found.and_then(|found| {
-            let content = found.content().filter(|it| !pin.can_fetch_again(&it.digest));
+            let content = found
+                .content()
+                .filter(|it| !pin.can_fetch_again(&it.digest));
             content.map(undone::save).transpose()
         });
         match saved {
             Ok(saved) => self.saved = saved,
             Err(error) if force => self.notes.push(format!("no copy was kept: {error:#}")),
             Err(error) => {
-                return Err(error.context("it was left as it is, and --force deletes it all the same"));
+                return Err(
+                    error.context("it was left as it is, and --force deletes it all the same")
+                );
             }
         }
         Ok(())

@@ -52,7 +52,7 @@ impl Sync {
         let lock = self.lock.open()?;
         ensure!(
             lock.file.exists(),
-            "there is no {}; run this in the project, or name its lockfile with --lock",
+            "there is no {}; `skillgate add` makes one, and --lock names another",
             lock.file.display()
         );
         let pins = Vec::from_iter(named_pins(&lock, &self.names)?);

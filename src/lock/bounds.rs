@@ -1,13 +1,13 @@
 //! Decides where a lockfile may have files written. It can come from someone else, so its paths are not trusted.
 
 use std::env;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use skillgate_catalogue::Words;
 use skillgate_catalogue::layout::LAYOUT;
 
-use super::file::{LockPath, Scope};
+use super::file::{LockPath, Scope, resolve_links};
 use super::installed;
 use crate::host;
 use crate::skill::folder::holds_skill;
@@ -99,24 +99,6 @@ impl LockPath {
             && host::checkout_of(self.folder()).is_some_and(|top| !project.starts_with(top));
         (project != self.folder() && !holds_home && !is_anothers).then_some(project)
     }
-}
-
-/// `path` with every link followed. Its end need not exist yet.
-pub(super) fn resolve_links(path: &Path) -> Result<PathBuf> {
-    let mut real = PathBuf::new();
-    for part in path.components() {
-        if part == Component::ParentDir {
-            real.pop();
-            continue;
-        }
-        real.push(part);
-        if real.is_symlink() {
-            real = real
-                .canonicalize()
-                .with_context(|| format!("the link {} leads nowhere; remove it", real.display()))?;
-        }
-    }
-    Ok(real)
 }
 
 fn ensure_fit_for_skill(folder: &Path) -> Result<()> {

@@ -2,11 +2,11 @@
 
 use std::fs::File;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{FILE_NAME, Lockfile, Pin, SCHEMA_VERSION, WITHHOLDING_VERSION, bounds};
+use super::{FILE_NAME, Lockfile, Pin, SCHEMA_VERSION, WITHHOLDING_VERSION};
 use crate::model::text::command_line;
 use crate::{input, lookup, storage};
 
@@ -143,7 +143,7 @@ impl LockPath {
         let in_real_folder = || {
             let absolute = std::path::absolute(path).ok()?;
             Some(
-                bounds::resolve_links(absolute.parent()?)
+                resolve_links(absolute.parent()?)
                     .ok()?
                     .join(absolute.file_name()?),
             )
@@ -205,6 +205,24 @@ impl LockPath {
                 |(rest, home)| home.join(rest),
             )
     }
+}
+
+/// `path` with every link followed. Its end need not exist yet.
+pub(super) fn resolve_links(path: &Path) -> Result<PathBuf> {
+    let mut real = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            real.pop();
+            continue;
+        }
+        real.push(part);
+        if real.is_symlink() {
+            real = real
+                .canonicalize()
+                .with_context(|| format!("the link {} leads nowhere; remove it", real.display()))?;
+        }
+    }
+    Ok(real)
 }
 
 /// The lockfile as it is while no other writer can change it.

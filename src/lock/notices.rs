@@ -40,6 +40,12 @@ pub fn find(lock: &LockPath, lockfile: &Lockfile) -> Vec<Notice> {
             .as_ref()
             .and_then(|path| lock.resolve(path).canonicalize().ok())
         else {
+            // They come back with the folder, and are not to be removed as broken.
+            let dangling = pin.links.iter().filter(|it| lock.resolve(it).is_symlink());
+            notices.extend(dangling.map(|path| Notice {
+                path: path.clone(),
+                problem: Problem::MissingLink,
+            }));
             continue;
         };
         for path in &pin.links {

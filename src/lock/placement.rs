@@ -3,15 +3,18 @@
 //! The new version is written beside the folder, then the pin moves, then the two folders are exchanged. A folder that
 //! is removed is first set aside in the same way. [`recovery`](super::recovery) deals with what a kill leaves there.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use nix::errno::Errno;
 use nix::fcntl::{AT_FDCWD, RenameFlags, renameat2};
+use nix::unistd::{AccessFlags, access};
 use skillgate_runner::{Node, Tree};
 
+use crate::host;
 use crate::skill::collection::STAGING_SUFFIX;
 use crate::skill::{Skill, folder};
 
@@ -70,9 +73,15 @@ impl Staging {
     }
 
     fn create(folder: &Path) -> Result<Self> {
+        // Moving a folder rewrites its `..`. To find that out at the swap would be too late, since the pin has moved.
+        ensure!(
+            access(folder, AccessFlags::W_OK) != Err(Errno::EACCES),
+            "{} is read-only, and was left as it is; make it writable with `chmod u+w`",
+            folder.display()
+        );
         let root = Staging::path_for(folder);
         let create = || -> io::Result<File> {
-            let _ = fs::remove_dir_all(&root);
+            let _ = delete(&root);
             fs::create_dir_all(folder.parent().unwrap_or(folder))?;
             fs::create_dir(&root)?;
             let handle = File::open(&root)?;
@@ -153,7 +162,7 @@ impl Staging {
                 let copy = self.root.join(".copy");
                 write_tree(&folder::read(&self.folder)?, &copy)
                     .and_then(|()| fs::rename(copy, self.outgoing()))
-                    .and_then(|()| fs::remove_dir_all(&self.folder))
+                    .and_then(|()| delete(&self.folder))
                     .with_context(cannot)
             }
             moved => moved.with_context(cannot),
@@ -169,7 +178,7 @@ impl Staging {
         let is_copied =
             |(path, node): (&String, &Node)| *node == Node::Folder || copy.get(path) == Some(node);
         if left.iter().all(is_copied) {
-            fs::remove_dir_all(&self.folder)
+            delete(&self.folder)
                 .with_context(|| format!("cannot clear {}", self.folder.display()))?;
         }
         Ok(())
@@ -191,12 +200,27 @@ impl Staging {
     }
 
     pub fn clear(self) {
-        let _ = fs::remove_dir_all(&self.root);
+        let _ = delete(&self.root);
     }
 }
 
 fn is_real_folder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|data| data.is_dir())
+}
+
+/// Also where it has read-only folders, as a copy out of a package store does.
+fn delete(folder: &Path) -> io::Result<()> {
+    fn open_up(folder: &Path) {
+        if is_real_folder(folder)
+            && fs::set_permissions(folder, Permissions::from_mode(0o700)).is_ok()
+        {
+            host::paths_in(folder).for_each(|inner| open_up(&inner));
+        }
+    }
+    fs::remove_dir_all(folder).or_else(|_| {
+        open_up(folder);
+        fs::remove_dir_all(folder)
+    })
 }
 
 fn write_tree(files: &Tree, folder: &Path) -> io::Result<()> {

@@ -81,6 +81,12 @@ fn a_fresh_clone_gets_the_pinned_commit_and_its_links() {
     project.delete(&[".agents"]);
     assert!(project.gate("verify", 0).stderr.contains("skillgate sync"));
     project.delete(&[".claude", "source"]).gate("sync", 0);
+    let listed = project.delete(&[".claude"]).answer("list", 0);
+    assert_eq!(
+        listed["notices"],
+        json!([{"path": LINK, "problem": "missing-link"}])
+    );
+    project.gate("sync", 0);
     assert_eq!(project.read(&format!("{LINK}/SKILL.md")), SKILL_MD);
 }
 
@@ -394,12 +400,17 @@ fn a_swap_in_two_steps_is_finished_or_undone_wherever_it_stopped() {
 #[test]
 fn a_staged_folder_that_came_with_a_clone_hides_no_drift() {
     let project = Project::keeping();
-    project.skill("other", "other = 1").gate("pin --skill other --lock other.json", 0);
+    project
+        .skill("other", "other = 1")
+        .gate("pin --skill other --lock other.json", 0);
     let other: Value = serde_json::from_str(&project.read("other.json")).unwrap();
     project
         .set_in_pin("history", json!([other["skills"]["other"]]))
         .skill(INSTALLED, "other = 1")
-        .skill(".claude/skills/.total.skillgate-staged/.content", "first = 1")
+        .skill(
+            ".claude/skills/.total.skillgate-staged/.content",
+            "first = 1",
+        )
         .delete(&["home/.cache"])
         .gate("verify", 2);
 }
@@ -408,9 +419,10 @@ fn a_staged_folder_that_came_with_a_clone_hides_no_drift() {
 fn what_git_leaves_of_a_deleted_skill_is_no_edit() {
     let project = Project::keeping();
     for command in ["sync", "update --static", "remove total"] {
-        project
-            .delete(&[INSTALLED])
-            .write(&format!("{INSTALLED}/scripts/__pycache__/total.cpython-311.pyc"), "");
+        project.delete(&[INSTALLED]).write(
+            &format!("{INSTALLED}/scripts/__pycache__/total.cpython-311.pyc"),
+            "",
+        );
         assert_eq!(project.answer("list", 0)["skills"][0]["status"], "MISSING");
         project.gate(command, 0);
         assert_eq!(project.path(SCRIPT).exists(), command != "remove total");
@@ -419,19 +431,31 @@ fn what_git_leaves_of_a_deleted_skill_is_no_edit() {
 
 #[test]
 fn a_pinned_skill_is_linked_for_an_agent_that_comes_later() {
-    let project = Project::keeping();
-    let add = "add ./source#main:total --static --agent claude,codex,gemini";
+    let project = Project::new();
+    project.release("first = 1").gate(ADD, 0);
+    let add = "add ./source#main:total --static --agent claude,gemini";
     project.release("later = 1").write(SCRIPT, "mine\n");
-    assert!(project.gate(add, 1).stderr.contains("not the pinned version"));
+    assert!(
+        project
+            .gate(add, 1)
+            .stderr
+            .contains("not the pinned version")
+    );
     project.gate("sync --force", 0);
     assert_eq!(
         project.answer(add, 0)["linked"],
         json!([{"name": "total", "links": [".gemini/skills/total"]}])
     );
     project.delete(&[".gemini"]).gate("sync", 0);
-    assert!(project.read(".gemini/skills/total/scripts/total.py").contains("first"));
+    assert!(
+        project
+            .read(".gemini/skills/total/scripts/total.py")
+            .contains("first")
+    );
 
-    let namesake = project.skill("other/total", "").gate("add other/total --static --agent cursor", 1);
+    let namesake = project
+        .skill("other/total", "")
+        .gate("add other/total --static --agent cursor", 1);
     assert!(namesake.stderr.contains("already pinned") && !project.path(".cursor").exists());
 }
 
@@ -448,10 +472,38 @@ fn long_work_shows_progress_at_a_terminal() {
         "remove total",
         ADD,
     ] {
-        let script = "import os, pty, sys\nsys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
+        let script =
+            "import os, pty, sys\nsys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
         let mut terminal = project.command("python3");
         terminal.env("TERM", "xterm").args(["-c", script, BINARY]);
         let done = finish(terminal.args(command.split(' ')));
-        assert!(done.code == 0 && done.stdout.contains(" 0s "), "{command}: {done:?}");
+        assert!(
+            done.code == 0 && done.stdout.contains(" 0s "),
+            "{command}: {done:?}"
+        );
     }
+}
+
+#[test]
+fn read_only_folders_tear_no_pin_from_its_files_and_leave_nothing_behind() {
+    require_sandbox!();
+    let project = Project::keeping();
+    project.release("later = 1");
+    let script = format!(
+        "chmod -R a-w {INSTALLED}
+        '{BINARY}' update --static >&2; echo $?; '{BINARY}' verify
+        chmod u+w {INSTALLED}
+        '{BINARY}' update --static >&2; echo $?; ls -A .claude/skills"
+    );
+    // Modes do not bind root.
+    let done = finish(
+        project
+            .command("unshare")
+            .args(["--map-user=1000", "sh", "-c", &script]),
+    );
+    assert_eq!(
+        done.stdout, "1\nMATCH     total\n0\ntotal\n",
+        "{}",
+        done.stderr
+    );
 }

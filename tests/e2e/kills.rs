@@ -24,10 +24,9 @@ const STEPS: &str = "rename,renameat2,linkat,symlink,unlink,unlinkat,syncfs";
 const NO_EXCHANGE: &str = "--inject=renameat2:error=EINVAL";
 const EDIT: &str = "mine\n";
 /// What the commands are about.
-const KEPT: [&str; 5] = [
+const KEPT: [&str; 4] = [
     ".claude",
     ".agents",
-    ".gemini",
     "skills.lock.json",
     ".skills.lock.json.new",
 ];
@@ -117,7 +116,10 @@ impl<'a> Trial<'a> {
 
     fn kill_at_each_step(&self, conditions: &[&str]) {
         let log = self.aside.path().join("calls");
-        let (output, trace) = (format!("--output={}", log.display()), format!("--trace={STEPS}"));
+        let (output, trace) = (
+            format!("--output={}", log.display()),
+            format!("--trace={STEPS}"),
+        );
         let strace = [&["strace", "-y", &output, &trace], conditions].concat();
         assert!(self.afresh(&strace).status().unwrap().success());
         assert!(self.judge("never"));
@@ -139,13 +141,17 @@ impl<'a> Trial<'a> {
 
     fn tell(&self, when: &str, outcomes: &[bool]) {
         let (kills, new) = (outcomes.len(), outcomes.iter().filter(|it| **it).count());
-        println!("{}: of {kills} kills {when}, {new} left the new state", self.command);
+        println!(
+            "{}: of {kills} kills {when}, {new} left the new state",
+            self.command
+        );
     }
 }
 
 /// Gives `to` exactly what `from` has of the kept files and of the home folder.
 fn copy_over(from: &Path, to: &Path) {
-    let script = r#"for name; do rm -rf "$name"; [ ! -e "$0/$name" ] || cp -a "$0/$name" . || exit; done"#;
+    let script =
+        r#"for name; do rm -rf "$name"; [ ! -e "$0/$name" ] || cp -a "$0/$name" . || exit; done"#;
     let mut shell = Command::new("sh");
     shell.current_dir(to).args(["-c", script]).arg(from);
     assert_eq!(finish(shell.args(KEPT).arg("home")).code, 0);
@@ -175,7 +181,11 @@ fn survives(project: &Project, command: &str) {
     require!(is_installed("strace"), "strace");
     trial.kill_at_each_step(&[]);
     let is_replaced = |(path, old)| trial.new.get(path).is_some_and(|new| new != old);
-    if trial.old.get_key_value(&project.path(SCRIPT)).is_some_and(is_replaced) {
+    if trial
+        .old
+        .get_key_value(&project.path(SCRIPT))
+        .is_some_and(is_replaced)
+    {
         trial.kill_at_each_step(&[NO_EXCHANGE]);
     }
 }
@@ -188,12 +198,18 @@ fn updated() -> Project {
 
 #[test]
 fn sync_of_a_fresh_clone() {
-    survives(Project::keeping().delete(&[".claude", ".agents", "home/.cache"]), "sync");
+    survives(
+        Project::keeping().delete(&[".claude", ".agents", "home/.cache"]),
+        "sync",
+    );
 }
 
 #[test]
 fn sync_over_an_edit() {
-    survives(Project::keeping().delete(&[".agents"]).write(SCRIPT, EDIT), "sync --force");
+    survives(
+        Project::keeping().delete(&[".agents"]).write(SCRIPT, EDIT),
+        "sync --force",
+    );
 }
 
 #[test]
@@ -208,7 +224,10 @@ fn rollback_over_an_edit() {
 
 #[test]
 fn remove() {
-    survives(Project::keeping().write(SCRIPT, EDIT), "remove total --force");
+    survives(
+        Project::keeping().write(SCRIPT, EDIT),
+        "remove total --force",
+    );
 }
 
 #[test]
@@ -236,12 +255,17 @@ fn an_update_that_merges() {
 
 #[test]
 fn add_for_several_agents() {
-    survives(Project::new().release(""), &format!("{ADD} --agent claude,codex"));
+    survives(
+        Project::new().release(""),
+        &format!("{ADD} --agent claude,codex"),
+    );
 }
 
 #[test]
 fn add_for_a_further_agent() {
-    survives(&Project::keeping(), &format!("{ADD} --agent gemini"));
+    let project = Project::new();
+    project.release("").gate(ADD, 0);
+    survives(&project, &format!("{ADD} --agent codex"));
 }
 
 #[test]
@@ -250,5 +274,8 @@ fn add_of_a_plugin() {
     let manifest = r#"{"name": "books", "version": "1.0.0"}"#;
     project.write("source/books/.claude-plugin/plugin.json", manifest);
     project.skill("source/books/skills/total", "").release("");
-    survives(&project, "add ./source#main:books --plugin books --static --yes");
+    survives(
+        &project,
+        "add ./source#main:books --plugin books --static --yes",
+    );
 }

@@ -193,7 +193,9 @@ impl Add {
         for skill in skills.iter_mut() {
             skill.name = known.own_name(self.name.as_deref(), skill)?;
             let is_its_pin = |pin: &Pin| sharing::follows(pin, &origin_of(lock, skill));
-            if destination.names_agents() && lockfile.skills.get(&skill.name).is_some_and(is_its_pin) {
+            if destination.names_agents()
+                && lockfile.skills.get(&skill.name).is_some_and(is_its_pin)
+            {
                 shared.push(skill.name.clone());
                 continue;
             }

@@ -19,7 +19,10 @@ pub fn link(destination: &Destination, names: &[String]) -> Result<(String, Valu
     let (mut text, mut entries) = (String::new(), Vec::new());
     for name in names {
         let links = destination.share(name)?;
-        text += &format!("\nLINKED  {} stays at its pinned version\n", printable(name));
+        text += &format!(
+            "\nLINKED  {} stays at its pinned version\n",
+            printable(name)
+        );
         for path in &links {
             text += &format!("  linked {}\n", printable(path));
         }
