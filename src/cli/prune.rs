@@ -43,8 +43,9 @@ impl Prune {
         for lock in [self.lock.open()?].into_iter().chain(own.transpose()?) {
             for pin in lock.read()?.skills.values() {
                 // The next update merges with upstream's version.
-                let needed = [&pin.sha256, &pin.upstream_version().sha256];
-                pinned.extend(needed.into_iter().filter_map(|it| cache::path_of(it)));
+                let base = pin.source.as_ref().map(|_| pin.upstream_version().sha256);
+                let needed = base.iter().chain([&pin.sha256]);
+                pinned.extend(needed.filter_map(|it| cache::path_of(it)));
             }
         }
         let (mut reports, mut copies) = (out_folder::stored(), cache::stored());
