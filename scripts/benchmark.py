@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -56,22 +57,25 @@ class Bench:
 
     def __init__(self, binary: Path, work: Path) -> None:
         self.binary, self.work = binary, work
+        self.environment = {"HOME": str(work / "home"), "PATH": "/usr/bin:/bin:/usr/local/bin"}
 
     def call(self, *command: object, feed: str = "", codes: tuple[int, ...] = (0, 2)) -> tuple[float, float]:
         """Returns milliseconds, and the peak MiB of the largest process, sandboxed ones included."""
         shutil.rmtree(self.work / "out", ignore_errors=True)
-        environment = {"HOME": str(self.work / "home"), "PATH": "/usr/bin:/bin:/usr/local/bin"}
         with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as said:
             given.write(feed.encode())
             given.seek(0)
             words, started = [*map(str, command)], time.perf_counter()
-            child = subprocess.Popen(words, cwd=self.work, env=environment, stdin=given, stdout=said, stderr=said)
+            child = subprocess.Popen(words, cwd=self.work, env=self.environment, stdin=given, stdout=said, stderr=said)
             _, status, usage = os.wait4(child.pid, 0)
             elapsed, child.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
             if child.returncode not in codes:
                 said.seek(0)
                 sys.exit(f"{' '.join(words)} exited with {child.returncode}:\n{said.read().decode()}")
         return elapsed * 1000, usage.ru_maxrss / 1024
+
+    def git(self, folder: Path, *arguments: str) -> str:
+        return subprocess.check_output(["git", "-C", folder, *arguments], env=self.environment, text=True).strip()
 
     def median(self, repeats: int, *command: object) -> float:
         return statistics.median(self.call(*command)[0] for _ in range(repeats))
@@ -201,6 +205,54 @@ def growth(bench: Bench) -> None:
         row(f"{size:,} {label}", measure(size), measure(size * 10))
 
 
+def outdated(bench: Bench) -> None:
+    table("Since they were pinned", "Bare `git` calls", "`outdated`", "Ratio", "Middle half of the ratios")
+    bench.write("home/.gitconfig", "[user]\nname = T\nemail = t@a.test\n[uploadpack]\nallowFilter = true\n")
+    remotes = [bench.work / f"remotes/r{number}" for number in range(10)]
+
+    def publish(remote: Path, edit: str) -> str:
+        shutil.rmtree(remote / "skills", ignore_errors=True)
+        for number in range(10):
+            write_skill(remote / f"skills/{remote.name}s{number}", edit=edit)
+        for step in (("init", "-qb", "main"), ("add", "-A"), ("commit", "-qm", "Change")):
+            bench.git(remote, *step)
+        return bench.git(remote, "rev-parse", "HEAD")
+
+    def ask(clones: Path, remote: Path) -> None:
+        """The least that tells which folders have changed."""
+        commits = (pinned[remote], bench.git(remote, "ls-remote", f"file://{remote}").split()[0])
+        if commits[0] != commits[1]:
+            bench.git(clones, "init", "-q", "--template=", remote.name)
+            fetch = ("-c", "core.fsync=none", "fetch", "-q", "--no-tags", "--no-auto-gc", "--filter=blob:none")
+            bench.git(clones / remote.name, *fetch, "--depth=1", f"file://{remote}", *commits)
+            for commit in commits:
+                bench.git(clones / remote.name, "ls-tree", "-r", commit)
+
+    def bare() -> float:
+        # As many repositories at a time as skillgate takes.
+        with tempfile.TemporaryDirectory() as clones, ThreadPoolExecutor(8) as pool:
+            started = time.perf_counter()
+            list(pool.map(partial(ask, Path(clones)), remotes))
+            return (time.perf_counter() - started) * 1000
+
+    pinned = {remote: publish(remote, "") for remote in remotes}
+    for remote in remotes:
+        bench.call(bench.binary, "add", f"file://{remote}#main", "--only", "*", "--static", "--yes", codes=(0,))
+    done = 0
+    for label, changed in (("Nothing changed", 0), ("3 repositories changed", 3), ("All 10 changed", 10)):
+        for remote in remotes[done:changed]:
+            publish(remote, "unused = 1\n")
+        done = changed
+        said = subprocess.check_output([bench.binary, "outdated", "--json"], cwd=bench.work, env=bench.environment)
+        found = Counter(skill["status"] for skill in json.loads(said)["skills"])
+        if found != Counter(BEHIND=10 * changed, CURRENT=100 - 10 * changed):
+            sys.exit(f"{label}, and `outdated` says {dict(found)}")
+        pairs = [(bare(), bench.call(bench.binary, "outdated", codes=(0,))[0]) for _ in range(31)]
+        low, ratio, high = statistics.quantiles(whole / needed for needed, whole in pairs)
+        needed, whole = map(statistics.median, zip(*pairs, strict=True))
+        row(label, f"{needed:.0f} ms", f"{whole:.0f} ms", f"{ratio:.2f}", f"{low:.2f} to {high:.2f}")
+
+
 def refusals(bench: Bench) -> None:
     table("Past a limit, with 1 GiB of data segment and 20 s of CPU", "Time to refuse")
     cases = {
@@ -236,7 +288,7 @@ def repeats(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (speed, commands, growth, refusals, repeats)}
+    parts = {part.__name__: part for part in (speed, commands, growth, outdated, refusals, repeats)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bin", type=Path, default=ROOT / "target/release/skillgate")
     parser.add_argument("--only", action="append", choices=parts)

@@ -1,6 +1,6 @@
 //! `skillgate outdated`.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::Args;
 use console::{Alignment, measure_text_width, pad_str};
 use serde::Serialize;
@@ -10,7 +10,7 @@ use super::arguments::PolicyFlag;
 use super::console_io::{Progress, answer, complain};
 use super::exit_codes::ERROR;
 use super::pin_content::request_for;
-use super::pins::LockFlag;
+use super::pins::{LockFlag, named_pins};
 use crate::lock::Pin;
 use crate::model::text::{command_line, printable};
 use crate::source::Trust;
@@ -60,22 +60,16 @@ struct Entry {
     command: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
+    /// It is paused, and would be behind otherwise.
+    #[serde(skip)]
+    is_held_back: bool,
 }
 
 impl Outdated {
     pub fn run(self, json: bool) -> Result<u8> {
         let lock = self.lock.locate()?;
-        let mut pins = lock.read()?.skills;
-        if let Some(name) = self.names.iter().find(|name| !pins.contains_key(*name)) {
-            bail!(
-                "{} has no pin named {name}; `skillgate list` shows them",
-                lock.file.display()
-            );
-        }
-        pins.retain(|name, pin| match self.names.is_empty() {
-            true => pin.source.is_some(),
-            false => self.names.contains(name),
-        });
+        let mut pins = named_pins(&lock, &self.names)?;
+        pins.retain(|_, pin| pin.source.is_some() || !self.names.is_empty());
         let min_age_days = self.policy.load(&[])?.update.min_age_days.into();
         let mut requests = Vec::new();
         for (name, pin) in &pins {
@@ -111,14 +105,18 @@ impl Outdated {
         let outcome = answer.and_then(|answer| match answer {
             Answer::Found(found) => self.compare(pin, request, &found, &mut entry),
             Answer::Gone => Ok(Standing::Gone),
-            Answer::TooYoung => Ok(Standing::Current),
+            Answer::TooYoung => {
+                entry.too_young = Some(request.origin.revision().into());
+                Ok(Standing::Current)
+            }
         });
         entry.status = outcome.unwrap_or_else(|error| {
             entry.error = Some(format!("{error:#}"));
             Standing::Error
         });
         if pin.paused {
-            (entry.status, entry.command) = (Standing::Paused, None);
+            entry.is_held_back = entry.command.take().is_some();
+            entry.status = Standing::Paused;
         }
         entry
     }
@@ -151,7 +149,11 @@ impl Outdated {
             true => Standing::Behind,
             false => return Ok(Standing::Current),
         };
-        words.extend(self.lock.user.then_some("--user"));
+        let mut flags = self.lock.words();
+        if let Some(file) = &self.policy.policy {
+            flags.extend(["--policy".into(), file.to_string_lossy().into()]);
+        }
+        words.extend(flags.iter().map(String::as_str));
         entry.command = Some(command_line(&words));
         Ok(standing)
     }
@@ -225,7 +227,7 @@ impl Entry {
             (Standing::Gone, ..) => {
                 remarks.push("no longer in its source; it stays installed".into())
             }
-            (Standing::Behind | Standing::Moved, Some(current), Some(latest)) => {
+            (_, Some(current), Some(latest)) if self.command.is_some() || self.is_held_back => {
                 remarks.push(format!("{current} -> {latest}"));
             }
             (_, current, _) => remarks.extend(current.map(String::from)),

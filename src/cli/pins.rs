@@ -39,6 +39,13 @@ impl LockFlag {
         Ok(Some(folder.join(lock::FILE_NAME)))
     }
 
+    /// The flags as they were given, for a command that is suggested.
+    pub fn words(&self) -> Vec<String> {
+        let named = self.lock.iter();
+        let named = named.flat_map(|file| ["--lock".into(), file.to_string_lossy().into()]);
+        named.chain(self.user.then(|| "--user".into())).collect()
+    }
+
     /// Finds the lockfile, and changes nothing.
     pub fn locate(&self) -> Result<LockPath> {
         let mut lock = LockPath::locate(self.chosen()?.as_deref())?;

@@ -7,7 +7,7 @@ mod report;
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use serde_json::json;
 
@@ -167,7 +167,12 @@ impl Update {
         }
         let found = match answer? {
             Answer::Found(found) => found,
-            Answer::Gone => return Ok(Entry::gone(name)),
+            Answer::Gone => match &self.to {
+                Some(reference) => {
+                    bail!("its source does not have it at {reference}; name another version")
+                }
+                None => return Ok(Entry::gone(name)),
+            },
             Answer::TooYoung => return Ok(Entry::too_young(name)),
         };
         let is_missing = place.is_some() && installed.is_none();
@@ -199,7 +204,7 @@ impl Update {
             }
             Prospect::Offer(offer) => self.take(turn, *offer, place.as_ref())?,
         };
-        Ok(entry.with_news(name, &found))
+        Ok(entry.with_news(name, &found, &self.lock.words()))
     }
 
     fn take(&self, turn: &Turn, offer: Offer, place: Option<&Place>) -> Result<Entry> {

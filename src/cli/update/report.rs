@@ -11,7 +11,7 @@ use crate::lock::Pin;
 use crate::model::Status;
 use crate::model::text::{command_line, enumerate, printable};
 use crate::skill::Skill;
-use crate::source::upstream::Found;
+use crate::source::upstream::{Found, abbreviated};
 
 const MAX_LISTED_FILES: usize = 10;
 
@@ -109,7 +109,7 @@ impl Entry {
     }
 
     /// Adds what else the source told.
-    pub fn with_news(mut self, name: &str, found: &Found) -> Self {
+    pub fn with_news(mut self, name: &str, found: &Found, lock_flags: &[String]) -> Self {
         if let Some(former) = &found.moved_from {
             let place = found.origin.place();
             let [from, to] = [former.as_str(), &place]
@@ -121,11 +121,14 @@ impl Entry {
             );
         }
         if let Some(tag) = &found.newer_tag {
-            let command = command_line(&["skillgate", "update", name, "--to", tag]);
+            let mut words = vec!["skillgate", "update", name, "--to", tag];
+            words.extend(lock_flags.iter().map(String::as_str));
+            let command = command_line(&words);
             self.add("latest", tag, &format!("There is a newer tag: {command}"));
         }
         if let Some(version) = &found.too_young {
-            let line = format!("{version} is younger than min_age_days, and was passed over");
+            let shown = abbreviated(version);
+            let line = format!("{shown} is younger than min_age_days, and was passed over");
             self.add("tooYoung", version, &line);
         }
         self

@@ -43,9 +43,10 @@ impl Refs {
         Some(&self.find(name)?.1.commit)
     }
 
-    /// The short name of the tag that `name` means, if it means one.
-    pub fn tag_named(&self, name: &str) -> Option<&str> {
-        self.find(name)?.0.strip_prefix(TAGS)
+    /// The tag that `name` means, with its short name, if it means one.
+    pub fn tag(&self, name: &str) -> Option<(&str, &Ref)> {
+        let (name, tag) = self.find(name)?;
+        Some((name.strip_prefix(TAGS)?, tag))
     }
 
     pub fn tags(&self) -> impl Iterator<Item = (&str, &Ref)> {

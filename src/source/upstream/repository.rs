@@ -117,14 +117,41 @@ impl Repository {
     }
 
     fn choose<'a>(&mut self, mut inquiry: Inquiry<'a>) -> Result<Inquiry<'a>> {
-        if let Some(age) = inquiry.minimum_age {
-            let recorded = inquiry.recorded.as_ref().map(|it| it.commit.as_str());
-            let commit = age
-                .newest_commit(&inquiry.tip, recorded)
-                .context("cannot read the history, which `min_age_days` needs")?;
-            inquiry.chosen = commit.map(|commit| self.snapshot(&inquiry.origin, &commit));
+        let Some(age) = inquiry.minimum_age else {
+            return Ok(inquiry);
+        };
+        let (refs, reference) = (&self.remote.refs, inquiry.origin.revision());
+        if inquiry.is_at_recorded(&inquiry.tip) || refs.commit_of(reference).is_none() {
+            return Ok(inquiry);
         }
+        if let Some((_, tag)) = refs.tag(reference) {
+            // The commits between two places of a tag were never released.
+            if !age.admits_tag(&self.remote, tag)? {
+                inquiry.chosen = inquiry.recorded.clone();
+            }
+            return Ok(inquiry);
+        }
+        let recorded = inquiry.recorded.as_ref().map(|it| it.commit.as_str());
+        let commit = age
+            .newest_commit(&inquiry.tip, recorded)
+            .context("cannot read the history, which `min_age_days` needs")?;
+        let later = match (&commit, recorded) {
+            (Some(commit), None) => self.pinned_after(&inquiry, commit),
+            _ => None,
+        };
+        inquiry.chosen = later.or_else(|| Some(self.snapshot(&inquiry.origin, &commit?)));
         Ok(inquiry)
+    }
+
+    /// A pin with no commit may be of a young version, and waiting must not take it back to an older one.
+    fn pinned_after(&mut self, inquiry: &Inquiry, commit: &str) -> Option<Arc<Snapshot>> {
+        let history = inquiry.tip.log.as_ref()?.of_folder(inquiry.origin.folder());
+        let later = history.commits(Some(commit)).into_iter();
+        let mut later = later.map(|commit| self.snapshot(&inquiry.origin, &commit));
+        later.find(|snapshot| {
+            let skill = found_at(inquiry.request, &inquiry.origin, snapshot).freeze();
+            skill.is_ok_and(|it| it.digest == inquiry.request.digest)
+        })
     }
 
     fn fetch_for_searches(&self, inquiries: &[Result<Inquiry>]) {
@@ -144,21 +171,15 @@ impl Repository {
             return Ok(Answer::TooYoung);
         };
         let Some(folder) = inquiry.folder_in(chosen)? else {
-            return Ok(Answer::Gone);
+            let is_at_tip = chosen.commit != inquiry.tip.commit
+                && matches!(inquiry.look_in(&inquiry.tip)?, Whereabouts::InPlace);
+            return Ok(if is_at_tip {
+                Answer::TooYoung
+            } else {
+                Answer::Gone
+            });
         };
-        let origin = Origin {
-            commit: Some(chosen.commit.clone()),
-            ..inquiry.origin.in_folder(&folder)
-        };
-        let (snapshot, place) = (chosen.clone(), origin.clone());
-        let open = move || {
-            Revision::new(snapshot.clone(), &place, &place.location)?.into_collection(&place)
-        };
-        let mut found = Found::new(
-            inquiry.request,
-            origin.without_credentials(),
-            Box::new(open),
-        );
+        let mut found = found_at(inquiry.request, &inquiry.origin.in_folder(&folder), chosen);
         let former = inquiry.origin.folder();
         found.moved_from = (folder != former).then(|| former.into());
         if inquiry.is_at_recorded(chosen) {
@@ -180,11 +201,8 @@ impl Repository {
     }
 
     fn name_tags(&self, inquiry: &Inquiry, found: &mut Found) -> Result<()> {
-        found.tag = self
-            .remote
-            .refs
-            .tag_named(inquiry.origin.revision())
-            .map(Into::into);
+        let own = self.remote.refs.tag(inquiry.origin.revision());
+        found.tag = own.map(|(name, _)| name.into());
         for (name, tag) in tags::newer(&self.remote.refs, inquiry.origin.revision()) {
             let admits = |age: MinimumAge| age.admits_tag(&self.remote, tag);
             if inquiry.minimum_age.map_or(Ok(true), admits)? {
@@ -246,6 +264,18 @@ impl Inquiry<'_> {
         }
         Ok(search.finish(&self.request.name)?.map(Into::into))
     }
+}
+
+fn found_at(request: &Request, origin: &Origin, snapshot: &Arc<Snapshot>) -> Found {
+    let origin = Origin {
+        commit: Some(snapshot.commit.clone()),
+        ..origin.clone()
+    };
+    let (snapshot, public) = (snapshot.clone(), origin.without_credentials());
+    let open = move || {
+        Revision::new(snapshot.clone(), &origin, &origin.location)?.into_collection(&origin)
+    };
+    Found::new(request, public, Box::new(open))
 }
 
 fn version<'a>(snapshot: &'a Snapshot, folder: &'a str) -> Result<Version<'a>> {

@@ -38,7 +38,7 @@ pub enum Answer {
     Found(Box<Found>),
     /// The source is there, and the skill is not in it any more.
     Gone,
-    /// No version is old enough, and the pin's own commit is not there to stay on.
+    /// No version of the skill is old enough, and the pin's own commit is not there to stay on.
     TooYoung,
 }
 

@@ -82,7 +82,10 @@ fn numbers_in(text: &str) -> Vec<u64> {
 
 /// The tags that succeed `reference`, the newest first. There are none unless it is a tag itself.
 pub fn newer<'a>(refs: &'a Refs, reference: &str) -> Vec<(&'a str, &'a Ref)> {
-    let Some(own) = refs.tag_named(reference).and_then(Version::parse) else {
+    let Some(own) = refs
+        .tag(reference)
+        .and_then(|(name, _)| Version::parse(name))
+    else {
         return Vec::new();
     };
     let mut later = Vec::new();
@@ -93,7 +96,6 @@ pub fn newer<'a>(refs: &'a Refs, reference: &str) -> Vec<(&'a str, &'a Ref)> {
     }
     later.sort_by(|left, right| right.0.cmp(&left.0));
     // A floating tag such as `v1` stands where its newest release does.
-
     let floats_with = |version: &Version, tag: &Ref| {
         version.numbers.len() > own.numbers.len()
             && version.numbers.starts_with(&own.numbers)
