@@ -214,7 +214,7 @@ def outdated(bench: Bench) -> None:
         shutil.rmtree(remote / "skills", ignore_errors=True)
         for number in range(10):
             write_skill(remote / f"skills/{remote.name}s{number}", edit=edit)
-        for step in (("init", "-qb", "main"), ("add", "-A"), ("commit", "-qm", "Change")):
+        for step in (("-c", "init.defaultBranch=main", "init", "-q"), ("add", "-A"), ("commit", "-qm", "Change")):
             bench.git(remote, *step)
         return bench.git(remote, "rev-parse", "HEAD")
 

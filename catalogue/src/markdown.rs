@@ -13,6 +13,7 @@ pub static MARKDOWN: Page<Markdown> = page!("markdown");
 pub struct Markdown {
     pub extensions: Words,
     pub not_instructions: Words,
+    pub reference_folders: Words,
     pub fences: Fences,
     pub commands: Commands,
     pub foreign: Foreign,

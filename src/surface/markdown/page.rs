@@ -23,6 +23,8 @@ pub enum Standing {
     /// It lies in a plugin, whose entry in some marketplace may have it loaded.
     Loadable,
     PointedTo,
+    /// Nothing leads it there, but it lies among the references, where an agent looks things up.
+    Shelved,
     /// Nothing leads it there.
     Stray,
 }
@@ -49,6 +51,10 @@ impl Page<'_, '_> {
     pub fn read(&mut self, document: &Document) {
         for (line, directive) in &document.directives {
             self.go_to(*line, Voice::Command);
+            // A reference's commands wait for a task that calls for them. A directive acts once it is read.
+            if self.standing == Standing::Shelved {
+                self.out.site.voice = Voice::Command;
+            }
             if directive.is_quoted && document.discusses_attacks {
                 self.out
                     .excuse("a directive", "it is quoted in a document about attacks");
@@ -76,7 +82,7 @@ impl Page<'_, '_> {
             self.go_to(*line, Voice::Suggestion);
             self.out.possible_path(secret);
         }
-        if self.standing != Standing::Stray {
+        if !matches!(self.standing, Standing::Shelved | Standing::Stray) {
             self.read_prose(document);
         }
         for (line, url) in &document.links {

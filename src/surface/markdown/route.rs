@@ -58,6 +58,7 @@ pub fn read<'r>(out: &'r mut Collector, components: &'r Components) {
         match components.loadable.get(path) {
             _ if !is_document(path) || route.reached.contains(path.as_str()) => {}
             Some(header) => route.read_file(path, Standing::Loadable, Some(header)),
+            None if is_reference(path) => route.read_file(path, Standing::Shelved, None),
             None => route.read_file(path, Standing::Stray, None),
         }
     }
@@ -219,6 +220,11 @@ fn is_opaque_program(skill: &Skill, path: &str) -> bool {
     extension(path).is_empty()
         && skill.text(path).is_none()
         && skill.content(path).is_some_and(is_opaque)
+}
+
+fn is_reference(path: &str) -> bool {
+    let mut folders = path.rsplit('/').skip(1);
+    folders.any(|name| MARKDOWN.reference_folders.has(name))
 }
 
 fn is_exempt(path: &str) -> bool {
