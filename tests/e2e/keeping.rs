@@ -507,3 +507,23 @@ fn read_only_folders_tear_no_pin_from_its_files_and_leave_nothing_behind() {
         done.stderr
     );
 }
+
+#[test]
+fn a_plugin_is_restored_listed_and_removed_whole() {
+    let project = Project::new();
+    let manifest = r#"{"name": "books", "version": "1.0.0"}"#;
+    project.write("source/books/.claude-plugin/plugin.json", manifest);
+    project.skill("source/books/skills/total", "").release("");
+    project.gate("add ./source#main --plugin books --static --yes", 0);
+    project.delete(&[".claude", "home/.cache"]).gate("sync", 0);
+    let said = project.gate("list", 0).stdout;
+    assert!(
+        said.starts_with("MATCH    books  1.0.0  source#main --plugin books\n"),
+        "{said}"
+    );
+    project.write(".claude/skills/books/hooks/hooks.json", "{}");
+    project.gate("remove books", 2);
+    let removed = project.answer("remove books --force", 0);
+    assert_eq!(project.saved(&removed, "hooks/hooks.json"), "{}");
+    assert!(project.names_in(".claude/skills").is_empty());
+}

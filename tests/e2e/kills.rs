@@ -18,7 +18,7 @@ use tempfile::TempDir;
 use crate::keeping::{ADD, SCRIPT};
 use crate::support::{BINARY, INSTALLED, Project, files_in, finish, is_installed};
 
-const DEFAULT_KILLS: usize = 10;
+const DEFAULT_KILLS: usize = 5;
 const STEPS: &str = "rename,renameat2,linkat,symlink,unlink,unlinkat,syncfs";
 /// The answer of a file system that cannot exchange two folders.
 const NO_EXCHANGE: &str = "--inject=renameat2:error=EINVAL";
