@@ -24,6 +24,7 @@ pub mod parallel;
 pub mod policy;
 pub mod report;
 pub mod review;
+pub mod signed;
 pub mod skill;
 pub mod source;
 mod storage;

@@ -7,6 +7,7 @@ mod idle;
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -43,6 +44,15 @@ struct Rules {
 #[serde(deny_unknown_fields, default)]
 pub struct ReviewPolicy {
     pub instructions: Instructions,
+    /// An OpenSSH allowed-signers file: the keys whose reviews count. Paths are relative to the policy.
+    pub signers: Option<PathBuf>,
+    /// Keys that count no longer: a file of public keys, or an OpenSSH revocation list.
+    pub revoked_keys: Option<PathBuf>,
+    /// Other teams' reviews, each a folder or `GIT-URL#REF:PATH`.
+    pub import: Vec<String>,
+    /// The policy's own folder.
+    #[serde(skip)]
+    pub folder: PathBuf,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

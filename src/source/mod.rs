@@ -18,7 +18,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use skillgate_runner::Tree;
 
-pub use self::git::{open_revision, submodules_in_checkout};
+pub use self::address::parse as parse_address;
+pub use self::git::{files_at, open_revision, submodules_in_checkout};
 use self::paths::inside;
 use self::spec::Spec;
 pub use self::trust::Trust;

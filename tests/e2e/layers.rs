@@ -9,7 +9,7 @@ const LAYERS: [&str; 11] = [
     "skill host input diff decisions emit",
     "storage lookup surface",
     "source policy lock observe changes wording",
-    "account",
+    "account signed",
     "exercise guard confined doctor",
     "review worker",
     "report answers",

@@ -12,6 +12,7 @@ mod remote;
 mod revision;
 mod snapshot;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -24,7 +25,7 @@ pub use self::remote::Remote;
 pub use self::revision::{Revision, submodules_in};
 pub use self::snapshot::Snapshot;
 use super::address;
-use super::paths::join;
+use super::paths::{inside, join};
 use super::spec::Spec;
 use crate::skill::collection::Collection;
 use crate::skill::folder::name_of;
@@ -33,6 +34,27 @@ use crate::skill::{Origin, OriginKind};
 
 /// With a `spec`, only the files that it lists are taken, and checked.
 pub fn fetch(origin: &Origin, label: &str, spec: Option<Spec>) -> Result<Collection> {
+    let (snapshot, origin) = snapshot_of(origin)?;
+    let mut revision = Revision::new(snapshot, &origin, label)?;
+    revision.spec = spec;
+    revision.into_collection(&origin)
+}
+
+/// The content of the files in the folder of `origin` that are `wanted`, by their paths within it. Links are left out.
+pub fn files_at(
+    origin: &Origin,
+    wanted: &dyn Fn(&str) -> bool,
+) -> Result<BTreeMap<String, Vec<u8>>> {
+    let (snapshot, origin) = snapshot_of(origin)?;
+    let entries = inside(snapshot.listing()?, origin.folder())
+        .filter(|(name, entry)| wanted(name) && entry.mode != objects::Mode::Submodule);
+    let files = snapshot.read(&Vec::from_iter(entries))?.into_iter();
+    Ok(files
+        .filter_map(|(name, node)| Some((name, node.content()?.to_vec())))
+        .collect())
+}
+
+fn snapshot_of(origin: &Origin) -> Result<(Arc<Snapshot>, Origin)> {
     let remote = Arc::new(Remote::open(origin)?);
     let origin = with_whole_ref(origin, &remote);
     let mut commit = remote.resolve(origin.revision())?;
@@ -41,9 +63,7 @@ pub fn fetch(origin: &Origin, label: &str, spec: Option<Spec>) -> Result<Collect
         remote.require_commit(&commit)?;
         commit = commit_of(remote.folder()?, &commit)?;
     }
-    let mut revision = Revision::new(Snapshot::fetched(&remote, &origin, &commit), &origin, label)?;
-    revision.spec = spec;
-    revision.into_collection(&origin)
+    Ok((Snapshot::fetched(&remote, &origin, &commit), origin))
 }
 
 /// A forge's URL does not say where a ref with a slash in its name ends, and where the folder starts.

@@ -1,0 +1,14 @@
+//! Signed statements about content: reviews that others can rely on, and their withdrawals.
+
+mod files;
+mod imports;
+mod ledger;
+mod problem;
+mod ssh;
+mod statement;
+
+pub use self::files::{FOLDER_NAME, SignedFile};
+pub use self::ledger::{Found, Ledger, Trusted};
+pub use self::problem::{Flaw, Problem};
+pub use self::ssh::{NAMESPACE, Signer};
+pub use self::statement::{Review, Statement, Withdrawal};

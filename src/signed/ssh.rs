@@ -1,0 +1,169 @@
+//! Signs and verifies with the user's own `ssh-keygen -Y`.
+
+use std::fs::{self, File};
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use super::files::SignedFile;
+use super::problem::Flaw;
+use crate::model::text::squeeze;
+use crate::storage::temporary::TemporaryFolder;
+use crate::{host, input};
+
+/// It is signed too, so that a signature of a commit or a file cannot serve as one of a statement.
+pub const NAMESPACE: &str = "skillgate";
+const SIGNATURE_END: &str = "-----END SSH SIGNATURE-----";
+const REVOCATION_LIST_MAGIC: &[u8] = b"SSHKRL\n\0";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Signer {
+    /// As the signers file has it. With no such file, the fingerprint.
+    pub name: String,
+    /// The key's fingerprint.
+    pub key: String,
+}
+
+/// The files that say whose signatures count.
+pub(super) struct Keys {
+    pub signers: Option<PathBuf>,
+    pub revoked: Option<PathBuf>,
+}
+
+fn keygen() -> Result<Command> {
+    let program = host::find_on_host("ssh-keygen");
+    let mut command =
+        Command::new(program.context("ssh-keygen is not on PATH; install OpenSSH's client")?);
+    skillgate_runner::end_with_caller(&mut command);
+    Ok(command)
+}
+
+pub(super) fn sign(text: &str, key: &Path) -> Result<String> {
+    let attempt = || {
+        // With the text in a file, stdin is free for a passphrase.
+        let folder = TemporaryFolder::new()?;
+        let file = folder.path().join("statement");
+        fs::write(&file, text)?;
+        let mut command = keygen()?;
+        command
+            .args(["-q", "-Y", "sign", "-n", NAMESPACE, "-f"])
+            .arg(key)
+            .arg(&file);
+        if io::stdin().is_terminal() && io::stderr().is_terminal() {
+            // A hardware key asks there for a touch.
+            command.stdin(Stdio::inherit()).stderr(Stdio::inherit());
+        }
+        let output = command.output()?;
+        ensure!(
+            output.status.success(),
+            "ssh-keygen failed. {}",
+            squeeze(&String::from_utf8_lossy(&output.stderr))
+        );
+        Ok(fs::read_to_string(file.with_extension("sig"))?)
+    };
+    attempt().with_context(|| {
+        format!(
+            "cannot sign with {}, so nothing was changed; give a private SSH key, or the public half of one that is in ssh-agent",
+            key.display()
+        )
+    })
+}
+
+/// Copies of all that is checked, so that nothing changes between the check and its use.
+struct Check(TemporaryFolder);
+
+impl Check {
+    fn put(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
+        Ok(fs::write(self.0.path().join(name), content)?)
+    }
+
+    fn run(&self, operation: &str, arguments: &[&str]) -> Result<Output> {
+        let output = keygen()?
+            .current_dir(self.0.path())
+            .args(["-Y", operation, "-n", NAMESPACE, "-s", "signature"])
+            .args(arguments)
+            .stdin(File::open(self.0.path().join("statement"))?)
+            .output()?;
+        ensure!(
+            output.status.code().is_some(),
+            "ssh-keygen ended with {}",
+            output.status
+        );
+        Ok(output)
+    }
+}
+
+impl Keys {
+    /// Validity is judged by this machine's clock.
+    pub fn signer_of(&self, signed: &SignedFile) -> Result<Signer, Flaw> {
+        if !signed.signature.contains(SIGNATURE_END) {
+            return Err(Flaw::Damaged(
+                "its .sig file holds no whole signature".into(),
+            ));
+        }
+        self.check(signed)
+            .unwrap_or_else(|error| Err(Flaw::Unchecked(format!("{error:#}"))))
+    }
+
+    fn check(&self, signed: &SignedFile) -> Result<Result<Signer, Flaw>> {
+        let check = Check(TemporaryFolder::new()?);
+        check.put("statement", &signed.text)?;
+        check.put("signature", &signed.signature)?;
+        let intact = check.run("check-novalidate", &[])?;
+        if !intact.status.success() {
+            return Ok(Err(Flaw::Forged));
+        }
+        let said = String::from_utf8_lossy(&intact.stdout);
+        let key = said
+            .split_whitespace()
+            .last()
+            .context("ssh-keygen named no key")?
+            .to_owned();
+        let Some(signers) = &self.signers else {
+            return Ok(Ok(Signer {
+                name: key.clone(),
+                key,
+            }));
+        };
+        check.put("signers", input::read_text(signers)?)?;
+        check.put("revoked", self.revoked_keys()?)?;
+
+        // This looks the key up, and proves nothing.
+        let listed = check.run("find-principals", &["-f", "signers"])?;
+        for name in String::from_utf8_lossy(&listed.stdout).lines() {
+            let as_signer = ["-f", "signers", "-I", name];
+            let unless_revoked = [&as_signer[..], &["-r", "revoked"]].concat();
+            if check.run("verify", &unless_revoked)?.status.success() {
+                return Ok(Ok(Signer {
+                    name: name.into(),
+                    key,
+                }));
+            }
+            if check.run("verify", &as_signer)?.status.success() {
+                return Ok(Err(Flaw::RevokedKey(key)));
+            }
+        }
+        let complaint = String::from_utf8_lossy(&listed.stderr);
+        Ok(Err(
+            match ["expired", "not yet valid"]
+                .iter()
+                .any(|it| complaint.contains(it))
+            {
+                true => Flaw::Expired(key),
+                false => Flaw::Stranger(key),
+            },
+        ))
+    }
+
+    fn revoked_keys(&self) -> Result<Vec<u8>> {
+        let Some(path) = &self.revoked else {
+            return Ok(Vec::new());
+        };
+        match fs::read(path) {
+            Ok(list) if list.starts_with(REVOCATION_LIST_MAGIC) => Ok(list),
+            _ => Ok(input::read_text(path)?.into()),
+        }
+    }
+}
