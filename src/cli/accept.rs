@@ -35,6 +35,8 @@ pub struct Accept {
 impl Accept {
     pub fn run(self, json: bool) -> Result<u8> {
         let (lock, flags) = (self.lock.open()?, &self.review.source);
+        let sources = self.review.policy.sources()?;
+        source::ensure_allowed_in_place(&self.new, &sources)?;
         let (chosen, new) = flags.open_for_pin(&lock, self.name.as_deref(), &self.new)?;
         let (name, pin) = existing_pin(&lock, chosen.as_deref(), &new)?;
         ensure!(
@@ -46,9 +48,8 @@ impl Accept {
             Some(source) => source::open(source, &self.review.source.baseline_trust())?
                 .freeze_only()?
                 .in_form_of(&pin.sha256),
-            None => {
-                pinned_content(&lock, &name, &pin).context("give the pinned version with --old")?
-            }
+            None => pinned_content(&lock, &name, &pin, &sources)
+                .context("give the pinned version with --old")?,
         };
         if old.digest != pin.sha256 {
             return refuse_drift(&name, &pin, &old, json);

@@ -12,9 +12,9 @@ use crate::exercise::scenario;
 use crate::lock::file::LockPath;
 use crate::policy::{self, Policy};
 use crate::review::Options;
-use crate::skill::Skill;
 use crate::skill::collection::Collection;
 use crate::skill::folder::holds_skill;
+use crate::skill::{AllowedSources, Skill};
 use crate::source::spec::Spec;
 use crate::source::{self, Trust};
 
@@ -28,6 +28,10 @@ pub struct PolicyFlag {
 impl PolicyFlag {
     pub fn locate(&self) -> Option<PathBuf> {
         policy::file::locate(self.policy.as_deref())
+    }
+
+    pub fn sources(&self) -> Result<AllowedSources> {
+        Ok(self.load(&[])?.sources)
     }
 
     /// `judged` are the folders that it will be applied to.
@@ -116,6 +120,7 @@ impl SourceFlags {
         Trust {
             store: self.trust_store.clone(),
             require_signature: self.require_signature,
+            ..Trust::default()
         }
     }
 
@@ -132,8 +137,9 @@ impl SourceFlags {
     }
 
     /// For skills that are to be placed elsewhere.
-    pub fn open_to_copy(&self, source: &str) -> Result<Collection> {
-        self.hold_to_spec(source::open_to_copy(source, &self.trust())?)
+    pub fn open_to_copy(&self, source: &str, sources: &AllowedSources) -> Result<Collection> {
+        let trust = self.trust().limited_to(sources);
+        self.hold_to_spec(source::open_to_copy(source, &trust)?)
     }
 
     fn hold_to_spec(&self, mut collection: Collection) -> Result<Collection> {

@@ -46,8 +46,9 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use self::console_io::complain;
-use self::exit_codes::{ERROR, NOT_RUN};
+use self::console_io::{answer, complain};
+use self::exit_codes::{DRIFT, ERROR, NOT_RUN};
+use crate::model::Barred;
 
 /// Finds out what an update of an agent's skill does that the old version did not.
 #[derive(Parser)]
@@ -199,10 +200,20 @@ pub fn main() -> ExitCode {
         Command::Scenario(command) => command.run(json),
         Command::Doctor(command) => command.run(json),
     };
-    ExitCode::from(result.unwrap_or_else(|error| {
-        complain(&error);
-        failure_code()
-    }))
+    ExitCode::from(result.unwrap_or_else(|error| fail(&error, json)))
+}
+
+/// Says why the command stopped, and returns the exit code.
+fn fail(error: &anyhow::Error, json: bool) -> u8 {
+    complain(error);
+    match (Barred::behind(error), failure_code()) {
+        (Some(barred), ERROR) => {
+            let document =
+                serde_json::json!({"status": barred.bar.status(), "reason": format!("{error:#}")});
+            answer(json, &document, "").map_or(ERROR, |()| DRIFT)
+        }
+        (_, code) => code,
+    }
 }
 
 #[cfg(test)]

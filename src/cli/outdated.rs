@@ -8,10 +8,11 @@ use serde_json::json;
 
 use super::arguments::PolicyFlag;
 use super::console_io::{Progress, answer, complain};
-use super::exit_codes::ERROR;
+use super::exit_codes::{DRIFT, ERROR};
 use super::pin_content::request_for;
 use super::pins::{LockFlag, named_pins};
 use crate::lock::Pin;
+use crate::model::Barred;
 use crate::model::text::{command_line, printable};
 use crate::source::Trust;
 use crate::source::upstream::{self, Answer, Change, Found, Request, Wanted, abbreviated};
@@ -30,7 +31,7 @@ pub struct Outdated {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize)]
-#[serde(rename_all = "UPPERCASE")]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 enum Standing {
     #[default]
     Current,
@@ -38,6 +39,7 @@ enum Standing {
     Moved,
     Gone,
     Paused,
+    NotAllowed,
     Error,
 }
 
@@ -70,20 +72,23 @@ impl Outdated {
         let lock = self.lock.locate()?;
         let mut pins = named_pins(&lock, &self.names)?;
         pins.retain(|_, pin| pin.source.is_some() || !self.names.is_empty());
-        let min_age_days = self.policy.load(&[])?.update.min_age_days.into();
+        let policy = self.policy.load(&[])?;
+        let min_age_days = policy.update.min_age_days.into();
+        let trust = Trust::default().limited_to(&policy.sources);
         let mut requests = Vec::new();
         for (name, pin) in &pins {
             let request = request_for(&lock, name, pin, Wanted::Newest { min_age_days });
             requests.push(request.map_err(|error| error.context(name.clone()))?);
         }
         let progress = Progress::new();
-        let answers = upstream::survey(&requests, &Trust::default(), &|it| progress.show(it));
+        let answers = upstream::survey(&requests, &trust, &|it| progress.show(it));
         let mut entries = Vec::new();
         for ((pin, request), answer) in pins.values().zip(&requests).zip(answers) {
-            entries.push(self.entry(pin, request, answer));
+            entries.push(self.entry(pin, request, answer, &trust));
         }
         progress.clear();
-        let mut code = 0;
+        let is_barred = entries.iter().any(|it| it.status == Standing::NotAllowed);
+        let mut code = if is_barred { DRIFT } else { 0 };
         for entry in entries.iter().filter(|it| it.status == Standing::Error) {
             let cause = entry.error.as_deref().unwrap_or_default();
             complain(&anyhow::anyhow!("cannot check {}: {cause}", entry.name));
@@ -96,14 +101,14 @@ impl Outdated {
         answer(json, &json!({"skills": entries}), &text).map(|()| code)
     }
 
-    fn entry(&self, pin: &Pin, request: &Request, answer: Result<Answer>) -> Entry {
+    fn entry(&self, pin: &Pin, request: &Request, answer: Result<Answer>, trust: &Trust) -> Entry {
         let mut entry = Entry {
             name: request.name.clone(),
             current: request.origin.commit.clone(),
             ..Entry::default()
         };
         let outcome = answer.and_then(|answer| match answer {
-            Answer::Found(found) => self.compare(pin, request, &found, &mut entry),
+            Answer::Found(found) => self.compare(pin, request, &found, trust, &mut entry),
             Answer::Gone => Ok(Standing::Gone),
             Answer::TooYoung => {
                 entry.too_young = Some(request.origin.revision().into());
@@ -112,7 +117,7 @@ impl Outdated {
         });
         entry.status = outcome.unwrap_or_else(|error| {
             entry.error = Some(format!("{error:#}"));
-            Standing::Error
+            Barred::behind(&error).map_or(Standing::Error, |_| Standing::NotAllowed)
         });
         if pin.paused {
             entry.is_held_back = entry.command.take().is_some();
@@ -127,6 +132,7 @@ impl Outdated {
         pin: &Pin,
         request: &Request,
         found: &Found,
+        trust: &Trust,
         entry: &mut Entry,
     ) -> Result<Standing> {
         let offer = offer_to(pin, request, found)?;
@@ -139,7 +145,7 @@ impl Outdated {
         let mut words = vec!["skillgate", "update", &request.name];
         let mut offers = vec![offer];
         if let Some(tag) = &found.newer_tag {
-            offers.push(offer_of_tag(pin, request, tag)?);
+            offers.push(offer_of_tag(pin, request, tag, trust)?);
             entry.latest = Some(tag.clone());
             words.extend(["--to", tag]);
         }
@@ -184,7 +190,7 @@ fn offer_to(pin: &Pin, request: &Request, found: &Found) -> Result<Offer> {
 }
 
 /// A newer tag is news even if the skill is the same in it.
-fn offer_of_tag(pin: &Pin, request: &Request, tag: &str) -> Result<Offer> {
+fn offer_of_tag(pin: &Pin, request: &Request, tag: &str, trust: &Trust) -> Result<Offer> {
     if pin.rolled_back.is_empty() {
         return Ok(Offer::New);
     }
@@ -192,7 +198,7 @@ fn offer_of_tag(pin: &Pin, request: &Request, tag: &str) -> Result<Offer> {
         wanted: Wanted::Ref(tag.into()),
         ..request.clone()
     };
-    match upstream::survey(&[at_tag], &Trust::default(), &|_| {}).remove(0)? {
+    match upstream::survey(&[at_tag], trust, &|_| {}).remove(0)? {
         Answer::Found(found) if offer_to(pin, request, &found)? == Offer::RolledBack => {
             Ok(Offer::RolledBack)
         }
@@ -224,6 +230,7 @@ impl Entry {
             [&self.current, &self.latest, &self.too_young].map(|it| it.as_deref().map(abbreviated));
         let mut remarks = Vec::new();
         match (self.status, current, latest) {
+            (Standing::NotAllowed, ..) => remarks.extend(self.error.clone()),
             (Standing::Gone, ..) => {
                 remarks.push("no longer in its source; it stays installed".into())
             }

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args};
 use serde_json::json;
 
-use super::arguments::SourceFlags;
+use super::arguments::{PolicyFlag, SourceFlags};
 use super::console_io::{self, answer};
+use super::pin_content::ensure_source_allowed;
 use super::pinning::{Candidate, Pinning};
 use super::pins::{LockFlag, keep_content, pin_name, portable_origin, warn_of};
 use super::plugin_pins;
@@ -16,8 +17,8 @@ use crate::lock::file::LockPath;
 use crate::lock::plugins::{Coverage, Installed, Survey};
 use crate::lock::{Pin, installed, installers, notices};
 use crate::model::text::printable_path;
-use crate::parallel;
 use crate::skill::{Skill, folder};
+use crate::{parallel, source};
 
 /// Trust skills and plugins as they are now
 #[derive(Args)]
@@ -39,14 +40,20 @@ pub struct PinCommand {
     #[command(flatten)]
     lock: LockFlag,
     #[command(flatten)]
+    policy: PolicyFlag,
+    #[command(flatten)]
     source: SourceFlags,
 }
 
 impl PinCommand {
     pub fn run(self, json: bool) -> Result<u8> {
         let lock = self.lock.open()?;
+        let sources = self.policy.sources()?;
         let candidates = match &self.skill {
-            Some(source) => vec![self.chosen(&lock, source)?],
+            Some(source) => {
+                source::ensure_allowed_in_place(source, &sources)?;
+                vec![self.chosen(&lock, source)?]
+            }
             None => self.all_loaded(&lock)?,
         };
         let mut guard = lock.lock()?;
@@ -55,6 +62,10 @@ impl PinCommand {
             pinning.add(candidate)?;
         }
         let Pinning { entries, text, .. } = pinning;
+        for name in entries.iter().filter_map(|entry| entry["name"].as_str()) {
+            ensure_source_allowed(&lock, &guard.lockfile.skills[name], &sources)
+                .with_context(|| format!("cannot pin {name}, so nothing was pinned"))?;
+        }
         if !entries.is_empty() {
             guard.save()?;
         }

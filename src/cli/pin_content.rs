@@ -4,9 +4,30 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, cache};
-use crate::skill::{Origin, OriginKind, Skill};
-use crate::source::Trust;
+use crate::skill::{AllowedSources, Origin, OriginKind, Skill};
 use crate::source::upstream::{self, Answer, Request, Wanted};
+use crate::source::{self, Trust};
+
+/// `recorded` as this machine finds it.
+fn resolved(lock: &LockPath, recorded: &Origin) -> Origin {
+    let local = recorded.local_path().map(|path| lock.resolve(&path));
+    Origin {
+        location: local.map_or(recorded.location.clone(), |it| it.to_string_lossy().into()),
+        ..recorded.clone()
+    }
+}
+
+/// Fails with a [`Barred`](crate::model::Barred), and fetches nothing. A pin with no source passes.
+pub fn ensure_source_allowed(lock: &LockPath, pin: &Pin, sources: &AllowedSources) -> Result<()> {
+    let Some(recorded) = &pin.source else {
+        return Ok(());
+    };
+    let mut origin = resolved(lock, recorded);
+    if let Some(files) = origin.plugin.as_mut().and_then(|it| it.files.as_mut()) {
+        *files = resolved(lock, files);
+    }
+    source::ensure_allowed(&origin, sources)
+}
 
 pub fn request_for(lock: &LockPath, name: &str, pin: &Pin, wanted: Wanted) -> Result<Request> {
     let recorded = pin.source.as_ref();
@@ -15,14 +36,12 @@ pub fn request_for(lock: &LockPath, name: &str, pin: &Pin, wanted: Wanted) -> Re
         recorded.kind == OriginKind::Git || !matches!(wanted, Wanted::Ref(_)),
         "its source is no git repository, so --to names nothing; use `skillgate accept --new SRC`"
     );
-    let local = recorded.local_path().map(|path| lock.resolve(&path));
     let version = pin.upstream_version();
     Ok(Request {
         name: name.into(),
         origin: Origin {
-            location: local.map_or(recorded.location.clone(), |it| it.to_string_lossy().into()),
             commit: version.commit,
-            ..recorded.clone()
+            ..resolved(lock, recorded)
         },
         digest: version.sha256,
         wanted,
@@ -30,17 +49,22 @@ pub fn request_for(lock: &LockPath, name: &str, pin: &Pin, wanted: Wanted) -> Re
 }
 
 /// For versions that were accepted before, and so need no seal.
-pub fn fetch_versions(requests: &[Request]) -> Vec<Result<Skill>> {
+pub fn fetch_versions(requests: &[Request], sources: &AllowedSources) -> Vec<Result<Skill>> {
     let freeze = |answer: Result<Answer>| match answer? {
         Answer::Found(found) => found.freeze(),
         Answer::Gone | Answer::TooYoung => bail!("its source no longer has it"),
     };
-    let answers = upstream::fetch(requests, &Trust::default(), &|_| {});
+    let answers = upstream::fetch(requests, &Trust::default().limited_to(sources), &|_| {});
     answers.into_iter().map(freeze).collect()
 }
 
 /// The kept copy, or else the pin's own folder, or else what its source has at the pinned commit.
-pub fn pinned_content(lock: &LockPath, name: &str, pin: &Pin) -> Result<Skill> {
+pub fn pinned_content(
+    lock: &LockPath,
+    name: &str,
+    pin: &Pin,
+    sources: &AllowedSources,
+) -> Result<Skill> {
     let is_pinned = |skill: &Skill| skill.digest == pin.sha256;
     let in_place = || pin.freeze(&lock.resolve(pin.path.as_ref()?)).ok();
     if let Some(skill) = cache::load(name, &pin.sha256).or_else(|| in_place().filter(is_pinned)) {
@@ -49,7 +73,7 @@ pub fn pinned_content(lock: &LockPath, name: &str, pin: &Pin) -> Result<Skill> {
     let missing = || format!("no copy of that version of {name} is at hand");
     ensure!(pin.source.is_some(), missing());
     let request = request_for(lock, name, pin, Wanted::Recorded)?;
-    let fetched = fetch_versions(&[request]).pop().transpose();
+    let fetched = fetch_versions(&[request], sources).pop().transpose();
     let fetched = fetched.with_context(missing)?.filter(is_pinned);
     fetched.with_context(|| format!("{}, and its source has other content", missing()))
 }

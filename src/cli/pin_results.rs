@@ -16,6 +16,7 @@ use crate::lock::drift::{Difference, gitattributes_line};
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, undone};
 use crate::model::text::{printable, printable_path};
+use crate::model::{Bar, Barred};
 use crate::skill::Skill;
 
 /// The worst comes last.
@@ -27,6 +28,8 @@ pub enum Status {
     Restored,
     Removed,
     Drift,
+    NotAllowed,
+    Revoked,
     Error,
 }
 
@@ -38,6 +41,8 @@ impl From<Status> for &str {
             Status::Restored => "RESTORED",
             Status::Removed => "REMOVED",
             Status::Drift => "DRIFT",
+            Status::NotAllowed => Bar::NotAllowed.status(),
+            Status::Revoked => Bar::Revoked.status(),
             Status::Error => "ERROR",
         }
     }
@@ -82,7 +87,15 @@ impl PinResult {
     }
 
     pub fn fail(&mut self, error: &anyhow::Error) {
-        (self.status, self.error) = (Status::Error, Some(format!("{error:#}")));
+        let Some(Barred { bar, explanation }) = Barred::behind(error) else {
+            (self.status, self.error) = (Status::Error, Some(format!("{error:#}")));
+            return;
+        };
+        self.notes.push(explanation.clone());
+        self.status = match bar {
+            Bar::NotAllowed => Status::NotAllowed,
+            Bar::Revoked => Status::Revoked,
+        };
     }
 
     /// The status becomes `status`, if that is worse.
@@ -157,7 +170,7 @@ pub fn report(mut results: Vec<PinResult>, success: Status, json: bool) -> Resul
     results.sort_by(|left, right| left.name.cmp(&right.name));
     let (status, code) = match results.iter().map(|result| result.status).max() {
         Some(Status::Error) => (Status::Error, ERROR),
-        Some(Status::Drift) => (Status::Drift, DRIFT),
+        Some(worst) if worst >= Status::Drift => (worst, DRIFT),
         _ => (success, 0),
     };
     let text: String = results.iter().map(PinResult::text).collect();

@@ -5,10 +5,11 @@ use clap::Args;
 use serde_json::json;
 
 use super::approval::describe_limits;
+use super::arguments::PolicyFlag;
 use super::console_io::{Progress, answer};
 use super::exit_codes::DRIFT;
 use super::pin_change::{PinChange, Place};
-use super::pin_content::pinned_content;
+use super::pin_content::{ensure_source_allowed, pinned_content};
 use super::pins::{LockFlag, describe_drift, ensure_pinned};
 use crate::exercise::subject::Subject;
 use crate::lock::{Pin, undone};
@@ -26,6 +27,8 @@ pub struct Rollback {
     force: bool,
     #[command(flatten)]
     lock: LockFlag,
+    #[command(flatten)]
+    policy: PolicyFlag,
 }
 
 impl Rollback {
@@ -37,6 +40,9 @@ impl Rollback {
         let earlier = pin.earlier().with_context(|| {
             format!("{name} has no earlier version; `skillgate update --to REF` takes any that its source has")
         })?;
+        let sources = self.policy.sources()?;
+        let cannot = || format!("cannot roll {name} back to {:.12}", earlier.pin.sha256);
+        ensure_source_allowed(&lock, &earlier.pin, &sources).with_context(cannot)?;
         let place = Place::of(&lock, pin)?;
         let installed = place.as_ref().and_then(|it| it.content.as_ref());
         let replaced = installed.filter(|it| it.digest != earlier.pin.sha256);
@@ -47,8 +53,7 @@ impl Rollback {
 
         let progress = Progress::new();
         progress.show(&format!("fetching the earlier version of {name}"));
-        let content = pinned_content(&lock, name, &earlier.pin)
-            .with_context(|| format!("cannot roll {name} back to {:.12}", earlier.pin.sha256))?;
+        let content = pinned_content(&lock, name, &earlier.pin, &sources).with_context(cannot)?;
         let read = || Subject::read(None, &content).new_reading.surface;
         let restored = pin.rolled_back_to(earlier, &content, read);
         let saved = replaced.filter(|it| !pin.can_fetch_again(&it.digest));

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use clap::Args;
 
-use super::arguments::SourceFlags;
+use super::arguments::{PolicyFlag, SourceFlags};
 use super::console_io::Progress;
-use super::pin_content::request_for;
+use super::pin_content::{ensure_source_allowed, request_for};
 use super::pin_results::{PinResult, Status, report};
 use super::pins::{LockFlag, keep_content, named_pins};
 use crate::lock::condition::{Condition, is_kept_by_agent};
@@ -30,6 +30,8 @@ pub struct Sync {
     force: bool,
     #[command(flatten)]
     lock: LockFlag,
+    #[command(flatten)]
+    policy: PolicyFlag,
     #[command(flatten)]
     source: SourceFlags,
 }
@@ -56,10 +58,12 @@ impl Sync {
             lock.file.display()
         );
         let pins = Vec::from_iter(named_pins(&lock, &self.names)?);
+        let sources = self.policy.sources()?;
         let (progress, threads) = (Progress::new(), skillgate_runner::usable_cpus().len());
         let plans = parallel::map(&Vec::from_iter(&pins), threads, |&(name, pin)| {
             progress.show(&format!("checking {name}"));
-            let plan = self.plan(&lock, name, pin);
+            let plan = ensure_source_allowed(&lock, pin, &sources)
+                .and_then(|()| self.plan(&lock, name, pin));
             plan.unwrap_or_else(|error| Plan::Settled(PinResult::failed(name, pin, &error)))
         });
 
@@ -82,7 +86,8 @@ impl Sync {
             }
         }
         let (jobs, requests): (Vec<_>, Vec<_>) = to_fetch.into_iter().unzip();
-        let answers = upstream::fetch(&requests, &self.source.trust(), &|it| progress.show(it));
+        let trust = self.source.trust().limited_to(&sources);
+        let answers = upstream::fetch(&requests, &trust, &|it| progress.show(it));
         for (job, answer) in jobs.iter().zip(answers) {
             results.push(finish(job, job.pinned_content_in(answer)));
         }

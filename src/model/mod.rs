@@ -2,6 +2,7 @@
 
 pub mod account;
 mod allowances;
+mod barred;
 pub mod command_uses;
 mod decision;
 pub mod declaration;
@@ -29,6 +30,7 @@ mod uses;
 mod verdict;
 
 pub use self::allowances::Allowances;
+pub use self::barred::{Bar, Barred};
 pub use self::decision::Decision;
 pub use self::digest::{sha256, short_hash};
 pub use self::effect::Effect;

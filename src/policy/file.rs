@@ -29,6 +29,7 @@ pub fn load(path: Option<&Path>) -> Result<Policy> {
 fn parse(path: &Path, text: &str) -> Result<Policy> {
     let mut policy: Policy = input::parse_toml(path, text)?;
     policy.review.folder = std::path::absolute(path)?.with_file_name("");
+    policy.sources.folder = policy.review.folder.clone();
     let machine = deny::machine_of(path);
     let of_skills = policy.skills.values_mut().flat_map(|rules| &mut rules.deny);
     for rule in policy.deny.iter_mut().chain(of_skills) {

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use self::deny::DenyRule;
 use crate::model::{Effect, Finding, Kind, Pattern, Reason, Rule, Severity, Surface, file_name};
+use crate::skill::AllowedSources;
 
 /// The content of `skillgate.toml`.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -28,6 +29,7 @@ pub struct Policy {
     skills: BTreeMap<String, Rules>,
     pub review: ReviewPolicy,
     pub update: UpdatePolicy,
+    pub sources: AllowedSources,
     pub guard: GuardPolicy,
 }
 

@@ -1,5 +1,6 @@
 //! Finds, freezes and hashes a skill, and parses its header.
 
+mod allowed;
 pub mod collection;
 pub mod declared;
 pub mod folder;
@@ -11,6 +12,7 @@ pub mod plugin;
 mod provenance;
 mod shared;
 pub mod submodules;
+mod whereabouts;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -19,6 +21,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use skillgate_runner::{Node, Tree};
 
+pub use self::allowed::AllowedSources;
 use self::header::Header;
 pub use self::provenance::{
     History, Origin, OriginKind, PluginOrigin, Pointer, PointerKind, Provenance,

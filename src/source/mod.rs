@@ -25,7 +25,7 @@ use self::spec::Spec;
 pub use self::trust::Trust;
 use crate::model::{extension, file_name};
 use crate::skill::collection::{Collection, Folder, Store};
-use crate::skill::{Origin, OriginKind, Provenance, Skill, folder, is_main_file};
+use crate::skill::{AllowedSources, Origin, OriginKind, Provenance, Skill, folder, is_main_file};
 
 /// A folder is read as it lies, with its links as links.
 pub fn open(source: &str, trust: &Trust) -> Result<Collection> {
@@ -45,6 +45,30 @@ fn open_origin_to_copy(origin: &Origin, label: &str, trust: &Trust) -> Result<Co
     let path = Path::new(&origin.location);
     let store = git::Checkout(Folder(path.into()));
     Collection::new(Box::new(store), &origin.location, &folder::name_of(path))
+}
+
+/// Also of where `origin` is known to lead: a spec's repository, and that of a plugin's files. Nothing is fetched.
+pub fn ensure_allowed(origin: &Origin, sources: &AllowedSources) -> Result<()> {
+    sources.admit(origin)?;
+    if let Some(files) = origin.plugin.as_ref().and_then(|it| it.files.as_ref()) {
+        sources.admit(files)?;
+    }
+    // A spec that cannot be read leads nowhere, and is reported by whoever opens it.
+    if origin.kind == OriginKind::Spec
+        && let Ok(repository) = Spec::load(origin.location.as_ref()).and_then(|it| it.repository())
+    {
+        sources.admit(&repository)?;
+    }
+    Ok(())
+}
+
+/// For what is to be pinned where it lies. A folder is then the skill itself, and no source.
+pub fn ensure_allowed_in_place(source: &str, sources: &AllowedSources) -> Result<()> {
+    let origin = origin_of(source)?;
+    match origin.kind {
+        OriginKind::Folder => Ok(()),
+        _ => ensure_allowed(&origin, sources),
+    }
 }
 
 fn origin_of(source: &str) -> Result<Origin> {
@@ -79,7 +103,9 @@ pub fn open_origin(origin: &Origin, label: &str, trust: &Trust) -> Result<Collec
         OriginKind::Git => git::fetch(origin, label, None),
         OriginKind::Spec => {
             let spec = Spec::load(path)?;
-            git::fetch(&spec.repository()?, &origin.location, Some(spec))
+            let repository = spec.repository()?;
+            trust.sources.admit(&repository)?;
+            git::fetch(&repository, &origin.location, Some(spec))
         }
         OriginKind::Archive => {
             open_archive(origin, label, trust).with_context(|| format!("cannot use {label}"))

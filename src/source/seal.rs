@@ -1,16 +1,14 @@
 //! Checks a package's Ed25519 seal against the user's trust store. The trust state is reported as found.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use ed25519_dalek::pkcs8::DecodePublicKey;
-use ed25519_dalek::{Signature, VerifyingKey};
+use ed25519_dalek::Signature;
 use serde_json::Value;
 use skillgate_runner::Tree;
 
 use super::members::{digest_of, member};
-use super::trust::Trust;
-use crate::model::sha256;
+use super::trust::{Trust, fingerprint};
 
 const SEAL: &str = "signatures/creation.dsse.json";
 
@@ -75,9 +73,7 @@ pub fn check(files: &Tree, manifest: &Value, trust: &Trust) -> Result<Seal> {
             ),
         );
     };
-    let public = VerifyingKey::from_public_key_pem(key.public_key_pem.trim())
-        .ok()
-        .with_context(|| format!("the trust store's key {id:?} is no Ed25519 key in PEM"))?;
+    let public = key.public()?;
     let signature = seal["signatures"][0]["sig"]
         .as_str()
         .and_then(|text| Signature::from_slice(&BASE64_STANDARD.decode(text).ok()?).ok());
@@ -87,6 +83,11 @@ pub fn check(files: &Tree, manifest: &Value, trust: &Trust) -> Result<Seal> {
         "attestation_sig_invalid: the key {id:?} did not make this seal"
     );
 
+    let signer = format!("{id} {}", fingerprint(&public));
+    if store.has_revoked(&signer) {
+        let description = format!("its key {id:?} is revoked (trust_store_key_revoked)");
+        return unproven("untrusted", description);
+    }
     if let Some(objection) = key.objection_to(attestation)? {
         return unproven("untrusted", format!("its key {id:?} {objection}"));
     }
@@ -95,7 +96,6 @@ pub fn check(files: &Tree, manifest: &Value, trust: &Trust) -> Result<Seal> {
     } else {
         "self_reported"
     };
-    let signer = format!("{id} sha256:{}", sha256(public.as_bytes()));
     Ok(Seal {
         state: format!("{state}, as the signer claims"),
         description: format!("the trusted key {id:?} sealed it"),

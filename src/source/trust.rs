@@ -1,31 +1,44 @@
-//! The keys that the user trusts to seal packages.
+//! What the user trusts: the places that skills come from, and the keys that seal packages.
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use ed25519_dalek::VerifyingKey;
+use ed25519_dalek::pkcs8::DecodePublicKey;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::input;
-use crate::skill::{Origin, OriginKind};
+use crate::model::sha256;
+use crate::skill::{AllowedSources, Origin, OriginKind};
 
-/// What the user asks of signatures.
+/// What the user asks of sources and signatures.
 #[derive(Clone, Debug, Default)]
 pub struct Trust {
     pub store: Option<PathBuf>,
     pub require_signature: bool,
+    pub sources: AllowedSources,
 }
 
 impl Trust {
-    /// Only an archive can be signed.
+    pub fn limited_to(self, sources: &AllowedSources) -> Self {
+        Trust {
+            sources: sources.clone(),
+            ..self
+        }
+    }
+
+    /// It comes before anything is fetched. Only an archive can be signed.
     pub(super) fn admit(&self, origin: &Origin, label: &str) -> Result<()> {
+        self.sources.admit(origin)?;
         ensure!(
             !self.require_signature || origin.kind == OriginKind::Archive,
             "signatures_required: {label} is not a signed .skill package; use one, or drop --require-signature"
         );
         Ok(())
     }
-    pub(super) fn load_store(&self) -> Result<TrustStore> {
+
+    pub fn load_store(&self) -> Result<TrustStore> {
         let usual = std::env::home_dir()
             .map(|home| home.join(".skillerr/trust-store.json"))
             .filter(|path| path.exists());
@@ -41,17 +54,40 @@ pub struct TrustStore {
     pub keys: Vec<Key>,
 }
 
+impl TrustStore {
+    /// `signer` is as a pin records it. A key that is revoked under one id is so under all.
+    pub fn has_revoked(&self, signer: &str) -> bool {
+        let revoked = self.keys.iter().filter(|key| key.revoked);
+        revoked
+            .filter_map(|key| key.public().ok())
+            .any(|public| signer.ends_with(&fingerprint(&public)))
+    }
+}
+
+pub fn fingerprint(public: &VerifyingKey) -> String {
+    format!("sha256:{}", sha256(public.as_bytes()))
+}
+
 #[derive(Deserialize)]
 pub struct Key {
     pub key_id: String,
-    pub public_key_pem: String,
+    public_key_pem: String,
     #[serde(default)]
     allowed_hosts: Vec<String>,
     not_before: Option<String>,
     not_after: Option<String>,
+    #[serde(default)]
+    revoked: bool,
 }
 
 impl Key {
+    pub fn public(&self) -> Result<VerifyingKey> {
+        let id = &self.key_id;
+        VerifyingKey::from_public_key_pem(self.public_key_pem.trim())
+            .ok()
+            .with_context(|| format!("the trust store's key {id:?} is no Ed25519 key in PEM"))
+    }
+
     /// Why the trust in this key does not reach a seal that it really made.
     pub fn objection_to(&self, attestation: &Value) -> Result<Option<&'static str>> {
         let minted = attestation["minted_at"].as_str().and_then(parse_time);
@@ -64,9 +100,13 @@ impl Key {
                 .transpose()
         };
         let (from, until) = (bound(&self.not_before)?, bound(&self.not_after)?);
-        let is_in_time = minted.is_some_and(|minted| {
-            from.is_none_or(|from| minted >= from) && until.is_none_or(|until| minted <= until)
-        });
+        let is_valid_at =
+            |time| from.is_none_or(|from| time >= from) && until.is_none_or(|until| time <= until);
+        // Whoever holds the key writes the seal's date, so that date can only count against it.
+        if !is_valid_at(jiff::Timestamp::now()) {
+            return Ok(Some("is not valid today (trust_store_key_expired)"));
+        }
+        let is_in_time = minted.is_some_and(is_valid_at);
         let is_allowed_host = self.allowed_hosts.is_empty()
             || self
                 .allowed_hosts

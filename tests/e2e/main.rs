@@ -10,6 +10,7 @@ mod support;
 
 mod account;
 mod adapters;
+mod allowed_sources;
 mod answers;
 mod bad_input;
 mod browser;

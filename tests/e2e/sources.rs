@@ -274,6 +274,49 @@ fn a_pin_remembers_its_signer_and_a_seal_passes_nothing() {
 }
 
 #[test]
+fn a_sealing_key_stops_counting_once_it_is_revoked_or_has_expired() {
+    let project = Project::new();
+    let pem = SigningKey::from_bytes(&[1; 32])
+        .verifying_key()
+        .to_public_key_pem(Default::default())
+        .unwrap();
+    let store = |keys: Value| {
+        let mut keys = keys;
+        for key in keys.as_array_mut().unwrap() {
+            key["public_key_pem"] = pem.as_str().into();
+        }
+        let text = json!({"version": 1, "keys": keys}).to_string();
+        project.write("home/.skillerr/trust-store.json", text)
+    };
+    project.write("p.skill", package("", Some(("one", 1))));
+    project.write("next.skill", package("a = 1", Some(("one", 1))));
+    store(json!([{"key_id": "one", "not_after": "2999-01-01"}]))
+        .gate("add p.skill --static --yes --require-signature", 0);
+    // The seal claims the first day of 2026.
+    for (keys, code) in [
+        (
+            json!([{"key_id": "one", "not_after": "2026-01-02"}]),
+            "trust_store_key_expired",
+        ),
+        (
+            json!([{"key_id": "one", "revoked": true}]),
+            "trust_store_key_revoked",
+        ),
+        (
+            json!([{"key_id": "one"}, {"key_id": "old", "revoked": true}]),
+            "trust_store_key_revoked",
+        ),
+    ] {
+        let refused = store(keys).gate("assess next.skill --static --require-signature", 1);
+        assert!(refused.stderr.contains(code), "{refused:?}");
+        project.gate("accept --new next.skill --static", 2);
+        project.delete(&[".claude", "home/.cache"]).gate("sync", 0);
+        let warned = project.gate("verify", 0).stderr.contains("revoked");
+        assert_eq!(warned, code.ends_with("revoked"));
+    }
+}
+
+#[test]
 fn a_spec_checks_hashes_refuses_unlisted_files_and_is_a_source() {
     let project = Project::new();
     project.commit("");

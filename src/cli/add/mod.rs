@@ -73,7 +73,8 @@ impl Add {
         let destination = self.destination.choose(&lock, self.lock.user, is_plugin)?;
         let progress = Progress::new();
         progress.show("fetching the source");
-        let collection = self.review.source.open_to_copy(&self.source)?;
+        let sources = self.review.policy.sources()?;
+        let collection = self.review.source.open_to_copy(&self.source, &sources)?;
         drop(progress);
         let mut skills = self.freeze(&collection, !json)?;
         let shared = self.give_names(&mut skills, &lock, &destination)?;
@@ -165,6 +166,7 @@ impl Add {
     fn freeze(&self, collection: &Collection, may_ask: bool) -> Result<Vec<Skill>> {
         if let Some(name) = &self.plugin {
             let trust = self.review.source.trust();
+            let trust = trust.limited_to(&self.review.policy.sources()?);
             return Ok(vec![plugin::take(collection, &self.source, name, &trust)?]);
         }
         plugins::mention_plugins(collection);

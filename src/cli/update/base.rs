@@ -13,7 +13,7 @@ use crate::lock::{Pin, cache, installers};
 use crate::model::sha256;
 use crate::report::out_folder;
 use crate::skill::merge::differing;
-use crate::skill::{OriginKind, Skill};
+use crate::skill::{AllowedSources, OriginKind, Skill};
 use crate::source::upstream::{Request, Wanted};
 
 pub struct Base {
@@ -27,6 +27,7 @@ pub struct Search<'a> {
     pub lock: &'a LockPath,
     pub name: &'a str,
     pub pin: &'a Pin,
+    pub sources: &'a AllowedSources,
     pub ours: &'a Skill,
     pub theirs: &'a Skill,
 }
@@ -93,7 +94,7 @@ impl Search<'_> {
         };
         let progress = Progress::new();
         progress.show(&format!("looking for your changes to {}", self.name));
-        let fetched = fetch_versions(&Vec::from_iter(commits.into_iter().map(at)));
+        let fetched = fetch_versions(&Vec::from_iter(commits.into_iter().map(at)), self.sources);
         fetched.into_iter().flatten().collect()
     }
 

@@ -151,6 +151,7 @@ impl Update {
             }
         }
         let (progress, trust) = (Progress::new(), self.review.source.trust());
+        let trust = trust.limited_to(&self.review.policy.sources()?);
         let fetched = upstream::fetch(&requests, &trust, &|activity| progress.show(activity));
         answers.extend(asked.into_iter().zip(fetched));
         Ok(answers)
@@ -180,6 +181,7 @@ impl Update {
             lock,
             name,
             pin,
+            sources: &self.review.policy.sources()?,
             conflicts: &self.conflicts,
             is_named: self.to.is_some(),
             needs_review: is_missing || self.approvals.answers()?.bear_on(pin),

@@ -10,7 +10,7 @@ use crate::cli::pins::{keep_content, portable_origin};
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, UpstreamVersion};
 use crate::skill::merge::{Versions, differing};
-use crate::skill::{Provenance, Skill};
+use crate::skill::{AllowedSources, Provenance, Skill};
 use crate::source::upstream::Found;
 
 pub enum Prospect {
@@ -37,6 +37,7 @@ pub struct Enquiry<'a> {
     pub lock: &'a LockPath,
     pub name: &'a str,
     pub pin: &'a Pin,
+    pub sources: &'a AllowedSources,
     pub conflicts: &'a ConflictFlags,
     /// The user asked for this very version.
     pub is_named: bool,
@@ -88,7 +89,7 @@ impl Enquiry<'_> {
 
     fn old_version(&self, theirs: &Skill, found: &Found) -> Result<Skill> {
         if theirs.digest != self.pin.sha256 {
-            return pinned_content(self.lock, self.name, self.pin);
+            return pinned_content(self.lock, self.name, self.pin, self.sources);
         }
         let mut same = theirs.clone();
         let hidden = &mut same.provenance.hidden;
@@ -102,6 +103,7 @@ impl Enquiry<'_> {
             lock: self.lock,
             name: self.name,
             pin: self.pin,
+            sources: self.sources,
             ours,
             theirs,
         };

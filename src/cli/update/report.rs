@@ -8,8 +8,8 @@ use crate::cli::console_io::complain;
 use crate::cli::exit_codes::{DRIFT, ERROR};
 use crate::cli::pins::describe_drift;
 use crate::lock::Pin;
-use crate::model::Status;
 use crate::model::text::{command_line, enumerate, printable};
+use crate::model::{Barred, Status};
 use crate::skill::Skill;
 use crate::source::upstream::{Found, abbreviated};
 
@@ -85,7 +85,18 @@ impl Entry {
         Entry::new(name, "DRIFT", DRIFT, text)
     }
 
+    fn barred(name: &str, barred: &Barred) -> Self {
+        let status = barred.bar.status();
+        let mut entry = Entry::staying(name, status, "was left as it is");
+        entry.code = DRIFT;
+        entry.add("reason", &barred.explanation, &barred.explanation);
+        entry
+    }
+
     pub fn failed(name: &str, error: anyhow::Error) -> Self {
+        if let Some(barred) = Barred::behind(&error) {
+            return Entry::barred(name, barred);
+        }
         let error = error.context(format!("cannot update {name}"));
         complain(&error);
         let mut entry = Entry::new(name, "ERROR", ERROR, String::new());
