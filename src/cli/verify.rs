@@ -9,7 +9,7 @@ use console::style;
 use serde::Serialize;
 
 use super::arguments::SourceFlags;
-use super::console_io::answer;
+use super::console_io::{answer, warn};
 use super::exit_codes::DRIFT;
 use super::pins::{LockFlag, PinsByPath, describe_drift, warn_of};
 use super::plugin_pins;
@@ -125,6 +125,7 @@ impl Verify {
             None => notices::find(&lock, &lockfile),
         };
         notices.iter().for_each(warn_of);
+        self.warn_of_revoked_seals(&lockfile);
         ensure!(
             !entries.is_empty(),
             "there is no such pin or skill to verify for {}; make pins with `skillgate pin`",
@@ -151,6 +152,25 @@ impl Verify {
             &entries.iter().map(line).collect::<String>(),
         )
         .map(|()| if all_match { 0 } else { DRIFT })
+    }
+
+    /// The content was reviewed whoever sealed it, so its pin stands.
+    fn warn_of_revoked_seals(&self, lockfile: &Lockfile) {
+        let pins = lockfile.skills.iter();
+        let sealed =
+            Vec::from_iter(pins.filter_map(|(name, pin)| Some((name, pin.signer.as_ref()?))));
+        if sealed.is_empty() {
+            return;
+        }
+        let store = match self.source.trust().load_store() {
+            Ok(store) => store,
+            Err(error) => return warn(&format!("cannot tell which keys are revoked: {error:#}")),
+        };
+        for (name, signer) in sealed.iter().filter(|(_, it)| store.has_revoked(it)) {
+            warn(&format!(
+                "{name} was sealed by a key that is now revoked ({signer}); review it again with `skillgate assess`"
+            ));
+        }
     }
 
     fn judge_all(&self, lockfile: &Lockfile, lock: &LockPath) -> Result<Vec<Entry>> {
