@@ -77,7 +77,11 @@ impl Repository {
 
         // A forge has one account for everybody. On another server, this spelling starts in the user's home folder.
         let is_in_home = url.is_none() && !path.starts_with('/') && !matches!(user, "" | "git");
-        let home = is_in_home.then(|| format!("/~{user}")).unwrap_or_default();
+        let home = if is_in_home {
+            format!("/~{user}")
+        } else {
+            String::new()
+        };
         Ok(Repository {
             scheme,
             host: plain_host(host)?,
