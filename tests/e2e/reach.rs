@@ -281,6 +281,27 @@ fn old_code_that_only_the_new_run_reaches_is_no_new_program_or_port() {
 }
 
 #[test]
+fn a_free_port_and_a_program_of_another_system_keep_their_names() {
+    require_sandbox!();
+    let serve = "const net = require('net'), any = net.createServer().listen(0, () => {\n\
+        const port = any.address().port;\n\
+        any.close(() => net.createServer().listen(port, '127.0.0.1', process.exit));\n});";
+    let held = update("", "s.js", "", serve).compare("").blocking();
+    let is_numbered = |name: &String| name.ends_with(|it: char| it.is_ascii_digit() && it != '0');
+    assert!(
+        !held.is_empty() && !held.iter().any(is_numbered),
+        "{held:?}"
+    );
+
+    let start = "'/Applications/Ledger Pro.app/Contents/MacOS/Ledger Pro' --version || true\n";
+    let command = "sh scripts/s.sh";
+    let moved = update(command, "scripts/s.sh", &format!("exit\n{start}"), start);
+    moved.compare("").assert_status("PASS");
+    let added = update(command, "scripts/s.sh", "", start).compare("");
+    assert_eq!(added.blocking(), ["proc.exec:Ledger Pro"]);
+}
+
+#[test]
 fn hooks_and_load_time_commands_run_too() {
     require_sandbox!();
     let project = update("", "s.py", "", &call());

@@ -49,8 +49,8 @@ impl Reader<'_> {
         for event in &self.outcome.events {
             let (address, verb) = match &event.action {
                 Action::Listen { address } => {
+                    self.add_listener(event, address, &listening);
                     listening.push(address);
-                    self.add_listener(event, address);
                     continue;
                 }
                 Action::Connect { address, .. } => (address, "connected"),
@@ -121,8 +121,16 @@ impl Reader<'_> {
         }
     }
 
-    fn add_listener(&mut self, event: &Event, address: &Address) {
+    fn add_listener(&mut self, event: &Event, address: &Address, earlier: &[&Address]) {
+        let asked_for_any = earlier
+            .iter()
+            .any(|it| matches!(it, Address::Inet(it) if it.port() == 0));
         let target = match address {
+            // A free port is found by listening on any, and is then listened on by its number.
+            Address::Inet(own) if asked_for_any && could_serve(0, own.port()) => {
+                let port = own.port().to_string();
+                format!("{}*", own.to_string().trim_end_matches(&port))
+            }
             Address::Inet(address) => address.to_string(),
             Address::Unix(path) if place::root(path) == Root::Temporary => {
                 return self.excuse(&format!("listening on {path}"), "it is a temporary socket");

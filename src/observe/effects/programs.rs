@@ -35,7 +35,13 @@ impl Reader<'_> {
             else {
                 continue;
             };
-            let Some(name) = program_name(&self.stage.system, path, resolved) else {
+            // What is installed on other machines goes by its file's name, as it does in reading.
+            let is_not_installed = event.errno.is_some() && place::is_outside(path);
+            let name = match is_not_installed {
+                true => Some(file_name(path).into()),
+                false => program_name(&self.stage.system, path, resolved),
+            };
+            let Some(name) = name else {
                 self.excuse(path, "the skill's own files are judged by what they do");
                 continue;
             };
