@@ -30,6 +30,12 @@ pub struct Question<'a> {
     pub items: Vec<Approval>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Answer {
+    Approve,
+    Withhold,
+}
+
 fn item(finding: &Finding, decision: Option<&str>) -> Approval {
     Approval {
         id: finding.id.clone(),

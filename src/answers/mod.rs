@@ -1,28 +1,27 @@
 //! What a person's answers to a review mean, and the pin that they lead to. Nothing here asks or prints.
 
 mod agenda;
+mod loan;
 
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
-pub use self::agenda::{Agenda, Question, can_withhold};
+pub use self::agenda::{Agenda, Answer, Question, can_withhold};
+use self::loan::Loan;
 use crate::lock::grants::Ruling;
-use crate::lock::{Approval, Pin};
+use crate::lock::{Approval, Pin, UsedReview};
+use crate::signed::{Review, Trusted};
 
 /// Longer than any id, and too long for other content to be made to fit.
 pub const MIN_DIGEST_DIGITS: usize = 16;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Answer {
-    Approve,
-    Withhold,
-}
 
 #[derive(Clone, Default)]
 pub struct Answers {
     /// By the id of a finding or a decision, or by the start of a digest.
     given: BTreeMap<String, Answer>,
+    /// What signed reviews answer, by digest.
+    loans: BTreeMap<String, Loan>,
     /// As if the digest of whatever is reviewed had been approved.
     pub approves_any_content: bool,
 }
@@ -41,8 +40,43 @@ impl Answers {
         Ok(())
     }
 
-    /// The answer that names `item`. That to a finding goes before that to its decision.
+    /// Lets `reviews` answer what has no answer yet. `earlier` is the pin that is to be replaced.
+    pub fn borrow_from(&mut self, reviews: &[Trusted<Review>], agenda: &Agenda, earlier: &Pin) {
+        if let Some(loan) = Loan::new(reviews, &self.unanswered(agenda), agenda, earlier) {
+            self.loans.insert(agenda.digest.into(), loan);
+        }
+    }
+
+    pub fn reviews_used(&self, agenda: &Agenda) -> &[UsedReview] {
+        self.loans
+            .get(agenda.digest)
+            .map_or(&[], |loan| &loan.reviews)
+    }
+
+    /// The findings and doubts that are asked about, and that nothing names.
+    pub fn unanswered<'a>(&self, agenda: &'a Agenda) -> Vec<&'a Approval> {
+        let items = agenda.all_questions().flat_map(|question| &question.items);
+        items.filter(|it| self.to(it).is_none()).collect()
+    }
+
+    /// The answer that names `item`, be it the user's or a signed review's.
     pub fn to(&self, item: &Approval) -> Option<Answer> {
+        self.borrowed(item).or_else(|| self.own(item))
+    }
+
+    pub fn is_borrowed(&self, item: &Approval) -> bool {
+        self.borrowed(item).is_some()
+    }
+
+    /// A review answers only what the flags left open. A later yes to the rest of its decision must not undo that.
+    fn borrowed(&self, item: &Approval) -> Option<Answer> {
+        let lent = self.loans.values().find_map(|it| it.answers.get(&item.id));
+        lent.copied()
+            .filter(|_| self.own(item) != Some(Answer::Withhold))
+    }
+
+    /// That to a finding goes before that to its decision.
+    fn own(&self, item: &Approval) -> Option<Answer> {
         let mut ids = [&item.id].into_iter().chain(&item.decision);
         ids.find_map(|id| self.given.get(id)).copied()
     }
@@ -71,14 +105,13 @@ impl Answers {
         questions.iter().filter(is_open).collect()
     }
 
-    /// Whoever has answered all that holds a skill has read its report, and said yes to its lesser reach.
+    /// Whoever has answered all that holds a skill has read its report, and said yes to its lesser reach. A signed
+    /// review says yes only to what it names.
     pub fn suffice_for(&self, agenda: &Agenda) -> bool {
-        let deciding = if agenda.questions.is_empty() {
-            &agenda.lesser
-        } else {
-            &agenda.questions
-        };
-        self.approves_content(agenda) || self.open(deciding).is_empty()
+        let has_read = agenda.obstacles().any(|it| self.own(it).is_some());
+        self.approves_content(agenda)
+            || self.open(&agenda.questions).is_empty()
+                && (has_read || self.open(&agenda.lesser).is_empty())
     }
 
     /// The answers that name nothing on any of the agendas.
@@ -95,14 +128,25 @@ impl Answers {
 
     fn ruling(&self, agenda: &Agenda) -> Result<Ruling> {
         let mut ruling = Ruling::default();
+        let loan = self.loans.get(agenda.digest);
+        let is_granted = |item: &Approval| {
+            !self.is_borrowed(item) || loan.is_some_and(|it| it.grants.contains(&item.id))
+        };
         for item in agenda.items() {
             let list = match self.to(item) {
+                Some(Answer::Approve) if !is_granted(item) => continue,
                 Some(Answer::Approve) => &mut ruling.granted,
                 Some(Answer::Withhold) => &mut ruling.withheld,
                 None => continue,
             };
             if !list.iter().any(|it| it.id == item.id) {
                 list.push(item.clone());
+            }
+        }
+        for carried in loan.iter().flat_map(|it| &it.withheld) {
+            let mut ruled = ruling.granted.iter().chain(&ruling.withheld);
+            if !ruled.any(|it| it.what == carried.what) {
+                ruling.withheld.push(carried.clone());
             }
         }
         for item in &ruling.withheld {
@@ -131,6 +175,10 @@ impl Answers {
             secret.decision = asked.and_then(|item| item.decision.clone());
         }
         let is_same = earlier.sha256 == pin.sha256;
+        pin.reviews = match self.reviews_used(agenda) {
+            [] if is_same => earlier.reviews.clone(),
+            used => used.into(),
+        };
         let kept = earlier.approvals.iter().filter(|_| is_same);
         let changed = ruling
             .granted

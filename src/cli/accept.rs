@@ -9,6 +9,8 @@ use super::console_io::answer;
 use super::pin_content::pinned_content;
 use super::pin_move::Move;
 use super::pins::{LockFlag, existing_pin, refuse_drift};
+use super::signing::warn_of_problems;
+use crate::signed::Ledger;
 use crate::source;
 
 /// Compare a new version with its pin, and move the pin if it passes or you approve
@@ -54,6 +56,8 @@ impl Accept {
         if old.digest != pin.sha256 {
             return refuse_drift(&name, &pin, &old, json);
         }
+        let policy = self.review.policy.load(&[])?;
+        warn_of_problems(&Ledger::open(lock.folder(), &policy.review).unreachable);
         let typed = typed_without_approvals();
         let attempt = Move {
             lock: &lock,

@@ -1,5 +1,7 @@
 //! The flags that answer a review, and what the user is told of their answers.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 use clap::Args;
 
@@ -7,7 +9,7 @@ use super::console_io::warn;
 use crate::answers::{Agenda, Answer, Answers, MIN_DIGEST_DIGITS};
 use crate::lock::file::LockPath;
 use crate::lock::withheld::Withheld;
-use crate::lock::{Lockfile, Pin};
+use crate::lock::{Approval, Lockfile, Pin};
 use crate::model::Kind;
 use crate::model::text::{command_line, printable};
 use crate::skill::without_credentials;
@@ -23,6 +25,9 @@ pub struct ApprovalFlags {
     /// Why, for the lockfile
     #[arg(long, value_name = "TEXT")]
     pub reason: Option<String>,
+    /// Write the answers into skills.reviews, signed with this SSH key; for one in ssh-agent, give its .pub file
+    #[arg(long, value_name = "KEY")]
+    pub sign: Option<PathBuf>,
 }
 
 impl ApprovalFlags {
@@ -54,7 +59,7 @@ impl ApprovalFlags {
     }
 }
 
-/// `start` with an approval of each question that is not withheld whole.
+/// `start` with an approval of each question that is neither withheld whole nor answered by a signed review.
 pub fn approving_command(
     start: &[impl AsRef<str>],
     answers: &Answers,
@@ -63,7 +68,17 @@ pub fn approving_command(
     let mut command = command_line(start);
     for question in agendas.iter().flat_map(Agenda::all_questions) {
         let mut items = question.items.iter();
-        if !answers.withholds(&question.id)
+        if question.items.iter().any(|it| answers.is_borrowed(it)) {
+            // The decision's id would also approve what a signer withheld.
+            let is_left = |it: &&Approval| {
+                !answers.is_borrowed(it) && answers.to(it) != Some(Answer::Withhold)
+            };
+            command.extend(
+                items
+                    .filter(is_left)
+                    .map(|it| format!(" --approve {}", it.id)),
+            );
+        } else if !answers.withholds(&question.id)
             && items.any(|it| answers.to(it) != Some(Answer::Withhold))
         {
             command += &format!(" --approve {}", question.id);

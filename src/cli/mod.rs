@@ -38,6 +38,7 @@ mod run;
 mod runner_flags;
 mod scenario;
 mod session;
+mod signing;
 mod sync;
 mod update;
 mod verify;

@@ -13,11 +13,13 @@ use super::interview::Interview;
 use super::pin_change::{PinChange, Place};
 use super::pins::{accepted_surface, keep_content, portable_origin};
 use super::session;
-use crate::answers::Agenda;
+use super::signing::{self, OwnReview, describe_reviews};
+use crate::answers::{Agenda, Answers};
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, UpstreamVersion, plugins};
 use crate::model::text::printable;
 use crate::review::outline::ReportKind;
+use crate::signed::{Ledger, Review};
 use crate::skill::{Origin, OriginKind, Skill};
 
 /// One pin, and the version that is offered for it.
@@ -43,6 +45,8 @@ pub struct Reviewed {
     pub document: Value,
     /// The pin as it is to be stored, if the version is taken.
     pub moved: Option<Pin>,
+    /// What `--sign` made. With no `moved`, it countersigns the pin as it is.
+    pub signed: Option<OwnReview>,
 }
 
 impl Move<'_> {
@@ -54,6 +58,7 @@ impl Move<'_> {
         json: bool,
     ) -> Result<(u8, Value)> {
         let reviewed = self.review(review, approvals, json)?;
+        let signed = reviewed.signed.as_ref();
         if let Some(after) = reviewed.moved {
             if after.has_local_changes() {
                 // It may be the base of the next merge.
@@ -65,15 +70,21 @@ impl Move<'_> {
                 after,
                 content: &self.new,
             };
-            change.write(self.lock, self.place)?;
+            signing::along_with(signed, self.lock, || change.write(self.lock, self.place))?;
             if !json {
                 print(&format!(
-                    "\nACCEPTED  {} is now pinned at {:.12}\n{}",
+                    "\nACCEPTED  {} is now pinned at {:.12}\n{}{}",
                     printable(self.name),
                     self.new.digest,
+                    describe_reviews(&change.after.reviews),
                     describe_limits(self.lock, self.name, &change.after)
                 ))?;
             }
+        } else {
+            signing::along_with(signed, self.lock, || Ok(()))?;
+        }
+        if let Some(signed) = signed.filter(|_| !json) {
+            print(&format!("\n{}", signed.describe()))?;
         }
         Ok((reviewed.code, reviewed.document))
     }
@@ -104,7 +115,7 @@ impl Move<'_> {
             .last()
             .cloned()
             .context("nothing was reviewed")?;
-        let given = approvals
+        let mut given = approvals
             .map(ApprovalFlags::answers)
             .transpose()?
             .unwrap_or_default();
@@ -112,6 +123,8 @@ impl Move<'_> {
         let agendas =
             [Agenda::new(&report, self.name, &tested, &report.uncertainties).after(self.pin)];
         let [agenda] = &agendas;
+        let ledger = Ledger::open(self.lock.folder(), &review.policy.load(&[])?.review);
+        signing::consult(&ledger, &mut given, agenda, self.pin);
         if agenda.veto.is_none() && !given.suffice_for(agenda) {
             let command = approving_command(&self.again, &given, &agendas);
             outcome.suggest("if you want all of it", command);
@@ -123,12 +136,23 @@ impl Move<'_> {
         let mut document = serde_json::to_value(&outcome.report)?;
         document["name"] = self.name.into();
         document["obstacles"] = serde_json::to_value(Vec::from_iter(agenda.obstacles()))?;
+        let used = given.reviews_used(agenda);
+        if !used.is_empty() {
+            document["reviews"] = serde_json::to_value(used)?;
+        }
         let unmoved = |document| Reviewed {
             code: report.status.exit_code(),
             document,
             moved: None,
+            signed: None,
         };
         let Some(flags) = approvals else {
+            if !json && !used.is_empty() && given.suffice_for(agenda) {
+                print(&format!(
+                    "\nSigned reviews answer all that holds it.\n{}",
+                    describe_reviews(used)
+                ))?;
+            }
             return Ok(unmoved(document));
         };
         let interview = Interview {
@@ -136,7 +160,7 @@ impl Move<'_> {
             agenda,
             skill: &self.new,
         };
-        let Some(mut accepted) = self.decide(&interview, &tested, flags, !json)? else {
+        let Some(mut accepted) = self.decide(&interview, &tested, flags, &given, !json)? else {
             warn_of_veto(agenda);
             warn_of_strays(&given, &agendas);
             return Ok(unmoved(document));
@@ -151,22 +175,49 @@ impl Move<'_> {
         document["sha256"] = self.new.digest.clone().into();
         document["withheld"] = serde_json::to_value(&pinned.withheld)?;
         document["ungranted"] = serde_json::to_value(&pinned.ungranted)?;
+        let signed = OwnReview::sign(
+            &ledger,
+            flags.sign.as_deref(),
+            Review::of(self.name, &pinned),
+            &pinned,
+        )?;
+        if let Some(signed) = &signed {
+            document["signed"] = signed.path().into();
+        }
+        // A countersignature leaves the lockfile alone, so that those of several people merge.
+        let is_countersigned = signed.is_some() && self.changes_nothing(&pinned);
         Ok(Reviewed {
             code: 0,
             document,
-            moved: Some(pinned),
+            moved: (!is_countersigned).then_some(pinned),
+            signed,
         })
     }
 
-    /// The new pin, if the flags and then the person at the terminal answer all that holds it.
+    fn changes_nothing(&self, after: &Pin) -> bool {
+        let before = self.pin;
+        let but_for_its_record = Pin {
+            accepted_at: before.accepted_at.clone(),
+            basis: before.basis.clone(),
+            reason: before.reason.clone(),
+            evidence_sha256: before.evidence_sha256.clone(),
+            history: before.history.clone(),
+            other: before.other.clone(),
+            ..after.clone()
+        };
+        but_for_its_record == *before && self.place.is_none_or(|it| it.content.is_some())
+    }
+
+    /// The new pin, if the flags, signed reviews and then the person at the terminal answer all that holds it.
     fn decide(
         &self,
         interview: &Interview,
         tested: &Pin,
         flags: &ApprovalFlags,
+        given: &Answers,
         may_ask: bool,
     ) -> Result<Option<Pin>> {
-        let (given, agenda) = (flags.answers()?, interview.agenda);
+        let agenda = interview.agenda;
         let earlier = Pin {
             surface: accepted_surface(self.pin, &self.old).into_iter().collect(),
             ..self.pin.clone()
@@ -174,7 +225,7 @@ impl Move<'_> {
         let mut reason = flags.reason.clone();
         let mut pin = given.settle(agenda, tested, &earlier)?;
         if pin.is_none() && agenda.veto.is_none() && may_ask && can_ask() {
-            let Some(answers) = interview.complete(given)? else {
+            let Some(answers) = interview.complete(given.clone())? else {
                 return Ok(None);
             };
             pin = answers.settle(agenda, tested, &earlier)?;

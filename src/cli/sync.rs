@@ -10,6 +10,7 @@ use super::console_io::Progress;
 use super::pin_content::{ensure_source_allowed, request_for};
 use super::pin_results::{PinResult, Status, report};
 use super::pins::{LockFlag, keep_content, named_pins};
+use super::signing;
 use crate::lock::condition::{Condition, is_kept_by_agent};
 use crate::lock::file::LockPath;
 use crate::lock::links::{Link, LinkState};
@@ -56,6 +57,9 @@ impl Sync {
             lock.file.exists(),
             "there is no {}; `skillgate add` makes one, and --lock names another",
             lock.file.display()
+        );
+        signing::refresh_imports(
+            &crate::policy::file::load(crate::policy::file::locate(None).as_deref())?.review,
         );
         let pins = Vec::from_iter(named_pins(&lock, &self.names)?);
         let sources = self.policy.sources()?;

@@ -79,6 +79,9 @@ pub struct Pin {
     /// The secret files that it uses, and that nobody has approved by name. They are not in the surface.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ungranted: Vec<Approval>,
+    /// The signed reviews that answered findings in the user's place.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reviews: Vec<UsedReview>,
     /// Where the skill lies, relative to the lockfile or to `~`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
@@ -137,6 +140,22 @@ pub struct Approval {
     /// For what is not granted: the id of the decision that held it, by which it can be approved too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub decision: Option<String>,
+}
+
+/// A note of a signed review that was relied on. Only the signed file proves anything.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct UsedReview {
+    /// As the signers file names them.
+    pub signer: String,
+    /// The key's fingerprint.
+    pub key: String,
+    /// The name of the statement's file.
+    pub file: String,
+    /// The import that held it. Absent for the project's own `skills.reviews`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub import: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
 }
 
 /// A version as its source has it.

@@ -130,7 +130,7 @@ impl Ledger {
 
     /// Who has signed this, if their key counts here.
     pub fn signer_of(&self, signed: &SignedFile) -> Result<Signer, Flaw> {
-        self.keys.signer_of(signed)
+        self.keys.signer_of(&signed.text, &signed.signature)
     }
 
     /// No review counts without signers, and none of content that is withdrawn.

@@ -7,7 +7,6 @@ use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-use super::files::SignedFile;
 use super::problem::Flaw;
 use crate::model::text::squeeze;
 use crate::storage::temporary::TemporaryFolder;
@@ -97,20 +96,20 @@ impl Check {
 
 impl Keys {
     /// Validity is judged by this machine's clock.
-    pub fn signer_of(&self, signed: &SignedFile) -> Result<Signer, Flaw> {
-        if !signed.signature.contains(SIGNATURE_END) {
+    pub fn signer_of(&self, text: &str, signature: &str) -> Result<Signer, Flaw> {
+        if !signature.contains(SIGNATURE_END) {
             return Err(Flaw::Damaged(
                 "its .sig file holds no whole signature".into(),
             ));
         }
-        self.check(signed)
+        self.check(text, signature)
             .unwrap_or_else(|error| Err(Flaw::Unchecked(format!("{error:#}"))))
     }
 
-    fn check(&self, signed: &SignedFile) -> Result<Result<Signer, Flaw>> {
+    fn check(&self, text: &str, signature: &str) -> Result<Result<Signer, Flaw>> {
         let check = Check(TemporaryFolder::new()?);
-        check.put("statement", &signed.text)?;
-        check.put("signature", &signed.signature)?;
+        check.put("statement", text)?;
+        check.put("signature", signature)?;
         let intact = check.run("check-novalidate", &[])?;
         if !intact.status.success() {
             return Ok(Err(Flaw::Forged));

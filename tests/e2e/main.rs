@@ -44,6 +44,7 @@ mod rollback;
 mod runtimes;
 mod sandbox;
 mod scenarios;
+mod signed;
 mod sources;
 mod tracer;
 mod updates;

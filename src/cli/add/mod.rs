@@ -22,11 +22,13 @@ use super::exit_codes::DRIFT;
 use super::interview::Interview;
 use super::pins::{LockFlag, PinsByPath, portable_origin};
 use super::session;
+use super::signing::{self, OwnReview, describe_reviews};
 use crate::answers::{Agenda, Answers};
 use crate::lock::file::{LockPath, Scope};
-use crate::lock::{FILE_NAME, Pin};
+use crate::lock::{Approval, FILE_NAME, Pin};
 use crate::model::Status;
 use crate::review::outline::ReportKind;
+use crate::signed::{Ledger, Review};
 use crate::skill::collection::Collection;
 use crate::skill::{Origin, OriginKind, Skill};
 use crate::source::plugin;
@@ -71,6 +73,8 @@ impl Add {
         let lock = self.lock.open()?;
         let is_plugin = self.plugin.is_some();
         let destination = self.destination.choose(&lock, self.lock.user, is_plugin)?;
+        let policy = self.review.policy.load(&[])?;
+        signing::refresh_imports(&policy.review);
         let progress = Progress::new();
         progress.show("fetching the source");
         let sources = self.review.policy.sources()?;
@@ -100,6 +104,10 @@ impl Add {
         for ((name, pin), doubts) in tested.iter().zip(&doubts) {
             agendas.push(Agenda::new(&report, name, pin, doubts));
         }
+        let ledger = Ledger::open(lock.folder(), &policy.review);
+        for agenda in &agendas {
+            signing::consult(&ledger, &mut given, agenda, &Pin::default());
+        }
         let is_denied = agendas.iter().any(|it| it.veto.is_some());
         if !is_denied && agendas.iter().any(|it| !given.suffice_for(it)) {
             let command = approving_command(&typed_without_approvals(), &given, &agendas);
@@ -119,7 +127,7 @@ impl Add {
                 skill,
             };
             if let Some(pin) = self.decide(&interview, tested, &given, may_ask)? {
-                accepted.push((skill, self.with_origin(&lock, skill, pin)));
+                accepted.push((skill, agenda, self.with_origin(&lock, skill, pin)));
             }
         }
         let is_complete = accepted.len() == skills.len();
@@ -138,17 +146,30 @@ impl Add {
             return answer(json, &document, text).map(|()| DRIFT);
         }
         ensure_withholdings_fit(&given, &agendas)?;
+        // All are signed before any is placed, so that a key that fails changes nothing.
+        let (mut signed, mut used) = (Vec::new(), Vec::new());
+        for (_, agenda, pin) in &accepted {
+            let key = self.approvals.sign.as_deref();
+            signed.push(OwnReview::sign(&ledger, key, review_of(agenda, pin), pin)?);
+            used.extend(pin.reviews.clone());
+        }
+        document["reviews"] = serde_json::to_value(used)?;
+        document["signed"] = signed.iter().flatten().map(OwnReview::path).collect();
         let (mut text, linked) = sharing::link(&destination, &shared)?;
         document["linked"] = linked;
-        for (skill, pin) in accepted {
-            let pin = if self.then.is_some() {
-                text += &format!("\nPINNED  {}\n", skill.name);
-                installer::pin_ahead(&lock, skill, pin)?
-            } else {
-                text += &destination.describe(&skill.name);
-                destination.install(skill, pin)?
-            };
+        for ((skill, _, pin), own) in accepted.into_iter().zip(&signed) {
+            let pin = signing::along_with(own.as_ref(), &lock, || {
+                if self.then.is_some() {
+                    text += &format!("\nPINNED  {}\n", skill.name);
+                    installer::pin_ahead(&lock, skill, pin)
+                } else {
+                    text += &destination.describe(&skill.name);
+                    destination.install(skill, pin)
+                }
+            })?;
+            text += &describe_reviews(&pin.reviews);
             text += &describe_limits(&lock, &skill.name, &pin);
+            text.extend(own.iter().map(OwnReview::describe));
         }
         if let Some(command) = &self.then {
             installer::hand_over(command, &lock, self.lock.user, &skills)?;
@@ -239,12 +260,26 @@ impl Add {
             pin.basis = "assessment-pass".into();
         } else if self.yes {
             pin.reason.get_or_insert("added with --yes".into());
-        } else {
+        } else if pin.reviews.is_empty() {
             pin.reason
                 .get_or_insert("approved when it was added".into());
         }
         pin
     }
+}
+
+/// It names the lesser reach too, which needs a yes in a first version and which the pin does not list.
+fn review_of(agenda: &Agenda, pin: &Pin) -> Review {
+    let mut review = Review::of(agenda.skill, pin);
+    for item in agenda.lesser.iter().flat_map(|question| &question.items) {
+        if !review.withholds(item) && !review.approves(item, None) {
+            review.approved.push(Approval {
+                decision: None,
+                ..item.clone()
+            });
+        }
+    }
+    review
 }
 
 fn origin_of(lock: &LockPath, skill: &Skill) -> Origin {

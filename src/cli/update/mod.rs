@@ -21,6 +21,7 @@ use super::pin_change::{PinChange, Place};
 use super::pin_content::request_for;
 use super::pin_move::Move;
 use super::pins::{LockFlag, ensure_pinned};
+use super::signing;
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, name_for};
 use crate::source::upstream::{self, Answer, Wanted};
@@ -36,7 +37,7 @@ pub struct Update {
     #[arg(long, value_name = "REF")]
     to: Option<String>,
     /// Only report
-    #[arg(long, conflicts_with_all = ["approve", "withhold"])]
+    #[arg(long, conflicts_with_all = ["approve", "withhold", "sign"])]
     check: bool,
     #[command(flatten)]
     conflicts: ConflictFlags,
@@ -62,6 +63,7 @@ impl Update {
     pub fn run(self, json: bool) -> Result<u8> {
         let lock = self.lock.open()?;
         let pins = self.chosen_pins(&lock)?;
+        signing::refresh_imports(&self.review.policy.load(&[])?.review);
         let mut answers = self.fetch(&lock, &pins)?;
         let mut entries = Vec::new();
         for (name, pin) in &pins {
@@ -177,6 +179,8 @@ impl Update {
             Answer::TooYoung => return Ok(Entry::too_young(name)),
         };
         let is_missing = place.is_some() && installed.is_none();
+        // Nobody is to vouch for every pin by signing the updates of some.
+        let countersigns = self.approvals.sign.is_some() && !self.names.is_empty();
         let enquiry = Enquiry {
             lock,
             name,
@@ -184,7 +188,7 @@ impl Update {
             sources: &self.review.policy.sources()?,
             conflicts: &self.conflicts,
             is_named: self.to.is_some(),
-            needs_review: is_missing || self.approvals.answers()?.bear_on(pin),
+            needs_review: is_missing || countersigns || self.approvals.answers()?.bear_on(pin),
         };
         let entry = match enquiry.prospect(&found)? {
             Prospect::Current => Entry::current(name),

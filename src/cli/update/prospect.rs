@@ -41,7 +41,7 @@ pub struct Enquiry<'a> {
     pub conflicts: &'a ConflictFlags,
     /// The user asked for this very version.
     pub is_named: bool,
-    /// Even unchanged content is offered, to be put back or to have its grants changed.
+    /// Even unchanged content is offered, to be put back, to be countersigned or to have its grants changed.
     pub needs_review: bool,
 }
 
