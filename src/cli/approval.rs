@@ -31,6 +31,10 @@ pub struct ApprovalFlags {
 }
 
 impl ApprovalFlags {
+    pub fn is_given(&self) -> bool {
+        !self.approve.is_empty() || !self.withhold.is_empty()
+    }
+
     pub fn answers(&self) -> Result<Answers> {
         ensure!(
             self.approve.is_empty() || self.reason.as_ref().is_none_or(|it| !it.trim().is_empty()),

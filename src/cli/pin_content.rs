@@ -6,7 +6,7 @@ use crate::lock::file::LockPath;
 use crate::lock::{Pin, cache};
 use crate::skill::{AllowedSources, Origin, OriginKind, Skill};
 use crate::source::upstream::{self, Answer, Request, Wanted};
-use crate::source::{self, Trust};
+use crate::source::{self, OwnRepository, Trust};
 
 /// `recorded` as this machine finds it.
 fn resolved(lock: &LockPath, recorded: &Origin) -> Origin {
@@ -58,7 +58,18 @@ pub fn fetch_versions(requests: &[Request], sources: &AllowedSources) -> Vec<Res
     answers.into_iter().map(freeze).collect()
 }
 
-/// The kept copy, or else the pin's own folder, or else what its source has at the pinned commit.
+/// A version with local changes is in no source, but the project's own history may have it.
+fn committed_content(lock: &LockPath, name: &str, pin: &Pin) -> Option<Skill> {
+    let repository = OwnRepository::around(lock.folder()).ok()?;
+    let folder = repository.path_of(&lock.resolve(pin.path.as_ref()?).canonicalize().ok()?)?;
+    let commits = repository.commits_changing(&folder).ok()?;
+    let versions = commits.iter().flat_map(|it| repository.files(it, &folder));
+    versions
+        .map(|files| Skill::new(name, "the pinned version", files))
+        .find(|skill| skill.digest == pin.sha256)
+}
+
+/// The kept copy, or else the pin's own folder as it is or was committed, or else what its source has.
 pub fn pinned_content(
     lock: &LockPath,
     name: &str,
@@ -67,7 +78,8 @@ pub fn pinned_content(
 ) -> Result<Skill> {
     let is_pinned = |skill: &Skill| skill.digest == pin.sha256;
     let in_place = || pin.freeze(&lock.resolve(pin.path.as_ref()?)).ok();
-    if let Some(skill) = cache::load(name, &pin.sha256).or_else(|| in_place().filter(is_pinned)) {
+    let at_hand = cache::load(name, &pin.sha256).or_else(|| in_place().filter(is_pinned));
+    if let Some(skill) = at_hand.or_else(|| committed_content(lock, name, pin)) {
         return Ok(skill);
     }
     let missing = || format!("no copy of that version of {name} is at hand");

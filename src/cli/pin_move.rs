@@ -18,6 +18,7 @@ use crate::answers::{Agenda, Answers};
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, UpstreamVersion, plugins};
 use crate::model::text::printable;
+use crate::review::Report;
 use crate::review::outline::ReportKind;
 use crate::signed::{Ledger, Review};
 use crate::skill::{Origin, OriginKind, Skill};
@@ -47,6 +48,9 @@ pub struct Reviewed {
     pub moved: Option<Pin>,
     /// What `--sign` made. With no `moved`, it countersigns the pin as it is.
     pub signed: Option<OwnReview>,
+    pub report: Report,
+    /// The command that approves all that is unanswered, unless the policy denies it.
+    pub approving: Option<String>,
 }
 
 impl Move<'_> {
@@ -125,8 +129,9 @@ impl Move<'_> {
         let [agenda] = &agendas;
         let ledger = Ledger::open(self.lock.folder(), &review.policy.load(&[])?.review);
         signing::consult(&ledger, &mut given, agenda, self.pin);
-        if agenda.veto.is_none() && !given.suffice_for(agenda) {
-            let command = approving_command(&self.again, &given, &agendas);
+        let approving = (agenda.veto.is_none() && !given.suffice_for(agenda))
+            .then(|| approving_command(&self.again, &given, &agendas));
+        if let Some(command) = approving.clone() {
             outcome.suggest("if you want all of it", command);
         }
         outcome.write()?;
@@ -145,6 +150,8 @@ impl Move<'_> {
             document,
             moved: None,
             signed: None,
+            report: report.clone(),
+            approving: approving.clone(),
         };
         let Some(flags) = approvals else {
             if !json && !used.is_empty() && given.suffice_for(agenda) {
@@ -188,9 +195,9 @@ impl Move<'_> {
         let is_countersigned = signed.is_some() && self.changes_nothing(&pinned);
         Ok(Reviewed {
             code: 0,
-            document,
             moved: (!is_countersigned).then_some(pinned),
             signed,
+            ..unmoved(document)
         })
     }
 

@@ -2,7 +2,7 @@
 
 mod html;
 mod lines;
-mod markdown;
+pub mod markdown;
 pub mod out_folder;
 mod sarif;
 mod sections;

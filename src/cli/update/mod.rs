@@ -1,6 +1,7 @@
 //! `skillgate update`.
 
 mod base;
+mod branches;
 mod conflicts;
 mod prospect;
 mod report;
@@ -11,6 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use serde_json::json;
 
+use self::branches::{Branches, Proposal};
 use self::conflicts::ConflictFlags;
 use self::prospect::{Enquiry, Offer, Prospect};
 use self::report::Entry;
@@ -24,6 +26,7 @@ use super::pins::{LockFlag, ensure_pinned};
 use super::signing;
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, name_for};
+use crate::skill::Skill;
 use crate::source::upstream::{self, Answer, Wanted};
 
 /// Fetch each pin's source, merge your changes in, compare, and on PASS replace the files and move the pin
@@ -36,6 +39,12 @@ pub struct Update {
     /// Move to this tag, branch or commit, of any age, and follow it from now on
     #[arg(long, value_name = "REF")]
     to: Option<String>,
+    /// Take this commit, by its whole id, and go on following the pin's ref
+    #[arg(long, value_name = "ID", conflicts_with = "to", requires = "names")]
+    commit: Option<String>,
+    /// Commit each update on a branch skillgate/NAME, and leave the working tree alone
+    #[arg(long, conflicts_with_all = ["check", "user"])]
+    branches: bool,
     /// Only report
     #[arg(long, conflicts_with_all = ["approve", "withhold", "sign"])]
     check: bool,
@@ -55,13 +64,18 @@ struct Turn<'a> {
     name: &'a str,
     pin: &'a Pin,
     review: ReviewFlags,
+    branches: Option<&'a Branches<'a>>,
     is_alone: bool,
     json: bool,
 }
 
 impl Update {
     pub fn run(self, json: bool) -> Result<u8> {
-        let lock = self.lock.open()?;
+        let lock = match self.branches {
+            true => self.lock.locate()?,
+            false => self.lock.open()?,
+        };
+        let branches = self.branches.then(|| Branches::open(&lock)).transpose()?;
         let pins = self.chosen_pins(&lock)?;
         signing::refresh_imports(&self.review.policy.load(&[])?.review);
         let mut answers = self.fetch(&lock, &pins)?;
@@ -76,6 +90,7 @@ impl Update {
                 name,
                 pin,
                 review,
+                branches: branches.as_ref(),
                 is_alone: pins.len() == 1,
                 json,
             };
@@ -83,6 +98,12 @@ impl Update {
                 Some(answer) => self.update(&turn, answer),
                 None => Ok(Entry::paused(name)),
             };
+            let entry = entry.and_then(|entry| match &branches {
+                Some(branches) if entry.has_no_update() && !self.names_version() => {
+                    Ok(entry.with_branch(branches.withdraw(name, pin)?))
+                }
+                _ => Ok(entry),
+            });
             let entry = entry.unwrap_or_else(|error| Entry::failed(name, error));
             if !json {
                 print(&entry.text)?;
@@ -90,12 +111,16 @@ impl Update {
             entries.push(entry);
         }
         let (code, status) = report::overall(&entries);
-        if code == 0 {
+        if code == 0 && !self.branches {
             self.approvals.ensure_withheld_in(&lock.read()?)?;
         }
         let skills = Vec::from_iter(entries.iter().map(|entry| &entry.document));
         let document = json!({"status": status, "skills": skills});
         answer(json, &document, &report::tally(&entries)).map(|()| code)
+    }
+
+    fn names_version(&self) -> bool {
+        self.to.is_some() || self.commit.is_some()
     }
 
     fn chosen_pins(&self, lock: &LockPath) -> Result<BTreeMap<String, Pin>> {
@@ -133,15 +158,16 @@ impl Update {
         lock: &LockPath,
         pins: &'a BTreeMap<String, Pin>,
     ) -> Result<BTreeMap<&'a str, Result<Answer>>> {
-        let wanted = match &self.to {
-            Some(reference) => Wanted::Ref(reference.clone()),
-            None => Wanted::Newest {
+        let wanted = match (&self.to, &self.commit) {
+            (Some(reference), _) => Wanted::Ref(reference.clone()),
+            (_, Some(commit)) => Wanted::Commit(commit.clone()),
+            _ => Wanted::Newest {
                 min_age_days: self.review.policy.load(&[])?.update.min_age_days.into(),
             },
         };
         let (mut answers, mut asked, mut requests) = (BTreeMap::new(), Vec::new(), Vec::new());
         for (name, pin) in pins {
-            if pin.paused && self.to.is_none() {
+            if pin.paused && !self.names_version() {
                 continue;
             }
             match request_for(lock, name, pin, wanted.clone()) {
@@ -165,12 +191,13 @@ impl Update {
         } = *turn;
         let place = Place::of(lock, pin)?;
         let installed = place.as_ref().and_then(|it| it.content.as_ref());
-        if let Some(edited) = installed.filter(|it| it.digest != pin.sha256) {
+        let edited = installed.filter(|it| it.digest != pin.sha256);
+        if let Some(edited) = edited.filter(|_| !matches!(answer, Ok(Answer::Found(_)))) {
             return Ok(Entry::drifted(name, pin, edited));
         }
         let found = match answer? {
             Answer::Found(found) => found,
-            Answer::Gone => match &self.to {
+            Answer::Gone => match self.to.as_ref().or(self.commit.as_ref()) {
                 Some(reference) => {
                     bail!("its source does not have it at {reference}; name another version")
                 }
@@ -178,33 +205,29 @@ impl Update {
             },
             Answer::TooYoung => return Ok(Entry::too_young(name)),
         };
-        let is_missing = place.is_some() && installed.is_none();
+        let is_missing = place.is_some() && installed.is_none() && !self.branches;
         // Nobody is to vouch for every pin by signing the updates of some.
-        let countersigns = self.approvals.sign.is_some() && !self.names.is_empty();
+        let countersigns =
+            self.approvals.sign.is_some() && !self.names.is_empty() && !self.branches;
         let enquiry = Enquiry {
             lock,
             name,
             pin,
             sources: &self.review.policy.sources()?,
             conflicts: &self.conflicts,
-            is_named: self.to.is_some(),
+            is_named: self.names_version(),
             needs_review: is_missing || countersigns || self.approvals.answers()?.bear_on(pin),
         };
-        let entry = match enquiry.prospect(&found)? {
+        let prospect = enquiry.prospect(&found);
+        // On a held update's branch the folder has the offered version already, so no edit is at stake.
+        let is_offered = |it: &&Skill| matches!(&prospect, Ok(Prospect::Offer(offer)) if offer.new.digest == it.digest);
+        if let Some(edited) = edited.filter(|it| self.branches || !is_offered(it)) {
+            return Ok(Entry::drifted(name, pin, edited));
+        }
+        let entry = match prospect? {
             Prospect::Current => Entry::current(name),
             Prospect::RolledBack => Entry::rolled_back(name),
-            Prospect::Follows(after, content) => {
-                let change = PinChange {
-                    name,
-                    before: pin,
-                    after: *after,
-                    content: &content,
-                };
-                if !self.check {
-                    change.write(lock, None)?;
-                }
-                Entry::current(name)
-            }
+            Prospect::Follows(after, content) => self.follow(turn, *after, &content)?,
             Prospect::Conflicts(dispute) => {
                 dispute.explain(name, &self.repeated(name), turn.review.out.as_deref())?
             }
@@ -213,13 +236,45 @@ impl Update {
         Ok(entry.with_news(name, &found, &self.lock.words()))
     }
 
+    fn follow(&self, turn: &Turn, after: Pin, content: &Skill) -> Result<Entry> {
+        let (name, before) = (turn.name, turn.pin);
+        if let Some(branches) = turn.branches {
+            let proposal = Proposal {
+                name,
+                before,
+                after: Some(after),
+                content,
+                report: None,
+                approving: None,
+                signed: None,
+                is_answered: false,
+            };
+            let outcome = branches.propose(&proposal, None)?;
+            return Ok(Entry::current(name).with_branch(Some(outcome)));
+        }
+        if !self.check {
+            let change = PinChange {
+                name,
+                before,
+                after,
+                content,
+            };
+            change.write(turn.lock, None)?;
+        }
+        Ok(Entry::current(name))
+    }
+
     fn take(&self, turn: &Turn, offer: Offer, place: Option<&Place>) -> Result<Entry> {
         if let Some(place) = place.filter(|_| !self.check) {
             place
                 .writable(turn.lock)
                 .context("its files cannot be replaced")?;
         }
-        let again = self.repeated(turn.name);
+        let mut again = self.repeated(turn.name);
+        if self.branches {
+            again.retain(|word| word != "--branches");
+            again.extend(self.flags_for_approver(&offer)?);
+        }
         let attempt = Move {
             lock: turn.lock,
             name: turn.name,
@@ -231,9 +286,31 @@ impl Update {
             again: again.iter().map(String::as_str).collect(),
             is_alone: turn.is_alone,
         };
+        if let Some(branches) = turn.branches {
+            return branches.review(attempt, (&turn.review, &self.approvals), &offer.kept);
+        }
         let approvals = (!self.check).then_some(&self.approvals);
         let (code, document) = attempt.attempt(&turn.review, approvals, turn.json)?;
         Ok(Entry::reviewed(code, document, &offer.kept))
+    }
+
+    /// What the command needs besides, when someone runs it later on a held update's branch.
+    fn flags_for_approver(&self, offer: &Offer) -> Result<Vec<String>> {
+        let mut flags = Vec::new();
+        // Upstream may have moved on by then.
+        if let Some(commit) = offer
+            .upstream
+            .commit
+            .as_ref()
+            .filter(|_| !self.names_version())
+        {
+            flags.extend(["--commit".into(), commit.clone()]);
+        }
+        let has_signers = self.review.policy.load(&[])?.review.signers.is_some();
+        if has_signers && self.approvals.sign.is_none() {
+            flags.extend(["--sign".into(), "KEY".into()]);
+        }
+        Ok(flags)
     }
 
     /// The command that updates only `name`, with the flags of this one.

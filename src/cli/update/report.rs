@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use super::branches::Outcome;
 use crate::cli::console_io::complain;
 use crate::cli::exit_codes::{DRIFT, ERROR};
 use crate::cli::pins::describe_drift;
@@ -143,6 +144,19 @@ impl Entry {
             self.add("tooYoung", version, &line);
         }
         self
+    }
+
+    pub fn with_branch(mut self, outcome: Option<Outcome>) -> Self {
+        if let Some(outcome) = outcome {
+            self.text += &format!("  {}\n", printable(&outcome.describe()));
+            self.document["branch"] = json!(outcome);
+        }
+        self
+    }
+
+    /// Whether the pin has nothing to move to, as opposed to something that could not be looked at or taken.
+    pub fn has_no_update(&self) -> bool {
+        self.code == 0 && self.document.get("branch").is_none()
     }
 
     fn add(&mut self, key: &str, value: &str, line: &str) {

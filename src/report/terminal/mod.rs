@@ -33,8 +33,15 @@ pub fn render(report: &Report, out: &Path) -> String {
         Detail::Usual
     };
     // Writing to a string cannot fail.
-    let _ = write_report(&mut text, report, out, detail);
+    let _ = write_report(&mut text, report, detail).and(write_next(&mut text, report, out));
     text
+}
+
+/// For a reader on another machine, who has neither the colours nor the folder of reports.
+pub fn render_plain(report: &Report) -> String {
+    let mut text = String::new();
+    let _ = write_report(&mut text, report, Detail::Usual);
+    console::strip_ansi_codes(&text).into()
 }
 
 fn status_style(status: Status) -> Style {
@@ -45,7 +52,7 @@ fn status_style(status: Status) -> Style {
     }
 }
 
-fn write_report(text: &mut String, report: &Report, out: &Path, detail: Detail) -> Result {
+fn write_report(text: &mut String, report: &Report, detail: Detail) -> Result {
     writeln!(
         text,
         "{}  {}",
@@ -114,8 +121,10 @@ fn write_report(text: &mut String, report: &Report, out: &Path, detail: Detail) 
     if is_brief {
         grounds.truncate(MAX_BRIEF);
     }
-    section(text, "Rests on", &grounds, sentences, sentence)?;
+    section(text, "Rests on", &grounds, sentences, sentence)
+}
 
+fn write_next(text: &mut String, report: &Report, out: &Path) -> Result {
     writeln!(text, "\n{}", style("Next").bold())?;
     let page = command_line(&["xdg-open", &out.join("report.html").to_string_lossy()]);
     writeln!(

@@ -6,6 +6,7 @@ mod forge;
 mod history;
 mod links;
 pub mod objects;
+mod own;
 mod program;
 pub mod refs;
 mod remote;
@@ -20,6 +21,7 @@ use anyhow::{Context, Result};
 
 pub use self::checkout::Checkout;
 use self::history::Log;
+pub use self::own::{Branch, Commit, OwnRepository};
 use self::program::{commit_of, run};
 pub use self::remote::Remote;
 pub use self::revision::{Revision, submodules_in};

@@ -1,6 +1,6 @@
 //! Runs the user's own `git`, with nothing of a repository's allowed to run.
 
-use std::io::Write;
+use std::io::{Seek, Write};
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
@@ -61,6 +61,14 @@ pub fn run_with_input(repository: &Path, arguments: &[&str], input: &str) -> Res
     // If git ended early, its own words say more than the broken pipe.
     text_of(child.wait_with_output()?)?;
     Ok(written?)
+}
+
+/// The input waits in a file, so that git may say any amount before it has read all.
+pub fn output_given(command: &mut Command, input: &str) -> Result<String> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(input.as_bytes())?;
+    file.rewind()?;
+    text_of(command.stdin(file).output()?)
 }
 
 /// For what is worth neither a question nor a long wait.

@@ -94,7 +94,7 @@ fn repository_of(origin: &Origin) -> String {
 fn answer_from_file(request: &Request, trust: &Trust) -> Result<Answer> {
     let origin = request.origin.clone();
     ensure!(
-        !matches!(request.wanted, Wanted::Ref(_)),
+        !matches!(request.wanted, Wanted::Ref(_) | Wanted::Commit(_)),
         "{} is no git repository, so it has no other revision; use `skillgate accept --new SRC`",
         origin.location
     );

@@ -78,7 +78,7 @@ fn request_for_files(request: &Request, origin: &Origin) -> Request {
         },
         wanted: match &request.wanted {
             // It names a version of the marketplace, whose entry says which version of the files belongs to it.
-            Wanted::Ref(_) => Wanted::Newest { min_age_days: 0 },
+            Wanted::Ref(_) | Wanted::Commit(_) => Wanted::Newest { min_age_days: 0 },
             other => other.clone(),
         },
         ..request.clone()

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::age::MinimumAge;
 use super::change::{self, Version};
@@ -65,13 +65,17 @@ impl Repository {
         match &request.wanted {
             Wanted::Newest { min_age_days } => minimum_age = MinimumAge::of_days(*min_age_days),
             Wanted::Ref(reference) => origin.reference = Some(reference.clone()),
-            Wanted::Recorded => {}
+            Wanted::Recorded | Wanted::Commit(_) => {}
         }
         address::check(&origin)?;
-        let exact = origin
-            .commit
-            .as_deref()
-            .filter(|_| request.wanted == Wanted::Recorded);
+        let exact = match &request.wanted {
+            Wanted::Commit(commit) => {
+                ensure!(is_object_id(commit), "{commit} is not a commit's whole id");
+                Some(commit.as_str())
+            }
+            Wanted::Recorded => origin.commit.as_deref(),
+            Wanted::Newest { .. } | Wanted::Ref(_) => None,
+        };
         let tip = self.remote.resolve(exact.unwrap_or(origin.revision()))?;
         let tip = self.snapshot(&origin, &tip);
         let recorded = origin.commit.as_deref().filter(|it| is_object_id(it));

@@ -22,6 +22,8 @@ pub enum Wanted {
     Newest { min_age_days: u32 },
     /// Another branch, tag or commit, of any age. It becomes the ref of the origin that is found.
     Ref(String),
+    /// One commit, by its whole id. The ref that is followed stays.
+    Commit(String),
     /// The origin's own commit, or the tip of its ref if it names none. The caller checks the digest.
     Recorded,
 }
