@@ -58,9 +58,7 @@ impl Sync {
             "there is no {}; `skillgate add` makes one, and --lock names another",
             lock.file.display()
         );
-        signing::refresh_imports(
-            &crate::policy::file::load(crate::policy::file::locate(None).as_deref())?.review,
-        );
+        signing::refresh_imports(&self.policy.load(&[])?.review);
         let pins = Vec::from_iter(named_pins(&lock, &self.names)?);
         let sources = self.policy.sources()?;
         let (progress, threads) = (Progress::new(), skillgate_runner::usable_cpus().len());

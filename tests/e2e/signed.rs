@@ -491,6 +491,33 @@ fn only_a_current_key_among_the_signers_counts() {
 }
 
 #[test]
+fn the_suggested_command_keeps_what_a_signer_withheld_of_a_decision() {
+    let teams = Teams::new(FETCH);
+    let Teams { writer, reader } = &teams;
+    writer.gate(&teams.approving(), 0);
+    writer.skill("origin/total", &format!("{FETCH}{TOKEN}"));
+    let token = teams.id(writer, "env.read:OTHER_TOKEN");
+    teams.sign(&format!("--withhold {token} --sign ana"));
+    let held = document(reader, UPDATE, 2);
+    let suggested = held["skills"][0]["next"][0]["command"].as_str().unwrap();
+    reader.gate(suggested.strip_prefix("skillgate ").unwrap(), 0);
+    assert!(recorded(reader, "withheld").contains("OTHER_TOKEN"));
+}
+
+#[test]
+fn an_agent_may_not_sign_for_the_user() {
+    let project = Project::with_pin("");
+    project.write(
+        "skillgate.toml",
+        "[guard]\nmode = 'enforce'\nallow = ['proc.exec:*', 'proc.action:*']\n",
+    );
+    assert_says(
+        &project.bash("skillgate update total --sign key.pub"),
+        "tampering",
+    );
+}
+
+#[test]
 fn an_approval_that_the_signers_would_not_count_is_warned_of() {
     let teams = Teams::new(FETCH);
     assert_says(
