@@ -13,6 +13,7 @@ mod diff;
 mod doctor;
 mod emit;
 pub mod exercise;
+mod gate;
 pub mod guard;
 mod host;
 mod input;

@@ -18,6 +18,21 @@ pub struct Formats {
     pub forges: Vec<Forge>,
     #[serde(rename = "site")]
     pub sites: Vec<Site>,
+    pub ci: Vec<CiSystem>,
+}
+
+/// The variables by which a CI system names the base of a change.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CiSystem {
+    pub name: String,
+    pub merge: Option<(String, Vec<String>)>,
+    pub commit: Option<String>,
+    pub target: String,
+    pub before: Option<String>,
+    pub event: Option<String>,
+    #[serde(default)]
+    pub event_keys: Vec<String>,
 }
 
 #[derive(Deserialize)]

@@ -55,6 +55,11 @@ pub fn can_withhold(item: &Approval) -> bool {
     item.effect().is_some_and(|effect| !is_obeyed(effect.kind))
 }
 
+/// Doubt has an id too, which fits only this content.
+pub fn id_of_doubt(digest: &str) -> String {
+    short_hash(format!("inconclusive\0{digest}"))
+}
+
 impl<'a> Question<'a> {
     fn about(decision: &'a Decision, report: &'a Report) -> Self {
         let findings: Vec<_> = report.findings_of(decision).collect();
@@ -70,12 +75,8 @@ impl<'a> Question<'a> {
         }
     }
 
-    /// Doubt has an id too, which fits only this content.
     fn of_doubts(doubts: &[String], digest: &str) -> Self {
-        let (id, doubts) = (
-            short_hash(format!("inconclusive\0{digest}")),
-            doubts.join(" "),
-        );
+        let (id, doubts) = (id_of_doubt(digest), doubts.join(" "));
         Question {
             items: vec![Approval {
                 id: id.clone(),

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
-pub use self::agenda::{Agenda, Answer, Question, can_withhold};
+pub use self::agenda::{Agenda, Answer, Question, can_withhold, id_of_doubt};
 use self::loan::Loan;
 use crate::lock::grants::Ruling;
 use crate::lock::{Approval, Pin, UsedReview};

@@ -5,6 +5,7 @@ mod add;
 mod approval;
 mod arguments;
 mod assess;
+mod ci;
 mod claude_hook;
 mod compare;
 mod console_io;
@@ -94,6 +95,7 @@ enum Command {
     Init(init::Init),
     Guard(guard::Guard),
     Hook(hook::Hook),
+    Ci(ci::Ci),
     Merge(merge::Merge),
     Emit(emit::Emit),
     Scenario(scenario::Scenario),
@@ -196,6 +198,7 @@ pub fn main() -> ExitCode {
         Command::Prune(command) => command.run(json),
         Command::Completions(command) => command.run(Cli::command()),
         Command::Man(command) => command.run(Cli::command()),
+        Command::Ci(command) => command.run(json),
         Command::Merge(command) => command.run(json),
         Command::Emit(command) => command.run(json),
         Command::Scenario(command) => command.run(json),

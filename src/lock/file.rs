@@ -88,12 +88,16 @@ impl LockPath {
         if found.is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
             return Ok(Lockfile::default());
         }
-        let text = input::read_text(&self.file)?;
-        let lockfile: Lockfile = match input::parse_json(&self.file, &text) {
+        self.parse(&input::read_text(&self.file)?)
+    }
+
+    /// `text` is the file's content, now or at another time.
+    pub fn parse(&self, text: &str) -> Result<Lockfile> {
+        let lockfile: Lockfile = match input::parse_json(&self.file, text) {
             Ok(lockfile) => lockfile,
             Err(error) => {
                 // A newer format may have any shape.
-                let document: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
+                let document: serde_json::Value = serde_json::from_str(text).unwrap_or_default();
                 self.check_version(document["schemaVersion"].as_u64().unwrap_or_default())?;
                 return Err(error.context(DAMAGED));
             }

@@ -12,7 +12,7 @@ pub struct Earlier {
     /// As it was then, but for its files and its surface.
     pub pin: Pin,
     /// Unknown if a move since then recorded no change of reach.
-    surface: Option<BTreeSet<String>>,
+    pub surface: Option<BTreeSet<String>>,
 }
 
 impl Pin {

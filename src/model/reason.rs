@@ -30,6 +30,8 @@ pub enum Reason {
     },
     PolicyDenies(Pattern),
     PolicyAllows(Pattern),
+    /// The pin approves or withholds it, and the gate counts that answer.
+    Answered,
     /// This file of the skill does not declare it.
     Undeclared(String),
     /// Nor did it in the old version.
@@ -48,6 +50,7 @@ impl fmt::Display for Reason {
             Reason::NewlyReached => "the old source had it too; only the new run got that far",
             Reason::OwnFiles => "it only handles the skill's own files",
             Reason::Sporadic => "the model did it in too few repetitions to tell from chance",
+            Reason::Answered => "it was answered when the pin was moved",
             Reason::Requested => "the command line names it",
             Reason::OutOfTime => "how long a run takes depends on the machine, so this is a doubt",
             Reason::ScenarioForbids => "the scenario does not allow it",

@@ -26,7 +26,8 @@ pub fn load(path: Option<&Path>) -> Result<Policy> {
     )
 }
 
-fn parse(path: &Path, text: &str) -> Result<Policy> {
+/// `text` is what the file at `path` holds, or held.
+pub fn parse(path: &Path, text: &str) -> Result<Policy> {
     let mut policy: Policy = input::parse_toml(path, text)?;
     policy.review.folder = std::path::absolute(path)?.with_file_name("");
     policy.sources.folder = policy.review.folder.clone();

@@ -69,7 +69,7 @@ fn count_findings(decision: &Decision) -> String {
 }
 
 /// Prose that may hold a skill's text. Mentions and bare URLs are broken up as well, since forges act on them.
-fn prose(text: impl AsRef<str>) -> String {
+pub(super) fn prose(text: impl AsRef<str>) -> String {
     let mut escaped = String::new();
     for character in excerpt(text.as_ref(), 600)
         .replace("://", ":\u{2060}//")
@@ -97,7 +97,7 @@ fn backticks_for(text: &str, at_least: usize) -> String {
 }
 
 /// A code span that is safe in a table's cell.
-fn code(text: impl AsRef<str>) -> String {
+pub(super) fn code(text: impl AsRef<str>) -> String {
     let text = excerpt(text.as_ref(), 200).replace('|', "\\|");
     let ticks = backticks_for(&text, 1);
     if ticks.len() == 1 {

@@ -1,5 +1,7 @@
 //! Renders a report for people and for tools. Text from a skill is escaped here, once for each format.
 
+pub mod gate;
+mod gate_words;
 mod html;
 mod lines;
 pub mod markdown;

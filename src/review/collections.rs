@@ -38,7 +38,7 @@ impl FromStr for Shard {
 
 impl Shard {
     /// By the name alone, so that adding a skill moves no other.
-    fn takes(self, name: &str) -> bool {
+    pub fn takes(self, name: &str) -> bool {
         u32::from_str_radix(&sha256(name)[..8], 16).unwrap_or(0) % self.count + 1 == self.index
     }
 }

@@ -87,7 +87,7 @@ impl<'a> Reviewer<'a> {
         }
     }
 
-    fn jobs(&self) -> usize {
+    pub fn jobs(&self) -> usize {
         self.options
             .runner
             .jobs

@@ -49,6 +49,10 @@ impl TryFrom<String> for Rule {
 }
 
 impl AllowedSources {
+    pub fn is_limited(&self) -> bool {
+        self.allow.is_some()
+    }
+
     /// Of `origin` itself, and not of where it leads. A relative path in it starts from the working folder.
     pub fn admit(&self, origin: &Origin) -> Result<(), Barred> {
         let Some(rules) = &self.allow else {

@@ -19,6 +19,7 @@ use anyhow::{Context, Result, ensure};
 use skillgate_runner::Tree;
 
 pub use self::address::parse as parse_address;
+pub use self::git::base;
 pub use self::git::{Branch, Commit, OwnRepository};
 pub use self::git::{files_at, open_revision, submodules_in_checkout};
 use self::paths::inside;

@@ -4,7 +4,7 @@ use crate::support::{checkout, files_in};
 use std::fs;
 
 /// A module may use only those of the rows above its own.
-const LAYERS: [&str; 11] = [
+const LAYERS: [&str; 13] = [
     "model parallel",
     "skill host input diff decisions emit",
     "storage lookup surface",
@@ -12,7 +12,9 @@ const LAYERS: [&str; 11] = [
     "account signed",
     "exercise guard confined doctor",
     "review worker",
-    "report answers",
+    "answers",
+    "gate",
+    "report",
     "cli",
     "lib",
     "main",

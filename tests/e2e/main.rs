@@ -23,6 +23,7 @@ mod confined_work;
 mod decisions;
 mod directed;
 mod faults;
+mod gate;
 mod guard;
 mod guest;
 mod history;

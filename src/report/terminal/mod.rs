@@ -44,7 +44,7 @@ pub fn render_plain(report: &Report) -> String {
     console::strip_ansi_codes(&text).into()
 }
 
-fn status_style(status: Status) -> Style {
+pub(super) fn status_style(status: Status) -> Style {
     match status {
         Status::Pass => Style::new().green().bold(),
         Status::Inconclusive => Style::new().yellow().bold(),

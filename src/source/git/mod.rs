@@ -1,5 +1,7 @@
 //! Reads skills out of git as committed: nothing is ever checked out.
 
+pub mod base;
+mod base_choice;
 mod cached;
 mod checkout;
 mod forge;

@@ -1,0 +1,251 @@
+//! Judges a change to a project against its base: the skills, the pins, and the answers that moved them.
+
+mod books;
+mod case;
+mod claims;
+mod contents;
+mod origins;
+pub mod outline;
+mod pinned;
+mod reach;
+mod record;
+mod rules;
+mod signatures;
+mod succession;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use self::books::{Book, Entry};
+pub use self::contents::Sources;
+use self::outline::{Gate, Notice, Objection};
+use self::pinned::{Judge, Lineage};
+pub use self::rules::Rules;
+use crate::lock::{installed, plugins};
+use crate::parallel;
+use crate::review::collections::{self, Pair, Shard};
+use crate::review::{Review, Reviewer};
+use crate::signed::Ledger;
+use crate::skill::collection::{Collection, Member};
+use crate::skill::folder::name_of;
+use crate::source::base::Base;
+
+/// The working tree, and what it is judged by.
+pub struct Change<'a> {
+    pub base: &'a Base,
+    pub rules: &'a Rules,
+    pub sources: &'a dyn Sources,
+    /// The real folder in which skills without a pin are compared.
+    pub folder: &'a Path,
+    /// What lies there now.
+    pub skills: &'a Collection,
+    pub lockfile: Option<&'a Path>,
+    pub shard: Option<Shard>,
+}
+
+pub struct Judged {
+    pub gate: Gate,
+    pub reviews: Vec<Review>,
+    /// All that was to be reviewed, in this shard or another.
+    pub names: BTreeSet<String>,
+}
+
+impl Change<'_> {
+    pub fn judge(&self, reviewer: &Reviewer) -> Result<Judged> {
+        let (base, here) = (self.base, std::env::current_dir()?);
+        let mut gate = Gate {
+            base: base.label.clone(),
+            base_commit: base.start.id().into(),
+            rules_commit: base.target.id().into(),
+            ..Gate::default()
+        };
+        if base.is_unrelated {
+            gate.note(&base.label, Notice::NoSharedCommit);
+        }
+        let changed = base.changed_files()?;
+        self.rules.check_changes(base, &changed, &mut gate)?;
+        let unreachable = Ledger::refresh(&self.rules.policy.review);
+        signatures::note_ignored(crate::policy::file::FILE_NAME, &unreachable, &mut gate);
+        let books = books::open(
+            base,
+            self.rules,
+            self.lockfile,
+            [&here, self.folder],
+            &changed,
+        )?;
+        let now = Vec::from_iter(books.iter().flat_map(Book::entries));
+        let before = books.iter().map(|book| book.entries_before(base));
+        let before = before.collect::<Result<Vec<_>>>()?.concat();
+        let lineages = Vec::from_iter(now.iter().map(|entry| lineage_of(entry, &now, &before)));
+        let is_succeeded = |old: &Entry| {
+            let mut earlier = lineages
+                .iter()
+                .flat_map(|it| it.before.iter().chain(&it.parts));
+            earlier.any(|it| std::ptr::eq(*it, old))
+        };
+        for gone in before.iter().filter(|old| !is_succeeded(old)) {
+            gate.note(&gone.subject(), Notice::Removed);
+        }
+        for book in &books {
+            self.check_unpinned(book, &now, &before, &mut gate)?;
+        }
+
+        let old = base.start.collection(self.folder)?;
+        let old = old.with_context(|| {
+            format!(
+                "{} is outside the checkout; correct --path",
+                self.folder.display()
+            )
+        })?;
+        let mut pairs = collections::pair(&old, self.skills)?;
+        ensure!(
+            !pairs.is_empty() || !books.is_empty(),
+            "{} holds no SKILL.md, and there is no lockfile; name a folder of skills with --path",
+            self.folder.display()
+        );
+        pairs.retain(|pair| match pair {
+            Pair::Both(_, new) | Pair::Added(new) => {
+                !now.iter().any(|it| self.is_content_of(it, new))
+            }
+            Pair::Removed(old) => !before
+                .iter()
+                .any(|it| is_succeeded(it) && self.is_content_of(it, old)),
+        });
+        let names = now.iter().map(Entry::subject);
+        let names = names
+            .chain(pairs.iter().map(|pair| pair.name().into()))
+            .collect();
+
+        let judge = Judge {
+            base,
+            rules: self.rules,
+            sources: self.sources,
+            reviewer,
+        };
+        let is_taken = |it: &&Lineage| {
+            self.shard
+                .is_none_or(|shard| shard.takes(&it.entry.subject()))
+        };
+        let taken = Vec::from_iter(lineages.iter().filter(is_taken));
+        let mut reviews = Vec::new();
+        for (part, review) in parallel::try_map(&taken, reviewer.jobs(), |it| judge.judge(it))? {
+            gate.absorb(part);
+            reviews.extend(review);
+        }
+        // The name keeps a skill's findings and runs apart from those of a pin that is called the same.
+        let mut renamed = Vec::new();
+        for pair in &pairs {
+            let (Pair::Both(_, member) | Pair::Added(member) | Pair::Removed(member)) = *pair;
+            let mut member = member.clone();
+            if now.iter().any(|it| it.subject() == member.name) {
+                member.name = format!("./{}", member.path);
+            }
+            renamed.push(member);
+        }
+        let pairs = Vec::from_iter(
+            pairs
+                .iter()
+                .zip(&renamed)
+                .map(|(pair, member)| match *pair {
+                    Pair::Both(old, _) => Pair::Both(old, member),
+                    Pair::Added(_) => Pair::Added(member),
+                    Pair::Removed(_) => Pair::Removed(member),
+                }),
+        );
+        reviews.extend(reviewer.compare_all(&old, self.skills, &pairs, self.shard)?);
+        Ok(Judged {
+            gate,
+            reviews,
+            names,
+        })
+    }
+
+    fn is_content_of(&self, entry: &Entry, member: &Member) -> bool {
+        let folder = self.folder.join(&member.path);
+        (entry.pin.plugin.is_some() || !member.is_plugin())
+            && entry.holds(&folder.canonicalize().unwrap_or(folder))
+    }
+
+    /// What the base had without a pin is compared as in a project with no lockfile. Nothing else may lack one.
+    fn check_unpinned(
+        &self,
+        book: &Book,
+        now: &[Entry],
+        before: &[Entry],
+        gate: &mut Gate,
+    ) -> Result<()> {
+        let (root, top) = (book.lock.folder(), &self.base.start.top);
+        let shown = |path: &Path| path.strip_prefix(top).unwrap_or(path).display().to_string();
+        if !book.exists && !book.before.skills.is_empty() {
+            gate.object(&shown(&book.lock.file), Objection::LockfileDeleted);
+        }
+        let mut loaded = BTreeSet::from_iter(installed::in_project(root));
+        for plugin in plugins::in_project(root) {
+            // A plugin whose skills are pinned one by one is verified by those.
+            if !now
+                .iter()
+                .flat_map(|it| &it.folder)
+                .any(|it| it.starts_with(&plugin.folder))
+            {
+                loaded.retain(|skill| !skill.starts_with(&plugin.folder));
+                loaded.insert(plugin.folder);
+            }
+        }
+        let own = before.iter().filter(|it| std::ptr::eq(it.book, book));
+        let left = own.filter_map(|it| it.folder.clone());
+        loaded
+            .extend(left.filter(|it| it.starts_with(top) && crate::skill::folder::holds_skill(it)));
+        let is_unpinned = |it: &&PathBuf| {
+            !now.iter().any(|entry| entry.holds(it)) && !self.rules.exempts(&name_of(it))
+        };
+        for folder in loaded.iter().filter(is_unpinned) {
+            // A bare `skills` is as often a folder of the project's own sources.
+            let is_new = || {
+                anyhow::Ok(
+                    folder.ancestors().any(installed::is_load_folder)
+                        && self.base.start.content(folder)?.is_none(),
+                )
+            };
+            if before.iter().any(|it| it.holds(folder)) || is_new()? {
+                gate.object(&shown(folder), Objection::Unpinned);
+            } else {
+                gate.note(&shown(folder), Notice::StillUnpinned);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A pin sheds nothing by taking another name, or by moving into another lockfile.
+fn lineage_of<'a>(entry: &'a Entry<'a>, now: &[Entry], before: &'a [Entry<'a>]) -> Lineage<'a> {
+    let is_namesake =
+        |old: &Entry, new: &Entry| std::ptr::eq(old.book, new.book) && old.name == new.name;
+    let is_dropped = |old: &&Entry| !now.iter().any(|new| is_namesake(old, new));
+    let in_place = || {
+        before
+            .iter()
+            .find(|old| old.folder.is_some() && old.folder == entry.folder)
+    };
+    let same_content = || {
+        before
+            .iter()
+            .filter(is_dropped)
+            .find(|old| old.pin.sha256 == entry.pin.sha256)
+    };
+    let own = before.iter().find(|old| is_namesake(old, entry));
+    let own = own.or_else(in_place).or_else(same_content);
+    let is_within = |old: &&Entry| old.folder.iter().any(|it| entry.holds(it));
+    let is_other = |old: &&Entry| own.is_none_or(|own| !std::ptr::eq(own, *old));
+    Lineage {
+        entry,
+        before: own,
+        parts: before
+            .iter()
+            .filter(is_dropped)
+            .filter(is_within)
+            .filter(is_other)
+            .collect(),
+    }
+}

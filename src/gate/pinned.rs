@@ -1,0 +1,185 @@
+//! Judges one pin: verifies its folder, reviews its content against the base's, and checks what it claims.
+
+use anyhow::Result;
+
+use super::books::Entry;
+use super::case::Case;
+use super::contents::{self, Sources, as_pinned};
+use super::outline::{Gate, Notice, Objection};
+use super::record::Record;
+use super::rules::Rules;
+use super::succession::{self, Step, Succession};
+use super::{claims, origins, reach};
+use crate::exercise::subject::Subject;
+use crate::lock::{self, drift};
+use crate::review::{Review, Reviewer};
+use crate::skill::Skill;
+use crate::source::base::Base;
+
+pub struct Judge<'a> {
+    pub base: &'a Base,
+    pub rules: &'a Rules,
+    pub sources: &'a dyn Sources,
+    pub reviewer: &'a Reviewer<'a>,
+}
+
+/// A pin, and those of the base that it takes the place of.
+pub struct Lineage<'a> {
+    pub entry: &'a Entry<'a>,
+    pub before: Option<&'a Entry<'a>>,
+    pub parts: Vec<&'a Entry<'a>>,
+}
+
+impl Judge<'_> {
+    pub fn judge(&self, lineage: &Lineage) -> Result<(Gate, Option<Review>)> {
+        let (entry, mut gate) = (lineage.entry, Gate::default());
+        let (pin, subject) = (entry.pin, entry.subject());
+        let is_changed = lineage.before.is_none_or(|it| claims::differ(it.pin, pin));
+        let case = self.case(lineage, is_changed, &mut gate);
+        let installed = contents::installed(self.base, entry)?;
+        let committed = contents::committed(&self.base.start, lineage.before.unwrap_or(entry))?;
+
+        note_move(&case, &mut gate);
+        entry
+            .book
+            .signatures
+            .check_withdrawn(&subject, pin, &mut gate);
+        claims::check(&case, installed.is_some(), &mut gate);
+        origins::check(&case, self.rules, self.sources, &mut gate);
+        let is_ignored = || entry.folder.iter().any(|it| self.base.ignores_folder(it));
+        if installed.is_none() && committed.is_some() && !is_ignored() {
+            let path = pin.path.clone().unwrap_or_default();
+            gate.object(&subject, Objection::Missing { path });
+        }
+        let new = match installed {
+            Some(skill) => skill,
+            None if !is_changed => return Ok((gate, None)),
+            None => match self.sources.pinned(&entry.book.lock, entry.name, pin) {
+                Ok(skill) => skill,
+                Err(error) => {
+                    gate.object(&subject, unavailable(entry, &error));
+                    return Ok((gate, None));
+                }
+            },
+        };
+        let new = as_pinned(new, &subject, pin);
+        let old = self.old_version(lineage, committed, &new, &mut gate);
+        let mut review = match &old {
+            Some(old) => self.reviewer.compare(old, &new)?,
+            None => self.reviewer.assess(&new, &[])?,
+        };
+        review.surface = Default::default();
+
+        if new.digest != pin.sha256 {
+            let files = drift::differences(pin, &new)
+                .into_iter()
+                .map(|it| it.file)
+                .collect();
+            gate.object(&subject, Objection::Drift { files });
+        } else if let Some(tested) = review.pin.take_if(|_| is_changed) {
+            let read =
+                |old: &Skill| lock::surface_entries(&Subject::read(None, old).new_reading.surface);
+            let granted = |it: &lock::Pin| it.recorded_surface().or_else(|| old.as_ref().map(read));
+            let found = reach::Found {
+                tested: &tested,
+                findings: &review.report.findings,
+                granted_before: case.before.and_then(granted).unwrap_or_default(),
+                policy: &self.reviewer.options.policy,
+            };
+            claims::check_files(&case, &new, &mut gate);
+            reach::check(&case, &found, &mut gate);
+            case.settle(&mut review.report, old.is_none(), &mut gate);
+        }
+        Ok((gate, Some(review)))
+    }
+
+    fn case<'a>(&self, lineage: &Lineage<'a>, is_changed: bool, gate: &mut Gate) -> Case<'a> {
+        let (entry, before) = (lineage.entry, lineage.before.map(|it| it.pin));
+        let Succession { step, between } = Succession::of(before, entry.pin);
+        let digest = &entry.pin.sha256;
+        let signed = match entry.book.signatures.are_required() {
+            true if is_changed => Some(entry.book.signatures.testimonies(
+                &entry.subject(),
+                entry.pin,
+                before,
+                gate,
+            )),
+            true => Some(Vec::new()),
+            false => None,
+        };
+        // Anyone can write a history, so where answers must be signed only the base's commits show a precedent.
+        let precedent = |before| {
+            let told = || succession::in_history(before, digest).filter(|_| signed.is_none());
+            contents::once_pinned(self.base, entry).or_else(told)
+        };
+        let left = before.filter(|it| it.sha256 != *digest && it.was_once(digest));
+        Case {
+            subject: entry.subject(),
+            parts: lineage.parts.iter().map(|it| it.pin).collect(),
+            once: left.filter(|_| step != Step::Stayed).and_then(precedent),
+            claimed: Record::in_lockfile(entry.pin, between),
+            signed: signed.map(|testimonies| Record {
+                pin: entry.pin,
+                testimonies,
+            }),
+            entry,
+            before,
+            step,
+        }
+    }
+
+    /// What the base accepted. With no pin there, that is whatever it had in the folder.
+    fn old_version(
+        &self,
+        lineage: &Lineage,
+        committed: Option<Skill>,
+        new: &Skill,
+        gate: &mut Gate,
+    ) -> Option<Skill> {
+        let Some(before) = lineage.before else {
+            return committed.map(|old| Skill {
+                name: new.name.clone(),
+                ..old
+            });
+        };
+        let old = match committed {
+            Some(old) if old.digest == before.pin.sha256 => old,
+            _ if new.digest == before.pin.sha256 => Skill {
+                litter: Default::default(),
+                ..new.clone()
+            },
+            drifted => match contents::accepted(self.base, self.sources, before) {
+                Ok(old) => old,
+                Err(error) => {
+                    gate.object(&new.name, unavailable(before, &error));
+                    drifted?
+                }
+            },
+        };
+        Some(as_pinned(old, &new.name, before.pin))
+    }
+}
+
+fn unavailable(entry: &Entry, error: &anyhow::Error) -> Objection {
+    Objection::Unavailable {
+        digest: entry.pin.sha256.clone(),
+        cause: format!("{error:#}"),
+    }
+}
+
+fn note_move(case: &Case, gate: &mut Gate) {
+    let pin = case.pin();
+    let notice = match case.before {
+        None => Notice::Pinned {
+            digest: pin.sha256.clone(),
+            source: pin.source.clone(),
+        },
+        Some(before) if case.has_new_content() => Notice::Moved {
+            from: before.sha256.clone(),
+            to: pin.sha256.clone(),
+            is_back: case.once.is_some(),
+        },
+        Some(_) => return,
+    };
+    gate.note(&case.subject, notice);
+}

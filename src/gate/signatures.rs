@@ -1,0 +1,131 @@
+//! What the base's signers have said about the content that one lockfile pins.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::outline::{Gate, Notice, Objection};
+use super::record::Testimony;
+use super::rules::Rules;
+use crate::lock::{Approval, Pin};
+use crate::signed::{FOLDER_NAME, Ledger, Problem, Review, Trusted};
+use crate::source::base::Base;
+use crate::storage::temporary::TemporaryFolder;
+
+pub struct Signatures {
+    now: Ledger,
+    /// The statements that the target has, which the change may lack.
+    before: Ledger,
+    _copies: TemporaryFolder,
+}
+
+pub fn note_ignored(subject: &str, problems: &[Problem], gate: &mut Gate) {
+    for problem in problems {
+        let cause = problem.to_string();
+        gate.note(subject, Notice::ReviewIgnored { cause });
+    }
+}
+
+impl Signatures {
+    /// `project` is the lockfile's folder.
+    pub fn open(base: &Base, rules: &Rules, project: &Path) -> Result<Self> {
+        let copies = TemporaryFolder::new()?;
+        let shelf = copies.path().join(FOLDER_NAME);
+        fs::create_dir(&shelf)?;
+        for (name, node) in base.target.files_in(&project.join(FOLDER_NAME))? {
+            fs::write(shelf.join(name), node.content().map_or(&[][..], |it| it))?;
+        }
+        Ok(Signatures {
+            now: Ledger::open(project, &rules.policy.review),
+            before: Ledger::open(copies.path(), &rules.policy.review),
+            _copies: copies,
+        })
+    }
+
+    pub fn are_required(&self) -> bool {
+        self.now.has_signers()
+    }
+
+    pub fn check_withdrawn(&self, subject: &str, pin: &Pin, gate: &mut Gate) {
+        // Local changes do not redeem the version that they were made to.
+        let mut digests = vec![pin.sha256.clone()];
+        digests.extend(
+            pin.has_local_changes()
+                .then(|| pin.upstream_version().sha256),
+        );
+        for digest in &digests {
+            let (now, before) = (
+                self.now.withdrawal_of(digest),
+                self.before.withdrawal_of(digest),
+            );
+            note_ignored(subject, &now.problems, gate);
+            if let Some(found) = now.trusted.into_iter().chain(before.trusted).next() {
+                let (signer, reason) = (found.signer.name, found.statement.reason);
+                return gate.object(subject, Objection::Revoked { signer, reason });
+            }
+        }
+    }
+
+    /// The reviews of the pinned content, and of each version by which they lead back to the base's.
+    ///
+    /// Only a signed `from` links two versions: by a pin's history, any approval could be borrowed for any content.
+    pub fn testimonies(
+        &self,
+        subject: &str,
+        pin: &Pin,
+        before: Option<&Pin>,
+        gate: &mut Gate,
+    ) -> Vec<Testimony> {
+        let start = before.map(|it| it.sha256.as_str());
+        let (mut digests, mut reviews) = (vec![pin.sha256.clone()], Vec::new());
+        let mut next = 0;
+        while let Some(digest) = digests.get(next) {
+            let found = self.now.reviews_of(digest);
+            note_ignored(subject, &found.problems, gate);
+            for from in found
+                .trusted
+                .iter()
+                .filter_map(|it| it.statement.from.clone())
+            {
+                if !digests.contains(&from) && start.is_none_or(|it| it != from && it != pin.sha256)
+                {
+                    digests.push(from);
+                }
+            }
+            reviews.extend(found.trusted);
+            next += 1;
+        }
+        let mut reached = vec![start];
+        while let Some(review) = reviews.iter().map(|it| &it.statement).find(|it| {
+            reached.contains(&it.from.as_deref()) && !reached.contains(&Some(it.digest.as_str()))
+        }) {
+            reached.push(Some(&review.digest));
+        }
+        let testimony = |found: &Trusted<Review>| {
+            let review = &found.statement;
+            let is_linked = reached.contains(&review.from.as_deref());
+            let counts = |it: &&Approval| {
+                (is_linked || review.approves(it, start)) && !self.is_overtaken(review, it, before)
+            };
+            (is_linked || review.digest == pin.sha256).then(|| Testimony {
+                digest: review.digest.clone(),
+                approved: review.approved.iter().filter(counts).cloned().collect(),
+                withheld: review.withheld.clone(),
+                ungranted: review.ungranted.clone(),
+                signer: Some(found.signer.name.clone()),
+                reason: review.reason.clone(),
+            })
+        };
+        reviews.iter().rev().filter_map(testimony).collect()
+    }
+
+    /// The base withholds `item` although it has this review, so the review cannot lift that.
+    fn is_overtaken(&self, review: &Review, item: &Approval, before: Option<&Pin>) -> bool {
+        let mut withheld = before.iter().flat_map(|it| &it.withheld);
+        withheld.any(|it| it.what == item.what) && {
+            let known = self.before.reviews_of(&review.digest).trusted;
+            known.iter().any(|it| it.statement == *review)
+        }
+    }
+}
