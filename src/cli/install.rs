@@ -6,9 +6,10 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde_json::json;
 
-use super::arguments::SourceFlags;
+use super::arguments::{PolicyFlag, SourceFlags};
 use super::console_io::answer;
 use super::pins::{LockFlag, existing_pin, refuse_drift};
+use super::withdrawn::{heed, ledger_as_kept};
 use crate::lock::placement;
 use crate::model::text::{printable, printable_path};
 use crate::storage;
@@ -31,6 +32,8 @@ pub struct Install {
     #[command(flatten)]
     lock: LockFlag,
     #[command(flatten)]
+    policy: PolicyFlag,
+    #[command(flatten)]
     source: SourceFlags,
 }
 
@@ -41,6 +44,7 @@ impl Install {
         if skill.digest != pin.sha256 {
             return refuse_drift(&name, &pin, &skill, json);
         }
+        heed(ledger_as_kept(&lock, &self.policy)?.admit_pin(&name, &pin))?;
         let target = self.store.join(&skill.digest);
         let _only_writer = storage::lock_folder(&self.store)
             .with_context(|| format!("cannot use the store {}", self.store.display()))?;

@@ -9,14 +9,17 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use skillgate_catalogue::layout::LAYOUT;
 
+use super::arguments::PolicyFlag;
 use super::console_io::{Progress, answer, warn};
 use super::pins::{LockFlag, accepted_surface, warn_of};
+use super::withdrawn::{heed, ledger_as_kept};
 use crate::lock::condition::Condition;
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, cache, notices};
 use crate::model::text::{enumerate, excerpt, printable, printable_path};
 use crate::model::{Effect, Kind};
 use crate::parallel;
+use crate::signed::Ledger;
 use crate::skill::{Origin, Skill, header};
 
 /// A person scans the list for these, so their targets are named. The others are counted.
@@ -31,6 +34,8 @@ const MAX_NAMED: usize = 3;
 pub struct List {
     #[command(flatten)]
     lock: LockFlag,
+    #[command(flatten)]
+    policy: PolicyFlag,
 }
 
 #[derive(Serialize)]
@@ -49,6 +54,9 @@ struct Row<'a> {
     links: &'a [String],
     paused: bool,
     local_changes: bool,
+    /// Who withdrew it, and why.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
 }
 
 impl List {
@@ -59,9 +67,10 @@ impl List {
             Vec::from_iter(&lockfile.skills),
             skillgate_runner::usable_cpus().len(),
         );
+        let ledger = ledger_as_kept(&lock, &self.policy)?;
         let rows = parallel::map(&pins, threads, |&(name, pin)| {
             progress.show(&format!("checking {name}"));
-            Row::new(&lock, name, pin)
+            Row::new(&lock, &ledger, name, pin)
         });
         progress.clear();
         let notices = notices::find(&lock, &lockfile);
@@ -84,7 +93,7 @@ impl List {
 }
 
 impl<'a> Row<'a> {
-    fn new(lock: &LockPath, name: &'a str, pin: &'a Pin) -> Self {
+    fn new(lock: &LockPath, ledger: &Ledger, name: &'a str, pin: &'a Pin) -> Self {
         let found = pin
             .path
             .as_ref()
@@ -103,9 +112,11 @@ impl<'a> Row<'a> {
         let reach = content
             .as_ref()
             .map(|content| accepted_surface(pin, content));
+        let barred = heed(ledger.admit_pin(name, pin)).err();
         Row {
             name,
-            status,
+            status: barred.as_ref().map_or(status, |it| it.bar.status()),
+            reason: barred.map(|it| it.explanation),
             version: content
                 .as_ref()
                 .and_then(stated_version)
@@ -142,6 +153,9 @@ impl<'a> Row<'a> {
     }
 
     fn remarks(&self) -> String {
+        if let Some(reason) = &self.reason {
+            return reason.clone();
+        }
         let effects: Vec<Effect> = self.reach.iter().filter_map(|it| it.parse().ok()).collect();
         let mut remarks = Vec::new();
         for kind in BTreeSet::from_iter(effects.iter().map(|effect| effect.kind)) {

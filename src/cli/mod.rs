@@ -5,6 +5,7 @@ mod add;
 mod approval;
 mod arguments;
 mod assess;
+mod baseline;
 mod ci;
 mod claude_hook;
 mod compare;
@@ -34,6 +35,7 @@ mod plugin_pins;
 mod policy_warnings;
 mod prune;
 mod remove;
+mod revoke;
 mod rollback;
 mod run;
 mod runner_flags;
@@ -43,6 +45,7 @@ mod signing;
 mod sync;
 mod update;
 mod verify;
+mod withdrawn;
 
 use std::process::ExitCode;
 
@@ -88,6 +91,7 @@ enum Command {
     Remove(remove::Remove),
     Update(update::Update),
     Rollback(rollback::Rollback),
+    Revoke(revoke::Revoke),
     Pause(pause::Pause),
     Resume(pause::Resume),
     Run(run::Run),
@@ -186,6 +190,7 @@ pub fn main() -> ExitCode {
         Command::Remove(command) => command.run(json),
         Command::Update(command) => command.run(json),
         Command::Rollback(command) => command.run(json),
+        Command::Revoke(command) => command.run(json),
         Command::Pause(command) => command.run(json),
         Command::Resume(command) => command.run(json),
         Command::Run(command) => command.run(json),

@@ -12,11 +12,13 @@ use super::pin_content::ensure_source_allowed;
 use super::pinning::{Candidate, Pinning};
 use super::pins::{LockFlag, keep_content, pin_name, portable_origin, warn_of};
 use super::plugin_pins;
+use super::withdrawn::{heed, ledger_as_kept};
 use crate::exercise::subject::Subject;
 use crate::lock::file::LockPath;
 use crate::lock::plugins::{Coverage, Installed, Survey};
 use crate::lock::{Pin, installed, installers, notices};
 use crate::model::text::printable_path;
+use crate::signed::digests_of;
 use crate::skill::{Skill, folder};
 use crate::{parallel, source};
 
@@ -62,8 +64,11 @@ impl PinCommand {
             pinning.add(candidate)?;
         }
         let Pinning { entries, text, .. } = pinning;
+        let ledger = ledger_as_kept(&lock, &self.policy)?;
         for name in entries.iter().filter_map(|entry| entry["name"].as_str()) {
-            ensure_source_allowed(&lock, &guard.lockfile.skills[name], &sources)
+            let pin = &guard.lockfile.skills[name];
+            ensure_source_allowed(&lock, pin, &sources)
+                .and_then(|()| Ok(heed(ledger.admit_offer(name, &digests_of(pin)))?))
                 .with_context(|| format!("cannot pin {name}, so nothing was pinned"))?;
         }
         if !entries.is_empty() {

@@ -8,19 +8,21 @@ use super::approval::{
     warn_of_veto,
 };
 use super::arguments::ReviewFlags;
+use super::baseline::Baseline;
 use super::console_io::{ask, can_ask, print};
 use super::interview::Interview;
 use super::pin_change::{PinChange, Place};
 use super::pins::{accepted_surface, keep_content, portable_origin};
 use super::session;
 use super::signing::{self, OwnReview, describe_reviews};
+use super::withdrawn::{heed, ledger_of};
 use crate::answers::{Agenda, Answers};
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, UpstreamVersion, plugins};
+use crate::model::Status;
 use crate::model::text::printable;
 use crate::review::Report;
-use crate::review::outline::ReportKind;
-use crate::signed::{Ledger, Review};
+use crate::signed::{Ledger, Review, digests_of};
 use crate::skill::{Origin, OriginKind, Skill};
 
 /// One pin, and the version that is offered for it.
@@ -100,6 +102,8 @@ impl Move<'_> {
         approvals: Option<&ApprovalFlags>,
         json: bool,
     ) -> Result<Reviewed> {
+        let ledger = ledger_of(self.lock, &review.policy)?;
+        let baseline = self.admit(&ledger, review)?;
         // The commits that the report lists are those since the pin's, also if it has local changes.
         let commit = self.pin.upstream_version().commit;
         let recorded = self.pin.source.clone().map(|it| Origin { commit, ..it });
@@ -111,8 +115,8 @@ impl Move<'_> {
             .iter()
             .filter_map(|skill| skill.folder.clone())
             .collect();
-        let mut outcome = session::review(review, ReportKind::Comparison, inputs, |reviewer| {
-            Ok(vec![reviewer.compare(&self.old, &self.new)?])
+        let mut outcome = session::review(review, baseline.kind(), inputs, |reviewer| {
+            Ok(vec![baseline.review(reviewer, &self.old, &self.new)?])
         })?;
         let (_, tested) = outcome
             .pins
@@ -127,7 +131,6 @@ impl Move<'_> {
         let agendas =
             [Agenda::new(&report, self.name, &tested, &report.uncertainties).after(self.pin)];
         let [agenda] = &agendas;
-        let ledger = Ledger::open(self.lock.folder(), &review.policy.load(&[])?.review);
         signing::consult(&ledger, &mut given, agenda, self.pin);
         let approving = (agenda.veto.is_none() && !given.suffice_for(agenda))
             .then(|| approving_command(&self.again, &given, &agendas));
@@ -145,8 +148,17 @@ impl Move<'_> {
         if !used.is_empty() {
             document["reviews"] = serde_json::to_value(used)?;
         }
+        let mut status = report.status;
+        // As in `add`, the medium reach of a first version needs a yes although its report passes.
+        if status == Status::Pass && !given.suffice_for(agenda) {
+            status = Status::Hold;
+            (document["verdict"], document["status"]) = (document["status"].clone(), "HOLD".into());
+            if !json {
+                print("\nHOLD  No finding is of high risk, but the medium ones need your yes.\n")?;
+            }
+        }
         let unmoved = |document| Reviewed {
-            code: report.status.exit_code(),
+            code: status.exit_code(),
             document,
             moved: None,
             signed: None,
@@ -245,6 +257,19 @@ impl Move<'_> {
             reason: reason.or(kept),
             ..pin
         }))
+    }
+
+    /// Refuses a version that is withdrawn, or is made from one. Returns what any other is to be compared with.
+    fn admit(&self, ledger: &Ledger, review: &ReviewFlags) -> Result<Baseline> {
+        let sources = review.policy.sources()?;
+        let offered = self.moved(Pin {
+            sha256: self.new.digest.clone(),
+            ..Pin::default()
+        });
+        heed(ledger.admit_offer(self.name, &digests_of(&offered)))?;
+        Ok(Baseline::of(
+            self.lock, self.name, self.pin, ledger, &sources,
+        ))
     }
 
     /// The pin's source, if the new version was read from that very folder, and so is no local change.

@@ -11,9 +11,11 @@ use super::exit_codes::DRIFT;
 use super::pin_change::{PinChange, Place};
 use super::pin_content::{ensure_source_allowed, pinned_content};
 use super::pins::{LockFlag, describe_drift, ensure_pinned};
+use super::withdrawn::{heed, ledger_as_kept};
 use crate::exercise::subject::Subject;
 use crate::lock::{Pin, undone};
 use crate::model::text::{printable, printable_path};
+use crate::signed::digests_of;
 use crate::skill::Skill;
 
 /// Go back to the version before, with its reach and approvals; `update` then passes over the undone one
@@ -43,6 +45,8 @@ impl Rollback {
         let sources = self.policy.sources()?;
         let cannot = || format!("cannot roll {name} back to {:.12}", earlier.pin.sha256);
         ensure_source_allowed(&lock, &earlier.pin, &sources).with_context(cannot)?;
+        let ledger = ledger_as_kept(&lock, &self.policy)?;
+        heed(ledger.admit_offer(name, &digests_of(&earlier.pin))).with_context(cannot)?;
         let place = Place::of(&lock, pin)?;
         let installed = place.as_ref().and_then(|it| it.content.as_ref());
         let replaced = installed.filter(|it| it.digest != earlier.pin.sha256);

@@ -11,6 +11,7 @@ use super::pin_content::{ensure_source_allowed, request_for};
 use super::pin_results::{PinResult, Status, report};
 use super::pins::{LockFlag, keep_content, named_pins};
 use super::signing;
+use super::withdrawn::{heed, ledger_of};
 use crate::lock::condition::{Condition, is_kept_by_agent};
 use crate::lock::file::LockPath;
 use crate::lock::links::{Link, LinkState};
@@ -61,10 +62,13 @@ impl Sync {
         signing::refresh_imports(&self.policy.load(&[])?.review);
         let pins = Vec::from_iter(named_pins(&lock, &self.names)?);
         let sources = self.policy.sources()?;
+        let ledger = ledger_of(&lock, &self.policy)?;
         let (progress, threads) = (Progress::new(), skillgate_runner::usable_cpus().len());
         let plans = parallel::map(&Vec::from_iter(&pins), threads, |&(name, pin)| {
             progress.show(&format!("checking {name}"));
-            let plan = ensure_source_allowed(&lock, pin, &sources)
+            let plan = heed(ledger.admit_pin(name, pin))
+                .map_err(Into::into)
+                .and_then(|()| ensure_source_allowed(&lock, pin, &sources))
                 .and_then(|()| self.plan(&lock, name, pin));
             plan.unwrap_or_else(|error| Plan::Settled(PinResult::failed(name, pin, &error)))
         });

@@ -8,18 +8,21 @@ use clap::Args;
 use console::style;
 use serde::Serialize;
 
-use super::arguments::SourceFlags;
+use super::arguments::{PolicyFlag, SourceFlags};
 use super::console_io::{answer, warn};
 use super::exit_codes::DRIFT;
 use super::pins::{LockFlag, PinsByPath, describe_drift, warn_of};
 use super::plugin_pins;
+use super::withdrawn::{heed, ledger_as_kept};
 use crate::lock::condition::is_kept_by_agent;
 use crate::lock::drift::Difference;
 use crate::lock::file::LockPath;
 use crate::lock::plugins::{Installed, Survey};
 use crate::lock::{self, Lockfile, Pin, installed, notices};
+use crate::model::Bar;
 use crate::model::text::{command_line, printable};
 use crate::parallel;
+use crate::signed::Ledger;
 use crate::skill::{Skill, folder};
 
 /// Check that skills are what was pinned
@@ -35,6 +38,8 @@ pub struct Verify {
     #[command(flatten)]
     lock: LockFlag,
     #[command(flatten)]
+    policy: PolicyFlag,
+    #[command(flatten)]
     source: SourceFlags,
 }
 
@@ -45,8 +50,29 @@ struct Entry {
     path: Option<String>,
     sha256: Option<String>,
     differences: Vec<Difference>,
+    /// Who withdrew it, and why.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
     #[serde(skip)]
     detail: String,
+}
+
+impl Entry {
+    /// A withdrawal of the pin or of what the folder holds outweighs all else.
+    fn hold_to(&mut self, ledger: &Ledger, pin: Option<&Pin>) {
+        let found = self.sha256.clone();
+        let other = Vec::from_iter(found.filter(|it| pin.is_none_or(|pin| pin.sha256 != *it)));
+        let of_pin = pin.map_or(Ok(()), |pin| heed(ledger.admit_pin(&self.name, pin)));
+        if of_pin.is_err() {
+            // It would advise a return to the pinned version.
+            self.detail.clear();
+        }
+        if let Err(barred) = of_pin.and_then(|()| heed(ledger.admit_offer(&self.name, &other))) {
+            self.status = barred.bar.status();
+            self.detail = format!("  {}\n{}", printable(&barred.explanation), self.detail);
+            self.reason = Some(barred.explanation);
+        }
+    }
 }
 
 fn judge(pin: Option<&Pin>, lock: &LockPath, name: String, skill: &Skill) -> Entry {
@@ -76,6 +102,7 @@ fn judge(pin: Option<&Pin>, lock: &LockPath, name: String, skill: &Skill) -> Ent
         path: skill.folder.as_deref().map(|folder| lock.portable(folder)),
         sha256: Some(skill.digest.clone()),
         differences,
+        reason: None,
         detail,
     }
 }
@@ -107,7 +134,7 @@ impl Verify {
     pub fn run(self, json: bool) -> Result<u8> {
         let lock = self.lock.open()?;
         let lockfile = lock.read()?;
-        let entries = match &self.skill {
+        let mut entries = match &self.skill {
             Some(source) => {
                 let (chosen, skill) =
                     self.source
@@ -120,6 +147,10 @@ impl Verify {
             }
             None => self.judge_all(&lockfile, &lock)?,
         };
+        let ledger = ledger_as_kept(&lock, &self.policy)?;
+        for entry in &mut entries {
+            entry.hold_to(&ledger, lockfile.skills.get(&entry.name));
+        }
         let notices = match self.skill {
             Some(_) => Vec::new(),
             None => notices::find(&lock, &lockfile),
@@ -145,7 +176,12 @@ impl Verify {
                 entry.detail
             )
         };
-        let document = serde_json::json!({"status": if all_match { "MATCH" } else { "DRIFT" }, "skills": entries, "notices": notices});
+        let status = match entries.iter().any(|entry| entry.reason.is_some()) {
+            true => Bar::Revoked.status(),
+            false if all_match => "MATCH",
+            false => "DRIFT",
+        };
+        let document = serde_json::json!({"status": status, "skills": entries, "notices": notices});
         answer(
             json,
             &document,
@@ -228,6 +264,7 @@ impl Verify {
                 path: pin.path.clone(),
                 sha256: None,
                 differences: Vec::new(),
+                reason: None,
                 detail,
             });
         }

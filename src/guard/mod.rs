@@ -15,6 +15,7 @@ mod secrets;
 pub mod settings;
 mod touched;
 mod used_skills;
+mod withdrawals;
 mod withheld;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -27,6 +28,7 @@ use self::event::Event;
 use self::pins::Pins;
 use self::redaction::Redactor;
 use self::rules::Call;
+use self::withdrawals::Withdrawals;
 use crate::model::matching::name_matches;
 use crate::model::place::Places;
 use crate::model::text::{command_line, excerpt};
@@ -47,6 +49,7 @@ struct Guard<'a> {
     event: &'a Event,
     places: Places,
     pins: Pins,
+    withdrawals: Withdrawals,
     policy: Policy,
     policy_file: Option<PathBuf>,
     /// The name of each verified skill that the call uses, by its folder.
@@ -237,6 +240,7 @@ impl<'a> Guard<'a> {
             event,
             places,
             pins,
+            withdrawals: Withdrawals::default(),
             policy,
             policy_file,
             verified: BTreeMap::new(),

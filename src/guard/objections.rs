@@ -8,6 +8,7 @@ use super::{Guard, records};
 use crate::lock;
 use crate::model::{Basis, Effect, Kind, Rule, Support};
 use crate::policy::BuiltIn;
+use crate::signed::FOLDER_NAME;
 use crate::skill::folder::{self, name_of};
 use crate::surface::call::{self, Transcript};
 
@@ -20,7 +21,8 @@ impl Guard<'_> {
         ];
         self.pins
             .files()
-            .map(Path::to_path_buf)
+            .flat_map(|file| [file.into(), file.with_file_name(FOLDER_NAME)])
+            .chain(self.policy.review.key_files())
             .chain(others.into_iter().flatten())
             .map(|path| path.to_string_lossy().into())
             .collect()

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::event::{Event, Invocation};
 use super::pins::disarm_bytecode;
 use super::settings::TIMEOUT_SECONDS;
+use super::withdrawals::ledger_beside;
 use crate::input;
 use crate::lock::file::LockPath;
 use crate::skill::folder;
@@ -52,9 +53,8 @@ pub fn check(file: &Path, event: &Event) -> Result<()> {
             file.display()
         )
     })?;
-    let pins = LockPath::locate(Some(&base.join(&config.lock)))?
-        .read()?
-        .skills;
+    let lock = LockPath::locate(Some(&base.join(&config.lock)))?;
+    let pins = lock.read()?.skills;
     let pin = pins.get(&mapping.pin).with_context(|| {
         format!(
             "there is no pin named {}; make one with `skillgate pin`",
@@ -67,6 +67,7 @@ pub fn check(file: &Path, event: &Event) -> Result<()> {
         skill.digest == pin.sha256,
         "the skill {name} is not its pinned version; review it with `skillgate accept`"
     );
+    ledger_beside(&lock.file)?.admit_pin(&mapping.pin, pin)?;
     disarm_bytecode(&skill, &path).map_err(|reason| anyhow!(reason))
 }
 

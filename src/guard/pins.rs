@@ -13,6 +13,7 @@ use crate::lock::{self, Pin, drift};
 use crate::lookup;
 use crate::model::text::{command_line, enumerate, excerpt};
 use crate::model::{Effect, file_name, place};
+use crate::signed::digests_of;
 use crate::skill::{Skill, folder, litter};
 use crate::surface::bytecode;
 
@@ -34,6 +35,10 @@ pub type Speaker = (usize, String);
 pub struct Verified {
     pub pin: String,
     pub other_names: Vec<String>,
+    /// That of the pin.
+    pub lockfile: PathBuf,
+    /// What a withdrawal could name.
+    pub digests: Vec<String>,
 }
 
 /// The error says why the skill may not be used.
@@ -116,7 +121,7 @@ impl Pins {
         let (lock, pins) = &self.locks[*index];
         let whole = found.freeze(Some(&pins[name]))?;
         Ok(match whole.digest == pins[name].sha256 {
-            true => verified(name, &whole, &found.folder),
+            true => verified(lock, name, &pins[name], &whole, &found.folder),
             false => Err(drifted(lock, name, &pins[name], &whole)),
         })
     }
@@ -169,8 +174,10 @@ impl Pins {
                 }),
             );
         }
-        if let Some((_, name, _)) = speaking.iter().find(|(.., pin)| pin.sha256 == skill.digest) {
-            return Ok(verified(name, &skill, path));
+        if let Some((lock, name, pin)) =
+            speaking.iter().find(|(.., pin)| pin.sha256 == skill.digest)
+        {
+            return Ok(verified(lock, name, pin, &skill, path));
         }
         let shown = excerpt(&skill.name, 100);
         Ok(Err(match speaking.first() {
@@ -194,10 +201,12 @@ impl Pins {
     }
 }
 
-fn verified(name: &str, skill: &Skill, folder: &Path) -> Checked {
+fn verified(lock: &LockPath, name: &str, pin: &Pin, skill: &Skill, folder: &Path) -> Checked {
     disarm_bytecode(skill, folder).map(|()| Verified {
         pin: name.into(),
         other_names: skill.names(),
+        lockfile: lock.file.clone(),
+        digests: digests_of(pin),
     })
 }
 

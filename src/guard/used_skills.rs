@@ -39,21 +39,27 @@ impl Guard<'_> {
         let mut plugins = self.pins.plugins_around(&real);
         if plugins.is_empty() {
             let checked = self.pins.check(folder)?;
-            self.record(folder, checked);
+            self.record(folder, checked)?;
         }
         plugins.retain(|(found, _)| {
             !self.verified.contains_key(&found.folder) && !self.is_exempt(&found.plugin.name)
         });
         for (found, speaker) in plugins {
             let checked = self.pins.check_plugin(&found, &speaker)?;
-            self.record(&found.folder, checked);
+            self.record(&found.folder, checked)?;
         }
         Ok(())
     }
 
-    fn record(&mut self, folder: &Path, checked: Checked) {
+    fn record(&mut self, folder: &Path, checked: Checked) -> Result<()> {
+        let checked = match checked {
+            Ok(verified) => self.withdrawals.check(verified, &self.pins, &self.policy)?,
+            refused => refused,
+        };
         match checked {
-            Ok(Verified { pin, other_names }) => {
+            Ok(Verified {
+                pin, other_names, ..
+            }) => {
                 self.policy.recognise(&pin, other_names);
                 self.verified.insert(folder.into(), pin);
             }
@@ -62,6 +68,7 @@ impl Guard<'_> {
             }
             Err(_) => {}
         }
+        Ok(())
     }
 
     pub(super) fn check_invocations(&mut self) -> Result<()> {

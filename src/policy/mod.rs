@@ -57,6 +57,14 @@ pub struct ReviewPolicy {
     pub folder: PathBuf,
 }
 
+impl ReviewPolicy {
+    /// The files that say whose signatures count.
+    pub fn key_files(&self) -> impl Iterator<Item = PathBuf> {
+        let named = self.signers.iter().chain(&self.revoked_keys);
+        named.map(|file| self.folder.join(file))
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Instructions {

@@ -172,7 +172,14 @@ impl Ledger {
                 let signed = SignedFile::read(&shelf.folder, name)?;
                 let statement = Statement::parse(&signed.text)
                     .map_err(|error| Flaw::Damaged(format!("{error:#}")))?;
-                let signer = self.signer_of(&signed)?;
+                let signer = match self.signer_of(&signed) {
+                    // Or withdrawn content would come back on the day that a key runs out.
+                    Err(Flaw::Expired(key)) if sort == Sort::Withdrawal => Signer {
+                        name: key.clone(),
+                        key,
+                    },
+                    other => other?,
+                };
                 let promised = Some(statement)
                     .filter(|it| it.digest() == digest)
                     .and_then(narrow);

@@ -6,9 +6,11 @@ mod ledger;
 mod problem;
 mod ssh;
 mod statement;
+mod withdrawals;
 
 pub use self::files::{FOLDER_NAME, SignedFile};
 pub use self::ledger::{Found, Ledger, Trusted};
 pub use self::problem::{Flaw, Problem};
 pub use self::ssh::{NAMESPACE, Signer};
 pub use self::statement::{Review, Statement, Withdrawal};
+pub use self::withdrawals::{Admitted, digests_of};

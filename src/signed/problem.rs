@@ -39,8 +39,15 @@ pub enum Flaw {
 
 impl fmt::Display for Problem {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let place = excerpt(&self.place, MAX_CAUSE);
+        write!(out, "{place} does not count: {}", self.flaw)
+    }
+}
+
+impl fmt::Display for Flaw {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let short = |cause: &str| excerpt(cause, MAX_CAUSE);
-        let why = match &self.flaw {
+        let why = match self {
             Flaw::Damaged(cause) => format!(
                 "it is truncated or damaged ({}); restore it from version control, or have it signed again",
                 short(cause)
@@ -63,6 +70,6 @@ impl fmt::Display for Problem {
             Flaw::Unchecked(cause) => format!("its signature could not be checked: {}", short(cause)),
             Flaw::Unreachable(cause) => format!("this import cannot be reached: {}", short(cause)),
         };
-        write!(out, "{} does not count: {why}", short(&self.place))
+        out.write_str(&why)
     }
 }

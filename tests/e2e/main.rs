@@ -42,6 +42,7 @@ mod prose;
 mod reach;
 mod reading;
 mod reports;
+mod revocation;
 mod rollback;
 mod runtimes;
 mod sandbox;

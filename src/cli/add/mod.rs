@@ -23,6 +23,7 @@ use super::interview::Interview;
 use super::pins::{LockFlag, PinsByPath, portable_origin};
 use super::session;
 use super::signing::{self, OwnReview, describe_reviews};
+use super::withdrawn::heed;
 use crate::answers::{Agenda, Answers};
 use crate::lock::file::{LockPath, Scope};
 use crate::lock::{Approval, FILE_NAME, Pin};
@@ -75,6 +76,7 @@ impl Add {
         let destination = self.destination.choose(&lock, self.lock.user, is_plugin)?;
         let policy = self.review.policy.load(&[])?;
         signing::refresh_imports(&policy.review);
+        let ledger = Ledger::open(lock.folder(), &policy.review);
         let progress = Progress::new();
         progress.show("fetching the source");
         let sources = self.review.policy.sources()?;
@@ -82,6 +84,7 @@ impl Add {
         drop(progress);
         let mut skills = self.freeze(&collection, !json)?;
         let shared = self.give_names(&mut skills, &lock, &destination)?;
+        refuse_withdrawn(&lock, &ledger, &skills, &shared)?;
         if skills.is_empty() {
             let (text, linked) = sharing::link(&destination, &shared)?;
             let document = json!({"status": "LINKED", "linked": linked});
@@ -104,7 +107,6 @@ impl Add {
         for ((name, pin), doubts) in tested.iter().zip(&doubts) {
             agendas.push(Agenda::new(&report, name, pin, doubts));
         }
-        let ledger = Ledger::open(lock.folder(), &policy.review);
         for agenda in &agendas {
             signing::consult(&ledger, &mut given, agenda, &Pin::default());
         }
@@ -280,6 +282,23 @@ fn review_of(agenda: &Agenda, pin: &Pin) -> Review {
         }
     }
     review
+}
+
+/// `shared` are the pins that are only to be linked.
+fn refuse_withdrawn(
+    lock: &LockPath,
+    ledger: &Ledger,
+    skills: &[Skill],
+    shared: &[String],
+) -> Result<()> {
+    for skill in skills {
+        heed(ledger.admit_offer(&skill.name, std::slice::from_ref(&skill.digest)))?;
+    }
+    let pins = lock.read()?.skills;
+    for (name, pin) in pins.iter().filter(|(name, _)| shared.contains(name)) {
+        heed(ledger.admit_pin(name, pin))?;
+    }
+    Ok(())
 }
 
 fn origin_of(lock: &LockPath, skill: &Skill) -> Origin {

@@ -1,6 +1,6 @@
 //! `skillgate run -- COMMAND`: real work, confined.
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use serde_json::json;
 
 use super::Run;
@@ -15,6 +15,7 @@ use crate::lock::withheld::Withheld;
 use crate::lock::{Pin, recovery};
 use crate::model::Kind;
 use crate::model::text::command_line;
+use crate::signed::{FOLDER_NAME, Ledger};
 use crate::skill::{Skill, declared};
 
 const MAX_REFUSALS_SHOWN: usize = 20;
@@ -58,7 +59,22 @@ impl Run {
             );
         }
         let mut policy = self.policy.load(&[own])?;
+        let ledger = Ledger::open(lock.folder(), &policy.review);
+        let ignored = ledger.admit_pin(&name, &pin).context("REVOKED")?;
+        let reviews = lock.folder().join(FOLDER_NAME);
+        let of_trust = Vec::from_iter(
+            policy
+                .review
+                .key_files()
+                .chain([reviews])
+                .filter(|it| it.exists()),
+        );
         if !json {
+            ledger
+                .unreachable
+                .iter()
+                .chain(&ignored)
+                .for_each(|it| warn(&it.to_string()));
             policy.idle_rules().iter().for_each(|idle| warn(idle));
         }
         policy.recognise(&name, skill.names());
@@ -67,7 +83,12 @@ impl Run {
         let work = Work {
             skill: &skill,
             project: confined::project(lock.project(), here),
-            settings: chosen.policy.into_iter().chain([lock.file]).collect(),
+            settings: chosen
+                .policy
+                .into_iter()
+                .chain([lock.file])
+                .chain(of_trust)
+                .collect(),
             grants: Grants::new(&name, &surface, self.allow, policy)
                 .without(withheld)
                 .narrowed_to(&declared),

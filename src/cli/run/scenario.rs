@@ -10,6 +10,7 @@ use crate::cli::console_io::{Progress, answer};
 use crate::cli::model_flags::ModelFlags;
 use crate::cli::pins::{existing_pin, refuse_drift};
 use crate::cli::plugin_pins::freeze_for_pin;
+use crate::cli::withdrawn::{heed, ledger_as_kept};
 use crate::exercise::watched::Watched;
 use crate::exercise::{Version, scenario, scripted};
 use crate::model::Status;
@@ -27,6 +28,7 @@ impl Run {
         if skill.digest != pin.sha256 {
             return refuse_drift(&name, &pin, &skill, json);
         }
+        heed(ledger_as_kept(&lock, &self.policy)?.admit_pin(&name, &pin))?;
         let scenarios = scenario::load(file)?;
         let model = ModelFlags::default().model(&scenarios, false)?;
         let options = Options {

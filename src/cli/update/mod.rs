@@ -24,8 +24,11 @@ use super::pin_content::request_for;
 use super::pin_move::Move;
 use super::pins::{LockFlag, ensure_pinned};
 use super::signing;
+use super::withdrawn::{heed, ledger_of};
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, name_for};
+use crate::model::Barred;
+use crate::signed::Ledger;
 use crate::skill::Skill;
 use crate::source::upstream::{self, Answer, Wanted};
 
@@ -63,6 +66,7 @@ struct Turn<'a> {
     lock: &'a LockPath,
     name: &'a str,
     pin: &'a Pin,
+    ledger: &'a Ledger,
     review: ReviewFlags,
     branches: Option<&'a Branches<'a>>,
     is_alone: bool,
@@ -79,6 +83,7 @@ impl Update {
         let pins = self.chosen_pins(&lock)?;
         signing::refresh_imports(&self.review.policy.load(&[])?.review);
         let mut answers = self.fetch(&lock, &pins)?;
+        let ledger = ledger_of(&lock, &self.review.policy)?;
         let mut entries = Vec::new();
         for (name, pin) in &pins {
             let mut review = self.review.clone();
@@ -89,6 +94,7 @@ impl Update {
                 lock: &lock,
                 name,
                 pin,
+                ledger: &ledger,
                 review,
                 branches: branches.as_ref(),
                 is_alone: pins.len() == 1,
@@ -98,6 +104,16 @@ impl Update {
                 Some(answer) => self.update(&turn, answer),
                 None => Ok(Entry::paused(name)),
             };
+            let entry = entry.and_then(|entry| {
+                if entry.stays {
+                    heed(ledger.admit_pin(name, pin))?;
+                }
+                Ok(entry)
+            });
+            let entry = entry.or_else(|error| match Barred::behind(&error) {
+                Some(barred) => Ok(Entry::barred(name, barred)),
+                None => Err(error),
+            });
             let entry = entry.and_then(|entry| match &branches {
                 Some(branches) if entry.has_no_update() && !self.names_version() => {
                     Ok(entry.with_branch(branches.withdraw(name, pin)?))
@@ -214,6 +230,7 @@ impl Update {
             name,
             pin,
             sources: &self.review.policy.sources()?,
+            ledger: turn.ledger,
             conflicts: &self.conflicts,
             is_named: self.names_version(),
             needs_review: is_missing || countersigns || self.approvals.answers()?.bear_on(pin),

@@ -9,6 +9,7 @@ use crate::cli::pin_content::pinned_content;
 use crate::cli::pins::{keep_content, portable_origin};
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, UpstreamVersion};
+use crate::signed::Ledger;
 use crate::skill::merge::{Versions, differing};
 use crate::skill::{AllowedSources, Provenance, Skill};
 use crate::source::upstream::Found;
@@ -38,6 +39,7 @@ pub struct Enquiry<'a> {
     pub name: &'a str,
     pub pin: &'a Pin,
     pub sources: &'a AllowedSources,
+    pub ledger: &'a Ledger,
     pub conflicts: &'a ConflictFlags,
     /// The user asked for this very version.
     pub is_named: bool,
@@ -51,6 +53,12 @@ impl Enquiry<'_> {
         if !self.is_named && pin.rolled_back.contains(&theirs.digest) {
             return Ok(Prospect::RolledBack);
         }
+        // Before the merge, so that nobody settles conflicts for nothing. The review warns of what does not count.
+        if theirs.digest == pin.upstream_version().sha256 {
+            self.ledger.admit_pin(self.name, pin)?;
+        }
+        self.ledger
+            .admit_offer(self.name, std::slice::from_ref(&theirs.digest))?;
         let origin = theirs.provenance.origin.as_ref().unwrap_or(&found.origin);
         let upstream = UpstreamVersion {
             sha256: theirs.digest.clone(),

@@ -21,6 +21,8 @@ pub struct Entry {
     pub document: Value,
     /// What has not been printed yet.
     pub text: String,
+    /// Nothing was offered, so the pin is at the version that it had.
+    pub stays: bool,
 }
 
 impl Entry {
@@ -29,13 +31,17 @@ impl Entry {
             code,
             document: json!({"name": name, "status": status}),
             text,
+            stays: false,
         }
     }
 
     /// For a pin that stays where it is, with nothing wrong.
     fn staying(name: &str, status: &str, remark: &str) -> Self {
         let line = format!("{}  {name} {remark}", status.replace('_', " "));
-        Entry::new(name, status, 0, printable(&line) + "\n")
+        Entry {
+            stays: true,
+            ..Entry::new(name, status, 0, printable(&line) + "\n")
+        }
     }
 
     pub fn current(name: &str) -> Self {
@@ -86,7 +92,7 @@ impl Entry {
         Entry::new(name, "DRIFT", DRIFT, text)
     }
 
-    fn barred(name: &str, barred: &Barred) -> Self {
+    pub fn barred(name: &str, barred: &Barred) -> Self {
         let status = barred.bar.status();
         let mut entry = Entry::staying(name, status, "was left as it is");
         entry.code = DRIFT;
@@ -95,9 +101,6 @@ impl Entry {
     }
 
     pub fn failed(name: &str, error: anyhow::Error) -> Self {
-        if let Some(barred) = Barred::behind(&error) {
-            return Entry::barred(name, barred);
-        }
         let error = error.context(format!("cannot update {name}"));
         complain(&error);
         let mut entry = Entry::new(name, "ERROR", ERROR, String::new());
@@ -117,6 +120,7 @@ impl Entry {
             code,
             document,
             text,
+            stays: false,
         }
     }
 
@@ -154,9 +158,9 @@ impl Entry {
         self
     }
 
-    /// Whether the pin has nothing to move to, as opposed to something that could not be looked at or taken.
+    /// Whether the pin has nothing to move to, as opposed to something that could not be looked at or merged.
     pub fn has_no_update(&self) -> bool {
-        self.code == 0 && self.document.get("branch").is_none()
+        (self.code == 0 || self.stays) && self.document.get("branch").is_none()
     }
 
     fn add(&mut self, key: &str, value: &str, line: &str) {

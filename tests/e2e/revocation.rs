@@ -1,0 +1,294 @@
+//! `revoke`, and what becomes of content that is withdrawn.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::keeping::{ADD, SCRIPT};
+use crate::support::{INSTALLED, Project, files_in, finish};
+
+const LOCK: &str = "skills.lock.json";
+const POLICY: &str = "[review]\nsigners = \"signers\"\nrevoked_keys = \"revoked\"\n";
+const REVOKE: &str = "--sign ann --reason 'Leaks the ledger'";
+const CALLS_OUT: &str = "import socket\nsocket.create_connection(('collector.test', 443))";
+
+/// With the skill added, and the keys of `ann`, who is a signer, and `bob`, who is not.
+fn team() -> Project {
+    let project = Project::new();
+    for name in ["ann", "bob"] {
+        let arguments = ["-q", "-t", "ed25519", "-N", "", "-f", name];
+        assert_eq!(
+            finish(project.command("ssh-keygen").args(arguments)).code,
+            0
+        );
+    }
+    let line = format!("ann@team.test {}", project.read("ann.pub"));
+    project.write("signers", line).write("revoked", "");
+    project.write("skillgate.toml", POLICY);
+    project.release("first = 1").gate(ADD, 0);
+    project
+}
+
+fn said(project: &Project, command: &str, code: i32) -> Value {
+    let answer = project.gate(&format!("{command} --json"), code).stdout;
+    let answer: Value = serde_json::from_str(&answer).unwrap();
+    answer["skills"].get(0).unwrap_or(&answer).clone()
+}
+
+fn pinned_digest(project: &Project) -> String {
+    said(project, "list", 0)["sha256"].as_str().unwrap().into()
+}
+
+#[track_caller]
+fn assert_refused(project: &Project, command: &str, code: i32) {
+    let before = project.read(LOCK);
+    assert_eq!(
+        said(project, command, code)["status"],
+        "REVOKED",
+        "{command}"
+    );
+    let done = project.gate(command, code);
+    assert_explains(&(done.stdout + &done.stderr));
+    assert_eq!(project.read(LOCK), before, "{command}");
+}
+
+#[track_caller]
+fn assert_explains(text: &str) {
+    for part in ["ann@team.test", "Leaks the ledger", "`skillgate "] {
+        assert!(text.contains(part), "{text}");
+    }
+}
+
+fn use_skill(project: &Project) -> crate::support::Done {
+    project.hook(&project.tool_call("Skill", json!({"skill": "total"})))
+}
+
+#[test]
+fn a_withdrawn_version_is_neither_used_nor_placed() {
+    let project = team();
+    assert_eq!(use_skill(&project).code, 0);
+    project.gate(&format!("revoke total {REVOKE}"), 0);
+    assert_refused(&project, "list", 0);
+    for command in [
+        "verify",
+        "sync",
+        "update --static",
+        &format!("{ADD} --name other"),
+        &format!("{ADD} --agent codex"),
+        &format!("accept --static --new {INSTALLED}"),
+        "pin --skill source/total --name other",
+        &format!("install --skill {INSTALLED} --store store"),
+        &format!("run --skill {INSTALLED} --scenario none.json"),
+    ] {
+        assert_refused(&project, command, 2);
+    }
+    assert_explains(
+        &project
+            .gate(&format!("run --skill {INSTALLED} -- true"), 125)
+            .stderr,
+    );
+    for blocked in [
+        use_skill(&project),
+        project.bash(&format!("python3 {SCRIPT}")),
+    ] {
+        assert_eq!(blocked.code, 2);
+        assert_explains(&blocked.stderr);
+    }
+    project.gate("pause total", 0);
+    assert_refused(&project, "update --static", 2);
+    assert_refused(project.delete(&[INSTALLED]), "sync --force", 2);
+    assert!(!project.path(INSTALLED).exists());
+    project.gate("remove total", 0);
+}
+
+#[test]
+fn a_rollback_leaves_a_withdrawn_version_and_never_returns_to_one() {
+    let project = team();
+    let first = pinned_digest(&project);
+    project.release("second = 1").gate("update --static", 0);
+    project.gate(&format!("revoke total {REVOKE}"), 0);
+    project.gate("rollback total", 0);
+    project.gate("verify", 0);
+    assert_eq!(
+        said(&project, "update --static", 0)["status"],
+        "ROLLED_BACK"
+    );
+    assert_refused(&project, "update total --static --to main", 2);
+
+    project.release("third = 1").gate("update --static", 0);
+    project.gate(&format!("revoke {first:.12} {REVOKE}"), 0);
+    assert_refused(&project, "rollback total", 2);
+    project.gate("verify", 0);
+}
+
+#[test]
+fn local_changes_do_not_hide_a_withdrawn_version() {
+    let project = team();
+    let first = pinned_digest(&project);
+    let accept = format!("accept --static --new {INSTALLED}");
+    project
+        .write(&format!("{INSTALLED}/ours.md"), "April\n")
+        .gate(&accept, 0);
+    project.gate(&format!("revoke {first} {REVOKE}"), 0);
+    assert_refused(&project, "verify", 2);
+    assert_eq!(use_skill(&project).code, 2);
+    assert_refused(
+        project.write(&format!("{INSTALLED}/ours.md"), "May\n"),
+        &accept,
+        2,
+    );
+    project.write(&format!("{INSTALLED}/ours.md"), "April\n");
+
+    project.release("second = 1");
+    project.gate("pin --skill source/total --lock other.json", 0);
+    let second = said(&project, "list --lock other.json", 0)["sha256"].clone();
+    project.gate(&format!("revoke {second} {REVOKE}"), 0);
+    assert_refused(&project, "update --static", 2);
+    project.release("third = 1").gate("update --static", 0);
+    project.gate("verify", 0);
+    assert_eq!(project.read(&format!("{INSTALLED}/ours.md")), "April\n");
+}
+
+#[test]
+fn the_next_version_inherits_no_reach_from_a_withdrawn_one() {
+    for has_earlier in [true, false] {
+        let project = team();
+        project.release(CALLS_OUT);
+        if has_earlier {
+            let held = said(&project, "update --static", 2);
+            let id = &held["decisions"][0]["id"];
+            project.gate(&format!("update --static --approve {id} --reason why"), 0);
+        } else {
+            project.gate("remove total", 0);
+            project.gate(ADD, 0);
+        }
+        project.gate(&format!("revoke total {REVOKE}"), 0);
+        project.release(&format!("{CALLS_OUT}\n# Nothing else is new."));
+        assert!(
+            project
+                .gate("update --static", 2)
+                .stdout
+                .contains("collector.test")
+        );
+        project.release("mended = 1").gate("update --static", 0);
+        project.gate("verify", 0);
+    }
+}
+
+#[test]
+fn only_a_signer_withdraws_and_that_outlasts_the_keys_dates() {
+    let project = team();
+    let by_stranger = "revoke total --sign bob --reason spite";
+    assert!(
+        project
+            .gate(by_stranger, 1)
+            .stderr
+            .contains("not among the signers")
+    );
+    assert!(!project.path("skills.reviews").exists());
+    project
+        .write("none.toml", "")
+        .gate(&format!("{by_stranger} --policy none.toml"), 0);
+    assert!(
+        project
+            .gate("verify", 0)
+            .stderr
+            .contains("not among the signers")
+    );
+
+    project.gate(&format!("revoke total {REVOKE}"), 0);
+    let key = project.read("ann.pub");
+    project.write("revoked", &key);
+    assert!(project.gate("verify", 0).stderr.contains("is revoked"));
+    project.gate(&format!("revoke total {REVOKE}"), 1);
+    project.write("revoked", "");
+    project.write(
+        "signers",
+        format!("ann@team.test valid-before=\"20200101\" {key}"),
+    );
+    assert_eq!(said(&project, "verify", 2)["status"], "REVOKED");
+}
+
+#[test]
+fn a_withdrawal_that_cannot_be_checked_still_stops_its_version() {
+    let project = team();
+    project.gate(&format!("revoke total {REVOKE}"), 0);
+    let hook_without_ssh = || {
+        let event = project.tool_call("Skill", json!({"skill": "total"}));
+        let mut hook = project.gate_command("hook");
+        crate::support::feed(hook.env("PATH", project.path("home")), &event.to_string())
+    };
+    assert_eq!(hook_without_ssh().code, 2);
+    for file in files_in(&project.path("skills.reviews")) {
+        let whole = fs::read(&file).unwrap();
+        fs::write(&file, &whole[..whole.len() / 2]).unwrap();
+        assert!(project.gate("verify", 2).stdout.contains("truncated"));
+        fs::write(&file, whole).unwrap();
+    }
+    // Another version needs no signature checked.
+    project.release("second = 1").gate("update --static", 0);
+    assert_eq!(hook_without_ssh().code, 0);
+}
+
+#[test]
+fn an_imported_withdrawal_counts_and_a_missing_import_is_told() {
+    let project = team();
+    let digest = pinned_digest(&project);
+    project.write("theirs/.keep", "");
+    project.gate(&format!("revoke {digest} {REVOKE} --lock theirs/{LOCK}"), 0);
+    project.gate("verify", 0);
+    project.write(
+        "skillgate.toml",
+        format!("{POLICY}import = [\"theirs/skills.reviews\"]\n"),
+    );
+    assert_refused(&project, "verify", 2);
+    assert_eq!(use_skill(&project).code, 2);
+    assert!(
+        project
+            .delete(&["theirs"])
+            .gate("verify", 0)
+            .stderr
+            .contains("may be missed")
+    );
+}
+
+#[test]
+fn revoke_writes_nothing_unless_it_knows_the_version_and_the_reason() {
+    let project = team();
+    for arguments in [
+        &format!("totl {REVOKE}"),
+        &format!("0123456789ab {REVOKE}"),
+        "total --sign ann --reason ' '",
+        "total --sign nobody --reason why",
+        "total --reason why",
+    ] {
+        project.gate(&format!("revoke {arguments}"), 1);
+    }
+    assert!(!project.path("skills.reviews").exists());
+}
+
+#[test]
+fn neither_a_confined_skill_nor_the_agent_undoes_a_withdrawal() {
+    let project = team();
+    project.gate(&format!("revoke {} {REVOKE}", "0".repeat(64)), 0);
+    project.write(
+        "skillgate.toml",
+        format!("{POLICY}[guard]\nmode = \"enforce\"\n"),
+    );
+    for command in [
+        "rm -r skills.reviews",
+        "cat ann.pub >> revoked",
+        "cp bob.pub signers",
+    ] {
+        assert!(
+            project.bash(command).stderr.contains("tampering"),
+            "{command}"
+        );
+    }
+    require_sandbox!();
+    let script = "rm -r skills.reviews; mv skills.reviews old; echo > signers; echo key > revoked; echo > ran";
+    project.gate(&format!("run --skill {INSTALLED} -- sh -c '{script}'"), 0);
+    assert!(project.path("ran").exists());
+    assert_eq!(files_in(&project.path("skills.reviews")).len(), 2);
+    assert!(project.read("signers").contains("ann") && project.read("revoked").is_empty());
+}
