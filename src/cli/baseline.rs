@@ -8,7 +8,7 @@ use crate::lock::Pin;
 use crate::lock::file::LockPath;
 use crate::review::outline::ReportKind;
 use crate::review::{Review, Reviewer};
-use crate::signed::Ledger;
+use crate::signed::{Ledger, last_standing};
 use crate::skill::{AllowedSources, Skill};
 
 /// A withdrawn version vouches for nothing: the next one would inherit its reach unasked.
@@ -31,9 +31,8 @@ impl Baseline {
         if stands(pin) {
             return Baseline::Pinned;
         }
-        let mut earlier = std::iter::successors(pin.earlier(), |it| it.pin.earlier());
-        let found = earlier.find(|it| !pin.rolled_back.contains(&it.pin.sha256) && stands(&it.pin));
-        let content = found.and_then(|it| pinned_content(lock, name, &it.pin, sources).ok());
+        let found = last_standing(pin, stands);
+        let content = found.and_then(|it| pinned_content(lock, name, &it, sources).ok());
         let (baseline, how) = match content {
             Some(content) => {
                 let how = format!("compared with the earlier {:.12}", content.digest);

@@ -13,6 +13,7 @@ use super::{claims, origins, reach};
 use crate::exercise::subject::Subject;
 use crate::lock::{self, drift};
 use crate::review::{Review, Reviewer};
+use crate::signed::last_standing;
 use crate::skill::Skill;
 use crate::source::base::Base;
 
@@ -142,6 +143,17 @@ impl Judge<'_> {
                 ..old
             });
         };
+        let stands = |pin: &lock::Pin| lineage.entry.book.signatures.let_stand(pin);
+        // As in `update`, a withdrawn version hands down no reach.
+        if new.digest != before.pin.sha256 && !stands(before.pin) {
+            let earlier = Entry {
+                pin: &last_standing(before.pin, stands)?,
+                folder: before.folder.clone(),
+                ..*before
+            };
+            let old = contents::accepted(self.base, self.sources, &earlier).ok()?;
+            return Some(as_pinned(old, &new.name, before.pin));
+        }
         let old = match committed {
             Some(old) if old.digest == before.pin.sha256 => old,
             _ if new.digest == before.pin.sha256 => Skill {

@@ -9,7 +9,7 @@ use super::outline::{Gate, Notice, Objection};
 use super::record::Testimony;
 use super::rules::Rules;
 use crate::lock::{Approval, Pin};
-use crate::signed::{FOLDER_NAME, Ledger, Problem, Review, Trusted};
+use crate::signed::{FOLDER_NAME, Ledger, Problem, Review, Trusted, digests_of};
 use crate::source::base::Base;
 use crate::storage::temporary::TemporaryFolder;
 
@@ -47,23 +47,29 @@ impl Signatures {
         self.now.has_signers()
     }
 
+    /// Whether no withdrawal stops `pin`.
+    pub fn let_stand(&self, pin: &Pin) -> bool {
+        [&self.now, &self.before]
+            .iter()
+            .all(|it| it.admit_pin("", pin).is_ok())
+    }
+
     pub fn check_withdrawn(&self, subject: &str, pin: &Pin, gate: &mut Gate) {
-        // Local changes do not redeem the version that they were made to.
-        let mut digests = vec![pin.sha256.clone()];
-        digests.extend(
-            pin.has_local_changes()
-                .then(|| pin.upstream_version().sha256),
-        );
-        for digest in &digests {
+        for digest in &digests_of(pin) {
             let (now, before) = (
                 self.now.withdrawal_of(digest),
                 self.before.withdrawal_of(digest),
             );
-            note_ignored(subject, &now.problems, gate);
             if let Some(found) = now.trusted.into_iter().chain(before.trusted).next() {
                 let (signer, reason) = (found.signer.name, found.statement.reason);
                 return gate.object(subject, Objection::Revoked { signer, reason });
             }
+            let mut problems = now.problems.iter().chain(&before.problems);
+            if let Some(doubtful) = problems.find(|it| it.flaw.leaves_doubt()) {
+                let (signer, reason) = (doubtful.place.clone(), doubtful.flaw.to_string());
+                return gate.object(subject, Objection::Revoked { signer, reason });
+            }
+            note_ignored(subject, &now.problems, gate);
         }
     }
 

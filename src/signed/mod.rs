@@ -13,4 +13,4 @@ pub use self::ledger::{Found, Ledger, Trusted};
 pub use self::problem::{Flaw, Problem};
 pub use self::ssh::{NAMESPACE, Signer};
 pub use self::statement::{Review, Statement, Withdrawal};
-pub use self::withdrawals::{Admitted, digests_of};
+pub use self::withdrawals::{Admitted, digests_of, last_standing};

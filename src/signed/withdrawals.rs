@@ -14,7 +14,7 @@ pub type Admitted = Result<Vec<Problem>, Barred>;
 
 impl Flaw {
     /// A withdrawal with such a flaw may well be a true one.
-    fn leaves_doubt(&self) -> bool {
+    pub fn leaves_doubt(&self) -> bool {
         matches!(
             self,
             Flaw::Damaged(_) | Flaw::Oversized | Flaw::Unchecked(_)
@@ -28,6 +28,13 @@ pub fn digests_of(pin: &Pin) -> Vec<String> {
         .has_local_changes()
         .then(|| pin.upstream_version().sha256);
     [pin.sha256.clone()].into_iter().chain(beneath).collect()
+}
+
+/// The last of the pin's earlier versions that was not undone, and that `stands`.
+pub fn last_standing(pin: &Pin, stands: impl Fn(&Pin) -> bool) -> Option<Pin> {
+    let earlier = std::iter::successors(pin.earlier(), |it| it.pin.earlier());
+    let mut earlier = earlier.map(|it| it.pin);
+    earlier.find(|it| !pin.rolled_back.contains(&it.sha256) && stands(it))
 }
 
 impl Ledger {

@@ -591,6 +591,31 @@ fn revoked_content_is_held_even_if_the_change_drops_the_withdrawal() {
 }
 
 #[test]
+fn a_change_inherits_no_reach_from_a_withdrawn_version() {
+    require!(is_installed("ssh-keygen"), "ssh-keygen");
+    let team = Team::with_signer("");
+    team.answer(CALLS, "--approve", "--sign ../ada");
+    team.run("revoke total --sign ../ada --reason leaks");
+    let team = team.branch();
+
+    team.publish(&format!("{CALLS}\n# Nothing else is new."));
+    fs::remove_dir_all(team.0.path("team/skills.reviews")).unwrap();
+    team.run("update --static");
+    team.0.git("team", "checkout -q main -- skills.reviews");
+    team.commit("team");
+    let (code, held) = team.call("team", "ci --static --base main", &[]);
+    assert!(code == 2 && held.to_string().contains(HOST), "{held}");
+
+    for command in ["update --static", "rollback total"] {
+        team.reset();
+        team.publish("mended = 1");
+        team.run(command);
+        team.commit("team");
+        team.run("ci --static --base main");
+    }
+}
+
+#[test]
 fn a_source_that_the_base_does_not_allow_is_held() {
     let team = Team::without_skills();
     team.0.write(

@@ -176,6 +176,30 @@ fn the_next_version_inherits_no_reach_from_a_withdrawn_one() {
 }
 
 #[test]
+fn the_branch_of_a_version_goes_once_that_is_withdrawn() {
+    let project = team();
+    project.write("home/.gitconfig", "[user]\nname = a\nemail = a@a.test\n");
+    for words in [
+        "init -qb main",
+        "add .claude skills.lock.json",
+        "commit -qm start",
+    ] {
+        project.git(".", words);
+    }
+    let offered = said(
+        project.release("second = 1"),
+        "update --static --branches",
+        0,
+    );
+    project.gate(&format!("revoke {} {REVOKE}", offered["sha256"]), 0);
+    let refused = said(&project, "update --static --branches", 2);
+    assert_eq!(
+        [&refused["status"], &refused["branch"]["state"]],
+        ["REVOKED", "REMOVED"]
+    );
+}
+
+#[test]
 fn only_a_signer_withdraws_and_that_outlasts_the_keys_dates() {
     let project = team();
     let by_stranger = "revoke total --sign bob --reason spite";
