@@ -77,7 +77,7 @@ jobs:
           exit $failed
       - name: Fail for what needs a person and has no pull request
         run: |
-          stuck=$(jq -r '.skills[] | select(.branch == null and (.status | IN("MATCH", "PAUSED", "ROLLED_BACK", "TOO_YOUNG", "GONE") | not))
+          stuck=$(jq -r '.skills[] | select(.branch.commit == null and (.status | IN("MATCH", "PAUSED", "ROLLED_BACK", "TOO_YOUNG", "GONE") | not))
             | "\(.status) \(.name | @uri)"' "$RUNNER_TEMP/updates.json")
           echo "$stuck"
           [[ -z $stuck ]]

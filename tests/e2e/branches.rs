@@ -28,9 +28,13 @@ impl Team {
 
     pub fn with(names: &[&str]) -> Self {
         let team = Team::starting(names);
-        let source = format!("file://{}#main", team.0.path("origin").display());
+        let (source, origin) = ("https://forge.test/skills", team.0.path("origin"));
         team.work(&format!(
-            "skillgate add '{source}' --only '*' --static --yes && git add -A && git commit -qm Pin"
+            "git config --global url.file://{}.insteadOf {source}",
+            origin.display()
+        ));
+        team.work(&format!(
+            "skillgate add '{source}#main' --only '*' --static --yes && git add -A && git commit -qm Pin"
         ));
         team
     }
@@ -86,6 +90,13 @@ impl Team {
     #[track_caller]
     fn state(&self, code: i32) -> Value {
         self.branches("", code)[0]["branch"]["state"].take()
+    }
+
+    fn trust_a_key(&self) {
+        self.work(
+        "ssh-keygen -qt ed25519 -N '' -f ~/key && echo \"ana@corp.test $(cat ~/key.pub)\" >signers",
+    );
+        self.work("printf '[review]\\nsigners = \"signers\"\\n' >skillgate.toml && git add -A && git commit -qm Trust");
     }
 
     fn tip(&self) -> String {
@@ -233,10 +244,7 @@ fn answers_make_a_commit_that_no_later_run_replaces() {
 #[test]
 fn a_signature_goes_into_the_commit_and_a_held_update_asks_for_one() {
     let team = Team::new();
-    team.work(
-        "ssh-keygen -qt ed25519 -N '' -f ~/key && echo \"ana@corp.test $(cat ~/key.pub)\" >signers",
-    );
-    team.work("printf '[review]\\nsigners = \"signers\"\\n' >skillgate.toml && git add -A && git commit -qm Trust");
+    team.trust_a_key();
     team.publish("total", "later = 1");
     team.state(0);
     for state in ["RENEWED", "UNCHANGED"] {
@@ -265,6 +273,23 @@ fn a_denied_update_offers_no_approval() {
     team.state(2);
     let message = team.message();
     assert!(message.contains("lets no approval") && !message.contains("--approve"));
+}
+
+#[test]
+fn withdrawn_content_reaches_no_branch() {
+    let team = Team::new();
+    team.trust_a_key();
+    team.publish("total", "later = 1");
+    let digest = team.branches("", 0)[0]["sha256"].take();
+    team.work(&format!(
+        "skillgate revoke {digest} --sign ~/key --reason bad"
+    ));
+    let skills = team.branches("", 2);
+    assert_eq!(
+        (&skills[0]["status"], &skills[0]["branch"]["state"]),
+        (&json!("REVOKED"), &json!("REMOVED"))
+    );
+    assert_eq!(team.branches("", 2)[0]["branch"], Value::Null);
 }
 
 #[test]
@@ -317,7 +342,6 @@ fn a_project_that_commits_only_the_lockfile_gets_only_that() {
 fn a_project_in_a_subfolder_follows_a_moved_skill() {
     let team = Team::new();
     team.work("mkdir app && git mv .claude skills.lock.json app && git commit -qm Move");
-    team.work("sed -i 's|\"../origin|\"../../origin|' app/skills.lock.json && git commit -qam Mend --allow-empty");
     team.sh("origin", "git mv skills lib && git commit -qm Move");
     team.work("cd app && skillgate update --branches --static");
     assert!(team.message().starts_with("Follow the source of total"));

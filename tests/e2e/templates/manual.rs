@@ -87,9 +87,10 @@ fn the_page_for_teams_leads_to_gated_signed_automatic_updates() {
     assert!(job.has_passed, "{}", job.log);
     gate(BRANCH, "HOLD");
     let requests = team.0.read("home/requests.json");
-    let given = regex::Regex::new(r"--commit \w+( --approve \w+)+").unwrap();
+    let given = regex::Regex::new(r"--commit \w+ --sign KEY( --approve \w+)+").unwrap();
     let given = given.find(&requests).unwrap().as_str();
-    team.work(&approve.replace("--commit ID --approve DECISION", given));
+    let given = given.replace(" --sign KEY", "");
+    team.work(&approve.replace("--commit ID --approve DECISION", &given));
     gate(BRANCH, "PASS");
     assert!(team.0.read("job/summary").contains("corp.test"));
     merge();
