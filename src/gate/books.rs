@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::outline::{Gate, Key};
 use super::rules::Rules;
 use super::signatures::Signatures;
 use crate::lock::file::LockPath;
@@ -107,6 +108,14 @@ pub fn read_at(commit: &Commit, file: &Path) -> Result<Option<Lockfile>> {
 }
 
 impl Book {
+    /// Under a lower version, an older release would open the file and grant what it withholds.
+    pub fn check_format(&self, gate: &mut Gate) {
+        if self.now.schema_version < self.now.needed_version() && self.now != self.before {
+            let version = vec![self.now.schema_version.to_string()];
+            gate.dispute(&format!("{}{}", self.prefix, lock::FILE_NAME), Key::SchemaVersion, version);
+        }
+    }
+
     pub fn entries(&self) -> Vec<Entry<'_>> {
         let mut entries = Vec::new();
         for (name, pin) in &self.now.skills {

@@ -73,6 +73,12 @@ pub fn committed(commit: &Commit, entry: &Entry) -> Result<Option<Skill>> {
     Ok(Some(skill.into_plugin(plugin, None)))
 }
 
+/// Files that were no skill and no plugin have never been through the gate.
+pub fn is_loadable(content: &Skill) -> bool {
+    let has = |file: &str| content.files.contains_key(file);
+    content.main_file().is_some() || LAYOUT.plugins.manifests.any(has) || LAYOUT.plugins.markers.any(has)
+}
+
 /// The content of a pin of the base, where the base's own files are absent or have drifted from it.
 pub fn accepted(base: &Base, sources: &dyn Sources, entry: &Entry) -> Result<Skill> {
     let lock = &entry.book.lock;

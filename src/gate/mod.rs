@@ -23,13 +23,14 @@ pub use self::contents::Sources;
 use self::outline::{Gate, Notice, Objection};
 use self::pinned::{Judge, Lineage};
 pub use self::rules::Rules;
+use self::signatures::Signatures;
 use crate::lock::{installed, plugins};
 use crate::parallel;
 use crate::review::collections::{self, Pair, Shard};
 use crate::review::{Review, Reviewer};
 use crate::signed::Ledger;
 use crate::skill::collection::{Collection, Member};
-use crate::skill::folder::name_of;
+use crate::skill::folder::{holds_skill, name_of};
 use crate::source::base::Base;
 
 /// The working tree, and what it is judged by.
@@ -55,6 +56,51 @@ pub struct Judged {
 impl Change<'_> {
     pub fn judge(&self, reviewer: &Reviewer) -> Result<Judged> {
         let (base, here) = (self.base, std::env::current_dir()?);
+        let changed = base.changed_files()?;
+        let mut gate = self.check_rules(&changed)?;
+        let books = books::open(base, self.rules, self.lockfile, [&here, self.folder], &changed)?;
+        let now = Vec::from_iter(books.iter().flat_map(Book::entries));
+        let before = books.iter().map(|book| book.entries_before(base));
+        let before = before.collect::<Result<Vec<_>>>()?.concat();
+        let lineages = Vec::from_iter(now.iter().map(|entry| lineage_of(entry, &now, &before)));
+        let (kept, gone): (Vec<_>, Vec<_>) = before.iter().partition(|old| lineages.iter().any(|it| it.follows(old)));
+        for old in gone {
+            gate.note(&old.subject(), Notice::Removed);
+        }
+        for book in &books {
+            book.check_format(&mut gate);
+            self.check_unpinned(book, &now, &before, &mut gate)?;
+        }
+
+        let outside = || format!("{} is outside the checkout; correct --path", self.folder.display());
+        let old = base.start.collection(self.folder)?.with_context(outside)?;
+        let mut pairs = collections::pair(&old, self.skills)?;
+        ensure!(
+            !pairs.is_empty() || !books.is_empty(),
+            "{} holds no SKILL.md, and there is no lockfile; name a folder of skills with --path",
+            self.folder.display()
+        );
+        pairs.retain(|pair| match pair {
+            Pair::Both(_, new) | Pair::Added(new) => !now.iter().any(|it| self.is_content_of(it, new)),
+            Pair::Removed(old) => !kept.iter().any(|it| self.is_content_of(it, old)),
+        });
+        let mut names = BTreeSet::from_iter(now.iter().map(Entry::subject));
+        let loose = self.compare_unpinned(reviewer, &old, &pairs, &names)?;
+        names.extend(pairs.iter().map(|pair| pair.name().into()));
+        let signatures = Signatures::open(base, self.rules, books.first().map_or(&here, |it| it.lock.folder()))?;
+        for skill in loose.iter().flat_map(|it| &it.report.skills) {
+            if let Some(version) = &skill.new {
+                signatures.check_withdrawn(&skill.name, &version.digest, &mut gate);
+            }
+        }
+        let mut reviews = self.judge_pins(reviewer, &lineages, &mut gate)?;
+        reviews.extend(loose);
+        Ok(Judged { gate, reviews, names })
+    }
+
+    /// Starts the verdict with what is to be said of the base and its rules.
+    fn check_rules(&self, changed: &BTreeSet<PathBuf>) -> Result<Gate> {
+        let base = self.base;
         let mut gate = Gate {
             base: base.label.clone(),
             base_commit: base.start.id().into(),
@@ -64,102 +110,47 @@ impl Change<'_> {
         if base.is_unrelated {
             gate.note(&base.label, Notice::NoSharedCommit);
         }
-        let changed = base.changed_files()?;
-        self.rules.check_changes(base, &changed, &mut gate)?;
+        self.rules.check_changes(base, changed, &mut gate)?;
         let unreachable = Ledger::refresh(&self.rules.policy.review);
         signatures::note_ignored(crate::policy::file::FILE_NAME, &unreachable, &mut gate);
-        let books = books::open(
-            base,
-            self.rules,
-            self.lockfile,
-            [&here, self.folder],
-            &changed,
-        )?;
-        let now = Vec::from_iter(books.iter().flat_map(Book::entries));
-        let before = books.iter().map(|book| book.entries_before(base));
-        let before = before.collect::<Result<Vec<_>>>()?.concat();
-        let lineages = Vec::from_iter(now.iter().map(|entry| lineage_of(entry, &now, &before)));
-        let is_succeeded = |old: &Entry| {
-            let mut earlier = lineages
-                .iter()
-                .flat_map(|it| it.before.iter().chain(&it.parts));
-            earlier.any(|it| std::ptr::eq(*it, old))
-        };
-        for gone in before.iter().filter(|old| !is_succeeded(old)) {
-            gate.note(&gone.subject(), Notice::Removed);
-        }
-        for book in &books {
-            self.check_unpinned(book, &now, &before, &mut gate)?;
-        }
+        Ok(gate)
+    }
 
-        let old = base.start.collection(self.folder)?;
-        let old = old.with_context(|| {
-            format!(
-                "{} is outside the checkout; correct --path",
-                self.folder.display()
-            )
-        })?;
-        let mut pairs = collections::pair(&old, self.skills)?;
-        ensure!(
-            !pairs.is_empty() || !books.is_empty(),
-            "{} holds no SKILL.md, and there is no lockfile; name a folder of skills with --path",
-            self.folder.display()
-        );
-        pairs.retain(|pair| match pair {
-            Pair::Both(_, new) | Pair::Added(new) => {
-                !now.iter().any(|it| self.is_content_of(it, new))
-            }
-            Pair::Removed(old) => !before
-                .iter()
-                .any(|it| is_succeeded(it) && self.is_content_of(it, old)),
-        });
-        let names = now.iter().map(Entry::subject);
-        let names = names
-            .chain(pairs.iter().map(|pair| pair.name().into()))
-            .collect();
-
+    fn judge_pins(&self, reviewer: &Reviewer, lineages: &[Lineage], gate: &mut Gate) -> Result<Vec<Review>> {
         let judge = Judge {
-            base,
+            base: self.base,
             rules: self.rules,
+            folder: self.folder,
             sources: self.sources,
             reviewer,
         };
-        let is_taken = |it: &&Lineage| {
-            self.shard
-                .is_none_or(|shard| shard.takes(&it.entry.subject()))
-        };
+        let is_taken = |it: &&Lineage| self.shard.is_none_or(|shard| shard.takes(&it.entry.subject()));
         let taken = Vec::from_iter(lineages.iter().filter(is_taken));
         let mut reviews = Vec::new();
         for (part, review) in parallel::try_map(&taken, reviewer.jobs(), |it| judge.judge(it))? {
             gate.absorb(part);
             reviews.extend(review);
         }
-        // The name keeps a skill's findings and runs apart from those of a pin that is called the same.
-        let mut renamed = Vec::new();
-        for pair in &pairs {
+        Ok(reviews)
+    }
+
+    /// One that is called as one of the `pins` is goes by its path, which keeps their findings and runs apart.
+    fn compare_unpinned(&self, reviewer: &Reviewer, old: &Collection, pairs: &[Pair], pins: &BTreeSet<String>) -> Result<Vec<Review>> {
+        let distinct = |pair: &Pair| {
             let (Pair::Both(_, member) | Pair::Added(member) | Pair::Removed(member)) = *pair;
             let mut member = member.clone();
-            if now.iter().any(|it| it.subject() == member.name) {
+            if pins.contains(&member.name) {
                 member.name = format!("./{}", member.path);
             }
-            renamed.push(member);
-        }
-        let pairs = Vec::from_iter(
-            pairs
-                .iter()
-                .zip(&renamed)
-                .map(|(pair, member)| match *pair {
-                    Pair::Both(old, _) => Pair::Both(old, member),
-                    Pair::Added(_) => Pair::Added(member),
-                    Pair::Removed(_) => Pair::Removed(member),
-                }),
-        );
-        reviews.extend(reviewer.compare_all(&old, self.skills, &pairs, self.shard)?);
-        Ok(Judged {
-            gate,
-            reviews,
-            names,
-        })
+            member
+        };
+        let members = Vec::from_iter(pairs.iter().map(distinct));
+        let pairs = pairs.iter().zip(&members).map(|(pair, member)| match *pair {
+            Pair::Both(old, _) => Pair::Both(old, member),
+            Pair::Added(_) => Pair::Added(member),
+            Pair::Removed(_) => Pair::Removed(member),
+        });
+        reviewer.compare_all(old, self.skills, &Vec::from_iter(pairs), self.shard)
     }
 
     fn is_content_of(&self, entry: &Entry, member: &Member) -> bool {
@@ -196,7 +187,7 @@ impl Change<'_> {
         let own = before.iter().filter(|it| std::ptr::eq(it.book, book));
         let left = own.filter_map(|it| it.folder.clone());
         loaded
-            .extend(left.filter(|it| it.starts_with(top) && crate::skill::folder::holds_skill(it)));
+            .extend(left.filter(|it| it.starts_with(top) && holds_skill(it)));
         let is_unpinned = |it: &&PathBuf| {
             !now.iter().any(|entry| entry.holds(it)) && !self.rules.exempts(&name_of(it))
         };

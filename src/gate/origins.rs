@@ -53,7 +53,11 @@ pub fn check(case: &Case, rules: &Rules, sources: &dyn Sources, gate: &mut Gate)
     let is_new_version = case
         .before
         .is_none_or(|it| it.upstream_version() != version);
-    let is_checkable = is_new_version && version.commit.is_some() && source.kind == OriginKind::Git;
+    let is_git = source.kind == OriginKind::Git;
+    if case.step == Step::Stayed && is_new_version && is_git && version.commit.is_none() {
+        return gate.dispute(subject, Key::Source, vec![version.sha256]);
+    }
+    let is_checkable = is_new_version && version.commit.is_some() && is_git;
     if !is_rerouted && !is_checkable && !keeps_seal(case) {
         return;
     }
@@ -68,7 +72,7 @@ pub fn check(case: &Case, rules: &Rules, sources: &dyn Sources, gate: &mut Gate)
         Ok(Some(_)) => {}
         Ok(None) if is_rerouted || is_checkable => gate.object(subject, refusal(None)),
         Ok(None) => {}
-        Err(error) if is_rerouted => gate.object(subject, refusal(Some(format!("{error:#}")))),
+        Err(error) if is_rerouted || case.step == Step::Stayed => gate.object(subject, refusal(Some(format!("{error:#}")))),
         // A private source may be closed to CI. The content itself is reviewed, and updates come from where they did.
         Err(error) => {
             let cause = format!("{error:#}");

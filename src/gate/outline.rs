@@ -115,6 +115,8 @@ pub enum Objection {
         signer: String,
         reason: String,
     },
+    /// A withdrawal names the content, and may well be a true one.
+    WithdrawalUnchecked { cause: String },
     /// The change takes a withdrawal out of the repository.
     WithdrawalDeleted,
     /// A version that the review needs is not to be had.
@@ -127,7 +129,7 @@ pub enum Objection {
     },
 }
 
-/// A key of a pin.
+/// A key of a pin, or of the lockfile.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Key {
@@ -141,6 +143,7 @@ pub enum Key {
     Plugin,
     Source,
     History,
+    SchemaVersion,
     Unknown,
 }
 

@@ -1,5 +1,7 @@
 //! Judges one pin: verifies its folder, reviews its content against the base's, and checks what it claims.
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::books::Entry;
@@ -20,6 +22,8 @@ use crate::source::base::Base;
 pub struct Judge<'a> {
     pub base: &'a Base,
     pub rules: &'a Rules,
+    /// A pinned skill outside it is reviewed only if something about it has changed.
+    pub folder: &'a Path,
     pub sources: &'a dyn Sources,
     pub reviewer: &'a Reviewer<'a>,
 }
@@ -29,6 +33,13 @@ pub struct Lineage<'a> {
     pub entry: &'a Entry<'a>,
     pub before: Option<&'a Entry<'a>>,
     pub parts: Vec<&'a Entry<'a>>,
+}
+
+impl Lineage<'_> {
+    pub fn follows(&self, old: &Entry) -> bool {
+        let mut earlier = self.before.iter().chain(&self.parts);
+        earlier.any(|it| std::ptr::eq(*it, old))
+    }
 }
 
 impl Judge<'_> {
@@ -44,7 +55,7 @@ impl Judge<'_> {
         entry
             .book
             .signatures
-            .check_withdrawn(&subject, pin, &mut gate);
+            .check_pin(&subject, pin, &mut gate);
         claims::check(&case, installed.is_some(), &mut gate);
         origins::check(&case, self.rules, self.sources, &mut gate);
         let is_ignored = || entry.folder.iter().any(|it| self.base.ignores_folder(it));
@@ -65,6 +76,10 @@ impl Judge<'_> {
         };
         let new = as_pinned(new, &subject, pin);
         let old = self.old_version(lineage, committed, &new, &mut gate);
+        let is_asked_for = entry.folder.iter().any(|it| it.starts_with(self.folder));
+        if !is_changed && !is_asked_for && old.as_ref().is_some_and(|old| old.is_same_as(&new)) && new.digest == pin.sha256 {
+            return Ok((gate, None));
+        }
         let mut review = match &old {
             Some(old) => self.reviewer.compare(old, &new)?,
             None => self.reviewer.assess(&new, &[])?,
@@ -129,7 +144,7 @@ impl Judge<'_> {
         }
     }
 
-    /// What the base accepted. With no pin there, that is whatever it had in the folder.
+    /// What the base accepted. With no pin there, that is the skill that it had in the folder.
     fn old_version(
         &self,
         lineage: &Lineage,
@@ -138,7 +153,7 @@ impl Judge<'_> {
         gate: &mut Gate,
     ) -> Option<Skill> {
         let Some(before) = lineage.before else {
-            return committed.map(|old| Skill {
+            return committed.filter(contents::is_loadable).map(|old| Skill {
                 name: new.name.clone(),
                 ..old
             });

@@ -54,23 +54,24 @@ impl Signatures {
             .all(|it| it.admit_pin("", pin).is_ok())
     }
 
-    pub fn check_withdrawn(&self, subject: &str, pin: &Pin, gate: &mut Gate) {
+    pub fn check_pin(&self, subject: &str, pin: &Pin, gate: &mut Gate) {
         for digest in &digests_of(pin) {
-            let (now, before) = (
-                self.now.withdrawal_of(digest),
-                self.before.withdrawal_of(digest),
-            );
-            if let Some(found) = now.trusted.into_iter().chain(before.trusted).next() {
-                let (signer, reason) = (found.signer.name, found.statement.reason);
-                return gate.object(subject, Objection::Revoked { signer, reason });
-            }
-            let mut problems = now.problems.iter().chain(&before.problems);
-            if let Some(doubtful) = problems.find(|it| it.flaw.leaves_doubt()) {
-                let (signer, reason) = (doubtful.place.clone(), doubtful.flaw.to_string());
-                return gate.object(subject, Objection::Revoked { signer, reason });
-            }
-            note_ignored(subject, &now.problems, gate);
+            self.check_withdrawn(subject, digest, gate);
         }
+    }
+
+    pub fn check_withdrawn(&self, subject: &str, digest: &str, gate: &mut Gate) {
+        let [now, before] = [&self.now, &self.before].map(|it| it.withdrawal_of(digest));
+        if let Some(found) = now.trusted.into_iter().chain(before.trusted).next() {
+            let (signer, reason) = (found.signer.name, found.statement.reason);
+            return gate.object(subject, Objection::Revoked { signer, reason });
+        }
+        let mut problems = now.problems.iter().chain(&before.problems);
+        if let Some(doubtful) = problems.find(|it| it.flaw.leaves_doubt()) {
+            let cause = doubtful.to_string();
+            return gate.object(subject, Objection::WithdrawalUnchecked { cause });
+        }
+        note_ignored(subject, &now.problems, gate);
     }
 
     /// The reviews of the pinned content, and of each version by which they lead back to the base's.

@@ -229,6 +229,16 @@ pub(super) fn resolve_links(path: &Path) -> Result<PathBuf> {
     Ok(real)
 }
 
+impl Lockfile {
+    /// The lowest format version that is safe for its pins.
+    pub fn needed_version(&self) -> u64 {
+        match self.skills.values().any(|pin| !pin.withheld.is_empty()) {
+            true => WITHHOLDING_VERSION,
+            false => SCHEMA_VERSION,
+        }
+    }
+}
+
 /// The lockfile as it is while no other writer can change it.
 pub struct Locked<'a> {
     path: &'a LockPath,
@@ -244,16 +254,7 @@ impl Locked<'_> {
     }
 
     pub fn save(&mut self) -> Result<()> {
-        let withholds = self
-            .lockfile
-            .skills
-            .values()
-            .any(|pin| !pin.withheld.is_empty());
-        self.lockfile.schema_version = if withholds {
-            WITHHOLDING_VERSION
-        } else {
-            SCHEMA_VERSION
-        };
+        self.lockfile.schema_version = self.lockfile.needed_version();
         let text = serde_json::to_string_pretty(&self.lockfile)? + "\n";
         storage::replace(&self.path.file, text.as_bytes()).with_context(|| {
             format!(

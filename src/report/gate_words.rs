@@ -115,7 +115,7 @@ pub fn objection(objection: &Objection) -> Vec<String> {
             cause: Some(cause),
         } => (
             format!(
-                "Its new source {} could not be checked: {cause}",
+                "Its changed source {} could not be checked: {cause}",
                 place(source)
             ),
             "Correct the source, or let this job read it".into(),
@@ -134,6 +134,10 @@ pub fn objection(objection: &Objection) -> Vec<String> {
                 excerpt(reason, 200)
             ),
             "Update it, roll it back or remove it".into(),
+        ),
+        Objection::WithdrawalUnchecked { cause } => (
+            format!("A withdrawal of this content cannot be checked: {cause}"),
+            "Repair it, or leave this version".into(),
         ),
         Objection::WithdrawalDeleted => (
             "This change deletes or alters a withdrawal".into(),
@@ -167,6 +171,7 @@ fn unfounded(key: Key) -> &'static str {
         Key::History => {
             "No command moved the pin, and there are other `approvals` or another `history` for"
         }
+        Key::SchemaVersion => "An older release would grant what is withheld, since `schemaVersion` is",
         Key::Unknown => "The pin has a key that this release cannot check:",
     }
 }

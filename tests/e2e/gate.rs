@@ -244,7 +244,8 @@ fn each_edit_of_a_pin_by_hand_is_held() {
     team.0.git("origin", "checkout -q --orphan other");
     team.publish(CALLS);
     type Edit = fn(&mut Value);
-    let edits: [(&str, Edit); 13] = [
+    let edits: [(&str, Edit); 14] = [
+        ("not-at-source", |pin| pin["source"]["commit"] = "1".repeat(40).into()),
         ("surface", |pin| push(&mut pin["surface"], HOST)),
         ("surface", |pin| {
             push(&mut pin["surface"], "fs.read:~/.ssh/id_rsa")
@@ -293,6 +294,8 @@ fn an_edit_that_rides_on_a_real_update_is_held() {
     team.answer(&format!("{CALLS}\n{STARTS}"), "--approve", "");
     team.passes();
     let lock = team.0.read(LOCK);
+    team.0.write(LOCK, lock.replace(r#""schemaVersion": 2"#, r#""schemaVersion": 1"#));
+    team.holds("schemaVersion");
     for (objection, edit) in edits {
         team.0.write(LOCK, &lock);
         team.edit_pin(edit);
@@ -627,4 +630,29 @@ fn a_source_that_the_base_does_not_allow_is_held() {
     team.publish("");
     team.run("add ../origin#main:total --static --yes");
     team.holds("source-not-allowed");
+}
+
+#[test]
+fn files_that_were_no_skill_vouch_for_nothing() {
+    let team = Team::without_skills();
+    team.0.skill("team/tools", KEY);
+    fs::remove_file(team.0.path("team/tools/SKILL.md")).unwrap();
+    let team = team.branch();
+    team.0.skill("team/tools", KEY);
+    team.run("pin --skill tools");
+    team.holds("unanswered");
+}
+
+#[test]
+fn a_lockfile_in_a_subfolder_is_checked_too() {
+    let team = Team::with("");
+    team.0.skill(&format!("team/app/{INSTALLED}"), "");
+    assert_eq!(team.call("team/app", "pin --all --lock skills.lock.json", &[]).0, 0);
+    let team = team.branch();
+    team.passes();
+    let file = "team/app/skills.lock.json";
+    let mut lock: Value = serde_json::from_str(&team.0.read(file)).unwrap();
+    push(&mut lock["skills"]["total"]["surface"], HOST);
+    team.0.write(file, lock.to_string());
+    team.holds("surface");
 }

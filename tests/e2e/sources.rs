@@ -454,7 +454,7 @@ fn in_ci_a_change_can_neither_allow_nor_pin_itself() {
     assert!(
         fs::read_to_string(project.path("summary"))
             .unwrap()
-            .contains("moves a pin")
+            .contains("New pin at")
     );
     assert!(
         project
