@@ -112,7 +112,11 @@ impl Book {
     pub fn check_format(&self, gate: &mut Gate) {
         if self.now.schema_version < self.now.needed_version() && self.now != self.before {
             let version = vec![self.now.schema_version.to_string()];
-            gate.dispute(&format!("{}{}", self.prefix, lock::FILE_NAME), Key::SchemaVersion, version);
+            gate.dispute(
+                &format!("{}{}", self.prefix, lock::FILE_NAME),
+                Key::SchemaVersion,
+                version,
+            );
         }
     }
 

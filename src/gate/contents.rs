@@ -76,7 +76,9 @@ pub fn committed(commit: &Commit, entry: &Entry) -> Result<Option<Skill>> {
 /// Files that were no skill and no plugin have never been through the gate.
 pub fn is_loadable(content: &Skill) -> bool {
     let has = |file: &str| content.files.contains_key(file);
-    content.main_file().is_some() || LAYOUT.plugins.manifests.any(has) || LAYOUT.plugins.markers.any(has)
+    content.main_file().is_some()
+        || LAYOUT.plugins.manifests.any(has)
+        || LAYOUT.plugins.markers.any(has)
 }
 
 /// The content of a pin of the base, where the base's own files are absent or have drifted from it.

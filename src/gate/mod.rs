@@ -58,12 +58,20 @@ impl Change<'_> {
         let (base, here) = (self.base, std::env::current_dir()?);
         let changed = base.changed_files()?;
         let mut gate = self.check_rules(&changed)?;
-        let books = books::open(base, self.rules, self.lockfile, [&here, self.folder], &changed)?;
+        let books = books::open(
+            base,
+            self.rules,
+            self.lockfile,
+            [&here, self.folder],
+            &changed,
+        )?;
         let now = Vec::from_iter(books.iter().flat_map(Book::entries));
         let before = books.iter().map(|book| book.entries_before(base));
         let before = before.collect::<Result<Vec<_>>>()?.concat();
         let lineages = Vec::from_iter(now.iter().map(|entry| lineage_of(entry, &now, &before)));
-        let (kept, gone): (Vec<_>, Vec<_>) = before.iter().partition(|old| lineages.iter().any(|it| it.follows(old)));
+        let (kept, gone): (Vec<_>, Vec<_>) = before
+            .iter()
+            .partition(|old| lineages.iter().any(|it| it.follows(old)));
         for old in gone {
             gate.note(&old.subject(), Notice::Removed);
         }
@@ -72,7 +80,12 @@ impl Change<'_> {
             self.check_unpinned(book, &now, &before, &mut gate)?;
         }
 
-        let outside = || format!("{} is outside the checkout; correct --path", self.folder.display());
+        let outside = || {
+            format!(
+                "{} is outside the checkout; correct --path",
+                self.folder.display()
+            )
+        };
         let old = base.start.collection(self.folder)?.with_context(outside)?;
         let mut pairs = collections::pair(&old, self.skills)?;
         ensure!(
@@ -81,13 +94,19 @@ impl Change<'_> {
             self.folder.display()
         );
         pairs.retain(|pair| match pair {
-            Pair::Both(_, new) | Pair::Added(new) => !now.iter().any(|it| self.is_content_of(it, new)),
+            Pair::Both(_, new) | Pair::Added(new) => {
+                !now.iter().any(|it| self.is_content_of(it, new))
+            }
             Pair::Removed(old) => !kept.iter().any(|it| self.is_content_of(it, old)),
         });
         let mut names = BTreeSet::from_iter(now.iter().map(Entry::subject));
         let loose = self.compare_unpinned(reviewer, &old, &pairs, &names)?;
         names.extend(pairs.iter().map(|pair| pair.name().into()));
-        let signatures = Signatures::open(base, self.rules, books.first().map_or(&here, |it| it.lock.folder()))?;
+        let signatures = Signatures::open(
+            base,
+            self.rules,
+            books.first().map_or(&here, |it| it.lock.folder()),
+        )?;
         for skill in loose.iter().flat_map(|it| &it.report.skills) {
             if let Some(version) = &skill.new {
                 signatures.check_withdrawn(&skill.name, &version.digest, &mut gate);
@@ -95,7 +114,11 @@ impl Change<'_> {
         }
         let mut reviews = self.judge_pins(reviewer, &lineages, &mut gate)?;
         reviews.extend(loose);
-        Ok(Judged { gate, reviews, names })
+        Ok(Judged {
+            gate,
+            reviews,
+            names,
+        })
     }
 
     /// Starts the verdict with what is to be said of the base and its rules.
@@ -116,7 +139,12 @@ impl Change<'_> {
         Ok(gate)
     }
 
-    fn judge_pins(&self, reviewer: &Reviewer, lineages: &[Lineage], gate: &mut Gate) -> Result<Vec<Review>> {
+    fn judge_pins(
+        &self,
+        reviewer: &Reviewer,
+        lineages: &[Lineage],
+        gate: &mut Gate,
+    ) -> Result<Vec<Review>> {
         let judge = Judge {
             base: self.base,
             rules: self.rules,
@@ -124,7 +152,10 @@ impl Change<'_> {
             sources: self.sources,
             reviewer,
         };
-        let is_taken = |it: &&Lineage| self.shard.is_none_or(|shard| shard.takes(&it.entry.subject()));
+        let is_taken = |it: &&Lineage| {
+            self.shard
+                .is_none_or(|shard| shard.takes(&it.entry.subject()))
+        };
         let taken = Vec::from_iter(lineages.iter().filter(is_taken));
         let mut reviews = Vec::new();
         for (part, review) in parallel::try_map(&taken, reviewer.jobs(), |it| judge.judge(it))? {
@@ -135,7 +166,13 @@ impl Change<'_> {
     }
 
     /// One that is called as one of the `pins` is goes by its path, which keeps their findings and runs apart.
-    fn compare_unpinned(&self, reviewer: &Reviewer, old: &Collection, pairs: &[Pair], pins: &BTreeSet<String>) -> Result<Vec<Review>> {
+    fn compare_unpinned(
+        &self,
+        reviewer: &Reviewer,
+        old: &Collection,
+        pairs: &[Pair],
+        pins: &BTreeSet<String>,
+    ) -> Result<Vec<Review>> {
         let distinct = |pair: &Pair| {
             let (Pair::Both(_, member) | Pair::Added(member) | Pair::Removed(member)) = *pair;
             let mut member = member.clone();
@@ -145,11 +182,14 @@ impl Change<'_> {
             member
         };
         let members = Vec::from_iter(pairs.iter().map(distinct));
-        let pairs = pairs.iter().zip(&members).map(|(pair, member)| match *pair {
-            Pair::Both(old, _) => Pair::Both(old, member),
-            Pair::Added(_) => Pair::Added(member),
-            Pair::Removed(_) => Pair::Removed(member),
-        });
+        let pairs = pairs
+            .iter()
+            .zip(&members)
+            .map(|(pair, member)| match *pair {
+                Pair::Both(old, _) => Pair::Both(old, member),
+                Pair::Added(_) => Pair::Added(member),
+                Pair::Removed(_) => Pair::Removed(member),
+            });
         reviewer.compare_all(old, self.skills, &Vec::from_iter(pairs), self.shard)
     }
 
@@ -186,8 +226,7 @@ impl Change<'_> {
         }
         let own = before.iter().filter(|it| std::ptr::eq(it.book, book));
         let left = own.filter_map(|it| it.folder.clone());
-        loaded
-            .extend(left.filter(|it| it.starts_with(top) && holds_skill(it)));
+        loaded.extend(left.filter(|it| it.starts_with(top) && holds_skill(it)));
         let is_unpinned = |it: &&PathBuf| {
             !now.iter().any(|entry| entry.holds(it)) && !self.rules.exempts(&name_of(it))
         };

@@ -72,7 +72,9 @@ pub fn check(case: &Case, rules: &Rules, sources: &dyn Sources, gate: &mut Gate)
         Ok(Some(_)) => {}
         Ok(None) if is_rerouted || is_checkable => gate.object(subject, refusal(None)),
         Ok(None) => {}
-        Err(error) if is_rerouted || case.step == Step::Stayed => gate.object(subject, refusal(Some(format!("{error:#}")))),
+        Err(error) if is_rerouted || case.step == Step::Stayed => {
+            gate.object(subject, refusal(Some(format!("{error:#}"))))
+        }
         // A private source may be closed to CI. The content itself is reviewed, and updates come from where they did.
         Err(error) => {
             let cause = format!("{error:#}");

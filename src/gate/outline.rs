@@ -116,7 +116,9 @@ pub enum Objection {
         reason: String,
     },
     /// A withdrawal names the content, and may well be a true one.
-    WithdrawalUnchecked { cause: String },
+    WithdrawalUnchecked {
+        cause: String,
+    },
     /// The change takes a withdrawal out of the repository.
     WithdrawalDeleted,
     /// A version that the review needs is not to be had.

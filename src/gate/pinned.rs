@@ -52,10 +52,7 @@ impl Judge<'_> {
         let committed = contents::committed(&self.base.start, lineage.before.unwrap_or(entry))?;
 
         note_move(&case, &mut gate);
-        entry
-            .book
-            .signatures
-            .check_pin(&subject, pin, &mut gate);
+        entry.book.signatures.check_pin(&subject, pin, &mut gate);
         claims::check(&case, installed.is_some(), &mut gate);
         origins::check(&case, self.rules, self.sources, &mut gate);
         let is_ignored = || entry.folder.iter().any(|it| self.base.ignores_folder(it));
@@ -77,7 +74,11 @@ impl Judge<'_> {
         let new = as_pinned(new, &subject, pin);
         let old = self.old_version(lineage, committed, &new, &mut gate);
         let is_asked_for = entry.folder.iter().any(|it| it.starts_with(self.folder));
-        if !is_changed && !is_asked_for && old.as_ref().is_some_and(|old| old.is_same_as(&new)) && new.digest == pin.sha256 {
+        if !is_changed
+            && !is_asked_for
+            && old.as_ref().is_some_and(|old| old.is_same_as(&new))
+            && new.digest == pin.sha256
+        {
             return Ok((gate, None));
         }
         let mut review = match &old {

@@ -171,7 +171,9 @@ fn unfounded(key: Key) -> &'static str {
         Key::History => {
             "No command moved the pin, and there are other `approvals` or another `history` for"
         }
-        Key::SchemaVersion => "An older release would grant what is withheld, since `schemaVersion` is",
+        Key::SchemaVersion => {
+            "An older release would grant what is withheld, since `schemaVersion` is"
+        }
         Key::Unknown => "The pin has a key that this release cannot check:",
     }
 }

@@ -245,7 +245,9 @@ fn each_edit_of_a_pin_by_hand_is_held() {
     team.publish(CALLS);
     type Edit = fn(&mut Value);
     let edits: [(&str, Edit); 14] = [
-        ("not-at-source", |pin| pin["source"]["commit"] = "1".repeat(40).into()),
+        ("not-at-source", |pin| {
+            pin["source"]["commit"] = "1".repeat(40).into()
+        }),
         ("surface", |pin| push(&mut pin["surface"], HOST)),
         ("surface", |pin| {
             push(&mut pin["surface"], "fs.read:~/.ssh/id_rsa")
@@ -294,7 +296,10 @@ fn an_edit_that_rides_on_a_real_update_is_held() {
     team.answer(&format!("{CALLS}\n{STARTS}"), "--approve", "");
     team.passes();
     let lock = team.0.read(LOCK);
-    team.0.write(LOCK, lock.replace(r#""schemaVersion": 2"#, r#""schemaVersion": 1"#));
+    team.0.write(
+        LOCK,
+        lock.replace(r#""schemaVersion": 2"#, r#""schemaVersion": 1"#),
+    );
     team.holds("schemaVersion");
     for (objection, edit) in edits {
         team.0.write(LOCK, &lock);
@@ -647,7 +652,11 @@ fn files_that_were_no_skill_vouch_for_nothing() {
 fn a_lockfile_in_a_subfolder_is_checked_too() {
     let team = Team::with("");
     team.0.skill(&format!("team/app/{INSTALLED}"), "");
-    assert_eq!(team.call("team/app", "pin --all --lock skills.lock.json", &[]).0, 0);
+    assert_eq!(
+        team.call("team/app", "pin --all --lock skills.lock.json", &[])
+            .0,
+        0
+    );
     let team = team.branch();
     team.passes();
     let file = "team/app/skills.lock.json";
