@@ -3,6 +3,7 @@
 mod base;
 mod branches;
 mod conflicts;
+mod on_branch;
 mod prospect;
 mod report;
 

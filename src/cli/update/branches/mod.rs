@@ -2,7 +2,6 @@
 
 mod message;
 mod proposal;
-mod review;
 
 use std::{env, fs};
 

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use super::{Branches, Proposal};
+use super::branches::{Branches, Proposal};
+use super::report::Entry;
 use crate::cli::approval::ApprovalFlags;
 use crate::cli::arguments::ReviewFlags;
 use crate::cli::pin_move::Move;
-use crate::cli::update::report::Entry;
 use crate::model::text::printable;
 
 impl Branches<'_> {
