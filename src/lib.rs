@@ -19,6 +19,7 @@ mod host;
 mod input;
 pub mod lock;
 mod lookup;
+pub mod mcp;
 pub mod model;
 pub mod observe;
 pub mod parallel;

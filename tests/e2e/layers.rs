@@ -6,7 +6,7 @@ use std::fs;
 /// A module may use only those of the rows above its own.
 const LAYERS: [&str; 13] = [
     "model parallel",
-    "skill host input diff decisions emit",
+    "skill host input mcp diff decisions emit",
     "storage lookup surface",
     "source policy lock observe changes wording",
     "account signed",

@@ -1,0 +1,11 @@
+//! The Model Context Protocol over stdio, in both its generations. Nothing here reads or writes.
+
+mod client;
+mod lines;
+mod message;
+mod offer;
+
+pub use self::client::{Answer, Client, Generation, Progress, Step};
+pub use self::lines::{Lines, MAX_MESSAGE_BYTES};
+pub use self::message::{Body, Fault, Message, error_line, read_object, result_line};
+pub use self::offer::{Change, Difference, Offer, Section};
