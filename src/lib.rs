@@ -9,6 +9,7 @@ mod changes;
 pub mod cli;
 mod confined;
 pub mod decisions;
+pub mod dependencies;
 mod diff;
 mod doctor;
 mod emit;

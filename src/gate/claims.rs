@@ -40,6 +40,8 @@ pub fn check(case: &Case, is_installed: bool, gate: &mut Gate) {
         approvals,
         declared: _,
         signer: _,
+        // `packages`
+        dependencies: _,
         // `origins`
         source: _,
         upstream: _,

@@ -30,6 +30,7 @@ use skillgate_runner::Node;
 pub use self::names::{is_valid_name, name_for, names_for};
 use self::packed::{PackedList, PackedMap};
 use crate::model::declaration::Declaration;
+use crate::model::dependency::Dependency;
 use crate::model::{Effect, Finding, Kind, Rule, Surface};
 use crate::skill::plugin::Plugin;
 use crate::skill::{Origin, Skill};
@@ -120,6 +121,9 @@ pub struct Pin {
     /// Permissions that its package or spec declared, outside its own files.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub declared: Vec<Declaration>,
+    /// The exact packages that it was reviewed with under `--deps`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dependencies: Vec<Dependency>,
     /// Earlier pins, the oldest first, without their files and surfaces.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<Pin>,

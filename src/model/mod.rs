@@ -6,6 +6,7 @@ mod barred;
 pub mod command_uses;
 mod decision;
 pub mod declaration;
+pub mod dependency;
 mod digest;
 mod effect;
 pub mod encoding;

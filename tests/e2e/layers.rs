@@ -4,10 +4,11 @@ use crate::support::{checkout, files_in};
 use std::fs;
 
 /// A module may use only those of the rows above its own.
-const LAYERS: [&str; 13] = [
+const LAYERS: [&str; 14] = [
     "model parallel",
     "skill host input mcp diff decisions emit",
     "storage lookup surface",
+    "dependencies",
     "source policy lock observe changes wording",
     "account signed",
     "exercise guard confined doctor",
