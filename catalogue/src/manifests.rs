@@ -25,6 +25,9 @@ pub struct Manifests {
 #[serde(deny_unknown_fields)]
 pub struct Node {
     pub dependencies: Words,
+    pub optional: Words,
+    pub development: Words,
+    pub constraints: Words,
     pub followed: Words,
     pub inert: Words,
 }
@@ -33,11 +36,15 @@ pub struct Node {
 #[serde(deny_unknown_fields)]
 pub struct Python {
     pub package_tables: Words,
+    pub optional: Words,
+    pub development: Words,
+    pub constraints: Words,
     pub command_tables: Words,
     pub origins: Words,
     pub inert: Words,
     pub editable: Words,
     pub includes: Words,
+    pub constraining: Words,
     pub plain_options: Words,
 }
 
@@ -54,6 +61,8 @@ pub struct File {
     /// For a reader that serves several.
     #[serde(default)]
     pub ecosystem: String,
+    /// How a lockfile lists its packages.
+    pub format: Option<LockFormat>,
     pub paths: Words,
     pub example: String,
     pub blocks: Vec<String>,
@@ -70,4 +79,13 @@ pub enum Reader {
     Lockfile,
     /// Only the indexes in it are read. The rest is data like any other.
     Settings,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum LockFormat {
+    Npm,
+    Yarn,
+    Pnpm,
+    Python,
 }

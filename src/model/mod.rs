@@ -12,6 +12,7 @@ mod effect;
 pub mod encoding;
 mod files;
 mod finding;
+pub mod inventory;
 mod kind;
 pub mod matching;
 pub mod names;

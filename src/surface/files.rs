@@ -13,6 +13,7 @@ use super::{
     bytecode, code, data, embedded, grants, hidden, manifests, markdown, notebook, packages, shell,
 };
 use crate::model::account::{Cause, LineKind};
+use crate::model::inventory::Inventory;
 use crate::model::{Basis, Effect, Kind, Opacity, Surface, extension, file_name, short_hash};
 use crate::skill::language::{self, Language};
 use crate::skill::{Skill, declared, link_escapes, litter};
@@ -53,6 +54,11 @@ pub fn read(skill: &Skill, cache: &Cache) -> Reading {
         done.extend(fresh);
     }
     out.reading
+}
+
+/// For a caller that has no [`Reading`] of the skill.
+pub fn inventory(skill: &Skill) -> Inventory {
+    read(skill, &Cache::default()).inventory
 }
 
 /// The effects of one command line that is no part of a skill's files.

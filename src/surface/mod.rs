@@ -28,7 +28,7 @@ mod tests;
 mod transcript;
 
 pub use self::document::is_document;
-pub use self::files::{read, read_command};
+pub use self::files::{inventory, read, read_command};
 pub use self::interface::{Argument, Interface};
 pub use self::markdown::usage_words;
 pub use self::reading::{AutomaticCommand, Claims, Invocation, Reading};

@@ -6,6 +6,7 @@ use skillgate_catalogue::programs::COMMANDS;
 
 use super::collector::{Collector, Voice};
 use super::holes::{self, has_hole};
+use crate::model::inventory::{Need, Registry, Requirement, Wanted};
 use crate::model::matching::is_in_domain;
 use crate::model::names::is_url;
 use crate::model::{Basis, Ecosystem, Effect, Kind, Opacity, Package, Target, extension};
@@ -51,14 +52,32 @@ pub fn is_default_index(url: &str) -> bool {
     indexes.any(|domain| is_in_domain(host, domain))
 }
 
+/// Adds to the inventory, unless the text only speaks of the package.
+pub fn list(out: &mut Collector, requirement: Requirement) {
+    let voice = out.site.voice;
+    if voice == Voice::Script || voice.instructs() {
+        out.reading.inventory.requirements.insert(Requirement {
+            file: out.site.file.to_string(),
+            line: out.site.line,
+            ..requirement
+        });
+    }
+}
+
 /// A requirement as it is written in a manifest or on a command line.
-pub fn required(out: &mut Collector, ecosystem: Ecosystem, requirement: &str) {
+/// Without a `need` it stays out of the inventory, as a module's name and conda's packages do.
+pub fn required(out: &mut Collector, ecosystem: Ecosystem, requirement: &str, need: Option<Need>) {
+    let listed = Registry::of(ecosystem).zip(need);
     let requirement = out.with_placeholders_as_holes(requirement.trim());
     if is_url(&requirement) || requirement.starts_with("github:") || requirement.starts_with("git@")
     {
         let name = requirement
             .split_once("#egg=")
             .map_or("*", |(_, name)| name);
+        if let Some((registry, need)) = listed {
+            let wanted = Wanted::Elsewhere(holes::starred(&requirement));
+            list(out, Requirement::new(registry, name, wanted, need));
+        }
         return from_source(out, ecosystem, name, &requirement);
     }
     if requirement.starts_with(holes::is_hole) {
@@ -83,6 +102,14 @@ pub fn required(out: &mut Collector, ecosystem: Ecosystem, requirement: &str) {
     {
         return;
     }
+    let note = |out: &mut Collector| {
+        if let Some((registry, need)) = listed {
+            list(
+                out,
+                Requirement::parse(registry, name, &holes::starred(rest), need),
+            );
+        }
+    };
     match rest
         .split_once('@')
         .map(|(_, source)| source.split(';').next().unwrap_or_default().trim())
@@ -98,6 +125,7 @@ pub fn required(out: &mut Collector, ecosystem: Ecosystem, requirement: &str) {
                 && !source.starts_with("file:")
                 && !source.starts_with('.') =>
         {
+            note(out);
             from_source(out, ecosystem, name, source)
         }
         _ if out.in_documentation() && COMMANDS.packages.placeholders.has(name) => {
@@ -106,7 +134,10 @@ pub fn required(out: &mut Collector, ecosystem: Ecosystem, requirement: &str) {
                 Target::Package(Package::new(ecosystem, name, None)),
             ))
         }
-        _ => imported(out, ecosystem, name),
+        _ => {
+            note(out);
+            imported(out, ecosystem, name)
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use super::interface::Interface;
 use super::prose::Passage;
 use super::syntax::Outline;
 use crate::model::account::{Cause, Gap, LineKind};
+use crate::model::inventory::Inventory;
 use crate::model::restriction::Restrictions;
 use crate::model::{Effect, Surface};
 use crate::skill::language::Language;
@@ -25,6 +26,7 @@ pub struct Reading {
     pub followed: BTreeSet<String>,
     /// The prose that the agent is led to, and the text that scripts print.
     pub passages: Vec<Passage>,
+    pub inventory: Inventory,
     pub restrictions: Restrictions,
     pub warnings: Vec<String>,
     pub outlines: BTreeMap<String, Outline>,

@@ -168,6 +168,8 @@ pub enum Trait {
     Tidies,
     /// It adds its input to the command that it starts.
     PassesInput,
+    /// Its packages have the names of its ecosystem, but come from a registry of its own.
+    OwnRegistry,
     /// It goes on to run whatever is typed into it.
     Interactive,
     /// It only says what it would do, so it has no action.

@@ -2,6 +2,7 @@
 
 mod evidence;
 mod indexes;
+mod locked;
 mod make;
 mod node;
 mod python;
@@ -30,6 +31,9 @@ pub fn read(out: &mut Collector, text: &str) {
         Reader::Requirements => requirements::read(out, text),
         Reader::Makefile => make::read(out, text),
         Reader::Lockfile | Reader::Settings => indexes::read(out, Ecosystem(&file.ecosystem), text),
+    }
+    if let Some(format) = file.format {
+        locked::read(out, format, text);
     }
     if let Err(complaint) = outcome {
         out.unreadable(&path, Cause::Invalid(complaint));

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use skillgate_catalogue::manifests::MANIFESTS;
 
 use crate::model::account::{Cause, LineKind};
+use crate::model::inventory::Need;
 use crate::model::{Ecosystem, folder_of, place};
 use crate::skill::header;
 use crate::skill::language::Language;
@@ -24,8 +25,14 @@ pub fn read(out: &mut Collector, text: &str) -> Result<(), String> {
         }
     }
     for key in MANIFESTS.node.dependencies.iter() {
+        let need = match &MANIFESTS.node {
+            known if known.optional.has(key) => Need::Optional,
+            known if known.development.has(key) => Need::Development,
+            known if known.constraints.has(key) => Need::Constraint,
+            _ => Need::Declared,
+        };
         for (name, version) in manifest.get(key).entries() {
-            require(out, name, version);
+            require(out, name, version, need);
         }
     }
     // Overrides nest, and pnpm keeps its own.
@@ -36,7 +43,7 @@ pub fn read(out: &mut Collector, text: &str) -> Result<(), String> {
     while let Some(overrides) = nested.pop() {
         for (name, entry) in overrides.entries() {
             match entry.value.as_str() {
-                Some(source) if source.contains(':') => require(out, name, entry),
+                Some(source) if source.contains(':') => require(out, name, entry, Need::Constraint),
                 _ => nested.push(entry),
             }
         }
@@ -53,10 +60,15 @@ pub fn read(out: &mut Collector, text: &str) -> Result<(), String> {
     Ok(())
 }
 
-fn require(out: &mut Collector, name: &str, version: Node) {
+fn require(out: &mut Collector, name: &str, version: Node, need: Need) {
     if let Some(wanted) = version.value.as_str() {
         out.site.line = version.line;
-        required(out, Ecosystem::NODE, &format!("{name}@{wanted}"));
+        required(
+            out,
+            Ecosystem::NODE,
+            &format!("{name}@{wanted}"),
+            Some(need),
+        );
     }
 }
 

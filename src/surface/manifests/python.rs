@@ -6,15 +6,23 @@ use skillgate_catalogue::manifests::MANIFESTS;
 use super::evidence::locate;
 use crate::model::Ecosystem;
 use crate::model::account::LineKind;
+use crate::model::inventory::{Need, Registry, Requirement, Wanted};
 use crate::model::names::is_url;
 use crate::skill::header;
 use crate::skill::language::Language;
 use crate::surface::collector::Collector;
 use crate::surface::layout::{Layout, Node};
-use crate::surface::packages::{from_source, required};
+use crate::surface::packages::{from_source, list, required};
 
 pub fn read_project(out: &mut Collector, text: &str) -> Result<(), String> {
-    table(out, text, "", &header::parse_toml(text)?, false);
+    table(
+        out,
+        text,
+        "",
+        &header::parse_toml(text)?,
+        false,
+        Need::Declared,
+    );
     claim_inert_lines(out, text);
     Ok(())
 }
@@ -33,6 +41,7 @@ pub fn inline_metadata(out: &mut Collector, source: &str) -> Result<(), String> 
         "",
         &header::parse_toml(&lines.join("\n"))?,
         false,
+        Need::Declared,
     );
     Ok(())
 }
@@ -45,7 +54,13 @@ pub fn read_conda(out: &mut Collector, text: &str) -> Result<(), String> {
         for item in entry.get("pip").items().into_iter().chain([entry]) {
             if let Some(requirement) = item.value.as_str().and_then(|it| it.rsplit("::").next()) {
                 out.site.line = item.line;
-                required(out, Ecosystem::PYTHON, requirement);
+                let is_for_pip = entry.value.is_object();
+                required(
+                    out,
+                    Ecosystem::PYTHON,
+                    requirement,
+                    is_for_pip.then_some(Need::Declared),
+                );
             }
         }
     }
@@ -59,7 +74,20 @@ pub fn read_conda(out: &mut Collector, text: &str) -> Result<(), String> {
 }
 
 /// Every tool has its own layout, but all keep packages under a key that says so.
-fn table(out: &mut Collector, source: &str, key: &str, value: &Value, is_in_packages: bool) {
+fn table(
+    out: &mut Collector,
+    source: &str,
+    key: &str,
+    value: &Value,
+    is_in_packages: bool,
+    need: Need,
+) {
+    let need = match &MANIFESTS.python {
+        known if known.optional.has(key) => Need::Optional,
+        known if known.development.has(key) => Need::Development,
+        known if known.constraints.has(key) => Need::Constraint,
+        _ => need,
+    };
     let lists_packages = is_in_packages
         || key.contains("dependenc")
         || key == "requires"
@@ -79,9 +107,9 @@ fn table(out: &mut Collector, source: &str, key: &str, value: &Value, is_in_pack
                 match item.as_str().filter(|_| lists_packages) {
                     Some(requirement) => {
                         locate(out, source, requirement);
-                        required(out, Ecosystem::PYTHON, requirement);
+                        required(out, Ecosystem::PYTHON, requirement, Some(need));
                     }
-                    None => table(out, source, key, item, false),
+                    None => table(out, source, key, item, false, need),
                 }
             }
         }
@@ -89,9 +117,9 @@ fn table(out: &mut Collector, source: &str, key: &str, value: &Value, is_in_pack
             for (name, entry) in entries {
                 if lists_packages && !entry.is_array() && name != "python" {
                     locate(out, source, name);
-                    package(out, name, entry);
+                    package(out, name, entry, need);
                 } else {
-                    table(out, source, name, entry, lists_packages);
+                    table(out, source, name, entry, lists_packages, need);
                 }
             }
         }
@@ -116,17 +144,46 @@ fn commands(out: &mut Collector, source: &str, value: &Value) {
     }
 }
 
-fn package(out: &mut Collector, name: &str, entry: &Value) {
+fn package(out: &mut Collector, name: &str, entry: &Value, need: Need) {
+    let listed = |wanted| Requirement::new(Registry::Pypi, name, wanted, need);
     match MANIFESTS
         .python
         .origins
         .iter()
         .find_map(|key| entry[key].as_str())
     {
-        Some(origin) => from_source(out, Ecosystem::PYTHON, name, origin),
-        None if entry["path"].is_null() && name != "find" => required(out, Ecosystem::PYTHON, name),
+        Some(origin) => {
+            list(out, listed(Wanted::Elsewhere(origin.into())));
+            from_source(out, Ecosystem::PYTHON, name, origin)
+        }
+        None if entry["path"].is_null() && name != "find" => {
+            let version = entry.as_str().or(entry["version"].as_str());
+            list(out, listed(in_table(version.unwrap_or_default())));
+            required(out, Ecosystem::PYTHON, name, None)
+        }
         None => {}
     }
+}
+
+/// Pipenv writes PEP 440. Poetry also has a bare version, `^` and `~`, which pip does not take.
+fn in_table(version: &str) -> Wanted {
+    let lowest = version.trim_start_matches(['^', '~']);
+    let numbers: Vec<u64> = lowest.split('.').map_while(|it| it.parse().ok()).collect();
+    let last = numbers.len().saturating_sub(1);
+    let raised = match version.chars().next() {
+        _ if numbers.is_empty() => return Wanted::parse(Registry::Pypi, version),
+        Some('^') => numbers.iter().position(|it| *it > 0).unwrap_or(last),
+        Some('~') => last.min(1),
+        _ => return Wanted::parse(Registry::Pypi, &format!("=={version}")),
+    };
+    let kept: String = numbers[..raised]
+        .iter()
+        .map(|it| format!("{it}."))
+        .collect();
+    Wanted::Range(format!(
+        ">={lowest},<{kept}{}",
+        numbers[raised].saturating_add(1)
+    ))
 }
 
 fn claim_inert_lines(out: &mut Collector, text: &str) {

@@ -6,6 +6,7 @@ use skillgate_catalogue::manifests::MANIFESTS;
 
 use crate::model::Ecosystem;
 use crate::model::account::{Cause, LineKind};
+use crate::model::inventory::Need;
 use crate::model::names::is_url;
 use crate::surface::collector::Collector;
 use crate::surface::packages::{from_source, required};
@@ -13,12 +14,12 @@ use crate::surface::packages::{from_source, required};
 /// Reads the current file, and those that it includes.
 pub fn read(out: &mut Collector, text: &str) {
     let mut seen = BTreeSet::from([out.site.file.to_string()]);
-    let mut pending = read_one(out, text);
-    while let Some(file) = pending.pop() {
+    let mut pending = read_one(out, text, Need::Declared);
+    while let Some((file, need)) = pending.pop() {
         if seen.insert(file.clone()) {
             out.enter_file(&file, out.site.voice);
             match out.skill.text(&file) {
-                Some(text) => pending.extend(read_one(out, &text)),
+                Some(text) => pending.extend(read_one(out, &text, need)),
                 None => out.unreadable(&file, Cause::NotText),
             }
         }
@@ -26,7 +27,7 @@ pub fn read(out: &mut Collector, text: &str) {
 }
 
 /// Returns the files that it includes.
-fn read_one(out: &mut Collector, text: &str) -> Vec<String> {
+fn read_one(out: &mut Collector, text: &str, need: Need) -> Vec<(String, Need)> {
     let (options, mut included) = (&MANIFESTS.python, Vec::new());
     out.claim_file(LineKind::Read);
     for (number, line) in (1..).zip(text.lines()) {
@@ -34,15 +35,18 @@ fn read_one(out: &mut Collector, text: &str) -> Vec<String> {
         let line = line.split(" #").next().unwrap_or_default().trim();
         match split_option(line) {
             _ if line.starts_with('#') => out.claim_lines(number..=number, LineKind::Inert),
-            None => required(out, Ecosystem::PYTHON, line),
+            None => required(out, Ecosystem::PYTHON, line, Some(need)),
             Some((option, value)) if options.editable.has(option) => {
-                required(out, Ecosystem::PYTHON, value)
+                required(out, Ecosystem::PYTHON, value, Some(need))
             }
             Some((_, index)) if is_url(index) => from_source(out, Ecosystem::PYTHON, "*", index),
             Some((option, _)) if options.plain_options.has(option) => {}
             Some((option, value)) => {
                 match out.own_file(value).filter(|_| options.includes.has(option)) {
-                    Some(file) => included.push(file),
+                    Some(file) if options.constraining.has(option) => {
+                        included.push((file, Need::Constraint))
+                    }
+                    Some(file) => included.push((file, need)),
                     None => out.gap(Cause::Unknown(format!("pip's {option}")), line),
                 }
             }

@@ -56,7 +56,7 @@ impl Evaluator<'_, '_> {
             let own = modules.iter().find(|it| self.out.own_file(it).is_some());
             self.include(own.unwrap_or(&path), scope);
         } else if !POWERSHELL.is_own_module(name) {
-            packages::required(self.out, Ecosystem::POWERSHELL, name);
+            packages::required(self.out, Ecosystem::POWERSHELL, name, None);
         }
     }
 

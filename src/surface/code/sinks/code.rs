@@ -69,7 +69,7 @@ impl Evaluator<'_, '_> {
             .iter()
             .filter_map(Value::literal)
         {
-            packages::required(self.out, ecosystem, requirement);
+            packages::required(self.out, ecosystem, requirement, None);
         }
     }
 }

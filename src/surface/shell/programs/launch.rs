@@ -4,6 +4,7 @@ use skillgate_catalogue::programs::{Argument, Role, Trait};
 
 use super::run::Run;
 use super::start::environment_setting;
+use crate::model::inventory::Need;
 use crate::model::names::is_url;
 use crate::model::{Ecosystem, extension, file_name};
 use crate::skill::language::Language;
@@ -16,6 +17,24 @@ fn fill(word: &str, placeholder: &str, value: &str) -> String {
         true => hole(&format!("{word}{value}")).into(),
         false => word.replace(placeholder, value),
     }
+}
+
+/// A comma also parts a package's extras, and the bounds of its range.
+fn requirements_in(list: &str) -> Vec<&str> {
+    let (mut found, mut start) = (Vec::new(), 0);
+    for (at, _) in list.match_indices(',') {
+        let is_in_extras = list[start..at].contains('[') && !list[start..at].contains(']');
+        if !is_in_extras
+            && !list[at + 1..]
+                .trim_start()
+                .starts_with(['<', '>', '=', '!', '~'])
+        {
+            found.push(&list[start..at]);
+            start = at + 1;
+        }
+    }
+    found.push(&list[start..]);
+    found
 }
 
 impl Run<'_, '_> {
@@ -37,13 +56,18 @@ impl Run<'_, '_> {
             }
             Role::Index => self.out.possible_path(value),
             Role::Tool => self.tool(ecosystem, argument),
-            _ if argument.option.is_none() => packages::required(self.out, ecosystem, value),
+            _ if argument.option.is_none() => self.require(ecosystem, value),
             _ => {
-                for requirement in value.split(',') {
-                    packages::required(self.out, ecosystem, requirement);
+                for requirement in requirements_in(value) {
+                    self.require(ecosystem, requirement);
                 }
             }
         }
+    }
+
+    fn require(&mut self, ecosystem: Ecosystem, requirement: &str) {
+        let need = (!self.line.has(Trait::OwnRegistry)).then_some(Need::Command);
+        packages::required(self.out, ecosystem, requirement, need);
     }
 
     fn command(&mut self, mut words: Vec<String>) {
@@ -96,7 +120,7 @@ impl Run<'_, '_> {
     /// The package is the effect, and the program in it is none.
     fn tool(&mut self, ecosystem: Ecosystem, argument: &Argument) {
         if self.line.first(Role::Provider).is_none() {
-            packages::required(self.out, ecosystem, argument.value);
+            self.require(ecosystem, argument.value);
         }
         let mut words = argument.words();
         let name = file_name(argument.value).split(['@', '=', '[']).next();
