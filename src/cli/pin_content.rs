@@ -10,7 +10,7 @@ use crate::source::{self, OwnRepository, Trust};
 
 /// `recorded` as this machine finds it.
 fn resolved(lock: &LockPath, recorded: &Origin) -> Origin {
-    let local = recorded.local_path().map(|path| lock.resolve(&path));
+    let local = recorded.typed_path().map(|path| lock.resolve(&path));
     Origin {
         location: local.map_or(recorded.location.clone(), |it| it.to_string_lossy().into()),
         ..recorded.clone()

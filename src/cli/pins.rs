@@ -158,7 +158,7 @@ pub fn accepted_surface(pin: &Pin, skill: &Skill) -> Vec<String> {
 /// `origin` as a lockfile holds it.
 pub fn portable_origin(lock: &LockPath, origin: &Origin) -> Origin {
     let location = origin
-        .local_path()
+        .typed_path()
         .map(|path| lock.portable(Path::new(&path)));
     Origin {
         location: location.unwrap_or(origin.without_credentials().location),

@@ -165,6 +165,12 @@ impl Origin {
             .or_else(|| (!is_remote).then(|| self.location.clone()))
     }
 
+    /// The path, if it was given as one. A `file://` URL is an address, the same from every clone of a project.
+    pub fn typed_path(&self) -> Option<String> {
+        self.local_path()
+            .filter(|_| !self.location.starts_with("file://"))
+    }
+
     /// The folder that holds the files, which is empty for the top. That of another repository follows its address.
     pub fn place(&self) -> String {
         let plugin = self.plugin.as_deref();
