@@ -1,146 +1,17 @@
 //! `skillgate ci`: what skillgate's own commands produce goes green, and what a hand made is held.
 
+mod team;
+
 use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{INSTALLED, KEY, Project, finish, is_installed};
+use self::team::{LOCK, Team};
+use crate::support::{INSTALLED, KEY, is_installed};
 
 const CALLS: &str = "import urllib.request\nurllib.request.urlopen('https://api.ledger.test/')";
 const STARTS: &str = "import subprocess\nsubprocess.run(['pandoc'])";
 const HOST: &str = "net.egress:api.ledger.test";
-const LOCK: &str = "team/skills.lock.json";
-const SIGNED: &str = "[review]\nsigners = 'signers'\n";
-
-/// An upstream repository `origin`, and a repository `team` that installs from it.
-struct Team(Project);
-
-impl Team {
-    fn without_skills() -> Self {
-        let team = Team(Project::new());
-        team.0.git(".", "init -qb main origin");
-        team.0.git(".", "init -qb main team");
-        team
-    }
-
-    fn with(code: &str) -> Self {
-        let team = Team::without_skills();
-        team.publish(code);
-        team.run("add ../origin#main:total --static --yes");
-        team
-    }
-
-    /// Makes all so far the base, and starts a change.
-    fn branch(self) -> Self {
-        self.commit("team");
-        self.0.git("team", "checkout -qb change");
-        self
-    }
-
-    fn commit(&self, repository: &str) {
-        self.0.git(repository, "add -A");
-        self.0.git(repository, "commit -qm Change --allow-empty");
-    }
-
-    fn reset(&self) {
-        self.0.git("team", "reset -q --hard main");
-    }
-
-    fn publish(&self, code: &str) {
-        self.0.skill("origin/total", code);
-        self.commit("origin");
-    }
-
-    #[track_caller]
-    fn call(&self, folder: &str, arguments: &str, variables: &[(&str, &str)]) -> (i32, Value) {
-        let mut command = self.0.gate_command(&format!("{arguments} --json"));
-        command
-            .current_dir(self.0.path(folder))
-            .envs(variables.iter().copied());
-        let done = finish(&mut command);
-        let document = serde_json::from_str(&done.stdout);
-        (done.code, document.unwrap_or(done.stderr.into()))
-    }
-
-    #[track_caller]
-    fn run(&self, arguments: &str) {
-        let (code, document) = self.call("team", arguments, &[]);
-        assert_eq!(code, 0, "{arguments}: {document}");
-    }
-
-    /// Takes `code` from upstream, with `flag` for each decision.
-    #[track_caller]
-    fn answer(&self, code: &str, flag: &str, more: &str) {
-        self.publish(code);
-        let (_, held) = self.call("team", "update --static --check", &[]);
-        let decisions = held["skills"][0]["decisions"].as_array().unwrap().iter();
-        let flags: String = decisions
-            .map(|it| format!(" {flag} {}", it["id"]))
-            .collect();
-        self.run(&format!(
-            "update total --static --reason rates {flags} {more}"
-        ));
-    }
-
-    fn pin(&self) -> Value {
-        serde_json::from_str::<Value>(&self.0.read(LOCK)).unwrap()["skills"]["total"].take()
-    }
-
-    fn edit_pin(&self, edit: impl FnOnce(&mut Value)) {
-        let mut lock: Value = serde_json::from_str(&self.0.read(LOCK)).unwrap();
-        edit(&mut lock["skills"]["total"]);
-        self.0.write(LOCK, lock.to_string());
-    }
-
-    /// Commits, and runs the gate as a machine does that has kept no copies.
-    fn ci(&self, flags: &str) -> (i32, Value) {
-        self.commit("team");
-        let cache = tempfile::tempdir().unwrap();
-        let variables = [("XDG_CACHE_HOME", cache.path().to_str().unwrap())];
-        self.call("team", &format!("ci --base main {flags}"), &variables)
-    }
-
-    #[track_caller]
-    fn passes(&self) -> Value {
-        let (code, document) = self.ci("--static");
-        assert_eq!(
-            code, 0,
-            "{} {} {document:.300}",
-            document["gate"], document["reasons"]
-        );
-        document["gate"].clone()
-    }
-
-    /// `objection` is a kind, or the key of the pin that is disputed.
-    #[track_caller]
-    fn holds(&self, objection: &str) {
-        let (code, document) = self.ci("--static");
-        let all = &document["gate"]["objections"];
-        let is_it = |it: &Value| it["kind"] == objection || it["key"] == objection;
-        let is_made = all.as_array().is_some_and(|all| all.iter().any(is_it));
-        assert!(
-            code == 2 && is_made,
-            "{objection}: {code} {all} {:?}",
-            document.as_str()
-        );
-    }
-
-    /// Returns its line for the signers.
-    fn make_key(&self, name: &str) -> String {
-        let mut keygen = self.0.command("ssh-keygen");
-        finish(keygen.args(["-q", "-t", "ed25519", "-N", "", "-f", name]));
-        format!("{name}@corp.test {}", self.0.read(&format!("{name}.pub")))
-    }
-
-    fn with_signer(code: &str) -> Self {
-        let team = Team::with(code);
-        let signers = team.make_key("ada");
-        team.0
-            .write("team/signers", signers)
-            .write("team/skillgate.toml", SIGNED);
-        team
-    }
-}
 
 fn push(list: &mut Value, entry: impl Into<Value>) {
     let mut entries = list.as_array().cloned().unwrap_or_default();
