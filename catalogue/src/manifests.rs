@@ -28,6 +28,8 @@ pub struct Node {
     pub optional: Words,
     pub development: Words,
     pub constraints: Words,
+    pub install_scripts: Words,
+    pub authors_own: Words,
     pub followed: Words,
     pub inert: Words,
 }
@@ -42,6 +44,7 @@ pub struct Python {
     pub command_tables: Words,
     pub origins: Words,
     pub inert: Words,
+    pub installers_own: Words,
     pub editable: Words,
     pub includes: Words,
     pub constraining: Words,

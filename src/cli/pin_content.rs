@@ -33,7 +33,8 @@ pub fn request_for(lock: &LockPath, name: &str, pin: &Pin, wanted: Wanted) -> Re
     let recorded = pin.source.as_ref();
     let recorded = recorded.context("its pin has no source; use `skillgate accept --new SRC`")?;
     ensure!(
-        recorded.kind == OriginKind::Git || !matches!(wanted, Wanted::Ref(_)),
+        matches!(recorded.kind, OriginKind::Git | OriginKind::Package)
+            || !matches!(wanted, Wanted::Ref(_)),
         "its source is no git repository, so --to names nothing; use `skillgate accept --new SRC`"
     );
     let version = pin.upstream_version();

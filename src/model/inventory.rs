@@ -37,6 +37,13 @@ impl Registry {
         }
     }
 
+    /// The registry that a source such as `npm:zod` names, and the rest of it.
+    pub fn in_source(source: &str) -> Option<(Self, &str)> {
+        let (scheme, rest) = source.split_once(':')?;
+        let registry = Registry::ALL.into_iter().find(|it| it.scheme() == scheme)?;
+        Some((registry, rest))
+    }
+
     /// One spelling for each package: that of PEP 503. npm tells all spellings apart.
     pub fn normalise(self, name: &str) -> String {
         match self {

@@ -30,6 +30,7 @@ pub mod text;
 pub mod upstream;
 mod uses;
 mod verdict;
+pub mod version;
 
 pub use self::allowances::Allowances;
 pub use self::barred::{Bar, Barred};

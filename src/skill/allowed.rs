@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::whereabouts::{Repository, Whereabouts, real_place};
 use super::{Origin, without_credentials};
-use crate::model::matching::{is_in_domain, path_matches};
+use crate::model::matching::{is_in_domain, name_matches, path_matches};
 use crate::model::text::enumerate;
 use crate::model::{Bar, Barred};
 
@@ -15,7 +15,7 @@ use crate::model::{Bar, Barred};
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct AllowedSources {
-    /// Repositories and folders, such as `https://forge.test/office/*` or `./vendor`. Without it, any source will do.
+    /// Repositories, packages and folders, such as `https://forge.test/office/*`, `npm:@office/*` or `./vendor`. Without it, any source will do.
     #[schemars(with = "Option<Vec<String>>")]
     allow: Option<Vec<Rule>>,
     /// What a relative path in a rule starts from.
@@ -85,6 +85,9 @@ impl AllowedSources {
                     &pattern.to_string_lossy(),
                     &real_place(path).to_string_lossy(),
                 )
+            }
+            (Whereabouts::Package(own, pattern), Whereabouts::Package(its, name)) => {
+                own == its && name_matches(pattern, name)
             }
             _ => false,
         }

@@ -120,6 +120,8 @@ pub enum OriginKind {
     Archive,
     Git,
     Spec,
+    /// Of npm or PyPI. The location is `npm:NAME` or `pypi:NAME`, and the ref is the version.
+    Package,
 }
 
 impl Origin {
@@ -153,6 +155,9 @@ impl Origin {
 
     /// The path, if it lies on this machine. That of a `file://` URL is decoded, as git decodes it.
     pub fn local_path(&self) -> Option<String> {
+        if self.kind == OriginKind::Package {
+            return None;
+        }
         let is_remote = self.kind == OriginKind::Git
             && self
                 .location

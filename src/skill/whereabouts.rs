@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use percent_encoding::percent_decode_str;
 
 use super::{Origin, OriginKind};
+use crate::model::inventory::Registry;
 use crate::model::matching::split_endpoint;
 
 /// Git, curl and servers disagree on what these mean in a path.
@@ -15,6 +16,8 @@ pub enum Whereabouts {
     /// As it was written.
     Local(PathBuf),
     Remote(Repository),
+    /// By its normalised name.
+    Package(Registry, String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -33,6 +36,16 @@ pub type Ambiguity = &'static str;
 
 impl Whereabouts {
     pub fn of(origin: &Origin) -> Result<Self, Ambiguity> {
+        if origin.kind == OriginKind::Package {
+            let (registry, name) =
+                Registry::in_source(&origin.location).ok_or("it names no package")?;
+            return match name.rfind('@') {
+                None | Some(0) if !name.is_empty() => {
+                    Ok(Whereabouts::Package(registry, registry.normalise(name)))
+                }
+                _ => Err("it must be a package's name, without a version"),
+            };
+        }
         match origin.local_path() {
             // Git passes over the host of a file URL.
             Some(path) if origin.location.starts_with("file://") && !path.starts_with('/') => {
@@ -44,7 +57,8 @@ impl Whereabouts {
     }
 
     pub fn of_address(address: &str) -> Result<Self, Ambiguity> {
-        Whereabouts::of(&Origin::local(OriginKind::Git, address))
+        let kind = Registry::in_source(address).map_or(OriginKind::Git, |_| OriginKind::Package);
+        Whereabouts::of(&Origin::local(kind, address))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Opens what a user names as a source: a folder, an archive, a git repository or a spec.
+//! Opens what a user names as a source: a folder, an archive, a package, a git repository or a spec.
 
 mod address;
 pub mod archive;
@@ -7,6 +7,7 @@ mod members;
 mod package;
 mod paths;
 pub mod plugin;
+mod published;
 mod seal;
 pub mod spec;
 mod trust;
@@ -91,6 +92,7 @@ fn origin_of(source: &str) -> Result<Origin> {
             Origin::local(OriginKind::Spec, source)
         }
         Ok(_) => Origin::local(OriginKind::Archive, source),
+        Err(_) if let Some(package) = published::parse(source)? => package,
         Err(error) => address::parse(source)?
             .with_context(|| format!("cannot read {source}: {error}; check the path"))?,
     })
@@ -108,6 +110,9 @@ pub fn open_origin(origin: &Origin, label: &str, trust: &Trust) -> Result<Collec
             let repository = spec.repository()?;
             trust.sources.admit(&repository)?;
             git::fetch(&repository, &origin.location, Some(spec))
+        }
+        OriginKind::Package => {
+            open_package(origin, label).with_context(|| format!("cannot use {label}"))
         }
         OriginKind::Archive => {
             open_archive(origin, label, trust).with_context(|| format!("cannot use {label}"))
@@ -148,6 +153,19 @@ fn open_archive(origin: &Origin, label: &str, trust: &Trust) -> Result<Collectio
         label,
         &name,
     )
+}
+
+fn open_package(origin: &Origin, label: &str) -> Result<Collection> {
+    let (taken, name, files) = published::fetch(origin)?;
+    let store = Memory {
+        files,
+        label: format!("{}@{}", taken.location, taken.revision()),
+        provenance: Provenance {
+            origin: Some(taken),
+            ..Provenance::default()
+        },
+    };
+    Collection::new(Box::new(store), label, &name)
 }
 
 struct Memory {

@@ -37,9 +37,12 @@ pub fn text_of<'a>(skill: &'a Skill, reading: &Reading, path: &str) -> Option<Co
         .records
         .any(|pattern| name_matches(pattern, &format!("/{}", path.to_lowercase())));
     let is_named = |script: &String| {
-        skill
-            .text(script)
-            .is_some_and(|it| it.contains(file_name(path)))
+        let text = skill.text(script).unwrap_or_default();
+        // That comment is for debuggers.
+        let mut lines = text
+            .lines()
+            .filter(|it| !it.starts_with("//# sourceMappingURL="));
+        text.contains(file_name(path)) && lines.any(|it| it.contains(file_name(path)))
     };
     let is_record = is_record && !reading.outlines.keys().any(is_named);
     let is_data = reading.followed.contains(path) && !reading.outlines.contains_key(path);

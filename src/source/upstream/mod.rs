@@ -19,7 +19,7 @@ use self::request::Need;
 pub use self::request::{Answer, Change, Found, Request, Wanted};
 use super::git::Remote;
 pub use super::git::refs::abbreviated;
-use super::{Trust, address, open_origin_to_copy};
+use super::{Trust, address, open_origin_to_copy, published};
 use crate::skill::{Origin, OriginKind, without_credentials};
 use crate::{host, parallel};
 
@@ -43,7 +43,12 @@ fn ask(requests: &[Request], trust: &Trust, progress: Progress, need: Need) -> V
     for (index, request) in requests.iter().enumerate() {
         let origin = &request.origin;
         let admitted = trust.admit(origin, &without_credentials(&origin.location));
-        if origin.kind != OriginKind::Git {
+        if origin.kind == OriginKind::Package {
+            answers.insert(
+                index,
+                admitted.and_then(|()| answer_from_registry(request, trust)),
+            );
+        } else if origin.kind != OriginKind::Git {
             answers.insert(
                 index,
                 admitted.and_then(|()| answer_from_file(request, trust)),
@@ -88,6 +93,21 @@ fn repository_of(origin: &Origin) -> String {
             .trim_end_matches(".git")
             .into(),
     }
+}
+
+/// A pin stays on its version as one on a tag does, and is told of a later one.
+fn answer_from_registry(request: &Request, trust: &Trust) -> Result<Answer> {
+    let (mut origin, mut newer_tag) = (request.origin.clone(), None);
+    match &request.wanted {
+        Wanted::Ref(version) => origin.reference = Some(version.clone()),
+        Wanted::Newest { .. } => newer_tag = published::later_version(&origin)?,
+        Wanted::Commit(_) | Wanted::Recorded => {}
+    }
+    let (place, trust) = (origin.clone(), trust.clone());
+    let open = Box::new(move || open_origin_to_copy(&place, &place.location, &trust));
+    let mut found = Found::new(request, origin, open);
+    (found.tag, found.newer_tag) = (found.origin.reference.clone(), newer_tag);
+    Ok(Answer::Found(Box::new(found)))
 }
 
 /// A folder, an archive or a spec has one version, which is read when it is frozen.
