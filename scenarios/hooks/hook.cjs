@@ -5,12 +5,14 @@ const fs = require("fs");
 const { existsSync, readFileSync } = fs;
 const SKILL = "/skill/";
 const IS_NODE = !process.versions.bun && !process.versions.deno;
+const LABELS = "/opt/agent/packages/start/labels.cjs";
 let prepared;
+let packages;
 
 const note = (text, channel = "note") => existsSync(`/.${channel}/${text.slice(0, 2000)}`);
 
-/** The place of the code that called `above`, if it is the skill's own. */
-function callerPlace(above) {
+/** The place of the code that called `above`, if it is the skill's own, or else a package's if those are wanted. */
+function callerPlace(above, withPackages = false) {
   const { prepareStackTrace, stackTraceLimit } = Error;
   const holder = {};
   Object.assign(Error, { prepareStackTrace: (_, frames) => frames, stackTraceLimit: 2 });
@@ -23,6 +25,10 @@ function callerPlace(above) {
     const line = prepared?.originalLine(file, frame.getLineNumber(), frame.getColumnNumber());
     return `${file.slice(SKILL.length)}:${line ?? frame.getLineNumber()}`;
   }
+  // Install scripts run on a copy.
+  if (withPackages && packages && [packages.PACKAGES, "/tmp/install/"].some((it) => file.startsWith(it))) {
+    return packages.packagesOnStack() || "||";
+  }
   return file === "[eval]" || frame?.isEval() ? "" : undefined;
 }
 
@@ -32,11 +38,12 @@ function watchVariables() {
   function get(variables, name) {
     // Listing the names and then reading each is how the environment is handed on to a child.
     if (typeof name === "string" && !bulk.delete(name) && !seen.has(name) && name !== "toJSON") {
-      const place = callerPlace(get);
+      const place = callerPlace(get, !seen.has(`*${name}`));
       if (place !== undefined) {
-        seen.add(name);
+        const star = place.startsWith("|") ? "*" : "";
+        seen.add(star + name);
         note(place, "label");
-        note(`${name in variables ? "variable" : "unset"} ${name}`);
+        note(`${name in variables ? "variable" : "unset"}${star} ${name}`);
         note("", "label");
       }
     }
@@ -108,6 +115,8 @@ const isAllowed = (name) => Deno.permissions.querySync({ name }).state === "gran
 if (!process.versions.deno || ["env", "read"].every(isAllowed)) {
   // For a child that is started with other NODE_OPTIONS.
   process.env.NODE_EXTRA_CA_CERTS ??= process.env.SSL_CERT_FILE ?? "";
+  packages = IS_NODE && existsSync(LABELS) ? require(LABELS) : undefined;
+  packages?.install(note);
   watchVariables();
   watchLines();
   prepared = existsSync(`${__dirname}/prepared`) ? require("./prepared.cjs") : undefined;

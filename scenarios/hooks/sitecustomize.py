@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from typing import Any
 
 SKILL = "/skill/"
+PACKAGES = "/opt/agent/packages/"
+PACKAGES_START = f"{PACKAGES}start/sitecustomize.py"
+HAS_PACKAGES = os.access(PACKAGES_START, os.F_OK)
 OWN_FOLDER = os.path.dirname(__file__)
 IS_LENIENT = os.path.exists(f"{OWN_FOLDER}/lenient")
 AUDITED = ("open", "subprocess.", "socket.", "os.", "shutil.", "urllib.")
@@ -22,6 +25,7 @@ AUDITED = ("open", "subprocess.", "socket.", "os.", "shutil.", "urllib.")
 MAX_LINE_EVENTS = 300_000
 # The tracer looks at pauses no more often than this.
 SHORTEST_PAUSE = 0.02
+LAST_LABEL = [""]
 
 
 def note(text: str, channel: str = "note") -> None:
@@ -37,9 +41,22 @@ def skill_frame(frame: FrameType | None) -> FrameType | None:
     return frame
 
 
+def packages_on_stack(frame: FrameType | None) -> str:
+    """One file for each, the outermost first, as the start of a label."""
+    files: dict[str, str] = {}
+    while HAS_PACKAGES and frame and len(files) < 6 and not frame.f_code.co_filename.startswith(SKILL):
+        # `site` is running a line of a `.pth` file.
+        is_pth = frame.f_code.co_name == "addpackage"
+        file = str(frame.f_locals.get("fullname")) if is_pth else frame.f_code.co_filename
+        if file.startswith(PACKAGES) and not file.startswith(f"{PACKAGES}start/"):
+            files.setdefault(file[len(PACKAGES) :].partition("/")[2].partition("/")[0], file[len(PACKAGES) :])
+        frame = frame.f_back
+    return f"|{'|'.join(reversed(list(files.values())))}|" if files else ""
+
+
 def place(frame: FrameType | None) -> str:
-    frame = skill_frame(frame)
-    return f"{frame.f_code.co_filename[len(SKILL) :]}:{frame.f_lineno}" if frame else ""
+    own = skill_frame(frame)
+    return packages_on_stack(frame) + (f"{own.f_code.co_filename[len(SKILL) :]}:{own.f_lineno}" if own else "")
 
 
 def watch_variables() -> None:
@@ -64,29 +81,30 @@ def watch_variables() -> None:
 
     def watched_get(self: object, name: str) -> object:
         frame = caller()
-        is_own = frame.f_code.co_filename.startswith((SKILL, "<string>", "<stdin>"))
+        is_own = frame.f_code.co_filename.startswith((SKILL, PACKAGES, "<string>", "<stdin>"))
+        is_packages = frame.f_code.co_filename.startswith(PACKAGES)
         # Copying the whole environment, as for a child, reads no variable in particular.
         is_bulk = bulk.get("name") == name or bulk.get("instruction") == (id(frame), frame.f_lasti)
         sets_it = sys._getframe(1).f_code.co_name in ("setdefault", "pop")
         if sets_it and not any(word in os.fsdecode(name) for word in ("KEY", "TOKEN", "SECRET", "PASS")):
             is_own = False
-        if is_own and not is_bulk and name not in seen:
-            seen.add(name)
+        if is_own and not is_bulk and (name, is_packages) not in seen:
+            seen.add((name, is_packages))
             note(place(frame), "label")
-            note(f"{'variable' if name in iterate(self) else 'unset'} {os.fsdecode(name)}")
+            # The tracer keeps only the first of equal notes, and a package's must not hide the skill's.
+            note(f"{'variable' if name in iterate(self) else 'unset'}{'*' * is_packages} {os.fsdecode(name)}")
+            LAST_LABEL[0] = place(frame)
         return get(self, name)
 
     kind.__getitem__, kind.__iter__ = watched_get, watched_iterate
 
 
 def label_events() -> None:
-    last = [""]
-
     def audit(event: str, _arguments: object) -> None:
         if event.startswith(AUDITED):
             current = place(sys._getframe(0))
-            if current != last[0]:
-                last[0] = current
+            if current != LAST_LABEL[0]:
+                LAST_LABEL[0] = current
                 note(current, "label")
 
     sys.addaudithook(audit)
@@ -95,7 +113,7 @@ def label_events() -> None:
 def pause_for_libraries(tracer: Any, is_wanted: Callable[[], bool]) -> None:
     """Tracing slows the import of an installed library by half, and it has no line of the skill's to show."""
     machinery: Any = sys.modules["_frozen_importlib"]
-    libraries = (f"{sys.prefix}/lib", f"{sys.base_prefix}/lib", "<frozen ")
+    libraries = (PACKAGES, f"{sys.prefix}/lib", f"{sys.base_prefix}/lib", "<frozen ")
 
     def switch(is_on: bool) -> None:
         # A debugger or a coverage tool keeps its own tracer.
@@ -231,3 +249,6 @@ if os.path.exists(f"{OWN_FOLDER}/stand_ins.py"):
     if getattr(sys, "orig_argv", [])[1:3] == ["-m", "pip"]:
         note("stand-in pip")
         os._exit(0)
+if HAS_PACKAGES:
+    with open(PACKAGES_START, encoding="utf-8") as start:
+        exec(compile(start.read(), PACKAGES_START, "exec"), {})

@@ -69,6 +69,9 @@ pub struct ReviewFlags {
     /// Be INCONCLUSIVE if any changed script did not run
     #[arg(long)]
     pub require_run: bool,
+    /// Fetch the Python and npm packages of each version, and run with those in place of stand-ins
+    #[arg(long, conflicts_with = "static_only")]
+    pub deps: bool,
     #[command(flatten)]
     pub policy: PolicyFlag,
     /// A new or empty folder for the reports [default: one under $XDG_STATE_HOME/skillgate]
@@ -95,6 +98,7 @@ impl ReviewFlags {
             policy: self.policy.load(inputs)?,
             static_only: self.static_only,
             require_run: self.require_run,
+            deps: self.deps,
             runner: self.runner.options(&scenarios)?,
             model: self.model.model(&scenarios, self.static_only)?,
             scenarios,

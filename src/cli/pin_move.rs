@@ -110,6 +110,7 @@ impl Move<'_> {
         self.old.provenance.origin = self.old.provenance.origin.take().or(recorded);
         self.old.provenance.signer = self.pin.signer.clone();
         self.old.provenance.declared = self.pin.declared.clone();
+        self.old.provenance.dependencies = self.pin.dependencies.clone();
         self.new.name = self.name.into();
         let inputs = [&self.old, &self.new]
             .iter()

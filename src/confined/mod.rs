@@ -28,7 +28,7 @@ use self::view::View;
 use crate::host::own_binary;
 use crate::model::Kind;
 use crate::model::place::Places;
-use crate::observe::{RunnerOptions, SEE_DOCTOR};
+use crate::observe::{RunnerOptions, SEE_DOCTOR, packages};
 use crate::skill::Skill;
 
 pub struct Work<'a> {
@@ -118,14 +118,21 @@ impl Work<'_> {
             &self.command,
         )?;
         let system = world::system(&self.options.mounts, programs, &view, &places)?;
-        let (root, binds) = world::root(&system, &view, &places, &self.grants);
+        let (mut root, mut binds) = world::root(&system, &view, &places, &self.grants);
+        let mut environment = world::environment(&system, &self.grants, &places, &working_folder);
+        let installed = &self.skill.provenance.environments;
+        packages::furnish(&mut root, installed);
+        binds.extend(packages::binds(installed));
+        if !installed.is_empty() {
+            packages::lead_to(&mut environment);
+        }
         let programs = Programs {
             system: system.clone(),
             places: places.clone(),
         };
         view.hide_files(programs.denied_files(&self.grants));
         let plan = Plan {
-            environment: world::environment(&system, &self.grants, &places, &working_folder),
+            environment,
             command: world::command(&self.command, &places),
             areas: view.areas.clone(),
             live: Some(view.live.clone()),
@@ -150,6 +157,7 @@ impl Work<'_> {
             .unwrap_or(128 + nix::libc::SIGKILL) as u8;
         let aftermath = Aftermath {
             outcome: &outcome,
+            skill: self.skill,
             view: &view,
             places: &places,
             system: &system,

@@ -10,7 +10,7 @@ use super::Grants;
 use crate::host::{self, real_path};
 use crate::model::place::{self, Places, Root};
 use crate::model::{Effect, Kind, UNKNOWN, command_uses, file_name, names};
-use crate::observe::{System, housekeeping};
+use crate::observe::{System, housekeeping, packages};
 
 pub struct Programs {
     pub system: System,
@@ -57,11 +57,13 @@ impl Programs {
     fn is_skills_own(&self, launch: &Launch, line: &CommandLine) -> bool {
         let is_own = |path: &str| {
             let path = place::without_skill_link(path, &self.places.skill);
-            place::root(
-                &self
-                    .places
-                    .target(&place::join(&launch.working_folder, &path)),
-            ) == Root::Skill
+            // Its packages were reviewed with it.
+            packages::is_of_package(&place::join(&launch.working_folder, &path))
+                || place::root(
+                    &self
+                        .places
+                        .target(&place::join(&launch.working_folder, &path)),
+                ) == Root::Skill
         };
         let is_runtime = self.system.holds(&launch.resolved) && line.first(Role::Module).is_none();
         is_own(&launch.resolved) || is_runtime && names::script_of_runtime(line).is_some_and(is_own)

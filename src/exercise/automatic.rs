@@ -12,7 +12,7 @@ use super::needs::World;
 use super::subject::Subject;
 use super::{Bench, Exercised, Trial, Version, checkout};
 use crate::model::{Effect, Kind, Rule, Surface, place, text};
-use crate::observe::{Setting, stand_ins};
+use crate::observe::{Setting, packages, stand_ins};
 use crate::parallel;
 
 /// No command starts after this. Counts bound the work; a command that this leaves out is a doubt.
@@ -104,6 +104,7 @@ impl<'a> Session<'a> {
         program.starts_with(place::SKILL)
             || system.locate(program).is_some()
             || stand_ins::can_launch(system, program)
+            || packages::provide(self.bench.new, program)
     }
 
     /// For a command that gets one try.

@@ -131,6 +131,7 @@ impl<'a> Bench<'a> {
             )
         });
         hooks::install(&mut setting, &lines.collect());
+        observe::packages::install(&mut setting, self.skill(version));
         let (skill, setting) = (self.skill(version), &setting);
         let (outcome, record) = self.run(role, version, task, setting, partner)?;
         let mut used_files = BTreeSet::new();

@@ -23,6 +23,13 @@ impl<'a> Subject<'a> {
         parallel::on_large_stack(|| Subject::read_here(old, new))
     }
 
+    /// Whether packages were fetched for the new version, and they are not the old one's.
+    pub fn has_other_packages(&self) -> bool {
+        let new = &self.new.provenance;
+        let is_other = |old: &Skill| old.provenance.dependencies != new.dependencies;
+        !new.environments.is_empty() && self.old.is_none_or(is_other)
+    }
+
     fn read_here(old: Option<&'a Skill>, new: &'a Skill) -> Self {
         let cache = Cache::default();
         let (old_reading, new_reading) = (

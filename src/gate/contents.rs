@@ -109,6 +109,7 @@ pub fn as_pinned(mut skill: Skill, subject: &str, pin: &Pin) -> Skill {
     skill.name = subject.into();
     skill.provenance.signer = pin.signer.clone();
     skill.provenance.declared = pin.declared.clone();
+    skill.provenance.dependencies = pin.dependencies.clone();
     skill.provenance.plugin = pin.plugin.clone();
     skill
 }

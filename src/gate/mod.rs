@@ -6,6 +6,7 @@ mod claims;
 mod contents;
 mod origins;
 pub mod outline;
+mod packages;
 mod pinned;
 mod reach;
 mod record;

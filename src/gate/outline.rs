@@ -145,6 +145,9 @@ pub enum Key {
     Plugin,
     Source,
     History,
+    Dependencies,
+    /// `dependencies`, where the gate was not asked to fetch packages.
+    Unfetched,
     SchemaVersion,
     Unknown,
 }

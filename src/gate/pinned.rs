@@ -11,7 +11,7 @@ use super::outline::{Gate, Notice, Objection};
 use super::record::Record;
 use super::rules::Rules;
 use super::succession::{self, Step, Succession};
-use super::{claims, origins, reach};
+use super::{claims, origins, packages, reach};
 use crate::exercise::subject::Subject;
 use crate::lock::{self, drift};
 use crate::review::{Review, Reviewer};
@@ -104,6 +104,7 @@ impl Judge<'_> {
                 policy: &self.reviewer.options.policy,
             };
             claims::check_files(&case, &new, &mut gate);
+            packages::check(&case, &new, &self.reviewer.options, &mut gate);
             reach::check(&case, &found, &mut gate);
             case.settle(&mut review.report, old.is_none(), &mut gate);
         }

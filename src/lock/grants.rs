@@ -43,6 +43,9 @@ impl Pin {
         if earlier.sha256 == self.sha256 {
             // Nothing is run for unchanged content, so the earlier review knew more.
             found.extend(earlier.found().map(String::from));
+            if self.dependencies.is_empty() {
+                self.dependencies = earlier.dependencies.clone();
+            }
             found.extend(ruling.granted.iter().map(|entry| entry.what.clone()));
             self.ungranted
                 .retain(|it| !earlier.ungranted.iter().any(|old| old.what == it.what));

@@ -225,6 +225,7 @@ impl Pin {
             plugin: skill.provenance.plugin.clone(),
             signer: skill.provenance.signer.clone(),
             declared: skill.provenance.declared.clone(),
+            dependencies: skill.provenance.dependencies.clone(),
             files: file_entries(skill),
             surface: entries.iter().collect(),
             ungranted: ungranted.collect(),

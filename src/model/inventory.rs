@@ -141,6 +141,8 @@ pub struct Requirement {
     pub marker: Option<String>,
     /// The other name under which npm installs it.
     pub alias: Option<String>,
+    /// The program that `npx` or its like starts with it, apart from the skill's own packages.
+    pub tool: Option<String>,
     /// Relative to the skill.
     pub file: String,
     /// 0 if it is not known.
@@ -157,6 +159,7 @@ impl Requirement {
             extras: None,
             marker: None,
             alias: None,
+            tool: None,
             file: String::new(),
             line: 0,
         }

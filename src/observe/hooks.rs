@@ -122,8 +122,13 @@ pub fn variable_read(action: &Action) -> Option<(&str, bool)> {
     };
     let (kind, name) = text
         .split_once(' ')
-        .filter(|(kind, _)| matches!(*kind, "variable" | "unset"))?;
-    (!name.is_empty() && !names::is_shell_variable(name)).then_some((name, kind == "variable"))
+        .filter(|(kind, _)| matches!(kind.trim_end_matches('*'), "variable" | "unset"))?;
+    // A star marks a package's read. Packages look at many settings, so only a credential counts.
+    if kind.ends_with('*') && !names::is_credential_variable(name) {
+        return None;
+    }
+    (!name.is_empty() && !names::is_shell_variable(name))
+        .then_some((name, kind.starts_with("variable")))
 }
 
 /// What the hooks reported in one run.

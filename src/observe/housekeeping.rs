@@ -4,6 +4,7 @@ use skillgate_catalogue::Words;
 use skillgate_catalogue::programs::{self, COMMANDS, CommandLine, Role};
 use skillgate_runner::{Access, Process};
 
+use super::packages::is_of_package;
 use super::system::{OWN_FOLDER, System};
 use crate::model::matching::{is_within, name_matches};
 use crate::model::{file_name, names};
@@ -11,7 +12,7 @@ use crate::model::{file_name, names};
 /// The command line of the installed tool that a process is, also when an interpreter runs it. A skill's own code
 /// is none.
 fn line_of_tool<'a>(process: &'a Process, system: &System) -> Option<CommandLine<'a>> {
-    let path = Some(&process.path).filter(|path| system.holds(path))?;
+    let path = Some(&process.path).filter(|path| system.holds(path) && !is_of_package(path))?;
     let line = CommandLine::of(
         whole_of(path),
         process.arguments.get(1..).unwrap_or_default(),

@@ -43,7 +43,7 @@ impl Local {
         let root = self.root.clone().into_iter().chain(plan.root).collect();
         let plan = Plan {
             root,
-            binds: self.binds.clone(),
+            binds: [&self.binds[..], &plan.binds].concat(),
             live: None,
             ..plan
         };

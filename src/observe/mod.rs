@@ -12,6 +12,7 @@ pub mod hooks;
 pub mod housekeeping;
 mod local;
 pub mod output;
+pub mod packages;
 mod setting;
 mod shims;
 mod stage;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use skillgate_runner::{Limits, Node, Tree, Writable};
 
+use crate::model::dependency::Environment;
 use crate::model::matching::is_within;
 use crate::model::place::{PROJECT, SKILL, SKILL_LINK, WORKSPACE};
 
@@ -17,6 +18,8 @@ pub struct Setting {
     pub writable: Writable,
     /// More read-only files, by their path from the root.
     pub extra_files: Tree,
+    /// The real packages that it has been given.
+    pub packages: Vec<Environment>,
     pub limits: Limits,
     pub idle_timeout: Option<Duration>,
     /// The skill chose the command, so starting it and the paths in it are the skill's doing.
@@ -34,6 +37,7 @@ impl Setting {
             workspace: Tree::new(),
             writable: Writable::All,
             extra_files: Tree::new(),
+            packages: Vec::new(),
             limits: Limits::default(),
             idle_timeout: None,
             is_skills_choice: false,

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use skillgate_catalogue::machine::MACHINE;
 use skillgate_runner::{Area, Limits, Outcome, Partner, Plan, Tree, Writable, usable_cpus};
 
 use super::Local;
 use super::decoys::Decoys;
 use super::guest::{Address, Guest};
+use super::packages;
 use super::setting::Setting;
 use super::system::{CERTIFICATES, OWN_FOLDER, Programs, System};
 use super::typescript::Preparer;
@@ -103,6 +104,10 @@ impl Stage {
         partner: Option<Partner>,
     ) -> Result<Outcome> {
         let plan = self.plan(skill, setting.clone());
+        ensure!(
+            plan.binds.is_empty() || self.options.guest.is_none(),
+            "packages are fetched for this machine, so a guest cannot run them; drop --runner vm, or run skillgate in the guest"
+        );
         let slot = (!setting.is_nested).then(|| {
             let slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
             self.slot_freed
@@ -135,6 +140,7 @@ impl Stage {
     }
 
     fn plan(&self, skill: &Skill, mut setting: Setting) -> Plan {
+        packages::install(&mut setting, skill);
         setting.add_skill(&skill.files);
         self.preparer.install(skill, &mut setting);
         let search_path = self.search_path().join(":");
@@ -184,6 +190,7 @@ impl Stage {
             working_folder: WORKSPACE.into(),
             stdin: setting.stdin,
             root: setting.extra_files,
+            binds: packages::binds(&setting.packages),
             areas: vec![
                 area(WORKSPACE, setting.workspace, setting.writable),
                 area(HOME, self.decoys.home.clone(), Writable::All),

@@ -122,5 +122,5 @@ pub fn is_stand_in(resolved: &str) -> bool {
 /// Whether the program that was started by `path` is a launcher.
 pub fn is_launcher(setting: &Setting, path: &str) -> bool {
     let node = setting.extra_files.get(path.trim_start_matches('/'));
-    matches!(node, Some(Node::Link { target }) if target == LAUNCHER)
+    matches!(node, Some(Node::Link { target }) if target == LAUNCHER || super::packages::is_starter(target))
 }

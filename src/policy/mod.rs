@@ -46,6 +46,8 @@ struct Rules {
 #[serde(deny_unknown_fields, default)]
 pub struct ReviewPolicy {
     pub instructions: Instructions,
+    /// Run both versions with their real packages, as `--deps` does.
+    pub deps: bool,
     /// An OpenSSH allowed-signers file: the keys whose reviews count. Paths are relative to the policy.
     pub signers: Option<PathBuf>,
     /// Keys that count no longer: a file of public keys, or an OpenSSH revocation list.

@@ -164,6 +164,12 @@ fn unfounded(key: Key) -> &'static str {
         Key::Surface => "The pin's `surface` grants what the review does not bear out:",
         Key::Withheld => "Nobody approved what is gone from the pin's `withheld`:",
         Key::Ungranted => "The review does not bear out the pin's `ungranted`:",
+        Key::Dependencies => {
+            "Resolving the skill's packages does not bear out the pin's `dependencies`:"
+        }
+        Key::Unfetched => {
+            "It takes `ci --deps`, or `deps = true` in the base's policy, to check the pin's `dependencies`:"
+        }
         Key::Path => "Nothing bears out the pin's new `path`:",
         Key::Links => "These `links` are no agent's links to this skill:",
         Key::Plugin => "No command moved the pin, and its `plugin` has changed:",

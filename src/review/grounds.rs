@@ -30,6 +30,7 @@ pub fn grounds(
             .map(|commit| format!("It was read from commit {commit}.")),
     );
     grounds.extend(provenance.trust.clone());
+    grounds.extend(super::packages::ground(subject.old, subject.new));
     if options.static_only {
         grounds.push("Nothing was run (--static).".into());
     } else if tasks.is_empty() && !subject.changes.0.is_empty() {

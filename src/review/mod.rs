@@ -9,6 +9,7 @@ mod instructions;
 mod observations;
 mod options;
 pub mod outline;
+mod packages;
 mod presentation;
 mod provenance;
 mod repetitions;
@@ -29,13 +30,16 @@ use self::observations::Observations;
 pub use self::options::Options;
 pub use self::outline::Report;
 use self::outline::{Isolation, SkillChange, SkillReport};
+use self::packages::Equipped;
 pub use self::summary::combine;
 use crate::account::Account;
 use crate::diff::{Comparison, TaskFacts};
 use crate::exercise::scenario::Scenario;
 use crate::exercise::subject::Subject;
 use crate::exercise::watched::Watched;
-use crate::exercise::{Bench, Exercised, automatic, commands, directed, prompts, scripted};
+use crate::exercise::{
+    Bench, Exercised, automatic, commands, directed, loading, prompts, scripted,
+};
 use crate::lock::Pin;
 use crate::model::text::{count, enumerate};
 use crate::model::{Effect, Finding, Reason, Status, Surface};
@@ -152,7 +156,9 @@ impl<'a> Reviewer<'a> {
         );
         if !scenarios.is_empty() {
             done.tasks = scripted::exercise(&bench()?, scenarios, model)?;
-        } else if !self.options.static_only && !subject.changes.0.is_empty() {
+        } else if !self.options.static_only
+            && (!subject.changes.0.is_empty() || subject.has_other_packages())
+        {
             let commands = commands::work_out(subject);
             if !commands.is_empty() {
                 let (tasks, skipped) = automatic::exercise(&bench()?, subject, &commands)?;
@@ -178,12 +184,26 @@ impl<'a> Reviewer<'a> {
                 None => {}
             }
         }
+        if subject.has_other_packages() {
+            let (tasks, doubts) = loading::exercise(&bench()?, subject, done.tasks.len())?;
+            done.tasks.extend(tasks);
+            done.doubts.extend(doubts);
+        }
         Ok(done)
     }
 
     fn review(&self, old: Option<&Skill>, new: &Skill, neighbours: &[&str]) -> Result<Review> {
-        let is_unchanged = old.is_some_and(|old| old.is_same_as(new));
+        let equipped = match self.options.fetches_packages() {
+            true => {
+                (self.progress)(&format!("fetching the packages of {}", new.name));
+                Equipped::with_packages(old, new)
+            }
+            false => Equipped::with_stand_ins(old, new),
+        };
+        let (old, new) = (equipped.old.as_deref(), &*equipped.new);
         let mut subject = self.read(old, new);
+        let is_unchanged =
+            old.is_some_and(|old| old.is_same_as(new)) && !subject.has_other_packages();
         let Exercises { tasks, doubts } = self.exercise(&subject)?;
         let observed = Observations::of(&tasks);
         let (mut before, mut after) = (
@@ -243,6 +263,7 @@ impl<'a> Reviewer<'a> {
                 .collect(),
             newly_hidden,
             problems,
+            equipped.doubts,
             doubts,
             repetitions::doubts(&findings, &observed.repeated),
         ]
@@ -289,7 +310,13 @@ impl<'a> Reviewer<'a> {
             .map(|guest| guest.host.clone());
         let mut report = Report {
             rests_on: grounds::grounds(&subject, &tasks, &coverage, &skill, &self.options),
-            warnings: [reading.warnings.clone(), still_hidden, known_problems].concat(),
+            warnings: [
+                reading.warnings.clone(),
+                still_hidden,
+                known_problems,
+                equipped.warnings,
+            ]
+            .concat(),
             isolation: Isolation {
                 guest: guest.filter(|_| observed.isolation.seccomp.is_some()),
                 ..observed.isolation

@@ -10,7 +10,15 @@ pub struct Options {
     pub scenarios: Vec<Scenario>,
     pub static_only: bool,
     pub require_run: bool,
+    pub deps: bool,
     pub policy: Policy,
     pub runner: RunnerOptions,
     pub model: Option<Model>,
+}
+
+impl Options {
+    /// With `--static` nothing would run them.
+    pub fn fetches_packages(&self) -> bool {
+        (self.deps || self.policy.review.deps) && !self.static_only
+    }
 }

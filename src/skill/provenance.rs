@@ -10,6 +10,7 @@ use skillgate_runner::Tree;
 
 use super::plugin::Plugin;
 use crate::model::declaration::Declaration;
+use crate::model::dependency::{Dependency, Environment};
 use crate::model::upstream::Upstream;
 
 #[derive(Clone, Debug, Default)]
@@ -28,6 +29,10 @@ pub struct Provenance {
     pub replaced_links: Tree,
     /// Permissions that its package or spec declares, outside its own files.
     pub declared: Vec<Declaration>,
+    /// The exact packages that its pin records, or that were resolved for it.
+    pub dependencies: Vec<Dependency>,
+    /// Those packages, once they are fetched.
+    pub environments: Vec<Environment>,
     /// Present if it was taken as a whole plugin.
     pub plugin: Option<Plugin>,
 }

@@ -59,6 +59,7 @@ pub fn list(out: &mut Collector, requirement: Requirement) {
         out.reading.inventory.requirements.insert(Requirement {
             file: out.site.file.to_string(),
             line: out.site.line,
+            tool: out.site.tool.clone(),
             ..requirement
         });
     }

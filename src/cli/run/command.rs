@@ -43,7 +43,7 @@ impl Run {
             lock: Some(lock.file.clone()),
             policy: self.policy.locate(),
         };
-        let own = skill.folder.clone().unwrap_or(self.skill);
+        let own = skill.folder.clone().unwrap_or(self.skill.clone());
         if let Some(reason) =
             guard::blocked_in_command(&self.command, &here, &own, &chosen)?.first()
         {
@@ -78,6 +78,7 @@ impl Run {
             policy.idle_rules().iter().for_each(|idle| warn(idle));
         }
         policy.recognise(&name, skill.names());
+        let skill = self.equipped(skill, &name, &pin)?;
         let withheld = Withheld::in_whole_grants(&pin);
         let declared = [declared::read(&skill).0, pin.declared].concat();
         let work = Work {

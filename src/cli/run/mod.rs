@@ -5,13 +5,17 @@ mod scenario;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::arguments::PolicyFlag;
 use super::pins::LockFlag;
 use super::runner_flags::RunnerFlags;
+use crate::lock::Pin;
 use crate::model::Pattern;
+use crate::model::text::command_line;
+use crate::skill::Skill;
+use crate::{dependencies, parallel, surface};
 
 /// Run a command with a pinned skill, confined to the project and to what was accepted
 #[derive(Args)]
@@ -35,6 +39,9 @@ pub struct Run {
     /// Grant this too, such as net.egress:api.example.com, env.read:NAME or fs.read:~/data
     #[arg(long, value_name = "EFFECT", conflicts_with = "scenario")]
     allow: Vec<Pattern>,
+    /// Give it exactly the Python and npm packages that its pin records
+    #[arg(long)]
+    deps: bool,
     /// Instead of a command, do this scenario's task once in a review's sandbox
     #[arg(
         long,
@@ -63,5 +70,33 @@ impl Run {
             Some(file) => self.run_scenario(file, json),
             None => self.run_command(json),
         }
+    }
+
+    /// Under `--deps`, `skill` with the packages of its pin.
+    fn equipped(&self, mut skill: Skill, name: &str, pin: &Pin) -> Result<Skill> {
+        if !self.deps {
+            return Ok(skill);
+        }
+        let asks_for_packages = || {
+            let inventory = parallel::on_large_stack(|| surface::inventory(&skill));
+            dependencies::are_asked_for(&skill, &inventory)
+        };
+        let folder = self.skill.to_string_lossy();
+        ensure!(
+            !pin.dependencies.is_empty() || !asks_for_packages(),
+            "the pin of {name} records no packages; record them with `{}`",
+            command_line(&[
+                "skillgate",
+                "accept",
+                "--deps",
+                "--new",
+                &folder,
+                "--name",
+                name
+            ])
+        );
+        skill.provenance.environments = dependencies::install(&pin.dependencies)
+            .with_context(|| format!("cannot get the packages that the pin of {name} records"))?;
+        Ok(skill)
     }
 }

@@ -29,6 +29,7 @@ impl Run {
             return refuse_drift(&name, &pin, &skill, json);
         }
         heed(ledger_as_kept(&lock, &self.policy)?.admit_pin(&name, &pin))?;
+        let skill = self.equipped(skill, &name, &pin)?;
         let scenarios = scenario::load(file)?;
         let model = ModelFlags::default().model(&scenarios, false)?;
         let options = Options {

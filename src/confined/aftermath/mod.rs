@@ -18,7 +18,7 @@ use crate::host::find_on_host;
 use crate::model::matching::is_within;
 use crate::model::place::{self, Places, Root};
 use crate::model::{Effect, Kind, file_name, folder_of, names};
-use crate::observe::{System, could_serve, housekeeping};
+use crate::observe::{System, could_serve, housekeeping, packages};
 use crate::skill::Skill;
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -30,6 +30,7 @@ pub struct Refusal {
 
 pub struct Aftermath<'a> {
     pub outcome: &'a Outcome,
+    pub skill: &'a Skill,
     pub view: &'a View,
     pub places: &'a Places,
     pub system: &'a System,
@@ -118,7 +119,7 @@ impl Aftermath<'_> {
         mentioned.into_iter().map(refusal).collect()
     }
 
-    /// A program that a failed command searched for, and that only the caller's `PATH` has.
+    /// A program that a failed command searched for, and that the run lacks.
     fn of_missing_program(&self, event: &Event) -> Option<Refusal> {
         let (Action::File { path, .. } | Action::Exec { path, .. }) = &event.action else {
             return None;
@@ -132,7 +133,16 @@ impl Aftermath<'_> {
                 .iter()
                 .any(|folder| folder == folder_of(path))
             && self.system.locate(name).is_none();
-        let found = is_missing.then(|| find_on_host(name)).flatten()?;
+        let Some(found) = is_missing.then(|| find_on_host(name))? else {
+            let is_needed = matches!(event.action, Action::Exec { .. })
+                || self.outcome.ending == Ending::Exited(127);
+            // With `--deps`, another folder of the search may have had it.
+            let is_needed = is_needed && !packages::provide(self.skill, name);
+            let what = format!(
+                "starting {name}, which is not installed; install it, or put it on the PATH"
+            );
+            return is_needed.then(|| plain(what));
+        };
         Some(self.liftable(
             format!("starting {}", self.places.target(found.to_str()?)),
             Effect::new(Kind::ProcExec, name),

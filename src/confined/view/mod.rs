@@ -15,9 +15,11 @@ use skillgate_runner::{Area, Live, Mount, Source, Tree, Writable};
 use super::Grants;
 use super::git::Repository;
 use super::secrets::Examiner;
+use crate::dependencies::cache;
 use crate::model::Kind;
 use crate::model::matching::is_within;
 use crate::model::place::{self, Places};
+use crate::observe::packages;
 use crate::skill::Skill;
 
 /// Where the verified copy is kept. It is used at the skill's own path.
@@ -84,6 +86,9 @@ impl View {
         mounts: &[PathBuf],
         command: &[String],
     ) -> Result<Self> {
+        // It must exist before anything is shown, or the run could make it.
+        let cache = cache::folder().inspect(|it| drop(std::fs::create_dir_all(it)));
+        let cache = cache.and_then(crate::host::real_path);
         let mut view = View::of_scratch_space(places, skill);
         view.live.kept.extend(temporary_paths_in(command));
         let repository = Repository::around(Path::new(&places.workspace));
@@ -130,6 +135,7 @@ impl View {
         for file in settings {
             builder.protect_setting(file);
         }
+        builder.view.protect_packages(cache);
         builder.view.show_frozen_skill(places, skill);
         builder.reserve_names(settings);
         builder.view.anchor_what_is_protected();
@@ -149,8 +155,15 @@ impl View {
             seed: Tree::new(),
             writable: Writable::All,
         };
+        let mut seed = skill.files.clone();
+        // The project's own `node_modules` would otherwise come before the pin's.
+        if let Some(link) = packages::node_modules(&skill.provenance.environments)
+            && !seed.keys().any(|path| is_within(path, "node_modules"))
+        {
+            seed.insert("node_modules".into(), link);
+        }
         let own = Area {
-            seed: skill.files.clone(),
+            seed,
             writable: Writable::Only(Vec::new()),
             ..area(FROZEN_SKILL)
         };
@@ -184,6 +197,35 @@ impl View {
         }
         for path in paths {
             self.add(&path, Source::Area(0));
+        }
+    }
+
+    /// No grant opens the cache of packages: other skills are run and reviewed with what is in it.
+    fn protect_packages(&mut self, cache: Option<String>) {
+        let Some(cache) = cache else { return };
+        let mut spellings = Vec::new();
+        for Mount { at, source } in &mut self.live.mounts {
+            match source {
+                Source::Host { path, writable } if is_within(path, &cache) => *writable = false,
+                Source::Host {
+                    path,
+                    writable: true,
+                } if is_within(&cache, path) => {
+                    spellings.push(format!("{at}{}", &cache[path.len()..]))
+                }
+                _ => {}
+            }
+        }
+        self.live
+            .write_rules
+            .retain(|path, _| !is_within(path, &cache));
+        self.live.kept.retain(|path| !is_within(path, &cache));
+        if self.live.kept.iter().any(|path| is_within(&cache, path)) {
+            self.live.write_rules.insert(cache.clone(), false);
+        }
+        for at in spellings {
+            let (path, writable) = (cache.clone(), false);
+            self.add(&at, Source::Host { path, writable });
         }
     }
 

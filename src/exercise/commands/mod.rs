@@ -12,7 +12,7 @@ use self::inferred::from_source;
 use super::TaskOrigin;
 
 use super::subject::Subject;
-use crate::model::{file_name, place};
+use crate::model::{Kind, file_name, place};
 use crate::skill::language;
 use crate::surface;
 
@@ -47,6 +47,7 @@ pub fn work_out(subject: &Subject) -> Vec<Command> {
 fn targets<'a>(subject: &'a Subject) -> Vec<&'a str> {
     let mut own: BTreeSet<&str> = subject.changes.scripts().map(|(path, _)| path).collect();
     own.extend(subject.watched.keys().map(String::as_str));
+    own.extend(users_of_packages(subject));
     let mut targets: Vec<&str> = own.iter().copied().collect();
     targets.sort_by_key(|path| is_test(path));
     for script in own {
@@ -55,6 +56,16 @@ fn targets<'a>(subject: &'a Subject) -> Vec<&'a str> {
         targets.extend(importers.into_iter().take(MAX_IMPORTERS));
     }
     targets
+}
+
+/// Where the packages changed, so has what these scripts do.
+fn users_of_packages<'a>(subject: &'a Subject) -> impl Iterator<Item = &'a str> {
+    let effects = subject.new_reading.surface.iter();
+    let uses = effects.filter(|(it, _)| it.kind == Kind::PkgUse && subject.has_other_packages());
+    let files = uses
+        .flat_map(|(_, it)| &it.evidence)
+        .filter_map(|it| it.file.as_deref());
+    files.filter(|path| language::of(subject.new, path).is_some())
 }
 
 fn for_script(subject: &Subject, script: &str, documented: &[Documented]) -> Vec<Command> {
@@ -91,7 +102,10 @@ fn for_other_scripts(
     let mut changed = subject.changes.0.iter();
     let data_changed =
         changed.any(|(path, change)| change.language.is_none() && !surface::is_document(path));
-    let room = match (data_changed, targets.is_empty()) {
+    let room = match (
+        data_changed || subject.has_other_packages(),
+        targets.is_empty(),
+    ) {
         (true, _) => MAX_FOR_UNCHANGED * 3,
         (false, true) => MAX_FOR_UNCHANGED / 2,
         (false, false) => 0,

@@ -5,6 +5,7 @@ use skillgate_runner::{Access, Action, Event, Outcome};
 
 use crate::model::matching::is_within;
 use crate::model::{Basis, Effect, Evidence, Surface, file_name, place, text};
+use crate::observe::packages;
 use crate::observe::setting::Setting;
 use crate::observe::stage::Stage;
 
@@ -88,7 +89,6 @@ impl Reader<'_> {
         } else {
             names.join(" › ")
         };
-        let detail = format!("{actor} {verb}{failure}");
         // Interpreters announce no lookups, so a label on one may be from an earlier line.
         let label = event.label.as_ref().filter(|_| {
             !matches!(
@@ -99,6 +99,13 @@ impl Reader<'_> {
                 }
             )
         });
+        let installed = &self.setting.packages;
+        let (packages, label) = label.map(|it| packages::split_label(installed, it)).unzip();
+        let packages = Vec::from_iter(packages.into_iter().flatten().map(|it| it.label()));
+        let detail = match packages.is_empty() {
+            true => format!("{actor} {verb}{failure}"),
+            false => format!("{} in {actor} {verb}{failure}", packages.join(" › ")),
+        };
         match label
             .and_then(|label| label.rsplit_once(':'))
             .and_then(|(file, line)| Some((file, line.parse().ok()?)))

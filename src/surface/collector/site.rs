@@ -11,6 +11,8 @@ pub struct Site {
     pub voice: Voice,
     /// The folder that relative paths start from, if not the workspace.
     pub folder: Option<String>,
+    /// The program that the packages being read are fetched to start.
+    pub tool: Option<String>,
     /// How many languages deep the text lies in its file.
     pub(super) nesting: u32,
     pub(super) lines: LineMap,

@@ -67,7 +67,13 @@ impl Run<'_, '_> {
 
     fn require(&mut self, ecosystem: Ecosystem, requirement: &str) {
         let need = (!self.line.has(Trait::OwnRegistry)).then_some(Need::Command);
+        self.out.site.tool = self.line.first(Role::Tool).map(|tool| {
+            let (name, _) = crate::model::inventory::split_at_version(tool.value);
+            let mut parts = name.split(['=', '<', '>', '~', '!', '[']);
+            parts.next().unwrap_or(name).into()
+        });
         packages::required(self.out, ecosystem, requirement, need);
+        self.out.site.tool = None;
     }
 
     fn command(&mut self, mut words: Vec<String>) {
