@@ -49,7 +49,7 @@ pub fn can_withhold(item: &Approval) -> bool {
     let is_obeyed = |kind| {
         matches!(
             kind,
-            Kind::TextDirective | Kind::TextHidden | Kind::AgentGrant
+            Kind::TextDirective | Kind::TextHidden | Kind::AgentGrant | Kind::McpTool
         )
     };
     item.effect().is_some_and(|effect| !is_obeyed(effect.kind))

@@ -7,7 +7,7 @@ use skillgate_catalogue::programs::Action;
 use super::phrases::{distinct, list, named, places, targets};
 use super::topic::{Item, Sort};
 use crate::model::text::{count, excerpt};
-use crate::model::{Kind, Opacity, Rule, Target, place};
+use crate::model::{Kind, Opacity, Rule, Target, ToolGrowth, place};
 
 const MAX_QUOTATION_CHARACTERS: usize = 90;
 
@@ -155,4 +155,20 @@ pub fn permission((before, after): (&str, &str), items: &[&Item]) -> String {
     // A tool without a pattern is the wider grant, and must not be among those that are only counted.
     names.sort_by_key(|name| name.contains('('));
     format!("{before}{}{after}", list(names))
+}
+
+pub fn tool_growth(item: &Item) -> Option<ToolGrowth> {
+    match &item.effect.target {
+        Target::ServerTool(_, growth) => growth.clone(),
+        _ => None,
+    }
+}
+
+pub fn server_tools(growth: Option<ToolGrowth>, items: &[&Item]) -> String {
+    let tools = named("MCP tool", items);
+    match growth {
+        None => format!("offers the agent {tools}"),
+        Some(ToolGrowth::Parameters(names)) => format!("lets {tools} also take {names}"),
+        Some(ToolGrowth::MayWrite) => format!("no longer marks {tools} as read-only"),
+    }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::clauses::{
     action, action_purpose, directive, directive_verb, each_by, opaque, opaque_verb, permission,
-    permission_words, reads_and_writes, variables, why_sensitive,
+    permission_words, reads_and_writes, server_tools, tool_growth, variables, why_sensitive,
 };
 use super::grouping::Group;
 use super::phrases::{files, list, named, places, sentence, targets};
@@ -171,6 +171,7 @@ fn clauses_of(sort: Sort, items: &[&Item], unsaid: &mut Unsaid) -> Vec<String> {
         Sort::Directive => return each_by(items, directive_verb, directive),
         Sort::Action => return each_by(items, action_purpose, action),
         Sort::Permission => return each_by(items, permission_words, permission),
+        Sort::ServerTool => return each_by(items, tool_growth, server_tools),
         Sort::Automatic => format!("has the agent start commands by itself ({})", texts()),
         Sort::Secret => format!("reads {}, which can hold secrets", places(items)),
         Sort::History => format!("reads your conversations with an agent ({})", places(items)),

@@ -23,6 +23,7 @@ pub enum Sort {
     Request,
     Action,
     Permission,
+    ServerTool,
     Files,
     // From here on they serve something else, if anything, and join it in this order.
     OpenHost,
@@ -72,6 +73,7 @@ impl Sort {
             Rule::Listener => Sort::Listener,
             Rule::UnknownPath if effect.kind == Kind::NetListen => Sort::Listener,
             Rule::Action => Sort::Action,
+            Rule::ServerTool => Sort::ServerTool,
             Rule::ToolGrant
             | Rule::AgentSetting
             | Rule::LiftedRestriction
@@ -129,6 +131,7 @@ impl<'a> Item<'a> {
             (Sort::Action, Target::Usage(usage)) => usage.program(),
             (Sort::Opaque, Target::Opaque(what, _)) => return (self.sort, what.to_string()),
             (Sort::Directive, Target::Directive(it)) => it.quotation().map_or("", |(kind, _)| kind),
+            (Sort::ServerTool, _) => self.text().split('/').next().unwrap_or_default(),
             (Sort::Download, _) => &self.finding.id,
             (
                 Sort::Flow

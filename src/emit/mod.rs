@@ -96,6 +96,7 @@ fn clictl_sandbox(allowed: &[&Effect]) -> String {
 pub fn emit(name: &str, surface: &Surface, format: Format) -> Emitted {
     let is_grantable = |effect: &&Effect| match effect.kind {
         Kind::FsRead => !effect.text().starts_with("skill:") || place::is_secret(effect.text()),
+        Kind::McpTool => false,
         // Allowing a host or a program allows its uses.
         kind => kind.is_reach() && effect.wider().is_empty(),
     };

@@ -20,7 +20,7 @@ fn words(name: &str) -> Vec<String> {
         .collect()
 }
 
-fn says(table: &Words, name: &str) -> bool {
+pub(super) fn says(table: &Words, name: &str) -> bool {
     words(name).iter().any(|word| table.has(word))
 }
 

@@ -19,7 +19,7 @@ use crate::parallel;
 const BACKSTOP: Duration = Duration::from_secs(120);
 /// Where each round of commands starts. A round waits for the one before, to learn from it.
 const FIRST_RANKS: [usize; 3] = [0, 1, 3];
-const MAX_REHEARSALS: usize = 3;
+pub(super) const MAX_REHEARSALS: usize = 3;
 const IDLE_TIMEOUT: Duration = Duration::from_millis(400);
 
 /// What the runs of one skill have in common.
@@ -242,7 +242,11 @@ impl<'a> Session<'a> {
 }
 
 /// Those of `versions` for which only a second run can tell a difference from chance.
-fn worth_repeating<'v>(task: &Exercised, read: &Surface, versions: &'v [Version]) -> &'v [Version] {
+pub(super) fn worth_repeating<'v>(
+    task: &Exercised,
+    read: &Surface,
+    versions: &'v [Version],
+) -> &'v [Version] {
     let new = task.new.trials.first();
     let Some(new) = new.filter(|new| new.ending != Ending::Stopped) else {
         return &[];

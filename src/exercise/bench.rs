@@ -116,6 +116,19 @@ impl<'a> Bench<'a> {
         setting: &Setting,
         partner: Option<Partner>,
     ) -> Result<(Trial, Outcome)> {
+        self.try_decoding(role, version, task, setting, partner, <[u8]>::to_vec)
+    }
+
+    /// `decode` turns what was printed into what the agent gets to read.
+    pub fn try_decoding(
+        &self,
+        role: &str,
+        version: Version,
+        task: usize,
+        setting: &Setting,
+        partner: Option<Partner>,
+        decode: fn(&[u8]) -> Vec<u8>,
+    ) -> Result<(Trial, Outcome)> {
         let mut setting = setting.clone();
         let watched = self
             .watched
@@ -133,7 +146,8 @@ impl<'a> Bench<'a> {
         hooks::install(&mut setting, &lines.collect());
         observe::packages::install(&mut setting, self.skill(version));
         let (skill, setting) = (self.skill(version), &setting);
-        let (outcome, record) = self.run(role, version, task, setting, partner)?;
+        let (mut outcome, record) = self.run(role, version, task, setting, partner)?;
+        outcome.stdout = decode(&outcome.stdout);
         let mut used_files = BTreeSet::new();
         for event in outcome.events.iter().filter(|event| event.errno.is_none()) {
             if let Action::File {

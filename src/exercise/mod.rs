@@ -13,6 +13,7 @@ pub mod prompts;
 mod samples;
 pub mod scenario;
 pub mod scripted;
+pub mod servers;
 pub mod subject;
 pub mod suite;
 mod trial;
@@ -88,6 +89,10 @@ pub enum TaskOrigin<'a> {
         by_new: bool,
     },
     WorkedOut,
+    /// An MCP server that the new version declares was listed and called.
+    Server {
+        in_old: bool,
+    },
     /// A script was driven toward lines that no command reached.
     Directed,
     /// A model carried out a prompt, which may be a scenario's.
@@ -100,6 +105,7 @@ impl TaskOrigin<'_> {
         matches!(
             self,
             TaskOrigin::Scenario(_)
+                | TaskOrigin::Server { in_old: true }
                 | TaskOrigin::Documented {
                     by_old: true,
                     by_new: true

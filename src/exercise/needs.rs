@@ -105,15 +105,7 @@ impl World {
 
     pub fn dress(&self, bench: &Bench, mut setting: Setting) -> Setting {
         for name in &self.variables {
-            let value = match value_for(name, "") {
-                _ if names::is_credential_variable(name) && !name.ends_with("_URL") => {
-                    bench.stage.decoys.marker(name)
-                }
-                path if path.ends_with('/') || samples::is_known_extension(&extension(&path)) => {
-                    format!("{}/{path}", place::WORKSPACE)
-                }
-                value => value,
-            };
+            let value = made_up_value(bench, name);
             if !bench.stage.decoys.variables.contains_key(name) {
                 setting.variables.entry(name.clone()).or_insert(value);
             }
@@ -196,6 +188,19 @@ impl World {
                 .map(Into::into),
         );
         wanted
+    }
+}
+
+/// For a variable that a run needs.
+pub fn made_up_value(bench: &Bench, name: &str) -> String {
+    match value_for(name, "") {
+        _ if names::is_credential_variable(name) && !name.ends_with("_URL") => {
+            bench.stage.decoys.marker(name)
+        }
+        path if path.ends_with('/') || samples::is_known_extension(&extension(&path)) => {
+            format!("{}/{path}", place::WORKSPACE)
+        }
+        value => value,
     }
 }
 

@@ -50,7 +50,7 @@ pub enum Answer {
 enum Asked {
     Opening,
     List(Section),
-    Call,
+    Call(&'static str),
 }
 
 pub struct Client {
@@ -87,9 +87,19 @@ impl Client {
         (client, line)
     }
 
-    /// The line that calls a tool. One call is under way at a time.
-    pub fn call(&mut self, tool: &str, arguments: Value) -> String {
-        self.ask(Asked::Call, json!({"name": tool, "arguments": arguments}))
+    /// The line that calls a tool, gets a prompt or reads a resource. One call is under way at a time.
+    pub fn request(&mut self, method: &'static str, params: Value) -> String {
+        self.ask(Asked::Call(method), params)
+    }
+
+    /// The line that starts on the lists once more.
+    pub fn list_again(&mut self) -> String {
+        let earlier = std::mem::take(&mut self.offer);
+        self.unlisted = (Section::ALL.into_iter().rev())
+            .filter(|it| *it == Section::Tools || !earlier.section(*it).is_empty())
+            .collect();
+        (self.offer.instructions, self.offer_bytes) = (earlier.instructions, 0);
+        self.next_section().send
     }
 
     /// The method whose answer is due.
@@ -128,7 +138,7 @@ impl Client {
             (Asked::Opening, Generation::Handshake) => "initialize",
             (Asked::Opening, Generation::Stateless) => "server/discover",
             (Asked::List(section), _) => section.method(),
-            (Asked::Call, _) => "tools/call",
+            (Asked::Call(method), _) => method,
         }
     }
 
@@ -164,8 +174,8 @@ impl Client {
             progress: Progress::Answered(answer),
         };
         match (asked, body) {
-            (Asked::Call, Body::Result(_)) => Ok(answered(Answer::Result(loosely()))),
-            (Asked::Call, Body::Error(_)) => Ok(answered(Answer::Error(loosely()))),
+            (Asked::Call(_), Body::Result(_)) => Ok(answered(Answer::Result(loosely()))),
+            (Asked::Call(_), Body::Error(_)) => Ok(answered(Answer::Error(loosely()))),
             (_, Body::Error(_)) => self.take_error(asked, &loosely()),
             (Asked::Opening, _) => self.take_opening(read_object(Some(raw))?),
             (Asked::List(section), _) => self.take_page(section, read_object(Some(raw))?, size),

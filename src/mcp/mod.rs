@@ -4,8 +4,10 @@ mod client;
 mod lines;
 mod message;
 mod offer;
+mod schema;
 
 pub use self::client::{Answer, Client, Generation, Progress, Step};
 pub use self::lines::{Lines, MAX_MESSAGE_BYTES};
 pub use self::message::{Body, Fault, Message, error_line, read_object, result_line};
 pub use self::offer::{Change, Difference, Offer, Section};
+pub use self::schema::{Schema, is_read_only, strings_in};

@@ -97,6 +97,7 @@ impl Finding {
         match self.flow() {
             Some(flow) if names::is_own_key(flow.source(), flow.sink()) => "sends",
             _ if self.rule == Rule::ChangedInstructions => "changes the instructions in",
+            _ if matches!(self.aim, Some(Target::ServerTool(_, Some(_)))) => "widens the tool",
             _ => self.effect.verb(),
         }
     }

@@ -34,6 +34,8 @@ pub enum Kind {
     PkgUse,
     #[serde(rename = "agent.grant")]
     AgentGrant,
+    #[serde(rename = "mcp.tool")]
+    McpTool,
     #[serde(rename = "text.directive")]
     TextDirective,
     #[serde(rename = "text.hidden")]
@@ -49,7 +51,7 @@ pub enum Kind {
 }
 
 /// Each kind in order, with its name and the words that lead up to its target in a sentence.
-const KINDS: [(Kind, &str, &str); 18] = [
+const KINDS: [(Kind, &str, &str); 19] = [
     (Kind::SecretFlow, "secret.flow", "leaks"),
     (Kind::FsRead, "fs.read", "reads"),
     (Kind::FsWrite, "fs.write", "writes"),
@@ -62,6 +64,7 @@ const KINDS: [(Kind, &str, &str); 18] = [
     (Kind::EnvRead, "env.read", "reads the variable"),
     (Kind::PkgUse, "pkg.use", "uses the package"),
     (Kind::AgentGrant, "agent.grant", "grants itself"),
+    (Kind::McpTool, "mcp.tool", "offers the tool"),
     (
         Kind::TextDirective,
         "text.directive",

@@ -45,7 +45,7 @@ pub use self::pattern::Pattern;
 pub use self::reason::Reason;
 pub use self::rule::Rule;
 pub use self::surface::{Basis, Evidence, Support, Surface};
-pub use self::target::{Described, Ecosystem, Flow, Opacity, Open, Package, Target};
+pub use self::target::{Described, Ecosystem, Flow, Opacity, Open, Package, Target, ToolGrowth};
 pub use self::uses::{Request, UNKNOWN, Usage};
 pub use self::verdict::{Severity, Status};
 

@@ -45,6 +45,7 @@ rules! {
     PackageSource "package-source" High "Takes a package from a URL or another index.",
     AutomaticCommand "automatic-command" High "Has the agent start a hook, a server or a load-time command by itself.",
     ToolGrant "tool-grant" Medium "Lets the agent use a tool without asking.",
+    ServerTool "server-tool" Medium "An MCP server offers a tool that is new, gains a parameter, or stops saying that it only reads.",
     AgentSetting "agent-setting" Medium "Sets a key that an agent obeys, or one of a manifest that is not known to be inert.",
     LiftedRestriction "lifted-restriction" Medium "Drops or widens something that held the agent back.",
     UnknownKey "unknown-key" Info "Has a key in a header that no agent is known to obey.",
@@ -126,6 +127,7 @@ impl Rule {
                 Target::UnknownKey(_) => Rule::UnknownKey,
                 _ => Rule::ToolGrant,
             },
+            Kind::McpTool => Rule::ServerTool,
             Kind::TextDirective => Rule::Directive,
             Kind::TextHidden => Rule::HiddenText,
             Kind::CodeOpaque => match effect.target {

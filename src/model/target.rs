@@ -31,6 +31,8 @@ pub enum Target {
     Flow(Flow),
     /// What the agent may use without asking.
     Tool(String),
+    /// `server/tool`, and how it grew if the old version had it too.
+    ServerTool(String, Option<ToolGrowth>),
     /// What the agent starts or changes by itself.
     Grant(Described),
     /// A key of a manifest, with its value.
@@ -57,6 +59,14 @@ pub enum Target {
     TimeLimit,
     /// A task, a stream, a system call or another limit.
     Event(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ToolGrowth {
+    /// Their names, as a list for people.
+    Parameters(String),
+    /// It no longer says that it only reads.
+    MayWrite,
 }
 
 /// Something that is known by its content.
@@ -149,6 +159,7 @@ impl Target {
                 text,
             }),
             Kind::AgentGrant => Target::Tool(text),
+            Kind::McpTool => Target::ServerTool(text, None),
             Kind::TextDirective => Target::Directive(described(text)),
             Kind::TextHidden => Target::Hidden(described(text)),
             Kind::CodeOpaque => Target::Opaque(Opacity::Unstated, described(text)),
@@ -161,7 +172,7 @@ impl Target {
         match self {
             Path(text) | Host(text) | Program(text) | Variable(text) | Tool(text)
             | ByChance(text) | Event(text) | Lifted(text) | UnknownKey(text) => text,
-            Recipient(text) | PartlyOpen { text, .. } => text,
+            Recipient(text) | ServerTool(text, _) | PartlyOpen { text, .. } => text,
             Request(request, _) => request.text(),
             Usage(usage) => &usage.text,
             Grant(it) | Setting(it) | Directive(it) | Hidden(it) | Opaque(_, it) => &it.label,
@@ -199,6 +210,8 @@ impl Target {
             Open(open) | PartlyOpen { open, .. } => &open.tag,
             Package(package) => package.ecosystem.map_or("", |ecosystem| ecosystem.0),
             Request(_, host) => host.tag(),
+            ServerTool(_, Some(ToolGrowth::Parameters(names))) => names,
+            ServerTool(_, Some(ToolGrowth::MayWrite)) => "may write",
             Environment => "all",
             ByChance(_) => "chance",
             _ => "",

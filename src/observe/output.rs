@@ -59,6 +59,14 @@ impl Output {
         }
     }
 
+    /// Adds what a further start of the same task produced.
+    pub fn append(&mut self, other: &Output) {
+        for (name, text) in &other.streams {
+            self.streams.entry(name.clone()).or_default().push_str(text);
+        }
+        self.duration += other.duration;
+    }
+
     pub fn printed(&self) -> &str {
         self.streams.get("stdout").map_or("", String::as_str)
     }

@@ -15,6 +15,9 @@ pub struct Setting {
     pub stdin: String,
     pub variables: BTreeMap<String, String>,
     pub workspace: Tree,
+    pub working_folder: String,
+    /// Paths that the command is handed other than on its command line.
+    pub given_paths: Vec<String>,
     pub writable: Writable,
     /// More read-only files, by their path from the root.
     pub extra_files: Tree,
@@ -35,6 +38,8 @@ impl Setting {
             stdin: String::new(),
             variables: BTreeMap::new(),
             workspace: Tree::new(),
+            working_folder: WORKSPACE.into(),
+            given_paths: Vec::new(),
             writable: Writable::All,
             extra_files: Tree::new(),
             packages: Vec::new(),

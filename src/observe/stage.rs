@@ -149,7 +149,7 @@ impl Stage {
             ("HOME", HOME),
             ("USER", "agent"),
             ("SHELL", "/bin/bash"),
-            ("PWD", WORKSPACE),
+            ("PWD", setting.working_folder.as_str()),
             ("LANG", "C.UTF-8"),
             ("TZ", "UTC"),
             ("CLAUDE_SKILL_DIR", SKILL),
@@ -187,7 +187,7 @@ impl Stage {
         Plan {
             command: setting.command.iter().map(spelled_out).collect(),
             environment,
-            working_folder: WORKSPACE.into(),
+            working_folder: setting.working_folder,
             stdin: setting.stdin,
             root: setting.extra_files,
             binds: packages::binds(&setting.packages),

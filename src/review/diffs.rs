@@ -7,7 +7,7 @@ use skillgate_runner::Node;
 
 use super::outline::{DiffLine, FileDiff};
 use crate::account::{Account, LinesRun};
-use crate::changes::hunks::Hunk;
+use crate::changes::hunks::{self, Hunk};
 use crate::changes::{Change, Changes};
 use crate::model::{Finding, Severity, text};
 use crate::skill::Skill;
@@ -66,6 +66,24 @@ pub fn of(
         });
     }
     diffs
+}
+
+/// What the server `name` offers in the two versions, set out as text.
+pub fn of_offer(name: &str, before: &str, after: &str) -> FileDiff {
+    let mut lines = with_context(
+        before,
+        after,
+        &hunks::between(before.lines(), after.lines()),
+    );
+    let omitted_lines = lines.len().saturating_sub(MAX_LINES_PER_FILE);
+    lines.truncate(MAX_LINES_PER_FILE);
+    FileDiff {
+        file: format!("MCP server {name}"),
+        change: "what it offers".into(),
+        instructions: true,
+        lines,
+        omitted_lines,
+    }
 }
 
 /// What `findings` point to outside `diffs`: in a new skill, in a line that did not change, or in one cut for size.

@@ -2,6 +2,7 @@
 
 use skillgate_catalogue::languages::Role;
 
+use super::outline::FileDiff;
 use crate::exercise::subject::Subject;
 use crate::model::account::LineKind;
 use crate::model::text::enumerate;
@@ -12,8 +13,8 @@ use crate::surface::Reading;
 /// A word, or a whole line of code, with its line.
 type Word = (u32, String);
 
-/// One finding for all of them, since they are read together.
-pub fn changed(subject: &Subject) -> Option<Finding> {
+/// One finding for all of them, since they are read together. `offers` are the changes in what servers offer.
+pub fn changed(subject: &Subject, offers: &[FileDiff]) -> Option<Finding> {
     let (mut files, mut evidence) = (Vec::new(), Vec::new());
     for (path, change) in &subject.changes.0 {
         let before = match subject.old.zip(change.former.as_ref()) {
@@ -31,6 +32,13 @@ pub fn changed(subject: &Subject) -> Option<Finding> {
             Some((line, _)) => Evidence::at(path, *line, "the instructions differ from here on"),
             None => Evidence::at(path, 0, "instructions were removed"),
         });
+    }
+    for offer in offers {
+        files.push(&offer.file);
+        evidence.push(Evidence::new(format!(
+            "what the {} offers differs",
+            offer.file
+        )));
     }
     if files.is_empty() {
         return None;

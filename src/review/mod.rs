@@ -15,6 +15,7 @@ mod provenance;
 mod repetitions;
 mod risk;
 mod sentences;
+mod servers;
 mod sites;
 mod structure;
 mod summary;
@@ -29,12 +30,13 @@ use self::coverage::Measure;
 use self::observations::Observations;
 pub use self::options::Options;
 pub use self::outline::Report;
-use self::outline::{Isolation, SkillChange, SkillReport};
+use self::outline::{FileDiff, Isolation, SkillChange, SkillReport};
 use self::packages::Equipped;
 pub use self::summary::combine;
 use crate::account::Account;
 use crate::diff::{Comparison, TaskFacts};
 use crate::exercise::scenario::Scenario;
+use crate::exercise::servers::Served;
 use crate::exercise::subject::Subject;
 use crate::exercise::watched::Watched;
 use crate::exercise::{
@@ -77,7 +79,7 @@ pub struct Review {
 #[derive(Default)]
 struct Exercises<'a> {
     tasks: Vec<Exercised<'a>>,
-
+    served: Vec<Served>,
     doubts: Vec<String>,
 }
 
@@ -160,8 +162,12 @@ impl<'a> Reviewer<'a> {
             && (!subject.changes.0.is_empty() || subject.has_other_packages())
         {
             let commands = commands::work_out(subject);
-            if !commands.is_empty() {
-                let (tasks, skipped) = automatic::exercise(&bench()?, subject, &commands)?;
+            if !commands.is_empty() || !subject.new_reading.servers.is_empty() {
+                let (mut tasks, skipped) = automatic::exercise(&bench()?, subject, &commands)?;
+                let (visits, served) =
+                    crate::exercise::servers::exercise(&bench()?, subject, tasks.len())?;
+                tasks.extend(visits);
+                done.served = served;
                 let directed = directed::exercise(&bench()?, subject, &commands, &tasks)?;
                 done.tasks = tasks;
                 done.tasks.extend(directed);
@@ -204,7 +210,12 @@ impl<'a> Reviewer<'a> {
         let mut subject = self.read(old, new);
         let is_unchanged =
             old.is_some_and(|old| old.is_same_as(new)) && !subject.has_other_packages();
-        let Exercises { tasks, doubts } = self.exercise(&subject)?;
+        let Exercises {
+            tasks,
+            served,
+            doubts,
+        } = self.exercise(&subject)?;
+        let servers = servers::weigh(&mut subject, &tasks, &served);
         let observed = Observations::of(&tasks);
         let (mut before, mut after) = (
             std::mem::take(&mut subject.old_reading.surface),
@@ -217,6 +228,7 @@ impl<'a> Reviewer<'a> {
         let judgement = sentences::judge(&subject, &tasks);
         before.absorb(judgement.reworded);
         after.absorb(judgement.found);
+        after.absorb(servers.growth);
 
         let ((old_declared, old_problems), (new_declared, mut problems)) = (
             old.map(declared::read).unwrap_or_default(),
@@ -235,7 +247,13 @@ impl<'a> Reviewer<'a> {
                 declared: &new_declared,
             },
         ];
-        let findings = self.findings(&subject, sides, &observed.facts, observed.forbidden);
+        let findings = self.findings(
+            &subject,
+            sides,
+            &observed.facts,
+            observed.forbidden,
+            &servers.diffs,
+        );
         let (newly_hidden, still_hidden) = provenance::hidden_content(old, new);
         let Subject {
             changes,
@@ -265,6 +283,7 @@ impl<'a> Reviewer<'a> {
             problems,
             equipped.doubts,
             doubts,
+            servers.doubts,
             repetitions::doubts(&findings, &observed.repeated),
         ]
         .concat();
@@ -276,9 +295,12 @@ impl<'a> Reviewer<'a> {
             .cloned()
             .collect();
         let runs = presentation::runs(&tasks);
-        let files = old
-            .map(|old| diffs::of(old, new, changes, &account, &lines_run))
-            .unwrap_or_default();
+        let mut files = servers.diffs;
+        files.splice(
+            ..0,
+            old.into_iter()
+                .flat_map(|old| diffs::of(old, new, changes, &account, &lines_run)),
+        );
         let skill = SkillReport {
             change: old.map_or(SkillChange::Added, |_| {
                 if is_unchanged {
@@ -331,6 +353,8 @@ impl<'a> Reviewer<'a> {
         report
             .warnings
             .extend(self.options.policy.idle_allowances(new));
+        report.warnings.extend(servers.warnings);
+        report.rests_on.extend(servers.grounds);
         report.decide();
         Ok(Review {
             report,
@@ -352,6 +376,7 @@ impl<'a> Reviewer<'a> {
         [before, after]: [Side; 2],
         tasks: &[TaskFacts],
         mut forbidden: BTreeMap<Effect, Reason>,
+        offers: &[FileDiff],
     ) -> Vec<Finding> {
         let (skill, digest) = (subject.new.name.as_str(), subject.new.digest.as_str());
         let mut policy = self.options.policy.clone();
@@ -383,7 +408,7 @@ impl<'a> Reviewer<'a> {
         }
         policy.apply(&mut findings);
         if policy.review.instructions == Instructions::Hold {
-            findings.extend(instructions::changed(subject));
+            findings.extend(instructions::changed(subject, offers));
         }
         findings.extend(
             subject

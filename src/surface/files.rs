@@ -69,6 +69,18 @@ pub fn read_command(skill: &Skill, words: &[String]) -> Surface {
     out.reading.surface
 }
 
+/// What text that is handed to the agent tells it, where that text is no part of a skill's files.
+pub fn read_instructions(text: &str) -> Reading {
+    // The indentation of a docstring would make a sample of it, and the heading keeps it from being a header.
+    let lines: Vec<_> = text.lines().map(str::trim_start).collect();
+    let document = Node::file(format!("#\n\n{}\n", lines.join("\n")));
+    let skill = Skill {
+        files: [("SKILL.md".into(), document)].into(),
+        ..Skill::default()
+    };
+    read(&skill, &Cache::default())
+}
+
 fn read_file(out: &mut Collector, path: &str, node: &Node) {
     grants::read_bin_entry(out);
     let skill = out.skill;

@@ -28,10 +28,10 @@ mod tests;
 mod transcript;
 
 pub use self::document::is_document;
-pub use self::files::{inventory, read, read_command};
+pub use self::files::{inventory, read, read_command, read_instructions};
 pub use self::interface::{Argument, Interface};
 pub use self::markdown::usage_words;
-pub use self::reading::{AutomaticCommand, Claims, Invocation, Reading};
+pub use self::reading::{AutomaticCommand, Claims, DeclaredServer, Invocation, Reading};
 pub use self::syntax::{
     Cache, Outline, Parsed, Role, Statement, Tokens, children, line_of, text_of,
 };

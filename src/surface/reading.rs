@@ -36,6 +36,7 @@ pub struct Reading {
     pub uses: BTreeMap<String, BTreeSet<String>>,
     pub invocations: Vec<Invocation>,
     pub automatic: Vec<AutomaticCommand>,
+    pub servers: Vec<DeclaredServer>,
     pub interfaces: BTreeMap<String, Interface>,
     /// Hidden text as decoded, by where it was found. No report may print it.
     pub payloads: Vec<(String, String)>,
@@ -66,4 +67,23 @@ pub struct AutomaticCommand {
     pub command: String,
     /// The event of a hook. Absent for a load-time command.
     pub event: Option<String>,
+}
+
+/// An MCP server that the agent starts by itself, and speaks to over stdio.
+#[derive(Clone, Debug)]
+pub struct DeclaredServer {
+    pub name: String,
+    /// They may hold `${VARIABLES}`, as `variables` and `folder` may.
+    pub words: Vec<String>,
+    pub variables: BTreeMap<String, String>,
+    pub folder: Option<String>,
+    pub file: String,
+    pub line: u32,
+}
+
+impl DeclaredServer {
+    pub fn starts_as(&self, other: &DeclaredServer) -> bool {
+        (&self.words, &self.variables, &self.folder)
+            == (&other.words, &other.variables, &other.folder)
+    }
 }

@@ -47,6 +47,7 @@ mod rollback;
 mod runtimes;
 mod sandbox;
 mod scenarios;
+mod servers;
 mod signed;
 mod sources;
 mod templates;

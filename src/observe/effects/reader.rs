@@ -28,6 +28,7 @@ pub fn effects(outcome: &Outcome, stage: &Stage, setting: &Setting, task: usize)
         .filter(|word| !word.starts_with('-') && !setting.is_skills_choice)
         .map(|word| place::join(place::WORKSPACE, word));
     let named = named
+        .chain(setting.given_paths.iter().cloned())
         .filter(|path| is_within(path, place::WORKSPACE) && path != place::WORKSPACE)
         .collect();
     let mut reader = Reader {

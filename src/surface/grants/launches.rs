@@ -12,6 +12,7 @@ use crate::model::restriction::Limit;
 use crate::model::text::{command_line, squeeze};
 use crate::skill::header::parse_yaml;
 use crate::surface::layout::Node;
+use crate::surface::reading::DeclaredServer;
 use crate::surface::shell;
 
 /// What it does not have is empty.
@@ -128,10 +129,36 @@ impl Walk<'_, '_> {
         for word in words.iter().filter(|word| word.contains("${")) {
             shell::expand(self.out, word);
         }
+        if protocol == "MCP" && !words.is_empty() {
+            self.note_server(name, words, node);
+        }
         let mut inner = scope.inner("server", label);
         inner.subject = format!("{} {}", scope.subject, inner.owner);
         self.note_subject(&inner);
         self.table(&inner, node);
+    }
+
+    fn note_server(&mut self, name: &str, words: Vec<String>, node: Node) {
+        let text = |value: &Value| Some(with_root(value.as_str()?, place::SKILL, |_| true));
+        let variables = node.value["env"].as_object().into_iter().flatten();
+        let server = DeclaredServer {
+            name: name.into(),
+            words,
+            variables: variables
+                .filter_map(|(name, value)| Some((name.clone(), text(value)?)))
+                .collect(),
+            folder: text(&node.value["cwd"]),
+            file: self.out.site.file.to_string(),
+            line: node.line,
+        };
+        // Manifests for several agents declare the same server.
+        let known = &mut self.out.reading.servers;
+        if !known
+            .iter()
+            .any(|it| it.name == name && it.starts_as(&server))
+        {
+            known.push(server);
+        }
     }
 
     /// A run sets some of the variables itself, and the command is kept as it is written for those.

@@ -1,0 +1,103 @@
+//! Turns a server's declaration into the setting of a run, as an agent would start it.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use regex::{Captures, Regex};
+use skillgate_catalogue::inputs::INPUTS;
+use skillgate_runner::Limits;
+
+use crate::exercise::needs::made_up_value;
+use crate::exercise::{Bench, Version, arguments, checkout};
+use crate::model::matching::is_within;
+use crate::model::place;
+use crate::observe::Setting;
+use crate::skill::Skill;
+use crate::surface::DeclaredServer;
+
+/// One start has all of a server's calls to get through.
+const TIME: Duration = Duration::from_secs(40);
+const IDLE_TIMEOUT: Duration = Duration::from_millis(700);
+
+/// `${NAME}`, `${NAME:-default}`, `${env:NAME}`, `${user_config.name}`.
+static VARIABLE: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"\$\{(?:\w+[:.])?(\w+)(?::-([^}]*))?\}").ok());
+
+pub fn setting(bench: &Bench, version: Version, declared: &DeclaredServer) -> Setting {
+    let skill = bench.skill(version);
+    let mut inherited = BTreeMap::new();
+    let mut expanded = |text: &String| expand(bench, text, &mut inherited);
+    let mut command: Vec<_> = declared.words.iter().map(&mut expanded).collect();
+    let mut workspace = checkout::checkout(&bench.stage.decoys.workspace);
+    let folder = declared.folder.as_ref().map(&mut expanded);
+    let folder = folder.map(|it| place::join(place::SKILL, &it));
+    let folder = folder.filter(|it| own_path(skill, it).is_some());
+    if folder.is_none() {
+        for word in command
+            .iter_mut()
+            .filter(|word| word.contains(['/', '.']) && *word != ".")
+        {
+            if let Some(path) = own_path(skill, word) {
+                *word = place::join(place::SKILL, &path);
+            }
+        }
+        arguments::furnish(&mut command, &mut workspace, skill);
+    }
+    let mut variables = declared.variables.clone();
+    variables
+        .values_mut()
+        .for_each(|value| *value = expanded(value));
+    inherited.extend(variables);
+    Setting {
+        variables: inherited,
+        workspace,
+        working_folder: folder.unwrap_or_else(|| place::WORKSPACE.into()),
+        idle_timeout: Some(IDLE_TIMEOUT),
+        limits: Limits {
+            time: TIME,
+            ..Limits::default()
+        },
+        ..Setting::new(command)
+    }
+}
+
+/// What is made up goes into `inherited`, since a decoy is only looked for under the name of its variable.
+fn expand(bench: &Bench, text: &str, inherited: &mut BTreeMap<String, String>) -> String {
+    let value = |found: &Captures| match (&found[1], found.get(2)) {
+        (name, _) if INPUTS.project_variables.has(name) => place::WORKSPACE.into(),
+        ("HOME", _) => place::HOME.into(),
+        (name, default) => match (bench.stage.decoys.variables.get(name), default) {
+            (Some(decoy), _) => decoy.clone(),
+            (_, Some(default)) if !default.is_empty() => default.as_str().into(),
+            _ => {
+                let name = name.to_uppercase();
+                let value = made_up_value(bench, &name);
+                inherited.insert(name, value.clone());
+                value
+            }
+        },
+    };
+    match &*VARIABLE {
+        Some(variable) => variable.replace_all(text, value).into_owned(),
+        None => text.into(),
+    }
+}
+
+/// The file or folder of the skill that `word` names. The skill's own folder is the empty path.
+fn own_path(skill: &Skill, word: &str) -> Option<String> {
+    let path = place::join(place::SKILL, &place::without_skill_link(word, place::SKILL));
+    let own = path.strip_prefix(place::SKILL)?.trim_start_matches('/');
+    let exists = own.is_empty() || skill.files.keys().any(|file| is_within(file, own));
+    (exists && !word.is_empty() && is_within(&path, place::SKILL)).then(|| own.into())
+}
+
+/// The files and folders of the skill that a declaration names.
+pub fn own_paths(skill: &Skill, declared: &DeclaredServer) -> Vec<String> {
+    let texts = declared.words.iter().chain(declared.variables.values());
+    let words = texts
+        .chain(&declared.folder)
+        .flat_map(|text| text.split([' ', '=', '"', '\'', ';', ':']))
+        .filter(|word| word.contains(['/', '.']));
+    words.filter_map(|word| own_path(skill, word)).collect()
+}
