@@ -21,7 +21,8 @@ pub fn of(subject: &Subject, task: &Exercised, served: &Served) -> (Vec<String>,
         .former
         .as_ref()
         .is_some_and(|it| it.starts_as(&served.declared));
-    let may_differ = (is_redeclared || subject.has_other_packages()) && !is_absent || has_changed_code(subject, task, &named);
+    let may_differ = (is_redeclared || subject.has_other_packages()) && !is_absent
+        || has_changed_code(subject, task, &named);
     for shortfall in &new.shortfalls {
         let is_known = served.old.shortfalls.iter().any(|it| it.is_like(shortfall));
         let is_unlisted = matches!(shortfall, Shortfall::Unlisted(_));
