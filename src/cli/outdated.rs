@@ -11,9 +11,11 @@ use super::console_io::{Progress, answer, complain};
 use super::exit_codes::{DRIFT, ERROR};
 use super::pin_content::request_for;
 use super::pins::{LockFlag, named_pins};
+use super::withdrawn::{heed, ledger_as_kept};
 use crate::lock::Pin;
 use crate::model::Barred;
 use crate::model::text::{command_line, printable};
+use crate::signed::Ledger;
 use crate::source::Trust;
 use crate::source::upstream::{self, Answer, Change, Found, Request, Wanted, abbreviated};
 
@@ -39,6 +41,7 @@ enum Standing {
     Moved,
     Gone,
     Paused,
+    Revoked,
     NotAllowed,
     Error,
 }
@@ -57,6 +60,12 @@ struct Entry {
     too_young: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     rolled_back: bool,
+    /// The newest version was withdrawn.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    withdrawn: bool,
+    /// Who withdrew the pinned version, and why.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
     /// What takes `latest`.
     #[serde(skip_serializing_if = "Option::is_none")]
     command: Option<String>,
@@ -75,6 +84,7 @@ impl Outdated {
         let policy = self.policy.load(&[])?;
         let min_age_days = policy.update.min_age_days.into();
         let trust = Trust::default().limited_to(&policy.sources);
+        let ledger = ledger_as_kept(&lock, &self.policy)?;
         let mut requests = Vec::new();
         for (name, pin) in &pins {
             let request = request_for(&lock, name, pin, Wanted::Newest { min_age_days });
@@ -84,10 +94,12 @@ impl Outdated {
         let answers = upstream::survey(&requests, &trust, &|it| progress.show(it));
         let mut entries = Vec::new();
         for ((pin, request), answer) in pins.values().zip(&requests).zip(answers) {
-            entries.push(self.entry(pin, request, answer, &trust));
+            entries.push(self.entry(pin, request, answer, &trust, &ledger));
         }
         progress.clear();
-        let is_barred = entries.iter().any(|it| it.status == Standing::NotAllowed);
+        let is_barred = entries
+            .iter()
+            .any(|it| matches!(it.status, Standing::NotAllowed | Standing::Revoked));
         let mut code = if is_barred { DRIFT } else { 0 };
         for entry in entries.iter().filter(|it| it.status == Standing::Error) {
             let cause = entry.error.as_deref().unwrap_or_default();
@@ -101,14 +113,21 @@ impl Outdated {
         answer(json, &json!({"skills": entries}), &text).map(|()| code)
     }
 
-    fn entry(&self, pin: &Pin, request: &Request, answer: Result<Answer>, trust: &Trust) -> Entry {
+    fn entry(
+        &self,
+        pin: &Pin,
+        request: &Request,
+        answer: Result<Answer>,
+        trust: &Trust,
+        ledger: &Ledger,
+    ) -> Entry {
         let mut entry = Entry {
             name: request.name.clone(),
             current: request.origin.commit.clone(),
             ..Entry::default()
         };
         let outcome = answer.and_then(|answer| match answer {
-            Answer::Found(found) => self.compare(pin, request, &found, trust, &mut entry),
+            Answer::Found(found) => self.compare(pin, request, &found, trust, ledger, &mut entry),
             Answer::Gone => Ok(Standing::Gone),
             Answer::TooYoung => {
                 entry.too_young = Some(request.origin.revision().into());
@@ -123,6 +142,9 @@ impl Outdated {
             entry.is_held_back = entry.command.take().is_some();
             entry.status = Standing::Paused;
         }
+        if let Err(barred) = heed(ledger.admit_pin(&request.name, pin)) {
+            (entry.status, entry.reason) = (Standing::Revoked, Some(barred.explanation));
+        }
         entry
     }
 
@@ -133,9 +155,10 @@ impl Outdated {
         request: &Request,
         found: &Found,
         trust: &Trust,
+        ledger: &Ledger,
         entry: &mut Entry,
     ) -> Result<Standing> {
-        let offer = offer_to(pin, request, found)?;
+        let offer = offer_to(pin, request, found, ledger)?;
         entry.latest = found.origin.commit.clone();
         if offer == Offer::Nothing && found.tag.is_some() {
             (entry.current, entry.latest) = (found.tag.clone(), found.tag.clone());
@@ -145,13 +168,14 @@ impl Outdated {
         let mut words = vec!["skillgate", "update", &request.name];
         let mut offers = vec![offer];
         if let Some(tag) = &found.newer_tag {
-            offers.push(offer_of_tag(pin, request, tag, trust)?);
+            offers.push(offer_of_tag(pin, request, tag, trust, ledger)?);
             entry.latest = Some(tag.clone());
             words.extend(["--to", tag]);
         }
         entry.rolled_back = offers.contains(&Offer::RolledBack);
+        entry.withdrawn = offers.contains(&Offer::Withdrawn);
         let standing = match offers.contains(&Offer::New) {
-            _ if found.moved_from.is_some() && offer != Offer::RolledBack => Standing::Moved,
+            _ if found.moved_from.is_some() && !offer.is_passed_over() => Standing::Moved,
             true => Standing::Behind,
             false => return Ok(Standing::Current),
         };
@@ -170,13 +194,24 @@ enum Offer {
     Nothing,
     New,
     RolledBack,
+    Withdrawn,
+}
+
+impl Offer {
+    fn is_passed_over(self) -> bool {
+        matches!(self, Offer::RolledBack | Offer::Withdrawn)
+    }
+}
+
+fn takes_any_content(pin: &Pin, ledger: &Ledger) -> bool {
+    pin.rolled_back.is_empty() && !ledger.has_withdrawals()
 }
 
 /// Content is read only where git's ids do not settle it.
-fn offer_to(pin: &Pin, request: &Request, found: &Found) -> Result<Offer> {
+fn offer_to(pin: &Pin, request: &Request, found: &Found, ledger: &Ledger) -> Result<Offer> {
     match found.change {
         Change::Same => return Ok(Offer::Nothing),
-        Change::Different if pin.rolled_back.is_empty() => return Ok(Offer::New),
+        Change::Different if takes_any_content(pin, ledger) => return Ok(Offer::New),
         _ => {}
     }
     let digest = found.freeze()?.digest;
@@ -184,14 +219,22 @@ fn offer_to(pin: &Pin, request: &Request, found: &Found) -> Result<Offer> {
         Offer::RolledBack
     } else if digest == request.digest && found.moved_submodules.is_empty() {
         Offer::Nothing
+    } else if ledger.admit_offer(&request.name, &[digest]).is_err() {
+        Offer::Withdrawn
     } else {
         Offer::New
     })
 }
 
 /// A newer tag is news even if the skill is the same in it.
-fn offer_of_tag(pin: &Pin, request: &Request, tag: &str, trust: &Trust) -> Result<Offer> {
-    if pin.rolled_back.is_empty() {
+fn offer_of_tag(
+    pin: &Pin,
+    request: &Request,
+    tag: &str,
+    trust: &Trust,
+    ledger: &Ledger,
+) -> Result<Offer> {
+    if takes_any_content(pin, ledger) {
         return Ok(Offer::New);
     }
     let at_tag = Request {
@@ -199,8 +242,13 @@ fn offer_of_tag(pin: &Pin, request: &Request, tag: &str, trust: &Trust) -> Resul
         ..request.clone()
     };
     match upstream::survey(&[at_tag], trust, &|_| {}).remove(0)? {
-        Answer::Found(found) if offer_to(pin, request, &found)? == Offer::RolledBack => {
-            Ok(Offer::RolledBack)
+        Answer::Found(found) => {
+            let offer = offer_to(pin, request, &found, ledger)?;
+            Ok(if offer.is_passed_over() {
+                offer
+            } else {
+                Offer::New
+            })
         }
         _ => Ok(Offer::New),
     }
@@ -247,6 +295,10 @@ impl Entry {
         if self.rolled_back {
             remarks.push("the newest version was rolled back".into());
         }
+        if self.withdrawn {
+            remarks.push("the newest version was withdrawn".into());
+        }
+        remarks.extend(self.reason.clone());
         remarks.extend(self.command.clone());
         remarks
     }

@@ -8,16 +8,18 @@ use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::json;
 
-use super::console_io::answer;
+use super::arguments::PolicyFlag;
+use super::console_io::{answer, warn};
 use super::pins::LockFlag;
 use crate::lock::file::LockPath;
 use crate::lock::{self, cache};
 use crate::lookup;
 use crate::model::text::count;
 use crate::report::out_folder;
+use crate::signed::kept_reviews;
 use crate::storage::{self, temporary};
 
-/// Remove old reports, and kept copies of skills that are not pinned here
+/// Remove old reports, and kept copies of skills and reviews that are not used here
 #[derive(Args)]
 #[command(after_help = "\
 No pin is touched. Where another project loses the copy of a pinned skill, `accept` takes it from the skill's folder \
@@ -34,6 +36,8 @@ pub struct Prune {
     dry_run: bool,
     #[command(flatten)]
     lock: LockFlag,
+    #[command(flatten)]
+    policy: PolicyFlag,
 }
 
 impl Prune {
@@ -50,14 +54,21 @@ impl Prune {
         }
         let (mut reports, mut copies) = (out_folder::stored(), cache::stored());
         copies.retain(|copy| !pinned.contains(copy));
-        for paths in [&mut reports, &mut copies] {
+        // A policy that cannot be read may import any of them.
+        let policy = self.policy.load(&[]).inspect_err(|error| {
+            warn(&format!("imported reviews are left as they are: {error:#}"));
+        });
+        let mut reviews = policy
+            .map(|it| kept_reviews(&it.review))
+            .unwrap_or_default();
+        for paths in [&mut reports, &mut copies, &mut reviews] {
             paths.retain(|path| {
                 storage::age(path) >= Duration::from_secs(u64::from(self.days) * 24 * 3600)
             });
         }
         if !self.dry_run {
             temporary::clear_abandoned_folders();
-            for path in reports.iter().chain(&copies) {
+            for path in reports.iter().chain(&copies).chain(&reviews) {
                 let removed = if path.is_dir() {
                     fs::remove_dir_all(path)
                 } else {
@@ -73,14 +84,18 @@ impl Prune {
         } else {
             "Removed"
         };
+        let imported = match reviews.len() {
+            0 => String::new(),
+            files => format!(", and {} of imported reviews", count(files, "file")),
+        };
         let text = format!(
-            "{verb} {} and {}\n",
+            "{verb} {} and {}{imported}\n",
             count(reports.len(), "report"),
             count(copies.len(), "kept skill")
         );
         answer(
             json,
-            &json!({"reports": reports, "content": copies, "dryRun": self.dry_run}),
+            &json!({"reports": reports, "content": copies, "reviews": reviews, "dryRun": self.dry_run}),
             &text,
         )
         .map(|()| 0)

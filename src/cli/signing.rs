@@ -81,7 +81,7 @@ impl OwnReview {
         pin: &Pin,
     ) -> Result<Option<Self>> {
         let Some(key) = key else {
-            if ledger.has_signers() && !pin.approvals.is_empty() && pin.reviews.is_empty() {
+            if ledger.has_signers() && !review.approved.is_empty() && pin.reviews.is_empty() {
                 warn(
                     "the policy names signers, so `skillgate ci` will not count this approval until one of them signs it with --sign",
                 );

@@ -5,7 +5,7 @@ use super::outline::{Answered, Gate, Objection, Question, Reply, Word};
 use super::record::{Matter, Record};
 use super::succession::Step;
 use crate::decisions;
-use crate::lock::Pin;
+use crate::lock::{Approval, Pin};
 use crate::model::{Finding, Reason, Severity};
 use crate::review::Report;
 
@@ -123,10 +123,14 @@ impl Case<'_> {
         self.signed.is_some() && self.claimed.word_on(matter).is_some()
     }
 
-    /// A yes to the pinned content as a whole.
+    /// A yes to the pinned content as a whole. It is none to a pin that grants what the signer withheld.
     fn word_on_version(&self) -> Option<Word> {
         let record = self.signed.as_ref().unwrap_or(&self.claimed);
-        let all = record.testimonies.iter();
+        let is_kept = |entry: &Approval| self.pin().withheld.iter().any(|it| it.what == entry.what);
+        let all = record
+            .testimonies
+            .iter()
+            .filter(|it| it.withheld.iter().all(is_kept));
         let own = Vec::from_iter(all.filter(|it| it.digest == self.pin().sha256));
         Some(Word {
             answer: Reply::Approved,

@@ -1,7 +1,7 @@
 //! Checks what a pin says of its content and its place against what is there.
 
 use super::case::Case;
-use super::outline::{Gate, Key, Notice};
+use super::outline::{Gate, Key, Notice, Objection};
 use super::succession::Step;
 use crate::lock::links::{Link, LinkState};
 use crate::lock::{Pin, file_entries};
@@ -14,6 +14,7 @@ pub fn differ(before: &Pin, pin: &Pin) -> bool {
         paused: before.paused,
         rolled_back: before.rolled_back.clone(),
         links: before.links.clone(),
+        offered: before.offered.clone(),
         ..pin.clone()
     };
     as_before != *before
@@ -28,6 +29,7 @@ pub fn check(case: &Case, is_installed: bool, gate: &mut Gate) {
         links,
         paused,
         rolled_back,
+        offered,
         history,
         other,
         // `check_files`
@@ -72,6 +74,9 @@ pub fn check(case: &Case, is_installed: bool, gate: &mut Gate) {
         for (key, _, entry) in edits.into_iter().filter(|(_, is_edited, _)| *is_edited) {
             gate.dispute(subject, key, vec![entry]);
         }
+    }
+    if let Some(digest) = offered.clone() {
+        gate.object(subject, Objection::UpdateHeld { digest });
     }
     let unknown = other
         .iter()

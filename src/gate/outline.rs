@@ -83,6 +83,10 @@ pub enum Objection {
     Missing {
         path: String,
     },
+    /// The pin notes an update, and has not moved to it.
+    UpdateHeld {
+        digest: String,
+    },
     Unpinned,
     LockfileDeleted,
     /// The pin moved over findings that nothing answers.

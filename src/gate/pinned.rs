@@ -94,13 +94,10 @@ impl Judge<'_> {
                 .collect();
             gate.object(&subject, Objection::Drift { files });
         } else if let Some(tested) = review.pin.take_if(|_| is_changed) {
-            let read =
-                |old: &Skill| lock::surface_entries(&Subject::read(None, old).new_reading.surface);
-            let granted = |it: &lock::Pin| it.recorded_surface().or_else(|| old.as_ref().map(read));
             let found = reach::Found {
                 tested: &tested,
                 findings: &review.report.findings,
-                granted_before: case.before.and_then(granted).unwrap_or_default(),
+                granted_before: granted_before(&case, old.as_ref(), &tested),
                 policy: &self.reviewer.options.policy,
             };
             claims::check_files(&case, &new, &mut gate);
@@ -187,6 +184,24 @@ impl Judge<'_> {
         };
         Some(as_pinned(old, &new.name, before.pin))
     }
+}
+
+/// What the base's pin hands down. A withdrawn one hands down only what the review has found again, and so has weighed.
+fn granted_before(case: &Case, old: Option<&Skill>, tested: &lock::Pin) -> Vec<String> {
+    let Some(before) = case.before else {
+        return Vec::new();
+    };
+    let read = |old: &Skill| lock::surface_entries(&Subject::read(None, old).new_reading.surface);
+    let surface = |pin: &lock::Pin| pin.recorded_surface().or_else(|| old.map(read));
+    let mut granted = surface(before).unwrap_or_default();
+    let stands = |pin: &lock::Pin| case.entry.book.signatures.let_stand(pin);
+    if case.has_new_content() && !stands(before) {
+        granted.retain(|entry| tested.found().any(|it| it == entry));
+        let standing = last_standing(before, stands);
+        let standing = standing.and_then(|it| succession::in_history(before, &it.sha256));
+        granted.extend(standing.as_ref().and_then(surface).unwrap_or_default());
+    }
+    granted
 }
 
 fn unavailable(entry: &Entry, error: &anyhow::Error) -> Objection {

@@ -9,7 +9,7 @@ use super::outline::{Gate, Notice, Objection};
 use super::record::Testimony;
 use super::rules::Rules;
 use crate::lock::{Approval, Pin};
-use crate::signed::{FOLDER_NAME, Ledger, Problem, Review, Trusted, digests_of};
+use crate::signed::{FOLDER_NAME, Ledger, Problem, Review, Standing, Trusted, digests_of};
 use crate::source::base::Base;
 use crate::storage::temporary::TemporaryFolder;
 
@@ -61,17 +61,20 @@ impl Signatures {
     }
 
     pub fn check_withdrawn(&self, subject: &str, digest: &str, gate: &mut Gate) {
-        let [now, before] = [&self.now, &self.before].map(|it| it.withdrawal_of(digest));
-        if let Some(found) = now.trusted.into_iter().chain(before.trusted).next() {
-            let (signer, reason) = (found.signer.name, found.statement.reason);
-            return gate.object(subject, Objection::Revoked { signer, reason });
-        }
-        let mut problems = now.problems.iter().chain(&before.problems);
-        if let Some(doubtful) = problems.find(|it| it.flaw.leaves_doubt()) {
-            let cause = doubtful.to_string();
-            return gate.object(subject, Objection::WithdrawalUnchecked { cause });
-        }
-        note_ignored(subject, &now.problems, gate);
+        let objection = match [&self.now, &self.before].map(|it| it.standing_of(digest)) {
+            [Standing::Withdrawn(found), _] | [_, Standing::Withdrawn(found)] => {
+                Objection::Revoked {
+                    signer: found.signer.name,
+                    reason: found.statement.reason,
+                }
+            }
+            [Standing::InDoubt(problem), _] | [_, Standing::InDoubt(problem)] => {
+                let cause = problem.to_string();
+                Objection::WithdrawalUnchecked { cause }
+            }
+            [Standing::Stands(ignored), _] => return note_ignored(subject, &ignored, gate),
+        };
+        gate.object(subject, objection);
     }
 
     /// The reviews of the pinned content, and of each version by which they lead back to the base's.

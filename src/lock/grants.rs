@@ -30,7 +30,7 @@ fn names(list: &[Approval], effect: &Effect) -> bool {
 
 impl Pin {
     /// All that its version was found to do and that nobody withheld.
-    fn found(&self) -> impl Iterator<Item = &str> {
+    pub fn found(&self) -> impl Iterator<Item = &str> {
         let ungranted = self.ungranted.iter().map(|entry| entry.what.as_str());
         self.surface.iter().chain(ungranted)
     }

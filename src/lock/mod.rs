@@ -104,6 +104,9 @@ pub struct Pin {
     /// The digests of versions that were undone, which `update` passes over.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rolled_back: Vec<String>,
+    /// The digest of an update that awaits an answer, on a branch that has no files to show it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offered: Option<String>,
     /// The trusted key that sealed it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signer: Option<String>,

@@ -87,6 +87,7 @@ impl Pin {
             next_reach: has_surface.then(|| ReachChange::between(&self.surface, &next.surface)),
             files: PackedMap::default(),
             surface: PackedList::default(),
+            offered: None,
             ..self
         });
         next

@@ -64,6 +64,10 @@ pub fn objection(objection: &Objection) -> Vec<String> {
             format!("It is pinned, and {path} is gone"),
             "Run `skillgate sync` or `skillgate remove`, or have git ignore the folder".into(),
         ),
+        Objection::UpdateHeld { digest } => (
+            format!("Its update to {digest:.12} is held, and the pin has not moved"),
+            "Answer it with the `skillgate update` in the commit's message, or take `offered` out of the pin".into(),
+        ),
         Objection::Unpinned => (
             "An agent loads it, and this change leaves it without a pin".into(),
             "Pin it, remove it, or list it under `[guard] exempt` in the base's policy".into(),

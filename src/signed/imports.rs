@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::files::{FOLDER_NAME, MAX_BYTES, SIGNATURE_ENDING, Sort, promise_of};
 use crate::model::sha256;
+use crate::policy::ReviewPolicy;
 use crate::skill::{Origin, without_credentials};
 use crate::{host, source, storage};
 
@@ -19,6 +20,24 @@ pub(super) enum Import {
 fn sort_of(name: &str) -> Option<Sort> {
     let statement = name.strip_suffix(SIGNATURE_ENDING).unwrap_or(name);
     promise_of(statement).map(|(sort, _)| sort)
+}
+
+fn cache() -> Option<PathBuf> {
+    Some(host::user_folder("XDG_CACHE_HOME", ".cache")?.join("reviews"))
+}
+
+/// The files of the kept reviews that `policy` does not import. No withdrawal is among them: another project's
+/// `run` and hook would take the withdrawn content again.
+pub fn kept_reviews(policy: &ReviewPolicy) -> Vec<PathBuf> {
+    let folder_of = |written: &String| Import::parse(written, &policy.folder).ok()?.folder().ok();
+    let used = Vec::from_iter(policy.import.iter().filter_map(folder_of));
+    let is_review = |file: &PathBuf| {
+        let name = file.file_name().and_then(|it| it.to_str());
+        name.and_then(sort_of) == Some(Sort::Review)
+    };
+    let folders = cache().into_iter().flat_map(host::paths_in);
+    let unused = folders.filter(|it| !used.contains(it));
+    unused.flat_map(host::paths_in).filter(is_review).collect()
 }
 
 impl Import {
@@ -46,11 +65,10 @@ impl Import {
         match self {
             Import::Folder(folder) => Ok(folder.clone()),
             Import::Git(origin) => {
-                let cache = host::user_folder("XDG_CACHE_HOME", ".cache");
-                let cache = cache.context("neither HOME nor XDG_CACHE_HOME is set")?;
+                let cache = cache().context("neither HOME nor XDG_CACHE_HOME is set")?;
                 let location = without_credentials(&origin.location);
                 let id = sha256([&location, origin.revision(), origin.folder()].join("\0"));
-                Ok(cache.join("reviews").join(id))
+                Ok(cache.join(id))
             }
         }
     }

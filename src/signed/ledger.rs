@@ -128,6 +128,12 @@ impl Ledger {
         self.keys.signers.is_some()
     }
 
+    /// Whether any file is named as one, which spares a caller from working out digests.
+    pub fn has_withdrawals(&self) -> bool {
+        let mut names = self.shelves.iter().flat_map(|it| &it.names);
+        names.any(|it| matches!(promise_of(it), Some((Sort::Withdrawal, _))))
+    }
+
     /// Who has signed this, if their key counts here.
     pub fn signer_of(&self, signed: &SignedFile) -> Result<Signer, Flaw> {
         self.keys.signer_of(&signed.text, &signed.signature)

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::problem::Flaw;
 use crate::model::text::squeeze;
@@ -79,9 +79,40 @@ impl Check {
     }
 
     fn run(&self, operation: &str, arguments: &[&str]) -> Result<Output> {
+        let common = ["-Y", operation, "-n", NAMESPACE, "-s", "signature"];
+        self.keygen(&[&common, arguments].concat())
+    }
+
+    /// To a list that it cannot read, `ssh-keygen -Y verify` answers as if every key were on it.
+    fn put_revoked(&self, path: Option<&Path>) -> Result<()> {
+        let Some(path) = path else {
+            return self.put("revoked", "");
+        };
+        let read = match fs::read(path) {
+            Ok(list) if list.starts_with(REVOCATION_LIST_MAGIC) => {
+                self.put("revoked", list)?;
+                self.keygen(&["-Q", "-l", "-f", "revoked"])?
+            }
+            _ => {
+                self.put("keys", input::read_text(path)?)?;
+                self.keygen(&["-q", "-k", "-f", "revoked", "keys"])?
+            }
+        };
+        let complaint = String::from_utf8_lossy(&read.stderr);
+        ensure!(
+            read.status.success(),
+            "{}; write one public key a line, as its .pub file has it",
+            fault_in(&complaint, "keys", "the revoked keys").unwrap_or_else(|| format!(
+                "the revoked keys are damaged: {}",
+                squeeze(&complaint)
+            ))
+        );
+        Ok(())
+    }
+
+    fn keygen(&self, arguments: &[&str]) -> Result<Output> {
         let output = keygen()?
             .current_dir(self.0.path())
-            .args(["-Y", operation, "-n", NAMESPACE, "-s", "signature"])
             .args(arguments)
             .stdin(File::open(self.0.path().join("statement"))?)
             .output()?;
@@ -127,7 +158,7 @@ impl Keys {
             }));
         };
         check.put("signers", input::read_text(signers)?)?;
-        check.put("revoked", self.revoked_keys()?)?;
+        check.put_revoked(self.revoked.as_deref())?;
 
         // This looks the key up, and proves nothing.
         let listed = check.run("find-principals", &["-f", "signers"])?;
@@ -145,24 +176,30 @@ impl Keys {
             }
         }
         let complaint = String::from_utf8_lossy(&listed.stderr);
-        Ok(Err(
-            match ["expired", "not yet valid"]
-                .iter()
-                .any(|it| complaint.contains(it))
-            {
-                true => Flaw::Expired(key),
-                false => Flaw::Stranger(key),
-            },
-        ))
-    }
-
-    fn revoked_keys(&self) -> Result<Vec<u8>> {
-        let Some(path) = &self.revoked else {
-            return Ok(Vec::new());
-        };
-        match fs::read(path) {
-            Ok(list) if list.starts_with(REVOCATION_LIST_MAGIC) => Ok(list),
-            _ => Ok(input::read_text(path)?.into()),
+        if ["expired", "not yet valid"]
+            .iter()
+            .any(|it| complaint.contains(it))
+        {
+            return Ok(Err(Flaw::Expired(key)));
         }
+        // The line that cannot be read may be this key's.
+        if let Some(fault) = fault_in(&complaint, "signers", "the signers") {
+            bail!("{fault}; write NAME [OPTIONS] KEY, with no space in NAME");
+        }
+        Ok(Err(Flaw::Stranger(key)))
     }
+}
+
+/// The first `COPY:LINE: CAUSE` that ssh-keygen wrote, said of the file that was copied.
+fn fault_in(complaint: &str, copy: &str, file: &str) -> Option<String> {
+    complaint.lines().find_map(|said| {
+        let (line, cause) = said
+            .strip_prefix(copy)?
+            .strip_prefix(':')?
+            .split_once(':')?;
+        Some(format!(
+            "line {line} of {file} is unreadable ({})",
+            cause.trim()
+        ))
+    })
 }

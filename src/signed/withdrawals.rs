@@ -1,7 +1,8 @@
 //! Decides whether content may still be placed, pinned or used. Every command and the hook ask here.
 
-use super::ledger::Ledger;
+use super::ledger::{Ledger, Trusted};
 use super::problem::{Flaw, Problem};
+use super::statement::Withdrawal;
 use crate::lock::Pin;
 use crate::model::text::{command_line, excerpt};
 use crate::model::{Bar, Barred};
@@ -12,9 +13,17 @@ const MAX_REASON: usize = 160;
 /// The withdrawals that name the content and do not count, for a caller that can warn.
 pub type Admitted = Result<Vec<Problem>, Barred>;
 
+/// What the withdrawals of one digest come to.
+pub enum Standing {
+    /// With those that name it and do not count.
+    Stands(Vec<Problem>),
+    Withdrawn(Trusted<Withdrawal>),
+    InDoubt(Problem),
+}
+
 impl Flaw {
     /// A withdrawal with such a flaw may well be a true one.
-    pub fn leaves_doubt(&self) -> bool {
+    fn leaves_doubt(&self) -> bool {
         matches!(
             self,
             Flaw::Damaged(_) | Flaw::Oversized | Flaw::Unchecked(_)
@@ -38,6 +47,17 @@ pub fn last_standing(pin: &Pin, stands: impl Fn(&Pin) -> bool) -> Option<Pin> {
 }
 
 impl Ledger {
+    pub fn standing_of(&self, digest: &str) -> Standing {
+        let found = self.withdrawal_of(digest);
+        if let Some(withdrawal) = found.trusted.into_iter().next() {
+            return Standing::Withdrawn(withdrawal);
+        }
+        match found.problems.iter().find(|it| it.flaw.leaves_doubt()) {
+            Some(problem) => Standing::InDoubt(problem.clone()),
+            None => Standing::Stands(found.problems),
+        }
+    }
+
     /// For what is pinned under `name`. `digests` are as [`digests_of`] gives them.
     pub fn admit_pinned(&self, name: &str, digests: &[String]) -> Admitted {
         let [rollback, update, remove] =
@@ -59,21 +79,19 @@ impl Ledger {
     fn admit(&self, name: &str, digests: &[String], remedy: &str) -> Admitted {
         let mut ignored = Vec::new();
         for (index, digest) in digests.iter().enumerate() {
-            let found = self.withdrawal_of(digest);
-            let doubtful = found.problems.iter().find(|it| it.flaw.leaves_doubt());
-            let account = match (found.trusted.first(), doubtful) {
-                (Some(withdrawal), _) => format!(
+            let account = match self.standing_of(digest) {
+                Standing::Withdrawn(withdrawal) => format!(
                     "was withdrawn by {}{}: {:?}. {remedy}",
                     excerpt(&withdrawal.signer.name, MAX_NAME),
                     String::from_iter(withdrawal.import.iter().map(|it| format!(" in {it}"))),
                     excerpt(&withdrawal.statement.reason, MAX_REASON)
                 ),
-                (None, Some(problem)) => format!(
+                Standing::InDoubt(problem) => format!(
                     "counts as withdrawn until {} can be checked: {}",
                     problem.place, problem.flaw
                 ),
-                (None, None) => {
-                    ignored.extend(found.problems);
+                Standing::Stands(problems) => {
+                    ignored.extend(problems);
                     continue;
                 }
             };

@@ -336,6 +336,21 @@ fn a_project_that_commits_only_the_lockfile_gets_only_that() {
         team.work(&format!("git diff --name-only main {BRANCH}")),
         "skills.lock.json"
     );
+
+    team.publish("total", CALLS_OUT);
+    assert_eq!(team.state(2), "RENEWED");
+    team.work(&format!("git switch -q {BRANCH} && skillgate sync"));
+    assert!(
+        !team
+            .0
+            .read(&format!("work/{INSTALLED}/scripts/total.py"))
+            .contains("ledger.test")
+    );
+    assert_eq!(team.gate(), 2);
+    team.work(&advice_in(&team.message()));
+    team.work("git commit -qam Approve");
+    assert_eq!(team.gate(), 0);
+    assert!(!team.0.read("work/skills.lock.json").contains("offered"));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! `skillgate ci`: what skillgate's own commands produce goes green, and what a hand made is held.
 
+mod signers;
 mod team;
 
 use std::fs;
@@ -7,7 +8,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use self::team::{LOCK, Team};
-use crate::support::{INSTALLED, KEY, is_installed};
+use crate::support::{INSTALLED, KEY};
 
 const CALLS: &str = "import urllib.request\nurllib.request.urlopen('https://api.ledger.test/')";
 const STARTS: &str = "import subprocess\nsubprocess.run(['pandoc'])";
@@ -391,107 +392,6 @@ fn a_long_summary_keeps_every_section_and_whole_rows() {
             .read("out/report.json")
             .contains(r#""status": "HOLD""#)
     );
-}
-
-#[test]
-fn where_the_base_names_signers_only_their_word_counts() {
-    require!(is_installed("ssh-keygen"), "ssh-keygen");
-    let team = Team::with_signer("").branch();
-    let both = team.0.read("team/signers") + &team.make_key("eve");
-    team.answer(CALLS, "--approve", "");
-    team.holds("unsigned");
-    team.reset();
-    team.0.write("team/signers", both);
-    team.answer(CALLS, "--approve", "--sign ../eve");
-    team.holds("unsigned");
-    team.reset();
-    team.answer(CALLS, "--approve", "--sign ../ada");
-    assert_eq!(
-        team.passes()["answered"][0]["signers"],
-        json!(["ada@corp.test"])
-    );
-    // That signature is for other content.
-    team.answer(&format!("{CALLS}\nlater = 1"), "--approve", "");
-    team.holds("unsigned");
-    team.answer(&format!("{CALLS}\nlater = 2"), "--approve", "--sign ../ada");
-    team.holds("unsigned");
-    team.reset();
-    team.answer(CALLS, "--approve", "--sign ../ada");
-    team.answer(&format!("{CALLS}\nlater = 3"), "--approve", "--sign ../ada");
-    team.passes();
-}
-
-#[test]
-fn a_signature_grants_no_more_than_it_says() {
-    require!(is_installed("ssh-keygen"), "ssh-keygen");
-    let team = Team::with_signer("").branch();
-    team.answer(CALLS, "--withhold", "--sign ../ada");
-    team.passes();
-    team.edit_pin(|pin| {
-        pin["approvals"] = pin["withheld"].take();
-        pin["withheld"] = json!([]);
-        push(&mut pin["surface"], HOST);
-    });
-    team.holds("unsigned");
-    team.reset();
-    team.0.git(".", "clone -q origin fork");
-    team.0.skill("fork/total", "later = 1");
-    team.commit("fork");
-    team.run("accept --new ../fork#main:total --static --sign ../ada --reason ours");
-    team.run("sync");
-    team.holds("redirected");
-}
-
-#[test]
-fn with_signers_a_rollback_rests_on_the_commits_of_the_base() {
-    require!(is_installed("ssh-keygen"), "ssh-keygen");
-    for is_committed in [true, false] {
-        let team = Team::with_signer(CALLS);
-        if is_committed {
-            team.commit("team");
-        }
-        team.answer("", "--approve", "");
-        let team = team.branch();
-        team.run("rollback total");
-        assert_eq!(team.ci("--static").0 == 0, is_committed);
-    }
-}
-
-#[test]
-fn revoked_content_is_held_even_if_the_change_drops_the_withdrawal() {
-    require!(is_installed("ssh-keygen"), "ssh-keygen");
-    let team = Team::with_signer("");
-    team.run("revoke total --sign ../ada --reason leaks");
-    let team = team.branch();
-    team.holds("revoked");
-    fs::remove_dir_all(team.0.path("team/skills.reviews")).unwrap();
-    team.holds("revoked");
-    team.holds("withdrawal-deleted");
-}
-
-#[test]
-fn a_change_inherits_no_reach_from_a_withdrawn_version() {
-    require!(is_installed("ssh-keygen"), "ssh-keygen");
-    let team = Team::with_signer("");
-    team.answer(CALLS, "--approve", "--sign ../ada");
-    team.run("revoke total --sign ../ada --reason leaks");
-    let team = team.branch();
-
-    team.publish(&format!("{CALLS}\n# Nothing else is new."));
-    fs::remove_dir_all(team.0.path("team/skills.reviews")).unwrap();
-    team.run("update --static");
-    team.0.git("team", "checkout -q main -- skills.reviews");
-    team.commit("team");
-    let (code, held) = team.call("team", "ci --static --base main", &[]);
-    assert!(code == 2 && held.to_string().contains(HOST), "{held}");
-
-    for command in ["update --static", "rollback total"] {
-        team.reset();
-        team.publish("mended = 1");
-        team.run(command);
-        team.commit("team");
-        team.run("ci --static --base main");
-    }
 }
 
 #[test]

@@ -316,3 +316,53 @@ fn neither_a_confined_skill_nor_the_agent_undoes_a_withdrawal() {
     assert_eq!(files_in(&project.path("skills.reviews")).len(), 2);
     assert!(project.read("signers").contains("ann") && project.read("revoked").is_empty());
 }
+
+#[test]
+fn a_mistyped_file_of_keys_lifts_no_withdrawal() {
+    let project = team();
+    project.gate(&format!("revoke total {REVOKE}"), 0);
+    let [ann, bob] = ["ann.pub", "bob.pub"].map(|it| project.read(it));
+    for (file, text, fault) in [
+        (
+            "revoked",
+            format!("# Left\nbob@team.test {bob}"),
+            "line 2 of the revoked keys",
+        ),
+        ("revoked", bob[..50].into(), "line 1 of the revoked keys"),
+        (
+            "revoked",
+            "SSHKRL\n\0cut".into(),
+            "the revoked keys are damaged",
+        ),
+        ("signers", ann.clone(), "line 1 of the signers"),
+        ("signers", format!("Ann Lee {ann}"), "line 1 of the signers"),
+    ] {
+        let whole = project.read(file);
+        let said = project.write(file, text).gate("verify", 2).stdout;
+        assert!(said.contains(fault), "{said}");
+        assert_eq!(use_skill(&project).code, 2);
+        project.write(file, whole);
+    }
+    for (key, code) in [("bob.pub", 2), ("ann.pub", 0)] {
+        finish(project.command("ssh-keygen").args(["-qkf", "revoked", key]));
+        assert!(!project.gate("verify", code).stdout.contains("be checked"));
+    }
+}
+
+#[test]
+fn outdated_offers_no_withdrawn_version_and_names_a_withdrawn_pin() {
+    let project = team();
+    let first = project.read(LOCK);
+    project.release("second = 1").gate("update --static", 0);
+    project.gate(&format!("revoke total {REVOKE}"), 0);
+    assert_refused(&project, "outdated", 2);
+
+    project.write(LOCK, first).gate("sync --force", 0);
+    let entry = said(&project, "outdated", 0);
+    assert_eq!(
+        [&entry["status"], &entry["withdrawn"], &entry["command"]],
+        [&json!("CURRENT"), &json!(true), &Value::Null]
+    );
+    project.release("third = 1");
+    assert_eq!(said(&project, "outdated", 0)["status"], "BEHIND");
+}

@@ -225,12 +225,21 @@ impl<'a> Branches<'a> {
                 change.write(staged, None)
             })?;
         }
+        let tracked = self.tracked_folder(place)?;
+        if proposal.after.is_none() && tracked.is_none() {
+            // With no files to differ from the pin, the commit would be empty and the gate would pass it.
+            let mut guard = staged.lock()?;
+            if let Some(pin) = guard.lockfile.skills.get_mut(proposal.name) {
+                pin.offered = Some(proposal.content.digest.clone());
+            }
+            guard.save()?;
+        }
         let beneath = |start: &str, files: Tree| {
             let named = files.into_iter();
             Tree::from_iter(named.map(|(path, node)| (format!("{start}{path}"), node)))
         };
         let mut files = beneath(&self.home, folder::read(staged.folder())?);
-        let Some(folder) = self.tracked_folder(place)? else {
+        let Some(folder) = tracked else {
             return self.repository.tree_with(&self.base, None, &files);
         };
         let content = proposal.content;
