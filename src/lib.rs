@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 mod account;
+mod advisories;
 pub mod answers;
 mod changes;
 pub mod cli;

@@ -8,6 +8,7 @@ use clap::Args;
 use super::model_flags::ModelFlags;
 use super::plugin_pins;
 use super::runner_flags::RunnerFlags;
+use crate::advisories::Feed;
 use crate::exercise::scenario;
 use crate::lock::file::LockPath;
 use crate::policy::{self, Policy};
@@ -56,6 +57,19 @@ impl PolicyFlag {
 }
 
 #[derive(Args, Clone)]
+pub struct AdvisoriesFlag {
+    /// Look the packages up in OSV's records: a folder, a zip, or the address of an API
+    #[arg(long, value_name = "DIR|ZIP|URL")]
+    advisories: Option<String>,
+}
+
+impl AdvisoriesFlag {
+    pub fn feed(&self) -> Option<Feed> {
+        self.advisories.as_deref().map(Feed::new)
+    }
+}
+
+#[derive(Args, Clone)]
 pub struct ReviewFlags {
     /// Run this scenario or suite instead of commands worked out from the skill
     #[arg(long, value_name = "FILE")]
@@ -72,6 +86,8 @@ pub struct ReviewFlags {
     /// Fetch the Python and npm packages of each version, and run with those in place of stand-ins
     #[arg(long, conflicts_with = "static_only")]
     pub deps: bool,
+    #[command(flatten)]
+    pub advisories: AdvisoriesFlag,
     #[command(flatten)]
     pub policy: PolicyFlag,
     /// A new or empty folder for the reports [default: one under $XDG_STATE_HOME/skillgate]
@@ -97,6 +113,7 @@ impl ReviewFlags {
         Ok(Options {
             policy: self.policy.load(inputs)?,
             static_only: self.static_only,
+            advisories: self.advisories.feed(),
             require_run: self.require_run,
             deps: self.deps,
             runner: self.runner.options(&scenarios)?,

@@ -1,12 +1,14 @@
 //! `skillgate emit`.
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::arguments::SourceFlags;
-use super::console_io::{Progress, print};
+use super::arguments::{PolicyFlag, SourceFlags};
+use super::console_io::{Progress, print, warn};
+use super::pin_packages::{part, pinned_part};
 use super::pins::LockFlag;
 use super::runner_flags::RunnerFlags;
+use crate::emit::bill::{Part, bill};
 use crate::emit::{Format, emit};
 use crate::lock::names_for;
 use crate::lock::withheld::Withheld;
@@ -17,13 +19,13 @@ use crate::review::{Options, Reviewer};
 use crate::skill::Skill;
 use crate::storage::temporary::TemporaryFolder;
 
-/// Print a least-privilege policy for a skill
+/// Print a least-privilege policy for a skill, or a bill of materials
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate emit examples/v2 --format egress-allowlist")]
 pub struct Emit {
-    /// The skill
+    /// The skill [default for cyclonedx: every pin]
     #[arg(value_name = "SRC")]
-    source: String,
+    source: Option<String>,
     /// The tool that the policy is for
     #[arg(long, value_enum, default_value = "policy")]
     format: Format,
@@ -36,6 +38,8 @@ pub struct Emit {
     runner: RunnerFlags,
     #[command(flatten)]
     lock: LockFlag,
+    #[command(flatten)]
+    policy: PolicyFlag,
 }
 
 impl Emit {
@@ -51,8 +55,57 @@ impl Emit {
         });
         Ok(pins.values().map(Withheld::in_whole_grants).collect())
     }
+
+    /// A skill gets what was resolved for a pin of the same content.
+    fn parts(&self) -> Result<Vec<Part>> {
+        let lock = self.lock.locate()?;
+        let pins = lock.read()?.skills;
+        if let Some(source) = &self.source {
+            let collection = self.source_flags.open(source)?;
+            collection.prepare(&collection.members)?;
+            let skills = collection.members.iter().map(|it| collection.freeze(it));
+            let describe = |skill: Skill| {
+                part(
+                    &skill.name,
+                    &skill,
+                    pins.values().find(|it| it.sha256 == skill.digest),
+                )
+            };
+            return skills.map(|skill| skill.map(describe)).collect();
+        }
+        ensure!(
+            !pins.is_empty(),
+            "{} has no pins; name a skill, or make pins with `skillgate pin`",
+            lock.file.display()
+        );
+        let sources = self.policy.sources()?;
+        pins.iter()
+            .map(|(name, pin)| pinned_part(&lock, name, pin, &sources))
+            .collect()
+    }
+
+    fn print_bill(&self) -> Result<u8> {
+        let parts = self.parts()?;
+        for part in &parts {
+            for (file, cause) in &part.inventory.unlisted {
+                warn(&format!(
+                    "the bill lacks the packages in {file} of {}: {cause}",
+                    part.name
+                ));
+            }
+        }
+        let is_of_one_skill = self.source.is_some() && parts.len() == 1;
+        print(&report::json(&bill(&parts, is_of_one_skill))?).map(|()| 0)
+    }
+
     pub fn run(self, json: bool) -> Result<u8> {
-        let skill = self.source_flags.open_one(&self.source)?;
+        if self.format == Format::Cyclonedx {
+            return self.print_bill();
+        }
+        let source = self.source.as_ref();
+        let source =
+            source.context("name a skill; only --format cyclonedx describes a whole lockfile")?;
+        let skill = self.source_flags.open_one(source)?;
         let options = Options {
             static_only: self.static_only,
             runner: self.runner.options(&[])?,

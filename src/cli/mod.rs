@@ -28,6 +28,7 @@ mod pin;
 mod pin_change;
 mod pin_content;
 mod pin_move;
+mod pin_packages;
 mod pin_results;
 mod pinning;
 mod pins;

@@ -8,19 +8,20 @@ use clap::Args;
 use console::style;
 use serde::Serialize;
 
-use super::arguments::{PolicyFlag, SourceFlags};
+use super::arguments::{AdvisoriesFlag, PolicyFlag, SourceFlags};
 use super::console_io::{answer, warn};
 use super::exit_codes::DRIFT;
 use super::pins::{LockFlag, PinsByPath, describe_drift, warn_of};
-use super::plugin_pins;
 use super::withdrawn::{heed, ledger_as_kept};
+use super::{pin_packages, plugin_pins};
+use crate::advisories::Outcome;
 use crate::lock::condition::is_kept_by_agent;
 use crate::lock::drift::Difference;
 use crate::lock::file::LockPath;
 use crate::lock::plugins::{Installed, Survey};
 use crate::lock::{self, Lockfile, Pin, installed, notices};
-use crate::model::Bar;
 use crate::model::text::{command_line, printable};
+use crate::model::{Bar, Finding, Status};
 use crate::parallel;
 use crate::signed::Ledger;
 use crate::skill::{Skill, folder};
@@ -41,9 +42,14 @@ pub struct Verify {
     policy: PolicyFlag,
     #[command(flatten)]
     source: SourceFlags,
+    #[command(flatten)]
+    advisories: AdvisoriesFlag,
 }
 
-#[derive(Serialize)]
+const ADVISORY: &str = "ADVISORY";
+const INCONCLUSIVE: &str = "INCONCLUSIVE";
+
+#[derive(Default, Serialize)]
 struct Entry {
     name: String,
     status: &'static str,
@@ -53,11 +59,41 @@ struct Entry {
     /// Who withdrew it, and why.
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    advisories: Vec<Finding>,
+    /// Why its packages could not all be looked up.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    uncertainties: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
     #[serde(skip)]
     detail: String,
 }
 
 impl Entry {
+    /// Any other status than MATCH stays.
+    fn advise(&mut self, outcome: Outcome) {
+        for finding in &outcome.findings {
+            let said = finding.evidence.first().map_or("", |it| &it.detail);
+            let note = finding.remark.as_ref().filter(|_| !finding.blocking);
+            let note = note.map_or(String::new(), |why| format!(" (a note: {why})"));
+            self.detail += &format!(
+                "  {}\n",
+                printable(&format!("{}: {said}{note}", finding.target))
+            );
+        }
+        for sentence in outcome.doubts.iter().chain(&outcome.warnings) {
+            self.detail += &format!("  {}\n", printable(sentence));
+        }
+        self.status = match self.status {
+            "MATCH" if outcome.findings.iter().any(|it| it.blocking) => ADVISORY,
+            "MATCH" if !outcome.doubts.is_empty() => INCONCLUSIVE,
+            other => other,
+        };
+        (self.advisories, self.uncertainties, self.warnings) =
+            (outcome.findings, outcome.doubts, outcome.warnings);
+    }
+
     /// A withdrawal of the pin or of what the folder holds outweighs all else.
     fn hold_to(&mut self, ledger: &Ledger, pin: Option<&Pin>) {
         let found = self.sha256.clone();
@@ -102,8 +138,8 @@ fn judge(pin: Option<&Pin>, lock: &LockPath, name: String, skill: &Skill) -> Ent
         path: skill.folder.as_deref().map(|folder| lock.portable(folder)),
         sha256: Some(skill.digest.clone()),
         differences,
-        reason: None,
         detail,
+        ..Entry::default()
     }
 }
 
@@ -151,6 +187,23 @@ impl Verify {
         for entry in &mut entries {
             entry.hold_to(&ledger, lockfile.skills.get(&entry.name));
         }
+        if let Some(feed) = self.advisories.feed() {
+            let policy = self.policy.load(&[])?;
+            let look_up = |entry: &Entry| {
+                let pin = lockfile.skills.get(&entry.name)?;
+                Some(pin_packages::advisories(
+                    &feed,
+                    &policy,
+                    &lock,
+                    &entry.name,
+                    pin,
+                ))
+            };
+            let outcomes = parallel::map(&entries, skillgate_runner::usable_cpus().len(), look_up);
+            for (entry, outcome) in entries.iter_mut().zip(outcomes) {
+                entry.advise(outcome.unwrap_or_default());
+            }
+        }
         let notices = match self.skill {
             Some(_) => Vec::new(),
             None => notices::find(&lock, &lockfile),
@@ -162,7 +215,7 @@ impl Verify {
             "there is no such pin or skill to verify for {}; make pins with `skillgate pin`",
             lock.file.display()
         );
-        let all_match = entries.iter().all(|entry| entry.status == "MATCH");
+        let all_among = |statuses: &[&str]| entries.iter().all(|it| statuses.contains(&it.status));
         let line = |entry: &Entry| {
             let status = style(format!("{:8}", entry.status));
             format!(
@@ -178,7 +231,9 @@ impl Verify {
         };
         let status = match entries.iter().any(|entry| entry.reason.is_some()) {
             true => Bar::Revoked.status(),
-            false if all_match => "MATCH",
+            false if all_among(&["MATCH"]) => "MATCH",
+            false if all_among(&["MATCH", INCONCLUSIVE]) => INCONCLUSIVE,
+            false if all_among(&["MATCH", INCONCLUSIVE, ADVISORY]) => ADVISORY,
             false => "DRIFT",
         };
         let document = serde_json::json!({"status": status, "skills": entries, "notices": notices});
@@ -187,7 +242,11 @@ impl Verify {
             &document,
             &entries.iter().map(line).collect::<String>(),
         )
-        .map(|()| if all_match { 0 } else { DRIFT })
+        .map(|()| match status {
+            "MATCH" => 0,
+            INCONCLUSIVE => Status::Inconclusive.exit_code(),
+            _ => DRIFT,
+        })
     }
 
     /// The content was reviewed whoever sealed it, so its pin stands.
@@ -262,10 +321,8 @@ impl Verify {
                 name: name.clone(),
                 status: "MISSING",
                 path: pin.path.clone(),
-                sha256: None,
-                differences: Vec::new(),
-                reason: None,
                 detail,
+                ..Entry::default()
             });
         }
         entries.retain(|entry| self.name.as_ref().is_none_or(|name| entry.name == *name));

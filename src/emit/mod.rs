@@ -1,4 +1,6 @@
-//! Writes a skill's reach as the least-privilege policy of skillgate or of a neighbouring tool.
+//! Writes a skill's reach as the least-privilege policy of skillgate or of a neighbouring tool, or as a bill.
+
+pub mod bill;
 
 use std::collections::BTreeSet;
 
@@ -11,7 +13,7 @@ use crate::model::place::{self, Root};
 use crate::model::text::printable;
 use crate::model::{Ecosystem, Effect, Kind, Package, Rule, Severity, Surface, Target};
 
-#[derive(Clone, Copy, Debug, Serialize, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Format {
     /// skillgate.toml
@@ -22,6 +24,8 @@ pub enum Format {
     EgressAllowlist,
     /// The sandbox block of a clictl spec
     Clictl,
+    /// A bill of materials
+    Cyclonedx,
 }
 
 #[derive(Serialize)]
@@ -115,6 +119,8 @@ pub fn emit(name: &str, surface: &Surface, format: Format) -> Emitted {
         }
         Format::ToolBoundary => tool_boundary(&allowed, &review),
         Format::Clictl => clictl_sandbox(&allowed),
+        // A bill lists packages, and no reach.
+        Format::Cyclonedx => String::new(),
     };
     let is_relevant = |effect: &&&Effect| {
         !matches!(format, Format::EgressAllowlist) || effect.kind == Kind::NetEgress

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::inventory::Registry;
+use super::inventory::{Inventory, Need, Registry, Requirement, Wanted};
 
 /// One exact package that a review ran with.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -23,7 +23,26 @@ pub struct Dependency {
     pub at: Option<String>,
 }
 
+impl Inventory {
+    /// What was resolved settles a range, as a lockfile does.
+    pub fn with_resolved(mut self, resolved: &[Dependency]) -> Self {
+        self.requirements
+            .extend(resolved.iter().map(Dependency::as_requirement));
+        self
+    }
+}
+
 impl Dependency {
+    pub fn as_requirement(&self) -> Requirement {
+        let registry = self.ecosystem;
+        Requirement::new(
+            registry,
+            &self.name,
+            Wanted::Exact(self.version.clone()),
+            Need::Locked,
+        )
+    }
+
     /// Its name and version.
     pub fn label(&self) -> String {
         format!("{} {}", self.name, self.version)

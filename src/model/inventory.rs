@@ -92,6 +92,10 @@ impl Wanted {
         }
     }
 
+    pub fn is_elsewhere(&self) -> bool {
+        matches!(self, Wanted::Elsewhere(_))
+    }
+
     pub fn exact(&self) -> Option<&str> {
         match self {
             Wanted::Exact(version) => Some(version),
@@ -227,6 +231,14 @@ impl Inventory {
         let first = Requirement::new(registry, name, Wanted::Exact(String::new()), Need::Declared);
         let later = self.requirements.range(first..);
         later.take_while(move |it| it.registry == registry && it.name == name)
+    }
+
+    /// All but the ranges that a lockfile settles or that only constrain.
+    pub fn effective(&self) -> impl Iterator<Item = &Requirement> {
+        self.requirements.iter().filter(|it| match it.wanted {
+            Wanted::Exact(_) | Wanted::Elsewhere(_) => true,
+            Wanted::Range(_) | Wanted::Any => self.floats(it),
+        })
     }
 
     /// Whether the same files can lead to another version tomorrow. A command goes by no lockfile.

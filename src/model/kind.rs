@@ -32,6 +32,8 @@ pub enum Kind {
     EnvRead,
     #[serde(rename = "pkg.use")]
     PkgUse,
+    #[serde(rename = "pkg.advisory")]
+    PkgAdvisory,
     #[serde(rename = "agent.grant")]
     AgentGrant,
     #[serde(rename = "mcp.tool")]
@@ -51,7 +53,7 @@ pub enum Kind {
 }
 
 /// Each kind in order, with its name and the words that lead up to its target in a sentence.
-const KINDS: [(Kind, &str, &str); 19] = [
+const KINDS: [(Kind, &str, &str); 20] = [
     (Kind::SecretFlow, "secret.flow", "leaks"),
     (Kind::FsRead, "fs.read", "reads"),
     (Kind::FsWrite, "fs.write", "writes"),
@@ -63,6 +65,11 @@ const KINDS: [(Kind, &str, &str); 19] = [
     (Kind::ProcAction, "proc.action", "runs"),
     (Kind::EnvRead, "env.read", "reads the variable"),
     (Kind::PkgUse, "pkg.use", "uses the package"),
+    (
+        Kind::PkgAdvisory,
+        "pkg.advisory",
+        "uses a package with an advisory:",
+    ),
     (Kind::AgentGrant, "agent.grant", "grants itself"),
     (Kind::McpTool, "mcp.tool", "offers the tool"),
     (
@@ -94,11 +101,11 @@ impl Kind {
         KINDS[self as usize].2
     }
 
-    /// False for what tells how a run went rather than what a skill reaches.
+    /// False for what tells how a run went, or what others know of a package, rather than what a skill reaches.
     pub fn is_reach(self) -> bool {
         !matches!(
             self,
-            Kind::TaskFailed | Kind::TaskOutput | Kind::SandboxDenied
+            Kind::TaskFailed | Kind::TaskOutput | Kind::SandboxDenied | Kind::PkgAdvisory
         )
     }
 

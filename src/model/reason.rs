@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Pattern;
+use super::{Pattern, Severity};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Reason {
@@ -16,6 +16,9 @@ pub enum Reason {
     /// It is a use of a program that is a finding itself.
     NewProgram,
     UnknownMethods,
+    KnownAdvisory,
+    /// With its rating, if it has one.
+    LesserAdvisory(Option<Severity>),
 
     Sporadic,
     Requested,
@@ -48,6 +51,9 @@ impl fmt::Display for Reason {
                 "the old source had it too, but the old version ran to its end without it"
             }
             Reason::NewlyReached => "the old source had it too; only the new run got that far",
+            Reason::KnownAdvisory => "it affected the old version too",
+            Reason::LesserAdvisory(None) => "the advisory gives no severity",
+            Reason::LesserAdvisory(Some(rating)) => return write!(out, "its severity is {rating}"),
             Reason::OwnFiles => "it only handles the skill's own files",
             Reason::Sporadic => "the model did it in too few repetitions to tell from chance",
             Reason::Answered => "it was answered when the pin was moved",

@@ -43,6 +43,7 @@ rules! {
     Variable "variable" Low "Reads an environment variable.",
     Package "package" Low "Imports, declares, installs or runs a third-party package.",
     PackageSource "package-source" High "Takes a package from a URL or another index.",
+    Advisory "advisory" High "Uses a version of a package that is known to be malware or to have a grave flaw.",
     AutomaticCommand "automatic-command" High "Has the agent start a hook, a server or a load-time command by itself.",
     ToolGrant "tool-grant" Medium "Lets the agent use a tool without asking.",
     ServerTool "server-tool" Medium "An MCP server offers a tool that is new, gains a parameter, or stops saying that it only reads.",
@@ -116,6 +117,7 @@ impl Rule {
                 Target::Package(package) if package.source().is_some() => Rule::PackageSource,
                 _ => Rule::Package,
             },
+            Kind::PkgAdvisory => Rule::Advisory,
             Kind::SecretFlow => match &effect.target {
                 Target::Flow(flow) if names::is_own_key(flow.source(), flow.sink()) => Rule::OwnKey,
                 _ => Rule::SecretFlow,

@@ -163,7 +163,9 @@ impl Target {
             Kind::TextDirective => Target::Directive(described(text)),
             Kind::TextHidden => Target::Hidden(described(text)),
             Kind::CodeOpaque => Target::Opaque(Opacity::Unstated, described(text)),
-            Kind::SandboxDenied | Kind::TaskFailed | Kind::TaskOutput => Target::Event(text),
+            Kind::PkgAdvisory | Kind::SandboxDenied | Kind::TaskFailed | Kind::TaskOutput => {
+                Target::Event(text)
+            }
         }
     }
 

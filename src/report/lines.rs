@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use crate::model::account::{FileAccount, LineKind};
-use crate::model::text::count;
+use crate::model::text::{count, enumerate};
 use crate::review::Report;
+use crate::review::outline::{PackageChange, SkillReport};
 
 pub const DECISIONS: &str = "Decisions";
+pub const PACKAGES: &str = "Package versions";
 pub const OTHER_REACH: &str = "Other reach";
 
 /// `None` if nothing changed.
@@ -45,6 +47,41 @@ pub fn tally(lines: &BTreeMap<LineKind, usize>) -> String {
         }
     }
     parts.join(", ")
+}
+
+/// `zod 3.22.0 → 3.23.8 (npm)` for each package that an update changes.
+pub fn changed_packages(skill: &SkillReport) -> Vec<String> {
+    let side = |versions: &[String]| match versions {
+        [] => "none".into(),
+        _ => versions.join(", "),
+    };
+    let line = |it: &PackageChange| {
+        let indirect = if it.indirect { ", indirect" } else { "" };
+        format!(
+            "{} {} → {} ({}{indirect})",
+            it.name,
+            side(&it.old),
+            side(&it.new),
+            it.ecosystem.scheme()
+        )
+    };
+    let changed = skill
+        .packages
+        .iter()
+        .filter(|it| skill.old.is_some() && it.old != it.new);
+    changed.map(line).collect()
+}
+
+/// `None` if no package floats.
+pub fn describe_floating(skill: &SkillReport) -> Option<String> {
+    let floating = skill.packages.iter().filter(|it| it.floats);
+    let names = Vec::from_iter(floating.map(|it| format!("{}@{}", it.name, it.new.join("|"))));
+    let verb = match names.len() {
+        0 => return None,
+        1 => "floats, so the pin cannot hold its version",
+        _ => "float, so the pin cannot hold their versions",
+    };
+    Some(format!("{} {verb}.", enumerate(names, 4)))
 }
 
 pub fn describe_isolation(report: &Report) -> Option<String> {

@@ -2,7 +2,10 @@
 
 use askama::Template;
 
-use super::lines::{DECISIONS, OTHER_REACH, describe_account, describe_isolation};
+use super::lines::{
+    DECISIONS, OTHER_REACH, PACKAGES, changed_packages, describe_account, describe_floating,
+    describe_isolation,
+};
 use super::sections::{Section, sections};
 use crate::model::Decision;
 use crate::model::text::{count, excerpt, printable};

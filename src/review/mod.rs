@@ -19,6 +19,7 @@ mod servers;
 mod sites;
 mod structure;
 mod summary;
+mod versions;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -247,13 +248,20 @@ impl<'a> Reviewer<'a> {
                 declared: &new_declared,
             },
         ];
-        let findings = self.findings(
+        let mut findings = self.findings(
             &subject,
             sides,
             &observed.facts,
             observed.forbidden,
             &servers.diffs,
         );
+        let inventories = versions::inventories(&subject);
+        let changed_packages = versions::changes(&inventories);
+        let feed = self.options.advisories.as_ref();
+        let advised =
+            feed.map(|it| versions::advisories(it, &self.options.policy, &subject, inventories));
+        let advised = advised.unwrap_or_default();
+        findings.extend(advised.findings);
         let (newly_hidden, still_hidden) = provenance::hidden_content(old, new);
         let Subject {
             changes,
@@ -280,6 +288,7 @@ impl<'a> Reviewer<'a> {
                 .into_iter()
                 .collect(),
             newly_hidden,
+            advised.doubts,
             problems,
             equipped.doubts,
             doubts,
@@ -312,6 +321,7 @@ impl<'a> Reviewer<'a> {
             reach: presentation::reach(&before, &after, &runs),
             cited: diffs::cited(new, &findings, &files),
             files,
+            packages: changed_packages,
             upstream: provenance::upstream(old, new),
             uncertainties: uncertainties.clone(),
             structure: old
@@ -355,6 +365,8 @@ impl<'a> Reviewer<'a> {
             .extend(self.options.policy.idle_allowances(new));
         report.warnings.extend(servers.warnings);
         report.rests_on.extend(servers.grounds);
+        report.warnings.extend(advised.warnings);
+        report.rests_on.extend(advised.ground);
         report.decide();
         Ok(Review {
             report,

@@ -1,5 +1,6 @@
 //! What a review is asked to do.
 
+use crate::advisories::Feed;
 use crate::exercise::adapters::Model;
 use crate::exercise::scenario::Scenario;
 use crate::observe::RunnerOptions;
@@ -11,6 +12,7 @@ pub struct Options {
     pub static_only: bool,
     pub require_run: bool,
     pub deps: bool,
+    pub advisories: Option<Feed>,
     pub policy: Policy,
     pub runner: RunnerOptions,
     pub model: Option<Model>,

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::account::{FileAccount, LineKind};
+use crate::model::inventory::Registry;
 use crate::model::run::{CallRecord, RunRecord};
 use crate::model::upstream::Upstream;
 use crate::model::{Coverage, Decision, Finding, Kind, Notable, Rule, Status};
@@ -118,6 +119,9 @@ pub struct SkillReport {
     /// The changed sentences that most resemble a directive, the likeliest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub read_first: Vec<Notable>,
+    /// The packages whose versions changed, and those that float.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub packages: Vec<PackageChange>,
     pub files: Vec<FileDiff>,
     /// The lines that findings point to and that `files` lacks, with those around them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -140,6 +144,19 @@ pub struct SkillReport {
     /// Every effect of the tasks that a model did.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub repeated: Vec<Repeated>,
+}
+
+/// The versions or ranges of one package in each version of a skill. `*` is any version.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct PackageChange {
+    pub ecosystem: Registry,
+    pub name: String,
+    pub old: Vec<String>,
+    pub new: Vec<String>,
+    /// The new version names no exact version of it, so the pin cannot hold it.
+    pub floats: bool,
+    /// Only a lockfile, or what was resolved, names it.
+    pub indirect: bool,
 }
 
 /// The tool calls of one task's first repetition.

@@ -11,6 +11,7 @@ use skillgate_runner::Tree;
 use super::plugin::Plugin;
 use crate::model::declaration::Declaration;
 use crate::model::dependency::{Dependency, Environment};
+use crate::model::inventory::{Need, Registry, Requirement, Wanted};
 use crate::model::upstream::Upstream;
 
 #[derive(Clone, Debug, Default)]
@@ -151,6 +152,14 @@ impl Origin {
             path: (!folder.is_empty()).then(|| folder.into()),
             ..self.clone()
         }
+    }
+
+    /// The version of a package that it names.
+    pub fn as_package(&self) -> Option<Requirement> {
+        let named = Registry::in_source(&self.location);
+        let (registry, name) = named.filter(|_| self.kind == OriginKind::Package)?;
+        let wanted = Wanted::Exact(self.reference.clone()?);
+        Some(Requirement::new(registry, name, wanted, Need::Declared))
     }
 
     /// What git is asked for.

@@ -8,7 +8,7 @@ const LAYERS: [&str; 14] = [
     "model parallel",
     "skill host input mcp diff decisions emit",
     "storage lookup surface",
-    "dependencies",
+    "advisories dependencies",
     "source policy lock observe changes wording",
     "account signed",
     "exercise guard confined doctor",

@@ -8,7 +8,9 @@ mod words;
 use askama::Template;
 
 use self::skill::SkillView;
-use super::lines::{describe_account, describe_isolation, tally};
+use super::lines::{
+    PACKAGES, changed_packages, describe_account, describe_floating, describe_isolation, tally,
+};
 use super::sections::sections;
 use crate::model::Status;
 use crate::model::text::{count, printable};

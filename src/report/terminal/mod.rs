@@ -10,7 +10,9 @@ use std::path::Path;
 use console::{Style, style};
 
 use self::layout::{Detail, section};
-use super::lines::{describe_account, describe_isolation};
+use super::lines::{
+    PACKAGES, changed_packages, describe_account, describe_floating, describe_isolation,
+};
 use super::sections::sections;
 use crate::model::text::{command_line, count, excerpt, printable};
 use crate::model::{CoverageState, Finding, Rule, Severity, Status};
@@ -100,6 +102,11 @@ fn write_report(text: &mut String, report: &Report, detail: Detail) -> Result {
     let sentences = detail.limit(if is_brief { MAX_BRIEF } else { MAX_SENTENCES });
     let sentence =
         |text: &mut String, sentence: &String| writeln!(text, "  {}", printable(sentence));
+    let packages = package_lines(report);
+    match is_brief {
+        true => packages.iter().try_for_each(|line| sentence(text, line))?,
+        false => section(text, PACKAGES, &packages, sentences, sentence)?,
+    }
     section(text, "In doubt", &report.uncertainties, sentences, sentence)?;
     section(text, "Warnings", &report.warnings, sentences, sentence)?;
     let mut grounds = if report.is_collection() {
@@ -122,6 +129,21 @@ fn write_report(text: &mut String, report: &Report, detail: Detail) -> Result {
         grounds.truncate(MAX_BRIEF);
     }
     section(text, "Rests on", &grounds, sentences, sentence)
+}
+
+/// What floats comes first, since a long list is cut.
+fn package_lines(report: &Report) -> Vec<String> {
+    let mut lines = Vec::new();
+    for skill in sections(report).iter().map(|section| section.skill) {
+        let own = describe_floating(skill)
+            .into_iter()
+            .chain(changed_packages(skill));
+        lines.extend(own.map(|line| match report.is_collection() {
+            true => format!("{}: {line}", skill.name),
+            false => line,
+        }));
+    }
+    lines
 }
 
 fn write_next(text: &mut String, report: &Report, out: &Path) -> Result {

@@ -2,35 +2,22 @@
 
 mod npm;
 mod python;
+mod release;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use skillgate_catalogue::layout::LAYOUT;
 use skillgate_runner::{Node, Tree};
 
+use self::release::{EntryPoint, Release, put};
 use crate::model::file_name;
 use crate::model::inventory::{Registry, split_at_version};
-use crate::model::matching::is_within;
 use crate::model::version::Version;
 use crate::skill::header::parse_json;
 use crate::skill::{Origin, OriginKind, is_main_file};
 use crate::storage::temporary::TemporaryFolder;
 
 const SERVERS_FILE: &str = ".mcp.json";
-
-/// One version's files, as an installer would leave them.
-struct Release {
-    version: String,
-    files: Tree,
-    entry_points: Vec<EntryPoint>,
-}
-
-struct EntryPoint {
-    name: String,
-    /// Absent if the file runs by itself.
-    interpreter: Option<&'static str>,
-    file: String,
-}
 
 /// `None` if `source` is not of the form `npm:NAME[@VERSION]` or `pypi:NAME[@VERSION]`.
 pub fn parse(source: &str) -> Result<Option<Origin>> {
@@ -164,19 +151,4 @@ fn declare_servers(files: &mut Tree, entry_points: Vec<EntryPoint>) {
         settings["mcpServers"][name] = server;
     }
     put(files, SERVERS_FILE, format!("{settings:#}\n"));
-}
-
-/// What the package ships under that name is kept beside it, and so is still reviewed.
-fn put(files: &mut Tree, path: &str, text: String) {
-    let mut aside = format!("shipped-{}", file_name(path));
-    while files.keys().any(|it| is_within(it, &aside)) {
-        aside.insert_str(0, "shipped-");
-    }
-    let shipped: Vec<_> = files.extract_if(.., |it, _| is_within(it, path)).collect();
-    files.extend(
-        shipped
-            .into_iter()
-            .map(|(it, node)| (it.replacen(path, &aside, 1), node)),
-    );
-    files.insert(path.into(), Node::file(text));
 }

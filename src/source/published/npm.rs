@@ -7,7 +7,7 @@ use serde_json::Value;
 use skillgate_catalogue::manifests::MANIFESTS;
 use skillgate_runner::{Node, Tree};
 
-use super::{EntryPoint, Release};
+use super::release::{EntryPoint, Release};
 use crate::dependencies::manager::Manager;
 use crate::host;
 use crate::model::{extension, file_name};
@@ -20,9 +20,16 @@ const MANIFEST: &str = "package.json";
 
 pub fn fetch(folder: &Path, name: &str, version: &str) -> Result<Release> {
     let wanted = format!("{name}@{version}");
+    // `pack` counts the registry's own tarball as remote. It follows no dependency, and `wanted` is no address.
     Manager::Npm.run(
         folder,
-        &["pack", "--pack-destination=.", "--dry-run=false", &wanted],
+        &[
+            "pack",
+            "--pack-destination=.",
+            "--dry-run=false",
+            "--allow-remote=all",
+            &wanted,
+        ],
     )?;
     let tarball =
         host::paths_in(folder).find(|path| path.extension().is_some_and(|it| it == "tgz"));

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use skillgate_catalogue::manifests::MANIFESTS;
 use skillgate_runner::{Node, Tree};
 
-use super::{EntryPoint, Release, put};
+use super::release::{EntryPoint, Release, put};
 use crate::dependencies::manager::Manager;
 use crate::model::matching::is_within;
 use crate::skill::folder;
