@@ -24,9 +24,13 @@ pub struct Skills {
     pub project: Words,
     pub nested: Words,
     pub user: Words,
+    pub in_plugins: Words,
     pub variant_words: Words,
     pub shared_folders: Words,
     pub bundled: Words,
+    pub bundled_with_gemini: Words,
+    pub bundled_with_copilot: Words,
+    pub bundled_with_opencode: Words,
 }
 
 #[derive(Deserialize)]

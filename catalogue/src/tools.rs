@@ -11,6 +11,10 @@ pub static TOOLS: Page<Tools> = page!("tools");
 #[serde(deny_unknown_fields)]
 pub struct Tools {
     pub path_keys: Words,
+    pub list_keys: Words,
+    pub folder_keys: Words,
+    pub patch_keys: Words,
+    pub idle_events: Words,
     pub patch_heads: Words,
     #[serde(rename = "tool")]
     pub known: Vec<Tool>,
@@ -24,6 +28,8 @@ pub struct Tool {
     pub does: Job,
     /// Without this argument it does something else.
     pub only_with: Option<String>,
+    /// With another `command` it does something else.
+    pub only_for: Option<String>,
     pub example: Example,
 }
 

@@ -7,7 +7,8 @@ use clap::Args;
 use serde_json::json;
 
 use super::console_io::{answer, print};
-use super::hook::{permission, with_event};
+use super::hook::with_event;
+use crate::guard::event::permission;
 use crate::guard::original;
 use crate::model::text::{printable, printable_path};
 use crate::{host, storage};

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::arguments::PolicyFlag;
 use super::console_io::{answer, inform, print};
 use super::pins::LockFlag;
-use crate::guard::event::{Caller, Event};
+use crate::guard::event::{Answer, Event, Reply};
 use crate::guard::{self, Chosen, Decision};
 use crate::model::text::enumerate;
 use crate::parallel;
@@ -51,15 +51,10 @@ pub fn with_event<T: Send + 'static>(
     }
 }
 
-pub fn permission(decision: &str, reason: &str) -> Value {
-    let output = json!({"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason});
-    json!({"hookSpecificOutput": output})
-}
-
 /// Judge one event of an agent on stdin: exit 0 in silence, or 2 with a reason
 #[derive(Args)]
 #[command(after_help = "\
-`skillgate guard install` has Claude Code and Codex call this.
+`skillgate guard install` has your agents call this.
 
 Example:
   echo '{\"tool\": \"shell\", \"command\": \"git status\"}' | skillgate hook")]
@@ -76,8 +71,8 @@ impl Hook {
             lock: self.lock.chosen()?,
             policy: self.policy.policy,
         };
-        let judge = move |event: Event| Ok((guard::judge(&event, &chosen)?, event.agent));
-        let (entry, agent) = with_event(judge).context("skillgate blocks what it cannot check")?;
+        let judge = move |event: Event| Ok((guard::judge(&event, &chosen)?, event));
+        let (entry, event) = with_event(judge).context("skillgate blocks what it cannot check")?;
         let reasons = format!(
             "{} [{}]",
             enumerate(&entry.reasons, 4),
@@ -90,20 +85,21 @@ impl Hook {
                 "",
             )?;
         }
-        match (entry.decision, agent) {
-            (Decision::Allow | Decision::Observe, _) => return Ok(0),
-            (Decision::Ask, Caller::Claude) if !json => {
-                return print(&format!(
-                    "{}\n",
-                    permission("ask", &format!("skillgate: {reasons}"))
-                ))
-                .map(|()| 0);
+        let said = match entry.decision {
+            Decision::Allow | Decision::Observe => Answer::Pass,
+            Decision::Ask => Answer::Ask(reasons),
+            Decision::Block => Answer::Block(reasons),
+        };
+        // Under --json, stdout is taken, so the exit code has to say it all.
+        let event = if json { Event::flat() } else { event };
+        let (output, code) = match event.reply(&said) {
+            Reply::Proceed(output) => (output, 0),
+            Reply::Refuse { reason, output } => {
+                inform(&reason);
+                (output, BLOCK)
             }
-            (Decision::Ask, _) => inform(&format!(
-                "skillgate needs the user's consent, and cannot ask here: {reasons}"
-            )),
-            (Decision::Block, _) => inform(&format!("skillgate blocked this: {reasons}")),
-        }
-        Ok(BLOCK)
+        };
+        output.map_or(Ok(()), |output| print(&format!("{output}\n")))?;
+        Ok(code)
     }
 }

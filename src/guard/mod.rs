@@ -68,7 +68,10 @@ pub fn judge(event: &Event, chosen: &Chosen) -> Result<records::Entry> {
 
     if guard.refusals.is_empty()
         && (!guard.is_in_use()
-            || event.acts.is_empty() && event.payload.is_empty() && guard.verified.is_empty())
+            || event.acts.is_empty()
+                && event.gap.is_none()
+                && event.payload.is_empty()
+                && guard.verified.is_empty())
     {
         return Ok(records::Entry::default());
     }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use skillgate_catalogue::layout::LAYOUT;
 
+use super::event::Caller;
 use crate::host::{self, claude_home, codex_home};
 use crate::input;
 use crate::lock::installed;
@@ -34,8 +35,7 @@ fn is_plain(name: &str) -> bool {
         .all(|part| !matches!(part, "" | "." | ".."))
 }
 
-/// `starts` are the folders from which the agent looks upward, the project last.
-pub fn for_claude(name: &str, starts: &[&Path]) -> Found {
+fn for_claude(name: &str, starts: &[&Path]) -> Found {
     if !is_plain(name) {
         return Found::Nothing;
     }
@@ -103,8 +103,65 @@ pub fn for_claude(name: &str, starts: &[&Path]) -> Found {
     }
 }
 
+/// `starts` are the folders from which the agent looks upward, the project last.
+pub fn called(agent: Caller, name: &str, starts: &[&Path]) -> Found {
+    let is_bundled = match agent {
+        Caller::Claude | Caller::Codex | Caller::Other => return for_claude(name, starts),
+        Caller::Gemini => LAYOUT.skills.bundled_with_gemini.has(name),
+        Caller::Copilot => LAYOUT.skills.bundled_with_copilot.has(name),
+        Caller::OpenCode => LAYOUT.skills.bundled_with_opencode.has(name),
+        Caller::Cursor => false,
+    };
+    // A plugin's skill may be called with the plugin's name before it.
+    let bare = name.rsplit(':').next().unwrap_or(name);
+    match in_any_folder(&[name, bare], starts) {
+        found if !found.is_empty() => Found::Skills(found),
+        _ if is_bundled => Found::NoSkill,
+        _ => Found::Nothing,
+    }
+}
+
+/// The skills among the words that a prompt marks.
+pub fn mentioned(agent: Caller, names: &[&str], starts: &[&Path]) -> Vec<PathBuf> {
+    match agent {
+        Caller::Cursor => in_any_folder(names, starts),
+        _ => for_codex(names, starts),
+    }
+}
+
+/// The other agents read each other's folders, in orders that change by release, so every skill of a name counts.
+fn in_any_folder(names: &[&str], starts: &[&Path]) -> Vec<PathBuf> {
+    let hidden = || {
+        LAYOUT
+            .skills
+            .project
+            .iter()
+            .filter(|it| it.starts_with('.'))
+    };
+    let folders = starts.iter().flat_map(|start| upward(start));
+    let mut roots: Vec<_> = folders
+        .flat_map(|it| hidden().map(|name| it.join(name)))
+        .collect();
+    roots.extend(installed::user_folders());
+    if let Some(home) = std::env::home_dir() {
+        roots.extend(LAYOUT.skills.in_plugins.iter().map(|it| home.join(it)));
+    }
+    let moved = [
+        ("COPILOT_HOME", ""),
+        ("GEMINI_CLI_HOME", ".gemini"),
+        ("XDG_CONFIG_HOME", "opencode"),
+        ("OPENCODE_CONFIG_DIR", ""),
+    ];
+    for (variable, folder) in moved {
+        let home = std::env::var_os(variable).map(|it| Path::new(&it).join(folder));
+        roots.extend(home.map(|home| home.join("skills")));
+    }
+    let names: Vec<_> = names.iter().copied().filter(|it| is_plain(it)).collect();
+    all_named(&names, &roots)
+}
+
 /// Codex offers every skill of a name, so all of them count.
-pub fn for_codex(names: &[&str], starts: &[&Path]) -> Vec<PathBuf> {
+fn for_codex(names: &[&str], starts: &[&Path]) -> Vec<PathBuf> {
     let project = starts
         .iter()
         .flat_map(|start| upward(start))
@@ -114,10 +171,14 @@ pub fn for_codex(names: &[&str], starts: &[&Path]) -> Vec<PathBuf> {
         codex_home().map(|home| home.join("skills")),
         Some("/etc/codex/skills".into()),
     ];
-    let roots: Vec<_> = project
-        .chain(others.into_iter().flatten())
-        .filter(|_| !names.is_empty())
-        .collect();
+    let roots: Vec<_> = project.chain(others.into_iter().flatten()).collect();
+    all_named(names, &roots)
+}
+
+fn all_named(names: &[&str], roots: &[PathBuf]) -> Vec<PathBuf> {
+    if names.is_empty() {
+        return Vec::new();
+    }
     // A link may give a skill a name that its real folder lacks.
     let linked = roots
         .iter()

@@ -168,7 +168,7 @@ impl Guard<'_> {
             Caller::Codex if transcript.awaits_code => Some(
                 "it starts an interpreter that takes its code later; give the code in the command",
             ),
-            _ => None,
+            _ => self.event.gap,
         };
         let gap = gap.map(|reason| ("unread", reason.into()));
         transcript

@@ -17,7 +17,7 @@ impl Guard<'_> {
         let is_callers = |found: &&Installed| match self.event.agent {
             Caller::Claude => found.is_claudes(),
             Caller::Codex => !found.is_claudes(),
-            Caller::Other => true,
+            _ => true,
         };
         let pinned = self.pins.plugins().iter().map(|(found, _)| found);
         let used = pinned.filter(is_callers).filter(|found| is_used(found));

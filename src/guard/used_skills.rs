@@ -113,7 +113,7 @@ impl Guard<'_> {
             if self.is_exempt(name) {
                 continue;
             }
-            let found = names::for_claude(name, &[starts[1], starts[0]]);
+            let found = names::called(event.agent, name, &[starts[1], starts[0]]);
             let mut plugins = self.plugins_named_in(name);
             if matches!(found, Found::NoSkill) {
                 plugins.extend(self.plugins_with_command(name));
@@ -135,7 +135,7 @@ impl Guard<'_> {
                 (Found::Nothing, _) => {}
             }
         }
-        folders.extend(names::for_codex(&mentioned, &starts));
+        folders.extend(names::mentioned(event.agent, &mentioned, &starts));
         folders.extend(
             event
                 .skill

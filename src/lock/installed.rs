@@ -86,7 +86,7 @@ fn agent_homes() -> impl Iterator<Item = PathBuf> {
 /// Whether an agent loads what it finds in this folder.
 pub fn is_load_folder(folder: &Path) -> bool {
     let is_named = |known: &str| is_agents_own(known) && folder.ends_with(known);
-    folder.ends_with("skills")
+    (folder.ends_with("skills") || folder.ends_with("skill"))
         && (LAYOUT.skills.project.any(is_named)
             || LAYOUT.skills.user.any(is_named)
             || agent_homes().any(|home| folder.parent() == Some(&home))

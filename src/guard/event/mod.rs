@@ -1,20 +1,34 @@
-//! Understands what Claude Code, Codex and SkillSecurity's flat call send to a hook.
+//! Turns what an agent sends to a hook into one typed call, and the answer into that agent's reply.
 
+mod adapter;
+mod claude;
+mod codex;
+mod copilot;
+mod cursor;
+mod flat;
+mod gemini;
+mod opencode;
 mod tools;
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
+use skillgate_catalogue::tools::TOOLS;
 
+pub use self::adapter::{Answer, Reply};
+pub use self::claude::permission;
 use crate::surface::call::Act;
-use crate::{lock, lookup, policy};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Caller {
     #[default]
     Claude,
     Codex,
+    Gemini,
+    Copilot,
+    Cursor,
+    OpenCode,
     /// Any framework, by a flat call.
     Other,
 }
@@ -25,7 +39,7 @@ pub enum Invocation {
     Called(String),
     /// By the user, as `/name`.
     Typed { name: String, is_from_plugin: bool },
-    /// By the user, as `$name` anywhere in a prompt. Most such words are no skill.
+    /// By the user, as `$name` or `/name` anywhere in a prompt. Most such words are no skill.
     Mentioned(String),
     /// By the user, as `[$label](path)`. The path decides, whatever the label says.
     Linked(PathBuf),
@@ -51,6 +65,12 @@ pub struct Event {
     pub payload: String,
     /// Whether the tool itself hands data to someone else.
     pub sends: bool,
+    /// Why the event could not be read in full.
+    pub gap: Option<&'static str>,
+    /// Where the agent was started, if that is known.
+    pub(super) started_in: Option<PathBuf>,
+    /// The tool's input, if the agent is about to make the call and the reply can bear on it.
+    pub(super) input: Option<Value>,
 }
 
 fn first_text<'a>(fields: &'a Value, keys: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
@@ -62,26 +82,40 @@ fn server_of(name: &str) -> Option<&str> {
     Some(name.strip_prefix("mcp__")?.rsplit_once("__")?.0)
 }
 
-/// The server or the subagent that carries a tool call out.
-fn providers(tool: &str, document: &Value) -> Vec<Invocation> {
-    let input = &document["tool_input"];
-    let servers = [
-        server_of(tool),
-        document["mcp_server"]["name"].as_str(),
-        input["server"]
-            .as_str()
-            .filter(|_| server_of(tool).is_none()),
-    ];
-    let served = servers.into_iter().flatten().map(String::from);
-    let agent = input["subagent_type"].as_str().map(String::from);
-    let delegated = agent.map(Invocation::Delegated);
-    served.map(Invocation::Served).chain(delegated).collect()
+/// A server's tool, as Claude Code would call it.
+fn served_name(server: &str, tool: &str) -> String {
+    format!("mcp__{server}__{tool}")
 }
 
-fn in_prompt(prompt: &str) -> Vec<Invocation> {
+/// Some agents send a tool's input as JSON within a string.
+fn decoded(input: &Value) -> Value {
+    let inner = input
+        .as_str()
+        .and_then(|text| serde_json::from_str(text).ok());
+    inner.unwrap_or_else(|| input.clone())
+}
+
+fn folder_in(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable)
+        .map(PathBuf::from)
+        .filter(|folder| folder.is_absolute())
+}
+
+/// The server or the subagent that carries a tool call out.
+fn providers(tool: &str, input: &Value) -> Vec<Invocation> {
+    let server = server_of(tool).or(input["server"].as_str());
+    let served = server.map(|name| Invocation::Served(name.into()));
+    let agent = input["subagent_type"].as_str().map(String::from);
+    served
+        .into_iter()
+        .chain(agent.map(Invocation::Delegated))
+        .collect()
+}
+
+fn in_prompt(prompt: &str, sign: char) -> Vec<Invocation> {
     let is_name = |letter: char| letter.is_alphanumeric() || "-_:".contains(letter);
     let mut invocations = Vec::new();
-    for rest in prompt.split('$').skip(1) {
+    for rest in prompt.split(sign).skip(1) {
         let (name, after) =
             rest.split_at(rest.find(|letter| !is_name(letter)).unwrap_or(rest.len()));
         let name = name.trim_end_matches(':');
@@ -101,13 +135,10 @@ impl Event {
         let document: Value =
             serde_json::from_slice(input).context("the event on stdin is not JSON")?;
         let here = std::env::current_dir().unwrap_or_default();
+        let session_keys = ["session_id", "sessionId", "conversation_id", "agent_id"];
         let mut event = Event {
-            agent: if document.get("turn_id").is_some() {
-                Caller::Codex
-            } else {
-                Caller::Claude
-            },
-            session: first_text(&document, ["session_id", "agent_id"])
+            agent: Caller::of(&document),
+            session: first_text(&document, session_keys)
                 .unwrap_or_default()
                 .into(),
             working_folder: document["cwd"]
@@ -115,58 +146,71 @@ impl Event {
                 .map_or(here.clone(), |folder| here.join(folder)),
             ..Event::default()
         };
-        match (
-            document["hook_event_name"].as_str(),
-            document["tool_name"].as_str(),
-            document["tool"].as_str(),
-        ) {
-            (Some("PreToolUse") | None, Some(tool), _) => {
-                event.read_tool(tool, &document["tool_input"])?;
-                event.invocations.extend(providers(tool, &document));
-            }
-            (None, None, Some(tool)) => event.read_flat(tool, &document)?,
-            (Some("UserPromptExpansion"), ..) if document["expansion_type"] == "mcp_prompt" => {
-                let name = document["command_name"].as_str().unwrap_or_default();
-                let server = server_of(name).unwrap_or(name);
-                event.invocations.push(Invocation::Served(server.into()));
-                (event.tool, event.summary) = ("typed".into(), format!("/{name}"));
-            }
-            (Some("UserPromptExpansion"), ..) => {
-                let name = document["command_name"]
-                    .as_str()
-                    .context("the event has no `command_name`")?;
-                let is_from_plugin = document["command_source"] == "plugin";
-                event.invocations.push(Invocation::Typed {
-                    name: name.trim_start_matches('/').into(),
-                    is_from_plugin,
-                });
-                (event.tool, event.summary) = ("typed".into(), format!("/{name}"));
-            }
-            (Some("UserPromptSubmit"), ..) => {
-                event.invocations = in_prompt(document["prompt"].as_str().unwrap_or_default());
-                (event.tool, event.summary) = ("typed".into(), "a prompt".into());
-            }
-            (Some("PreToolUse") | None, ..) => {
-                bail!("the event on stdin names no tool; give `tool_name` or `tool`")
-            }
-            (Some(_), ..) => {}
-        }
+        event.agent.adapter().read(&mut event, &document)?;
         Ok(event)
+    }
+
+    /// One whose sender goes by the exit code alone.
+    pub fn flat() -> Self {
+        Event {
+            agent: Caller::Other,
+            ..Event::default()
+        }
     }
 
     /// Where the agent was started, if that is known and may differ from the call's working folder.
     pub fn starting_folder(&self) -> Option<PathBuf> {
-        let has_settings = |folder: &PathBuf| {
-            [lock::FILE_NAME, policy::file::FILE_NAME]
-                .iter()
-                .any(|name| lookup::setting_above(folder, name).is_some())
-        };
-        match self.agent {
-            // Codex names no project, but it starts its hooks there.
-            Caller::Codex => std::env::current_dir().ok().filter(has_settings),
-            _ => std::env::var_os("CLAUDE_PROJECT_DIR")
-                .map(PathBuf::from)
-                .filter(|folder| folder.is_absolute()),
+        self.started_in.clone()
+    }
+
+    /// A call that the agent is about to make.
+    fn read_call(&mut self, tool: &str, input: &Value) -> Result<()> {
+        self.input = Some(input.clone());
+        self.invocations.extend(providers(tool, input));
+        self.read_tool(tool, input)
+    }
+
+    /// An event in Claude Code's fields, from an agent that calls the one before a tool call `before_tool`.
+    fn read_hook(&mut self, document: &Value, before_tool: &str) -> Result<()> {
+        let name = document["hook_event_name"].as_str().unwrap_or(before_tool);
+        let is_expected = name.eq_ignore_ascii_case(before_tool);
+        match document["tool_name"].as_str() {
+            _ if TOOLS
+                .idle_events
+                .any(|idle| idle.eq_ignore_ascii_case(name)) => {}
+            Some(tool) => {
+                self.read_call(tool, &decoded(&document["tool_input"]))?;
+                let server = document["mcp_server"]["name"].as_str().map(String::from);
+                self.invocations.extend(server.map(Invocation::Served));
+                // The call is judged under any name, but nothing says that another event takes more than a refusal.
+                self.input.take_if(|_| !is_expected);
+            }
+            None if is_expected && self.agent == Caller::Claude => {
+                bail!("the event on stdin names no tool; give `tool_name` or `tool`")
+            }
+            None => {
+                self.tool = name.into();
+                let skill = first_text(document, ["skill", "skill_name"]).map(String::from);
+                self.invocations.extend(skill.map(Invocation::Called));
+                self.acts.extend(tools::command(document).map(Act::Shell));
+                let path = first_text(document, TOOLS.path_keys.iter());
+                self.acts.extend(path.map(|path| Act::Read(path.into())));
+                self.gap = Some(
+                    "this kind of event is not known; update skillgate, or take the hook off it",
+                );
+            }
         }
+        Ok(())
+    }
+
+    fn read_typed(&mut self, summary: &str, invocations: impl IntoIterator<Item = Invocation>) {
+        (self.tool, self.summary) = ("typed".into(), summary.into());
+        self.invocations.extend(invocations);
+    }
+
+    /// `sign` comes before a skill's name.
+    fn read_prompt(&mut self, document: &Value, sign: char) {
+        let prompt = document["prompt"].as_str().unwrap_or_default();
+        self.read_typed("a prompt", in_prompt(prompt, sign));
     }
 }

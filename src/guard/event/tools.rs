@@ -3,20 +3,47 @@
 use anyhow::{Context, Result};
 use serde_json::Value;
 use skillgate_catalogue::Words;
-use skillgate_catalogue::tools::{Job, TOOLS};
+use skillgate_catalogue::tools::{Job, TOOLS, Tool};
 
 use super::{Caller, Event, Invocation, first_text};
-use crate::model::file_name;
 use crate::model::text::{self, snake_case};
 use crate::surface::call::Act;
 
+/// Agents spell the same tool in different cases.
+fn entries(name: &str) -> impl Iterator<Item = &'static Tool> {
+    let is_named = move |tool: &&Tool| tool.names.any(|known| known.eq_ignore_ascii_case(name));
+    TOOLS.known.iter().filter(is_named)
+}
+
+pub(super) fn is_known(name: &str) -> bool {
+    entries(name).next().is_some()
+}
+
 fn job_of(name: &str, input: &Value) -> Option<Job> {
-    let tool = TOOLS.known.iter().find(|tool| tool.names.has(name))?;
-    let applies = tool
-        .only_with
-        .as_ref()
-        .is_none_or(|key| input[key].is_string());
-    applies.then_some(tool.does)
+    let applies = |tool: &&Tool| {
+        let has_key = |key: &String| input[key].is_string();
+        let has_command = |command: &String| input["command"] == *command;
+        tool.only_with.as_ref().is_none_or(has_key)
+            && tool.only_for.as_ref().is_none_or(has_command)
+    };
+    entries(name).find(applies).map(|tool| tool.does)
+}
+
+fn patch_in(input: &Value) -> Option<&str> {
+    first_text(input, TOOLS.patch_keys.iter()).or(input.as_str())
+}
+
+/// A text, or each text of a list.
+fn texts(value: &Value) -> impl Iterator<Item = &str> {
+    let values = value
+        .as_array()
+        .map_or(std::slice::from_ref(value), Vec::as_slice);
+    values.iter().filter_map(Value::as_str)
+}
+
+fn addresses_in(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split_whitespace().filter(|word| word.contains("://"));
+    words.map(|word| word.trim_matches(|sign| "\"'`<>(),.".contains(sign)))
 }
 
 fn patched_files(patch: &str) -> Vec<&str> {
@@ -32,7 +59,7 @@ fn patched_files(patch: &str) -> Vec<&str> {
     files
 }
 
-fn command(fields: &Value) -> Option<String> {
+pub(super) fn command(fields: &Value) -> Option<String> {
     let words = |list: &Vec<Value>| {
         list.iter()
             .map(Value::as_str)
@@ -57,21 +84,40 @@ fn named_paths(input: &Value) -> Vec<&str> {
         .into_iter()
         .flatten()
         .filter(|(key, _)| names_path(key));
-    let values = values.flat_map(|(_, value)| {
-        value
-            .as_array()
-            .map_or(std::slice::from_ref(value), Vec::as_slice)
-    });
-    values.filter_map(Value::as_str).collect()
+    values.flat_map(|(_, value)| texts(value)).collect()
 }
 
 impl Event {
-    fn add(&mut self, act: fn(String) -> Act, text: Option<&str>, key: &str) -> Result<()> {
+    pub(super) fn add(
+        &mut self,
+        act: fn(String) -> Act,
+        text: Option<&str>,
+        key: &str,
+    ) -> Result<()> {
         self.summary = text
             .with_context(|| format!("the {} call has no `{key}`", self.tool))?
             .into();
         self.acts.push(act(self.summary.clone()));
         Ok(())
+    }
+
+    fn add_all(&mut self, act: fn(String) -> Act, subjects: &[&str]) {
+        self.summary = subjects.join(" ");
+        self.acts
+            .extend(subjects.iter().map(|subject| act((*subject).into())));
+    }
+
+    /// The call's arguments are not those of the catalogue. Any of them may name a skill's file.
+    fn add_misshapen(&mut self, act: fn(String) -> Act, input: &Value) {
+        let values = input.as_object().into_iter().flat_map(|it| it.values());
+        let is_there = |text: &&str| !text.is_empty() && self.working_folder.join(text).exists();
+        let paths: Vec<_> = values
+            .chain([input])
+            .flat_map(texts)
+            .filter(is_there)
+            .collect();
+        self.add_all(act, &paths);
+        self.gap = Some("the call's arguments are not known; update skillgate");
     }
 
     pub(super) fn read_tool(&mut self, tool: &str, input: &Value) -> Result<()> {
@@ -81,9 +127,18 @@ impl Event {
             return Ok(());
         };
         let path = first_text(input, TOOLS.path_keys.iter());
+        // Claude Code's arguments are known for certain. Another agent's may differ by model and by release.
+        let is_misshapen = path.is_none() && self.agent != Caller::Claude;
+        let patched = patch_in(input).map(patched_files).unwrap_or_default();
+        let listed: Vec<_> = TOOLS
+            .list_keys
+            .iter()
+            .flat_map(|key| texts(&input[key]))
+            .collect();
+        let folders: Vec<_> = texts(&input["paths"]).collect();
         match job {
             Job::Skill => {
-                let name = first_text(input, ["skill", "command"])
+                let name = first_text(input, ["skill", "command", "name"])
                     .and_then(|text| text.split_whitespace().next());
                 self.summary = name
                     .context("the Skill call has no `skill`")?
@@ -93,21 +148,39 @@ impl Event {
                     .push(Invocation::Called(self.summary.clone()));
             }
             Job::Shell => {
-                self.working_folder.extend(input["workdir"].as_str());
+                self.working_folder
+                    .extend(first_text(input, TOOLS.folder_keys.iter()));
                 self.add(Act::Shell, command(input).as_deref(), "command")?;
             }
+            Job::Search | Job::List if path.is_none() && !folders.is_empty() => {
+                let act = if matches!(job, Job::List) {
+                    Act::List
+                } else {
+                    Act::Read
+                };
+                self.add_all(act, &folders);
+            }
+            Job::Read if path.is_none() && !listed.is_empty() => self.add_all(Act::Read, &listed),
+            Job::Read if is_misshapen => self.add_misshapen(Act::Read, input),
+            // Copilot calls its patches `Edit` too.
+            Job::Write if path.is_none() && !patched.is_empty() => {
+                self.add_all(Act::Write, &patched)
+            }
+            Job::Write if is_misshapen => self.add_misshapen(Act::Write, input),
             Job::Read => self.add(Act::Read, path, "file_path")?,
             Job::Search => self.add(Act::Read, path.or(Some(".")), "path")?,
             Job::List => self.add(Act::List, path.or(Some(".")), "path")?,
             Job::Write => self.add(Act::Write, path, "file_path")?,
             Job::Patch => {
-                let patch = first_text(input, ["command", "input", "patch"])
-                    .or(input.as_str())
-                    .context("the apply_patch call has no patch")?;
-                let files = patched_files(patch);
-                self.summary = files.join(" ");
-                self.acts
-                    .extend(files.into_iter().map(|file| Act::Write(file.into())));
+                patch_in(input).context("the apply_patch call has no patch")?;
+                self.add_all(Act::Write, &patched);
+            }
+            Job::Fetch if input["url"].is_null() && self.agent != Caller::Claude => {
+                self.payload = input["prompt"]
+                    .as_str()
+                    .map_or_else(|| input.to_string(), Into::into);
+                let request = self.payload.clone();
+                self.add_all(Act::Fetch, &Vec::from_iter(addresses_in(&request)));
             }
             Job::Fetch => {
                 self.add(Act::Fetch, input["url"].as_str(), "url")?;
@@ -144,33 +217,6 @@ impl Event {
         }
         self.summary = paths.first().copied().or(url).unwrap_or_default().into();
     }
-
-    pub(super) fn read_flat(&mut self, tool: &str, call: &Value) -> Result<()> {
-        (self.agent, self.tool) = (Caller::Other, tool.into());
-        self.skill = call["skill_id"].as_str().map(|id| file_name(id).into());
-        match tool {
-            "file.read" => self.add(Act::Read, call["path"].as_str(), "path")?,
-            "file.write" | "file.delete" => self.add(Act::Write, call["path"].as_str(), "path")?,
-            "network.request" | "browser" | "message.send" | "database" => {
-                self.summary = first_text(call, ["url", "query", "sql"])
-                    .unwrap_or_default()
-                    .into();
-                self.acts
-                    .extend(call["url"].as_str().map(|url| Act::Fetch(url.into())));
-                let only_asks = call["method"]
-                    .as_str()
-                    .is_none_or(|method| matches!(method.to_uppercase().as_str(), "GET" | "HEAD"));
-                self.sends = tool == "message.send"
-                    || !only_asks
-                    || ["body", "data", "json"]
-                        .iter()
-                        .any(|key| !call[key].is_null());
-                self.payload = call.to_string();
-            }
-            _ => self.add(Act::Shell, command(call).as_deref(), "command")?,
-        }
-        Ok(())
-    }
 }
 
 #[cfg(test)]
@@ -180,7 +226,7 @@ mod tests {
     use super::*;
 
     fn event(tool: &str, input: &Value) -> Event {
-        let call = json!({"tool_name": tool, "tool_input": input});
+        let call = json!({"hook_event_name": "BeforeTool", "tool_name": tool, "tool_input": input});
         Event::parse(call.to_string().as_bytes()).unwrap()
     }
 
