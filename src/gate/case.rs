@@ -130,7 +130,7 @@ impl Case<'_> {
         let all = record
             .testimonies
             .iter()
-            .filter(|it| it.withheld.iter().all(is_kept));
+            .filter(|it| it.is_of_all_reach && it.withheld.iter().all(is_kept));
         let own = Vec::from_iter(all.filter(|it| it.digest == self.pin().sha256));
         Some(Word {
             answer: Reply::Approved,

@@ -13,6 +13,8 @@ pub struct Testimony {
     pub withheld: Vec<Approval>,
     /// Secret files that were let through as findings, and not granted.
     pub ungranted: Vec<Approval>,
+    /// Whoever reviewed an update was shown what it added, and not all that the version reaches.
+    pub is_of_all_reach: bool,
     pub signer: Option<String>,
     pub reason: Option<String>,
 }
@@ -40,6 +42,7 @@ impl<'a> Record<'a> {
             approved: version.approvals.clone(),
             withheld: version.withheld.clone(),
             ungranted: version.ungranted.clone(),
+            is_of_all_reach: true,
             signer: None,
             reason: version.reason.clone(),
         };

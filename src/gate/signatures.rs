@@ -123,6 +123,7 @@ impl Signatures {
                 approved: review.approved.iter().filter(counts).cloned().collect(),
                 withheld: review.withheld.clone(),
                 ungranted: review.ungranted.clone(),
+                is_of_all_reach: review.from.is_none(),
                 signer: Some(found.signer.name.clone()),
                 reason: review.reason.clone(),
             })

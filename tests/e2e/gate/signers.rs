@@ -132,6 +132,22 @@ fn a_new_skill_gets_no_reach_that_its_signer_withheld() {
 }
 
 #[test]
+fn a_review_of_an_update_does_not_vouch_for_a_new_skill() {
+    require!(is_installed("ssh-keygen"), "ssh-keygen");
+    let team = Team::with_signer("");
+    team.run("remove total");
+    let team = team.branch();
+    team.publish(CALLS);
+    team.run("add ../origin#main:total --static --yes");
+    team.publish(&format!("{CALLS}\nlater = 1"));
+    team.run("update total --static --sign ../ada");
+    team.holds("unsigned");
+    team.run("remove total");
+    team.run("add ../origin#main:total --static --yes --sign ../ada");
+    team.passes();
+}
+
+#[test]
 fn a_pin_keeps_no_surface_of_a_withdrawn_version() {
     require!(is_installed("ssh-keygen"), "ssh-keygen");
     let team = Team::with_signer("");
