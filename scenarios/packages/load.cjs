@@ -48,7 +48,12 @@ function entries() {
     }
   };
   const files = (manifest.exports ? targets(manifest.exports) : [""]).flatMap(found);
-  return [...new Set(files)].filter((file) => !/\.(json|css|ts|node)$/.test(file));
+  const modules = [...new Set(files)].filter((file) => !/\.(json|css|ts|node)$/.test(file));
+  if (modules.length) return modules;
+  // A package that is only a program.
+  const programs = typeof manifest.bin === "string" ? [manifest.bin] : Object.values(manifest.bin ?? {});
+  const isScript = (file) => /\.[cm]?js$/.test(file) || /^#!.*node/.test(fs.readFileSync(file, "latin1"));
+  return programs.flatMap(found).filter(isScript);
 }
 
 async function load() {

@@ -1,4 +1,4 @@
-"""Imports the given modules, and fails only if none of them can be imported: a wheel may ship some for other systems."""
+"""Imports the given modules, and fails only if none can be imported: a wheel may ship some for other systems."""
 
 import importlib
 import os

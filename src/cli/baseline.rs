@@ -32,7 +32,11 @@ impl Baseline {
             return Baseline::Pinned;
         }
         let found = last_standing(pin, stands);
-        let content = found.and_then(|it| pinned_content(lock, name, &it, sources).ok());
+        let content = found.and_then(|earlier| {
+            let mut content = pinned_content(lock, name, &earlier, sources).ok()?;
+            content.provenance.dependencies = earlier.dependencies;
+            Some(content)
+        });
         let (baseline, how) = match content {
             Some(content) => {
                 let how = format!("compared with the earlier {:.12}", content.digest);

@@ -97,7 +97,7 @@ fn specifier(installed_as: &str, name: &str, range: &str) -> String {
     }
 }
 
-/// Whether `os`, `cpu` and `libc` let a package be installed here.
+/// Whether `os` and `cpu` let a package be installed here.
 fn fits_machine(entry: &Value) -> bool {
     let cpu = match std::env::consts::ARCH {
         "x86_64" => "x64",

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::subject::Subject;
 use super::{Bench, Exercised, TaskOrigin, Trial, Version, automatic};
+use crate::model::Kind;
 use crate::model::dependency::{Dependency, Environment};
 use crate::model::text::{count, enumerate, excerpt};
 use crate::observe::{Setting, packages};
@@ -41,7 +42,7 @@ pub fn exercise(
     }
     let (usual, started) = (automatic::usual_setting(bench, subject), Instant::now());
     let numbered = Vec::from_iter((first..).zip(changed));
-    let tasks = parallel::try_map(&numbered, bench.stage.jobs, |(number, now)| {
+    let mut tasks = parallel::try_map(&numbered, bench.stage.jobs, |(number, now)| {
         let label = format!("loading the package {}", now.1.name);
         let mut task = Exercised::new(label, TaskOrigin::WorkedOut);
         let namesakes = before
@@ -84,13 +85,45 @@ pub fn exercise(
             "Time ran out before {number} could be loaded: {names}."
         ));
     }
+    for environment in &bench.new.provenance.environments {
+        tasks.extend(start_tool(bench, first + tasks.len(), &usual, environment)?);
+    }
     Ok((tasks, doubts))
+}
+
+/// Starts the program of a tool whose packages changed. With no arguments it may well refuse to work.
+fn start_tool(
+    bench: &Bench,
+    number: usize,
+    usual: &Setting,
+    now: &Environment,
+) -> Result<Option<Exercised<'static>>> {
+    let mut before = bench.old.iter().flat_map(|it| &it.provenance.environments);
+    let earlier = before.find(|it| it.registry == now.registry && it.purpose == now.purpose);
+    if now.purpose.is_empty() || earlier.is_some_and(|it| it.packages == now.packages) {
+        return Ok(None);
+    }
+    let mut setting = usual.clone();
+    setting.command = packages::starting(now);
+    setting.limits.time = TIME;
+    let mut task = Exercised::new(setting.command.join(" "), TaskOrigin::WorkedOut);
+    let versions = Vec::from_iter(earlier.map(|_| Version::Old).into_iter().chain([Version::New]));
+    for round in 0..2 {
+        if round > 0 && !writes_anew(&task) {
+            break;
+        }
+        for version in &versions {
+            let (trial, _) = bench.try_as("load", *version, number, &setting, None)?;
+            task.runs(*version).trials.push(trial);
+        }
+    }
+    Ok(Some(task))
 }
 
 fn writes_anew(task: &Exercised) -> bool {
     let is_old = |effect| task.old.all().any(|it| it.surface.0.contains_key(effect));
     let mut effects = task.new.all().flat_map(|it| it.surface.real());
-    effects.any(|it| it.kind == crate::model::Kind::FsWrite && !is_old(it))
+    effects.any(|it| it.kind == Kind::FsWrite && !is_old(it))
 }
 
 /// The old version got no further, as with a module that is for another system.

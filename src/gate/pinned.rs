@@ -166,7 +166,9 @@ impl Judge<'_> {
                 ..*before
             };
             let old = contents::accepted(self.base, self.sources, &earlier).ok()?;
-            return Some(as_pinned(old, &new.name, before.pin));
+            let mut old = as_pinned(old, &new.name, before.pin);
+            old.provenance.dependencies = earlier.pin.dependencies.clone();
+            return Some(old);
         }
         let old = match committed {
             Some(old) if old.digest == before.pin.sha256 => old,

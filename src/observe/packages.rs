@@ -108,6 +108,15 @@ pub fn is_starter(link_target: &str) -> bool {
     link_target == TOOLS
 }
 
+/// The command that starts the tool that `environment` is for.
+pub fn starting(environment: &Environment) -> Vec<String> {
+    let starter = match environment.registry {
+        Registry::Npm => "npx",
+        Registry::Pypi => "uvx",
+    };
+    vec![starter.into(), environment.purpose.clone()]
+}
+
 /// The command that loads `package`, after its install scripts if it has any.
 pub fn loading(environment: &Environment, package: &Dependency) -> Vec<String> {
     let folder = folder_of(environment);

@@ -22,6 +22,7 @@ mod compare;
 mod confined;
 mod confined_work;
 mod decisions;
+mod dependencies;
 mod directed;
 mod faults;
 mod gate;
