@@ -107,7 +107,12 @@ fn start_tool(
     setting.command = packages::starting(now);
     setting.limits.time = TIME;
     let mut task = Exercised::new(setting.command.join(" "), TaskOrigin::WorkedOut);
-    let versions = Vec::from_iter(earlier.map(|_| Version::Old).into_iter().chain([Version::New]));
+    let versions = Vec::from_iter(
+        earlier
+            .map(|_| Version::Old)
+            .into_iter()
+            .chain([Version::New]),
+    );
     for round in 0..2 {
         if round > 0 && !writes_anew(&task) {
             break;
