@@ -299,7 +299,8 @@ fn the_gate_lets_no_hand_edit_of_the_packages_through() {
 
     let moved = project.read("team/skills.lock.json");
     let stranger = json!({"ecosystem": "pypi", "name": "helper", "version": "1.0", "hashes": [format!("sha256:{:064}", 0)]});
-    let edits: [(&str, &dyn Fn(&mut Vec<Value>)); 4] = [
+    type Edit<'a> = &'a dyn Fn(&mut Vec<Value>);
+    let edits: [(&str, Edit); 4] = [
         (&base, &|list| list[0]["version"] = "1.1".into()),
         (&moved, &|list| list.push(stranger.clone())),
         (&moved, &|list| {
