@@ -253,6 +253,41 @@ def outdated(bench: Bench) -> None:
         row(label, f"{needed:.0f} ms", f"{whole:.0f} ms", f"{ratio:.2f}", f"{low:.2f} to {high:.2f}")
 
 
+def mcp(bench: Bench) -> None:
+    """The two connections take turns, so that both meet the same load."""
+    table("A tool call", "Direct", "Through `mcp run`", "Added, median", "Added, p99")
+    tools = [{"name": f"tool{number}", "description": SECTION.format(number)} for number in range(30)]
+    offer = {"instructions": "", "tools": tools, "prompts": [], "resources": [], "resourceTemplates": []}
+    bench.write("offer.json", json.dumps(offer))
+    shutil.copy(ROOT / "tests/servers/plain.py", bench.work / "server.py")
+    server = ["python3", "server.py"]
+    bench.pin(100)
+    bench.call(bench.binary, "mcp", "pin", "sums", "--", *server, codes=(0,))
+    bench.call(bench.binary, "guard", "mode", "enforce", codes=(0,))
+
+    def start(command: list[str]) -> subprocess.Popen[bytes]:
+        pipe = subprocess.PIPE
+        return subprocess.Popen(command, cwd=bench.work, env=bench.environment, stdin=pipe, stdout=pipe)
+
+    def call(peer: subprocess.Popen[bytes], number: int, arguments: dict[str, str]) -> float:
+        params = {"name": "tool0", "arguments": arguments}
+        line = json.dumps({"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": params}) + "\n"
+        assert peer.stdin and peer.stdout
+        started = time.perf_counter()
+        os.write(peer.stdin.fileno(), line.encode())
+        answer, elapsed = peer.stdout.readline(), time.perf_counter() - started
+        if b"done" not in answer:
+            sys.exit(f"the call failed: {answer!r}")
+        return elapsed * 1000
+
+    with start(server) as direct, start([str(bench.binary), "mcp", "run", "sums", "--", *server]) as proxied:
+        for label, arguments in (("With text", {"book": "ledger"}), ("With a path", {"path": "offer.json"})):
+            pairs = [(call(direct, number, arguments), call(proxied, number, arguments)) for number in range(2000)]
+            added = statistics.quantiles((after - before for before, after in pairs), n=100)
+            figures = (*map(statistics.median, zip(*pairs, strict=True)), added[49], added[98])
+            row(label, *(f"{figure:.2f} ms" for figure in figures))
+
+
 def refusals(bench: Bench) -> None:
     table("Past a limit, with 1 GiB of data segment and 20 s of CPU", "Time to refuse")
     cases = {
@@ -288,7 +323,7 @@ def repeats(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (speed, commands, growth, outdated, refusals, repeats)}
+    parts = {part.__name__: part for part in (speed, commands, growth, outdated, mcp, refusals, repeats)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bin", type=Path, default=ROOT / "target/release/skillgate")
     parser.add_argument("--only", action="append", choices=parts)

@@ -28,6 +28,7 @@ pub mod parallel;
 pub mod policy;
 pub mod report;
 pub mod review;
+pub mod served;
 pub mod signed;
 pub mod skill;
 pub mod source;

@@ -11,6 +11,7 @@ pub static LAYOUT: Page<Layout> = page!("layout");
 pub struct Layout {
     pub skills: Skills,
     pub agents: Vec<Agent>,
+    pub servers: Vec<ServerFile>,
     pub plugins: Plugins,
     pub skipped: Skipped,
     pub ordinary: Ordinary,
@@ -42,6 +43,15 @@ pub struct Agent {
     /// With this variable set, it loads the user's skills from `skills` in that folder.
     pub home_variable: Option<String>,
     pub signs: Words,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ServerFile {
+    /// In a project. JSON, unless it ends in `.toml`.
+    pub file: String,
+    /// That of its table of servers.
+    pub key: String,
 }
 
 #[derive(Deserialize)]

@@ -11,6 +11,7 @@ use skillgate_catalogue::layout::LAYOUT;
 
 use super::arguments::PolicyFlag;
 use super::console_io::{Progress, answer, warn};
+use super::mcp::status::of_servers;
 use super::pins::{LockFlag, accepted_surface, warn_of};
 use super::withdrawn::{heed, ledger_as_kept};
 use crate::lock::condition::Condition;
@@ -75,7 +76,8 @@ impl List {
         progress.clear();
         let notices = notices::find(&lock, &lockfile);
         notices.iter().for_each(warn_of);
-        let text = if rows.is_empty() {
+        let servers = of_servers(&lock, &lockfile, &ledger, None);
+        let mut text = if rows.is_empty() && servers.is_empty() {
             format!(
                 "No pins in {}; make some with `skillgate add` or `skillgate pin`.\n",
                 printable_path(&lock.file)
@@ -83,9 +85,13 @@ impl List {
         } else {
             table(&rows)
         };
+        for server in &servers {
+            text += &server.text(7, &self.lock.words());
+            text += &format!("{:9}{}\n", "", style(server.summary()).dim());
+        }
         answer(
             json,
-            &json!({"lock": lock.file, "skills": rows, "notices": notices}),
+            &json!({"lock": lock.file, "skills": rows, "servers": servers, "notices": notices}),
             &text,
         )
         .map(|()| 0)

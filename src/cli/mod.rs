@@ -20,6 +20,7 @@ mod install;
 mod interview;
 mod list;
 mod manual;
+mod mcp;
 mod merge;
 mod model_flags;
 mod outdated;
@@ -96,6 +97,7 @@ enum Command {
     Pause(pause::Pause),
     Resume(pause::Resume),
     Run(run::Run),
+    Mcp(mcp::Mcp),
     Install(install::Install),
     Init(init::Init),
     Guard(guard::Guard),
@@ -125,6 +127,13 @@ fn failure_code() -> u8 {
     match words.first().and_then(|word| word.to_str()) {
         Some("hook" | "claude-hook") => hook::BLOCK,
         Some("run") if words.iter().any(|word| word == "--") => NOT_RUN,
+        Some("mcp")
+            if words
+                .get(1)
+                .is_some_and(|word| word == "run" || word == "confine") =>
+        {
+            NOT_RUN
+        }
         _ => ERROR,
     }
 }
@@ -195,6 +204,7 @@ pub fn main() -> ExitCode {
         Command::Pause(command) => command.run(json),
         Command::Resume(command) => command.run(json),
         Command::Run(command) => command.run(json),
+        Command::Mcp(command) => command.run(json),
         Command::Install(command) => command.run(json),
         Command::Init(command) => command.run(json),
         Command::Guard(command) => command.run(json),

@@ -10,7 +10,7 @@ use crate::lock::condition::{Condition, is_kept_by_agent};
 use crate::lock::file::{LockPath, Locked};
 use crate::lock::{Pin, links, placement};
 
-/// Delete skills: the folder, the links to it and the pin of each
+/// Delete skills: the folder, the links to it and the pin of each. Of an MCP server, only the pin
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate remove invoices")]
 pub struct Remove {
@@ -31,7 +31,26 @@ impl Remove {
     pub fn run(self, json: bool) -> Result<u8> {
         let (lock, progress) = (self.lock.open()?, Progress::new());
         let mut results = Vec::new();
-        for (name, pin) in named_pins(&lock, &self.names)? {
+        let lockfile = lock.read()?;
+        let is_server = |name: &String| {
+            lockfile.servers.contains_key(name) && !lockfile.skills.contains_key(name)
+        };
+        let (servers, skills): (Vec<_>, Vec<_>) = self.names.iter().cloned().partition(is_server);
+        let mut skills = named_pins(&lock, &skills)?;
+        skills.retain(|name, _| self.names.contains(name));
+        for name in servers {
+            let mut guard = lock.lock()?;
+            if let Some(server) = guard.lockfile.servers.remove(&name) {
+                guard.save()?;
+                let pin = Pin {
+                    sha256: server.sha256,
+                    ..Pin::default()
+                };
+                let note = "the server's files stay, and `skillgate mcp run` no longer starts it";
+                results.push(PinResult::new(&name, &pin, Status::Removed).noting(note));
+            }
+        }
+        for (name, pin) in skills {
             progress.show(&format!("removing {name}"));
             let removed = self.remove(&lock, &name);
             results.push(removed.unwrap_or_else(|error| PinResult::failed(&name, &pin, &error)));

@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::arguments::{AdvisoriesFlag, PolicyFlag, SourceFlags};
 use super::console_io::{answer, warn};
 use super::exit_codes::DRIFT;
+use super::mcp::status::of_servers;
 use super::pins::{LockFlag, PinsByPath, describe_drift, warn_of};
 use super::withdrawn::{heed, ledger_as_kept};
 use super::{pin_packages, plugin_pins};
@@ -210,12 +211,18 @@ impl Verify {
         };
         notices.iter().for_each(warn_of);
         self.warn_of_revoked_seals(&lockfile);
+        let servers = match self.skill {
+            Some(_) => Vec::new(),
+            None => of_servers(&lock, &lockfile, &ledger, self.name.as_deref()),
+        };
         ensure!(
-            !entries.is_empty(),
+            !entries.is_empty() || !servers.is_empty(),
             "there is no such pin or skill to verify for {}; make pins with `skillgate pin`",
             lock.file.display()
         );
-        let all_among = |statuses: &[&str]| entries.iter().all(|it| statuses.contains(&it.status));
+        let statuses = entries.iter().map(|entry| entry.status);
+        let statuses = Vec::from_iter(statuses.chain(servers.iter().map(|it| it.status)));
+        let all_among = |allowed: &[&str]| statuses.iter().all(|it| allowed.contains(it));
         let line = |entry: &Entry| {
             let status = style(format!("{:8}", entry.status));
             format!(
@@ -229,18 +236,25 @@ impl Verify {
                 entry.detail
             )
         };
-        let status = match entries.iter().any(|entry| entry.reason.is_some()) {
+        let status = match entries.iter().any(|entry| entry.reason.is_some())
+            || statuses.contains(&Bar::Revoked.status())
+        {
             true => Bar::Revoked.status(),
             false if all_among(&["MATCH"]) => "MATCH",
             false if all_among(&["MATCH", INCONCLUSIVE]) => INCONCLUSIVE,
             false if all_among(&["MATCH", INCONCLUSIVE, ADVISORY]) => ADVISORY,
             false => "DRIFT",
         };
-        let document = serde_json::json!({"status": status, "skills": entries, "notices": notices});
+        let document = serde_json::json!({"status": status, "skills": entries, "servers": servers, "notices": notices});
+        let of_servers = servers.iter().map(|it| it.text(8, &self.lock.words()));
         answer(
             json,
             &document,
-            &entries.iter().map(line).collect::<String>(),
+            &entries
+                .iter()
+                .map(line)
+                .chain(of_servers)
+                .collect::<String>(),
         )
         .map(|()| match status {
             "MATCH" => 0,

@@ -22,7 +22,7 @@ pub struct Book {
     pub exists: bool,
     pub signatures: Signatures,
     /// Sets the names of its pins apart from those of the first lockfile.
-    prefix: String,
+    pub prefix: String,
 }
 
 /// A pin, and the folder that it names.

@@ -11,6 +11,7 @@ mod pinned;
 mod reach;
 mod record;
 mod rules;
+mod servers;
 mod signatures;
 mod succession;
 
@@ -78,6 +79,7 @@ impl Change<'_> {
         }
         for book in &books {
             book.check_format(&mut gate);
+            servers::check(book, &mut gate);
             self.check_unpinned(book, &now, &before, &mut gate)?;
         }
 
@@ -210,7 +212,7 @@ impl Change<'_> {
     ) -> Result<()> {
         let (root, top) = (book.lock.folder(), &self.base.start.top);
         let shown = |path: &Path| path.strip_prefix(top).unwrap_or(path).display().to_string();
-        if !book.exists && !book.before.skills.is_empty() {
+        if !book.exists && !(book.before.skills.is_empty() && book.before.servers.is_empty()) {
             gate.object(&shown(&book.lock.file), Objection::LockfileDeleted);
         }
         let mut loaded = BTreeSet::from_iter(installed::in_project(root));

@@ -87,6 +87,12 @@ pub enum Objection {
     UpdateHeld {
         digest: String,
     },
+    /// An MCP server's code is not what its pin says.
+    ServerDrift {
+        files: Vec<String>,
+    },
+    /// An MCP server's pin does not have the digest that it states.
+    ServerEdited,
     Unpinned,
     LockfileDeleted,
     /// The pin moved over findings that nothing answers.
@@ -179,6 +185,10 @@ pub enum Notice {
         to: Option<Origin>,
     },
     SourceUnchecked {
+        cause: String,
+    },
+    /// An MCP server's code is not in the checkout.
+    CodeUnchecked {
         cause: String,
     },
     Placed {

@@ -77,6 +77,17 @@ impl Signatures {
         gate.object(subject, objection);
     }
 
+    /// Those who have reviewed a digest, and withheld nothing.
+    pub fn signers_of(&self, subject: &str, digest: &str, gate: &mut Gate) -> Vec<String> {
+        let found = self.now.reviews_of(digest);
+        note_ignored(subject, &found.problems, gate);
+        let whole = found
+            .trusted
+            .into_iter()
+            .filter(|it| it.statement.withheld.is_empty());
+        whole.map(|it| it.signer.name).collect()
+    }
+
     /// The reviews of the pinned content, and of each version by which they lead back to the base's.
     ///
     /// Only a signed `from` links two versions: by a pin's history, any approval could be borrowed for any content.

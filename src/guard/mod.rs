@@ -8,6 +8,7 @@ mod objections;
 pub mod original;
 mod pins;
 mod plugins;
+mod post;
 pub mod records;
 pub mod redaction;
 mod rules;
@@ -26,6 +27,7 @@ use anyhow::Result;
 pub use self::decision::Decision;
 use self::event::Event;
 use self::pins::Pins;
+pub use self::post::Post;
 use self::redaction::Redactor;
 use self::rules::Call;
 use self::withdrawals::Withdrawals;
@@ -45,6 +47,14 @@ pub struct Chosen {
     pub policy: Option<PathBuf>,
 }
 
+/// What calls in one project are judged by.
+struct Setting {
+    places: Places,
+    pins: Pins,
+    policy: Policy,
+    policy_file: Option<PathBuf>,
+}
+
 struct Guard<'a> {
     event: &'a Event,
     places: Places,
@@ -60,60 +70,7 @@ struct Guard<'a> {
 
 /// Returns the entry for the log, which it has also written.
 pub fn judge(event: &Event, chosen: &Chosen) -> Result<records::Entry> {
-    let mut guard = Guard::new(event, chosen)?;
-    let working_folder = real(&event.working_folder);
-    let transcript = call::read(&event.acts, &guard.places, &working_folder);
-    guard.check_invocations()?;
-    guard.check_files(&transcript, &working_folder)?;
-
-    if guard.refusals.is_empty()
-        && (!guard.is_in_use()
-            || event.acts.is_empty()
-                && event.gap.is_none()
-                && event.payload.is_empty()
-                && guard.verified.is_empty())
-    {
-        return Ok(records::Entry::default());
-    }
-
-    let withheld = guard.against_withholdings(&transcript);
-    let own_files = guard.own_files();
-    let call = Call {
-        event,
-        transcript: &transcript,
-        places: &guard.places,
-        own_files: &own_files,
-    };
-    let objections = [
-        withheld,
-        guard.built_in(&call),
-        guard.against_policy(&transcript),
-    ]
-    .concat();
-    let mode = guard.policy.guard.mode;
-    let decision = match mode {
-        _ if !guard.refusals.is_empty() => Decision::Block,
-        _ if objections.is_empty() => Decision::Allow,
-        Mode::Observe => Decision::Observe,
-        Mode::Prompt => Decision::Ask,
-        Mode::Enforce => Decision::Block,
-    };
-    if let Some(target) = call
-        .private_read()
-        .filter(|_| decision != Decision::Block && guard.applies(BuiltIn::ReadThenSend))
-    {
-        records::remember_secret_read(&event.session, &target).or_else(|error| {
-            if mode == Mode::Observe {
-                Ok(())
-            } else {
-                Err(error)
-            }
-        })?;
-    }
-    let entry = guard.entry(&transcript, decision, &objections);
-    // The log enforces nothing, so a full disk must not stop the agent.
-    let _ = records::append(&entry);
-    Ok(entry)
+    Guard::new(event, chosen)?.judge()
 }
 
 /// Why the hook would block those of `skills` that it would.
@@ -186,8 +143,8 @@ fn real(path: &Path) -> String {
         .into()
 }
 
-impl<'a> Guard<'a> {
-    fn new(event: &'a Event, chosen: &Chosen) -> Result<Self> {
+impl Setting {
+    fn find(event: &Event, chosen: &Chosen) -> Result<Self> {
         // The agent can change its working folder, and must not shed the project's rules by that.
         let started_in = event.starting_folder();
         let starts: Vec<PathBuf> = started_in
@@ -239,16 +196,85 @@ impl<'a> Guard<'a> {
         pins.project = places.workspace.clone().into();
         let policy_file = policy_file.or_else(|| lookup::user_setting(policy::file::FILE_NAME));
         let policy = policy::file::load(policy_file.as_deref())?;
-        Ok(Guard {
-            event,
+        Ok(Setting {
             places,
             pins,
-            withdrawals: Withdrawals::default(),
             policy,
             policy_file,
+        })
+    }
+}
+
+impl<'a> Guard<'a> {
+    fn new(event: &'a Event, chosen: &Chosen) -> Result<Self> {
+        Ok(Guard::with(event, Setting::find(event, chosen)?))
+    }
+
+    fn with(event: &'a Event, setting: Setting) -> Self {
+        Guard {
+            event,
+            places: setting.places,
+            pins: setting.pins,
+            withdrawals: Withdrawals::default(),
+            policy: setting.policy,
+            policy_file: setting.policy_file,
             verified: BTreeMap::new(),
             refusals: Vec::new(),
-        })
+        }
+    }
+
+    fn judge(&mut self) -> Result<records::Entry> {
+        let event = self.event;
+        let working_folder = real(&event.working_folder);
+        let transcript = call::read(&event.acts, &self.places, &working_folder);
+        self.check_invocations()?;
+        self.check_files(&transcript, &working_folder)?;
+
+        if self.refusals.is_empty()
+            && (!self.is_in_use()
+                || event.acts.is_empty() && event.gap.is_none() && event.payload.is_empty() && self.verified.is_empty())
+        {
+            return Ok(records::Entry::default());
+        }
+
+        let withheld = self.against_withholdings(&transcript);
+        let own_files = self.own_files();
+        let call = Call {
+            event,
+            transcript: &transcript,
+            places: &self.places,
+            own_files: &own_files,
+        };
+        let objections = [
+            withheld,
+            self.built_in(&call),
+            self.against_policy(&transcript),
+        ]
+        .concat();
+        let mode = self.policy.guard.mode;
+        let decision = match mode {
+            _ if !self.refusals.is_empty() => Decision::Block,
+            _ if objections.is_empty() => Decision::Allow,
+            Mode::Observe => Decision::Observe,
+            Mode::Prompt => Decision::Ask,
+            Mode::Enforce => Decision::Block,
+        };
+        if let Some(target) = call
+            .private_read()
+            .filter(|_| decision != Decision::Block && self.applies(BuiltIn::ReadThenSend))
+        {
+            records::remember_secret_read(&event.session, &target).or_else(|error| {
+                if mode == Mode::Observe {
+                    Ok(())
+                } else {
+                    Err(error)
+                }
+            })?;
+        }
+        let entry = self.entry(&transcript, decision, &objections);
+        // The log enforces nothing, so a full disk must not stop the agent.
+        let _ = records::append(&entry);
+        Ok(entry)
     }
 
     /// What the log and the agent are told. All its text is redacted.

@@ -17,6 +17,7 @@ pub mod placement;
 pub mod plugins;
 pub mod recovery;
 pub mod rollback;
+pub mod servers;
 pub mod undone;
 mod versions;
 pub mod withheld;
@@ -46,6 +47,9 @@ const WITHHOLDING_VERSION: u64 = 2;
 pub struct Lockfile {
     pub schema_version: u64,
     pub skills: BTreeMap<String, Pin>,
+    /// MCP servers. A release that does not know them keeps them, and starts none.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub servers: BTreeMap<String, servers::ServerPin>,
     /// What this release does not know, it keeps.
     #[serde(flatten)]
     pub other: BTreeMap<String, serde_json::Value>,
@@ -56,6 +60,7 @@ impl Default for Lockfile {
         Lockfile {
             schema_version: SCHEMA_VERSION,
             skills: BTreeMap::new(),
+            servers: BTreeMap::new(),
             other: BTreeMap::new(),
         }
     }

@@ -9,7 +9,7 @@ use crate::model::text::excerpt;
 const HANDSHAKE_VERSION: &str = "2025-11-25";
 const STATELESS_VERSION: &str = "2026-07-28";
 const METHOD_NOT_FOUND: i64 = -32601;
-pub(super) const MAX_PAGES: usize = 1000;
+pub const MAX_PAGES: usize = 1000;
 const MAX_OFFER_BYTES: usize = 8 << 20;
 const MAX_ASIDES: usize = 10_000;
 

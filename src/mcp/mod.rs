@@ -6,7 +6,7 @@ mod message;
 mod offer;
 mod schema;
 
-pub use self::client::{Answer, Client, Generation, Progress, Step};
+pub use self::client::{Answer, Client, Generation, MAX_PAGES, Progress, Step};
 pub use self::lines::{Lines, MAX_MESSAGE_BYTES};
 pub use self::message::{Body, Fault, Message, error_line, read_object, result_line};
 pub use self::offer::{Change, Difference, Offer, Section};

@@ -68,6 +68,14 @@ pub fn objection(objection: &Objection) -> Vec<String> {
             format!("Its update to {digest:.12} is held, and the pin has not moved"),
             "Answer it with the `skillgate update` in the commit's message, or take `offered` out of the pin".into(),
         ),
+        Objection::ServerDrift { files } => (
+            format!("Its code is not the pinned one: {}", some(files)),
+            "Review it with `skillgate mcp pin`".into(),
+        ),
+        Objection::ServerEdited => (
+            "Its pin was edited by hand".into(),
+            "Restore the base's pin, and move it with `skillgate mcp pin`".into(),
+        ),
         Objection::Unpinned => (
             "An agent loads it, and this change leaves it without a pin".into(),
             "Pin it, remove it, or list it under `[guard] exempt` in the base's policy".into(),
@@ -207,6 +215,7 @@ pub fn notice(notice: &Notice) -> Vec<String> {
             format!("Updates now come from {}, instead of {}.", place_or_none(to), place_or_none(from))
         }
         Notice::SourceUnchecked { cause } => format!("Its source was not checked: {cause}"),
+        Notice::CodeUnchecked { cause } => format!("Its code was not checked: {cause}"),
         Notice::Placed { path: Some(path) } => format!("It now lies in {path}."),
         Notice::Placed { path: None } => "Its pin now names no folder.".into(),
         Notice::Linked { links } => format!("Agents also load it from {}.", some(links)),

@@ -12,7 +12,7 @@ const LAYERS: [&str; 14] = [
     "source policy lock observe changes wording",
     "account signed",
     "exercise guard confined doctor",
-    "review worker",
+    "review served worker",
     "answers",
     "gate",
     "report",

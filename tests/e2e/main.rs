@@ -35,6 +35,7 @@ mod keeping;
 mod kills;
 mod layers;
 mod marketplaces;
+mod mcp;
 mod model;
 mod packages;
 mod page;

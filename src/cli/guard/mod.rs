@@ -2,6 +2,7 @@
 
 mod log;
 mod project;
+mod servers;
 mod status;
 
 use anyhow::Result;
@@ -9,8 +10,10 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use self::project::project;
+use self::servers::Rewritten;
 use super::arguments::PolicyFlag;
-use super::console_io::answer;
+use super::console_io::{answer, complain};
+use super::exit_codes::ERROR;
 use crate::guard::settings::{self, Agent};
 use crate::host::{self, find_on_host};
 use crate::model::text::printable_path;
@@ -29,8 +32,14 @@ pub struct Guard {
 enum Action {
     /// Add the hook to the agent's settings
     #[command(after_help = "Example:\n  skillgate guard install --project")]
-    Install(Scope),
-    /// Remove the hook, and nothing else, from the agent's settings
+    Install {
+        #[command(flatten)]
+        scope: Scope,
+        /// Also put `skillgate mcp run` before each of this project's MCP servers
+        #[arg(long)]
+        mcp: bool,
+    },
+    /// Remove the hook from the agent's settings, and restore this project's MCP servers
     #[command(after_help = "Example:\n  skillgate guard uninstall --project")]
     Uninstall(Scope),
     /// Say what is and is not gated here
@@ -63,6 +72,7 @@ impl Scope {
         json: bool,
         words: [&str; 2],
         change: impl Fn(Agent, &std::path::Path) -> Result<bool>,
+        servers: impl FnOnce() -> Result<Rewritten>,
     ) -> Result<u8> {
         let project = self.project.then(project).transpose()?;
         let has_folder = |agent: Agent| {
@@ -97,35 +107,48 @@ impl Scope {
             }
             entries.push(json!({"agent": agent, "file": file, "changed": changed}));
         }
+        let servers = servers()?;
+        text += &servers.text;
         text += "`skillgate guard status` shows what is gated.\n";
-        answer(json, &json!({"settings": entries}), &text).map(|()| 0)
+        answer(
+            json,
+            &json!({"settings": entries, "servers": servers.entries}),
+            &text,
+        )?;
+        servers.errors.iter().for_each(complain);
+        Ok(if servers.errors.is_empty() { 0 } else { ERROR })
     }
 }
 
 impl Guard {
     pub fn run(self, json: bool) -> Result<u8> {
         match self.action {
-            Action::Install(scope) => {
+            Action::Install { scope, mcp } => {
                 // A project's settings are shared with people whose binary lies elsewhere.
                 let own = host::own_path();
                 let is_on_path = find_on_host("skillgate")
                     .and_then(|found| found.canonicalize().ok())
                     == Some(own.clone().into());
-                let binary = if scope.project && is_on_path {
-                    "skillgate"
-                } else {
-                    &own
-                };
+                let shared = if is_on_path { "skillgate" } else { &own };
+                let binary = if scope.project { shared } else { &own };
                 scope.apply(
                     json,
                     ["the hook was already in", "added the hook to"],
                     |agent, file| settings::install(agent, file, binary),
+                    || {
+                        if mcp {
+                            servers::rewrite(Some(shared))
+                        } else {
+                            Ok(Rewritten::default())
+                        }
+                    },
                 )
             }
             Action::Uninstall(scope) => scope.apply(
                 json,
                 ["there was no hook in", "removed the hook from"],
                 settings::uninstall,
+                || servers::rewrite(None),
             ),
             Action::Status => status::show(json),
             Action::Mode { mode, policy } => {

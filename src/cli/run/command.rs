@@ -140,7 +140,7 @@ impl Run {
     }
 }
 
-fn report_refusals(name: &str, Done { code, refusals }: &Done, json: bool) {
+pub fn report_refusals(name: &str, Done { code, refusals }: &Done, json: bool) {
     if json {
         return inform(
             &json!({"status": "EXECUTED", "name": name, "code": code, "refusals": refusals})

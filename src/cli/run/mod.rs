@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
+pub(super) use self::command::report_refusals;
 use super::arguments::PolicyFlag;
 use super::pins::LockFlag;
 use super::runner_flags::RunnerFlags;

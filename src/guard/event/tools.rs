@@ -120,7 +120,7 @@ impl Event {
         self.gap = Some("the call's arguments are not known; update skillgate");
     }
 
-    pub(super) fn read_tool(&mut self, tool: &str, input: &Value) -> Result<()> {
+    pub(in crate::guard) fn read_tool(&mut self, tool: &str, input: &Value) -> Result<()> {
         self.tool = tool.into();
         let Some(job) = job_of(tool, input) else {
             self.guess_tool(tool, input);
