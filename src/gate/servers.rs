@@ -43,7 +43,8 @@ fn check_code(
     }
     let mut gained = pin.surface.clone();
     gained.retain(|it| before.is_none_or(|before| !before.surface.contains(it)));
-    if !gained.is_empty() {
+    // Packages are not fetched here, so their reach is only listed.
+    if !gained.is_empty() && pin.dependencies.is_empty() {
         let read = code.surface();
         gained.retain(|it| !read.contains(it));
         gate.dispute(subject, Key::Surface, gained);

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::mcp::{Change, Offer};
+use crate::model::dependency::Dependency;
 use crate::model::text::command_line;
-use crate::model::{Pattern, sha256};
+use crate::model::{Pattern, sha256, short_hash};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -24,6 +25,9 @@ pub struct ServerPin {
     pub folder: String,
     /// The digest of each file that the command runs, by its path, and of each package, as `package NAME`.
     pub code: BTreeMap<String, String>,
+    /// The exact packages that it gets in place of those that `npx` or `uvx` would fetch.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dependencies: Vec<Dependency>,
     /// What its code was read to do, as `effect:target`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub surface: Vec<String>,
@@ -92,6 +96,11 @@ impl ServerPin {
         let listed = (self.surface.iter().map(|it| format!("reach {it}")))
             .chain(self.allowed.iter().map(|it| format!("grant {it}")))
             .chain(self.mounts.iter().map(|it| format!("mount {it}")));
+        let package = |it: &Dependency| {
+            let record = short_hash(json!(it).to_string());
+            format!("package {} ({record:.8})", it.label())
+        };
+        let listed = listed.chain(self.dependencies.iter().map(package));
         terms.extend(listed.map(|what| (what, None)));
         terms
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use skillgate_catalogue::layout::LAYOUT;
 use skillgate_catalogue::programs::{CommandLine, Role};
-use skillgate_runner::{Node, Tree};
+use skillgate_runner::Node;
 
 use super::imports;
 use crate::lock::Pin;
@@ -27,6 +27,8 @@ pub struct Code {
     pub digests: BTreeMap<String, String>,
     /// The real files and folders, which the server must not change.
     pub paths: BTreeSet<PathBuf>,
+    /// The part of the command that would fetch a package which is not installed.
+    pub(super) fetching: Option<Vec<String>>,
     parts: Vec<Skill>,
 }
 
@@ -54,6 +56,15 @@ impl Code {
             };
             search.command(command, 0).map(|()| search.code)
         })
+    }
+
+    /// Adds a package to what is read. Its documents are read by no agent, so the commands in them are no reach.
+    pub(super) fn add_scripts(&mut self, package: Skill) {
+        let is_script = |path: &String, node: &mut Node| {
+            Language::of_extension(&extension(path)).is_some() && !matches!(node, Node::Link { .. })
+        };
+        self.parts
+            .push(package.with_files(|files| files.retain(is_script)));
     }
 
     /// What a pin grants of what reading finds: no secret file, and none of the server's own.
@@ -116,7 +127,13 @@ impl Search<'_> {
                 Role::Shell | Role::Inline | Role::Code => self.scripts_in(argument.value)?,
                 Role::Tool => {
                     let provider = line.values(Role::Provider).next();
-                    self.tool(line.name, provider.unwrap_or(argument.value))?
+                    let installed = match line.entry.ecosystem.as_deref() {
+                        Some("node") => self.installed(provider.unwrap_or(argument.value))?,
+                        _ => false,
+                    };
+                    if !installed {
+                        self.code.fetching = Some([&[line.name.into()], &words[1..]].concat());
+                    }
                 }
                 _ => {}
             }
@@ -155,17 +172,12 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// A package that a program such as `npx` would fetch anew, where no pin could hold it.
-    fn tool(&mut self, runner: &str, requirement: &str) -> Result<()> {
+    /// Whether the project has the package that a program such as `npx` is to start.
+    fn installed(&mut self, requirement: &str) -> Result<bool> {
         let (name, version) = match requirement.rsplit_once('@') {
             Some((name, version)) if !name.is_empty() => (name, Some(version)),
             _ => (requirement, None),
         };
-        if runner.starts_with("uv") || runner == "pipx" {
-            bail!(
-                "{runner} fetches {requirement} as it starts, which no pin can hold; install it in a virtual environment of the project, and name its program there, as in .venv/bin/PROGRAM"
-            );
-        }
         let packages = &LAYOUT.plugins.packages;
         let is_wanted = |folder: &PathBuf| {
             let manifest = input::read_json(&folder.join(&packages.manifest));
@@ -173,15 +185,11 @@ impl Search<'_> {
         };
         let shelves = Vec::from_iter(self.folder.ancestors().map(|it| it.join(&packages.folder)));
         if let Some(found) = shelves.iter().map(|it| it.join(name)).find(is_wanted) {
-            return self.package(&found);
+            return self.package(&found).map(|()| true);
         }
         let mut programs = shelves.iter().map(|it| it.join(".bin").join(requirement));
-        let program = programs.find(|it| it.is_file()).with_context(|| {
-            format!(
-                "{runner} would fetch {requirement} as it starts, which no pin can hold; install it with `npm install --save-exact --ignore-scripts {name}`, and name it with that version or with none"
-            )
-        })?;
-        self.file(&program)
+        let program = programs.find(|it| it.is_file());
+        program.map_or(Ok(false), |it| self.file(&it).map(|()| true))
     }
 
     /// A module of Python, for the interpreter or the launcher at `program`.
@@ -255,12 +263,7 @@ impl Search<'_> {
             .as_str()
             .map_or(folder::name_of(&real), Into::into);
         self.note(format!("package {name}"), whole.digest.clone(), real);
-        // Its documents are read by no agent, so the commands in them are no reach.
-        let is_script = |path: &String| Language::of_extension(&extension(path)).is_some();
-        let scripts = |files: &mut Tree| {
-            files.retain(|path, node| is_script(path) && !matches!(node, Node::Link { .. }))
-        };
-        self.code.parts.push(whole.with_files(scripts));
+        self.code.add_scripts(whole);
         Ok(())
     }
 

@@ -2,6 +2,7 @@
 
 mod code;
 pub mod configuration;
+mod fetched;
 mod imports;
 mod link;
 mod listing;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::code::Code;
 use crate::guard::redaction::redact;
@@ -42,7 +42,12 @@ pub fn as_typed(lock: &LockPath, command: &[String]) -> Vec<String> {
 pub fn code_of(lock: &LockPath, pin: &ServerPin) -> Result<Code> {
     let (folder, mounts) = (lock.resolve(&pin.folder), pin.mounts.iter());
     let mounts = Vec::from_iter(mounts.map(|mount| lock.resolve(mount)));
-    Code::named_by(&as_typed(lock, &pin.command), &folder, lock, &mounts)
+    let code = Code::named_by(&as_typed(lock, &pin.command), &folder, lock, &mounts)?;
+    ensure!(
+        code.fetching.is_none() || !pin.dependencies.is_empty(),
+        "its package is not installed; install the project's packages"
+    );
+    Ok(code)
 }
 
 /// The files and packages in which `code` is not what was pinned.

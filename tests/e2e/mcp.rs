@@ -456,7 +456,7 @@ fn changed_code_and_new_offers_need_an_approval() {
 }
 
 #[test]
-fn an_installed_package_is_pinned_whole_and_a_fetched_one_is_refused() {
+fn an_installed_package_is_pinned_whole() {
     require_sandbox!();
     let project = unpinned();
     let start =
@@ -474,14 +474,56 @@ fn an_installed_package_is_pinned_whole_and_a_fetched_one_is_refused() {
         project.gate(&format!("mcp run {server}"), 125).stderr,
         "package @office/sums",
     );
-    for command in ["npx -y @office/sums@latest", "uvx office-sums"] {
-        assert_has(
-            project
-                .gate(&format!("mcp pin other -- {command}"), 1)
-                .stderr,
-            "no pin can hold",
-        );
-    }
+}
+
+const WHEEL: &str = r#"
+import sys, zipfile
+info = f"sums-{sys.argv[1]}.dist-info"
+files = {
+    "sums.py": open("server.py").read() + "def main(): pass\n",
+    f"{info}/METADATA": f"Metadata-Version: 2.1\nName: sums\nVersion: {sys.argv[1]}\n",
+    f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    f"{info}/entry_points.txt": "[console_scripts]\nsums = sums:main\n",
+}
+files[f"{info}/RECORD"] = "".join(f"{name},,\n" for name in [*files, f"{info}/RECORD"])
+with zipfile.ZipFile(f"sums-{sys.argv[1]}-py3-none-any.whl", "w") as wheel:
+    for name, text in files.items():
+        wheel.writestr(name, text)
+"#;
+
+#[test]
+fn a_package_that_would_be_fetched_stays_at_its_pinned_version() {
+    require_sandbox!();
+    require!(is_installed("pip") || is_installed("uv"), "pip or uv");
+    let project = unpinned();
+    let publish = |version| {
+        assert_eq!(
+            finish(project.command("python3").args(["-c", WHEEL, version])).code,
+            0
+        )
+    };
+    let gate = |arguments: &str, input: &str| {
+        let mut command = project.gate_command(&format!("mcp {arguments} sums -- uvx sums"));
+        command
+            .env("PIP_NO_INDEX", "1")
+            .env("PIP_FIND_LINKS", project.path(""));
+        command
+            .env("UV_OFFLINE", "1")
+            .env("UV_FIND_LINKS", project.path(""));
+        crate::support::feed(&mut command, input)
+    };
+    publish("1.0");
+    let first = gate("pin", "");
+    assert_eq!(first.code, 0, "{first:?}");
+    assert_has(first.stdout, "+ reach fs.read:./offer.json");
+    project.write("server.py", plain_server().replace("done", "turned"));
+    publish("1.1");
+    let call =
+        r#"{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "total"}}"#;
+    assert_has(gate("run", call).stdout, "done 1");
+    let held = gate("pin", "");
+    assert_eq!(held.code, 2, "{held:?}");
+    assert_has(held.stdout, "+ package sums 1.1");
 }
 
 #[test]

@@ -15,12 +15,14 @@ use crate::confined::{self, Grants, Work};
 use crate::host::own_binary;
 use crate::lock::file::LockPath;
 use crate::lock::servers::ServerPin;
-use crate::model::Pattern;
-use crate::observe::RunnerOptions;
-use crate::policy;
+use crate::model::dependency::Dependency;
+use crate::model::place::SKILL_LINK;
+use crate::model::{Pattern, file_name};
+use crate::observe::{RunnerOptions, packages};
 use crate::served::Code;
 use crate::signed::FOLDER_NAME;
 use crate::skill::Skill;
+use crate::{dependencies, policy};
 
 /// It carries the order, as JSON.
 const ORDER_VARIABLE: &str = "SKILLGATE_SERVER";
@@ -38,6 +40,7 @@ pub struct Order {
     policy: Option<PathBuf>,
     /// Its files and packages.
     code: Vec<PathBuf>,
+    dependencies: Vec<Dependency>,
     pub surface: Vec<String>,
     allowed: Vec<Pattern>,
     mounts: Vec<PathBuf>,
@@ -57,6 +60,7 @@ impl Order {
             lock: lock.file.clone(),
             policy,
             code: code.paths.iter().cloned().collect(),
+            dependencies: pin.dependencies.clone(),
             surface: pin.surface.clone(),
             allowed: pin.allowed.clone(),
             mounts: pin.mounts.iter().map(|it| lock.resolve(it)).collect(),
@@ -96,12 +100,23 @@ impl Confine {
             .chain(order.policy)
             .chain([order.lock])
             .chain(order.code);
+        // Its code runs where it lies, among its dependencies.
+        let mut skill = Skill {
+            folder: Some(SKILL_LINK.into()),
+            ..Skill::default()
+        };
+        skill.provenance.environments = dependencies::install(&order.dependencies)
+            .context("cannot get the packages that its pin records")?;
+        let mut command = order.command;
+        // Named by its path, the real `npx` would be started instead of ours.
+        if let Some(program) = command
+            .first_mut()
+            .filter(|it| packages::provide(&skill, file_name(it)))
+        {
+            *program = file_name(program).into();
+        }
         let work = Work {
-            // Its code runs where it lies, among its dependencies.
-            skill: &Skill {
-                folder: Some(crate::model::place::SKILL_LINK.into()),
-                ..Skill::default()
-            },
+            skill: &skill,
             project: confined::project(lock.project(), std::env::current_dir()?),
             settings: settings.filter(|it| it.exists()).collect(),
             grants: Grants::new(&order.name, &order.surface, order.allowed, policy),
@@ -109,7 +124,7 @@ impl Confine {
                 mounts: order.mounts,
                 ..RunnerOptions::default()
             },
-            command: order.command,
+            command,
         };
         let done = work.run()?;
         report_refusals(&order.name, &done, false);

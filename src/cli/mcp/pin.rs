@@ -148,8 +148,9 @@ impl Pin {
             }
         }
         let mounts = Vec::from_iter(pin.mounts.iter().map(|it| lock.resolve(it)));
-        let code = Code::named_by(&self.command, &here, lock, &mounts)?;
-        if code.digests.is_empty() {
+        let mut code = Code::named_by(&self.command, &here, lock, &mounts)?;
+        pin.dependencies = code.fetch()?;
+        if code.digests.is_empty() && pin.dependencies.is_empty() {
             warn(
                 "the command names no file or package, so its code can change without the pin noticing",
             );
