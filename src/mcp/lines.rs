@@ -1,8 +1,6 @@
 //! Cuts a stream into lines of bounded length.
 
-use super::message::Fault;
-
-pub const MAX_MESSAGE_BYTES: usize = 32 << 20;
+use super::message::{Fault, MAX_MESSAGE_BYTES};
 
 #[derive(Default)]
 pub struct Lines {

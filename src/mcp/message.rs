@@ -7,8 +7,9 @@ use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use super::lines::MAX_MESSAGE_BYTES;
 use crate::model::text::excerpt;
+
+pub const MAX_MESSAGE_BYTES: usize = 32 << 20;
 
 /// What the other side did wrong. As text it completes “the server …”.
 #[derive(Clone, Debug, PartialEq)]

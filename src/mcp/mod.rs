@@ -7,7 +7,9 @@ mod offer;
 mod schema;
 
 pub use self::client::{Answer, Client, Generation, MAX_PAGES, Progress, Step};
-pub use self::lines::{Lines, MAX_MESSAGE_BYTES};
-pub use self::message::{Body, Fault, Message, error_line, read_object, result_line};
+pub use self::lines::Lines;
+pub use self::message::{
+    Body, Fault, MAX_MESSAGE_BYTES, Message, error_line, read_object, result_line,
+};
 pub use self::offer::{Change, Difference, Offer, Section};
 pub use self::schema::{Schema, is_read_only, strings_in};
