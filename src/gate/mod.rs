@@ -212,7 +212,8 @@ impl Change<'_> {
     ) -> Result<()> {
         let (root, top) = (book.lock.folder(), &self.base.start.top);
         let shown = |path: &Path| path.strip_prefix(top).unwrap_or(path).display().to_string();
-        if !book.exists && !(book.before.skills.is_empty() && book.before.servers.is_empty()) {
+        let had_pins = !book.before.skills.is_empty() || !book.before.servers.is_empty();
+        if had_pins && !book.exists {
             gate.object(&shown(&book.lock.file), Objection::LockfileDeleted);
         }
         let mut loaded = BTreeSet::from_iter(installed::in_project(root));
