@@ -232,7 +232,10 @@ impl<'a> Guard<'a> {
 
         if self.refusals.is_empty()
             && (!self.is_in_use()
-                || event.acts.is_empty() && event.gap.is_none() && event.payload.is_empty() && self.verified.is_empty())
+                || event.acts.is_empty()
+                    && event.gap.is_none()
+                    && event.payload.is_empty()
+                    && self.verified.is_empty())
         {
             return Ok(records::Entry::default());
         }
