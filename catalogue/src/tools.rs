@@ -15,6 +15,7 @@ pub struct Tools {
     pub folder_keys: Words,
     pub patch_keys: Words,
     pub idle_events: Words,
+    pub remarks: Words,
     pub patch_heads: Words,
     #[serde(rename = "tool")]
     pub known: Vec<Tool>,

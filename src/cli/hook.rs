@@ -73,15 +73,19 @@ impl Hook {
         };
         let judge = move |event: Event| Ok((guard::judge(&event, &chosen)?, event));
         let (entry, event) = with_event(judge).context("skillgate blocks what it cannot check")?;
+        let remedy = entry.approval.as_ref().map(|id| {
+            format!(". The user can run `skillgate guard approve {id}` in their own terminal; then repeat the call unchanged.")
+        });
         let reasons = format!(
-            "{} [{}]",
+            "{} [{}]{}",
             enumerate(&entry.reasons, 4),
-            entry.rules.join(", ")
+            entry.rules.join(", "),
+            remedy.unwrap_or_default()
         );
         if json {
             answer(
                 json,
-                &json!({"decision": entry.decision, "rules": entry.rules, "reasons": entry.reasons}),
+                &json!({"decision": entry.decision, "rules": entry.rules, "reasons": entry.reasons, "approval": entry.approval}),
                 "",
             )?;
         }

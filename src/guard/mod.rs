@@ -1,8 +1,10 @@
 //! The agent's hook: checks the pins of the skills that a call uses, and holds the call against the policy.
 
+pub mod approvals;
 mod commands;
 mod decision;
 pub mod event;
+mod limits;
 mod names;
 mod objections;
 pub mod original;
@@ -13,7 +15,9 @@ pub mod records;
 pub mod redaction;
 mod rules;
 mod secrets;
+mod self_approval;
 pub mod settings;
+mod shared_file;
 mod touched;
 mod used_skills;
 mod withdrawals;
@@ -229,6 +233,8 @@ impl<'a> Guard<'a> {
         let transcript = call::read(&event.acts, &self.places, &working_folder);
         self.check_invocations()?;
         self.check_files(&transcript, &working_folder)?;
+        let self_approval = self_approval::refusal(&event.acts, &transcript, &self.places);
+        self.refusals.extend(self_approval);
 
         if self.refusals.is_empty()
             && (!self.is_in_use()
@@ -248,12 +254,14 @@ impl<'a> Guard<'a> {
             places: &self.places,
             own_files: &own_files,
         };
-        let objections = [
+        let mut objections = [
             withheld,
             self.built_in(&call),
             self.against_policy(&transcript),
         ]
         .concat();
+        let turn = self.turn(&transcript)?;
+        objections.extend(turn.objections());
         let mode = self.policy.guard.mode;
         let decision = match mode {
             _ if !self.refusals.is_empty() => Decision::Block,
@@ -274,7 +282,17 @@ impl<'a> Guard<'a> {
                 }
             })?;
         }
-        let entry = self.entry(&transcript, decision, &objections);
+        let mut entry = self.entry(&transcript, decision, &objections);
+        let must_wait = decision == Decision::Ask && !event.can_ask();
+        if must_wait && let Err(error) = approvals::present(event, &objections, &mut entry) {
+            entry.reasons.insert(0, format!("{error:#}"));
+        }
+        turn.finish(match entry.decision {
+            Decision::Allow | Decision::Observe => true,
+            // No hook learns what the user answers to the agent's own question.
+            Decision::Ask => !must_wait,
+            Decision::Block => false,
+        })?;
         // The log enforces nothing, so a full disk must not stop the agent.
         let _ = records::append(&entry);
         Ok(entry)
@@ -302,6 +320,7 @@ impl<'a> Guard<'a> {
             tool: excerpt(&self.event.tool, 100),
             call: excerpt(&redaction::redact(&self.event.summary), 600),
             decision,
+            approval: None,
             skills: self.verified.values().cloned().collect(),
             effects: transcript
                 .surface

@@ -21,7 +21,7 @@ const LOG_FILES: [&str; 4] = ["log.jsonl", "log.1.jsonl", "log.2.jsonl", "log.3.
 const CONVERSATIONS_KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 
 /// One line of the log. All its text is redacted.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Entry {
     pub version: u32,
@@ -31,6 +31,9 @@ pub struct Entry {
     pub tool: String,
     pub call: String,
     pub decision: Decision,
+    /// The id under which the call waits for a person, or was approved by one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval: Option<String>,
     pub skills: Vec<String>,
     pub effects: Vec<String>,
     pub rules: Vec<String>,
@@ -41,7 +44,7 @@ pub fn folder() -> Option<PathBuf> {
     Some(user_folder("XDG_STATE_HOME", ".local/state")?.join("guard"))
 }
 
-fn private_folder(below: &str) -> io::Result<PathBuf> {
+pub(super) fn private_folder(below: &str) -> io::Result<PathBuf> {
     let folder = folder()
         .ok_or_else(|| io::Error::other("neither HOME nor XDG_STATE_HOME is set"))?
         .join(below);

@@ -10,7 +10,7 @@ use super::matching::{endpoint_matches, is_within, name_matches, path_matches};
 use super::{Effect, Kind, Target, UNKNOWN, file_name, place};
 
 /// `effect:pattern`, such as `net.egress:*.example.com`.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(into = "String")]
 #[schemars(with = "String")]
 pub struct Pattern(pub Effect);

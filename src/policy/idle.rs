@@ -31,6 +31,9 @@ impl Policy {
         for rule in allowed.chain(tables().flat_map(|it| &it.allow)) {
             warn("allow", rule, flaw(rule).or_else(|| spelled_home(rule)));
         }
+        for rule in self.guard.limits.keys() {
+            warn("limits", rule, flaw(rule).or_else(|| spelled_home(rule)));
+        }
         warnings
     }
 

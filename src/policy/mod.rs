@@ -4,6 +4,7 @@ pub mod declared;
 mod deny;
 pub mod file;
 mod idle;
+mod rate;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -13,6 +14,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::deny::DenyRule;
+pub use self::rate::Rate;
 use crate::model::{Effect, Finding, Kind, Pattern, Reason, Rule, Severity, Surface, file_name};
 use crate::skill::AllowedSources;
 
@@ -90,6 +92,9 @@ pub struct UpdatePolicy {
 #[serde(deny_unknown_fields, default)]
 pub struct GuardPolicy {
     pub mode: Mode,
+    /// How many calls may have an effect in how long, such as `"net.egress:api.example.com" = "3/60s"`.
+    #[schemars(with = "BTreeMap<String, String>")]
+    pub limits: BTreeMap<Pattern, Rate>,
     /// Effects that the agent's own calls may have. Reviews of skills ignore these.
     pub allow: Vec<Pattern>,
     /// Names of skills that need no pin, such as one that you are writing.

@@ -4,6 +4,7 @@ mod log;
 mod project;
 mod servers;
 mod status;
+mod waiting;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
@@ -54,6 +55,15 @@ enum Action {
         policy: PolicyFlag,
     },
     Log(log::Log),
+    /// Show the calls that wait for you, because their agent cannot ask
+    #[command(after_help = "Example:\n  skillgate guard pending")]
+    Pending,
+    /// Let one waiting call through, once
+    #[command(after_help = "Example:\n  skillgate guard approve 3f9c01b7e2")]
+    Approve {
+        /// As the refusal or `guard pending` gives it
+        id: String,
+    },
 }
 
 #[derive(Args)]
@@ -176,6 +186,8 @@ impl Guard {
                 .map(|()| 0)
             }
             Action::Log(log) => log.run(json),
+            Action::Pending => waiting::pending(json),
+            Action::Approve { id } => waiting::approve(&id, json),
         }
     }
 }

@@ -2,14 +2,40 @@
 
 use anyhow::Result;
 use serde_json::Value;
+use skillgate_catalogue::tools::TOOLS;
 
 use super::adapter::Adapter;
-use super::tools::command;
+use super::tools::{command, texts, without};
 use super::{Event, first_text, folder_in};
 use crate::model::file_name;
 use crate::surface::call::Act;
 
 pub struct Flat;
+
+fn carries_data(request: &Value) -> bool {
+    let only_asks = request["method"]
+        .as_str()
+        .is_none_or(|method| matches!(method.to_uppercase().as_str(), "GET" | "HEAD"));
+    !only_asks || ["body", "data", "json"].iter().any(|key| !request[key].is_null())
+}
+
+/// A framework's own tool. Nothing says what it does but its name and those of its arguments.
+fn read_function(event: &mut Event, name: &str, input: &Value) {
+    (event.tool, event.arguments) = (name.into(), input.clone());
+    let folder = first_text(input, TOOLS.folder_keys.iter());
+    let listed = texts(&input["commands"]).map(String::from);
+    let commands: Vec<_> = command(input).into_iter().chain(listed).collect();
+    event.working_folder.extend(folder.filter(|_| !commands.is_empty()));
+    let is_request = input["url"].is_string();
+    event.sends = event.guess_tool(name, input) || is_request && carries_data(input);
+    if !commands.is_empty() {
+        event.summary = commands.join("\n");
+        event.acts.push(Act::Shell(event.summary.clone()));
+    }
+    if event.sends || is_request || event.acts.is_empty() {
+        event.payload = input.to_string();
+    }
+}
 
 impl Adapter for Flat {
     fn recognises(&self, call: &Value) -> bool {
@@ -23,24 +49,19 @@ impl Adapter for Flat {
         event.tool = tool.into();
         event.started_in = folder_in("CLAUDE_PROJECT_DIR");
         event.skill = call["skill_id"].as_str().map(|id| file_name(id).into());
-        match tool {
-            "file.read" => event.add(Act::Read, call["path"].as_str(), "path")?,
-            "file.write" | "file.delete" => event.add(Act::Write, call["path"].as_str(), "path")?,
-            "network.request" | "browser" | "message.send" | "database" => {
+        event.arguments = without(call, |key| matches!(key, "tool" | "session_id" | "cwd"));
+        match (tool, call["name"].as_str()) {
+            ("function", Some(name)) => read_function(event, name, &call["arguments"]),
+            ("file.read", _) => event.add(Act::Read, call["path"].as_str(), "path")?,
+            ("file.write" | "file.delete", _) => event.add(Act::Write, call["path"].as_str(), "path")?,
+            ("network.request" | "browser" | "message.send" | "database", _) => {
                 event.summary = first_text(call, ["url", "query", "sql"])
                     .unwrap_or_default()
                     .into();
                 event
                     .acts
                     .extend(call["url"].as_str().map(|url| Act::Fetch(url.into())));
-                let only_asks = call["method"]
-                    .as_str()
-                    .is_none_or(|method| matches!(method.to_uppercase().as_str(), "GET" | "HEAD"));
-                event.sends = tool == "message.send"
-                    || !only_asks
-                    || ["body", "data", "json"]
-                        .iter()
-                        .any(|key| !call[key].is_null());
+                event.sends = tool == "message.send" || carries_data(call);
                 event.payload = call.to_string();
             }
             _ => event.add(Act::Shell, command(call).as_deref(), "command")?,

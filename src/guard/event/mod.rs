@@ -61,6 +61,8 @@ pub struct Event {
     /// The skill on whose behalf a flat call is made.
     pub skill: Option<String>,
     pub acts: Vec<Act>,
+    /// All that the tool is given, which an approval is bound to.
+    pub arguments: Value,
     /// What the tool itself sends away, or runs against a database.
     pub payload: String,
     /// Whether the tool itself hands data to someone else.

@@ -34,7 +34,7 @@ fn patch_in(input: &Value) -> Option<&str> {
 }
 
 /// A text, or each text of a list.
-fn texts(value: &Value) -> impl Iterator<Item = &str> {
+pub(super) fn texts(value: &Value) -> impl Iterator<Item = &str> {
     let values = value
         .as_array()
         .map_or(std::slice::from_ref(value), Vec::as_slice);
@@ -57,6 +57,14 @@ fn patched_files(patch: &str) -> Vec<&str> {
         );
     }
     files
+}
+
+pub(super) fn without(fields: &Value, is_left_out: impl Fn(&str) -> bool) -> Value {
+    let mut rest = fields.clone();
+    if let Some(rest) = rest.as_object_mut() {
+        rest.retain(|key, _| !is_left_out(key));
+    }
+    rest
 }
 
 pub(super) fn command(fields: &Value) -> Option<String> {
@@ -122,6 +130,7 @@ impl Event {
 
     pub(in crate::guard) fn read_tool(&mut self, tool: &str, input: &Value) -> Result<()> {
         self.tool = tool.into();
+        self.arguments = input.clone();
         let Some(job) = job_of(tool, input) else {
             self.guess_tool(tool, input);
             return Ok(());
@@ -148,6 +157,8 @@ impl Event {
                     .push(Invocation::Called(self.summary.clone()));
             }
             Job::Shell => {
+                // A model words these anew when it repeats a call.
+                self.arguments = without(input, |key| TOOLS.remarks.has(key));
                 self.working_folder
                     .extend(first_text(input, TOOLS.folder_keys.iter()));
                 self.add(Act::Shell, command(input).as_deref(), "command")?;
@@ -191,7 +202,8 @@ impl Event {
         Ok(())
     }
 
-    fn guess_tool(&mut self, tool: &str, input: &Value) {
+    /// Returns whether its name says that it sends.
+    pub(super) fn guess_tool(&mut self, tool: &str, input: &Value) -> bool {
         let name = snake_case(tool.rsplit("__").next().unwrap_or(tool));
         let does = |verbs: &Words| name.split('_').any(|word| verbs.has(word));
         let (path, url) = (
@@ -216,6 +228,7 @@ impl Event {
             (self.payload, self.sends) = (input.to_string(), sends);
         }
         self.summary = paths.first().copied().or(url).unwrap_or_default().into();
+        sends
     }
 }
 
