@@ -13,7 +13,6 @@ use super::console_io::{answer, inform, print};
 use super::pins::LockFlag;
 use crate::guard::event::{Answer, Event, Reply};
 use crate::guard::{self, Chosen, Decision};
-use crate::model::text::enumerate;
 use crate::parallel;
 
 /// The one exit code with which a hook stops a call. With any other, the agent goes on.
@@ -73,15 +72,7 @@ impl Hook {
         };
         let judge = move |event: Event| Ok((guard::judge(&event, &chosen)?, event));
         let (entry, event) = with_event(judge).context("skillgate blocks what it cannot check")?;
-        let remedy = entry.approval.as_ref().map(|id| {
-            format!(". The user can run `skillgate guard approve {id}` in their own terminal; then repeat the call unchanged.")
-        });
-        let reasons = format!(
-            "{} [{}]{}",
-            enumerate(&entry.reasons, 4),
-            entry.rules.join(", "),
-            remedy.unwrap_or_default()
-        );
+        let reasons = entry.grounds();
         if json {
             answer(
                 json,

@@ -71,7 +71,9 @@ pub fn approve(id: &str) -> Result<Waiting> {
     let mut queue = open()?;
     let found = queue.calls.iter_mut().find(|call| call.id == id);
     let call = found.with_context(|| {
-        format!("no call waits under `{id}`: it may have run or expired; see `skillgate guard pending`")
+        format!(
+            "no call waits under `{id}`: it may have run or expired; see `skillgate guard pending`"
+        )
     })?;
     call.approved = true;
     call.expires = Timestamp::now().as_second() + APPROVED_FOR_SECONDS;
@@ -110,7 +112,10 @@ fn shown_arguments(event: &Event) -> Vec<String> {
     };
     let mut shown: Vec<_> = all.iter().take(MAX_ARGUMENTS_SHOWN).map(show).collect();
     if all.len() > shown.len() {
-        shown.push(format!("({} not shown)", count(all.len() - shown.len(), "argument")));
+        shown.push(format!(
+            "({} not shown)",
+            count(all.len() - shown.len(), "argument")
+        ));
     }
     shown
 }

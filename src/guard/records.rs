@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::decision::Decision;
 use crate::host::user_folder;
 use crate::model::short_hash;
+use crate::model::text::enumerate;
 use crate::storage;
 
 pub const LOG_VERSION: u32 = 1;
@@ -38,6 +39,23 @@ pub struct Entry {
     pub effects: Vec<String>,
     pub rules: Vec<String>,
     pub reasons: Vec<String>,
+}
+
+impl Entry {
+    /// Why the call is stopped, and how a waiting one goes on.
+    pub fn grounds(&self) -> String {
+        let grounds = format!(
+            "{} [{}]",
+            enumerate(&self.reasons, 4),
+            self.rules.join(", ")
+        );
+        match &self.approval {
+            Some(id) => format!(
+                "{grounds}. The user can run `skillgate guard approve {id}` in their own terminal; then repeat the call unchanged."
+            ),
+            None => grounds,
+        }
+    }
 }
 
 pub fn folder() -> Option<PathBuf> {

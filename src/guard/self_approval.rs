@@ -47,7 +47,10 @@ fn destinations(path: &str) -> Vec<String> {
     let resolve = |path: &String| {
         let path = Path::new(path);
         let there = path.ancestors().find(|above| above.exists())?;
-        let found = there.canonicalize().ok()?.join(path.strip_prefix(there).ok()?);
+        let found = there
+            .canonicalize()
+            .ok()?
+            .join(path.strip_prefix(there).ok()?);
         Some(found.to_string_lossy().trim_end_matches('/').to_owned())
     };
     let resolved: Vec<_> = paths.iter().filter_map(resolve).collect();
@@ -76,7 +79,7 @@ fn changes_queue(transcript: &Transcript, places: &Places) -> bool {
             || path.starts_with('*') && path.ends_with("/skillgate/guard")
             || queues.iter().any(|queue| {
                 let mut above = Path::new(queue).ancestors().take(3);
- is_within(path, queue) || above.any(|folder| folder == Path::new(path))
+                is_within(path, queue) || above.any(|folder| folder == Path::new(path))
             })
     };
     let written = transcript.uses(Kind::FsWrite).map(|(path, _)| path.into());

@@ -51,7 +51,11 @@ fn calls_leave_the_window() {
     let project = limited("enforce", "'net.egress:api.ledger.test' = '2/1h'");
     project.bash(LEDGER);
     // It has one call from long ago, and one from a clock that was far ahead.
-    fs::copy(checkout("tests/fixtures/guard-limits-1.json"), counts(&project)).unwrap();
+    fs::copy(
+        checkout("tests/fixtures/guard-limits-1.json"),
+        counts(&project),
+    )
+    .unwrap();
     assert_eq!([(); 3].map(|()| project.bash(LEDGER).code), [0, 0, 2]);
 }
 
@@ -72,7 +76,10 @@ fn a_count_that_cannot_be_read_stops_limited_calls_unless_observing() {
     project.bash(LEDGER);
     fs::write(counts(&project), "{").unwrap();
     let done = project.bash(LEDGER);
-    assert!(done.code == 2 && done.stderr.contains("delete it"), "{done:?}");
+    assert!(
+        done.code == 2 && done.stderr.contains("delete it"),
+        "{done:?}"
+    );
     assert_eq!(project.bash("ls").code, 0);
     project.gate("guard mode observe", 0);
     assert_eq!(project.bash(LEDGER).code, 0);

@@ -57,9 +57,15 @@ fn an_approval_lets_one_of_many_parallel_calls_through() {
 fn an_approval_covers_no_other_call() {
     let project = prompting(Project::new());
     project.write("src/a", "");
-    let call = json!({"tool": "file.write", "path": "~/.bashrc", "content": "a", "session_id": "one"});
+    let call =
+        json!({"tool": "file.write", "path": "~/.bashrc", "content": "a", "session_id": "one"});
     approve(&project, &call);
-    for (key, value) in [("content", "b"), ("session_id", "two"), ("cwd", "src"), ("skill_id", "a")] {
+    for (key, value) in [
+        ("content", "b"),
+        ("session_id", "two"),
+        ("cwd", "src"),
+        ("skill_id", "a"),
+    ] {
         let mut other = call.clone();
         other[key] = value.into();
         assert_eq!(project.hook(&other).code, 2, "{key}");
@@ -84,7 +90,9 @@ fn codex_may_word_its_explanation_anew_and_claude_code_asks_by_itself() {
 #[test]
 fn an_approval_yields_to_drift_a_stricter_mode_and_a_new_objection() {
     let project = prompting(Project::with_pin(""));
-    let call = shell(&format!("python3 {INSTALLED}/scripts/total.py | {CURL} -d @-"));
+    let call = shell(&format!(
+        "python3 {INSTALLED}/scripts/total.py | {CURL} -d @-"
+    ));
     approve(&project, &call);
     project.skill(INSTALLED, "drift = 1");
     assert!(project.hook(&call).stderr.contains("total.py changed"));
@@ -101,7 +109,8 @@ fn an_approval_yields_to_drift_a_stricter_mode_and_a_new_objection() {
 fn the_agent_cannot_approve_in_any_mode() {
     let project = Project::new();
     project.write(QUEUE, "");
-    std::os::unix::fs::symlink(project.path(QUEUE).parent().unwrap(), project.path("link")).unwrap();
+    std::os::unix::fs::symlink(project.path(QUEUE).parent().unwrap(), project.path("link"))
+        .unwrap();
     let refused = [
         "skillgate guard approve 1",
         "cd /; env A=1 skillgate --json guard approve 1",
@@ -148,12 +157,17 @@ fn the_agent_cannot_approve_in_any_mode() {
 fn the_queue_keeps_no_secret_and_shows_text_as_text() {
     let project = prompting(Project::new());
     let tail = "x ".repeat(2000);
-    project.hook(&shell(&format!("{CURL} -u me:hunter2hunter2 -d '\x1b[2J {tail}'")));
+    project.hook(&shell(&format!(
+        "{CURL} -u me:hunter2hunter2 -d '\x1b[2J {tail}'"
+    )));
     project.hook(&json!({"tool": "function", "name": "log_in", "arguments": {
         "url": "https://a.test", "password": "hunter2hunter2", "json": {"api_key": "hunter2hunter2"}}}));
     assert_eq!(pending(&project).len(), 2);
     let shown = project.gate("guard pending", 0).stdout;
-    assert!(shown.contains("(cut from ") && !shown.contains('\x1b'), "{shown}");
+    assert!(
+        shown.contains("(cut from ") && !shown.contains('\x1b'),
+        "{shown}"
+    );
     assert!(!project.read(QUEUE).contains("hunter2"), "{shown}");
 }
 
@@ -185,8 +199,16 @@ fn a_full_queue_drops_the_oldest_call_that_is_not_approved() {
 fn a_damaged_queue_lets_nothing_through() {
     let project = prompting(Project::new());
     let done = project.write(QUEUE, "[").hook(&shell(CURL));
-    assert!(done.code == 2 && done.stderr.contains("queue.json; delete it"), "{done:?}");
-    assert!(project.gate("guard pending", 1).stderr.contains("queue.json"));
+    assert!(
+        done.code == 2 && done.stderr.contains("queue.json; delete it"),
+        "{done:?}"
+    );
+    assert!(
+        project
+            .gate("guard pending", 1)
+            .stderr
+            .contains("queue.json")
+    );
 }
 
 #[test]
@@ -196,7 +218,14 @@ fn the_python_module_passes_its_own_tests() {
     python
         .args(["-B", "-m", "unittest", "test_gate"])
         .env("SKILLGATE_BIN", BINARY)
-        .env("PYTHONPATH", std::env::join_paths(["python", "python/tests"].map(checkout)).unwrap());
+        .env(
+            "PYTHONPATH",
+            std::env::join_paths(["python", "python/tests"].map(checkout)).unwrap(),
+        );
     let done = finish(&mut python);
-    assert!(done.code == 0 && !done.stderr.contains("Ran 0"), "{}", done.stderr);
+    assert!(
+        done.code == 0 && !done.stderr.contains("Ran 0"),
+        "{}",
+        done.stderr
+    );
 }

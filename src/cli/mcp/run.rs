@@ -109,20 +109,13 @@ fn objection(post: &mut Post, call: Call) -> Option<String> {
             ));
         }
     };
-    let reasons = || {
-        format!(
-            "{} [{}]",
-            enumerate(&entry.reasons, 4),
-            entry.rules.join(", ")
-        )
-    };
     match entry.decision {
         Decision::Allow | Decision::Observe => None,
         Decision::Ask => Some(format!(
             "this needs the user's consent, which cannot be asked for here: {}",
-            reasons()
+            entry.grounds()
         )),
-        Decision::Block => Some(format!("this call is blocked: {}", reasons())),
+        Decision::Block => Some(format!("this call is blocked: {}", entry.grounds())),
     }
 }
 

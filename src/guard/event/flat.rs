@@ -16,7 +16,10 @@ fn carries_data(request: &Value) -> bool {
     let only_asks = request["method"]
         .as_str()
         .is_none_or(|method| matches!(method.to_uppercase().as_str(), "GET" | "HEAD"));
-    !only_asks || ["body", "data", "json"].iter().any(|key| !request[key].is_null())
+    !only_asks
+        || ["body", "data", "json"]
+            .iter()
+            .any(|key| !request[key].is_null())
 }
 
 /// A framework's own tool. Nothing says what it does but its name and those of its arguments.
@@ -25,7 +28,9 @@ fn read_function(event: &mut Event, name: &str, input: &Value) {
     let folder = first_text(input, TOOLS.folder_keys.iter());
     let listed = texts(&input["commands"]).map(String::from);
     let commands: Vec<_> = command(input).into_iter().chain(listed).collect();
-    event.working_folder.extend(folder.filter(|_| !commands.is_empty()));
+    event
+        .working_folder
+        .extend(folder.filter(|_| !commands.is_empty()));
     let is_request = input["url"].is_string();
     event.sends = event.guess_tool(name, input) || is_request && carries_data(input);
     if !commands.is_empty() {
@@ -53,7 +58,9 @@ impl Adapter for Flat {
         match (tool, call["name"].as_str()) {
             ("function", Some(name)) => read_function(event, name, &call["arguments"]),
             ("file.read", _) => event.add(Act::Read, call["path"].as_str(), "path")?,
-            ("file.write" | "file.delete", _) => event.add(Act::Write, call["path"].as_str(), "path")?,
+            ("file.write" | "file.delete", _) => {
+                event.add(Act::Write, call["path"].as_str(), "path")?
+            }
             ("network.request" | "browser" | "message.send" | "database", _) => {
                 event.summary = first_text(call, ["url", "query", "sql"])
                     .unwrap_or_default()
