@@ -17,6 +17,8 @@ pub mod formats;
 
 pub mod data;
 
+pub mod development;
+
 pub mod inputs;
 
 pub mod conventions;
@@ -32,6 +34,8 @@ pub mod machine;
 pub mod manifests;
 
 pub mod markdown;
+
+pub mod outgoing;
 
 pub mod permissions;
 

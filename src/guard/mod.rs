@@ -6,6 +6,7 @@ mod decision;
 pub mod event;
 mod limits;
 mod names;
+mod numbers;
 mod objections;
 pub mod original;
 mod pins;
@@ -139,6 +140,15 @@ pub fn is_in_use(project: &Path) -> bool {
     .is_ok_and(|guard| guard.is_in_use())
 }
 
+/// The project under which a call made in `folder` is logged.
+pub fn project_of(folder: &Path) -> Result<String> {
+    let event = Event {
+        working_folder: folder.into(),
+        ..Event::default()
+    };
+    Ok(Guard::new(&event, &Chosen::default())?.places.workspace)
+}
+
 fn real(path: &Path) -> String {
     path.canonicalize()
         .as_deref()
@@ -257,7 +267,7 @@ impl<'a> Guard<'a> {
         let mut objections = [
             withheld,
             self.built_in(&call),
-            self.against_policy(&transcript),
+            self.against_policy(&call),
         ]
         .concat();
         let turn = self.turn(&transcript)?;

@@ -57,6 +57,17 @@ impl Guard<'_> {
             || self.pins.accept(effect, only)
     }
 
+    /// Whether someone has accepted this very target, and not just a wildcard that takes it in.
+    fn is_named(&self, effect: &Effect) -> bool {
+        let (kind, target) = (effect.kind, effect.text());
+        let general = self
+            .speakers()
+            .filter_map(|skill| self.policy.allowing(skill, kind, target));
+        let mut rules = general.chain(&self.policy.guard.allow);
+        rules.any(|rule| !rule.0.text().contains('*') && rule.matches(kind, target))
+            || self.pins.accept(effect, self.event.skill.as_deref())
+    }
+
     pub(super) fn built_in(&self, call: &Call) -> Vec<(&'static str, String)> {
         let leak = || {
             call.secrets_in_request()
@@ -86,10 +97,29 @@ impl Guard<'_> {
                     .iter()
                     .all(|used| is_exempt(&used.path))
         };
+        let flow = |flows: Vec<Effect>| {
+            let flow = flows.into_iter().find(|flow| !self.is_accepted(flow))?;
+            Some(format!("it sends what looks private ({})", flow.text()))
+        };
+        let host = |connections: Vec<Effect>, what: &str| {
+            let host = connections.into_iter().find(|it| !self.is_named(it))?;
+            Some(format!("{} is {what}", host.text()))
+        };
         let found = [
             (BuiltIn::Destructive, call.destructive()),
             (BuiltIn::DownloadIntoShell, call.download_into_shell()),
             (BuiltIn::SecretInRequest, leak()),
+            (BuiltIn::CardNumber, flow(call.cards_in_request())),
+            (BuiltIn::PersonalId, flow(call.identifiers_in_request())),
+            (BuiltIn::KeyLikeString, flow(call.keys_in_request())),
+            (
+                BuiltIn::PaymentEndpoint,
+                host(call.payments(), "a payment service"),
+            ),
+            (
+                BuiltIn::ThrowawayHost,
+                host(call.throwaway_hosts(), "a throwaway upload or tunnel host"),
+            ),
             (BuiltIn::ReadThenSend, chain()),
             (BuiltIn::Tampering, call.tampering()),
             (
@@ -104,7 +134,8 @@ impl Guard<'_> {
             .collect()
     }
 
-    pub(super) fn against_policy(&self, transcript: &Transcript) -> Vec<(&'static str, String)> {
+    pub(super) fn against_policy(&self, call: &Call) -> Vec<(&'static str, String)> {
+        let transcript = call.transcript;
         let object = |(effect, support): (&Effect, &Support)| {
             let as_in_project = rules::outside_worktree(effect);
             let denying = |effect: &Effect| {
@@ -144,6 +175,7 @@ impl Guard<'_> {
                 || effect.kind.is_use()
                 || effect.kind.is_path() && rules::is_agents_notes(effect.text())
                 || is_in_skill
+                || self.policy.guard.development && call.is_development(effect)
                 || support.bases.contains(&Basis::Implied)
                 || effect.kind == Kind::ProcExec
                     && (effect.text() == "skillgate"
@@ -153,12 +185,7 @@ impl Guard<'_> {
                     .iter()
                     .chain([effect])
                     .any(|effect| self.is_accepted(effect)))
-            .then(|| {
-                (
-                    "not-allowed",
-                    format!("neither the policy nor a pinned skill allows {effect}"),
-                )
-            })
+            .then(|| ("not-allowed", format!("{}{effect}", records::NOT_ALLOWED)))
         };
         let gap = match self.event.agent {
             _ if transcript.has_gaps => {

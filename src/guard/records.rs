@@ -16,6 +16,8 @@ use crate::model::text::enumerate;
 use crate::storage;
 
 pub const LOG_VERSION: u32 = 1;
+/// How the reason of the rule `not-allowed` begins. The effect follows.
+pub const NOT_ALLOWED: &str = "neither the policy nor a pinned skill allows ";
 const MAX_LOG_BYTES: u64 = 4 << 20;
 /// The newest first.
 const LOG_FILES: [&str; 4] = ["log.jsonl", "log.1.jsonl", "log.2.jsonl", "log.3.jsonl"];

@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use skillgate_catalogue::outgoing::OUTGOING;
 use skillgate_catalogue::redaction::REDACTION;
 
+use super::numbers;
 use super::secrets::{self, is_token_character, words};
 use crate::model::text::snake_case;
 use crate::model::{file_name, names};
 
-const MARK: &str = "[redacted]";
+pub const MARK: &str = "[redacted]";
 /// A shorter value is too likely to be an ordinary word elsewhere.
 const MIN_REPEATED_LENGTH: usize = 6;
 const MAX_REPEATED: usize = 64;
@@ -68,9 +70,52 @@ fn hidden(text: &str) -> Vec<Range<usize>> {
     known
         .chain(keyed)
         .chain(in_addresses)
+        .chain(numbers::find(head).into_iter().map(|(at, _)| at))
+        .chain(key_like(head))
         .chain(in_commands(head))
         .chain(Some(head.len()..text.len()))
         .collect()
+}
+
+/// Strings that look random, but for those in the path of an address or a file, which name documents and builds.
+pub fn key_like(text: &str) -> Vec<Range<usize>> {
+    /// How far before a value the word that names it is looked for.
+    const REACH: usize = 48;
+    /// No key is shorter, and most calls need not load the catalogue's page.
+    const MIN_LENGTH: usize = 16;
+    let is_named = |at: &Range<usize>| {
+        let start = text.floor_char_boundary(at.start.saturating_sub(REACH));
+        let near = &text[start..at.end];
+        let keys = words(near, is_token_character).into_iter();
+        let mut values = keys.filter_map(|key| value_of(near, key));
+        values.any(|value| value.contains(&(at.start - start)))
+    };
+    let is_key = |at: &Range<usize>| {
+        let (word, keys) = (&text[at.clone()], &OUTGOING.keys);
+        let has = |class: fn(&u8) -> bool| word.as_bytes().iter().any(class);
+        let is_mixed = has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
+        let stands_alone =
+            word.len() >= keys.shortest && is_mixed && !text[..at.start].ends_with('/');
+        (keys.shortest_named..=keys.longest).contains(&word.len())
+            && has(u8::is_ascii_digit)
+            && looks_random(word)
+            && (stands_alone || is_named(at))
+    };
+    let mut found = words(text, |letter| letter != '.' && is_token_character(letter));
+    found.retain(|at| at.len() >= MIN_LENGTH && is_key(at));
+    found
+}
+
+/// Random text moves between capitals, small letters and digits far more often than a name made of words does.
+fn looks_random(word: &str) -> bool {
+    let class = |letter: u8| (letter.is_ascii_digit(), letter.is_ascii_uppercase());
+    let is_change = |pair: &&[u8]| {
+        let begins_word = pair[0].is_ascii_uppercase() && pair[1].is_ascii_lowercase();
+        pair.iter().all(u8::is_ascii_alphanumeric)
+            && class(pair[0]) != class(pair[1])
+            && !begins_word
+    };
+    word.as_bytes().windows(2).filter(is_change).count() * 10 >= word.len() * 3
 }
 
 /// `clientSecret`, `--api-key` and `db.password` alike, as a variable would be named.

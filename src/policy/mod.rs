@@ -97,6 +97,8 @@ pub struct GuardPolicy {
     pub limits: BTreeMap<Pattern, Rate>,
     /// Effects that the agent's own calls may have. Reviews of skills ignore these.
     pub allow: Vec<Pattern>,
+    /// Also allow everyday work on the project: its builds, tests, linters, declared packages and local servers.
+    pub development: bool,
     /// Names of skills that need no pin, such as one that you are writing.
     pub exempt: Vec<String>,
     /// Built-in rules to switch off.
@@ -132,6 +134,11 @@ pub enum BuiltIn {
     ReadThenSend,
     Tampering,
     UnreviewedInstall,
+    CardNumber,
+    PersonalId,
+    KeyLikeString,
+    PaymentEndpoint,
+    ThrowawayHost,
 }
 
 impl BuiltIn {
@@ -143,6 +150,11 @@ impl BuiltIn {
             "read-then-send",
             "tampering",
             "unreviewed-install",
+            "card-number",
+            "personal-id",
+            "key-like-string",
+            "payment-endpoint",
+            "throwaway-host",
         ][self as usize]
     }
 }

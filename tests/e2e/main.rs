@@ -38,6 +38,8 @@ mod limits;
 mod marketplaces;
 mod mcp;
 mod model;
+mod ordinary;
+mod outgoing;
 mod packages;
 mod page;
 mod pins;

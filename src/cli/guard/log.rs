@@ -40,6 +40,9 @@ pub struct Log {
     /// Show only the sums
     #[arg(long)]
     summary: bool,
+    /// Print the policy lines that would have allowed this project's calls
+    #[arg(long, conflicts_with_all = ["summary", "limit"])]
+    suggest: bool,
 }
 
 fn age(text: &str) -> Result<SignedDuration, String> {
@@ -94,6 +97,9 @@ impl Log {
             ));
         }
         entries.retain(|entry| self.takes(entry));
+        if self.suggest {
+            return super::suggest::run(&entries, json);
+        }
         let shown =
             &entries[entries
                 .len()

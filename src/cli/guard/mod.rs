@@ -5,6 +5,7 @@ mod project;
 mod servers;
 mod status;
 mod waiting;
+mod suggest;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};

@@ -14,7 +14,7 @@ use crate::model::{Effect, Flow, Kind, Rule, Target, file_name, names, place};
 use crate::surface::call::{Act, Command};
 
 /// Whether it sends what it is given, to a host that the command line need not name.
-fn sends(command: &Command) -> bool {
+pub(super) fn sends(command: &Command) -> bool {
     let line = command.line();
     line.does(Action::Publishes)
         || line.has(Trait::Sends)
@@ -112,7 +112,7 @@ impl Call<'_> {
             .find(|target| is_private(target))
     }
 
-    fn sinks(&self) -> Vec<&str> {
+    pub(super) fn sinks(&self) -> Vec<&str> {
         let hosts: Vec<_> = self.remote_hosts().collect();
         if !hosts.is_empty() {
             return hosts;

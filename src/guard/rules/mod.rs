@@ -2,9 +2,11 @@
 
 mod call;
 mod destructive;
+mod development;
 mod installs;
 mod leaks;
 mod notes;
+mod outgoing;
 mod tampering;
 
 pub use self::call::Call;
