@@ -264,12 +264,7 @@ impl<'a> Guard<'a> {
             places: &self.places,
             own_files: &own_files,
         };
-        let mut objections = [
-            withheld,
-            self.built_in(&call),
-            self.against_policy(&call),
-        ]
-        .concat();
+        let mut objections = [withheld, self.built_in(&call), self.against_policy(&call)].concat();
         let turn = self.turn(&transcript)?;
         objections.extend(turn.objections());
         let mode = self.policy.guard.mode;

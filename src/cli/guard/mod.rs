@@ -4,8 +4,8 @@ mod log;
 mod project;
 mod servers;
 mod status;
-mod waiting;
 mod suggest;
+mod waiting;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};

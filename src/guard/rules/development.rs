@@ -72,7 +72,7 @@ impl Call<'_> {
         }
         starts.all(|command| {
             !self.fetches(command)
- && !self.runs_foreign_script(command)
+                && !self.runs_foreign_script(command)
                 && !has_action(command, tools.is_some_and(|tools| tools.restores))
                 && match tools {
                     Some(tools) => is_everyday_use(tools, command),
