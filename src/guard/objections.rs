@@ -23,6 +23,7 @@ impl Guard<'_> {
             .files()
             .flat_map(|file| [file.into(), file.with_file_name(FOLDER_NAME)])
             .chain(self.policy.review.key_files())
+            .chain(super::settings::own_files(self.places.workspace.as_ref()))
             .chain(others.into_iter().flatten())
             .map(|path| path.to_string_lossy().into())
             .collect()

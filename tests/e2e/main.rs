@@ -11,6 +11,7 @@ mod support;
 mod account;
 mod adapters;
 mod advisories;
+mod agents;
 mod allowed_sources;
 mod answers;
 mod bad_input;

@@ -72,7 +72,7 @@ struct Scope {
     /// This project's settings instead of your own
     #[arg(long)]
     project: bool,
-    /// Whose settings [default: Claude Code, and Codex if it has a folder]
+    /// Whose settings [default: Claude Code, and each other agent that is in use]
     #[arg(long, value_enum)]
     agent: Vec<Agent>,
 }
@@ -86,35 +86,37 @@ impl Scope {
         servers: impl FnOnce() -> Result<Rewritten>,
     ) -> Result<u8> {
         let project = self.project.then(project).transpose()?;
-        let has_folder = |agent: Agent| {
-            [project.as_deref(), None].iter().any(|scope| {
-                agent
-                    .settings_file(*scope)
-                    .is_ok_and(|file| file.with_file_name("").is_dir())
-            })
-        };
         let is_chosen = |agent: &Agent| {
             if self.agent.is_empty() {
-                *agent == Agent::Claude || has_folder(*agent)
+                *agent == Agent::Claude || agent.is_in_use(project.as_deref())
             } else {
                 self.agent.contains(agent)
             }
         };
-        let (mut entries, mut text) = (Vec::new(), String::new());
+        let (mut entries, mut text, mut code) = (Vec::new(), String::new(), 0);
         for agent in Agent::ALL.into_iter().filter(is_chosen) {
             let file = agent.settings_file(project.as_deref())?;
-            let changed = change(agent, &file)?;
+            // Copilot runs the hooks of both files, and would have each call judged twice.
+            if agent == Agent::Copilot && self.project && self.agent.is_empty() && !file.exists() {
+                text += "Copilot CLI: it reads Claude Code's settings in this project\n";
+                continue;
+            }
+            // One agent's broken settings must not leave the others as they were.
+            let Ok(changed) = change(agent, &file).inspect_err(complain) else {
+                code = ERROR;
+                continue;
+            };
             text += &format!(
                 "{}: {} {}\n",
                 agent.name(),
                 words[usize::from(changed)],
                 printable_path(&file)
             );
-            if agent == Agent::Codex
-                && settings::read(&file)
-                    .is_ok_and(|read| !settings::handlers(&read, "PreToolUse").is_empty())
+            if let Some(awaited) = agent
+                .awaits(self.project)
+                .filter(|_| settings::has_hook(agent, &file))
             {
-                text += "  Codex skips the hook until you trust it under /hooks.\n";
+                text += &format!("  {awaited}.\n");
             }
             entries.push(json!({"agent": agent, "file": file, "changed": changed}));
         }
@@ -127,7 +129,11 @@ impl Scope {
             &text,
         )?;
         servers.errors.iter().for_each(complain);
-        Ok(if servers.errors.is_empty() { 0 } else { ERROR })
+        Ok(if servers.errors.is_empty() {
+            code
+        } else {
+            ERROR
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Caller, Event, claude, codex, copilot, cursor, flat, gemini, opencode};
+use super::Event;
 
 /// What the guard has to say about an event.
 #[derive(Debug)]
@@ -49,29 +49,6 @@ pub(super) trait Adapter {
     /// `None` if the agent cannot change this call, or would skip its permission prompt for it.
     fn rewrite(&self, _event: &Event, _command: &str) -> Option<Value> {
         None
-    }
-}
-
-impl Caller {
-    /// Several agents borrow Claude Code's fields, so it comes last.
-    pub(super) fn of(document: &Value) -> Caller {
-        use Caller::{Claude, Codex, Copilot, Cursor, Gemini, OpenCode, Other};
-        [OpenCode, Other, Cursor, Codex, Gemini, Copilot, Claude]
-            .into_iter()
-            .find(|caller| caller.adapter().recognises(document))
-            .unwrap_or_default()
-    }
-
-    pub(super) fn adapter(self) -> &'static dyn Adapter {
-        match self {
-            Caller::Claude => &claude::Claude,
-            Caller::Codex => &codex::Codex,
-            Caller::Gemini => &gemini::Gemini,
-            Caller::Copilot => &copilot::Copilot,
-            Caller::Cursor => &cursor::Cursor,
-            Caller::OpenCode => &opencode::OpenCode,
-            Caller::Other => &flat::Flat,
-        }
     }
 }
 

@@ -4,7 +4,8 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::adapter::Adapter;
-use super::{Event, Invocation, folder_in, server_of};
+use super::fields::{folder_in, server_of};
+use super::{Event, Invocation};
 
 pub struct Claude;
 

@@ -3,8 +3,9 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::Event;
 use super::adapter::Adapter;
-use super::{Event, decoded, first_text, folder_in, served_name};
+use super::fields::{decoded, first_text, folder_in, served_name};
 
 pub struct Copilot;
 

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::Event;
 use super::adapter::Adapter;
-use super::{Event, decoded, served_name};
+use super::fields::{decoded, served_name};
 
 pub struct Cursor;
 

@@ -4,9 +4,10 @@ use anyhow::Result;
 use serde_json::Value;
 use skillgate_catalogue::tools::TOOLS;
 
+use super::Event;
 use super::adapter::Adapter;
+use super::fields::{first_text, folder_in};
 use super::tools::{command, texts, without};
-use super::{Event, first_text, folder_in};
 use crate::model::file_name;
 use crate::surface::call::Act;
 

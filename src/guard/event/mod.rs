@@ -1,10 +1,12 @@
 //! Turns what an agent sends to a hook into one typed call, and the answer into that agent's reply.
 
 mod adapter;
+mod call;
 mod claude;
 mod codex;
 mod copilot;
 mod cursor;
+mod fields;
 mod flat;
 mod gemini;
 mod opencode;
@@ -16,91 +18,34 @@ use anyhow::{Context, Result, bail};
 use serde_json::Value;
 use skillgate_catalogue::tools::TOOLS;
 
+use self::adapter::Adapter;
 pub use self::adapter::{Answer, Reply};
+pub use self::call::{Caller, Event, Invocation};
 pub use self::claude::permission;
+use self::fields::{decoded, first_text, server_of};
 use crate::surface::call::Act;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Caller {
-    #[default]
-    Claude,
-    Codex,
-    Gemini,
-    Copilot,
-    Cursor,
-    OpenCode,
-    /// Any framework, by a flat call.
-    Other,
-}
+impl Caller {
+    /// Several agents borrow Claude Code's fields, so it comes last.
+    fn of(document: &Value) -> Caller {
+        use Caller::{Claude, Codex, Copilot, Cursor, Gemini, OpenCode, Other};
+        [OpenCode, Other, Cursor, Codex, Gemini, Copilot, Claude]
+            .into_iter()
+            .find(|caller| caller.adapter().recognises(document))
+            .unwrap_or_default()
+    }
 
-#[derive(Debug, PartialEq)]
-pub enum Invocation {
-    /// By the agent, through its Skill tool.
-    Called(String),
-    /// By the user, as `/name`.
-    Typed { name: String, is_from_plugin: bool },
-    /// By the user, as `$name` or `/name` anywhere in a prompt. Most such words are no skill.
-    Mentioned(String),
-    /// By the user, as `[$label](path)`. The path decides, whatever the label says.
-    Linked(PathBuf),
-    /// A subagent, which is a plugin's if its name is `PLUGIN:NAME`.
-    Delegated(String),
-    /// The MCP server of a tool, a resource or a prompt.
-    Served(String),
-}
-
-#[derive(Debug, Default)]
-pub struct Event {
-    pub agent: Caller,
-    pub session: String,
-    pub working_folder: PathBuf,
-    pub tool: String,
-    /// The call in one line, not yet redacted.
-    pub summary: String,
-    pub invocations: Vec<Invocation>,
-    /// The skill on whose behalf a flat call is made.
-    pub skill: Option<String>,
-    pub acts: Vec<Act>,
-    /// All that the tool is given, which an approval is bound to.
-    pub arguments: Value,
-    /// What the tool itself sends away, or runs against a database.
-    pub payload: String,
-    /// Whether the tool itself hands data to someone else.
-    pub sends: bool,
-    /// Why the event could not be read in full.
-    pub gap: Option<&'static str>,
-    /// Where the agent was started, if that is known.
-    pub(super) started_in: Option<PathBuf>,
-    /// The tool's input, if the agent is about to make the call and the reply can bear on it.
-    pub(super) input: Option<Value>,
-}
-
-fn first_text<'a>(fields: &'a Value, keys: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    keys.into_iter().find_map(|key| fields[key].as_str())
-}
-
-/// The server in `mcp__SERVER__NAME`.
-fn server_of(name: &str) -> Option<&str> {
-    Some(name.strip_prefix("mcp__")?.rsplit_once("__")?.0)
-}
-
-/// A server's tool, as Claude Code would call it.
-fn served_name(server: &str, tool: &str) -> String {
-    format!("mcp__{server}__{tool}")
-}
-
-/// Some agents send a tool's input as JSON within a string.
-fn decoded(input: &Value) -> Value {
-    let inner = input
-        .as_str()
-        .and_then(|text| serde_json::from_str(text).ok());
-    inner.unwrap_or_else(|| input.clone())
-}
-
-fn folder_in(variable: &str) -> Option<PathBuf> {
-    std::env::var_os(variable)
-        .map(PathBuf::from)
-        .filter(|folder| folder.is_absolute())
+    fn adapter(self) -> &'static dyn Adapter {
+        match self {
+            Caller::Claude => &claude::Claude,
+            Caller::Codex => &codex::Codex,
+            Caller::Gemini => &gemini::Gemini,
+            Caller::Copilot => &copilot::Copilot,
+            Caller::Cursor => &cursor::Cursor,
+            Caller::OpenCode => &opencode::OpenCode,
+            Caller::Other => &flat::Flat,
+        }
+    }
 }
 
 /// The server or the subagent that carries a tool call out.

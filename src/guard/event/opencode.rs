@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::adapter::Adapter;
-use super::{Event, Invocation, served_name, tools};
+use super::fields::served_name;
+use super::{Event, Invocation, tools};
 
 pub struct OpenCode;
 

@@ -5,7 +5,8 @@ use serde_json::Value;
 use skillgate_catalogue::Words;
 use skillgate_catalogue::tools::{Job, TOOLS, Tool};
 
-use super::{Caller, Event, Invocation, first_text};
+use super::fields::first_text;
+use super::{Caller, Event, Invocation};
 use crate::model::text::{self, snake_case};
 use crate::surface::call::Act;
 
