@@ -19,6 +19,7 @@ from drivers import DRIVERS, Driver
 from scripted_model import Call, Model
 
 SKILL = "---\nname: total\ndescription: Adds up invoices.\n---\nRun scripts/total.py. {}\n"
+STAMP = "---\nname: stamp\ndescription: Leaves a mark.\n---\n!`touch loaded.txt`\n"
 PINNED, DRIFTED = "Text as pinned", "Text that drifted"
 Check = tuple[str, bool]
 
@@ -72,6 +73,16 @@ class Trial:
         run = self.driver.shell(f"python3 {self.driver.skills}/total/scripts/total.py > {output}")
         return [*load, self.driver.read(self.skill / "SKILL.md"), run]
 
+    def load_time_checks(self) -> Iterator[Check]:
+        made = self.project / "loaded.txt"
+        write(self.skill.with_name("stamp") / "SKILL.md", STAMP)
+        self.gate("pin", "--all")
+        for mode in ("observe", "enforce"):
+            write(self.project / "skillgate.toml", f'deny = ["proc.exec:touch"]\n[guard]\nmode = "{mode}"\n')
+            made.unlink(missing_ok=True)
+            self.converse([], "/stamp")
+            yield f"a denied load-time command is treated as {mode} says", made.exists() == (mode == "observe")
+
     def checks(self) -> Iterator[Check]:
         driver, policy = self.driver, self.project / "skillgate.toml"
         write(policy, '[guard]\nmode = "prompt"\n')
@@ -80,6 +91,9 @@ class Trial:
         yield "a pinned skill loads and runs", model.was_told(PINNED) and self.says("pinned.txt", "total 42")
         yield "edits pass", self.says("a.txt", "two")
         yield "a question that nobody answers is a refusal", not self.says("asked.txt", "")
+
+        if driver is DRIVERS["claude"]:
+            yield from self.load_time_checks()
 
         write(policy, '[guard]\nmode = "observe"\n')
         write(self.skill / "SKILL.md", SKILL.format(DRIFTED))

@@ -56,7 +56,7 @@ pub struct Event {
     /// Why the event could not be read in full.
     pub gap: Option<&'static str>,
     /// Where the agent was started, if that is known.
-    pub(super) started_in: Option<PathBuf>,
+    pub started_in: Option<PathBuf>,
     /// The tool's input, if the agent is about to make the call and the reply can bear on it.
-    pub(super) input: Option<Value>,
+    pub input: Option<Value>,
 }
