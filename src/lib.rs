@@ -24,6 +24,7 @@ mod lookup;
 pub mod mcp;
 pub mod model;
 pub mod observe;
+pub mod overview;
 pub mod parallel;
 pub mod policy;
 pub mod report;

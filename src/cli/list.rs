@@ -1,7 +1,5 @@
 //! `skillgate list`.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 use clap::Args;
 use console::{Alignment, measure_text_width, pad_str, style};
@@ -16,16 +14,12 @@ use super::pins::{LockFlag, accepted_surface, warn_of};
 use super::withdrawn::{heed, ledger_as_kept};
 use crate::lock::condition::Condition;
 use crate::lock::file::LockPath;
-use crate::lock::{Pin, cache, notices};
-use crate::model::text::{enumerate, excerpt, printable, printable_path};
-use crate::model::{Effect, Kind};
+use crate::lock::{Lockfile, Pin, cache, notices};
+use crate::model::text::{excerpt, printable, printable_path};
+use crate::overview::describe_reach;
 use crate::parallel;
 use crate::signed::Ledger;
 use crate::skill::{Origin, Skill, header};
-
-/// A person scans the list for these, so their targets are named. The others are counted.
-const NAMED_KINDS: [Kind; 3] = [Kind::NetEgress, Kind::ProcExec, Kind::EnvRead];
-const MAX_NAMED: usize = 3;
 
 /// Show the name, status, version, source and reach of each pin
 #[derive(Args)]
@@ -41,14 +35,14 @@ pub struct List {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Row<'a> {
-    name: &'a str,
-    status: &'static str,
+pub struct Row<'a> {
+    pub name: &'a str,
+    pub status: &'static str,
     /// What the pinned content calls itself, or else its commit or its digest.
-    version: String,
+    pub version: String,
     source: Option<Origin>,
-    reach: Vec<String>,
-    withheld: Vec<&'a str>,
+    pub reach: Vec<String>,
+    pub withheld: Vec<&'a str>,
     sha256: &'a str,
     accepted_at: &'a str,
     path: Option<&'a str>,
@@ -57,23 +51,15 @@ struct Row<'a> {
     local_changes: bool,
     /// Who withdrew it, and why.
     #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<String>,
+    pub reason: Option<String>,
 }
 
 impl List {
     pub fn run(self, json: bool) -> Result<u8> {
         let lock = self.lock.open()?;
-        let (lockfile, progress) = (lock.read()?, Progress::new());
-        let (pins, threads) = (
-            Vec::from_iter(&lockfile.skills),
-            skillgate_runner::usable_cpus().len(),
-        );
+        let lockfile = lock.read()?;
         let ledger = ledger_as_kept(&lock, &self.policy)?;
-        let rows = parallel::map(&pins, threads, |&(name, pin)| {
-            progress.show(&format!("checking {name}"));
-            Row::new(&lock, &ledger, name, pin)
-        });
-        progress.clear();
+        let rows = rows(&lock, &lockfile, &ledger);
         let notices = notices::find(&lock, &lockfile);
         notices.iter().for_each(warn_of);
         let servers = of_servers(&lock, &lockfile, &ledger, None);
@@ -96,6 +82,19 @@ impl List {
         )
         .map(|()| 0)
     }
+}
+
+/// One for each pin, in the lockfile's order.
+pub fn rows<'a>(lock: &LockPath, lockfile: &'a Lockfile, ledger: &Ledger) -> Vec<Row<'a>> {
+    let (pins, progress) = (Vec::from_iter(&lockfile.skills), Progress::new());
+    parallel::map(
+        &pins,
+        skillgate_runner::usable_cpus().len(),
+        |&(name, pin)| {
+            progress.show(&format!("checking {name}"));
+            Row::new(lock, ledger, name, pin)
+        },
+    )
 }
 
 impl<'a> Row<'a> {
@@ -140,7 +139,7 @@ impl<'a> Row<'a> {
     }
 
     /// As it is typed after `add`.
-    fn source_text(&self) -> String {
+    pub fn source_text(&self) -> String {
         let Some(source) = &self.source else {
             return "no source".into();
         };
@@ -159,27 +158,8 @@ impl<'a> Row<'a> {
     }
 
     fn remarks(&self) -> String {
-        if let Some(reason) = &self.reason {
-            return reason.clone();
-        }
-        let effects: Vec<Effect> = self.reach.iter().filter_map(|it| it.parse().ok()).collect();
-        let mut remarks = Vec::new();
-        for kind in BTreeSet::from_iter(effects.iter().map(|effect| effect.kind)) {
-            let of_kind = effects.iter().filter(|effect| effect.kind == kind);
-            remarks.push(if NAMED_KINDS.contains(&kind) {
-                let targets = of_kind.map(|effect| excerpt(effect.text(), 40));
-                format!("{} {}", kind.name(), enumerate(targets, MAX_NAMED))
-            } else {
-                format!("{} ({})", kind.name(), of_kind.count())
-            });
-        }
-        if remarks.is_empty() {
-            remarks.push("no reach".into());
-        }
-        if !self.withheld.is_empty() {
-            remarks.push(format!("{} withheld", self.withheld.len()));
-        }
-        remarks.join("; ")
+        let reach = || describe_reach(&self.reach, self.withheld.len());
+        self.reason.clone().unwrap_or_else(reach)
     }
 }
 

@@ -44,6 +44,7 @@ mod runner_flags;
 mod scenario;
 mod session;
 mod signing;
+mod status;
 mod sync;
 mod update;
 mod verify;
@@ -90,6 +91,7 @@ enum Command {
     Outdated(outdated::Outdated),
     Sync(sync::Sync),
     List(list::List),
+    Status(status::Status),
     Remove(remove::Remove),
     Update(update::Update),
     Rollback(rollback::Rollback),
@@ -197,6 +199,7 @@ pub fn main() -> ExitCode {
         Command::Outdated(command) => command.run(json),
         Command::Sync(command) => command.run(json),
         Command::List(command) => command.run(json),
+        Command::Status(command) => command.run(json),
         Command::Remove(command) => command.run(json),
         Command::Update(command) => command.run(json),
         Command::Rollback(command) => command.run(json),

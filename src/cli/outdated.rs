@@ -10,9 +10,10 @@ use super::arguments::PolicyFlag;
 use super::console_io::{Progress, answer, complain};
 use super::exit_codes::{DRIFT, ERROR};
 use super::pin_content::request_for;
-use super::pins::{LockFlag, named_pins};
+use super::pins::{LockFlag, named_pins, remember_checks};
 use super::withdrawn::{heed, ledger_as_kept};
 use crate::lock::Pin;
+use crate::lock::news::{Check, News};
 use crate::model::Barred;
 use crate::model::text::{command_line, printable};
 use crate::signed::Ledger;
@@ -97,6 +98,11 @@ impl Outdated {
             entries.push(self.entry(pin, request, answer, &trust, &ledger));
         }
         progress.clear();
+        let checks = entries.iter().zip(pins.values());
+        remember_checks(
+            &lock,
+            checks.filter_map(|(it, pin)| it.check(pin)).collect(),
+        );
         let is_barred = entries
             .iter()
             .any(|it| matches!(it.status, Standing::NotAllowed | Standing::Revoked));
@@ -273,6 +279,16 @@ fn table(entries: &[Entry]) -> String {
 }
 
 impl Entry {
+    /// `None` if the source gave no answer.
+    fn check(&self, pin: &Pin) -> Option<(String, Check)> {
+        let news = match self.command.is_some() || self.is_held_back {
+            true => News::Behind,
+            false => News::Current,
+        };
+        let check = Check::new(pin, news, self.latest.clone());
+        self.error.is_none().then(|| (self.name.clone(), check))
+    }
+
     fn remarks(&self) -> Vec<String> {
         let [current, latest, too_young] =
             [&self.current, &self.latest, &self.too_young].map(|it| it.as_deref().map(abbreviated));

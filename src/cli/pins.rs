@@ -12,6 +12,7 @@ use super::exit_codes::DRIFT;
 use crate::exercise::subject::Subject;
 use crate::host;
 use crate::lock::file::{LockPath, Scope};
+use crate::lock::news::{self, Check};
 use crate::lock::notices::{Notice, Problem};
 use crate::lock::{self, Lockfile, Pin, cache, drift, recovery};
 use crate::model::text::printable;
@@ -209,8 +210,12 @@ pub fn describe_drift(pin: &Pin, skill: &Skill) -> (Vec<drift::Difference>, Stri
 }
 
 pub fn warn_of(notice: &Notice) {
+    warn(&describe_notice(notice));
+}
+
+pub fn describe_notice(notice: &Notice) -> String {
     let path = &notice.path;
-    warn(&match notice.problem {
+    match notice.problem {
         Problem::MissingLink => {
             format!("{path} does not lead to its pinned skill; restore it with `skillgate sync`")
         }
@@ -220,7 +225,16 @@ pub fn warn_of(notice: &Notice) {
         Problem::MisspelledMainFile => {
             format!("an agent will not load {path}; it must be named SKILL.md")
         }
-    });
+    }
+}
+
+/// The command's own work is done by then, so failing to keep this for `status` is only a warning.
+pub fn remember_checks(lock: &LockPath, checks: Vec<(String, Check)>) {
+    if let Err(error) = news::remember(lock, checks) {
+        warn(&format!(
+            "cannot remember this for `skillgate status`: {error:#}"
+        ));
+    }
 }
 
 /// Says that `skill` is not what is pinned, and returns the exit code for that.

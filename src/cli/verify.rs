@@ -51,15 +51,15 @@ const ADVISORY: &str = "ADVISORY";
 const INCONCLUSIVE: &str = "INCONCLUSIVE";
 
 #[derive(Default, Serialize)]
-struct Entry {
-    name: String,
-    status: &'static str,
-    path: Option<String>,
+pub struct Entry {
+    pub name: String,
+    pub status: &'static str,
+    pub path: Option<String>,
     sha256: Option<String>,
     differences: Vec<Difference>,
     /// Who withdrew it, and why.
     #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<String>,
+    pub reason: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     advisories: Vec<Finding>,
     /// Why its packages could not all be looked up.
@@ -69,6 +69,8 @@ struct Entry {
     warnings: Vec<String>,
     #[serde(skip)]
     detail: String,
+    #[serde(skip)]
+    pub is_plugin: bool,
 }
 
 impl Entry {
@@ -140,6 +142,7 @@ fn judge(pin: Option<&Pin>, lock: &LockPath, name: String, skill: &Skill) -> Ent
         sha256: Some(skill.digest.clone()),
         differences,
         detail,
+        is_plugin,
         ..Entry::default()
     }
 }
@@ -182,7 +185,11 @@ impl Verify {
                 let skill = skill.in_form_of(pin.map_or("", |pin| &pin.sha256));
                 vec![judge(pin, &lock, name, &skill)]
             }
-            None => self.judge_all(&lockfile, &lock)?,
+            None => {
+                let mut all = judge_all(&lockfile, &lock, self.lock.user)?;
+                all.retain(|entry| self.name.as_ref().is_none_or(|name| entry.name == *name));
+                all
+            }
         };
         let ledger = ledger_as_kept(&lock, &self.policy)?;
         for entry in &mut entries {
@@ -281,66 +288,79 @@ impl Verify {
             ));
         }
     }
+}
 
-    fn judge_all(&self, lockfile: &Lockfile, lock: &LockPath) -> Result<Vec<Entry>> {
-        let survey = plugin_pins::survey(lock, lockfile);
-        let pinned = lockfile
-            .skills
-            .values()
-            .filter(|pin| pin.plugin.is_none())
-            .filter_map(|pin| lock.resolve(pin.path.as_ref()?).canonicalize().ok());
-        let folders: BTreeSet<PathBuf> = pinned
-            .chain(survey.outside(if self.lock.user {
-                installed::of_user()
-            } else {
-                installed::in_project(&lock.project())
-            }))
-            .collect();
-        let (here, by_path) = (std::env::current_dir()?, PinsByPath::of(lockfile));
-        let check = |path: &PathBuf| -> Result<Vec<Entry>> {
-            let skill = folder::freeze(&pathdiff::diff_paths(path, &here).unwrap_or(path.clone()))?;
-            let first = by_path.name_for(lock, None, &skill)?;
-            // One folder may be pinned under several names.
-            let others = by_path.at(&lock.portable(path)).iter().skip(1).cloned();
-            Ok([first]
-                .into_iter()
-                .chain(others)
-                .map(|name| judge(lockfile.skills.get(&name), lock, name, &skill))
-                .collect())
-        };
-        let judged = parallel::try_map(
-            &Vec::from_iter(folders),
-            skillgate_runner::usable_cpus().len(),
-            check,
-        )?;
-        let mut entries: Vec<_> = judged.into_iter().flatten().collect();
-        entries.extend(judge_plugins(survey, lockfile, lock, &here)?);
-        let found: BTreeSet<_> = entries.iter().map(|entry| entry.name.clone()).collect();
-        for (name, pin) in lockfile
-            .skills
-            .iter()
-            .filter(|(name, _)| !found.contains(*name))
-        {
-            let detail = pin.path.as_ref().map_or(
-                "  the pin names no folder; give one with --skill\n".into(),
-                |path| {
-                    format!(
-                        "  {} is gone\n  {}\n",
-                        printable(path),
-                        plugin_pins::command(lock, &["sync", name])
-                    )
-                },
-            );
-            entries.push(Entry {
-                name: name.clone(),
-                status: "MISSING",
-                path: pin.path.clone(),
-                detail,
-                ..Entry::default()
-            });
-        }
-        entries.retain(|entry| self.name.as_ref().is_none_or(|name| entry.name == *name));
-        entries.sort_by(|left, right| left.name.cmp(&right.name));
-        Ok(entries)
+/// Every pin and every installed skill, held to the withdrawals.
+pub fn everything(
+    lockfile: &Lockfile,
+    lock: &LockPath,
+    of_user: bool,
+    ledger: &Ledger,
+) -> Result<Vec<Entry>> {
+    let mut entries = judge_all(lockfile, lock, of_user)?;
+    for entry in &mut entries {
+        entry.hold_to(ledger, lockfile.skills.get(&entry.name));
     }
+    Ok(entries)
+}
+
+fn judge_all(lockfile: &Lockfile, lock: &LockPath, of_user: bool) -> Result<Vec<Entry>> {
+    let survey = plugin_pins::survey(lock, lockfile);
+    let pinned = lockfile
+        .skills
+        .values()
+        .filter(|pin| pin.plugin.is_none())
+        .filter_map(|pin| lock.resolve(pin.path.as_ref()?).canonicalize().ok());
+    let folders: BTreeSet<PathBuf> = pinned
+        .chain(survey.outside(if of_user {
+            installed::of_user()
+        } else {
+            installed::in_project(&lock.project())
+        }))
+        .collect();
+    let (here, by_path) = (std::env::current_dir()?, PinsByPath::of(lockfile));
+    let check = |path: &PathBuf| -> Result<Vec<Entry>> {
+        let skill = folder::freeze(&pathdiff::diff_paths(path, &here).unwrap_or(path.clone()))?;
+        let first = by_path.name_for(lock, None, &skill)?;
+        // One folder may be pinned under several names.
+        let others = by_path.at(&lock.portable(path)).iter().skip(1).cloned();
+        Ok([first]
+            .into_iter()
+            .chain(others)
+            .map(|name| judge(lockfile.skills.get(&name), lock, name, &skill))
+            .collect())
+    };
+    let judged = parallel::try_map(
+        &Vec::from_iter(folders),
+        skillgate_runner::usable_cpus().len(),
+        check,
+    )?;
+    let mut entries: Vec<_> = judged.into_iter().flatten().collect();
+    entries.extend(judge_plugins(survey, lockfile, lock, &here)?);
+    let found: BTreeSet<_> = entries.iter().map(|entry| entry.name.clone()).collect();
+    for (name, pin) in lockfile
+        .skills
+        .iter()
+        .filter(|(name, _)| !found.contains(*name))
+    {
+        let detail = pin.path.as_ref().map_or(
+            "  the pin names no folder; give one with --skill\n".into(),
+            |path| {
+                format!(
+                    "  {} is gone\n  {}\n",
+                    printable(path),
+                    plugin_pins::command(lock, &["sync", name])
+                )
+            },
+        );
+        entries.push(Entry {
+            name: name.clone(),
+            status: "MISSING",
+            path: pin.path.clone(),
+            detail,
+            ..Entry::default()
+        });
+    }
+    entries.sort_by(|left, right| left.name.cmp(&right.name));
+    Ok(entries)
 }

@@ -11,6 +11,7 @@ pub mod installed;
 pub mod installers;
 pub mod links;
 mod names;
+pub mod news;
 pub mod notices;
 mod packed;
 pub mod placement;

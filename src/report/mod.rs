@@ -6,6 +6,7 @@ mod html;
 mod lines;
 pub mod markdown;
 pub mod out_folder;
+pub mod overview;
 mod sarif;
 mod sections;
 pub mod terminal;
@@ -15,6 +16,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+pub use self::html::overview::render as overview_page;
 use crate::review::Report;
 
 pub fn json(value: &impl serde::Serialize) -> Result<String> {

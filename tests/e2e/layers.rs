@@ -14,7 +14,7 @@ const LAYERS: [&str; 14] = [
     "exercise guard confined doctor",
     "review served worker",
     "answers",
-    "gate",
+    "gate overview",
     "report",
     "cli",
     "lib",

@@ -59,6 +59,7 @@ mod scenarios;
 mod servers;
 mod signed;
 mod sources;
+mod status;
 mod templates;
 mod tracer;
 mod updates;

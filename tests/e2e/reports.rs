@@ -19,6 +19,10 @@ fn the_published_schemas_are_current() {
         ("report", schemars::schema_for!(Report)),
         ("scenario", schemars::schema_for!(ScenarioFile)),
         ("policy", schemars::schema_for!(skillgate::policy::Policy)),
+        (
+            "status",
+            schemars::schema_for!(skillgate::overview::Overview),
+        ),
         ("lockfile", schemars::schema_for!(Lockfile)),
     ];
     for (name, schema) in schemas {

@@ -26,7 +26,7 @@ pub struct ServerStatus<'a> {
     /// The files and packages that are not the pinned ones.
     differences: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<String>,
+    pub reason: Option<String>,
 }
 
 /// `command` is as a lockfile has it.

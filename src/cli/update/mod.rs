@@ -13,6 +13,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use serde_json::json;
 
+pub use self::branches::PREFIX as BRANCH_PREFIX;
 use self::branches::{Branches, Proposal};
 use self::conflicts::ConflictFlags;
 use self::prospect::{Enquiry, Offer, Prospect};
@@ -23,7 +24,7 @@ use super::console_io::{Progress, answer, print};
 use super::pin_change::{PinChange, Place};
 use super::pin_content::request_for;
 use super::pin_move::Move;
-use super::pins::{LockFlag, ensure_pinned};
+use super::pins::{LockFlag, ensure_pinned, remember_checks};
 use super::signing;
 use super::withdrawn::{heed, ledger_of};
 use crate::lock::file::LockPath;
@@ -126,6 +127,14 @@ impl Update {
                 print(&entry.text)?;
             }
             entries.push(entry);
+        }
+        // A version that was asked for by name says nothing of the newest.
+        if !self.names_version() {
+            let now = lock.read().unwrap_or_default().skills;
+            let checks = pins.keys().zip(&entries).filter_map(|(name, entry)| {
+                Some((name.clone(), entry.check(now.get(name)?, self.branches)?))
+            });
+            remember_checks(&lock, checks.collect());
         }
         let (code, status) = report::overall(&entries);
         if code == 0 && !self.branches {

@@ -9,6 +9,7 @@ use crate::cli::console_io::complain;
 use crate::cli::exit_codes::{DRIFT, ERROR};
 use crate::cli::pins::describe_drift;
 use crate::lock::Pin;
+use crate::lock::news::{Check, News};
 use crate::model::text::{command_line, enumerate, printable};
 use crate::model::{Barred, Status};
 use crate::skill::Skill;
@@ -161,6 +162,24 @@ impl Entry {
     /// Whether the pin has nothing to move to, as opposed to something that could not be looked at or merged.
     pub fn has_no_update(&self) -> bool {
         (self.code == 0 || self.stays) && self.document.get("branch").is_none()
+    }
+
+    /// What still waits for `pin`, as it is after the update. `None` if the update did not find that out.
+    pub fn check(&self, pin: &Pin, on_branch: bool) -> Option<Check> {
+        let newer_tag = self.document["latest"].as_str().map(String::from);
+        let (news, latest) = match self.document["status"].as_str()? {
+            "HOLD" => (News::Hold, None),
+            "INCONCLUSIVE" => (News::Inconclusive, None),
+            "CONFLICT" => (News::Conflict, None),
+            "PASS" => (News::Behind, None),
+            "ACCEPTED" if on_branch => (News::Behind, None),
+            "ACCEPTED" | "MATCH" | "GONE" | "TOO_YOUNG" | "ROLLED_BACK" => match newer_tag {
+                Some(tag) => (News::Behind, Some(tag)),
+                None => (News::Current, None),
+            },
+            _ => return None,
+        };
+        Some(Check::new(pin, news, latest))
     }
 
     fn add(&mut self, key: &str, value: &str, line: &str) {

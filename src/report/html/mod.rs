@@ -2,6 +2,7 @@
 
 mod frame;
 mod listing;
+pub mod overview;
 mod skill;
 mod words;
 

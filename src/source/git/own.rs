@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use skillgate_runner::{Node, Tree};
 
 use super::objects::{self, Listing, Mode};
-use super::program::{commit_of, git, offline, output_given, run};
+use super::program::{commit_of, git, offline, output_given, run, run_offline};
 use crate::storage::temporary::TemporaryFolder;
 
 /// How far back a folder's earlier content is looked for.
@@ -156,6 +156,27 @@ impl OwnRepository {
             }),
             _ => None,
         })
+    }
+
+    /// The branches beneath `prefix` that HEAD does not contain: our own, and a remote's as last fetched.
+    pub fn unmerged_branches(&self, prefix: &str) -> Result<Vec<String>> {
+        let (own, remote) = (
+            format!("refs/heads/{prefix}*"),
+            format!("refs/remotes/*/{prefix}*"),
+        );
+        let format = "--format=%(refname:lstrip=2)";
+        let arguments = ["for-each-ref", "--no-merged=HEAD", format, &own, &remote];
+        let text = run_offline(&self.top, &arguments)?;
+        let all = Vec::from_iter(text.lines());
+        let is_copy = |name: &str| {
+            name.split_once('/')
+                .is_some_and(|(_, rest)| all.contains(&rest))
+        };
+        Ok(all
+            .iter()
+            .filter(|name| !is_copy(name))
+            .map(ToString::to_string)
+            .collect())
     }
 
     /// Fails unless the branch is still at `from`. `None` is no branch.

@@ -19,7 +19,7 @@ use crate::skill::{Skill, folder};
 use crate::source::{Branch, Commit, OwnRepository};
 use crate::storage::temporary::TemporaryFolder;
 
-const PREFIX: &str = "skillgate/";
+pub const PREFIX: &str = "skillgate/";
 
 pub struct Branches<'a> {
     lock: &'a LockPath,
