@@ -1,12 +1,14 @@
 //! The state of a project's skills and of its guard, as the one value that `status` renders.
 
 mod activity;
+mod concern;
 mod pinned;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::activity::{Activity, Calls};
+pub use self::concern::Concern;
 pub use self::pinned::{Form, Item, Standing, describe_reach};
 use crate::lock::news::News;
 use crate::model::text::count;
@@ -52,13 +54,6 @@ pub struct Facts {
 pub enum Health {
     Ok,
     Attention,
-}
-
-#[derive(Clone, Serialize, JsonSchema)]
-pub struct Concern {
-    pub text: String,
-    /// What mends it, or says more.
-    pub command: Option<String>,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
@@ -123,15 +118,6 @@ pub struct Counts {
     pub agents_not_gated: usize,
     /// Over the days of `activity`.
     pub calls: Calls,
-}
-
-impl Concern {
-    pub fn new(text: impl Into<String>, command: Option<&str>) -> Self {
-        Concern {
-            text: text.into(),
-            command: command.map(Into::into),
-        }
-    }
 }
 
 impl Health {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Concern;
+use super::concern::Concern;
 use crate::model::text::{enumerate, excerpt};
 use crate::model::{Effect, Kind};
 

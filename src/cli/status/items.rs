@@ -1,6 +1,6 @@
 //! Joins what `list` says of each pin with what `verify` finds installed.
 
-use super::Problems;
+use super::problems::Problems;
 use crate::cli::mcp::status::of_servers;
 use crate::cli::pins::LockFlag;
 use crate::cli::{list, verify};

@@ -1,6 +1,7 @@
 //! `skillgate status`.
 
 mod items;
+mod problems;
 mod updates;
 
 use std::fs;
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::Args;
 
+use self::problems::Problems;
 use super::arguments::PolicyFlag;
 use super::console_io::{answer, inform};
 use super::pins::{LockFlag, describe_notice};
@@ -17,7 +19,7 @@ use crate::guard::records::{self, Entry};
 use crate::guard::{self, approvals, settings};
 use crate::lock::{installed, notices};
 use crate::model::text::count;
-use crate::overview::{Activity, AgentState, Concern, Facts, Overview, WaitingCall};
+use crate::overview::{Activity, AgentState, Facts, Overview, WaitingCall};
 use crate::report;
 
 /// Show pins, reach, waiting updates and calls, gated agents and stopped calls on one screen
@@ -36,23 +38,6 @@ pub struct Status {
     lock: LockFlag,
     #[command(flatten)]
     policy: PolicyFlag,
-}
-
-#[derive(Default)]
-struct Problems(Vec<Concern>);
-
-impl Problems {
-    fn add(&mut self, text: impl Into<String>, command: Option<&str>) {
-        self.0.push(Concern::new(text, command));
-    }
-
-    /// A part that cannot be read must neither hide the others nor pass for a good one.
-    fn unless_read<T: Default>(&mut self, what: &str, part: Result<T>) -> T {
-        part.unwrap_or_else(|error| {
-            self.add(format!("cannot tell {what}: {error:#}"), None);
-            T::default()
-        })
-    }
 }
 
 impl Status {

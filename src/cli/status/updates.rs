@@ -1,6 +1,6 @@
 //! The updates that are known to wait, without asking any source.
 
-use super::Problems;
+use super::problems::Problems;
 use crate::cli::update::BRANCH_PREFIX;
 use crate::lock::Lockfile;
 use crate::lock::file::LockPath;

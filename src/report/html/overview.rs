@@ -96,7 +96,7 @@ impl Page<'_> {
             entry
                 .reasons
                 .first()
-                .map_or("It broke no rule", String::as_str),
+                .map_or("it broke no rule", String::as_str),
         )
     }
 
