@@ -12,7 +12,7 @@ use super::arguments::PolicyFlag;
 use super::console_io::{answer, inform, print};
 use super::pins::LockFlag;
 use crate::guard::event::{Answer, Event, Reply};
-use crate::guard::{self, Chosen, Decision};
+use crate::guard::{self, Chosen, Decision, Judgement};
 use crate::parallel;
 
 /// The one exit code with which a hook stops a call. With any other, the agent goes on.
@@ -71,19 +71,28 @@ impl Hook {
             policy: self.policy.policy,
         };
         let judge = move |event: Event| Ok((guard::judge(&event, &chosen)?, event));
-        let (entry, event) = with_event(judge).context("skillgate blocks what it cannot check")?;
+        let (Judgement { entry, instead }, event) =
+            with_event(judge).context("skillgate blocks what it cannot check")?;
         let reasons = entry.grounds();
         if json {
             answer(
                 json,
-                &json!({"decision": entry.decision, "rules": entry.rules, "reasons": entry.reasons, "approval": entry.approval}),
+                &json!({"decision": entry.decision, "rules": entry.rules, "reasons": entry.reasons, "approval": entry.approval, "command": instead}),
                 "",
             )?;
         }
-        let said = match entry.decision {
-            Decision::Allow | Decision::Observe => Answer::Pass,
-            Decision::Ask => Answer::Ask(reasons),
-            Decision::Block => Answer::Block(reasons),
+        let said = match (entry.decision, instead) {
+            (Decision::Allow | Decision::Observe, None) => Answer::Pass,
+            (Decision::Allow | Decision::Observe, Some(command)) => Answer::Rewrite(command),
+            (Decision::Ask, None) => Answer::Ask(reasons),
+            (Decision::Ask, Some(command)) => Answer::AskRewritten {
+                reason: reasons,
+                command,
+            },
+            (Decision::Block, None) => Answer::Block(reasons),
+            (Decision::Block, Some(command)) => {
+                Answer::Block(format!("{reasons}. Run this instead: {command}"))
+            }
         };
         // Under --json, stdout is taken, so the exit code has to say it all.
         let event = if json { Event::flat() } else { event };

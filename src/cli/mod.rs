@@ -17,6 +17,7 @@ mod guard;
 mod hook;
 mod init;
 mod install;
+mod install_policy;
 mod interview;
 mod list;
 mod manual;
@@ -104,6 +105,7 @@ enum Command {
     Init(init::Init),
     Guard(guard::Guard),
     Hook(hook::Hook),
+    InstallPolicy(install_policy::InstallPolicy),
     Ci(ci::Ci),
     Merge(merge::Merge),
     Emit(emit::Emit),
@@ -212,6 +214,7 @@ pub fn main() -> ExitCode {
         Command::Init(command) => command.run(json),
         Command::Guard(command) => command.run(json),
         Command::Hook(command) => command.run(json),
+        Command::InstallPolicy(command) => command.run(),
         Command::ClaudeHook(command) => command.run(json),
         Command::ClaudeSettings(command) => command.run(json),
         Command::Prune(command) => command.run(json),

@@ -101,11 +101,7 @@ impl Work<'_> {
             "the project would be the whole machine; run this from a project's folder"
         );
 
-        let programs: Vec<_> = self
-            .command
-            .iter()
-            .take(1)
-            .cloned()
+        let programs: Vec<_> = world::programs_of(&self.command)
             .chain(self.grants.names(Kind::ProcExec))
             .collect();
         let settings: Vec<_> = self.settings.into_iter().filter_map(text).collect();

@@ -7,6 +7,7 @@ use std::{env, fs};
 use anyhow::Result;
 use nix::unistd::{getegid, geteuid};
 use skillgate_catalogue::machine::MACHINE;
+use skillgate_catalogue::programs::{CommandLine, Role};
 use skillgate_runner::{Bind, Node, Tree};
 
 use super::secrets::is_private;
@@ -75,6 +76,17 @@ fn base_interpreter(environment: &Path) -> Option<String> {
         real.to_str()
             .is_some_and(|real| names::program_family(file_name(real)) == "python")
     })
+}
+
+/// The command's program, and each that it starts as a wrapper such as `env` or `timeout`.
+pub fn programs_of(words: &[String]) -> impl Iterator<Item = String> {
+    let wrapped = |words: &Vec<String>| {
+        let inner = CommandLine::parse(words).first(Role::Command)?.words();
+        let inner = Vec::from_iter(inner.into_iter().skip_while(|word| word.contains('=')));
+        (1..words.len()).contains(&inner.len()).then_some(inner)
+    };
+    std::iter::successors(Some(words.to_vec()), wrapped)
+        .filter_map(|words| words.into_iter().next())
 }
 
 /// A script that is named through the link would work out `..` from there.

@@ -2,6 +2,7 @@
 
 pub mod approvals;
 mod commands;
+mod confine;
 mod decision;
 pub mod event;
 mod limits;
@@ -15,6 +16,7 @@ mod post;
 pub mod records;
 pub mod redaction;
 mod rules;
+mod scope;
 mod secrets;
 mod self_approval;
 pub mod settings;
@@ -69,12 +71,21 @@ struct Guard<'a> {
     policy_file: Option<PathBuf>,
     /// The name of each verified skill that the call uses, by its folder.
     verified: BTreeMap<PathBuf, String>,
+    /// The lockfile that pins each of those.
+    lockfiles: BTreeMap<PathBuf, PathBuf>,
     /// By rule. These block in every mode.
     refusals: Vec<(&'static str, String)>,
 }
 
-/// Returns the entry for the log, which it has also written.
-pub fn judge(event: &Event, chosen: &Chosen) -> Result<records::Entry> {
+#[derive(Default)]
+pub struct Judgement {
+    /// It is in the log.
+    pub entry: records::Entry,
+    /// The command to run in place of the call's own. It is not redacted.
+    pub instead: Option<String>,
+}
+
+pub fn judge(event: &Event, chosen: &Chosen) -> Result<Judgement> {
     Guard::new(event, chosen)?.judge()
 }
 
@@ -233,11 +244,12 @@ impl<'a> Guard<'a> {
             policy: setting.policy,
             policy_file: setting.policy_file,
             verified: BTreeMap::new(),
+            lockfiles: BTreeMap::new(),
             refusals: Vec::new(),
         }
     }
 
-    fn judge(&mut self) -> Result<records::Entry> {
+    fn judge(&mut self) -> Result<Judgement> {
         let event = self.event;
         let working_folder = real(&event.working_folder);
         let transcript = call::read(&event.acts, &self.places, &working_folder);
@@ -253,10 +265,12 @@ impl<'a> Guard<'a> {
                     && event.payload.is_empty()
                     && self.verified.is_empty())
         {
-            return Ok(records::Entry::default());
+            return Ok(Judgement::default());
         }
 
+        self.narrow_scope();
         let withheld = self.against_withholdings(&transcript);
+        let confinement = self.confine(&transcript, &working_folder);
         let own_files = self.own_files();
         let call = Call {
             event,
@@ -265,12 +279,14 @@ impl<'a> Guard<'a> {
             own_files: &own_files,
         };
         let mut objections = [withheld, self.built_in(&call), self.against_policy(&call)].concat();
+        objections.extend(confinement.objections());
         let turn = self.turn(&transcript)?;
         objections.extend(turn.objections());
         let mode = self.policy.guard.mode;
         let decision = match mode {
             _ if !self.refusals.is_empty() => Decision::Block,
             _ if objections.is_empty() => Decision::Allow,
+            _ if confinement.is_only_question(&objections, mode) => Decision::Ask,
             Mode::Observe => Decision::Observe,
             Mode::Prompt => Decision::Ask,
             Mode::Enforce => Decision::Block,
@@ -292,15 +308,20 @@ impl<'a> Guard<'a> {
         if must_wait && let Err(error) = approvals::present(event, &objections, &mut entry) {
             entry.reasons.insert(0, format!("{error:#}"));
         }
-        turn.finish(match entry.decision {
+        let goes_on = match entry.decision {
             Decision::Allow | Decision::Observe => true,
             // No hook learns what the user answers to the agent's own question.
             Decision::Ask => !must_wait,
             Decision::Block => false,
-        })?;
+        };
+        turn.finish(goes_on)?;
+        let instead = confinement.settle(&mut entry);
+        if goes_on {
+            self.remember_scope()?;
+        }
         // The log enforces nothing, so a full disk must not stop the agent.
         let _ = records::append(&entry);
-        Ok(entry)
+        Ok(Judgement { entry, instead })
     }
 
     /// What the log and the agent are told. All its text is redacted.
@@ -326,6 +347,7 @@ impl<'a> Guard<'a> {
             call: excerpt(&redaction::redact(&self.event.summary), 600),
             decision,
             approval: None,
+            confined: false,
             skills: self.verified.values().cloned().collect(),
             effects: transcript
                 .surface
@@ -342,9 +364,9 @@ impl<'a> Guard<'a> {
             reasons: all
                 .iter()
                 .take(MAX_EFFECTS_LOGGED)
-                // A pin's reason quotes nothing of the call's arguments, and holds a command to copy.
+                // These reasons quote nothing of the call's arguments, and hold a command to copy.
                 .map(|(rule, reason)| {
-                    if *rule == "pin" {
+                    if *rule == "pin" || *rule == "confine" {
                         excerpt(reason, 600)
                     } else {
                         shown(reason)

@@ -12,7 +12,7 @@ use crate::lock::plugins::{self, Coverage, Installed};
 use crate::lock::{self, Pin, drift};
 use crate::lookup;
 use crate::model::text::{command_line, enumerate, excerpt};
-use crate::model::{Effect, file_name, place};
+use crate::model::{Effect, file_name, place, short_hash};
 use crate::signed::digests_of;
 use crate::skill::{Skill, folder, litter};
 use crate::surface::bytecode;
@@ -24,6 +24,8 @@ pub struct Pins {
     places: HashMap<PathBuf, Vec<Speaker>>,
     /// Where the agent works, which decides what plugins it loads.
     pub project: PathBuf,
+    /// The keys of the only pins that grant anything. Without it, all do.
+    pub in_use: Option<BTreeSet<String>>,
     /// Found only for a call that may use one.
     plugins: OnceCell<Vec<(Installed, Speaker)>>,
 }
@@ -43,6 +45,11 @@ pub struct Verified {
 
 /// The error says why the skill may not be used.
 pub type Checked = Result<Verified, String>;
+
+/// Tells a pin from one of the same name in another lockfile.
+pub fn key_of(lockfile: &Path, name: &str) -> String {
+    short_hash(format!("{}\0{name}", lockfile.display()))
+}
 
 impl Pins {
     pub fn add(&mut self, file: &Path) -> Result<()> {
@@ -140,6 +147,14 @@ impl Pins {
             .flat_map(|(lock, pins)| pins.iter().map(move |(name, pin)| (lock, name, pin)))
     }
 
+    /// Those whose reach counts for the agent's own calls.
+    pub fn granting(&self) -> impl Iterator<Item = (&LockPath, &String, &Pin)> {
+        self.all().filter(|(lock, name, _)| {
+            let in_use = self.in_use.as_ref();
+            in_use.is_none_or(|keys| keys.contains(&key_of(&lock.file, name)))
+        })
+    }
+
     /// Where the pin of this name says that its skill lies, if there is such a pin.
     pub fn place_of(&self, wanted: &str) -> Option<Option<PathBuf>> {
         self.all()
@@ -150,7 +165,7 @@ impl Pins {
     /// Whether a pinned skill, or the one named, was accepted to have `effect`.
     pub fn accept(&self, effect: &Effect, only: Option<&str>) -> bool {
         let mut pins = self
-            .all()
+            .granting()
             .filter(|(_, name, _)| only.is_none_or(|only| only == *name));
         pins.any(|(.., pin)| pin.grants(effect))
     }

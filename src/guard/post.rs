@@ -80,7 +80,7 @@ impl Post {
         };
         let mut guard = Guard::with(&event, setting);
         guard.refusals.extend(refusal.map(|reason| ("pin", reason)));
-        let entry = guard.judge()?;
+        let entry = guard.judge()?.entry;
         let setting = Setting {
             places: guard.places,
             pins: guard.pins,

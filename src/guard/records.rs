@@ -1,5 +1,6 @@
-//! What the guard keeps between calls: its log, and which conversations have read a secret.
+//! What the guard keeps between calls: its log, and what each conversation has read and used.
 
+use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
@@ -38,6 +39,9 @@ pub struct Entry {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approval: Option<String>,
     pub skills: Vec<String>,
+    /// The call was rewritten to go through `run`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub confined: bool,
     pub effects: Vec<String>,
     pub rules: Vec<String>,
     pub reasons: Vec<String>,
@@ -120,14 +124,38 @@ pub fn secret_read_in(session: &str) -> Option<String> {
 }
 
 pub fn remember_secret_read(session: &str, target: &str) -> Result<()> {
-    let write = || {
-        let folder = private_folder("conversations")?;
-        let all = fs::read_dir(&folder)?.flatten().map(|entry| entry.path());
-        all.filter(|path| storage::age(path) > CONVERSATIONS_KEPT_FOR)
-            .for_each(|path| drop(fs::remove_file(path)));
-        fs::write(folder.join(short_hash(session)), target)
-    };
+    let write = || fs::write(tidied_conversations()?.join(short_hash(session)), target);
     write().context(
         "cannot record that this conversation reads a secret; set XDG_STATE_HOME to a folder that can be written",
+    )
+}
+
+fn tidied_conversations() -> io::Result<PathBuf> {
+    let folder = private_folder("conversations")?;
+    let all = fs::read_dir(&folder)?.flatten().map(|entry| entry.path());
+    all.filter(|path| storage::age(path) > CONVERSATIONS_KEPT_FOR)
+        .for_each(|path| drop(fs::remove_file(path)));
+    Ok(folder)
+}
+
+fn pins_file(session: &str) -> String {
+    format!("{}.pins", short_hash(session))
+}
+
+/// The keys of the pins whose skills this conversation has used.
+pub fn pins_used_in(session: &str) -> BTreeSet<String> {
+    let read = || fs::read_to_string(folder()?.join("conversations").join(pins_file(session))).ok();
+    read().unwrap_or_default().lines().map(Into::into).collect()
+}
+
+pub fn remember_pin_used(session: &str, key: &str) -> Result<()> {
+    // One appended line, so that parallel hooks lose nothing of each other's.
+    let write = || {
+        let file = tidied_conversations()?.join(pins_file(session));
+        let mut file = OpenOptions::new().append(true).create(true).open(file)?;
+        file.write_all(format!("{key}\n").as_bytes())
+    };
+    write().context(
+        "cannot record that this conversation uses a skill; set XDG_STATE_HOME to a folder that can be written",
     )
 }

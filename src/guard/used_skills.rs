@@ -58,10 +58,14 @@ impl Guard<'_> {
         };
         match checked {
             Ok(Verified {
-                pin, other_names, ..
+                pin,
+                other_names,
+                lockfile,
+                ..
             }) => {
                 self.policy.recognise(&pin, other_names);
                 self.verified.insert(folder.into(), pin);
+                self.lockfiles.insert(folder.into(), lockfile);
             }
             Err(reason) if !self.refusals.iter().any(|(_, known)| *known == reason) => {
                 self.refusals.push(("pin", reason))

@@ -43,7 +43,7 @@ impl Guard<'_> {
         let acting = self.event.skill.as_deref();
         let mut others = self
             .pins
-            .all()
+            .granting()
             .filter(|(_, name, _)| *name != withheld_from);
         let mut rules = self.policy.guard.allow.iter();
         others.any(|(_, name, pin)| acting.is_none_or(|it| it == name) && pin.grants(effect))

@@ -103,6 +103,9 @@ pub struct GuardPolicy {
     pub exempt: Vec<String>,
     /// Built-in rules to switch off.
     pub disable: Vec<BuiltIn>,
+    /// Start the scripts of pinned skills through `skillgate run`, in every mode.
+    pub confine: bool,
+    pub scope: Scope,
 }
 
 #[derive(
@@ -117,6 +120,17 @@ pub enum Mode {
     Prompt,
     /// Block it
     Enforce,
+}
+
+/// When the reach of a pin counts for the agent's own calls.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Scope {
+    /// Always.
+    #[default]
+    Pinned,
+    /// Once the conversation has used its skill.
+    Active,
 }
 
 impl fmt::Display for Mode {

@@ -3,6 +3,7 @@
 use super::collector::{Collector, Voice};
 use super::syntax::Cache;
 pub use super::transcript::{Command, Transcript, Use};
+pub use super::typed::{Slot, with_prefixes};
 use super::{embedded, shell};
 use crate::model::Kind;
 use crate::model::place::Places;
@@ -48,6 +49,7 @@ pub fn read(acts: &[Act], places: &Places, working_folder: &str) -> Transcript {
             Act::Shell(text) => match cache.script(&Language::Shell, text) {
                 Ok(script) => {
                     has_gaps |= !script.outline.gaps.is_empty();
+                    out.typed = Some(script.clone());
                     shell::read(&mut out, &script);
                 }
                 Err(_) => has_gaps = true,

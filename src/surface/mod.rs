@@ -26,6 +26,7 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 mod transcript;
+mod typed;
 
 pub use self::document::is_document;
 pub use self::files::{inventory, read, read_command, read_instructions};

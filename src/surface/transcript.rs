@@ -3,6 +3,7 @@
 use skillgate_catalogue::programs::{CommandLine, Trait};
 
 use super::holes::starred;
+use super::typed::{Loaded, Start};
 use crate::model::place::{self, Places};
 use crate::model::{Kind, Surface, file_name};
 
@@ -16,6 +17,10 @@ pub struct Transcript {
     pub has_gaps: bool,
     /// An interpreter is started with no code, and so would run whatever is typed into it.
     pub awaits_code: bool,
+    pub loaded: Vec<Loaded>,
+    pub(super) starts: Vec<Start>,
+    /// The number of the start being read.
+    pub(super) starting: Option<usize>,
     /// The number of the command being read.
     pub(super) running: Option<usize>,
 }
@@ -25,6 +30,8 @@ pub struct Transcript {
 pub struct Command {
     pub words: Vec<String>,
     pub folder: String,
+    /// The number of its start, which a wrapper shares with what it runs.
+    pub(super) start: Option<usize>,
 }
 
 #[derive(Debug)]
@@ -59,6 +66,10 @@ impl Command {
 }
 
 impl Transcript {
+    pub fn start_of(&self, command: &Command) -> Option<&Start> {
+        self.starts.get(command.start?)
+    }
+
     /// Each path that is read, or written, with the command that does so.
     pub fn uses(&self, kind: Kind) -> impl Iterator<Item = (&str, Option<&Command>)> {
         let uses = self.paths.iter().filter(move |used| used.kind == kind);

@@ -81,9 +81,17 @@ impl Run {
         let skill = self.equipped(skill, &name, &pin)?;
         let withheld = Withheld::in_whole_grants(&pin);
         let declared = [declared::read(&skill).0, pin.declared].concat();
+        let project = match &self.project {
+            Some(named) => named
+                .canonicalize()
+                .ok()
+                .filter(|it| it.is_dir())
+                .with_context(|| format!("{} is no folder; check --project", named.display()))?,
+            None => lock.project(),
+        };
         let work = Work {
             skill: &skill,
-            project: confined::project(lock.project(), here),
+            project: confined::project(project, here),
             settings: chosen
                 .policy
                 .into_iter()

@@ -40,6 +40,9 @@ pub struct Run {
     /// Grant this too, such as net.egress:api.example.com, env.read:NAME or fs.read:~/data
     #[arg(long, value_name = "EFFECT", conflicts_with = "scenario")]
     allow: Vec<Pattern>,
+    /// The project that the command gets [default: the lockfile's folder if you are in it, else the working folder]
+    #[arg(long, value_name = "DIR", conflicts_with = "scenario")]
+    project: Option<PathBuf>,
     /// Give it exactly the Python and npm packages that its pin records
     #[arg(long)]
     deps: bool,

@@ -13,6 +13,11 @@ pub enum Answer {
     Block(String),
     /// The call goes on with this shell command in place of its own.
     Rewrite(String),
+    /// The user is asked about the call with this shell command in place of its own.
+    AskRewritten {
+        reason: String,
+        command: String,
+    },
 }
 
 #[derive(Debug)]
@@ -50,6 +55,11 @@ pub(super) trait Adapter {
     fn rewrite(&self, _event: &Event, _command: &str) -> Option<Value> {
         None
     }
+
+    /// `None` unless the agent is known to do both at once.
+    fn ask_rewritten(&self, _event: &Event, _reason: &str, _command: &str) -> Option<Value> {
+        None
+    }
 }
 
 impl Event {
@@ -70,6 +80,10 @@ impl Event {
             Answer::Ask(reason) => (
                 adapter.ask(self, &format!("skillgate: {reason}")),
                 format!("skillgate needs the user's consent, and cannot ask here: {reason}"),
+            ),
+            Answer::AskRewritten { reason, command } => (
+                adapter.ask_rewritten(self, &format!("skillgate: {reason}"), command),
+                format!("skillgate confines this call. Run this instead: {command}"),
             ),
             Answer::Rewrite(command) => (
                 adapter.rewrite(self, command),

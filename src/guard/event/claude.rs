@@ -56,6 +56,12 @@ impl Adapter for Claude {
         event.input.as_ref().map(|_| permission("ask", reason))
     }
 
+    fn ask_rewritten(&self, event: &Event, reason: &str, command: &str) -> Option<Value> {
+        let mut reply = permission("ask", reason);
+        reply["hookSpecificOutput"]["updatedInput"] = event.input_with(command)?;
+        Some(reply)
+    }
+
     /// With no decision, since `allow` would skip the prompt.
     fn rewrite(&self, event: &Event, command: &str) -> Option<Value> {
         let output =

@@ -49,6 +49,7 @@ impl Collector<'_> {
         let command = Command {
             words: words.iter().map(|word| starred(word)).collect(),
             folder: starred(&self.absolute(".")),
+            start: self.transcript.starting,
         };
         let number = self.transcript.commands.len();
         let outer = self.transcript.running.replace(number);

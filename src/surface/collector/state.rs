@@ -36,6 +36,8 @@ pub struct Collector<'a> {
     pub(super) read_embedded: ReadEmbedded,
     /// Variables that the shell script being read has set for its children.
     pub exported: BTreeSet<String>,
+    /// The shell text of the agent's call that is being read.
+    pub typed: Option<Rc<Parsed>>,
     /// Open targets, as they are first found. The call that gave one takes it from here, and names it.
     pub unnamed: Vec<Effect>,
     /// How many wrappers enclose the command being read.
@@ -62,6 +64,7 @@ impl<'a> Collector<'a> {
             transcript: Transcript::default(),
             read_embedded,
             exported: BTreeSet::new(),
+            typed: None,
             unnamed: Vec::new(),
             commands_deep: 0,
             written: BTreeMap::new(),

@@ -115,6 +115,7 @@ impl Shell<'_, '_> {
                 Opacity::EvaluatedText
             };
             self.out.opaque(what, text);
+            self.note_loaded(None);
         }
         self.run_here(text);
     }
@@ -146,6 +147,9 @@ impl Shell<'_, '_> {
             return self.source_own(own);
         }
         self.out.path(Kind::FsRead, file);
+        self.note_loaded(
+            Some(file).filter(|_| given.is_none() && !file.chars().all(holes::is_hole)),
+        );
         match given
             .map(|it| it.text.clone())
             .or(self.out.written_to(file))

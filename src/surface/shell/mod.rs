@@ -6,6 +6,7 @@ mod functions;
 mod programs;
 mod redirects;
 mod script;
+mod starts;
 mod state;
 mod statements;
 mod stream;

@@ -134,9 +134,11 @@ impl Shell<'_, '_> {
         self.out.move_to(line_of(node));
         let split = |texts: &Texts| texts.iter().map(|text| split_fields(text)).collect();
         let mut printed = Vec::new();
+        let outer = self.note_start(node, input.as_ref());
         for line in command_lines(&words.iter().map(split).collect::<Vec<_>>()) {
             printed.extend(self.dispatch(&line, input.as_ref()));
         }
+        self.out.transcript.starting = outer;
         match separators {
             Some(separators) => self.variables.insert("IFS".into(), separators),
             None => self.variables.remove("IFS"),
