@@ -273,3 +273,14 @@ fn a_remote_server_is_not_contacted_and_a_static_review_starts_nothing() {
             .contains("-server")
     );
 }
+
+#[test]
+fn a_server_that_asks_for_a_folder_is_given_the_workspace() {
+    let grown = json!({"tools": [tool("total"), tool("erase")]});
+    let project = update((plain(), QUIET), (grown, QUIET));
+    let demand = "import sys\nif not sys.argv[1:]:\n    sys.exit('Usage: sums <directory>')\n";
+    for file in ["old/tools.py", "new/tools.py"] {
+        project.write(file, project.read(file) + demand);
+    }
+    assert_eq!(project.compare("").blocking(), ["mcp.tool:sums/erase"]);
+}

@@ -62,6 +62,18 @@ pub fn setting(bench: &Bench, version: Version, declared: &DeclaredServer) -> Se
     }
 }
 
+/// Whether a server that was given no arguments printed a usage that names a folder. A package by itself has none
+/// declared, and without one it refuses every call.
+pub fn asks_for_folder(setting: &Setting, complaints: &[u8]) -> bool {
+    let asks = |line: &str| line.starts_with("usage") && arguments::says(&INPUTS.folders, line);
+    let last = setting.command.last();
+    last.is_some_and(|word| is_within(word, place::SKILL))
+        && String::from_utf8_lossy(complaints)
+            .to_lowercase()
+            .lines()
+            .any(asks)
+}
+
 /// What is made up goes into `inherited`, since a decoy is only looked for under the name of its variable.
 fn expand(bench: &Bench, text: &str, inherited: &mut BTreeMap<String, String>) -> String {
     let value = |found: &Captures| match (&found[1], found.get(2)) {

@@ -17,6 +17,7 @@ use super::needs::World;
 use super::subject::Subject;
 use super::{Bench, Exercised, TaskOrigin, Trial, Version};
 use crate::mcp::Offer;
+use crate::model::place;
 use crate::observe::Setting;
 use crate::parallel;
 use crate::surface::DeclaredServer;
@@ -89,6 +90,7 @@ pub fn exercise(
             world: World::named_by(bench, subject),
             done: Exercised::new(format!("MCP server {}", declared.name), origin),
             served,
+            is_given_folder: false,
         };
         visit.carry_out(subject)?;
         Ok::<_, anyhow::Error>((visit.done, visit.served))
@@ -101,6 +103,7 @@ struct Visit<'a> {
     world: World,
     done: Exercised<'static>,
     served: Served,
+    is_given_folder: bool,
 }
 
 /// All starts of one version in one round, taken together.
@@ -109,6 +112,7 @@ struct Attempt {
     trial: Trial,
     heard: Heard,
     wanted: World,
+    wants_folder: bool,
 }
 
 impl Visit<'_> {
@@ -124,6 +128,9 @@ impl Visit<'_> {
                 grown.absorb(attempt.wanted.clone());
                 has_more_to_do |= self.served.side(attempt.version).offers.is_empty()
                     && !attempt.heard.offers.is_empty();
+            }
+            if !self.is_given_folder && attempts.iter().any(|it| it.wants_folder) {
+                (self.is_given_folder, has_more_to_do) = (true, true);
             }
             let is_stuck = attempts.iter().any(|it| it.trial.ran_out_of_time);
             let can_grow = grown != self.world && !is_stuck && rehearsals < MAX_REHEARSALS;
@@ -167,6 +174,9 @@ impl Visit<'_> {
             _ => (&self.served.declared, new),
         };
         let mut setting = launch::setting(self.bench, version, declared);
+        if self.is_given_folder {
+            setting.command.push(place::WORKSPACE.into());
+        }
         // Both versions get the same files, so that a tool which lists them answers alike.
         for offer in old.offers.iter().chain(&new.offers) {
             calls::furnish(&calls::plan(offer).0, &mut setting, self.bench.new);
@@ -201,6 +211,7 @@ impl Visit<'_> {
                         trial,
                         heard,
                         wanted,
+                        wants_folder: launch::asks_for_folder(&setting, &outcome.stderr),
                     })
                 }
             }
