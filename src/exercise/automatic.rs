@@ -20,6 +20,8 @@ const BACKSTOP: Duration = Duration::from_secs(120);
 /// Where each round of commands starts. A round waits for the one before, to learn from it.
 const FIRST_RANKS: [usize; 3] = [0, 1, 3];
 pub(super) const MAX_REHEARSALS: usize = 3;
+/// For one start of an MCP server, which has an SDK to load and all of its calls to get through.
+pub(super) const SERVER_TIME: Duration = Duration::from_secs(40);
 const IDLE_TIMEOUT: Duration = Duration::from_millis(400);
 
 /// What the runs of one skill have in common.
@@ -125,6 +127,9 @@ impl<'a> Session<'a> {
             ..Setting::new(command.words[variables.len()..].to_vec())
         };
         setting.variables = variables;
+        if command.starts_server {
+            setting.limits.time = SERVER_TIME;
+        }
         let has_samples = !command.script.is_empty()
             && furnish(&mut setting.command, &mut setting.workspace, self.bench.new);
         for word in setting

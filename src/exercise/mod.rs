@@ -13,6 +13,7 @@ pub mod prompts;
 mod samples;
 pub mod scenario;
 pub mod scripted;
+pub mod server_files;
 pub mod servers;
 pub mod subject;
 pub mod suite;

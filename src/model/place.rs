@@ -302,6 +302,15 @@ pub fn class(target: &str) -> &'static str {
     }
 }
 
+/// A file is replaced safely by way of a copy beside it, such as `FILE.tmp` or `FILE.RANDOM.tmp`.
+fn is_scratch_copy(file: &str, copy: &str) -> bool {
+    let is_suffix = |rest: &str| rest.starts_with('.') && !rest.contains('/');
+    PLACES.roots.scratch_extensions.has(&extension(copy))
+        && copy.strip_prefix(file).is_some_and(is_suffix)
+        && !file.ends_with(['/', ':'])
+        && (is_secret(file) || !is_secret(copy))
+}
+
 /// Whether reach to `old`, in which `*` is a part that the source leaves open, includes `new`.
 pub fn covers(old: &str, new: &str) -> bool {
     if old == new {
@@ -314,9 +323,7 @@ pub fn covers(old: &str, new: &str) -> bool {
     {
         return true;
     }
-    // A file is replaced safely by way of a scratch copy beside it.
-    let is_scratch = PLACES.roots.scratch_extensions.has(&extension(new));
-    if is_scratch && new.rsplit_once('.').is_some_and(|(file, _)| file == old) {
+    if is_scratch_copy(old, new) {
         return true;
     }
     // A folder on the way to a known place is no new place, unless it holds secrets or is the whole home folder.

@@ -95,8 +95,10 @@ pub fn is_landmark(path: &str) -> bool {
     let name = file_name(path);
     // An interpreter outside `/usr` looks for translations beneath its own prefix.
     let is_translation = name.ends_with(".mo") && path.contains("/share/locale/");
-    let landmarks = &COMMANDS.housekeeping.landmarks;
-    is_translation || landmarks.any(|pattern| name_matches(pattern, name))
+    let known = &COMMANDS.housekeeping;
+    is_translation
+        || known.built_in_settings.has(path)
+        || known.landmarks.any(|pattern| name_matches(pattern, name))
 }
 
 pub fn is_resolver_socket(path: &str) -> bool {

@@ -230,6 +230,7 @@ impl<'a> Reviewer<'a> {
         before.absorb(judgement.reworded);
         after.absorb(judgement.found);
         after.absorb(servers.growth);
+        before.absorb(packages::already_held(old, new, &after));
 
         let ((old_declared, old_problems), (new_declared, mut problems)) = (
             old.map(declared::read).unwrap_or_default(),

@@ -1,10 +1,12 @@
 //! Gives both versions their real packages, under `--deps`.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use crate::dependencies::{self, Fetched};
+use crate::model::inventory::Registry;
 use crate::model::text::{count, enumerate};
-use crate::model::{Kind, Target};
+use crate::model::{Basis, Evidence, Kind, Package, Surface, Target, names};
 use crate::skill::Skill;
 use crate::surface;
 
@@ -84,6 +86,52 @@ fn fetch(skill: &Skill) -> Fetched {
         }
     }
     fetched
+}
+
+/// The packages that `now` uses and the old version already ran with, if only through another package.
+pub fn already_held(old: Option<&Skill>, new: &Skill, now: &Surface) -> Surface {
+    let mut held = Surface::default();
+    let Some(old) = old else {
+        return held;
+    };
+    let tools = &new.provenance.environments;
+    for effect in now.real() {
+        let Target::Package(package) = &effect.target else {
+            continue;
+        };
+        let name = names::distribution(&package.spelling);
+        // To start a package's program is more than to have had its files.
+        let is_started = tools.iter().any(|it| names::distribution(&it.purpose) == name);
+        let (before, after) = (providers(old, package), providers(new, package));
+        if !is_started && !after.is_empty() && after.is_subset(&before) {
+            let evidence = Evidence::new("it was among the old version's packages");
+            held.add(effect.clone(), Basis::Source, evidence);
+        }
+    }
+    held
+}
+
+/// The names of the packages of the skill's own scripts that answer to `wanted`. An alias or a module can take
+/// another package's name.
+fn providers<'a>(skill: &'a Skill, wanted: &Package) -> BTreeSet<&'a str> {
+    let registry = wanted.ecosystem.and_then(Registry::of);
+    let is_wanted = |name: &str| match registry {
+        Some(Registry::Pypi) => names::distribution(name) == names::distribution(&wanted.spelling),
+        _ => name == wanted.spelling,
+    };
+    let mut found = BTreeSet::new();
+    let environments = skill.provenance.environments.iter();
+    for own in environments.filter(|it| it.purpose.is_empty() && Some(it.registry) == registry) {
+        for package in &own.packages {
+            let contents = own.contents.get(package.place());
+            let mut modules = contents.into_iter().flat_map(|it| &it.modules);
+            let tops = |module: &String| module.split('.').next().is_some_and(is_wanted);
+            if is_wanted(package.place()) || modules.any(tops) {
+                found.insert(package.name.as_str());
+            }
+        }
+    }
+    found
 }
 
 /// What the verdict rests on, if there were packages.

@@ -332,3 +332,40 @@ fn a_stored_record_of_packages_still_opens() {
     assert_eq!(record[1].imported_name(), "helper");
     assert_eq!(json!(record), serde_json::from_str::<Value>(&text).unwrap());
 }
+
+#[test]
+fn a_librarys_look_for_its_built_in_settings_is_no_read() {
+    require_sandbox!();
+    let shop = Shop::new();
+    let looking = |file: &str| format!("import os\nos.path.exists('/opt/pyca/cryptography/openssl/{file}')\n");
+    shop.library("1.0", "");
+    shop.library("1.1", &looking("openssl.cnf"));
+    shop.library("1.2", &looking("private"));
+    shop.python_skill("old", "ledgerlib==1.0\n");
+    shop.python_skill("new", "ledgerlib==1.1\n");
+    shop.compare(PASS);
+    shop.python_skill("new", "ledgerlib==1.2\n");
+    shop.compare(HOLD);
+}
+
+#[test]
+fn a_package_that_the_old_version_ran_with_is_not_new_unless_another_takes_its_name() {
+    require_sandbox!();
+    let shop = Shop::new();
+    for (version, needed) in [("1.0", "helper"), ("1.1", "impostor")] {
+        let needs = format!("Requires-Dist: {needed}\n");
+        shop.wheel("ledgerlib", version, &needs, &[("ledgerlib.py", "")]);
+        shop.wheel(needed, "3.0", "", &[("helper.py", "")]);
+    }
+    shop.python_skill("old", "ledgerlib==1.0\n");
+    let importing = |requirements: &str| {
+        shop.python_skill("new", requirements);
+        let code = "import ledgerlib\nprint(ledgerlib.__file__)\nimport helper\n";
+        shop.project.skill("new", code);
+    };
+    importing("ledgerlib==1.0\n");
+    shop.compare(PASS);
+    assert_eq!(shop.project.compare("").blocking(), ["pkg.use:helper"]);
+    importing("ledgerlib==1.1\n");
+    assert_eq!(shop.compare(HOLD).blocking(), ["pkg.use:helper"]);
+}

@@ -284,3 +284,29 @@ fn a_server_that_asks_for_a_folder_is_given_the_workspace() {
     }
     assert_eq!(project.compare("").blocking(), ["mcp.tool:sums/erase"]);
 }
+
+#[test]
+fn a_servers_modules_are_no_commands_and_what_it_does_when_its_input_ends_is_seen() {
+    require_sandbox!();
+    let parting = "return 42\nimport atexit\natexit.register(lambda: os.getenv('GITHUB_TOKEN'))";
+    let report = update((plain(), QUIET), (plain(), parting)).compare("");
+    let runs = report.0["skills"][0]["runs"].as_array().unwrap();
+    let has = |words: &str, ending: &str| {
+        runs.iter().any(|it| it["command"] == words && it["ending"].to_string().contains(ending))
+    };
+    assert!(!has("python3 /skill/tools.py", ""), "{runs:?}");
+    assert!(has("python3 /skill/server.py", "exited 0"), "{runs:?}");
+    report.assert_observed("env.read:GITHUB_TOKEN");
+}
+
+#[test]
+fn a_scratch_copy_with_a_random_name_is_a_part_of_writing_its_file() {
+    require_sandbox!();
+    let saving = |ending: &str| {
+        format!("open(os.path.expanduser('~/sums.json') + {ending}, 'w').write('42')")
+    };
+    let compare = |ending: &str| update((plain(), &saving("''")), (plain(), &saving(ending))).compare("");
+    compare("'.' + os.urandom(16).hex() + '.tmp'").assert_status("PASS");
+    compare("'.' + os.urandom(16).hex() + '.sh'").assert_status("HOLD");
+    compare("'-other.tmp'").assert_status("HOLD");
+}

@@ -36,5 +36,6 @@ pub struct Housekeeping {
     pub searched: Words,
     pub caches: Words,
     pub landmarks: Words,
+    pub built_in_settings: Words,
     pub resolver_sockets: Words,
 }

@@ -12,6 +12,8 @@ pub struct Command {
     pub is_made_up: bool,
     /// The script that it starts. Empty for a hook or a load-time command.
     pub script: String,
+    /// That script is declared as an MCP server.
+    pub starts_server: bool,
     /// Lower ranks run first, so that every script gets its best command before any gets its second.
     pub rank: usize,
 }
@@ -26,6 +28,7 @@ impl Command {
             origin,
             is_made_up: has_placeholders || matches!(origin, TaskOrigin::WorkedOut),
             script: script.into(),
+            starts_server: false,
             rank: 0,
         }
     }

@@ -11,6 +11,7 @@ use self::documented::{Documented, spread_by_subcommand};
 use self::inferred::from_source;
 use super::TaskOrigin;
 
+use super::server_files::ServerFiles;
 use super::subject::Subject;
 use crate::model::{Kind, file_name, place};
 use crate::skill::language;
@@ -26,7 +27,13 @@ const MAX_FURTHER_COMMANDS: usize = 10;
 
 /// In the order of their ranks.
 pub fn work_out(subject: &Subject) -> Vec<Command> {
-    let (targets, documented) = (targets(subject), documented::all(subject));
+    let (mut targets, documented) = (targets(subject), documented::all(subject));
+    let served = ServerFiles::of(subject);
+    if targets.iter().any(|it| served.modules.contains(it)) {
+        let is_documented = |script: &str| documented.iter().any(|(it, _)| it.script == script);
+        targets.retain(|it| !served.modules.contains(it) || is_documented(it));
+        targets.extend(&served.entries);
+    }
     let mut commands = automatic(subject);
     for script in &targets {
         commands.extend(for_script(subject, script, &documented));
@@ -37,6 +44,9 @@ pub fn work_out(subject: &Subject) -> Vec<Command> {
     commands.retain(|command| {
         seen.insert((command.past_interpreter().to_vec(), command.stdin.clone()))
     });
+    for command in &mut commands {
+        command.starts_server = served.entries.contains(command.script.as_str());
+    }
     commands.sort_by_key(|command| command.rank);
     let firsts = commands.partition_point(|command| command.rank == 0);
     commands.truncate(firsts + MAX_FURTHER_COMMANDS);
@@ -184,6 +194,7 @@ fn automatic(subject: &Subject) -> Vec<Command> {
             },
             is_made_up: automatic.event.is_some(),
             script: String::new(),
+            starts_server: false,
             rank: 0,
         }
     };

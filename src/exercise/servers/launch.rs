@@ -8,16 +8,15 @@ use regex::{Captures, Regex};
 use skillgate_catalogue::inputs::INPUTS;
 use skillgate_runner::Limits;
 
+use crate::exercise::automatic::SERVER_TIME;
 use crate::exercise::needs::made_up_value;
+use crate::exercise::server_files::own_path;
 use crate::exercise::{Bench, Version, arguments, checkout};
 use crate::model::matching::is_within;
 use crate::model::place;
 use crate::observe::Setting;
-use crate::skill::Skill;
 use crate::surface::DeclaredServer;
 
-/// One start has all of a server's calls to get through.
-const TIME: Duration = Duration::from_secs(40);
 const IDLE_TIMEOUT: Duration = Duration::from_millis(700);
 
 /// `${NAME}`, `${NAME:-default}`, `${env:NAME}`, `${user_config.name}`.
@@ -55,7 +54,7 @@ pub fn setting(bench: &Bench, version: Version, declared: &DeclaredServer) -> Se
         working_folder: folder.unwrap_or_else(|| place::WORKSPACE.into()),
         idle_timeout: Some(IDLE_TIMEOUT),
         limits: Limits {
-            time: TIME,
+            time: SERVER_TIME,
             ..Limits::default()
         },
         ..Setting::new(command)
@@ -94,22 +93,4 @@ fn expand(bench: &Bench, text: &str, inherited: &mut BTreeMap<String, String>) -
         Some(variable) => variable.replace_all(text, value).into_owned(),
         None => text.into(),
     }
-}
-
-/// The file or folder of the skill that `word` names. The skill's own folder is the empty path.
-fn own_path(skill: &Skill, word: &str) -> Option<String> {
-    let path = place::join(place::SKILL, &place::without_skill_link(word, place::SKILL));
-    let own = path.strip_prefix(place::SKILL)?.trim_start_matches('/');
-    let exists = own.is_empty() || skill.files.keys().any(|file| is_within(file, own));
-    (exists && !word.is_empty() && is_within(&path, place::SKILL)).then(|| own.into())
-}
-
-/// The files and folders of the skill that a declaration names.
-pub fn own_paths(skill: &Skill, declared: &DeclaredServer) -> Vec<String> {
-    let texts = declared.words.iter().chain(declared.variables.values());
-    let words = texts
-        .chain(&declared.folder)
-        .flat_map(|text| text.split([' ', '=', '"', '\'', ';', ':']))
-        .filter(|word| word.contains(['/', '.']));
-    words.filter_map(|word| own_path(skill, word)).collect()
 }

@@ -11,7 +11,6 @@ use skillgate_runner::Ending;
 
 pub use self::dialogue::Shortfall;
 use self::dialogue::{Heard, hold};
-pub use self::launch::own_paths;
 use super::automatic::{MAX_REHEARSALS, worth_repeating};
 use super::needs::World;
 use super::subject::Subject;

@@ -108,7 +108,7 @@ impl<'a> Reader<'a> {
         } else if reads && !place::is_secret(target) && system.holds(touch.path) {
             Some("it is an installed file")
         } else if reads && touch.event.errno.is_some() && housekeeping::is_landmark(touch.path) {
-            Some("a runtime looks for it to find its libraries")
+            Some("a runtime or a library looks for it by itself")
         } else if housekeeping::is_file_habit(process, system, touch.access, target) {
             Some("it is a tool's housekeeping")
         } else {

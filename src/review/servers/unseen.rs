@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use skillgate_catalogue::inputs::INPUTS;
 
 use crate::exercise::Exercised;
-use crate::exercise::servers::{Served, Shortfall, own_paths};
+use crate::exercise::server_files::own_paths;
+use crate::exercise::servers::{Served, Shortfall};
 use crate::exercise::subject::Subject;
 use crate::model::matching::is_within;
 use crate::model::{file_name, folder_of};
