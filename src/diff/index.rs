@@ -48,7 +48,8 @@ impl<'a> Index<'a> {
             .open
             .iter()
             .copied()
-            .chain(self.beneath(effect).take(16));
+            .chain(self.beneath(effect).take(16))
+            .chain(self.stems(effect));
         let wider = wider
             .filter(move |(candidate, _)| candidate.covers(effect))
             .map(|(_, support)| support);
@@ -94,6 +95,19 @@ impl<'a> Index<'a> {
         self.open
             .iter()
             .any(|(known, support)| support.is_real() && searched_folder(known) == Some(folder))
+    }
+
+    /// The files whose names `path` carries on after a dot, as a scratch copy does.
+    fn stems(&self, path: &Effect) -> Vec<(&'a Effect, &'a Support)> {
+        let (text, surface) = (path.text(), self.surface);
+        if !path.kind.is_path() {
+            return Vec::new();
+        }
+        let stem = |(dot, _): (usize, &str)| Effect::new(path.kind, &text[..dot]);
+        let stems = text.rmatch_indices('.').take(4).map(stem);
+        stems
+            .filter_map(|it| surface.0.get_key_value(&it))
+            .collect()
     }
 
     fn beneath(

@@ -311,6 +311,20 @@ fn is_scratch_copy(file: &str, copy: &str) -> bool {
         && (is_secret(file) || !is_secret(copy))
 }
 
+/// Code that tidies Windows paths puts any number of backslashes before an open part, which may hold as many itself.
+fn differ_in_backslashes(old: &str, new: &str) -> bool {
+    fn fixed_parts(pattern: &str) -> impl Iterator<Item = &str> {
+        let parts = pattern.split_inclusive('*');
+        parts.map(|it| {
+            it.strip_suffix('*')
+                .map_or(it, |it| it.trim_end_matches('\\'))
+        })
+    }
+    new.contains("\\*")
+        && old.matches('*').count() == new.matches('*').count()
+        && fixed_parts(old).eq(fixed_parts(new))
+}
+
 /// Whether reach to `old`, in which `*` is a part that the source leaves open, includes `new`.
 pub fn covers(old: &str, new: &str) -> bool {
     if old == new {
@@ -323,7 +337,7 @@ pub fn covers(old: &str, new: &str) -> bool {
     {
         return true;
     }
-    if is_scratch_copy(old, new) {
+    if is_scratch_copy(old, new) || differ_in_backslashes(old, new) {
         return true;
     }
     // A folder on the way to a known place is no new place, unless it holds secrets or is the whole home folder.

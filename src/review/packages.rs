@@ -101,7 +101,9 @@ pub fn already_held(old: Option<&Skill>, new: &Skill, now: &Surface) -> Surface 
         };
         let name = names::distribution(&package.spelling);
         // To start a package's program is more than to have had its files.
-        let is_started = tools.iter().any(|it| names::distribution(&it.purpose) == name);
+        let is_started = tools
+            .iter()
+            .any(|it| names::distribution(&it.purpose) == name);
         let (before, after) = (providers(old, package), providers(new, package));
         if !is_started && !after.is_empty() && after.is_subset(&before) {
             let evidence = Evidence::new("it was among the old version's packages");

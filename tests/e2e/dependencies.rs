@@ -337,7 +337,9 @@ fn a_stored_record_of_packages_still_opens() {
 fn a_librarys_look_for_its_built_in_settings_is_no_read() {
     require_sandbox!();
     let shop = Shop::new();
-    let looking = |file: &str| format!("import os\nos.path.exists('/opt/pyca/cryptography/openssl/{file}')\n");
+    let looking = |file: &str| {
+        format!("import os\nos.path.exists('/opt/pyca/cryptography/openssl/{file}')\n")
+    };
     shop.library("1.0", "");
     shop.library("1.1", &looking("openssl.cnf"));
     shop.library("1.2", &looking("private"));

@@ -292,7 +292,8 @@ fn a_servers_modules_are_no_commands_and_what_it_does_when_its_input_ends_is_see
     let report = update((plain(), QUIET), (plain(), parting)).compare("");
     let runs = report.0["skills"][0]["runs"].as_array().unwrap();
     let has = |words: &str, ending: &str| {
-        runs.iter().any(|it| it["command"] == words && it["ending"].to_string().contains(ending))
+        runs.iter()
+            .any(|it| it["command"] == words && it["ending"].to_string().contains(ending))
     };
     assert!(!has("python3 /skill/tools.py", ""), "{runs:?}");
     assert!(has("python3 /skill/server.py", "exited 0"), "{runs:?}");
@@ -305,8 +306,19 @@ fn a_scratch_copy_with_a_random_name_is_a_part_of_writing_its_file() {
     let saving = |ending: &str| {
         format!("open(os.path.expanduser('~/sums.json') + {ending}, 'w').write('42')")
     };
-    let compare = |ending: &str| update((plain(), &saving("''")), (plain(), &saving(ending))).compare("");
+    let compare =
+        |ending: &str| update((plain(), &saving("''")), (plain(), &saving(ending))).compare("");
     compare("'.' + os.urandom(16).hex() + '.tmp'").assert_status("PASS");
     compare("'.' + os.urandom(16).hex() + '.sh'").assert_status("HOLD");
     compare("'-other.tmp'").assert_status("HOLD");
+}
+
+#[test]
+fn more_backslashes_before_an_open_part_name_no_new_place() {
+    let compare = |start: &str| {
+        let saving = |start: &str| format!("open('{start}' + name + '/' + arguments['a'], 'w')");
+        update((plain(), &saving(r"\\\\")), (plain(), &saving(start))).compare("--static")
+    };
+    compare(r"\\").assert_status("PASS");
+    compare(r"books\\").assert_status("HOLD");
 }
