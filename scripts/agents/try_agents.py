@@ -112,7 +112,7 @@ class Trial:
         yield "nothing runs when skillgate is missing", not self.says("unchecked.txt", "")
 
 
-def main() -> int:
+def main(trial: type[Trial]) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bin", type=Path, required=True)
     parser.add_argument("--keep", type=Path, help="a folder for each agent's project, output and events")
@@ -129,11 +129,11 @@ def main() -> int:
         for name in arguments.agents or DRIVERS:
             root = Path(arguments.keep or scratch).resolve() / name
             root.mkdir(parents=True)
-            for claim, holds in Trial(root, DRIVERS[name], arguments.bin.resolve()).checks():
+            for claim, holds in trial(root, DRIVERS[name], arguments.bin.resolve()).checks():
                 print(f"{'ok' if holds else 'FAILED':6} {name}: {claim}", flush=True)
                 failures += not holds
     return min(failures, 1)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(Trial))
