@@ -435,7 +435,7 @@ fn a_package_is_pinned_restored_and_updated_as_the_policy_allows() {
             .read(".claude/skills/sums/.mcp.json")
             .contains("${CLAUDE_PLUGIN_ROOT}/dist/a.js")
     );
-    assert!(published.gate("outdated", 2).stdout.contains("--to 1.1.0"));
+    assert!(published.gate("outdated", 0).stdout.contains("--to 1.1.0"));
     published.gate("update sums --to 1.1.0 --static", 0);
     assert_eq!(source()["ref"], "1.1.0");
 }
