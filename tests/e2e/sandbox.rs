@@ -102,7 +102,7 @@ fn each_limit_bites_and_is_reported_with_and_without_a_cgroup() {
         (
             Limit::Tasks,
             usual,
-            "for _ in range(40): os.fork() or time.sleep(0.5) or os._exit(0)\ntime.sleep(5)",
+            "for _ in range(40): os.fork() or time.sleep(3) or os._exit(0)\ntime.sleep(5)",
         ),
         (
             Limit::Disk,
@@ -230,7 +230,7 @@ fn what_a_run_leaves_is_read_whatever_its_kind_or_mode() {
 #[test]
 fn nothing_outlives_a_killed_controller() {
     require_sandbox!();
-    let marker = format!("30.{}", std::process::id());
+    let marker = format!("120.{}", std::process::id());
     let sleepers = || {
         let is_sleeper = |path: &std::path::PathBuf| {
             fs::read(path.join("cmdline"))

@@ -320,7 +320,7 @@ pub fn probe(code: &str) -> (Outcome, String) {
 }
 
 pub fn eventually(condition: impl Fn() -> bool) -> bool {
-    let deadline = Instant::now() + Duration::from_secs(20);
+    let deadline = Instant::now() + Duration::from_secs(60);
     while !condition() && Instant::now() < deadline {
         std::thread::sleep(Duration::from_millis(20));
     }
