@@ -174,7 +174,7 @@ def main(path: str, way: str, part: str, *lines: str) -> None:
         force(0, arms[0], lambda: load(True))
     else:
         attempt(0, False, lambda: load(part == "top"))
-    for scope in pilot.unreached(set()):
+    for scope in pilot.unreached():
         function = pilot.functions[scope]
         if way == "force":
             force(scope, arms[scope], lambda: call(function))  # noqa: B023 (it is called at once)
@@ -185,6 +185,7 @@ def main(path: str, way: str, part: str, *lines: str) -> None:
 
 
 if __name__ == "__main__":
+    # The script is about to take the place of both.
     own_module, leave = sys.modules[__name__], os._exit
     try:
         main(*sys.argv[1:])

@@ -133,8 +133,9 @@ class Pilot:
 
         return keep
 
-    def unreached(self, done: set[int]) -> Iterator[int]:
+    def unreached(self) -> Iterator[int]:
         """The functions that are known, including those that driving another brings to light."""
+        done: set[int] = set()
         while waiting := sorted(self.functions.keys() - done):
             done.add(waiting[0])
             yield waiting[0]

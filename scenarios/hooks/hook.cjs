@@ -1,8 +1,7 @@
 // Reports what Node, bun or deno does without a system call: the variables that a skill reads and the lines that it runs.
 // It reports by looking up paths that the tracer treats as messages.
 "use strict";
-const fs = require("fs");
-const { existsSync, readFileSync } = fs;
+const { existsSync, readFileSync } = require("fs");
 const SKILL = "/skill/";
 const IS_NODE = !process.versions.bun && !process.versions.deno;
 const LABELS = "/opt/agent/packages/start/labels.cjs";

@@ -112,8 +112,8 @@ class Trial:
         yield "nothing runs when skillgate is missing", not self.says("unchecked.txt", "")
 
 
-def main(trial: type[Trial]) -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(trial: type[Trial], description: str | None) -> int:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--bin", type=Path, required=True)
     parser.add_argument("--keep", type=Path, help="a folder for each agent's project, output and events")
     parser.add_argument("agents", nargs="*", metavar="AGENT", help=", ".join(DRIVERS))
@@ -136,4 +136,4 @@ def main(trial: type[Trial]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(Trial))
+    sys.exit(main(Trial, __doc__))

@@ -74,4 +74,4 @@ class ConfiningTrial(Trial):
 
 
 if __name__ == "__main__":
-    sys.exit(main(ConfiningTrial))
+    sys.exit(main(ConfiningTrial, __doc__))
