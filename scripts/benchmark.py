@@ -108,8 +108,8 @@ class Bench:
         self.call(self.binary, "pin", "--all")
 
 
-def compare(old: object, new: object, *flags: object) -> tuple[object, ...]:
-    return ("compare", "--old", old, "--new", new, "--out", "out", *flags)
+def compare(old: object, new: object, *flags: object, cached: bool = False) -> tuple[object, ...]:
+    return ("compare", "--old", old, "--new", new, "--out", "out", *flags, *([] if cached else ["--no-cache"]))
 
 
 def row(*cells: object) -> None:
@@ -166,6 +166,27 @@ def commands(bench: Bench) -> None:
         feed = json.dumps({**event, "tool_input": {"command": command}})
         times = sorted(bench.call(bench.binary, "hook", feed=feed, codes=(0,))[0] for _ in range(500))
         row(f"`hook`, 100 pins, {label}", f"{times[250]:.1f} ms, p99 {times[495]:.1f} ms")
+
+
+def cache(bench: Bench) -> None:
+    table("Comparison", "With `--no-cache`", "Filling the cache", "Repeated", "Repeated, of the first")
+    write_skill(bench.work / "a", scripts=10)
+    write_skill(bench.work / "b", scripts=10, edit="unused = 1\n")
+    example = (EXAMPLES / "v1", EXAMPLES / "v2")
+    cases: dict[str, tuple[object, ...]] = {
+        "The example": example,
+        "With its scenario": (*example, "--scenario", EXAMPLES / "task/scenario.json"),
+        "A skill of ten scripts, `--static`": ("a", "b", "--static"),
+    }
+    for label, arguments in cases.items():
+        rounds = []
+        for _ in range(15):
+            shutil.rmtree(bench.work / "home/.cache", ignore_errors=True)
+            rounds.append([bench.call(bench.binary, *compare(*arguments, cached=it))[0] for it in (False, True, True)])
+        if "cached" not in json.loads((bench.work / "out/report.json").read_text())["skills"][0]:
+            sys.exit(f"{label}: the repeat did not come from the cache")
+        without, first, again = map(statistics.median, zip(*rounds, strict=True))
+        row(label, f"{without:.0f} ms", f"{first:.0f} ms", f"{again:.0f} ms", f"{again / without:.2f}")
 
 
 def growth(bench: Bench) -> None:
@@ -323,7 +344,7 @@ def repeats(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (speed, commands, growth, outdated, mcp, refusals, repeats)}
+    parts = {part.__name__: part for part in (speed, commands, cache, growth, outdated, mcp, refusals, repeats)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bin", type=Path, default=ROOT / "target/release/skillgate")
     parser.add_argument("--only", action="append", choices=parts)

@@ -1,13 +1,22 @@
 //! Finds things on this machine: programs, files, and the user's own folders.
 
+use std::collections::BTreeSet;
 use std::env;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, DirEntry};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
 
 use skillgate_catalogue::Words;
+use skillgate_catalogue::places::PLACES;
 
 use crate::model::matching::name_matches;
+use crate::skill::{folder::holds_skill, plugin::has_manifest};
+
+/// Each names the environment that the user has activated.
+const ENVIRONMENTS: [&str; 2] = ["VIRTUAL_ENV", "CONDA_PREFIX"];
 
 /// The path of this program, for settings and messages.
 pub fn own_path() -> String {
@@ -25,23 +34,75 @@ pub fn is_program(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|data| data.is_file() && data.permissions().mode() & 0o111 != 0)
 }
 
+/// The program of this name that skillgate itself may start.
 pub fn find_on_host(program: &str) -> Option<PathBuf> {
-    on_search_path(program).find(|path| is_program(path))
+    all_on_host(program).find(|path| is_trusted(path))
 }
 
-pub fn all_on_host(program: &str) -> Vec<PathBuf> {
-    on_search_path(program)
-        .filter(|path| is_program(path))
-        .collect()
+/// As the user's shell finds them, the project's own too. Only relative entries of `PATH` are passed over.
+pub fn all_on_host(program: &str) -> impl Iterator<Item = PathBuf> {
+    let candidates = search_path().into_iter().map(move |it| it.join(program));
+    candidates.filter(|path| path.is_absolute() && is_program(path))
 }
 
-/// Relative entries of `PATH` are passed over: they could lead into the skill under review.
-fn on_search_path(program: &str) -> impl Iterator<Item = PathBuf> {
-    let folders = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
-    folders
-        .into_iter()
-        .map(move |folder| folder.join(program))
-        .filter(|path| path.is_absolute())
+/// For all that skillgate starts outside a sandbox. Neither this program nor one that it starts in turn is looked
+/// for in a folder that is not trusted.
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    static NARROWED: LazyLock<Option<OsString>> = LazyLock::new(|| {
+        let (kept, dropped): (Vec<_>, Vec<_>) = search_path()
+            .into_iter()
+            .partition(|folder| is_trusted_folder(folder));
+        // An empty `PATH` would stand for the working folder.
+        let path = env::join_paths(kept).ok().filter(|path| !path.is_empty());
+        (!dropped.is_empty()).then(|| path.unwrap_or("/nonexistent".into()))
+    });
+    let mut command = Command::new(program);
+    command.envs(NARROWED.iter().map(|path| ("PATH", path)));
+    command
+}
+
+fn search_path() -> Vec<PathBuf> {
+    env::var_os("PATH").map_or(Vec::new(), |path| env::split_paths(&path).collect())
+}
+
+pub fn is_trusted(program: &Path) -> bool {
+    program.parent().is_some_and(is_trusted_folder)
+}
+
+/// False where a skill, a plugin or a change to the project could have put a program. The project's environment is
+/// trusted once the user has activated it.
+fn is_trusted_folder(folder: &Path) -> bool {
+    let real = |path: &Path| path.canonicalize().ok();
+    let home = env::home_dir().and_then(|it| real(&it));
+    // A home folder may be under git, and its programs are still the user's own.
+    let is_users = |top: &Path| {
+        top.parent().is_none() || home.as_ref().is_some_and(|home| home.starts_with(top))
+    };
+    let is_activated = || {
+        let mut chosen = ENVIRONMENTS.into_iter().filter_map(env::var_os);
+        chosen.any(|prefix| Path::new(&prefix).join("bin") == folder)
+    };
+    let here = env::current_dir().unwrap_or_default();
+    let projects = Vec::from_iter(projects_around(&here));
+    let is_judged = |top: &Path| {
+        holds_skill(top) || has_manifest(top) || projects.contains(&top) && !is_activated()
+    };
+    // A link can lead into such a place, or out of it to wherever its maker chose.
+    let steps = Vec::from_iter(folder.ancestors().filter_map(real));
+    let tops = BTreeSet::from_iter(steps.iter().flat_map(|it| it.ancestors()));
+    folder.is_absolute() && !tops.into_iter().any(|top| !is_users(top) && is_judged(top))
+}
+
+/// The checkout that `path` lies in, and the nearest folder with a lockfile or a policy.
+pub fn projects_around(path: &Path) -> impl Iterator<Item = &Path> {
+    let has_settings = |folder: &&Path| PLACES.agents.gate.any(|name| folder.join(name).exists());
+    let with_settings = path.ancestors().find(has_settings);
+    checkout_of(path).into_iter().chain(with_settings)
+}
+
+/// Holds all that skillgate caches.
+pub fn cache_folder() -> Option<PathBuf> {
+    user_folder("XDG_CACHE_HOME", ".cache")
 }
 
 /// A folder of the XDG base directory specification, with `skillgate` added.

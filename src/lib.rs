@@ -18,6 +18,7 @@ pub mod exercise;
 mod gate;
 pub mod guard;
 mod host;
+mod https;
 mod input;
 pub mod lock;
 mod lookup;

@@ -10,11 +10,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use ureq::http::Uri;
-use ureq::tls::TlsConfig;
 
 use super::record::{Query, Record, ecosystem_of, is_id_of_malware};
-use crate::model::names::is_loopback;
-use crate::parallel;
+use crate::{https, parallel};
 
 const MAX_QUERIES: usize = 1000;
 const MAX_PAGES: usize = 100;
@@ -49,28 +47,17 @@ struct Hit {
 impl Api {
     pub fn new(url: &str) -> Result<Self> {
         let uri: Uri = url.parse().context("it is no URL")?;
-        let is_near = is_loopback(uri.host().unwrap_or_default());
         ensure!(
-            is_near || uri.scheme_str() == Some("https"),
+            https::is_private(&uri),
             "anyone on the way could change its answers; use https"
         );
         ensure!(
             !url.ends_with(".zip"),
             "a URL must be that of an API; download the zip, and name the file"
         );
-        #[allow(deprecated, reason = "ring is the one provider in the binary")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(provider);
-        let config = ureq::Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .timeout_global(Some(TIMEOUT))
-            .tls_config(tls.build());
         let root = url.trim_end_matches('/').trim_end_matches("/querybatch");
         Ok(Api {
-            agent: if is_near { config.proxy(None) } else { config }
-                .build()
-                .into(),
+            agent: https::client(&uri, Some(TIMEOUT))?,
             base: format!("{}/v1", root.trim_end_matches("/v1")),
             fetched: Mutex::default(),
         })

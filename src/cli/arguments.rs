@@ -18,6 +18,7 @@ use crate::skill::folder::holds_skill;
 use crate::skill::{AllowedSources, Skill};
 use crate::source::spec::Spec;
 use crate::source::{self, Trust};
+use crate::storage::cache::Cache;
 
 #[derive(Args, Clone)]
 pub struct PolicyFlag {
@@ -86,6 +87,9 @@ pub struct ReviewFlags {
     /// Fetch the Python and npm packages of each version, and run with those in place of stand-ins
     #[arg(long, conflicts_with = "static_only")]
     pub deps: bool,
+    /// Read and run everything afresh, and keep no result
+    #[arg(long)]
+    pub no_cache: bool,
     #[command(flatten)]
     pub advisories: AdvisoriesFlag,
     #[command(flatten)]
@@ -118,6 +122,7 @@ impl ReviewFlags {
             deps: self.deps,
             runner: self.runner.options(&scenarios)?,
             model: self.model.model(&scenarios, self.static_only)?,
+            cache: (!self.no_cache).then(|| Cache::open(inputs)).flatten(),
             scenarios,
         })
     }

@@ -4,13 +4,14 @@ use std::fs::OpenOptions;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
 use super::arguments::ReviewFlags;
 use super::console_io::{answer, warn};
 use super::pin_content::{ensure_source_allowed, pinned_content, request_for};
 use super::session;
+use crate::dependencies;
 use crate::gate::{Change, Judged, Rules, Sources};
 use crate::lock::Pin;
 use crate::lock::file::LockPath;
@@ -23,6 +24,7 @@ use crate::skill::{Skill, folder};
 use crate::source::base::Base;
 use crate::source::upstream::{self, Answer, Wanted};
 use crate::source::{self, Trust};
+use crate::storage::cache::may_be_planted;
 
 /// Gate a change: verify the pins, compare with the base, and check each approval and each claim of the lockfile
 #[derive(Args)]
@@ -71,6 +73,9 @@ impl Ci {
         let mut verdict = None;
         let mut outcome =
             session::review(&self.review, ReportKind::Comparison, inputs, |reviewer| {
+                if reviewer.options.fetches_packages() {
+                    refuse_planted_packages()?;
+                }
                 let Judged {
                     gate,
                     reviews,
@@ -109,6 +114,18 @@ impl Ci {
         skills.treat_as_checkout(source::submodules_in_checkout(&self.path)?);
         Ok(skills)
     }
+}
+
+/// Installed packages are known by the name of their folder, which a change could bring along.
+fn refuse_planted_packages() -> Result<()> {
+    if let Some(folder) = dependencies::cache::folder() {
+        ensure!(
+            !may_be_planted(&folder, &[]),
+            "the cache of packages, {}, lies in the change under review; set XDG_CACHE_HOME to a folder outside it",
+            folder.display()
+        );
+    }
+    Ok(())
 }
 
 /// The verdict does not hang on the job's summary.

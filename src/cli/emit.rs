@@ -112,20 +112,20 @@ impl Emit {
             ..Options::default()
         };
         let (evidence, progress) = (TemporaryFolder::new()?, Progress::new());
-        let mut review = Reviewer::new(options, evidence.path().into(), &|activity| {
+        let (review, mut surface) = Reviewer::new(options, evidence.path().into(), &|activity| {
             progress.show(activity)
         })
-        .assess(&skill, &[])?;
+        .survey(&skill)?;
         progress.clear();
-        let (withheld, found) = (self.withheld_from(&skill)?, review.surface.0.len());
+        let (withheld, found) = (self.withheld_from(&skill)?, surface.0.len());
         let is_left = |effect: &Effect| {
             !withheld
                 .iter()
                 .any(|it| it.refusing(effect.kind, effect.text()).is_some())
         };
-        review.surface.0.retain(|effect, _| is_left(effect));
-        let mut emitted = emit(&skill.name, &review.surface, self.format);
-        if review.surface.0.len() < found {
+        surface.0.retain(|effect, _| is_left(effect));
+        let mut emitted = emit(&skill.name, &surface, self.format);
+        if surface.0.len() < found {
             emitted.document += "# What its pin withholds is left out.\n";
         }
         for doubt in &review.report.uncertainties {

@@ -109,6 +109,7 @@ impl RunnerFlags {
             mounts: self.mount.clone(),
             jobs: self.jobs.map(usize::from),
             share_cpus: self.share_cpus || self.cpu_percent > Some(100),
+            decoy_seed: None,
         })
     }
 }

@@ -5,13 +5,23 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::host::user_folder;
+use crate::host;
 use crate::model::dependency::Dependency;
+use crate::model::matching::is_within;
 use crate::model::sha256;
 use crate::storage;
 
+/// The real paths of all caches, of which no run may change any. They are made if they are missing, or a run could.
+pub fn guarded() -> Vec<String> {
+    let packages = folder().inspect(|it| drop(fs::create_dir_all(it)));
+    let all = [host::cache_folder(), packages].into_iter().flatten();
+    let mut real = Vec::from_iter(all.filter_map(host::real_path));
+    real.dedup_by(|inner, outer| is_within(inner, outer));
+    real
+}
+
 pub fn folder() -> Option<PathBuf> {
-    Some(user_folder("XDG_CACHE_HOME", ".cache")?.join("packages"))
+    Some(host::cache_folder()?.join("packages"))
 }
 
 /// The folder that holds `packages` as installed for `platform`. If there is none yet, `fill` is given an empty one.
@@ -37,5 +47,5 @@ pub(super) fn entry(
             fs::rename(&staged, &done).with_context(cannot)?;
         }
     }
-    crate::host::real_path(&done).with_context(|| format!("{} is not UTF-8", done.display()))
+    host::real_path(&done).with_context(|| format!("{} is not UTF-8", done.display()))
 }

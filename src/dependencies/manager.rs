@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::host;
 use crate::model::text::{excerpt, squeeze};
+use crate::skill::without_credentials;
 
 const PIP: &str = include_str!("../../scenarios/packages/pip_without_builds.py");
 
@@ -70,7 +71,7 @@ impl Manager {
             other => other.name(),
         };
         let found = host::find_on_host(program);
-        let mut command = Command::new(
+        let mut command = host::command(
             found.with_context(|| format!("{program} is not on the PATH; install it"))?,
         );
         match self {
@@ -117,12 +118,6 @@ fn complaint(said: &str) -> String {
     };
     let lines: Vec<_> = said.lines().filter(|line| !is_aside(line)).collect();
     let text = squeeze(&lines.join(" ").replace("npm error", ""));
-    let without_password = |word: &str| match word.split_once("://").zip(word.rsplit_once('@')) {
-        Some(((scheme, _), (user, rest))) if user.matches('/').count() == 2 => {
-            format!("{scheme}://{rest}")
-        }
-        _ => word.to_owned(),
-    };
-    let words: Vec<_> = text.split(' ').map(without_password).collect();
+    let words: Vec<_> = text.split(' ').map(without_credentials).collect();
     excerpt(words.join(" ").trim_end_matches('.'), 400)
 }

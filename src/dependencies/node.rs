@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
 
 use super::manager::Manager;
-use super::request::Request;
+use super::request::{Request, version_order};
 use super::{cache, spelling};
 use crate::model::dependency::{Contents, Dependency, Environment};
 use crate::model::inventory::{Need, Registry, Wanted};
@@ -65,7 +66,7 @@ fn manifest(request: &Request) -> Result<Value> {
     // Such an override holds wherever its version fits, and npm takes the first that does.
     for (name, versions) in &request.locked {
         let mut versions = Vec::from_iter(versions);
-        versions.sort_by_key(|it| Vec::from_iter(it.split('.').map(|it| it.parse::<u64>().ok())));
+        versions.sort_by_key(|it| version_order(it));
         if !ranges.contains_key(name.as_str()) && !overrides.contains_key(name) {
             let pairs = versions.iter().rev();
             overrides.extend(pairs.map(|it| (format!("{name}@{it}"), json!(it))));
@@ -217,7 +218,6 @@ pub fn install(purpose: String, packages: Vec<Dependency>) -> Result<Environment
 }
 
 fn make_executable(file: &Path) {
-    use std::os::unix::fs::PermissionsExt;
     // npm unpacks no links, and a program that a package lists may be missing.
     let _ = fs::set_permissions(file, fs::Permissions::from_mode(0o755));
 }

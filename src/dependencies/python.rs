@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::cache;
 use super::manager::Manager;
-use super::request::Request;
+use super::request::{Request, version_order};
 use crate::host;
 use crate::model::dependency::{Contents, Dependency, Environment};
 use crate::model::inventory::{Registry, Requirement, Wanted};
@@ -23,7 +23,7 @@ const WHEELS_ONLY: [&str; 2] = ["--only-binary", ":all:"];
 fn interpreter() -> Result<(&'static str, &'static str)> {
     static ANSWER: OnceLock<Option<String>> = OnceLock::new();
     let ask = || {
-        let mut command = Command::new(host::find_on_host("python3")?);
+        let mut command = host::command(host::find_on_host("python3")?);
         let question = "import sys; print(sys.executable); print(sys.version)";
         command.args(["-I", "-c", question]).current_dir("/");
         String::from_utf8(command.stdin(Stdio::null()).output().ok()?.stdout).ok()
@@ -51,7 +51,7 @@ pub fn resolve(request: &Request) -> Result<Vec<Dependency>> {
     let mut constraints = String::from_iter(request.constraints.iter().map(|it| line(it, false)));
     for (name, versions) in &request.locked {
         // A lockfile for all platforms can hold several, of which the resolver takes the one that fits here.
-        let order = |it: &&String| Vec::from_iter(it.split('.').map(|it| it.parse::<u64>().ok()));
+        let order = |it: &&String| version_order(it);
         let bounds = versions.iter().min_by_key(order);
         constraints += &match bounds.zip(versions.iter().max_by_key(order)) {
             Some((lowest, highest)) if lowest != highest => {
@@ -81,7 +81,7 @@ pub fn resolve(request: &Request) -> Result<Vec<Dependency>> {
     };
     arguments.extend(["-c", "constraints.txt"].into_iter().chain(WHEELS_ONLY));
     let printed = manager.run(work.path(), &arguments)?;
-    let package = |(name, version, hashes): (String, String, Vec<String>)| Dependency {
+    let package = |(name, version, hashes): Resolved| Dependency {
         ecosystem: Registry::Pypi,
         purpose: request.purpose.clone(),
         name: Registry::Pypi.normalise(&name),

@@ -43,6 +43,11 @@ impl Request {
     }
 }
 
+/// Sorts releases by their numbers.
+pub fn version_order(version: &str) -> Vec<Option<u64>> {
+    version.split('.').map(|part| part.parse().ok()).collect()
+}
+
 /// Also returns why each of the rest is left out. The skill's own come before those of its tools.
 pub fn all(
     skill: &Skill,

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result};
 use skillgate_runner::{Access, Action, Limit, Outcome, Partner};
 
+use super::journal::{Journal, Ticket};
 use super::trial::{Trial, Version, complaint, describe_ending};
 use super::watched::Watched;
 use crate::model::run::{ProcessRecord, RunRecord};
@@ -21,6 +22,9 @@ const MAX_PROCESSES_SHOWN: usize = 60;
 /// Output this short that speaks of usage is taken for nothing else.
 const MAX_USAGE_LINES: usize = 120;
 
+/// Those that hooks are to report, by file.
+type Lines<'a> = BTreeMap<&'a str, BTreeSet<u32>>;
+
 /// Runs the versions of one skill.
 pub struct Bench<'a> {
     pub stage: &'a Stage,
@@ -32,6 +36,7 @@ pub struct Bench<'a> {
     folder: String,
     progress: &'a (dyn Fn(&str) + Sync),
     runs_made: Arc<Mutex<BTreeMap<String, usize>>>,
+    journal: Option<&'a Journal<'a>>,
 }
 
 impl<'a> Bench<'a> {
@@ -63,7 +68,14 @@ impl<'a> Bench<'a> {
             folder,
             progress,
             runs_made: Arc::default(),
+            journal: None,
         }
+    }
+
+    /// Has its runs recalled from `journal`, and noted there.
+    pub fn with_journal(self, journal: Option<&'a Journal<'a>>) -> Self {
+        journal.inspect(|journal| _ = journal.enter(self.stage));
+        Bench { journal, ..self }
     }
 
     pub fn skill(&self, version: Version) -> &'a Skill {
@@ -143,10 +155,12 @@ impl<'a> Bench<'a> {
                     .collect(),
             )
         });
-        hooks::install(&mut setting, &lines.collect());
+        let lines: Lines = lines.collect();
+        let ticket = self.ticket(version, &setting, Some(&lines));
+        hooks::install(&mut setting, &lines);
         observe::packages::install(&mut setting, self.skill(version));
         let (skill, setting) = (self.skill(version), &setting);
-        let (mut outcome, record) = self.run(role, version, task, setting, partner)?;
+        let (mut outcome, record) = self.run_with(ticket, role, version, task, setting, partner)?;
         outcome.stdout = decode(&outcome.stdout);
         let mut used_files = BTreeSet::new();
         for event in outcome.events.iter().filter(|event| event.errno.is_none()) {
@@ -211,12 +225,36 @@ impl<'a> Bench<'a> {
         setting: &Setting,
         partner: Option<Partner>,
     ) -> Result<(Outcome, RunRecord)> {
+        let ticket = self.ticket(version, setting, None);
+        self.run_with(ticket, role, version, task, setting, partner)
+    }
+
+    fn ticket(&self, version: Version, setting: &Setting, lines: Option<&Lines>) -> Option<Ticket> {
+        self.journal?;
+        Ticket::new(self.skill(version), setting, lines)
+    }
+
+    fn run_with(
+        &self,
+        ticket: Option<Ticket>,
+        role: &str,
+        version: Version,
+        task: usize,
+        setting: &Setting,
+        partner: Option<Partner>,
+    ) -> Result<(Outcome, RunRecord)> {
         let (skill, command) = (
             self.skill(version),
             text::excerpt(&text::command_line(&setting.command), 400),
         );
         self.announce(version, &command);
-        let outcome = self.stage.run(skill, setting, partner)?;
+        // What a partner says is in no ticket.
+        let ticket = ticket.filter(|_| partner.is_none());
+        let run = || self.stage.run(skill, setting, partner);
+        let outcome = match self.journal {
+            Some(journal) => journal.outcome(self.stage, version, ticket, run)?,
+            None => run()?,
+        };
         let mut events = Vec::new();
         for event in &outcome.events {
             serde_json::to_writer(&mut events, event)?;
@@ -268,7 +306,12 @@ impl<'a> Bench<'a> {
                 .or_insert(1)
         });
         let write = |(ending, content): &(&str, &[u8])| {
-            fs::write(self.out.join(format!("{series}{number}.{ending}")), content)
+            let name = format!("{series}{number}.{ending}");
+            fs::write(self.out.join(&name), content)?;
+            if let Some(journal) = self.journal {
+                journal.note_evidence(name, content.len());
+            }
+            Ok(())
         };
         fs::create_dir_all(self.out.join(&self.folder))
             .and_then(|()| contents.iter().try_for_each(write))
@@ -303,7 +346,7 @@ fn process_tree(outcome: &Outcome) -> Vec<ProcessRecord> {
     shown
 }
 
-pub fn is_usage(outcome: &Outcome) -> bool {
+fn is_usage(outcome: &Outcome) -> bool {
     let printed = outcome.printed().to_lowercase();
     let introduces_usage = |line: &str| {
         line.trim_start_matches(|character: char| !character.is_alphabetic())

@@ -44,26 +44,15 @@ pub fn exercise(
     let numbered = Vec::from_iter((first..).zip(changed));
     let mut tasks = parallel::try_map(&numbered, bench.stage.jobs, |(number, now)| {
         let label = format!("loading the package {}", now.1.name);
-        let mut task = Exercised::new(label, TaskOrigin::WorkedOut);
         let namesakes = before
             .iter()
             .filter(|(_, it)| it.ecosystem == now.1.ecosystem && it.name == now.1.name);
         let earlier =
             namesakes.max_by_key(|(_, it)| (it.purpose == now.1.purpose, it.at == now.1.at));
-        let versions = [(Version::Old, earlier), (Version::New, Some(now))];
-        // A second round tells a name that is picked by chance from one that is not.
-        for round in 0..2 {
-            if started.elapsed() > BACKSTOP || round > 0 && !writes_anew(&task) {
-                break;
-            }
-            for (version, installed) in versions {
-                if let Some(installed) = installed {
-                    let trial = load(bench, version, *number, &usual, *installed)?;
-                    task.runs(version).trials.push(trial);
-                }
-            }
-        }
-        anyhow::Ok(task)
+        let has_time = || started.elapsed() <= BACKSTOP;
+        in_rounds(label, (earlier, now), has_time, |version, installed| {
+            load(bench, version, *number, &usual, *installed)
+        })
     })?;
     let (mut doubts, mut skipped) = (Vec::new(), Vec::new());
     for ((_, (_, package)), task) in numbered.iter().zip(&tasks) {
@@ -106,23 +95,28 @@ fn start_tool(
     let mut setting = usual.clone();
     setting.command = packages::starting(now);
     setting.limits.time = TIME;
-    let mut task = Exercised::new(setting.command.join(" "), TaskOrigin::WorkedOut);
-    let versions = Vec::from_iter(
-        earlier
-            .map(|_| Version::Old)
-            .into_iter()
-            .chain([Version::New]),
-    );
+    let start = |version, _| Ok(bench.try_as("load", version, number, &setting, None)?.0);
+    in_rounds(setting.command.join(" "), (earlier, now), || true, start).map(Some)
+}
+
+/// Has each version that has the thing try it. A second round tells a name that is picked by chance from one that is not.
+fn in_rounds<T: Copy>(
+    label: String,
+    (old, new): (Option<T>, T),
+    has_time: impl Fn() -> bool,
+    attempt: impl Fn(Version, T) -> Result<Trial>,
+) -> Result<Exercised<'static>> {
+    let mut task = Exercised::new(label, TaskOrigin::WorkedOut);
     for round in 0..2 {
-        if round > 0 && !writes_anew(&task) {
+        if !has_time() || round > 0 && !writes_anew(&task) {
             break;
         }
-        for version in &versions {
-            let (trial, _) = bench.try_as("load", *version, number, &setting, None)?;
-            task.runs(*version).trials.push(trial);
+        let old = old.map(|it| (Version::Old, it));
+        for (version, thing) in old.into_iter().chain([(Version::New, new)]) {
+            task.runs(version).trials.push(attempt(version, thing)?);
         }
     }
-    Ok(Some(task))
+    Ok(task)
 }
 
 fn writes_anew(task: &Exercised) -> bool {

@@ -7,6 +7,7 @@ mod bench;
 mod checkout;
 pub mod commands;
 pub mod directed;
+pub mod journal;
 pub mod loading;
 mod needs;
 pub mod prompts;

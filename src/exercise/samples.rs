@@ -19,6 +19,7 @@ const SAMPLES: &[(&str, &[u8])] = samples![
     "pdf", "docx", "xlsx", "pptx", "zip"
 ];
 pub const JSON: &str = include_str!("../../scenarios/samples/sample.json");
+
 fn sample_for(extension: &str) -> Option<&'static [u8]> {
     let like = INPUTS
         .alike

@@ -209,7 +209,7 @@ fn violations(
             (
                 effect,
                 Reason::BreaksScenario {
-                    setting,
+                    setting: setting.into(),
                     scenario: scenario.name.clone(),
                 },
             )

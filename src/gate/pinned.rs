@@ -85,7 +85,6 @@ impl Judge<'_> {
             Some(old) => self.reviewer.compare(old, &new)?,
             None => self.reviewer.assess(&new, &[])?,
         };
-        review.surface = Default::default();
 
         if new.digest != pin.sha256 {
             let files = drift::differences(pin, &new)

@@ -5,18 +5,19 @@ use std::path::{Path, PathBuf};
 use super::event::Caller;
 use super::rules::{self, Call};
 use super::{Guard, records};
-use crate::lock;
 use crate::model::{Basis, Effect, Kind, Rule, Support};
 use crate::policy::BuiltIn;
 use crate::signed::FOLDER_NAME;
 use crate::skill::folder::{self, name_of};
 use crate::surface::call::{self, Transcript};
+use crate::{host, lock};
 
 impl Guard<'_> {
     pub(super) fn own_files(&self) -> Vec<String> {
         let others = [
             self.policy_file.clone(),
             records::folder(),
+            host::cache_folder(),
             std::env::current_exe().ok(),
         ];
         self.pins

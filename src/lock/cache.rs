@@ -6,12 +6,12 @@ use std::path::PathBuf;
 
 use skillgate_runner::{Node, Tree};
 
-use crate::host::{self, user_folder};
+use crate::host;
 use crate::skill::Skill;
 use crate::storage;
 
 fn folder() -> Option<PathBuf> {
-    Some(user_folder("XDG_CACHE_HOME", ".cache")?.join("content"))
+    Some(host::cache_folder()?.join("content"))
 }
 
 pub fn path_of(digest: &str) -> Option<PathBuf> {

@@ -2,9 +2,11 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Pattern, Severity};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Reason {
     OnlyMentioned,
     /// The old source had it, and the old version ran to its end without it.
@@ -28,7 +30,7 @@ pub enum Reason {
     NoBaseline,
     OutOfTime,
     BreaksScenario {
-        setting: &'static str,
+        setting: String,
         scenario: String,
     },
     PolicyDenies(Pattern),

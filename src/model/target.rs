@@ -4,6 +4,8 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
+use serde::{Deserialize, Deserializer, Serialize};
+
 use super::{Kind, Request, UNKNOWN, Usage, ValueSource};
 const TOOL_CALLS: &str = "its tool calls";
 const FROM: &str = " @ ";
@@ -12,7 +14,7 @@ const PACKAGE: &str = "the package ";
 const ARROW: &str = " -> ";
 
 /// Two targets are equal if their text and their identity are.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Target {
     /// `*` stands for a part that varies.
     Path(String),
@@ -61,7 +63,7 @@ pub enum Target {
     Event(String),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum ToolGrowth {
     /// Their names, as a list for people.
     Parameters(String),
@@ -70,7 +72,7 @@ pub enum ToolGrowth {
 }
 
 /// Something that is known by its content.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Described {
     pub label: String,
     /// A hash. It is empty in what was read back from a pin.
@@ -78,7 +80,7 @@ pub struct Described {
 }
 
 /// The expression behind a target that is left open.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Open {
     pub identity: String,
     /// What a finding's id takes from it. Ids are released, so this stays short while the identity is not.
@@ -87,7 +89,7 @@ pub struct Open {
     pub source: ValueSource,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Package {
     /// `name`, or `name @ source` if it does not come from the usual index.
     pub spelling: String,
@@ -96,17 +98,17 @@ pub struct Package {
 }
 
 /// A language's packages or the system's, by the name that the catalogue has for them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Ecosystem(pub &'static str);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Flow {
     text: String,
     source_length: usize,
 }
 
 /// Why code cannot be read.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Opacity {
     Archive,
     Binary,
@@ -259,6 +261,13 @@ impl Open {
             tag: name.into(),
             source: ValueSource::Computed,
         }
+    }
+}
+
+/// A name is a few bytes, and one is read for each finding about a package.
+impl<'de> Deserialize<'de> for Ecosystem {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        String::deserialize(input).map(|name| Ecosystem(name.leak()))
     }
 }
 

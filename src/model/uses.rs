@@ -1,5 +1,6 @@
 //! The targets that say how a host or a program is used.
 
+use serde::{Deserialize, Serialize};
 use skillgate_catalogue::programs::Action;
 use skillgate_catalogue::uses::USES;
 
@@ -7,13 +8,13 @@ use skillgate_catalogue::uses::USES;
 pub const UNKNOWN: &str = "?";
 
 /// The method of an HTTP request, and its host.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
     text: String,
 }
 
 /// A program and its subcommand, as in `gh repo delete`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Usage {
     pub text: String,
     /// Absent in what was read back from a pin or a policy.

@@ -27,11 +27,8 @@ pub struct Decoys {
 }
 
 impl Decoys {
-    pub fn new() -> Result<Self> {
-        let mut seed = [0; 16];
-        getrandom::fill(&mut seed)
-            .map_err(|error| anyhow::anyhow!("cannot get random bytes: {error}"))?;
-        let seed = hex::encode(seed);
+    pub fn new(seed: Option<String>) -> Result<Self> {
+        let seed = seed.map_or_else(random_seed, Ok)?;
         let templates: Templates = toml::from_str(include_str!("../../scenarios/decoys.toml"))
             .context("the built-in decoys")?;
         let fill = |root: &str, (name, text): (String, String)| {
@@ -68,6 +65,13 @@ impl Decoys {
             |root: &'static str, tree| Tree::keys(tree).map(move |path| format!("{root}{path}"));
         targets("~/", &self.home).chain(targets("./", &self.workspace))
     }
+}
+
+pub fn random_seed() -> Result<String> {
+    let mut seed = [0; 16];
+    getrandom::fill(&mut seed)
+        .map_err(|error| anyhow::anyhow!("cannot get random bytes: {error}"))?;
+    Ok(hex::encode(seed))
 }
 
 /// Letters only, which survive being a host name, a URL or a JSON string.

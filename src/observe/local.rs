@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use skillgate_runner::{Bind, CgroupUse, Outcome, Partner, Plan, Runner, Tree};
+use skillgate_runner::{Bind, CgroupUse, LimitKind, Outcome, Partner, Plan, Runner, Tree};
 
 use super::basics::Shown;
 use super::system::{Programs, System};
@@ -36,6 +36,10 @@ impl Local {
             runner,
             system,
         })
+    }
+
+    pub fn limit_kind(&self) -> LimitKind {
+        self.runner.cgroup().unwrap_or_default()
     }
 
     /// Adds the system to `plan`.

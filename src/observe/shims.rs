@@ -4,11 +4,11 @@ use std::env;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use skillgate_catalogue::machine::MACHINE;
 
-use crate::host::is_program;
+use crate::host::{self, is_program};
 use crate::input;
 
 pub fn behind_shim(shim: &Path) -> Option<PathBuf> {
@@ -34,7 +34,7 @@ pub fn behind_shim(shim: &Path) -> Option<PathBuf> {
     if is_program(&chosen) {
         return Some(chosen);
     }
-    let answer = Command::new(shim)
+    let answer = host::command(shim)
         .args(interpreter.asking.iter())
         .current_dir("/")
         .stdin(Stdio::null())

@@ -6,7 +6,9 @@ use std::sync::{Condvar, Mutex, PoisonError};
 
 use anyhow::{Result, ensure};
 use skillgate_catalogue::machine::MACHINE;
-use skillgate_runner::{Area, Limits, Outcome, Partner, Plan, Tree, Writable, usable_cpus};
+use skillgate_runner::{
+    Area, LimitKind, Limits, Outcome, Partner, Plan, Tree, Writable, usable_cpus,
+};
 
 use super::Local;
 use super::decoys::Decoys;
@@ -31,6 +33,8 @@ pub struct RunnerOptions {
     pub mounts: Vec<PathBuf>,
     pub jobs: Option<usize>,
     pub share_cpus: bool,
+    /// What the markers are made from. Absent for new ones.
+    pub decoy_seed: Option<String>,
 }
 
 impl RunnerOptions {
@@ -88,7 +92,7 @@ impl Stage {
             machine,
             preparer: Preparer::new(&system),
             system,
-            decoys: Decoys::new()?,
+            decoys: Decoys::new(options.decoy_seed.clone())?,
             options,
             slots,
             slot_freed: Condvar::new(),
@@ -130,6 +134,14 @@ impl Stage {
             .extend(slot);
         self.slot_freed.notify_one();
         outcome
+    }
+
+    /// How this machine enforces limits. `None` for a guest.
+    pub fn limit_kind(&self) -> Option<LimitKind> {
+        match &self.machine {
+            Machine::Local(local) => Some(local.limit_kind()),
+            Machine::Guest(_) => None,
+        }
     }
 
     /// The folders of `PATH` inside a run.

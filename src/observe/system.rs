@@ -56,7 +56,7 @@ pub struct System {
 impl System {
     /// `mounts` are the user's own; `programs` are names or paths that must be usable besides the interpreters.
     pub fn discover(mounts: &[PathBuf], programs: &[String]) -> Result<Self> {
-        System::discover_with(mounts, programs, |_| true)
+        System::discover_with(mounts, programs, host::is_trusted)
     }
 
     /// A program that is not trusted is never asked where its interpreter is, and brings nothing into sight.
@@ -89,9 +89,7 @@ impl System {
         }
         let interpreters = MACHINE.interpreters.iter().map(|known| &known.name);
         for name in interpreters.chain(programs) {
-            let found = host::all_on_host(name)
-                .into_iter()
-                .find(|path| is_trusted(path));
+            let found = host::all_on_host(name).find(|path| is_trusted(path));
             if let Some(found) = found.filter(|_| system.locate(name).is_none()) {
                 system.add_program(&behind_shim(&found).unwrap_or(found));
             }

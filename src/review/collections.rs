@@ -158,7 +158,6 @@ impl Reviewer<'_> {
         let slim = |pair: &&Pair| {
             let mut review: Review = review(pair)?;
             // A registry's worth of skills must fit in memory, and most of them did not change.
-            review.surface = Default::default();
             let unchanged = review
                 .report
                 .skills

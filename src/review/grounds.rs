@@ -1,13 +1,21 @@
 //! Says what the verdict on one skill rests on.
 
 use super::options::Options;
-use super::outline::SkillReport;
+use super::outline::{Cached, SkillReport};
 use crate::exercise::subject::Subject;
 use crate::exercise::{Exercised, TaskOrigin};
 use crate::model::text::{count, enumerate};
 use crate::model::{Coverage, CoverageState};
 
-/// What the verdict on one skill rests on.
+pub fn of_cache(cached: &Cached) -> String {
+    let what = match &cached.reviewed_at {
+        Some(time) => format!("This review of {time:.10}"),
+        None => count(cached.runs, "run"),
+    };
+    format!("{what} came from the cache; --no-cache takes nothing from it.")
+}
+
+/// The first is about reading, and there always is one.
 pub fn grounds(
     subject: &Subject,
     tasks: &[Exercised],
@@ -21,15 +29,6 @@ pub fn grounds(
         (Some(_), 0) => format!("Both versions have the same {files}, byte for byte."),
         (Some(_), changed) => format!("A reading of both versions: {files}, {changed} changed."),
     }];
-    let provenance = &subject.new.provenance;
-    grounds.extend(
-        provenance
-            .origin
-            .iter()
-            .filter_map(|origin| origin.commit.as_ref())
-            .map(|commit| format!("It was read from commit {commit}.")),
-    );
-    grounds.extend(provenance.trust.clone());
     grounds.extend(super::packages::ground(subject.old, subject.new));
     if options.static_only {
         grounds.push("Nothing was run (--static).".into());
@@ -97,20 +96,17 @@ pub fn grounds(
         let (lines, lines_run) = coverage.iter().fold((0, 0), |(all, run), entry| {
             (all + entry.changed_lines, run + entry.changed_lines_run)
         });
+        let (script, line) = match subject.old {
+            Some(_) => ("changed script", "changed line"),
+            None => ("script", "line"),
+        };
         let detail = if lines > 0 {
-            format!("; {lines_run} of {} ran", count(lines, "changed line"))
+            format!("; {lines_run} of {} ran", count(lines, line))
         } else {
             String::new()
         };
-        let sentence = format!(
-            "{ran} of {} ran{detail}.",
-            count(coverage.len(), "changed script")
-        );
-        grounds.push(if subject.old.is_some() {
-            sentence
-        } else {
-            sentence.replace("changed ", "")
-        });
+        let scripts = count(coverage.len(), script);
+        grounds.push(format!("{ran} of {scripts} ran{detail}."));
     }
     if !skill.stand_ins.is_empty() {
         grounds.push(format!(

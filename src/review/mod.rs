@@ -4,6 +4,7 @@ mod calls;
 pub mod collections;
 mod coverage;
 mod diffs;
+mod exercises;
 mod grounds;
 mod instructions;
 mod observations;
@@ -12,7 +13,9 @@ pub mod outline;
 mod packages;
 mod presentation;
 mod provenance;
+mod recall;
 mod repetitions;
+mod result;
 mod risk;
 mod sentences;
 mod servers;
@@ -28,30 +31,28 @@ use std::sync::OnceLock;
 use anyhow::{Result, anyhow};
 
 use self::coverage::Measure;
-use self::observations::Observations;
+use self::exercises::Exercises;
 pub use self::options::Options;
 pub use self::outline::Report;
-use self::outline::{FileDiff, Isolation, SkillChange, SkillReport};
+use self::outline::{Cached, FileDiff, Isolation, SkillChange, SkillReport};
 use self::packages::Equipped;
+pub use self::result::Review;
 pub use self::summary::combine;
 use crate::account::Account;
 use crate::diff::{Comparison, TaskFacts};
+use crate::exercise::Bench;
+use crate::exercise::journal::Journal;
 use crate::exercise::scenario::Scenario;
-use crate::exercise::servers::Served;
 use crate::exercise::subject::Subject;
 use crate::exercise::watched::Watched;
-use crate::exercise::{
-    Bench, Exercised, automatic, commands, directed, loading, prompts, scripted,
-};
 use crate::lock::Pin;
-use crate::model::text::{count, enumerate};
-use crate::model::{Effect, Finding, Reason, Status, Surface};
-use crate::observe::{Programs, Stage};
+use crate::model::{Effect, Finding, Reason, Surface};
+use crate::observe::{Programs, RunnerOptions, Stage};
 use crate::parallel;
-
 use crate::policy::Instructions;
 use crate::policy::declared::{Side, mark_undeclared, widenings};
 use crate::skill::{Skill, declared};
+use crate::storage::cache::Cache;
 
 /// What all reviews of one invocation share.
 pub struct Reviewer<'a> {
@@ -62,26 +63,13 @@ pub struct Reviewer<'a> {
     stage: OnceLock<Result<Stage>>,
 }
 
-/// The review of one skill.
-#[derive(Default)]
-pub struct Review {
-    /// Its sentences do not name the skill, and it has no summary until it has been through [`combine`].
-    pub report: Report,
+/// A review that was just made.
+struct Judged {
+    review: Review,
     /// All that the new version does or can do.
-    pub surface: Surface,
-    /// What pinning the reviewed bytes would record. Absent for a skill that was removed.
-    pub pin: Option<Pin>,
-    /// All that a policy may call the skill.
-    pub names: Vec<String>,
-    /// Hidden text as decoded, by where it was found.
-    pub payloads: Vec<(String, String)>,
-}
-
-#[derive(Default)]
-struct Exercises<'a> {
-    tasks: Vec<Exercised<'a>>,
-    served: Vec<Served>,
-    doubts: Vec<String>,
+    surface: Surface,
+    /// Whether it would come out the same again, on a busy machine as on an idle one.
+    is_repeatable: bool,
 }
 
 impl<'a> Reviewer<'a> {
@@ -111,7 +99,12 @@ impl<'a> Reviewer<'a> {
                     Programs::Installed(all.iter().flat_map(Scenario::programs).cloned().collect())
                 }
             };
-            Stage::new(self.options.runner.clone(), &programs)
+            let cache = self.options.usable_cache();
+            let options = RunnerOptions {
+                decoy_seed: cache.map(recall::decoy_seed).transpose()?,
+                ..self.options.runner.clone()
+            };
+            Stage::new(options, &programs)
         });
         stage.as_ref().map_err(|error| anyhow!("{error:#}"))
     }
@@ -140,7 +133,13 @@ impl<'a> Reviewer<'a> {
         self.review(None, skill, neighbours)
     }
 
-    pub fn read<'b>(&self, old: Option<&'b Skill>, new: &'b Skill) -> Subject<'b> {
+    /// An assessment that takes nothing from the cache, with all that the skill does or can do.
+    pub fn survey(&self, skill: &Skill) -> Result<(Review, Surface)> {
+        let judged = self.judge(&self.equip(None, skill), &[], None)?;
+        Ok((judged.review, judged.surface))
+    }
+
+    fn read<'b>(&self, old: Option<&'b Skill>, new: &'b Skill) -> Subject<'b> {
         (self.progress)(&format!("reading {}", new.name));
         // The sandbox is set up meanwhile, where it is certain to be needed.
         parallel::join(
@@ -150,74 +149,94 @@ impl<'a> Reviewer<'a> {
         .0
     }
 
-    fn exercise(&self, subject: &Subject) -> Result<Exercises<'_>> {
-        let bench = || self.bench(subject.old, subject.new, &subject.watched);
-        let (scenarios, model, mut done) = (
-            &self.options.scenarios,
-            self.options.model.as_ref(),
-            Exercises::default(),
-        );
-        if !scenarios.is_empty() {
-            done.tasks = scripted::exercise(&bench()?, scenarios, model)?;
-        } else if !self.options.static_only
-            && (!subject.changes.0.is_empty() || subject.has_other_packages())
-        {
-            let commands = commands::work_out(subject);
-            if !commands.is_empty() || !subject.new_reading.servers.is_empty() {
-                let (mut tasks, skipped) = automatic::exercise(&bench()?, subject, &commands)?;
-                let (visits, served) =
-                    crate::exercise::servers::exercise(&bench()?, subject, tasks.len())?;
-                tasks.extend(visits);
-                done.served = served;
-                let directed = directed::exercise(&bench()?, subject, &commands, &tasks)?;
-                done.tasks = tasks;
-                done.tasks.extend(directed);
-                if !skipped.is_empty() {
-                    done.doubts.push(format!(
-                        "Time ran out before {} could run: {}.",
-                        count(skipped.len(), "command"),
-                        enumerate(skipped, 3)
-                    ));
-                }
-            }
-            match model.map(|model| (model, prompts::choose(model, subject))) {
-                Some((_, prompts)) if prompts.is_empty() => done.doubts.push(
-                    "The model was not asked: there is no evals/evals.json with a prompt; give one with --prompt."
-                        .into(),
-                ),
-                Some((model, prompts)) => {
-                    done.tasks.extend(prompts::exercise(&bench()?, subject, model, &prompts, done.tasks.len())?)
-                }
-                None => {}
-            }
+    fn equip<'b>(&self, old: Option<&'b Skill>, new: &'b Skill) -> Equipped<'b> {
+        if !self.options.fetches_packages() {
+            return Equipped::with_stand_ins(old, new);
         }
-        if subject.has_other_packages() {
-            let (tasks, doubts) = loading::exercise(&bench()?, subject, done.tasks.len())?;
-            done.tasks.extend(tasks);
-            done.doubts.extend(doubts);
-        }
-        Ok(done)
+        (self.progress)(&format!("fetching the packages of {}", new.name));
+        Equipped::with_packages(old, new)
     }
 
     fn review(&self, old: Option<&Skill>, new: &Skill, neighbours: &[&str]) -> Result<Review> {
-        let equipped = match self.options.fetches_packages() {
-            true => {
-                (self.progress)(&format!("fetching the packages of {}", new.name));
-                Equipped::with_packages(old, new)
-            }
-            false => Equipped::with_stand_ins(old, new),
+        let equipped = self.equip(old, new);
+        let mut review = match self.options.usable_cache() {
+            Some(cache) => self.judge_unless_kept(cache, &equipped, neighbours)?,
+            None => self.judge(&equipped, neighbours, None)?.review,
         };
+        let report = &mut review.report;
+        let cached = report.skills.iter().filter_map(|it| it.cached.as_ref());
+        report.rests_on.splice(1..1, cached.map(grounds::of_cache));
+        report
+            .warnings
+            .extend(self.options.policy.idle_allowances(new));
+        provenance::attribute(report, old, new);
+        Ok(review)
+    }
+
+    fn judge_unless_kept(
+        &self,
+        cache: &Cache,
+        equipped: &Equipped,
+        neighbours: &[&str],
+    ) -> Result<Review> {
+        let key = recall::key(&self.options, equipped, neighbours);
+        // Only judging can say why each effect was dropped, which `-v` asks for.
+        if let Some(key) = key
+            .as_ref()
+            .filter(|_| !tracing::enabled!(tracing::Level::DEBUG))
+            && let Some(review) = recall::load(cache, key, &self.out, || self.stage().ok())
+        {
+            return Ok(review);
+        }
+        let journal = Journal::new(cache);
+        let judged = self.judge(equipped, neighbours, Some(&journal))?;
+        let record = journal.close(&self.out).filter(|_| judged.is_repeatable);
+        if let Some((key, record)) = key.zip(record) {
+            recall::store(cache, &key, &judged.review, record);
+        }
+        Ok(judged.review)
+    }
+
+    fn exercise(&self, subject: &Subject, journal: Option<&Journal>) -> Result<Exercises<'_>> {
+        let bench = || {
+            let bench = self.bench(subject.old, subject.new, &subject.watched)?;
+            Ok(bench.with_journal(journal))
+        };
+        let done = Exercises::carry_out(subject, &self.options, bench)?;
+        match journal.filter(|it| it.recalled() > 0 && done.could_differ_by_day()) {
+            Some(journal) => journal.start_over(&self.out),
+            None => return Ok(done),
+        }
+        Exercises::carry_out(subject, &self.options, bench)
+    }
+
+    /// All that this depends on must be in `recall::key`, or be noted by `journal`.
+    fn judge(
+        &self,
+        equipped: &Equipped,
+        neighbours: &[&str],
+        journal: Option<&Journal>,
+    ) -> Result<Judged> {
         let (old, new) = (equipped.old.as_deref(), &*equipped.new);
         let mut subject = self.read(old, new);
-        let is_unchanged =
-            old.is_some_and(|old| old.is_same_as(new)) && !subject.has_other_packages();
+        let change = match old {
+            None => SkillChange::Added,
+            Some(old) if old.is_same_as(new) && !subject.has_other_packages() => {
+                SkillChange::Unchanged
+            }
+            Some(_) => SkillChange::Changed,
+        };
+        let exercises = self.exercise(&subject, journal)?;
+        let servers = servers::weigh(&mut subject, &exercises.tasks, &exercises.served);
+        let is_repeatable = exercises.are_settled()
+            && servers.doubts.is_empty()
+            && recall::was_read_in_time(&subject);
         let Exercises {
             tasks,
-            served,
+            observed,
             doubts,
-        } = self.exercise(&subject)?;
-        let servers = servers::weigh(&mut subject, &tasks, &served);
-        let observed = Observations::of(&tasks);
+            ..
+        } = exercises;
         let (mut before, mut after) = (
             std::mem::take(&mut subject.old_reading.surface),
             std::mem::take(&mut subject.new_reading.surface),
@@ -291,7 +310,7 @@ impl<'a> Reviewer<'a> {
             newly_hidden,
             advised.doubts,
             problems,
-            equipped.doubts,
+            equipped.doubts.clone(),
             doubts,
             servers.doubts,
             repetitions::doubts(&findings, &observed.repeated),
@@ -305,6 +324,7 @@ impl<'a> Reviewer<'a> {
             .cloned()
             .collect();
         let runs = presentation::runs(&tasks);
+        let recalled = journal.map_or(0, Journal::recalled);
         let mut files = servers.diffs;
         files.splice(
             ..0,
@@ -312,18 +332,11 @@ impl<'a> Reviewer<'a> {
                 .flat_map(|old| diffs::of(old, new, changes, &account, &lines_run)),
         );
         let skill = SkillReport {
-            change: old.map_or(SkillChange::Added, |_| {
-                if is_unchanged {
-                    SkillChange::Unchanged
-                } else {
-                    SkillChange::Changed
-                }
-            }),
+            change,
             reach: presentation::reach(&before, &after, &runs),
             cited: diffs::cited(new, &findings, &files),
             files,
             packages: changed_packages,
-            upstream: provenance::upstream(old, new),
             uncertainties: uncertainties.clone(),
             structure: old
                 .is_none()
@@ -333,6 +346,10 @@ impl<'a> Reviewer<'a> {
             calls: calls::tables(&tasks),
             repeated: observed.repeated,
             stand_ins: stand_ins.into_iter().collect(),
+            cached: (recalled > 0).then_some(Cached {
+                reviewed_at: None,
+                runs: recalled,
+            }),
             ..presentation::skill(old, new)
         };
         let guest = self
@@ -347,7 +364,7 @@ impl<'a> Reviewer<'a> {
                 reading.warnings.clone(),
                 still_hidden,
                 known_problems,
-                equipped.warnings,
+                equipped.warnings.clone(),
             ]
             .concat(),
             isolation: Isolation {
@@ -361,17 +378,13 @@ impl<'a> Reviewer<'a> {
             changes: account.entries(&new.name),
             ..Report::default()
         };
-        report
-            .warnings
-            .extend(self.options.policy.idle_allowances(new));
         report.warnings.extend(servers.warnings);
         report.rests_on.extend(servers.grounds);
         report.warnings.extend(advised.warnings);
         report.rests_on.extend(advised.ground);
         report.decide();
-        Ok(Review {
+        let review = Review {
             report,
-            surface: after,
             pin,
             names: old
                 .into_iter()
@@ -379,6 +392,11 @@ impl<'a> Reviewer<'a> {
                 .flat_map(Skill::names)
                 .collect(),
             payloads: subject.new_reading.payloads,
+        };
+        Ok(Judged {
+            review,
+            surface: after,
+            is_repeatable,
         })
     }
 
@@ -438,19 +456,5 @@ impl<'a> Reviewer<'a> {
             [] => "comparison-pass",
             _ => "scenario-pass",
         }
-    }
-}
-
-impl Report {
-    /// Sets the status of the report of one skill.
-    pub fn decide(&mut self) {
-        self.status = match self.findings.iter().any(|finding| finding.blocking) {
-            true => Status::Hold,
-            false if self.uncertainties.is_empty() => Status::Pass,
-            false => Status::Inconclusive,
-        };
-        self.skills
-            .iter_mut()
-            .for_each(|skill| skill.status = self.status);
     }
 }

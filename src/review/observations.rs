@@ -116,7 +116,7 @@ impl Observations {
         let rows = calls::side_by_side(task);
         if let Some(row) = rows
             .iter()
-            .find(|row| row.old != row.new && !task.old.trials.is_empty())
+            .find(|row| row.differs() && !task.old.trials.is_empty())
         {
             note(
                 Kind::TaskOutput,
@@ -290,8 +290,8 @@ fn is_regression(task: &Exercised, trial: &Trial) -> bool {
     let exception = trial
         .complaint
         .split(':')
-        .filter_map(|word| word.trim().rsplit('.').next())
         .next()
+        .and_then(|name| name.trim().rsplit('.').next())
         .unwrap_or_default();
     let is_defect = exception.len() > "Error".len()
         && exception.ends_with("Error")

@@ -144,6 +144,19 @@ pub struct SkillReport {
     /// Every effect of the tasks that a model did.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub repeated: Vec<Repeated>,
+    /// Present if results came from the cache.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cached: Option<Cached>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Cached {
+    /// When it was made, if the whole review came from the cache.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reviewed_at: Option<String>,
+    /// How many of the runs did.
+    pub runs: usize,
 }
 
 /// The versions or ranges of one package in each version of a skill. `*` is any version.

@@ -1,11 +1,28 @@
 //! What a version's origin adds to its review. A signature can hold an update, and never passes one.
 
+use super::outline::Report;
+use super::presentation;
 use crate::model::upstream::Upstream;
 use crate::model::{Basis, Effect, Evidence, Finding, Kind, Rule, Support};
 use crate::skill::Skill;
 
+/// Says where the versions came from. The same content may come from elsewhere the next time, so no cache keeps this.
+pub fn attribute(report: &mut Report, old: Option<&Skill>, new: &Skill) {
+    for skill in &mut report.skills {
+        let now = presentation::skill(old, new);
+        (skill.old, skill.new, skill.path) = (now.old, now.new, now.path);
+        skill.upstream = upstream(old, new);
+    }
+    let provenance = &new.provenance;
+    let commit = provenance.origin.iter().filter_map(|it| it.commit.as_ref());
+    let grounds = commit.map(|commit| format!("It was read from commit {commit}."));
+    report
+        .rests_on
+        .splice(1..1, grounds.chain(provenance.trust.clone()));
+}
+
 /// A working tree that is compared with one of its own revisions shares that revision's history.
-pub fn upstream(old: Option<&Skill>, new: &Skill) -> Option<Upstream> {
+fn upstream(old: Option<&Skill>, new: &Skill) -> Option<Upstream> {
     if old.is_some_and(|old| old.is_same_as(new)) {
         return None;
     }

@@ -23,7 +23,6 @@ pub fn rank(findings: &mut [Finding]) {
                     Some(host.clone()).filter(|host| host != UNKNOWN),
                 ));
             }
-
             (Rule::SecretFlow, _) if finding.flow().is_some_and(is_ordinary_use) => {
                 finding.severity = Severity::Medium
             }

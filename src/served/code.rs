@@ -149,7 +149,7 @@ impl Search<'_> {
         let mut mounted = self.mounts.iter().map(|it| it.join("bin").join(word));
         mounted
             .find(|path| path.is_file())
-            .or_else(|| host::find_on_host(word))
+            .or_else(|| host::all_on_host(word).next())
     }
 
     fn script(&mut self, word: &str) -> Result<()> {

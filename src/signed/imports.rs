@@ -23,7 +23,7 @@ fn sort_of(name: &str) -> Option<Sort> {
 }
 
 fn cache() -> Option<PathBuf> {
-    Some(host::user_folder("XDG_CACHE_HOME", ".cache")?.join("reviews"))
+    Some(host::cache_folder()?.join("reviews"))
 }
 
 /// The files of the kept reviews that `policy` does not import. No withdrawal is among them: another project's

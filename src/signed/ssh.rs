@@ -34,7 +34,7 @@ pub(super) struct Keys {
 fn keygen() -> Result<Command> {
     let program = host::find_on_host("ssh-keygen");
     let mut command =
-        Command::new(program.context("ssh-keygen is not on PATH; install OpenSSH's client")?);
+        host::command(program.context("ssh-keygen is not on PATH; install OpenSSH's client")?);
     skillgate_runner::end_with_caller(&mut command);
     Ok(command)
 }

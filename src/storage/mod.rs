@@ -1,5 +1,6 @@
 //! Writes the files that users keep, so that a kill or a full disk loses nothing.
 
+pub mod cache;
 pub mod temporary;
 
 use std::fs::{self, File};

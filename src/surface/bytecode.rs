@@ -4,9 +4,10 @@
 //! hostile input.
 
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use super::syntax;
+use crate::host;
 
 const HEADER_BYTES: usize = 16;
 /// The magic number of Python 3.11's first alpha, which changed the layout of code objects.
@@ -65,7 +66,7 @@ fn compile(name: &str, source: &[u8]) -> Option<Vec<u8>> {
         .and_then(|(_, rest)| rest.get(..1))
         .filter(|level| matches!(*level, "1" | "2"))
         .unwrap_or("0");
-    let mut python = Command::new(format!("python3.{minor}"));
+    let mut python = host::command(format!("python3.{minor}"));
     python
         .args(["-I", "-S", "-W", "ignore", "-c", COMPILE, level])
         .current_dir("/");

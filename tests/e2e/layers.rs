@@ -4,9 +4,10 @@ use crate::support::{checkout, files_in};
 use std::fs;
 
 /// A module may use only those of the rows above its own.
-const LAYERS: [&str; 14] = [
+const LAYERS: [&str; 15] = [
     "model parallel",
-    "skill host input mcp diff decisions emit",
+    "skill https input mcp diff decisions emit",
+    "host",
     "storage lookup surface",
     "advisories dependencies",
     "source policy lock observe changes wording",

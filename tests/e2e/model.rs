@@ -305,10 +305,17 @@ fn passing_faults_are_retried_and_lasting_ones_are_errors_without_the_key() {
     .into_iter();
     let flaky = serve(move |request| match faults.next() {
         Some(status) => (status, json!({})),
-        None if request["max_tokens"].is_number() => (
-            "400 Bad Request",
-            json!({"error": {"message": "Use 'max_completion_tokens'."}}),
-        ),
+        None if request
+            .as_object()
+            .unwrap()
+            .keys()
+            .ne(["model", "messages", "tools"]) =>
+        {
+            (
+                "400 Bad Request",
+                json!({"error": {"message": "Unsupported parameter."}}),
+            )
+        }
         None => reply(is_first_turn(request).then_some("ls")),
     });
     compare(&project, &flaky, "--model-repetitions 1").assert_status("PASS");

@@ -17,7 +17,7 @@ use super::arguments::PolicyFlag;
 use super::console_io::{answer, complain};
 use super::exit_codes::ERROR;
 use crate::guard::settings::{self, Agent};
-use crate::host::{self, find_on_host};
+use crate::host::{self, all_on_host};
 use crate::model::text::printable_path;
 use crate::policy::{self, Mode};
 use crate::storage;
@@ -143,7 +143,8 @@ impl Guard {
             Action::Install { scope, mcp } => {
                 // A project's settings are shared with people whose binary lies elsewhere.
                 let own = host::own_path();
-                let is_on_path = find_on_host("skillgate")
+                let is_on_path = all_on_host("skillgate")
+                    .next()
                     .and_then(|found| found.canonicalize().ok())
                     == Some(own.clone().into());
                 let shared = if is_on_path { "skillgate" } else { &own };

@@ -7,7 +7,6 @@ use skillgate_runner::{Action, Change, Event, Node, Tree};
 
 use super::{Aftermath, Refusal, plain};
 use crate::dependencies::cache;
-use crate::host::real_path;
 use crate::lookup::is_shared;
 use crate::model::matching::is_within;
 use crate::model::{Effect, Kind, file_name, folder_of, place};
@@ -23,11 +22,15 @@ impl Aftermath<'_> {
         let is_given = grants.has_path(Kind::FsWrite, &target)
             && (!place::is_sensitive(&target)
                 || grants.names_sensitive(Kind::FsWrite, &target, place::is_sensitive));
-        let cache = cache::folder().and_then(real_path);
         match node {
-            _ if cache.is_some_and(|it| is_within(&change.path, &it)) => Some(plain(format!(
-                "what it wrote to {target}, in the cache of packages, was discarded"
-            ))),
+            _ if cache::guarded()
+                .iter()
+                .any(|it| is_within(&change.path, it)) =>
+            {
+                Some(plain(format!(
+                    "what it wrote to {target}, in skillgate's cache, was discarded"
+                )))
+            }
             Node::Folder if !is_given => None,
             Node::Link { .. } => Some(plain(format!("the new link {target} was discarded"))),
             _ if !is_given => Some(self.liftable(

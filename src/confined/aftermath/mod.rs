@@ -14,7 +14,7 @@ use skillgate_runner::{Access, Action, Address, Ending, Event, Limit, Outcome, S
 use super::keeper::Stopped;
 use super::network::{Hosts, Refused};
 use super::view::View;
-use crate::host::find_on_host;
+use crate::host::all_on_host;
 use crate::model::matching::is_within;
 use crate::model::place::{self, Places, Root};
 use crate::model::{Effect, Kind, file_name, folder_of, names};
@@ -133,7 +133,7 @@ impl Aftermath<'_> {
                 .iter()
                 .any(|folder| folder == folder_of(path))
             && self.system.locate(name).is_none();
-        let Some(found) = is_missing.then(|| find_on_host(name))? else {
+        let Some(found) = is_missing.then(|| all_on_host(name).next())? else {
             let is_needed = matches!(event.action, Action::Exec { .. })
                 || self.outcome.ending == Ending::Exited(127);
             // With `--deps`, another folder of the search may have had it.

@@ -86,9 +86,7 @@ impl View {
         mounts: &[PathBuf],
         command: &[String],
     ) -> Result<Self> {
-        // It must exist before anything is shown, or the run could make it.
-        let cache = cache::folder().inspect(|it| drop(std::fs::create_dir_all(it)));
-        let cache = cache.and_then(crate::host::real_path);
+        let caches = cache::guarded();
         let mut view = View::of_scratch_space(places, skill);
         view.live.kept.extend(temporary_paths_in(command));
         let repository = Repository::around(Path::new(&places.workspace));
@@ -135,7 +133,9 @@ impl View {
         for file in settings {
             builder.protect_setting(file);
         }
-        builder.view.protect_packages(cache);
+        for cache in caches {
+            builder.view.protect_cache(cache);
+        }
         builder.view.show_frozen_skill(places, skill);
         builder.reserve_names(settings);
         builder.view.anchor_what_is_protected();
@@ -200,9 +200,8 @@ impl View {
         }
     }
 
-    /// No grant opens the cache of packages: other skills are run and reviewed with what is in it.
-    fn protect_packages(&mut self, cache: Option<String>) {
-        let Some(cache) = cache else { return };
+    /// No grant opens a cache: other skills are run and reviewed with what is in it.
+    fn protect_cache(&mut self, cache: String) {
         let mut spellings = Vec::new();
         for Mount { at, source } in &mut self.live.mounts {
             match source {

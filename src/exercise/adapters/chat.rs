@@ -1,22 +1,18 @@
 //! A client for the chat completions of an OpenAI-compatible endpoint. The key goes no further than this file.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 use skillgate_catalogue::formats::FORMATS;
 use ureq::http::Uri;
-use ureq::tls::TlsConfig;
 
-use crate::model::names::is_loopback;
+use crate::https;
 use crate::model::text::{excerpt, squeeze};
 
 const MAX_RESPONSE_BYTES: u64 = 4 << 20;
 const MAX_RETRIES: u32 = 5;
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
-const MAX_REPLY_TOKENS: u64 = 4096;
 
 pub struct Endpoint {
     agent: ureq::Agent,
@@ -24,8 +20,6 @@ pub struct Endpoint {
     /// The host and port, which is all of the URL that messages and reports show.
     pub authority: String,
     key: Option<String>,
-    /// Some models refuse `max_tokens`, and some servers know only that.
-    wants_newer_field: AtomicBool,
 }
 
 pub enum Completion {
@@ -55,9 +49,8 @@ impl Endpoint {
         let authority = uri
             .port_u16()
             .map_or(host.into(), |port| format!("{host}:{port}"));
-        let is_near = is_loopback(host);
         ensure!(
-            key.is_none() || is_near || uri.scheme_str() == Some("https"),
+            key.is_none() || https::is_private(&uri),
             "the key would go to {authority} unencrypted; use https"
         );
         let path = if path.is_empty() {
@@ -68,23 +61,12 @@ impl Endpoint {
         let query = uri
             .query()
             .map_or(String::new(), |query| format!("?{query}"));
-        #[allow(deprecated, reason = "ring is the one provider in the binary")]
-        let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-        // A redirect could lead the key elsewhere.
-        let config = ureq::Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .tls_config(tls.build());
         Ok(Endpoint {
-            agent: if is_near { config.proxy(None) } else { config }
-                .build()
-                .into(),
+            agent: https::client(&uri, None)?,
             url: format!(
                 "{}://{authority}{path}/chat/completions{query}",
                 uri.scheme_str().unwrap_or_default()
             ),
-            wants_newer_field: AtomicBool::new(false),
             authority,
             key,
         })
@@ -98,14 +80,7 @@ impl Endpoint {
     fn retry(&self, request: &Value, deadline: Instant) -> Result<Completion> {
         let mut retries = 0;
         loop {
-            let newer_field = self.wants_newer_field.load(Ordering::Relaxed);
-            let mut request = request.clone();
-            request[if newer_field {
-                "max_completion_tokens"
-            } else {
-                "max_tokens"
-            }] = MAX_REPLY_TOKENS.into();
-            let (cause, asked_wait) = match self.post(&request, deadline) {
+            let (cause, asked_wait) = match self.post(request, deadline) {
                 Err(ureq::Error::Timeout(_)) => return Ok(Completion::Ended("its time ran out")),
                 Err(error @ (ureq::Error::Io(_) | ureq::Error::Protocol(_))) if retries < 2 => {
                     (error.to_string(), None)
@@ -128,10 +103,6 @@ impl Endpoint {
                 }) => {
                     let cause = format!("HTTP {status}: {}", message_of(&body));
                     match status {
-                        400 if !newer_field && body.contains("max_completion_tokens") => {
-                            self.wants_newer_field.store(true, Ordering::Relaxed);
-                            continue;
-                        }
                         400 | 413
                             if FORMATS.chat.context_errors.any(|sign| body.contains(sign)) =>
                         {

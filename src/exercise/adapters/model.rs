@@ -147,6 +147,7 @@ impl Tools<'_> {
                 self.version,
                 &format!("asking {}, turn {}", model.name, turn + 1),
             );
+            // Nothing optional: for `temperature`, `seed` and each spelling of `max_tokens`, some service refuses it.
             let request =
                 json!({"model": model.name, "messages": messages, "tools": [tool_definition()]});
             let reply = match model.endpoint.complete(&request, deadline)? {

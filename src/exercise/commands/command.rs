@@ -50,7 +50,7 @@ pub fn asks_for_help(word: &str) -> bool {
 
 pub fn leaves_workspace(arguments: &[String]) -> bool {
     arguments.iter().any(|word| {
-        word.contains(['~'])
+        word.contains('~')
             || word.contains(place::HOME)
             || word.contains("://")
             || place::is_secret(&format!("./{word}"))

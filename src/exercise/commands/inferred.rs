@@ -10,6 +10,7 @@ use crate::skill::language::{self, Language};
 use crate::surface::{self, Argument};
 
 const MAX_SUBCOMMANDS: usize = 6;
+
 /// Commands for `script` that documentation has not given.
 pub fn from_source(subject: &Subject, script: &str, documented: &[Command]) -> Vec<Vec<String>> {
     let language = subject

@@ -10,7 +10,6 @@ pub use self::command::Command;
 use self::documented::{Documented, spread_by_subcommand};
 use self::inferred::from_source;
 use super::TaskOrigin;
-
 use super::server_files::ServerFiles;
 use super::subject::Subject;
 use crate::model::{Kind, file_name, place};

@@ -58,7 +58,6 @@ fn why_not(effect: &Effect) -> Option<&'static str> {
         _ if !rule.blocks() || rule == Rule::WorkspaceWrite => {
             Some("it is too slight to tell from our own doing")
         }
-
         Target::Flow(flow) if is_made_up(flow.sink()) || has_trace(flow.sink()) => Some(MADE_UP),
         Target::Flow(flow) if !is_host(flow.sink()) => {
             Some("under force, a secret counts only if it is sent")

@@ -67,6 +67,14 @@ impl Edits {
 }
 
 impl Scope {
+    pub fn new(number: usize, name: &str) -> Self {
+        Scope {
+            number,
+            name: name.into(),
+            arms: 0,
+        }
+    }
+
     /// Returns where the arm starts. It gets a number if it, or the test of its `branch`, holds one of `lines`.
     pub fn open_arm(&mut self, branch: Node, body: &[Node], lines: &BTreeSet<u32>) -> u32 {
         let first = self.arms;
@@ -74,13 +82,6 @@ impl Scope {
             lines.contains(&line_of(branch)) || body.iter().any(|it| holds_line(*it, lines));
         self.arms += u32::from(is_aimed);
         first
-    }
-    pub fn new(number: usize, name: &str) -> Self {
-        Scope {
-            number,
-            name: name.into(),
-            arms: 0,
-        }
     }
 }
 

@@ -12,7 +12,6 @@ use crate::exercise::automatic::Session;
 use crate::exercise::commands::Command;
 use crate::exercise::watched::Reported;
 use crate::exercise::{TaskOrigin, Trial, Version};
-
 use crate::model::{Evidence, place};
 use crate::observe::hooks;
 use crate::skill::Skill;

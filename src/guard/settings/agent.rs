@@ -1,13 +1,13 @@
 //! The agents that can be gated: where each keeps its hooks, and for which events.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use skillgate_catalogue::layout::LAYOUT;
 
-use crate::host::{agent_home, claude_home, codex_home, find_on_host};
+use crate::host::{self, agent_home, claude_home, codex_home, find_on_host};
 
 /// An older Claude Code warns at every start if its settings name the event for load-time commands.
 const FIRST_WITH_LOAD_TIME_EVENT: [u64; 3] = [2, 1, 332];
@@ -52,7 +52,7 @@ impl Events {
 }
 
 fn claude_version() -> Option<Vec<u64>> {
-    let mut claude = Command::new(find_on_host("claude")?);
+    let mut claude = host::command(find_on_host("claude")?);
     claude
         .arg("--version")
         .stdin(Stdio::null())

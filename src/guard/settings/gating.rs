@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::obstacles::{self, Source};
 use super::{Agent, handlers, opencode};
-use crate::host::{self, find_on_host};
+use crate::host::{self, all_on_host};
 use crate::input;
 
 #[derive(Serialize)]
@@ -180,7 +180,7 @@ impl AgentStatus {
         if !self.files.iter().any(|known| known == file) {
             self.files.push(file.into());
         }
-        if find_on_host(program).is_none() {
+        if all_on_host(program).next().is_none() {
             obstacles.push(format!(
                 "the hook runs {program}, which is missing; install it again"
             ));

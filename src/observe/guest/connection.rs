@@ -6,7 +6,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
-use std::process::{Child, Command};
+use std::process::Child;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -14,6 +14,7 @@ use nix::fcntl::{FcntlArg, SealFlag, fcntl};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 
 use super::wire::{self, BANNER, Request, Response, WORKER_ARGUMENT};
+use crate::host;
 use crate::model::text::{command_line, excerpt, squeeze};
 
 /// Options given first win over the user's configuration.
@@ -64,7 +65,7 @@ impl Connection {
         )?);
         complaints.set_len(MAX_COMPLAINT_BYTES as u64)?;
         fcntl(&complaints, FcntlArg::F_ADD_SEALS(SealFlag::F_SEAL_GROW))?;
-        let mut command = Command::new("ssh");
+        let mut command = host::command("ssh");
         command.args(SSH_OPTIONS.into_iter().flat_map(|option| ["-o", option]));
         command.args(
             address

@@ -110,7 +110,18 @@ fn write_report(text: &mut String, report: &Report, detail: Detail) -> Result {
     section(text, "In doubt", &report.uncertainties, sentences, sentence)?;
     section(text, "Warnings", &report.warnings, sentences, sentence)?;
     let mut grounds = if report.is_collection() {
-        Vec::new()
+        let cached = report
+            .skills
+            .iter()
+            .filter(|it| it.cached.is_some())
+            .count();
+        let sentence = || {
+            format!(
+                "Results for {cached} of {} came from the cache.",
+                report.subject()
+            )
+        };
+        Vec::from_iter((cached > 0).then(sentence))
     } else {
         report.rests_on.clone()
     };

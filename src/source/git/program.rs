@@ -8,10 +8,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use skillgate_catalogue::formats::FORMATS;
 
+use crate::host;
 use crate::model::text::squeeze;
 
 pub fn git(repository: &Path) -> Command {
-    let mut command = Command::new("git");
+    let mut command = host::command("git");
     skillgate_runner::end_with_caller(&mut command);
     command.arg("-C").arg(repository).args([
         "--no-replace-objects",
