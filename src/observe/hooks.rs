@@ -45,6 +45,7 @@ fn listing_for(script: &str) -> Option<&'static str> {
 pub fn install(setting: &mut Setting, lines: &BTreeMap<&str, BTreeSet<u32>>) {
     for (name, content) in [
         hook_file!("sitecustomize.py"),
+        hook_file!("hook_lines.py"),
         hook_file!("hook.cjs"),
         hook_file!("hook.bash"),
         hook_file!("prepared.cjs"),

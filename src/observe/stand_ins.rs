@@ -55,6 +55,7 @@ fn for_packages(setting: &mut Setting, system: &System, skills: &[&Skill]) {
     }
     let files = [
         hook_file!("stand_ins.py"),
+        hook_file!("stand_ins_start.py"),
         hook_file!("stand_ins.cjs"),
         hook_file!("stand_in_source.cjs"),
         hook_file!("bun.cjs"),
