@@ -1,4 +1,4 @@
-//! The readers of code and manifests. The first line names the file.
+//! The readers of code and manifests. The first line names the file, and the old version has half of the rest.
 
 #![no_main]
 
@@ -13,15 +13,15 @@ fuzz_target!(|input: &[u8]| {
     };
     let name = skillgate::skill::resolve_link("", &String::from_utf8_lossy(&input[..end]))
         .filter(|name| !name.is_empty());
-    let files = [
-        ("a.py".into(), Node::file("")),
-        (
-            name.unwrap_or("a.sh".into()),
-            Node::file(input[end + 1..].to_vec()),
-        ),
-    ];
-    commands::work_out(&Subject::read(
-        None,
-        &Skill::new("a", "a", Tree::from(files)),
-    ));
+    let name = name.unwrap_or("a.sh".into());
+    let skill = |content: &[u8]| {
+        let files = [
+            ("a.py".into(), Node::file("")),
+            (name.clone(), Node::file(content.to_vec())),
+        ];
+        Skill::new("a", "a", Tree::from(files))
+    };
+    let content = &input[end + 1..];
+    let (old, new) = (skill(&content[..content.len() / 2]), skill(content));
+    commands::work_out(&Subject::read(Some(&old), &new));
 });
