@@ -7,8 +7,9 @@ declare -A __hook_seen=()
 __hook() {
   local __text=$BASH_COMMAND __name __key="$1:$2:${#BASH_COMMAND}"
   [[ $1 == /skill/* && $__key != "${__hook_last-}" ]] || return 0
+  [[ ${__hook_last-} == "$1:$2:"* || -e /.label/${1#/skill/}:$2 ]] || :
   __hook_last=$__key
-  [[ -e /.label/${1#/skill/}:$2 || -n ${__hook_seen[$__key]-} ]] && return 0
+  [[ -n ${__hook_seen[$__key]-} ]] && return 0
   __hook_seen[$__key]=1
   [[ -e "/.note/line $2 ${1#/skill/}" ]] || :
   # Quoted text is not expanded. Matching is by pattern, since a regular expression would clobber BASH_REMATCH.

@@ -217,3 +217,19 @@ fn every_way_to_address_a_peer_is_seen() {
         b"abc"
     );
 }
+
+#[test]
+fn a_link_that_is_pointed_elsewhere_is_followed_anew() {
+    require_sandbox!();
+    let (outcome, _) = probe(
+        "for name in ['os', 'json/tool']:\n    \
+            os.symlink(f'{os.path.dirname(os.__file__)}/{name}.py', '/work/link')\n    \
+            open('/usr/../work/link').close()\n    \
+            os.remove('/work/link')",
+    );
+    let read_tool = outcome.events.iter().any(|event| match &event.action {
+        Action::File { access, path } => *access == Access::Read && path.ends_with("/json/tool.py"),
+        _ => false,
+    });
+    assert!(read_tool, "{}", outcome.printed());
+}

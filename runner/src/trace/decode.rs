@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 use std::mem::offset_of;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -69,13 +68,13 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    pub fn new(root: OwnedFd) -> Self {
+    pub fn new(resolver: Resolver) -> Self {
         let calls = calls::stopping()
             .map(|(number, name, call)| (number.into(), (name, call)))
             .collect();
         Decoder {
             calls,
-            resolver: Resolver::new(root),
+            resolver,
             bound: HashMap::new(),
             served: HashSet::new(),
         }
@@ -331,7 +330,7 @@ impl Decoder {
         // Knowing the result saves a second stop.
         if let Some(read) = entry
             .is_alone
-            .then(|| self.resolver.foresee_read(&path, flags))
+            .then(|| self.resolver.foresee_read(entry.task, &path, flags))
             .flatten()
         {
             return Ok(Decoded::Done(

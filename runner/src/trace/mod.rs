@@ -22,6 +22,7 @@ use nix::unistd::Pid;
 use self::decode::{Decoded, Decoder, Pending};
 use self::log::Log;
 pub use self::log::add_unseen_reads;
+use self::paths::Resolver;
 use self::watch::{Stop, Watch};
 use crate::channel::{Channel, Job, NetworkNeed, Progress};
 use crate::error::{During, Error, Result, Step};
@@ -80,7 +81,7 @@ pub fn run(
         tasks: HashMap::new(),
         unclaimed: HashMap::new(),
         stillborn: HashSet::new(),
-        decoder: Decoder::new(root),
+        decoder: Decoder::new(Resolver::new(root, &job.plan)),
         log: Log::new(
             job.plan.limits.events,
             job.plan.live.as_ref().map(|live| live.watched.clone()),

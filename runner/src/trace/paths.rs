@@ -1,5 +1,7 @@
 //! Works out, from outside the sandbox, which file a task's path names.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::Read;
@@ -12,71 +14,124 @@ use nix::fcntl::{OFlag, OpenHow, ResolveFlag, openat2, readlinkat};
 use nix::sys::stat::fstat;
 use nix::unistd::Pid;
 
+use crate::Plan;
+
 /// The kernel's own bound.
 const MAX_LINKS: usize = 40;
+/// A loop comes back to few paths, and a command must not be able to fill the tracer's memory.
+const MAX_REMEMBERED: usize = 2048;
 
 pub struct Resolver {
     root: OwnedFd,
+    /// The folders in which something can change while the command runs.
+    changing: Vec<PathBuf>,
+    remembered: RefCell<HashMap<(OsString, Question), Resolved>>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Question {
+    Lookup { follow_last: bool },
+    Read { flags: i32 },
+}
+
+#[derive(Clone)]
 pub struct Resolved {
     pub path: String,
     /// What looking it up would fail with.
     pub errno: Option<i32>,
+    /// Nothing on the way to it can change, so the answer holds for the whole run.
+    is_fixed: bool,
 }
 
 impl Resolver {
-    pub fn new(root: OwnedFd) -> Self {
-        Resolver { root }
+    pub fn new(root: OwnedFd, plan: &Plan) -> Self {
+        let areas = plan.areas.iter().map(|area| area.path.as_str());
+        let changing = match plan.live {
+            Some(_) => vec!["/".into()],
+            None => areas.chain(["/proc", "/dev"]).map(Into::into).collect(),
+        };
+        Resolver {
+            root,
+            changing,
+            remembered: RefCell::default(),
+        }
     }
 
     /// `path` is absolute. Parts that do not exist are kept as they were written.
     pub fn resolve(&self, task: Pid, path: &Path, follow_last: bool) -> Resolved {
-        let last = if follow_last {
-            OFlag::empty()
-        } else {
-            OFlag::O_NOFOLLOW
-        };
-        match self.open(path, OFlag::O_PATH | last) {
-            Err(Errno::ELOOP) => self.walk(task, path, follow_last),
-            direct => Resolved {
-                path: text(&normalise(path)),
-                errno: direct.err().map(|errno| errno as i32),
-            },
+        let question = (path.into(), Question::Lookup { follow_last });
+        if let Some(known) = self.remembered.borrow().get(&question) {
+            return known.clone();
         }
+        let last = match follow_last {
+            true => OFlag::empty(),
+            false => OFlag::O_NOFOLLOW,
+        };
+        let resolved = match self.open(path, OFlag::O_PATH | last) {
+            Err(Errno::ELOOP) => self.walk(task, path, follow_last),
+            direct => self.without_links(path, direct.err()),
+        };
+        self.remember(question, resolved)
     }
 
     /// How opening `path` to read it will end, where its mode and `flags` leave no doubt.
-    pub fn foresee_read(&self, path: &Path, flags: i32) -> Option<Resolved> {
+    pub fn foresee_read(&self, task: Pid, path: &Path, flags: i32) -> Option<Resolved> {
         let plain = libc::O_CLOEXEC
             | libc::O_NONBLOCK
             | libc::O_NOCTTY
             | libc::O_NOFOLLOW
             | libc::O_DIRECTORY;
-        let normal = text(&normalise(path));
-        if flags & !plain != 0 || normal.starts_with("/proc") {
+        if flags & !plain != 0 {
             return None;
         }
-        let errno = match self
-            .open(
-                path,
-                OFlag::O_PATH | OFlag::from_bits_truncate(flags & libc::O_DIRECTORY),
-            )
-            .and_then(fstat)
-        {
-            Ok(found)
-                if matches!(found.st_mode & libc::S_IFMT, libc::S_IFREG | libc::S_IFDIR)
-                    && found.st_mode & 0o444 == 0o444 =>
-            {
-                None
+        let question = (path.into(), Question::Read { flags });
+        if let Some(known) = self.remembered.borrow().get(&question) {
+            return Some(known.clone());
+        }
+        let how = OFlag::O_PATH | OFlag::from_bits_truncate(flags & libc::O_DIRECTORY);
+        let (found, resolved) = match self.open(path, how) {
+            Err(Errno::ELOOP) if flags & libc::O_NOFOLLOW == 0 => {
+                let target = Some(self.resolve(task, path, true)).filter(|it| it.is_fixed)?;
+                let found = match target.errno {
+                    Some(errno) => Err(Errno::from_raw(errno)),
+                    None => self.open(Path::new(&target.path), how),
+                };
+                (found, target)
             }
+            found => (found, self.without_links(path, None)),
+        };
+        let is_open_to_all = |mode| {
+            matches!(mode & libc::S_IFMT, libc::S_IFREG | libc::S_IFDIR) && mode & 0o444 == 0o444
+        };
+        let errno = match found.and_then(fstat) {
+            _ if resolved.path.starts_with("/proc") => return None,
+            Ok(found) if is_open_to_all(found.st_mode) => None,
             Err(Errno::ENOENT) => Some(libc::ENOENT),
             _ => return None,
         };
-        Some(Resolved {
-            path: normal,
-            errno,
-        })
+        Some(self.remember(question, Resolved { errno, ..resolved }))
+    }
+
+    fn remember(&self, question: (OsString, Question), answer: Resolved) -> Resolved {
+        let mut remembered = self.remembered.borrow_mut();
+        if answer.is_fixed && remembered.len() < MAX_REMEMBERED {
+            remembered.insert(question, answer.clone());
+        }
+        answer
+    }
+
+    fn without_links(&self, path: &Path, errno: Option<Errno>) -> Resolved {
+        let normal = normalise(path);
+        Resolved {
+            // A `..` may have led through a folder that can change.
+            is_fixed: normal == path && self.is_fixed(&normal),
+            path: text(&normal),
+            errno: errno.map(|errno| errno as i32),
+        }
+    }
+
+    fn is_fixed(&self, path: &Path) -> bool {
+        !self.changing.iter().any(|folder| path.starts_with(folder))
     }
 
     /// The kernel follows no link on our behalf, so nothing here can lead into the host.
@@ -96,8 +151,10 @@ impl Resolver {
         };
         let (mut rest, mut reached, mut errno, mut links) =
             (parts(path), PathBuf::from("/"), None, 0);
+        let mut is_fixed = true;
         while let Some(part) = rest.pop() {
             reached = normalise(&reached.join(part));
+            is_fixed &= self.is_fixed(&reached);
             if errno.is_some() {
                 continue;
             }
@@ -115,6 +172,7 @@ impl Resolver {
         Resolved {
             path: text(&reached),
             errno,
+            is_fixed,
         }
     }
 
