@@ -13,6 +13,7 @@ pub mod housekeeping;
 mod local;
 pub mod output;
 pub mod packages;
+mod packed;
 mod setting;
 mod shims;
 mod stage;

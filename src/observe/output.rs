@@ -1,19 +1,17 @@
 //! Compares what runs produced, leaving out what differs only by time, process id or chance.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{Cursor, Read};
 use std::time::Duration;
 
 use skillgate_runner::{Node, Outcome};
 
-use super::chance;
 use super::clock::Clock;
+use super::{chance, packed};
 use crate::model::place::{self, Root};
 use crate::model::{Effect, Kind, sha256, text};
 
 /// Longer content is compared by its hash.
 const MAX_TEXT_BYTES: usize = 256 << 10;
-const MAX_UNPACKED_BYTES: u64 = 64 << 20;
 const MAX_NESTING: u32 = 3;
 
 #[derive(Clone, Debug, Default)]
@@ -34,6 +32,7 @@ impl Output {
     pub fn has_same_streams(&self, other: &Output) -> bool {
         self.streams.keys().eq(other.streams.keys())
     }
+
     pub fn of(outcome: &Outcome) -> Self {
         let mut streams = BTreeMap::from([("stdout".to_owned(), describe(&outcome.stdout, 0))]);
         for change in &outcome.changes {
@@ -210,7 +209,9 @@ fn first_difference(mut old: Steady, mut new: Steady) -> Option<String> {
 
 /// Text stands for itself, an archive for its members, and anything else for its hash.
 fn describe(content: &[u8], nesting: u32) -> String {
-    let members = (nesting < MAX_NESTING).then(|| unpack(content)).flatten();
+    let members = (nesting < MAX_NESTING)
+        .then(|| packed::members(content))
+        .flatten();
     let text = match (members, std::str::from_utf8(content)) {
         (Some(mut members), _) => {
             members.sort();
@@ -226,46 +227,6 @@ fn describe(content: &[u8], nesting: u32) -> String {
         sha256(text)
     } else {
         text
-    }
-}
-
-/// The members of a zip, gzip or tar archive, if `content` is one that unpacks within the bound.
-pub fn unpack(content: &[u8]) -> Option<Vec<(String, Vec<u8>)>> {
-    let mut left = MAX_UNPACKED_BYTES;
-    let mut member = |name: String, reader: &mut dyn Read| {
-        let mut content = Vec::new();
-        reader.take(left).read_to_end(&mut content).ok()?;
-        left = left.checked_sub(content.len() as u64 + 1)?;
-        Some((name, content))
-    };
-    if content.starts_with(b"PK\x03\x04") {
-        let mut archive = zip::ZipArchive::new(Cursor::new(content)).ok()?;
-        (0..archive.len())
-            .map(|index| {
-                let mut entry = archive.by_index(index).ok()?;
-                member(String::from_utf8_lossy(entry.name_raw()).into(), &mut entry)
-            })
-            .collect()
-    } else if content.starts_with(b"\x1f\x8b") {
-        Some(vec![member(
-            String::new(),
-            &mut flate2::read::MultiGzDecoder::new(content),
-        )?])
-    } else if content.get(257..262) == Some(b"ustar") {
-        let mut archive = tar::Archive::new(content);
-        let entries = archive.entries().ok()?;
-        entries
-            .map(|entry| {
-                entry.ok().and_then(|mut entry| {
-                    member(
-                        String::from_utf8_lossy(&entry.path_bytes()).into(),
-                        &mut entry,
-                    )
-                })
-            })
-            .collect()
-    } else {
-        None
     }
 }
 

@@ -160,8 +160,12 @@ impl Finder<'_> {
             // Working on the project is a skill's job. Its files matter only when they leave the machine.
             let is_project = place::root(source) == Root::Workspace && !place::is_secret(source);
             // The request that follows is the flow.
-            let is_on_its_way = matches!(destination, Destination::Client(hosts)
-    if !hosts.is_empty() && hosts.iter().all(|host| names::is_own_key(source, host)));
+            let is_on_its_way = match destination {
+                Destination::Client(hosts @ [_, ..]) => {
+                    hosts.iter().all(|host| names::is_own_key(source, host))
+                }
+                _ => false,
+            };
             if source == sink || is_on_its_way || is_project && destination != Destination::Network
             {
                 continue;

@@ -7,7 +7,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 
-use crate::observe::output;
+use crate::observe::packed;
 
 /// Encodings within encodings.
 const MAX_LAYERS: u32 = 3;
@@ -155,7 +155,7 @@ fn decompress(content: &[u8]) -> Vec<Vec<u8>> {
     let zlib = zlib.map(|start| inflate(&mut flate2::read::ZlibDecoder::new(&content[start..])));
     let zip = starts(b"PK\x03\x04")
         .take(1)
-        .filter_map(|start| output::unpack(&content[start..]))
+        .filter_map(|start| packed::members(&content[start..]))
         .flatten()
         .map(|(_, member)| member);
     gzip.chain(zlib)
