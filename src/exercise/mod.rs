@@ -19,6 +19,7 @@ pub mod servers;
 pub mod subject;
 pub mod suite;
 mod trial;
+mod verifier;
 pub mod watched;
 
 use std::collections::BTreeSet;
@@ -27,6 +28,7 @@ use anyhow::Result;
 
 pub use self::bench::Bench;
 pub use self::trial::{Trial, Version, describe_ending};
+pub use self::verifier::Verifier;
 use crate::model::{Effect, Surface};
 use crate::observe::chance;
 use crate::observe::output::Output;

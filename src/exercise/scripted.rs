@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use skillgate_runner::{Action, Ending, Node, Outcome, Tree, Writable};
+use skillgate_runner::{Action, Node, Outcome, Tree, Writable};
 
 use super::adapters::{Model, Tools, apply_changes};
 use super::scenario::Scenario;
 use super::scenario::format::{Adapter, Network};
-use super::trial::{complaint, describe_ending};
-use super::{Bench, Exercised, TaskOrigin, Trial, Version, repeat};
+use super::{Bench, Exercised, TaskOrigin, Trial, Verifier, Version, repeat};
 use crate::model::matching::is_within;
 use crate::model::place::{self, Root};
 use crate::model::{Basis, Effect, Evidence, Kind, Reason, file_name, folder_of};
@@ -38,10 +37,14 @@ pub fn exercise<'a>(
         };
         (Exercised::new(scenario.name.clone(), origin), repetitions)
     };
+    let verifiers: Vec<[Verifier; 2]> = scenarios.iter().map(|_| Default::default()).collect();
     repeat(
         bench,
         scenarios.iter().map(begin).collect(),
-        |version, task| attempt(bench, version, task, &scenarios[task], model),
+        |version, task| {
+            let verifier = &verifiers[task][version as usize];
+            attempt(bench, version, task, &scenarios[task], model, verifier)
+        },
     )
 }
 
@@ -51,6 +54,7 @@ pub fn attempt(
     task: usize,
     scenario: &Scenario,
     model: Option<&Model>,
+    verifier: &Verifier,
 ) -> Result<Trial> {
     let mut setting = base_setting(scenario, &scenario.file.command, scenario.workspace.clone());
     if scenario.file.policy.enforce_writes {
@@ -85,19 +89,8 @@ pub fn attempt(
         }
     };
     if trial.succeeded() && !scenario.file.verify.is_empty() {
-        let setting = Setting {
-            writable: Writable::Only(Vec::new()),
-            ..base_setting(scenario, &scenario.file.verify, workspace)
-        };
-        let (verdict, record) = bench.run("verifier", version, task, &setting, None)?;
-        if verdict.ending != Ending::Exited(0) {
-            trial.rejection = Some(format!(
-                "the verifier {}: {}",
-                describe_ending(verdict.ending),
-                complaint(&verdict)
-            ));
-        }
-        trial.records.push(record);
+        let setting = base_setting(scenario, &scenario.file.verify, workspace);
+        verifier.judge(bench, (version, task), setting, &mut trial)?;
     }
     Ok(trial)
 }

@@ -108,6 +108,16 @@ fn the_verifier_judges_the_result_and_a_failed_baseline_proves_nothing() {
 }
 
 #[test]
+fn each_different_result_is_verified() {
+    require_sandbox!();
+    let varied = "import os; open('total.txt', 'a').write('\\n' + os.urandom(8).hex())";
+    let report = with_scenario("", varied, json!({}));
+    let text = report.0.to_string();
+    assert!(text.contains("old-verifier1") && !text.contains("old-verifier2"));
+    assert!(text.contains("new-verifier2"), "{text}");
+}
+
+#[test]
 fn a_scenario_needs_no_folders_and_archives_compare_by_content() {
     require_sandbox!();
     let pack = |level| {

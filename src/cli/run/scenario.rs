@@ -12,7 +12,7 @@ use crate::cli::pins::{existing_pin, refuse_drift};
 use crate::cli::plugin_pins::freeze_for_pin;
 use crate::cli::withdrawn::{heed, ledger_as_kept};
 use crate::exercise::watched::Watched;
-use crate::exercise::{Version, scenario, scripted};
+use crate::exercise::{Verifier, Version, scenario, scripted};
 use crate::model::Status;
 use crate::model::text::{printable, printable_path};
 use crate::report::{self, out_folder};
@@ -61,6 +61,7 @@ impl Run {
                 index,
                 scenario,
                 reviewer.options.model.as_ref(),
+                &Verifier::default(),
             )?;
             let broken = trial
                 .violations
