@@ -22,6 +22,8 @@ HAS_PACKAGES = os.access(PACKAGES_START, os.F_OK)
 OWN_FOLDER = os.path.dirname(__file__)
 IS_LENIENT = os.path.exists(f"{OWN_FOLDER}/lenient")
 AUDITED = ("open", "subprocess.", "socket.", "os.", "shutil.", "urllib.")
+# Most frames of an import are this module's, and its globals are cheaper to ask for than a frame's code.
+IMPORTER = vars(sys.modules["_frozen_importlib"])
 LAST_LABEL = [""]
 # By audit event. They share one hook, because each look at a frame is an event too, and calls every hook.
 LISTENERS: dict[str, Callable[[tuple[Any, ...]], None]] = {}
@@ -35,7 +37,7 @@ def note(text: str, channel: str = "note") -> None:
 
 
 def skill_frame(frame: FrameType | None) -> FrameType | None:
-    while frame and not frame.f_code.co_filename.startswith(SKILL):
+    while frame and (frame.f_globals is IMPORTER or not frame.f_code.co_filename.startswith(SKILL)):
         frame = frame.f_back
     return frame
 

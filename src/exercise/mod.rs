@@ -139,9 +139,12 @@ fn repeat<'a>(
         .iter()
         .enumerate()
         .flat_map(|(task, count)| std::iter::repeat_n(task, *count));
-    let jobs: Vec<_> = rounds
-        .flat_map(|task| bench.versions().iter().map(move |version| (task, *version)))
-        .collect();
+    let (mut jobs, mut versions) = (Vec::new(), bench.versions().to_vec());
+    for task in rounds {
+        jobs.extend(versions.iter().map(|version| (task, *version)));
+        // The new version's lines are followed, so its runs are longer. This spreads them over the CPUs.
+        versions.reverse();
+    }
     // More threads than runs at a time, so that no CPU idles while a result is stored.
     let trials = parallel::try_map(&jobs, bench.stage.jobs * 2, |(task, version)| {
         attempt(*version, *task)
