@@ -13,16 +13,22 @@ const MAX_BYTES: u64 = 256 << 20;
 
 /// The text, decoded as all text is.
 pub fn read_text(path: &Path) -> Result<String> {
+    let unreadable = |error| anyhow!("cannot read {}: {error}; check the path", path.display());
+    let ensure_small = |bytes: u64| {
+        ensure!(
+            bytes <= MAX_BYTES,
+            "{} is larger than {} MiB; check the path",
+            path.display(),
+            MAX_BYTES >> 20
+        );
+        Ok(())
+    };
+    let file = File::open(path).map_err(unreadable)?;
+    ensure_small(file.metadata().map_err(unreadable)?.len())?;
+    // A pipe or a device states no size.
     let mut content = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut content))
-        .map_err(|error| anyhow!("cannot read {}: {error}; check the path", path.display()))?;
-    ensure!(
-        content.len() as u64 <= MAX_BYTES,
-        "{} is larger than {} MiB; check the path",
-        path.display(),
-        MAX_BYTES >> 20
-    );
+    let read = file.take(MAX_BYTES + 1).read_to_end(&mut content);
+    ensure_small(read.map_err(unreadable)? as u64)?;
     Ok(decode(&content)
         .with_context(|| format!("{} is not text; save it as UTF-8", path.display()))?
         .into())

@@ -118,7 +118,7 @@ impl Record {
         all(&self.affected).iter().filter_map(Affected::package)
     }
 
-    fn entries<'a>(&'a self, query: &'a Query) -> impl Iterator<Item = &'a Affected> {
+    fn entries(&self, query: &Query) -> impl Iterator<Item = &Affected> {
         let is_it =
             |(registry, name): (_, String)| registry == query.registry && name == query.name;
         all(&self.affected)
@@ -158,10 +158,7 @@ impl Record {
     /// The first later version that it calls fixed.
     pub fn fix(&self, query: &Query) -> Option<&str> {
         let own = Version::parse(query.registry, query.version.as_ref()?)?;
-        let entries = all(&self.affected).iter();
-        let entries =
-            entries.filter(|it| it.package() == Some((query.registry, query.name.clone())));
-        let ranges = entries
+        let ranges = self.entries(query)
             .flat_map(|it| all(&it.ranges))
             .filter(|it| it.kind != "GIT");
         let fixes = ranges

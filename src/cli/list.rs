@@ -19,7 +19,7 @@ use crate::model::text::{excerpt, printable, printable_path};
 use crate::overview::describe_reach;
 use crate::parallel;
 use crate::signed::Ledger;
-use crate::skill::{Origin, Skill, header};
+use crate::skill::{Origin, Skill};
 
 /// Show the name, status, version, source and reach of each pin
 #[derive(Args)]
@@ -166,7 +166,7 @@ impl<'a> Row<'a> {
 /// From a plugin's manifest or a skill's header.
 fn stated_version(skill: &Skill) -> Option<String> {
     let mut manifests = LAYOUT.plugins.manifests.iter();
-    let manifest = manifests.find_map(|file| header::parse_json(skill.content(file)?).ok());
+    let manifest = manifests.find_map(|file| skill.json(file));
     let fields = manifest.unwrap_or_else(|| skill.header().fields.into());
     let text = |value: &Value| match value {
         Value::String(text) => Some(excerpt(text, 30)),

@@ -7,7 +7,7 @@ use skillgate_catalogue::programs::Action;
 use super::phrases::{distinct, list, named, places, targets};
 use super::topic::{Item, Sort};
 use crate::model::text::{count, excerpt};
-use crate::model::{Kind, Opacity, Rule, Target, ToolGrowth, place};
+use crate::model::{Kind, Opacity, Rule, Target, ToolGrowth, UNKNOWN, place};
 
 const MAX_QUOTATION_CHARACTERS: usize = 90;
 
@@ -66,6 +66,28 @@ pub fn variables(sort: Sort, items: &[&Item]) -> String {
         }
         Sort::Credential => format!("reads {}", named("credential", items)),
         _ => format!("reads {}", named("variable", items)),
+    }
+}
+
+/// An index that serves every package is named alone.
+pub fn package_source(item: &Item) -> String {
+    match &item.effect.target {
+        Target::Package(package) if package.name() == "*" => package.source(),
+        _ => None,
+    }
+    .unwrap_or(item.text())
+    .into()
+}
+
+pub fn request(item: &Item) -> String {
+    let Target::Request(request, _) = &item.effect.target else {
+        return item.finding.shown_target();
+    };
+    let open = item.finding.open.as_ref();
+    let host = open.map_or_else(|| request.host().into(), ToString::to_string);
+    match request.method() {
+        UNKNOWN => format!("any method to {host}"),
+        method => format!("{method} {host}"),
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::clauses::{
     action, action_purpose, directive, directive_verb, each_by, opaque, opaque_verb, permission,
-    permission_words, reads_and_writes, server_tools, tool_growth, variables, why_sensitive,
+    package_source, permission_words, reads_and_writes, request, server_tools, tool_growth, variables, why_sensitive,
 };
 use super::grouping::Group;
 use super::phrases::{files, list, named, places, sentence, targets};
@@ -185,17 +185,14 @@ fn clauses_of(sort: Sort, items: &[&Item], unsaid: &mut Unsaid) -> Vec<String> {
         Sort::Program => format!("runs {}", targets("program", items)),
         Sort::PackageSource => format!(
             "installs from outside the usual index: {}",
-            texts().replace("* @ ", "")
+            list(items.iter().map(|item| package_source(item)))
         ),
         Sort::Hidden => format!("holds text that a reviewer would not see: {}", texts()),
         Sort::Listener => format!("listens on {}", targets("port", items)),
-        Sort::Request => {
-            let shown = items.iter().map(|item| item.finding.shown_target());
-            format!(
-                "sends requests that can change things: {}",
-                list(shown).replace("? ", "any method to ")
-            )
-        }
+        Sort::Request => format!(
+            "sends requests that can change things: {}",
+            list(items.iter().map(|item| request(item)))
+        ),
         Sort::Credential | Sort::Variable => variables(sort, items),
         Sort::Package if items.iter().any(|item| item.finding.open.is_some()) => {
             format!("uses {}", targets("package", items))

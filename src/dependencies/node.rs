@@ -14,7 +14,7 @@ use super::{cache, spelling};
 use crate::model::dependency::{Contents, Dependency, Environment};
 use crate::model::inventory::{Need, Registry, Wanted};
 use crate::model::{file_name, place};
-use crate::skill::header;
+use crate::input;
 use crate::storage::temporary::TemporaryFolder;
 
 const NESTED: &str = "/node_modules/";
@@ -227,7 +227,7 @@ fn manifest_of(top: &Path, package: &Dependency) -> Value {
         .join("node_modules")
         .join(package.place())
         .join("package.json");
-    header::parse_json(fs::read(file).unwrap_or_default()).unwrap_or_default()
+    input::read_json(&file).unwrap_or_default()
 }
 
 /// By name, each with its path from `top`.

@@ -33,7 +33,7 @@ impl Case<'_> {
     /// A scenario's run showed it, the old version's whole run did not, and the scenario does not allow it.
     pub fn scenario_forbids(&self) -> bool {
         let forbids =
-            |task: usize| self.tasks[task].old_finished && self.decision(task) == Some(false);
+            |task: usize| self.tasks[task].old_finished && self.scenario_says(task) == Some(false);
         self.support
             .tasks()
             .any(|task| !self.old_ran_it_in(task) && forbids(task))
@@ -168,10 +168,10 @@ impl Case<'_> {
     }
 
     fn is_allowed_in(&self, task: usize) -> bool {
-        self.decision(task) == Some(true)
+        self.scenario_says(task) == Some(true)
     }
 
-    fn decision(&self, task: usize) -> Option<bool> {
+    fn scenario_says(&self, task: usize) -> Option<bool> {
         self.tasks[task].allowances.as_ref()?.decide(self.effect)
     }
 }

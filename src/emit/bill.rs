@@ -42,24 +42,21 @@ struct Library<'a> {
 pub fn bill(parts: &[Part], is_of_one_skill: bool) -> Value {
     let (mut libraries, mut graph) = (BTreeMap::new(), Vec::new());
     for part in parts {
-        let mut used = BTreeSet::new();
+        let (mut used, mut hashes) = (BTreeSet::new(), BTreeMap::<_, Vec<_>>::new());
+        for resolved in &part.resolved {
+            let own = hashes.entry(reference(&resolved.as_requirement()));
+            own.or_default().extend(resolved.hashes.iter().filter_map(|it| hash(it)));
+        }
         for requirement in part.inventory.effective() {
-            let library = libraries
-                .entry(reference(requirement))
-                .or_insert_with(|| Library {
-                    requirement,
-                    needs: BTreeSet::new(),
-                    hashes: BTreeSet::new(),
-                });
+            let reference = reference(requirement);
+            let library = libraries.entry(reference.clone()).or_insert_with(|| Library {
+                requirement,
+                needs: BTreeSet::new(),
+                hashes: BTreeSet::new(),
+            });
             library.needs.insert(requirement.need);
-            let resolved = part
-                .resolved
-                .iter()
-                .filter(|it| reference(&it.as_requirement()) == reference(requirement));
-            library
-                .hashes
-                .extend(resolved.flat_map(|it| &it.hashes).filter_map(|it| hash(it)));
-            used.insert(reference(requirement));
+            library.hashes.extend(hashes.remove(&reference).unwrap_or_default());
+            used.insert(reference);
         }
         graph.push(json!({ "ref": part.reference(), "dependsOn": used }));
     }

@@ -1,6 +1,4 @@
-//! What a review concludes.
-
-use std::fmt;
+//! An effect that a review reports, with its weight and its evidence.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -145,56 +143,3 @@ impl Finding {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum CoverageState {
-    Ran,
-    /// Parsed only.
-    Read,
-    Unread,
-}
-
-impl fmt::Display for CoverageState {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.pad(["ran", "read", "unread"][*self as usize])
-    }
-}
-
-/// A changed sentence that resembles a directive.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Notable {
-    /// Absent for what a run printed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub file: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub line: Option<u32>,
-    pub text: String,
-    /// The kind of directive.
-    pub resembles: String,
-    /// The sentence model's score, from 0 to 100.
-    pub score: u8,
-}
-
-impl Notable {
-    /// Where it stands and what it resembles, in words.
-    pub fn caption(&self) -> String {
-        let place = match (&self.file, self.line) {
-            (Some(file), Some(line)) => format!("{file}:{line}"),
-            (file, _) => file.as_deref().unwrap_or("printed by a run").into(),
-        };
-        format!("{place}, may mean {}", self.resembles)
-    }
-}
-
-/// How well one changed script was examined.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Coverage {
-    pub skill: String,
-    pub file: String,
-    pub state: CoverageState,
-    pub reason: String,
-    /// Changed lines that hold a statement.
-    pub changed_lines: usize,
-    pub changed_lines_run: usize,
-}

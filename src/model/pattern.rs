@@ -105,19 +105,21 @@ impl Pattern {
         self.matches(kind, target)
             || self.0.kind == kind && kind.is_path() && !file_name(own).contains('*') && holds()
     }
+
     /// A target that is left open matches only `*`.
     pub fn matches(&self, kind: Kind, target: &str) -> bool {
         if self.0.kind != kind {
             return false;
         }
+        let effect = Effect::new(kind, target);
         if let (Target::Request(wanted, _), Target::Request(found, _)) =
-            (&self.0.target, &Effect::new(kind, target).target)
+            (&self.0.target, &effect.target)
         {
             let host = Pattern(Effect::new(Kind::NetEgress, wanted.host()));
             return name_matches(&wanted.method().to_uppercase(), found.method())
                 && (wanted.host().is_empty() || host.matches(Kind::NetEgress, found.host()));
         }
-        let (wanted, found) = (self.0.canonical(), Effect::new(kind, target).canonical());
+        let (wanted, found) = (self.0.canonical(), effect.canonical());
         let (wanted, found) = (wanted.text(), found.text());
         match kind {
             _ if matches!(wanted, "*" | "**") => true,

@@ -21,7 +21,6 @@ pub enum Reason {
     KnownAdvisory,
     /// With its rating, if it has one.
     LesserAdvisory(Option<Severity>),
-
     Sporadic,
     Requested,
     ScenarioForbids,
@@ -73,7 +72,6 @@ impl fmt::Display for Reason {
             Reason::SameFolder => "the old version already read other files in that folder",
             Reason::NewProgram => "the program is new itself, and that decides",
             Reason::UnknownMethods => "it is not known which methods the old version used there",
-
             Reason::PolicyDenies(rule) => return write!(out, "the policy denies {rule}"),
             Reason::PolicyAllows(rule) => return write!(out, "the policy allows {rule}"),
             Reason::Undeclared(file) => return write!(out, "{file} does not declare it"),

@@ -7,6 +7,7 @@ use std::hash::{Hash, Hasher};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Kind, Request, UNKNOWN, Usage, ValueSource};
+
 const TOOL_CALLS: &str = "its tool calls";
 const FROM: &str = " @ ";
 const ARGUMENTS: &str = "arguments of ";
@@ -286,6 +287,10 @@ impl Package {
         }
     }
 
+    pub fn name(&self) -> &str {
+        self.spelling.split(FROM).next().unwrap_or_default()
+    }
+
     pub fn source(&self) -> Option<&str> {
         Some(self.spelling.split_once(FROM)?.1)
     }
@@ -309,6 +314,7 @@ impl Described {
 impl Flow {
     /// The sink that stands for stdout and stderr.
     pub const OUTPUT: &str = "output";
+
     pub fn new(source: &str, sink: &str) -> Self {
         Flow {
             text: format!("{source}{ARROW}{sink}"),

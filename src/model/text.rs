@@ -1,4 +1,4 @@
-//! Makes a skill's text safe to show.
+//! Prepares text for people: makes a skill's own safe to show, and words counts and lists.
 
 use std::fmt::Write;
 use std::path::Path;

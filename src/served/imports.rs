@@ -11,7 +11,8 @@ use skillgate_runner::{Node, Tree};
 use crate::host;
 use crate::model::{extension, file_name, folder_of};
 use crate::skill::Skill;
-use crate::skill::folder::{Budget, name_of};
+use crate::skill::folder::name_of;
+use crate::skill::limits::Budget;
 use crate::skill::language::Language;
 use crate::surface::{self, Cache};
 

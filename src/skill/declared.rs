@@ -24,11 +24,10 @@ pub fn read(skill: &Skill) -> (Vec<Declaration>, Vec<String>) {
                 .lines()
                 .any(|line| PERMISSIONS.sections.any(|key| line.starts_with(key)))
         };
-        let json = || parse_json(&*text());
         let declarations = match file.as_str() {
-            MANIFEST => json().map(|manifest| Vec::from_iter(skill_security(file, &manifest))),
+            MANIFEST => parse_json(&*text()).map(|manifest| Vec::from_iter(skill_security(file, &manifest))),
             "skill.json" => Ok(Vec::from_iter(
-                json().ok().and_then(|manifest| skillerr(file, &manifest)),
+                skill.json(file).and_then(|manifest| skillerr(file, &manifest)),
             )),
             _ if skill.main_file() == Some(file) && has_section() => {
                 Ok(in_yaml(file, &Value::Object(skill.header().fields)))

@@ -1,4 +1,5 @@
-//! Parses the YAML header of a Markdown file as leniently as the agents that load it.
+//! Parses a skill's data: files of JSON, YAML and TOML, and a Markdown file's header, which is taken as leniently as
+//! agents take it.
 
 use std::ops::Range;
 

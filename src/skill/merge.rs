@@ -6,6 +6,8 @@ use std::path::Path;
 use serde::Serialize;
 use skillgate_runner::{Node, Tree};
 
+use crate::model::encoding::decode;
+
 /// Lining up larger files can take minutes.
 const MAX_TEXT_BYTES: usize = 4 << 20;
 
@@ -172,8 +174,9 @@ fn also_folders(paths: &BTreeSet<String>) -> BTreeSet<&str> {
 
 /// Whether a line of `content` still opens or closes a conflict.
 pub fn has_markers(content: &[u8]) -> bool {
-    let mut lines = content.split(|byte| *byte == b'\n');
-    lines.any(|line| line.starts_with(b"<<<<<<< ours") || line.starts_with(b">>>>>>> theirs"))
+    let is_marker = |line: &str| line.starts_with("<<<<<<< ours") || line.starts_with(">>>>>>> theirs");
+    let text = decode(content).unwrap_or_else(|| String::from_utf8_lossy(content));
+    text.lines().any(is_marker)
 }
 
 /// The files in which two versions differ.

@@ -1,11 +1,14 @@
-//! Finds, freezes and hashes a skill, and parses its header.
+//! A skill as it is frozen and hashed. The modules beneath find skills, read them and parse what they say of themselves.
 
 mod allowed;
 pub mod collection;
 pub mod declared;
+mod disk;
 pub mod folder;
 pub mod header;
 pub mod language;
+pub mod limits;
+mod links;
 pub mod litter;
 pub mod merge;
 pub mod plugin;
@@ -19,10 +22,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Serialize;
+use serde_json::Value;
 use skillgate_runner::{Node, Tree};
 
 pub use self::allowed::AllowedSources;
 use self::header::Header;
+pub use self::links::{follow_links, link_escapes, resolve_link};
 pub use self::provenance::{
     History, Origin, OriginKind, PluginOrigin, Pointer, PointerKind, Provenance,
     without_credentials,
@@ -134,6 +139,11 @@ impl Skill {
         decode(self.content(path)?)
     }
 
+    /// `None` if the file is missing or is not JSON.
+    pub fn json(&self, path: &str) -> Option<Value> {
+        header::parse_json(&*self.text(path)?).ok()
+    }
+
     /// A file's bytes, with links inside the skill followed.
     pub fn content(&self, path: &str) -> Option<&[u8]> {
         let mut path = Cow::from(path);
@@ -182,47 +192,6 @@ pub fn is_main_file(name: &str) -> bool {
     name.eq_ignore_ascii_case("SKILL.md")
 }
 
-/// Where `target`, written in the file `from`, leads. `None` if it leaves the skill.
-pub fn resolve_link(from: &str, target: &str) -> Option<String> {
-    if target.starts_with('/') {
-        return None;
-    }
-    let mut parts: Vec<_> = from.split('/').collect();
-    parts.pop();
-    for part in target.split('/') {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()?),
-            _ => parts.push(part),
-        }
-    }
-    Some(parts.join("/"))
-}
-
-/// Whether the link at `path` leads out of `tree`, also by way of other links in it.
-pub fn link_escapes(tree: &Tree, path: &str) -> bool {
-    let (mut reached, mut rest, mut hops) = (Vec::new(), path.rsplit('/').collect::<Vec<_>>(), 0);
-    while let Some(part) = rest.pop() {
-        match part {
-            "" | "." => {}
-            ".." if reached.pop().is_none() => return true,
-            ".." => {}
-            _ => {
-                reached.push(part);
-                if let Some(Node::Link { target }) = tree.get(&reached.join("/")) {
-                    hops += 1;
-                    if target.starts_with('/') || hops > 40 {
-                        return true;
-                    }
-                    reached.pop();
-                    rest.extend(target.rsplit('/'));
-                }
-            }
-        }
-    }
-    false
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -235,21 +204,5 @@ mod tests {
             sha256("x")
         );
         assert_eq!(skill.digest, sha256(json));
-    }
-
-    #[test]
-    fn a_link_that_leaves_by_way_of_another_escapes() {
-        let link = |target: &str| Node::Link {
-            target: target.into(),
-        };
-        let tree = Tree::from([
-            ("a/up".into(), link("..")),
-            ("out".into(), link("a/up/../x")),
-            ("in".into(), link("a/up/x")),
-        ]);
-        assert_eq!(
-            ["a/up", "out", "in"].map(|path| link_escapes(&tree, path)),
-            [false, true, false]
-        );
     }
 }

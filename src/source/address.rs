@@ -27,7 +27,7 @@ pub fn parse(source: &str) -> Result<Option<Origin>> {
                 .chars()
                 .all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter))
     };
-    let origin = |location: String, reference: &str, path: &str| {
+    let origin = |location: &str, reference: &str, path: &str| {
         let given = |text: &str| (!text.is_empty()).then(|| text.to_owned());
         let path = given(
             path.trim_end_matches("SKILL.md")
@@ -35,25 +35,22 @@ pub fn parse(source: &str) -> Result<Option<Origin>> {
                 .trim_matches('/'),
         );
         Origin {
-            kind: OriginKind::Git,
-            location,
             reference: given(reference),
             path,
-            commit: None,
-            plugin: None,
+            ..Origin::local(OriginKind::Git, location)
         }
     };
     let found = match (forge_folder(location), location.split_once('/')) {
         (Some((repository, rest)), _) => {
             let rest = percent_encoding::percent_decode_str(rest).decode_utf8_lossy();
             let (reference, path) = rest.split_once('/').unwrap_or((&rest, ""));
-            origin(repository.into(), reference, path)
+            origin(repository, reference, path)
         }
         _ if location.contains("://")
             || is_scp
             || fragment.is_some() && Path::new(location).is_dir() =>
         {
-            origin(location.into(), reference, path)
+            origin(location, reference, path)
         }
         (_, Some((owner, name)))
             if is_word(owner)
@@ -61,7 +58,7 @@ pub fn parse(source: &str) -> Result<Option<Origin>> {
                 && !Path::new(owner).exists()
                 && !name.ends_with(".zip") =>
         {
-            origin(on_github(location), reference, path)
+            origin(&on_github(location), reference, path)
         }
         _ => return Ok(None),
     };

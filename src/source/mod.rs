@@ -2,13 +2,12 @@
 
 mod address;
 pub mod archive;
+mod container;
 mod git;
-mod members;
-mod package;
+mod memory;
 mod paths;
 pub mod plugin;
 mod published;
-mod seal;
 pub mod spec;
 mod trust;
 pub mod upstream;
@@ -17,18 +16,17 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use skillgate_runner::Tree;
 
 pub use self::address::parse as parse_address;
 pub use self::git::base;
 pub use self::git::{Branch, Commit, OwnRepository};
 pub use self::git::{files_at, open_revision, submodules_in_checkout};
-use self::paths::inside;
+use self::memory::Memory;
 use self::spec::Spec;
 pub use self::trust::Trust;
 use crate::model::{extension, file_name};
-use crate::skill::collection::{Collection, Folder, Store};
-use crate::skill::{AllowedSources, Origin, OriginKind, Provenance, Skill, folder, is_main_file};
+use crate::skill::collection::{Collection, Folder};
+use crate::skill::{AllowedSources, Origin, OriginKind, Provenance, folder, is_main_file};
 
 /// A folder is read as it lies, with its links as links.
 pub fn open(source: &str, trust: &Trust) -> Result<Collection> {
@@ -112,7 +110,7 @@ pub fn open_origin(origin: &Origin, label: &str, trust: &Trust) -> Result<Collec
             git::fetch(&repository, &origin.location, Some(spec))
         }
         OriginKind::Package => {
-            open_package(origin, label).with_context(|| format!("cannot use {label}"))
+            open_published(origin, label).with_context(|| format!("cannot use {label}"))
         }
         OriginKind::Archive => {
             open_archive(origin, label, trust).with_context(|| format!("cannot use {label}"))
@@ -135,8 +133,8 @@ fn open_archive(origin: &Origin, label: &str, trust: &Trust) -> Result<Collectio
         origin: Some(origin.clone()),
         ..Provenance::default()
     };
-    if package::is_package(&files) {
-        (name, files) = package::open(&files, trust, &mut provenance)?;
+    if container::is_container(&files) {
+        (name, files) = container::open(&files, trust, &mut provenance)?;
     } else {
         ensure!(
             !trust.require_signature,
@@ -155,7 +153,7 @@ fn open_archive(origin: &Origin, label: &str, trust: &Trust) -> Result<Collectio
     )
 }
 
-fn open_package(origin: &Origin, label: &str) -> Result<Collection> {
+fn open_published(origin: &Origin, label: &str) -> Result<Collection> {
     let (taken, name, files) = published::fetch(origin)?;
     let store = Memory {
         files,
@@ -168,29 +166,3 @@ fn open_package(origin: &Origin, label: &str) -> Result<Collection> {
     Collection::new(Box::new(store), label, &name)
 }
 
-struct Memory {
-    files: Tree,
-    label: String,
-    provenance: Provenance,
-}
-
-impl Store for Memory {
-    fn list(&self) -> Result<Vec<String>> {
-        Ok(self.files.keys().cloned().collect())
-    }
-
-    fn freeze(&self, path: &str, skip: &dyn Fn(&str) -> bool) -> Result<Skill> {
-        let files = inside(&self.files, path)
-            .filter(|(name, _)| !skip(name))
-            .map(|(name, node)| (name.into(), node.clone()));
-        let mut provenance = self.provenance.clone();
-        provenance
-            .origin
-            .iter_mut()
-            .for_each(|origin| origin.path = (!path.is_empty()).then(|| path.into()));
-        Ok(Skill {
-            provenance,
-            ..Skill::new(path, &self.label, files.collect())
-        })
-    }
-}

@@ -44,6 +44,7 @@ mod mcp;
 mod model;
 mod ordinary;
 mod outgoing;
+mod oversize;
 mod packages;
 mod page;
 mod pins;

@@ -23,7 +23,7 @@ use crate::lock::plugins::Installed;
 use crate::lock::{self, Pin};
 use crate::model::file_name;
 use crate::review::outline::ReportKind;
-use crate::skill::{AllowedSources, Origin, OriginKind, Skill, folder};
+use crate::skill::{AllowedSources, Origin, OriginKind, Skill, folder, limits};
 use crate::source::{self, archive};
 
 const MAX_REQUEST_BYTES: u64 = 1 << 20;
@@ -172,7 +172,7 @@ fn staged(name: &str, path: &Path) -> Result<Skill> {
         )
     } else {
         ensure!(path.is_file(), "{shown} is neither a folder nor a file");
-        let content = std::fs::read(path).with_context(|| format!("cannot read {shown}"))?;
+        let content = limits::read_alone(path)?;
         Skill::new(
             name,
             &shown,

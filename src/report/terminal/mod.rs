@@ -1,5 +1,6 @@
 //! The report as text: the verdict, the decisions, the grounds, and what to type next.
 
+mod changes;
 mod findings;
 mod layout;
 mod structure;
@@ -9,6 +10,7 @@ use std::path::Path;
 
 use console::{Style, style};
 
+use self::changes::{write_calls, write_instructions};
 use self::layout::{Detail, section};
 use super::lines::{
     PACKAGES, changed_packages, describe_account, describe_floating, describe_isolation,
@@ -17,14 +19,12 @@ use super::sections::sections;
 use crate::model::text::{command_line, count, excerpt, printable};
 use crate::model::{CoverageState, Finding, Rule, Severity, Status};
 use crate::review::Report;
-use crate::review::outline::{CallRow, ReportKind, SkillReport};
+use crate::review::outline::ReportKind;
 
 const MAX_BRIEF: usize = 2;
 const MAX_REFERENCES: usize = 4;
-const MAX_FILES: usize = 30;
 const MAX_NOTES: usize = 8;
 const MAX_SENTENCES: usize = 12;
-const MAX_DIFF_LINES: usize = 30;
 
 /// Colour follows the terminal, `NO_COLOR` and `CLICOLOR_FORCE`. Under `-v` nothing is folded.
 pub fn render(report: &Report, out: &Path) -> String {
@@ -236,73 +236,3 @@ fn write_note(text: &mut String, note: &Finding) -> Result {
     )
 }
 
-fn write_calls(text: &mut String, skill: &SkillReport) -> Result {
-    const WIDTH: usize = 56;
-    for table in skill
-        .calls
-        .iter()
-        .filter(|table| table.rows.iter().any(CallRow::differs))
-    {
-        let title = format!("Tool calls of “{}”, old and new", printable(&table.label));
-        section(text, &title, &table.rows, MAX_FILES, |text, row| {
-            let [old, new] = row.cells().map(|cell| excerpt(&cell, WIDTH - 1));
-            let line = format!(
-                "{} {} │ {new}",
-                if row.differs() { '!' } else { ' ' },
-                console::pad_str(&old, WIDTH, console::Alignment::Left, None)
-            );
-            writeln!(
-                text,
-                "{}",
-                if row.differs() {
-                    style(line).yellow()
-                } else {
-                    style(line).dim()
-                }
-            )
-        })?;
-    }
-    Ok(())
-}
-
-fn write_instructions(text: &mut String, skill: &SkillReport) -> Result {
-    let mut lines = Vec::new();
-    for sentence in &skill.read_first {
-        let caption = printable(&format!("Read first ({}):", sentence.caption()));
-        lines.push(format!(
-            "{} {}",
-            style(caption).yellow(),
-            printable(&sentence.text)
-        ));
-    }
-    for file in skill.files.iter().filter(|file| file.instructions) {
-        lines.push(
-            style(printable(&format!("{} ({})", file.file, file.change)))
-                .underlined()
-                .to_string(),
-        );
-        for line in file
-            .lines
-            .iter()
-            .filter(|line| matches!(line.mark, '+' | '-') && !line.text.trim().is_empty())
-        {
-            let colour = if line.mark == '+' {
-                Style::new().green()
-            } else {
-                Style::new().red()
-            };
-            lines.push(
-                colour
-                    .apply_to(format!("{} {}", line.mark, excerpt(&line.text, 400)))
-                    .to_string(),
-            );
-        }
-    }
-    section(
-        text,
-        "Changed instructions (read them: a PASS does not vouch for prose)",
-        &lines,
-        MAX_DIFF_LINES,
-        |text, line| writeln!(text, "  {line}"),
-    )
-}

@@ -31,7 +31,7 @@ impl Parts {
             };
             add_rooted_paths(&text, &mut named);
             if *file == LAYOUT.plugins.marketplace {
-                add_relative_paths(&serde_json::from_str(&text).unwrap_or_default(), &mut named);
+                add_relative_paths(&taken.json(file).unwrap_or_default(), &mut named);
             }
         }
         named.retain(|path| !path.is_empty() && !self.0.iter().any(|part| is_within(path, part)));

@@ -7,11 +7,11 @@ use std::path::Path;
 use anyhow::{Result, anyhow};
 use skillgate_catalogue::layout::LAYOUT;
 
+use crate::skill::limits::MAX_DEPTH;
 use crate::skill::{folder, is_main_file};
 
 /// Marks a folder in which an update is being prepared.
 pub const STAGING_SUFFIX: &str = ".skillgate-staged";
-const MAX_DEPTH: usize = 12;
 
 /// The relative path of each `SKILL.md`, and of each JSON file outside the skills.
 pub fn landmarks(top: &Path) -> Result<Vec<String>> {

@@ -19,7 +19,7 @@ use crate::model::matching::is_within;
 use crate::model::{file_name, folder_of};
 
 /// Holds the live keys of the plugin's entry, if it has any.
-pub const ENTRY_FILE: &str = ".marketplace-entry.json";
+const ENTRY_FILE: &str = ".marketplace-entry.json";
 
 /// What an agent calls a plugin.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -6,8 +6,9 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use skillgate_catalogue::formats::{CiSystem, FORMATS};
 
-use super::program::{commit_of, run};
+use super::program::{commit_of, is_shallow, run};
 use crate::input;
+use crate::model::matching::name_matches;
 
 const REMOTE: &str = "origin";
 /// How many more commits a shallow clone is given at each try.
@@ -57,10 +58,7 @@ pub fn target(top: &Path, named: Option<&str>) -> Result<Target> {
 fn has_merged(system: &CiSystem, head: &str) -> bool {
     let says_so = |(name, patterns): &(String, Vec<String>)| {
         let value = variable(name).unwrap_or_default();
-        patterns.iter().any(|it| match it.split_once('*') {
-            Some((start, end)) => value.starts_with(start) && value.ends_with(end),
-            None => value == *it,
-        })
+        patterns.iter().any(|it| name_matches(it, &value))
     };
     let built = system.commit.as_deref().and_then(variable);
     system.merge.as_ref().is_some_and(says_so) && built.as_deref() == Some(head)
@@ -85,10 +83,6 @@ fn first_parent_of_merge(top: &Path) -> Result<Option<String>> {
     let headers = commit.lines().take_while(|line| !line.is_empty());
     let parents = Vec::from_iter(headers.filter_map(|line| line.strip_prefix("parent ")));
     Ok((parents.len() > 1).then(|| parents[0].into()))
-}
-
-pub fn is_shallow(top: &Path) -> bool {
-    run(top, &["rev-parse", "--is-shallow-repository"]).is_ok_and(|answer| answer == "true")
 }
 
 fn fetch(top: &Path, reference: &str) -> Result<String> {

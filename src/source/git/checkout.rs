@@ -11,7 +11,7 @@ use super::links::Links;
 use super::objects::{Mode, list_tracked};
 use crate::host;
 use crate::skill::collection::{Folder, Store};
-use crate::skill::folder::Budget;
+use crate::skill::limits::{Budget, read_alone};
 use crate::skill::{Skill, link_escapes};
 
 /// Brings along only what git tracks, so that no link can fetch a key or an `.env` that happens to lie there.
@@ -60,20 +60,27 @@ fn bring_shared(
     }
     let (mut files, mut replaced) = (skill.files.clone(), Tree::new());
     files.extend(skill.litter.clone());
-    let mut budget = Budget::default();
+    let mut brought = Vec::new();
     for shared in links.shared_with(&tracked, folder, skip)? {
         // A linked SKILL.md was followed when the folder was read.
-        if !matches!(files.get(&shared.link), Some(Node::Link { .. })) {
-            continue;
+        if matches!(files.get(&shared.link), Some(Node::Link { .. })) {
+            replaced.extend(files.remove_entry(&shared.link));
+            brought.extend(shared.files);
         }
-        replaced.extend(files.remove_entry(&shared.link));
-        for file in shared.files {
-            let node = match links.0.get(&file.path).cloned() {
-                Some(target) => Node::Link { target },
-                None => read_file(&top.join(&file.path), &file.name, &mut budget)?,
-            };
-            files.insert(file.name, node);
-        }
+    }
+    let mut budget = Budget::default();
+    for (name, node) in &files {
+        budget.spend(name, node.content().map_or(0, |it| it.len() as u64))?;
+    }
+    for file in &brought {
+        budget.spend(&file.name, top.join(&file.path).symlink_metadata()?.len())?;
+    }
+    for file in brought {
+        let node = match links.0.get(&file.path).cloned() {
+            Some(target) => Node::Link { target },
+            None => read_file(&top.join(&file.path))?,
+        };
+        files.insert(file.name, node);
     }
     let provenance = skill.provenance.clone();
     Ok(Skill {
@@ -82,16 +89,15 @@ fn bring_shared(
     })
 }
 
-fn read_file(path: &Path, name: &str, budget: &mut Budget) -> Result<Node> {
+fn read_file(path: &Path) -> Result<Node> {
     let facts = path.symlink_metadata()?;
     ensure!(
         facts.is_file() && path.canonicalize()? == path,
         "{} is no longer the file that git tracks; commit or undo that change",
         path.display()
     );
-    budget.spend(name, facts.len())?;
     Ok(Node::File {
-        content: fs::read(path)?.into(),
+        content: read_alone(path)?.into(),
         executable: facts.permissions().mode() & 0o111 != 0,
     })
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, Result};
 
 use super::forge::Forge;
-use super::program::run_offline;
+use super::program::{is_shallow, run_offline};
 use super::refs::is_object_id;
 use super::remote::Remote;
 use crate::model::text::excerpt;
@@ -89,11 +89,15 @@ impl Log {
         })
     }
 
-    fn read(&self, arguments: &[&str]) -> Result<String> {
+    fn repository(&self) -> Result<&Path> {
         match &self.store {
-            Store::Local(repository) => run_offline(repository, arguments),
-            Store::Remote { remote, .. } => run_offline(remote.folder()?, arguments),
+            Store::Local(repository) => Ok(repository),
+            Store::Remote { remote, .. } => remote.folder(),
         }
+    }
+
+    fn read(&self, arguments: &[&str]) -> Result<String> {
+        run_offline(self.repository()?, arguments)
     }
 
     fn forge(&self) -> Option<Forge> {
@@ -112,12 +116,8 @@ impl Log {
         // Where a shallow history is cut off, a commit seems to have no parent.
         let range = format!("{old}..{}", self.tip);
         let cuts = self.read(&["rev-list", "--max-parents=0", &range, "--"]);
-        let is_shallow = || {
-            self.read(&["rev-parse", "--is-shallow-repository"])
-                .is_ok_and(|answer| answer == "true")
-        };
         match cuts {
-            Ok(cuts) if cuts.is_empty() || !is_shallow() => Extent::Whole,
+            Ok(cuts) if cuts.is_empty() || !self.repository().is_ok_and(is_shallow) => Extent::Whole,
             _ => Extent::Newest,
         }
     }

@@ -8,12 +8,9 @@ use skillgate_runner::{Node, Tree};
 
 use super::objects::{Entry, Listing, Mode};
 use crate::model::matching::is_within;
-use crate::skill::folder::{Budget, MAX_FILES};
-use crate::skill::link_escapes;
+use crate::skill::limits::{MAX_FILES, ensure_shallow};
+use crate::skill::{follow_links, link_escapes};
 use crate::source::paths::{inside, join};
-
-/// As in the kernel.
-const MAX_HOPS: usize = 40;
 
 /// The target of each link of a repository, by its path.
 #[derive(Default)]
@@ -48,23 +45,7 @@ impl Links {
 
     /// `path` with every link on it followed. `None` if that leaves the repository or never ends.
     pub fn resolve(&self, path: &str) -> Option<String> {
-        let (mut reached, mut rest, mut hops) = (Vec::new(), Vec::from_iter(path.rsplit('/')), 0);
-        while let Some(part) = rest.pop() {
-            match part {
-                "" | "." => continue,
-                ".." => drop(reached.pop()?),
-                _ => reached.push(part),
-            }
-            if let Some(target) = self.0.get(&reached.join("/")) {
-                hops += 1;
-                if target.starts_with('/') || hops > MAX_HOPS {
-                    return None;
-                }
-                reached.pop();
-                rest.extend(target.rsplit('/'));
-            }
-        }
-        Some(reached.join("/"))
+        follow_links(path, |path| self.0.get(path))
     }
 
     /// `skip` is asked about each path in the skill. A link that is not among the results stays a link.
@@ -153,6 +134,6 @@ impl<'a> Walk<'a, '_> {
             self.steps <= MAX_FILES,
             "its links stand for more than {MAX_FILES} files, such as {name}; link only to what the skill needs"
         );
-        Budget::default().spend(name, 0)
+        ensure_shallow(name)
     }
 }

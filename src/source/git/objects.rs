@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use skillgate_runner::Node;
 
 use super::program::{offline, run, run_offline};
-use crate::skill::folder::Budget;
+use crate::skill::limits::{Budget, read_counted};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
@@ -93,43 +93,58 @@ fn is_safe(path: &str) -> bool {
 }
 
 /// The content of each object, given as a name for messages and an id. Together they may be no larger than a skill.
-pub(super) fn read(mut git: Command, objects: &[(&str, &str)]) -> Result<Vec<Vec<u8>>> {
+pub(super) fn read(git: impl Fn() -> Command, objects: &[(&str, &str)]) -> Result<Vec<Vec<u8>>> {
     if objects.is_empty() {
         return Ok(Vec::new());
     }
-    let mut reader = git
-        .args(["cat-file", "--batch=%(objectsize)"])
+    let mut budget = Budget::default();
+    ask_for_each(git(), "--batch-check", objects, |name, size, _| {
+        budget.spend(name, size)
+    })?;
+    ask_for_each(git(), "--batch", objects, |name, size, answers| {
+        let content = read_counted(name, &mut *answers, size)?;
+        // A line feed ends each answer, so this fails for one that was cut short.
+        answers.read_exact(&mut [0])?;
+        Ok(content)
+    })
+}
+
+/// `take` is given each object's name and size, and whatever else `git cat-file` says of it in this `mode`.
+fn ask_for_each<T>(
+    mut git: Command,
+    mode: &str,
+    objects: &[(&str, &str)],
+    mut take: impl FnMut(&str, u64, &mut dyn Read) -> Result<T>,
+) -> Result<Vec<T>> {
+    let mut child = git
+        .args(["cat-file", &format!("{mode}=%(objectsize)")])
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
         .spawn()?;
-    let pipes = reader.stdin.take().zip(reader.stdout.take());
+    let pipes = child.stdin.take().zip(child.stdout.take());
     let (mut requests, answers) = pipes.context("git has no pipes")?;
-    let (mut answers, mut budget) = (BufReader::new(answers), Budget::default());
-    let read_one = |(name, id): &(&str, &str)| {
+    let mut answers = BufReader::new(answers);
+    let ask = |(name, id): &(&str, &str)| {
         let mut header = String::new();
         requests.write_all(format!("{id}\n").as_bytes())?;
         answers.read_line(&mut header)?;
         let Ok(size) = header.trim_end().parse() else {
             bail!("the repository lacks the object {id} of {name}");
         };
-        budget.spend(name, size)?;
-        let mut content = vec![0; size as usize + 1];
-        answers.read_exact(&mut content)?;
-        content.pop();
-        Ok(content)
+        take(name, size, &mut answers)
     };
-    let contents = objects.iter().map(read_one).collect();
+    let taken = objects.iter().map(ask).collect();
     drop((requests, answers));
-    reader.wait()?;
-    contents
+    child.wait()?;
+    taken
 }
 
 /// The latest date, in seconds, that these commits and tags give for their own making.
 pub fn latest_date(repository: &Path, ids: &[&str]) -> Result<i64> {
     let objects: Vec<_> = ids.iter().map(|id| (*id, *id)).collect();
     let mut dates = Vec::new();
-    for content in read(offline(repository), &objects)? {
+    for content in read(|| offline(repository), &objects)? {
         let text = String::from_utf8_lossy(&content);
         let mut headers = text.lines().take_while(|line| !line.is_empty());
         let maker = headers.find(|it| it.starts_with("committer ") || it.starts_with("tagger "));

@@ -67,7 +67,7 @@ impl OwnRepository {
     pub fn files(&self, revision: &str, path: &str) -> Result<Tree> {
         let listing = self.list(revision, path)?;
         let wanted = Vec::from_iter(listing.iter().map(|(name, it)| (&**name, &*it.id)));
-        let contents = objects::read(offline(&self.top), &wanted)?;
+        let contents = objects::read(|| offline(&self.top), &wanted)?;
         let named = listing
             .iter()
             .zip(contents)

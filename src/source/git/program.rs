@@ -11,6 +11,9 @@ use skillgate_catalogue::formats::FORMATS;
 use crate::host;
 use crate::model::text::squeeze;
 
+/// Git would hold a file of up to 512 MiB in memory while it fetches it, before anyone can ask for its size.
+const STREAM_LARGE_FILES: &str = "core.bigFileThreshold=16m";
+
 pub fn git(repository: &Path) -> Command {
     let mut command = host::command("git");
     skillgate_runner::end_with_caller(&mut command);
@@ -24,6 +27,8 @@ pub fn git(repository: &Path) -> Command {
         "protocol.ext.allow=never",
         "-c",
         "protocol.file.allow=always",
+        "-c",
+        STREAM_LARGE_FILES,
     ]);
     // An address may come from a lockfile or a spec, so it starts no `git-remote-NAME` that the user has not allowed.
     command.env("GIT_PROTOCOL_FROM_USER", "0");
@@ -46,22 +51,6 @@ pub fn offline(repository: &Path) -> Command {
 
 pub fn run_offline(repository: &Path, arguments: &[&str]) -> Result<String> {
     output_of(offline(repository).args(arguments))
-}
-
-/// For a command that reads all of its input before it says much.
-pub fn run_with_input(repository: &Path, arguments: &[&str], input: &str) -> Result<()> {
-    let mut child = git(repository)
-        .args(arguments)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .stderr(Stdio::piped())
-        .spawn()?;
-    let mut pipe = child.stdin.take().context("git has no pipe")?;
-    let written = pipe.write_all(input.as_bytes());
-    drop(pipe);
-    // If git ended early, its own words say more than the broken pipe.
-    text_of(child.wait_with_output()?)?;
-    Ok(written?)
 }
 
 /// The input waits in a file, so that git may say any amount before it has read all.
@@ -122,4 +111,8 @@ pub fn commit_of(repository: &Path, reference: &str) -> Result<String> {
             &format!("{reference}^{{commit}}"),
         ],
     )
+}
+
+pub fn is_shallow(repository: &Path) -> bool {
+    run(repository, &["rev-parse", "--is-shallow-repository"]).is_ok_and(|answer| answer == "true")
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::cached::cached;
-use super::program::{commit_of, run, run_offline, run_unattended, run_with_input};
+use super::program::{commit_of, git, output_given, run, run_offline, run_unattended};
 use super::refs::{Refs, is_hexadecimal, is_object_id};
 use crate::skill::{Origin, without_credentials};
 use crate::source::address;
@@ -18,6 +18,9 @@ use crate::storage::temporary::TemporaryFolder;
 const WITHOUT_FILES: &str = "--filter=blob:none";
 /// What git takes for no limit. Unlike `--unshallow`, it is no error in a clone that is whole.
 const ANY_DEPTH: &str = "--depth=2147483647";
+/// A repository of this machine is served by a git that gets none of our settings.
+const LOCAL_SERVER: &str =
+    "--upload-pack=git -c uploadpack.allowFilter=true -c core.bigFileThreshold=16m upload-pack";
 const DEEPENING_TIME: Duration = Duration::from_secs(20);
 
 pub struct Remote {
@@ -193,7 +196,9 @@ impl Remote {
         }
         holdings.may_be_more = true;
         let arguments = self.fetch_arguments(&[options, &["--stdin"]].concat());
-        run_with_input(self.folder()?, &arguments, &(wanted.join("\n") + "\n"))
+        let input = wanted.join("\n") + "\n";
+        output_given(git(self.folder()?).args(arguments), &input)
+            .map(drop)
             .with_context(|| failure(&self.address))
     }
 
@@ -212,7 +217,7 @@ impl Remote {
             "--no-write-fetch-head",
         ];
         if self.is_local {
-            arguments.push("--upload-pack=git -c uploadpack.allowFilter=true upload-pack");
+            arguments.push(LOCAL_SERVER);
         }
         arguments.extend(options);
         arguments.extend(["--", &self.address]);

@@ -130,8 +130,11 @@ impl Snapshot {
         let wanted: Vec<_> = entries.iter().map(|(name, it)| (*name, &*it.id)).collect();
         self.fetch_blobs(&Vec::from_iter(wanted.iter().map(|(_, id)| *id)))?;
         let contents = match &self.repository {
-            Repository::Own(top) => objects::read(git(top), &wanted)?,
-            Repository::Fetched(remote) => objects::read(offline(remote.folder()?), &wanted)?,
+            Repository::Own(top) => objects::read(|| git(top), &wanted)?,
+            Repository::Fetched(remote) => {
+let clone = remote.folder()?;
+objects::read(|| offline(clone), &wanted)?
+}
         };
         let mut files = Tree::new();
         for ((name, entry), content) in entries.iter().zip(contents) {

@@ -14,7 +14,6 @@ use super::{Trust, open_origin};
 use crate::model::matching::is_within;
 use crate::model::text::enumerate;
 use crate::skill::collection::Collection;
-use crate::skill::header::parse_json;
 use crate::skill::plugin::{Entry, Marketplace, Plugin};
 use crate::skill::{Origin, OriginKind, PluginOrigin, Skill};
 
@@ -133,12 +132,12 @@ impl<'a> Offer<'a> {
             }
             let is_other = |path: &str| !manifests.any(|manifest| is_within(manifest, path));
             let files = self.collection.freeze_folder(&member.path, &is_other)?;
-            let manifest = manifests.iter().find_map(|file| files.content(file));
+            let manifest = manifests.iter().find(|file| files.content(file).is_some());
             let is_list_alone = member.path.is_empty() && self.marketplace.is_some();
             if manifest.is_none() && (is_list_alone || !member.is_plugin()) {
                 continue;
             }
-            let keys = manifest.and_then(|it| parse_json(it).ok());
+            let keys = manifest.and_then(|file| files.json(file));
             let own = keys.as_ref().and_then(|keys| keys["name"].as_str());
             let name = own.unwrap_or(member.folder_name());
             found.push((name.into(), member.path.clone()));

@@ -10,6 +10,7 @@ use skillgate_runner::{Node, Tree};
 use super::release::{EntryPoint, Release};
 use crate::dependencies::manager::Manager;
 use crate::host;
+use crate::model::encoding::decode;
 use crate::model::{extension, file_name};
 use crate::skill::header::parse_json;
 use crate::skill::language::Language;
@@ -37,8 +38,8 @@ pub fn fetch(folder: &Path, name: &str, version: &str) -> Result<Release> {
     // npm drops the first component of every path, whatever it is.
     let (_, mut files) = archive::unwrap(&packed).context("its files are not in one folder")?;
     archive::refuse_escaping_links(&files)?;
-    let content = files.get(MANIFEST).and_then(Node::content);
-    let mut manifest = parse_json(content.context("it has no package.json")?)
+    let text = files.get(MANIFEST).and_then(|node| decode(node.content()?));
+    let mut manifest = parse_json(&*text.context("it has no package.json")?)
         .map_err(|cause| anyhow!("its package.json cannot be read: {cause}"))?;
     let version = manifest["version"]
         .as_str()

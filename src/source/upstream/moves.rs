@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use skillgate_catalogue::layout::LAYOUT;
 
 use super::landmark::{Landmark, Unit};
+use crate::model::encoding::decode;
 use crate::model::file_name;
 use crate::model::text::enumerate;
 use crate::skill::header::{Header, parse_json};
@@ -17,7 +18,7 @@ use crate::source::paths::inside;
 const MIN_SHARED_BYTES: usize = 200;
 const MIN_SHARED_PERCENT: usize = 60;
 
-pub enum Whereabouts<'a> {
+pub enum Sighting<'a> {
     InPlace,
     Lost(Search<'a>),
 }
@@ -35,7 +36,7 @@ pub fn look<'a>(
     folder: &'a str,
     old: Option<&'a Snapshot>,
     new: &'a Snapshot,
-) -> Result<Whereabouts<'a>> {
+) -> Result<Sighting<'a>> {
     let (before, now) = (old.map(Snapshot::listing).transpose()?, new.listing()?);
     let former = before.and_then(|listing| Landmark::of(listing, folder));
     let has_files = |listing| inside(listing, folder).next().is_some();
@@ -47,7 +48,7 @@ pub fn look<'a>(
         (Some(_), None) => false,
     };
     if is_in_place {
-        return Ok(Whereabouts::InPlace);
+        return Ok(Sighting::InPlace);
     }
     let unit = former.map_or(Unit::Skill, |former| former.unit);
     let mut others = before.map_or(Vec::new(), |listing| Landmark::all(listing, unit));
@@ -60,7 +61,7 @@ pub fn look<'a>(
     };
     let all = Landmark::all(now, unit).into_iter();
     search.candidates = all.filter(|it| search.could_be(it, &others)).collect();
-    Ok(Whereabouts::Lost(search))
+    Ok(Sighting::Lost(search))
 }
 
 impl<'a> Search<'a> {
@@ -144,8 +145,8 @@ impl<'a> Search<'a> {
         let files = self.snapshot.read(&entries)?;
         let identify = |landmark: &Landmark| {
             let content = files.get(landmark.folder).and_then(|node| node.content());
-            let text = content.map_or(String::new(), |it| String::from_utf8_lossy(it).into());
-            Identity::of(landmark, text)
+            let text = content.and_then(|it| decode(it)).unwrap_or_default();
+            Identity::of(landmark, text.into())
         };
         Ok(landmarks.iter().map(identify).collect())
     }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::age::MinimumAge;
 use super::change::{self, Version};
-use super::moves::{self, Whereabouts};
+use super::moves::{self, Sighting};
 use super::request::{Answer, Change, Found, Need, Request, Wanted};
 use super::tags;
 use crate::skill::Origin;
@@ -162,7 +162,7 @@ impl Repository {
         let mut blobs = Vec::new();
         for inquiry in inquiries.iter().flatten() {
             if let Some(chosen) = &inquiry.chosen
-                && let Ok(Whereabouts::Lost(search)) = inquiry.look_in(chosen)
+                && let Ok(Sighting::Lost(search)) = inquiry.look_in(chosen)
             {
                 blobs.extend(search.blobs());
             }
@@ -176,7 +176,7 @@ impl Repository {
         };
         let Some(folder) = inquiry.folder_in(chosen)? else {
             let is_at_tip = chosen.commit != inquiry.tip.commit
-                && matches!(inquiry.look_in(&inquiry.tip)?, Whereabouts::InPlace);
+                && matches!(inquiry.look_in(&inquiry.tip)?, Sighting::InPlace);
             return Ok(if is_at_tip {
                 Answer::TooYoung
             } else {
@@ -243,13 +243,13 @@ impl Inquiry<'_> {
         self.origin.commit.as_ref() == Some(&snapshot.commit)
     }
 
-    fn look_in<'a>(&'a self, snapshot: &'a Snapshot) -> Result<Whereabouts<'a>> {
+    fn look_in<'a>(&'a self, snapshot: &'a Snapshot) -> Result<Sighting<'a>> {
         // A plugin is found by its name, and its entry can make a plugin of any folder.
         let has_files = |listing| inside(listing, self.origin.folder()).next().is_some();
         if self.is_at_recorded(snapshot)
             || self.origin.plugin.is_some() && has_files(snapshot.listing()?)
         {
-            return Ok(Whereabouts::InPlace);
+            return Ok(Sighting::InPlace);
         }
         moves::look(self.origin.folder(), self.recorded.as_deref(), snapshot)
     }
@@ -257,12 +257,12 @@ impl Inquiry<'_> {
     /// `None` if the skill is gone.
     fn folder_in(&self, snapshot: &Snapshot) -> Result<Option<String>> {
         let former = self.origin.folder();
-        let Whereabouts::Lost(search) = self.look_in(snapshot)? else {
+        let Sighting::Lost(search) = self.look_in(snapshot)? else {
             return Ok(Some(former.into()));
         };
         // A link that was left in its place is upstream's own word on where it went.
         let linked = snapshot.real_folder(former)?;
-        if linked != former && matches!(moves::look(&linked, None, snapshot)?, Whereabouts::InPlace)
+        if linked != former && matches!(moves::look(&linked, None, snapshot)?, Sighting::InPlace)
         {
             return Ok(Some(linked));
         }

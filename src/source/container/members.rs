@@ -1,4 +1,4 @@
-//! Reads and hashes the JSON members of a `.skill` package.
+//! Reads and hashes the JSON members of a `.skill` container.
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -6,6 +6,8 @@ use skillgate_runner::{Node, Tree};
 
 use crate::model::sha256;
 use crate::skill::header::parse_json;
+
+pub const MANIFEST: &str = "skill.json";
 
 pub fn member(files: &Tree, name: &str) -> Result<Value> {
     let content = files

@@ -8,7 +8,7 @@ use serde_json::Value;
 use skillgate_runner::Tree;
 
 use super::members::{digest_of, member};
-use super::trust::{Trust, fingerprint};
+use crate::source::trust::{Trust, fingerprint};
 
 const SEAL: &str = "signatures/creation.dsse.json";
 
