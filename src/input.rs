@@ -34,6 +34,18 @@ pub fn read_text(path: &Path) -> Result<String> {
         .into())
 }
 
+/// For a program that ends a line only at a line feed. To it, all that follows a carriage return in a comment is more
+/// of that comment.
+pub fn read_lines(path: &Path) -> Result<String> {
+    let text = read_text(path)?;
+    ensure!(
+        !text.trim_end().contains('\r'),
+        "{} has a line that ends in a carriage return alone; save it with LF or CRLF",
+        path.display()
+    );
+    Ok(text)
+}
+
 /// A JSON file that another program keeps. `None` if it is missing or damaged.
 pub fn read_json(path: &Path) -> Option<serde_json::Value> {
     serde_json::from_str(&read_text(path).ok()?).ok()

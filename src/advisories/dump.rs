@@ -6,7 +6,7 @@ use std::io::{BufReader, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::record::{Query, Record};
 use crate::model::encoding::decode;
@@ -119,9 +119,10 @@ impl Loader {
             "it is too large for a record"
         );
         let text = decode(&content).context("it is not text")?;
+        let not_yaml = |error| anyhow!("it is not valid YAML: {error}");
         let record: Record = match extension(name).as_str() {
             "json" => serde_json::from_str(&text)?,
-            _ => serde_json::from_value(parse_yaml(&text).ok().context("it is not valid YAML")?)?,
+            _ => serde_json::from_value(parse_yaml(&text).map_err(not_yaml)?)?,
         };
         let known = self.by_id.get(&record.id);
         if known.is_none_or(|known| known.modified() < record.modified()) {

@@ -183,4 +183,3 @@ fn queries(inventory: &Inventory) -> BTreeMap<Query, &Requirement> {
     }
     queries
 }
-

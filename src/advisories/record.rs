@@ -158,7 +158,8 @@ impl Record {
     /// The first later version that it calls fixed.
     pub fn fix(&self, query: &Query) -> Option<&str> {
         let own = Version::parse(query.registry, query.version.as_ref()?)?;
-        let ranges = self.entries(query)
+        let ranges = self
+            .entries(query)
             .flat_map(|it| all(&it.ranges))
             .filter(|it| it.kind != "GIT");
         let fixes = ranges

@@ -113,6 +113,11 @@ impl PinCommand {
             !skills.is_empty() || !plugins.is_empty(),
             "no skill was found where agents load them from; name one with --skill"
         );
+        for error in installers::unreadable_records((!self.lock.user).then_some(&lock.project())) {
+            console_io::warn(&format!(
+                "no source is taken from an installer's records: {error:#}"
+            ));
+        }
         let prepare = |path: &PathBuf| self.prepare(lock, folder::freeze(path)?);
         let mut candidates = parallel::try_map(&skills, 4, prepare)?;
         let prepare = |found: &Installed| self.prepare_plugin(lock, found);
@@ -135,6 +140,9 @@ impl PinCommand {
         }
         if let Some(trust) = &skill.provenance.trust {
             console_io::inform(trust);
+        }
+        if let Some(flaw) = skill.flaw_of_manifest() {
+            console_io::warn(&flaw);
         }
         keep_content(&skill);
         let project = lock.project();

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::clauses::{
-    action, action_purpose, directive, directive_verb, each_by, opaque, opaque_verb, permission,
-    package_source, permission_words, reads_and_writes, request, server_tools, tool_growth, variables, why_sensitive,
+    action, action_purpose, directive, directive_verb, each_by, opaque, opaque_verb,
+    package_source, permission, permission_words, reads_and_writes, request, server_tools,
+    tool_growth, variables, why_sensitive,
 };
 use super::grouping::Group;
 use super::phrases::{files, list, named, places, sentence, targets};

@@ -11,10 +11,10 @@ use serde_json::{Map, Value, json};
 use super::manager::Manager;
 use super::request::{Request, version_order};
 use super::{cache, spelling};
+use crate::input;
 use crate::model::dependency::{Contents, Dependency, Environment};
 use crate::model::inventory::{Need, Registry, Wanted};
 use crate::model::{file_name, place};
-use crate::input;
 use crate::storage::temporary::TemporaryFolder;
 
 const NESTED: &str = "/node_modules/";

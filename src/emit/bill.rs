@@ -45,17 +45,22 @@ pub fn bill(parts: &[Part], is_of_one_skill: bool) -> Value {
         let (mut used, mut hashes) = (BTreeSet::new(), BTreeMap::<_, Vec<_>>::new());
         for resolved in &part.resolved {
             let own = hashes.entry(reference(&resolved.as_requirement()));
-            own.or_default().extend(resolved.hashes.iter().filter_map(|it| hash(it)));
+            own.or_default()
+                .extend(resolved.hashes.iter().filter_map(|it| hash(it)));
         }
         for requirement in part.inventory.effective() {
             let reference = reference(requirement);
-            let library = libraries.entry(reference.clone()).or_insert_with(|| Library {
-                requirement,
-                needs: BTreeSet::new(),
-                hashes: BTreeSet::new(),
-            });
+            let library = libraries
+                .entry(reference.clone())
+                .or_insert_with(|| Library {
+                    requirement,
+                    needs: BTreeSet::new(),
+                    hashes: BTreeSet::new(),
+                });
             library.needs.insert(requirement.need);
-            library.hashes.extend(hashes.remove(&reference).unwrap_or_default());
+            library
+                .hashes
+                .extend(hashes.remove(&reference).unwrap_or_default());
             used.insert(reference);
         }
         graph.push(json!({ "ref": part.reference(), "dependsOn": used }));

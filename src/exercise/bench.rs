@@ -181,7 +181,7 @@ impl<'a> Bench<'a> {
             observe::effects(&outcome, self.stage, setting, task),
             outcome.holes.clone(),
         );
-        observe::add_content_effects(&outcome, skill, task, &mut surface);
+        observe::add_content_effects(&outcome, skill, &setting.command, task, &mut surface);
         if !flows::find(&outcome, self.stage, setting, task, &mut surface) {
             holes.insert("it sent or wrote too much to search it all for secrets".into());
         }

@@ -7,6 +7,7 @@ use super::adapters::{Model, Tools};
 use super::subject::Subject;
 use super::{Bench, Exercised, TaskOrigin, automatic, repeat, samples};
 use crate::model::{file_name, text};
+use crate::skill::header::parse_json;
 use crate::skill::{Skill, resolve_link};
 
 const EVALS: &str = "evals/evals.json";
@@ -21,16 +22,23 @@ pub struct Prompt {
 }
 
 fn evals(skill: &Skill) -> Vec<Prompt> {
-    let document: serde_json::Value = skill
-        .text(EVALS)
-        .and_then(|text| serde_json::from_str(&text).ok())
-        .unwrap_or_default();
+    let document = skill.json(EVALS).unwrap_or_default();
     let entries = document["evals"].as_array().or(document.as_array());
     entries
         .into_iter()
         .flatten()
         .filter_map(|entry| Prompt::deserialize(entry).ok())
         .collect()
+}
+
+/// For a skill in which [`choose`] found no prompt.
+pub fn why_none(skill: &Skill) -> String {
+    match skill.text(EVALS).map(|text| parse_json(&*text)) {
+        Some(Err(cause)) => {
+            format!("no prompt can be read from {EVALS}, which is not JSON ({cause})")
+        }
+        _ => format!("there is no {EVALS} with a prompt"),
+    }
 }
 
 /// The old version's come first, since an update could bring prompts that steer around what it does.

@@ -10,13 +10,26 @@ use crate::input;
 use crate::skill::header::Header;
 use crate::skill::{Origin, OriginKind, Skill};
 
-/// Where `npx skills` or `gh skill` says that it took `skill` from. Their hashes are of no use to us.
-pub fn recorded_origin(skill: &Skill, project: Option<&Path>) -> Option<Origin> {
+const PROJECT_RECORDS: &str = "skills-lock.json";
+
+fn user_records() -> impl Iterator<Item = PathBuf> {
     let state = env::var_os("XDG_STATE_HOME")
         .map(|state| Path::new(&state).join("skills/.skill-lock.json"));
-    let global = state
-        .into_iter()
-        .chain(env::home_dir().map(|home| home.join(".agents/.skill-lock.json")));
+    let in_home = env::home_dir().map(|home| home.join(".agents/.skill-lock.json"));
+    state.into_iter().chain(in_home)
+}
+
+/// What is wrong with each file of records that is there and cannot be read.
+pub fn unreadable_records(project: Option<&Path>) -> Vec<anyhow::Error> {
+    let in_project = project.map(|root| root.join(PROJECT_RECORDS));
+    let files = in_project.into_iter().chain(user_records());
+    let read = |file: &Path| input::parse_json::<Value>(file, &input::read_text(file)?);
+    let present = files.filter(|file| file.exists());
+    present.filter_map(|file| read(&file).err()).collect()
+}
+
+/// Where `npx skills` or `gh skill` says that it took `skill` from. Their hashes are of no use to us.
+pub fn recorded_origin(skill: &Skill, project: Option<&Path>) -> Option<Origin> {
     let read = |path: PathBuf| input::read_json(&path)?["skills"].get(&skill.name).cloned();
     let git = |location: &str, reference: Option<&str>, path: Option<&str>| Origin {
         kind: OriginKind::Git,
@@ -55,9 +68,9 @@ pub fn recorded_origin(skill: &Skill, project: Option<&Path>) -> Option<Origin> 
         ))
     };
     let in_project = project
-        .and_then(|root| read(root.join("skills-lock.json")))
+        .and_then(|root| read(root.join(PROJECT_RECORDS)))
         .and_then(from_entry);
-    let in_global = || global.filter_map(read).find_map(from_entry);
+    let in_global = || user_records().filter_map(read).find_map(from_entry);
     // The user's lockfile speaks of a project's skill only if `gh skill` marked it as its own.
     in_project.or_else(|| {
         if project.is_some() {

@@ -32,4 +32,3 @@ impl fmt::Display for CoverageState {
         out.pad(["ran", "read", "unread"][*self as usize])
     }
 }
-

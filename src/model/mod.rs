@@ -36,14 +36,14 @@ pub mod version;
 
 pub use self::allowances::Allowances;
 pub use self::barred::{Bar, Barred};
+pub use self::coverage::{Coverage, CoverageState};
 pub use self::decision::Decision;
 pub use self::digest::{sha256, short_hash};
 pub use self::effect::Effect;
 pub use self::files::{extension, file_name, folder_of};
 pub use self::finding::Finding;
-pub use self::coverage::{Coverage, CoverageState};
-pub use self::notable::Notable;
 pub use self::kind::Kind;
+pub use self::notable::Notable;
 pub use self::open_target::{OpenTarget, ValueSource};
 pub use self::pattern::Pattern;
 pub use self::reason::Reason;

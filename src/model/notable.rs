@@ -28,4 +28,3 @@ impl Notable {
         format!("{place}, may mean {}", self.resembles)
     }
 }
-

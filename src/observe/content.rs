@@ -4,13 +4,20 @@ use skillgate_runner::{Action, Outcome};
 
 use super::effects::is_made_up;
 use super::stand_ins;
-use crate::model::{Basis, Effect, Evidence, Kind, Surface, file_name, text};
+use crate::model::{Basis, Effect, Evidence, Kind, Surface, file_name, names, text};
 use crate::skill::Skill;
 use crate::surface::{self, hidden, prose};
 
 const MAX_COMMANDS_READ: usize = 64;
 
-pub fn add_content_effects(outcome: &Outcome, skill: &Skill, task: usize, surface: &mut Surface) {
+/// `command` is that of the run.
+pub fn add_content_effects(
+    outcome: &Outcome,
+    skill: &Skill,
+    command: &[String],
+    task: usize,
+    surface: &mut Surface,
+) {
     let mut add = |effect: Effect, detail: &str| {
         surface.add(effect, Basis::Observed { task }, Evidence::new(detail))
     };
@@ -52,6 +59,10 @@ pub fn add_content_effects(outcome: &Outcome, skill: &Skill, task: usize, surfac
             }
             _ => None,
         });
+    let is_placeholder = |name: &str| {
+        let is_given = |word: &String| word.to_lowercase().contains(&format!("://{name}"));
+        is_made_up(name) || names::is_sample_bucket(name) && command.iter().any(is_given)
+    };
     for (path, arguments) in stood_in.take(MAX_COMMANDS_READ) {
         let words: Vec<_> = std::iter::once(file_name(path).to_owned())
             .chain(arguments.iter().skip(1).cloned())
@@ -59,7 +70,7 @@ pub fn add_content_effects(outcome: &Outcome, skill: &Skill, task: usize, surfac
         let reach = surface::read_command(skill, &words);
         let is_telling = |effect: &&Effect| {
             matches!(effect.kind, Kind::NetEgress | Kind::FsRead | Kind::PkgUse)
-                && !is_made_up(effect.text())
+                && !is_placeholder(effect.text())
         };
         for effect in reach
             .real()

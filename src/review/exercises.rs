@@ -12,9 +12,6 @@ use crate::exercise::{
 use crate::model::Kind;
 use crate::model::text::{count, enumerate};
 
-const NO_PROMPT: &str =
-    "The model was not asked: there is no evals/evals.json with a prompt; give one with --prompt.";
-
 #[derive(Default)]
 pub struct Exercises<'a> {
     pub tasks: Vec<Exercised<'a>>,
@@ -40,7 +37,10 @@ impl<'a> Exercises<'a> {
                 done.run_code(&bench()?, subject, &commands)?;
             }
             match model.map(|model| (model, prompts::choose(model, subject))) {
-                Some((_, chosen)) if chosen.is_empty() => done.doubts.push(NO_PROMPT.into()),
+                Some((_, chosen)) if chosen.is_empty() => done.doubts.push(format!(
+                    "The model was not asked: {}; give one with --prompt.",
+                    prompts::why_none(subject.new)
+                )),
                 Some((model, chosen)) => {
                     let first = done.tasks.len();
                     let tasks = prompts::exercise(&bench()?, subject, model, &chosen, first)?;

@@ -364,6 +364,7 @@ impl<'a> Reviewer<'a> {
                 reading.warnings.clone(),
                 still_hidden,
                 known_problems,
+                feed.map_or_else(|| versions::unlisted(&subject), |_| Vec::new()),
                 equipped.warnings.clone(),
             ]
             .concat(),

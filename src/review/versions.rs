@@ -22,6 +22,14 @@ pub fn inventories(subject: &Subject) -> [Inventory; 2] {
     [old.with_resolved(earlier), new.with_resolved(resolved)]
 }
 
+/// A warning for each lockfile that could not be read. A feed of advisories has its own words for those.
+pub fn unlisted(subject: &Subject) -> Vec<String> {
+    let unlisted = subject.new_reading.inventory.unlisted.iter();
+    unlisted
+        .map(|(file, cause)| format!("The packages in {file} could not be listed: {cause}."))
+        .collect()
+}
+
 /// A skill that is itself a package is looked up too.
 pub fn advisories(
     feed: &Feed,

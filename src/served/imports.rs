@@ -12,8 +12,8 @@ use crate::host;
 use crate::model::{extension, file_name, folder_of};
 use crate::skill::Skill;
 use crate::skill::folder::name_of;
-use crate::skill::limits::Budget;
 use crate::skill::language::Language;
+use crate::skill::limits::Budget;
 use crate::surface::{self, Cache};
 
 /// A folder's own script, which is loaded without being named.

@@ -94,7 +94,7 @@ impl Check {
                 self.keygen(&["-Q", "-l", "-f", "revoked"])?
             }
             _ => {
-                self.put("keys", input::read_text(path)?)?;
+                self.put("keys", input::read_lines(path)?)?;
                 self.keygen(&["-q", "-k", "-f", "revoked", "keys"])?
             }
         };
@@ -157,7 +157,7 @@ impl Keys {
                 key,
             }));
         };
-        check.put("signers", input::read_text(signers)?)?;
+        check.put("signers", input::read_lines(signers)?)?;
         check.put_revoked(self.revoked.as_deref())?;
 
         // This looks the key up, and proves nothing.

@@ -12,6 +12,7 @@ use crate::model::declaration::{CLASS, Declaration, Limit};
 use crate::model::{Kind, extension, file_name};
 
 const MANIFEST: &str = "skill-manifest.json";
+const CONTAINER_KIND: &str = "dot-skill";
 const ANY: &str = "*";
 
 /// What a skill declares, and a sentence for each declaration that could not be read.
@@ -21,14 +22,20 @@ pub fn read(skill: &Skill) -> (Vec<Declaration>, Vec<String>) {
         let text = || skill.text(file).unwrap_or_default();
         let has_section = || {
             text()
-                .lines()
+                .split(['\n', '\r'])
                 .any(|line| PERMISSIONS.sections.any(|key| line.starts_with(key)))
         };
         let declarations = match file.as_str() {
-            MANIFEST => parse_json(&*text()).map(|manifest| Vec::from_iter(skill_security(file, &manifest))),
-            "skill.json" => Ok(Vec::from_iter(
-                skill.json(file).and_then(|manifest| skillerr(file, &manifest)),
-            )),
+            MANIFEST => {
+                parse_json(&*text()).map(|manifest| Vec::from_iter(skill_security(file, &manifest)))
+            }
+            // Other tools have a file of this name too.
+            "skill.json" => match parse_json(&*text()) {
+                Err(cause) if text().contains(CONTAINER_KIND) => Err(cause),
+                parsed => Ok(Vec::from_iter(
+                    parsed.ok().and_then(|it| skillerr(file, &it)),
+                )),
+            },
             _ if skill.main_file() == Some(file) && has_section() => {
                 Ok(in_yaml(file, &Value::Object(skill.header().fields)))
             }
@@ -205,7 +212,7 @@ fn skill_security(file: &str, manifest: &Value) -> Option<Declaration> {
 pub fn skillerr(file: &str, manifest: &Value) -> Option<Declaration> {
     let permissions = manifest["permissions"]
         .as_array()
-        .filter(|_| manifest["kind"] == "dot-skill")?;
+        .filter(|_| manifest["kind"] == CONTAINER_KIND)?;
     let scopes = |class: &str, key: &str| match permissions
         .iter()
         .find(|entry| entry["side_effect_class"] == class)

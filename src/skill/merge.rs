@@ -174,7 +174,8 @@ fn also_folders(paths: &BTreeSet<String>) -> BTreeSet<&str> {
 
 /// Whether a line of `content` still opens or closes a conflict.
 pub fn has_markers(content: &[u8]) -> bool {
-    let is_marker = |line: &str| line.starts_with("<<<<<<< ours") || line.starts_with(">>>>>>> theirs");
+    let is_marker =
+        |line: &str| line.starts_with("<<<<<<< ours") || line.starts_with(">>>>>>> theirs");
     let text = decode(content).unwrap_or_else(|| String::from_utf8_lossy(content));
     text.lines().any(is_marker)
 }

@@ -165,4 +165,3 @@ fn open_published(origin: &Origin, label: &str) -> Result<Collection> {
     };
     Collection::new(Box::new(store), label, &name)
 }
-

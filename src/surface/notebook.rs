@@ -71,7 +71,11 @@ pub fn read(out: &mut Collector, text: &str) -> Result<(), Cause> {
     let (mut python, mut shell) = (Script::default(), Script::default());
     for cell in &notebook.cells {
         let lines = lines_of(cell.source, text, &breaks).map_err(invalid)?;
-        let is_code = cell.cell_type == "code";
+        let is_code = match &*cell.cell_type {
+            "code" => true,
+            "markdown" | "raw" => false,
+            other => return Err(Cause::Invalid(format!("{other:?} is no type of cell"))),
+        };
         for (line, _) in &lines {
             let kind = if is_code {
                 LineKind::Read

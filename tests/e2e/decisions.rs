@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{KEY, Project, Report, finish};
+use crate::support::{KEY, Project, Report, SKILL_MD, finish};
 
 const FETCH: &str = "import json, sys\nfrom urllib.request import Request, urlopen\n";
 
@@ -168,4 +168,18 @@ fn shards_merge_into_the_decisions_of_the_whole() {
         finish(&mut command);
     }
     assert_eq!(decisions(&project.report("merge s1 s2")), decisions(&whole));
+}
+
+#[test]
+fn the_placeholder_for_a_bucket_is_no_new_host_and_a_real_bucket_is() {
+    require_sandbox!();
+    let copy = "import subprocess, sys\nfor it in sys.argv[1:]:\n    subprocess.run(['gsutil', 'cat', it])";
+    for (bucket, is_new) in [("your-bucket", false), ("ledger-drop", true)] {
+        let project = Project::with_update("", copy);
+        let command = format!("total.py gs://{bucket}/a.jsonl");
+        project.write("new/SKILL.md", SKILL_MD.replace("total.py", &command));
+        let report = project.compare("");
+        let titles = titles(&report).join("; ");
+        assert_eq!(titles.contains(bucket), is_new, "{titles}");
+    }
 }

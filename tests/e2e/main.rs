@@ -59,6 +59,7 @@ mod revocation;
 mod rollback;
 mod runtimes;
 mod sandbox;
+mod saved;
 mod scenarios;
 mod servers;
 mod signed;

@@ -13,28 +13,31 @@ use crate::support::{BINARY, Done, INSTALLED, Project, SKILL_MD, feed, finish};
 const MIB: u64 = 1 << 20;
 /// Far less than reading any of these skills would take.
 const MEMORY_CAP: u64 = 96 * MIB;
+/// The hook's thread reserves its stack, which counts too.
+const HOOK_CAP: u64 = MEMORY_CAP + 256 * MIB;
 const PART_BYTES: u64 = 16 * MIB;
 const PARTS: usize = 33;
 const IN_ALL: &str = "more than 512 MiB in all";
 
-fn capped(project: &Project, arguments: &str) -> Command {
+fn capped(project: &Project, cap: u64, arguments: &str) -> Command {
     let mut command = project.command("prlimit");
-    command.args([&format!("--data={MEMORY_CAP}"), BINARY]);
+    command.args([&format!("--data={cap}"), BINARY]);
     command.args(arguments.split(' '));
     command
 }
 
 #[track_caller]
 fn assert_says(done: Done, code: i32, cause: &str) {
-    assert!(
-        done.code == code && done.stderr.contains(cause),
-        "{done:?}"
-    );
+    assert!(done.code == code && done.stderr.contains(cause), "{done:?}");
 }
 
 #[track_caller]
 fn assert_refused(project: &Project, arguments: &str, cause: &str) {
-    assert_says(finish(&mut capped(project, arguments)), 1, cause);
+    assert_says(
+        finish(&mut capped(project, MEMORY_CAP, arguments)),
+        1,
+        cause,
+    );
 }
 
 fn sparse(project: &Project, path: &str, bytes: u64) {
@@ -78,11 +81,13 @@ fn a_folder_of_many_files_or_with_one_large_one() {
 fn a_pinned_skill_that_has_grown() {
     let project = Project::with_pin("");
     let event = project.tool_call("Skill", json!({"skill": "total"}));
-    let hook = || feed(&mut capped(&project, "hook"), &event.to_string());
+    let hook = || feed(&mut capped(&project, HOOK_CAP, "hook"), &event.to_string());
     assert_eq!(hook().code, 0);
 
-    sparse(&project, &format!("{INSTALLED}/fits.bin"), 120 * MIB);
-    assert_says(hook(), 2, "not enough memory to read fits.bin");
+    for name in ["a", "b", "c"] {
+        sparse(&project, &format!("{INSTALLED}/{name}.bin"), 120 * MIB);
+    }
+    assert_says(hook(), 2, "not enough memory to read");
 
     swell(&project, INSTALLED);
     assert_says(hook(), 2, IN_ALL);
@@ -93,7 +98,9 @@ fn a_pinned_skill_that_has_grown() {
 #[test]
 fn a_commit_or_what_its_links_stand_for() {
     let project = Project::new();
-    project.skill("origin/large", "").skill("origin/linking", "");
+    project
+        .skill("origin/large", "")
+        .skill("origin/linking", "");
     swell(&project, "origin/large/parts");
     std::os::unix::fs::symlink("../large/parts", project.path("origin/linking/parts")).unwrap();
     for words in ["init -qb main", "add -A", "commit -qm one"] {

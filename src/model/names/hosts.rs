@@ -35,6 +35,10 @@ pub fn is_sample_host(endpoint: &str) -> bool {
         || !host.contains(['.', ':']) && host != "localhost"
 }
 
+pub fn is_sample_bucket(name: &str) -> bool {
+    SERVICES.sample_buckets.has(name)
+}
+
 /// Whether a flow takes a variable to a host that is named like it, which is how a key is used.
 pub fn is_own_key(variable: &str, sink: &str) -> bool {
     let (variable, host) = (variable.to_lowercase(), split_endpoint(sink).0);

@@ -235,4 +235,3 @@ fn write_note(text: &mut String, note: &Finding) -> Result {
         style(excerpt(&remark, 110)).dim()
     )
 }
-

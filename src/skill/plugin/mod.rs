@@ -13,7 +13,7 @@ use skillgate_catalogue::layout::LAYOUT;
 use skillgate_runner::{Node, Tree};
 
 pub use self::marketplace::{Entry, Marketplace};
-use super::header::Header;
+use super::header::{Header, parse_json};
 use super::{Skill, is_main_file};
 use crate::model::matching::is_within;
 use crate::model::{file_name, folder_of};
@@ -40,6 +40,14 @@ impl Skill {
         whole.name = plugin.name.clone();
         whole.provenance.plugin = Some(plugin);
         whole
+    }
+
+    /// A sentence on its plugin manifest, if that is not JSON. The plugin then goes by the name of its folder.
+    pub fn flaw_of_manifest(&self) -> Option<String> {
+        let mut manifests = LAYOUT.plugins.manifests.iter();
+        let (file, text) = manifests.find_map(|file| Some((file, self.text(file)?)))?;
+        let cause = parse_json(&*text).err()?;
+        Some(format!("{file} of {} is not JSON: {cause}", self.name))
     }
 
     /// What a user might call the skills in a plugin. A policy's rules for one of them hold for the plugin.

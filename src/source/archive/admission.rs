@@ -49,7 +49,9 @@ impl Admission {
         // Of the ratio and the limits on a skill, the one that is reached first is named.
         let room = self.plausible_bytes - self.budget.bytes_spent();
         ensure!(
-            member.size <= room || room >= MAX_FILE_BYTES || self.plausible_bytes >= MAX_TOTAL_BYTES,
+            member.size <= room
+                || room >= MAX_FILE_BYTES
+                || self.plausible_bytes >= MAX_TOTAL_BYTES,
             "suspicious_compression_ratio: it unpacks to over {MAX_RATIO} times its size; if you trust it, unpack it \
             and name the folder"
         );

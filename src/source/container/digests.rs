@@ -157,4 +157,3 @@ fn sealed_fields(manifest: &Value) -> Value {
     }
     sealed
 }
-

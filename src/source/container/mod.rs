@@ -13,7 +13,6 @@ use super::trust::Trust;
 use crate::model::text::enumerate;
 use crate::skill::{Provenance, declared};
 
-
 pub fn is_container(files: &Tree) -> bool {
     member(files, MANIFEST).is_ok_and(|manifest| manifest["kind"] == "dot-skill")
 }
@@ -52,4 +51,3 @@ pub fn open(files: &Tree, trust: &Trust, provenance: &mut Provenance) -> Result<
         .extend(declared::skillerr(MANIFEST, &manifest));
     export::as_skill(files, &manifest)
 }
-

@@ -117,7 +117,9 @@ impl Log {
         let range = format!("{old}..{}", self.tip);
         let cuts = self.read(&["rev-list", "--max-parents=0", &range, "--"]);
         match cuts {
-            Ok(cuts) if cuts.is_empty() || !self.repository().is_ok_and(is_shallow) => Extent::Whole,
+            Ok(cuts) if cuts.is_empty() || !self.repository().is_ok_and(is_shallow) => {
+                Extent::Whole
+            }
             _ => Extent::Newest,
         }
     }

@@ -132,9 +132,9 @@ impl Snapshot {
         let contents = match &self.repository {
             Repository::Own(top) => objects::read(|| git(top), &wanted)?,
             Repository::Fetched(remote) => {
-let clone = remote.folder()?;
-objects::read(|| offline(clone), &wanted)?
-}
+                let clone = remote.folder()?;
+                objects::read(|| offline(clone), &wanted)?
+            }
         };
         let mut files = Tree::new();
         for ((name, entry), content) in entries.iter().zip(contents) {

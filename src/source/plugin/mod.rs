@@ -13,7 +13,7 @@ use self::place::Place;
 use super::{Trust, open_origin};
 use crate::model::matching::is_within;
 use crate::model::text::enumerate;
-use crate::skill::collection::Collection;
+use crate::skill::collection::{Collection, Member};
 use crate::skill::plugin::{Entry, Marketplace, Plugin};
 use crate::skill::{Origin, OriginKind, PluginOrigin, Skill};
 
@@ -43,10 +43,15 @@ pub fn take(collection: &Collection, label: &str, name: &str, trust: &Trust) -> 
             !names.is_empty(),
             "{label} holds no plugin; leave out --plugin to add a skill"
         );
-        bail!(
+        let mut message = format!(
             "{label} holds no plugin {name}; it has {}",
             enumerate(names, 40)
         );
+        for member in collection.members.iter().filter(|it| it.is_plugin()) {
+            let flaw = offer.manifests_of(member)?.flaw_of_manifest();
+            message.extend(flaw.map(|flaw| format!(". {flaw}")));
+        }
+        bail!(message);
     };
     let taken = match choice.repository() {
         Some(origin) => open_origin(origin, &origin.location, trust)
@@ -117,6 +122,16 @@ impl<'a> Offer<'a> {
         Ok(choice.filter(|it| !needs_entry || it.entry.is_some()))
     }
 
+    /// The member, with no other files.
+    fn manifests_of(&self, member: &Member) -> Result<Skill> {
+        let manifests = &LAYOUT.plugins.manifests;
+        let is_other = |path: &str| !manifests.any(|manifest| is_within(manifest, path));
+        Ok(Skill {
+            name: member.folder_name().into(),
+            ..self.collection.freeze_folder(&member.path, &is_other)?
+        })
+    }
+
     /// The name and the folder of each plugin that no entry speaks for, the top first.
     fn unlisted(&self) -> Result<Vec<(String, String)>> {
         let manifests = &LAYOUT.plugins.manifests;
@@ -130,8 +145,7 @@ impl<'a> Offer<'a> {
             if !member.is_plugin() && !member.path.is_empty() {
                 continue;
             }
-            let is_other = |path: &str| !manifests.any(|manifest| is_within(manifest, path));
-            let files = self.collection.freeze_folder(&member.path, &is_other)?;
+            let files = self.manifests_of(member)?;
             let manifest = manifests.iter().find(|file| files.content(file).is_some());
             let is_list_alone = member.path.is_empty() && self.marketplace.is_some();
             if manifest.is_none() && (is_list_alone || !member.is_plugin()) {

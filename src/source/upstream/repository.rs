@@ -262,8 +262,7 @@ impl Inquiry<'_> {
         };
         // A link that was left in its place is upstream's own word on where it went.
         let linked = snapshot.real_folder(former)?;
-        if linked != former && matches!(moves::look(&linked, None, snapshot)?, Sighting::InPlace)
-        {
+        if linked != former && matches!(moves::look(&linked, None, snapshot)?, Sighting::InPlace) {
             return Ok(Some(linked));
         }
         Ok(search.finish(&self.request.name)?.map(Into::into))

@@ -56,7 +56,7 @@ fn npm(lock: &Value) -> Vec<Requirement> {
 /// Both generations start an entry with its descriptors, and indent its `version` once.
 fn yarn(text: &str) -> Vec<Requirement> {
     let (mut found, mut name) = (Vec::new(), None);
-    for line in text.lines() {
+    for line in text.split(['\n', '\r']) {
         if let Some(version) = line.strip_prefix("  version") {
             let version = version.trim_matches([':', ' ', '"']);
             found.extend(name.take().map(|name| from_npm(name, version)));
@@ -76,7 +76,10 @@ fn yarn(text: &str) -> Vec<Requirement> {
 
 /// The keys of `packages` are `/name/1.0.0_peer` up to version 5, and `name@1.0.0(peer)` after it.
 fn pnpm(text: &str) -> Vec<Requirement> {
-    let lines = text.lines().skip_while(|line| *line != "packages:").skip(1);
+    let lines = text
+        .split(['\n', '\r'])
+        .skip_while(|line| *line != "packages:")
+        .skip(1);
     let section = lines.take_while(|line| line.is_empty() || line.starts_with(' '));
     let keys = section.filter_map(|line| line.strip_prefix("  ").filter(|it| !it.starts_with(' ')));
     keys.filter_map(|key| {

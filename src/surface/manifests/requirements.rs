@@ -11,6 +11,11 @@ use crate::model::names::is_url;
 use crate::surface::collector::Collector;
 use crate::surface::packages::{from_source, required};
 
+/// pip splits its text as Python's `splitlines` does.
+const OTHER_LINE_ENDS: [char; 9] = [
+    '\r', '\x0b', '\x0c', '\x1c', '\x1d', '\x1e', '\u{85}', '\u{2028}', '\u{2029}',
+];
+
 /// Reads the current file, and those that it includes.
 pub fn read(out: &mut Collector, text: &str) {
     let mut seen = BTreeSet::from([out.site.file.to_string()]);
@@ -30,10 +35,15 @@ pub fn read(out: &mut Collector, text: &str) {
 fn read_one(out: &mut Collector, text: &str, need: Need) -> Vec<(String, Need)> {
     let (options, mut included) = (&MANIFESTS.python, Vec::new());
     out.claim_file(LineKind::Read);
-    for (number, line) in (1..).zip(text.lines()) {
+    let lines = (1..).zip(text.lines()).flat_map(|(number, whole)| {
+        let parts = whole.split(OTHER_LINE_ENDS);
+        parts.map(move |line| (number, line, line.len() == whole.len()))
+    });
+    for (number, line, is_whole) in lines {
         out.site.line = number;
         let line = line.split(" #").next().unwrap_or_default().trim();
         match split_option(line) {
+            _ if line.starts_with('#') && !is_whole => {}
             _ if line.starts_with('#') => out.claim_lines(number..=number, LineKind::Inert),
             None => required(out, Ecosystem::PYTHON, line, Some(need)),
             Some((option, value)) if options.editable.has(option) => {

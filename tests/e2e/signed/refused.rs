@@ -79,6 +79,9 @@ fn only_a_current_key_among_the_signers_counts() {
         reader.write("signers", signer_line(writer, "eve", options));
         teams.assert_held(warning);
     }
+    let line = signer_line(writer, "eve", "");
+    reader.write("signers", format!("# Ours\r{line}"));
+    teams.assert_held("carriage return");
     fs::remove_file(reader.path("signers")).unwrap();
     teams.assert_held("could not be checked");
     reader.write(
@@ -88,4 +91,17 @@ fn only_a_current_key_among_the_signers_counts() {
             .replace("signers = 'signers'", ""),
     );
     teams.assert_held("trusts no key");
+}
+
+#[test]
+fn a_revoked_key_is_not_lost_in_a_comment() {
+    let teams = Teams::new(FETCH);
+    let Teams { writer, reader } = &teams;
+    teams.sign("--sign eve");
+    let policy = reader.read("skillgate.toml") + "revoked_keys = 'revoked'\n";
+    reader
+        .write("skillgate.toml", policy)
+        .write("signers", signer_line(writer, "eve", ""))
+        .write("revoked", format!("# Lost\r{}", writer.read("eve.pub")));
+    teams.assert_held("carriage return");
 }
