@@ -13,6 +13,7 @@ use skillgate_catalogue::Words;
 use skillgate_catalogue::places::PLACES;
 
 use crate::model::matching::name_matches;
+use crate::model::{file_name, folder_of, place};
 use crate::skill::{folder::holds_skill, plugin::has_manifest};
 
 /// Each names the environment that the user has activated.
@@ -23,6 +24,17 @@ pub fn own_path() -> String {
     env::current_exe().map_or("/usr/local/bin/skillgate".into(), |path| {
         path.to_string_lossy().into()
     })
+}
+
+/// Whether a command's first word starts skillgate: by that name, or by the one that this copy has.
+pub fn is_skillgate(word: &str) -> bool {
+    static OWN: LazyLock<String> = LazyLock::new(own_path);
+    let found = || match word.contains('/') {
+        true => real_path(word),
+        false => real_path(all_on_host(word).next()?),
+    };
+    file_name(word) == "skillgate"
+        || file_name(word) == file_name(&OWN) && found().as_ref() == Some(&*OWN)
 }
 
 /// This names the running program even after its file was replaced.
@@ -194,6 +206,14 @@ pub fn real_path(path: impl AsRef<Path>) -> Option<String> {
         .into_os_string()
         .into_string()
         .ok()
+}
+
+/// Where a link points, which may be another link or nothing.
+pub fn link_target(link: &str) -> Option<String> {
+    Some(place::join(
+        folder_of(link),
+        fs::read_link(link).ok()?.to_str()?,
+    ))
 }
 
 pub fn is_checkout(folder: &Path) -> bool {

@@ -24,14 +24,19 @@ pub fn read_text(path: &Path) -> Result<String> {
         Ok(())
     };
     let file = File::open(path).map_err(unreadable)?;
-    ensure_small(file.metadata().map_err(unreadable)?.len())?;
+    let size = file.metadata().map_err(unreadable)?.len();
+    ensure_small(size)?;
     // A pipe or a device states no size.
-    let mut content = Vec::new();
+    let mut content = Vec::with_capacity(size as usize + 1);
     let read = file.take(MAX_BYTES + 1).read_to_end(&mut content);
     ensure_small(read.map_err(unreadable)? as u64)?;
-    Ok(decode(&content)
-        .with_context(|| format!("{} is not text; save it as UTF-8", path.display()))?
-        .into())
+    let text = decode(&content)
+        .with_context(|| format!("{} is not text; save it as UTF-8", path.display()))?;
+    // Most files need no decoding, and then no copy either.
+    Ok(match text.as_bytes() == content {
+        true => String::from_utf8(content)?,
+        false => text.into(),
+    })
 }
 
 /// For a program that ends a line only at a line feed. To it, all that follows a carriage return in a comment is more

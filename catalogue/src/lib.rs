@@ -7,54 +7,30 @@
 mod shelf;
 mod words;
 
-pub mod binaries;
-
 pub mod agents;
-
+pub mod binaries;
 pub mod cmdlets;
-
-pub mod formats;
-
-pub mod data;
-
-pub mod development;
-
-pub mod inputs;
-
 pub mod conventions;
-
+pub mod data;
+pub mod development;
+pub mod formats;
+pub mod inputs;
 pub mod languages;
-
-pub mod libraries;
-
 pub mod layout;
-
+pub mod libraries;
 pub mod machine;
-
 pub mod manifests;
-
 pub mod markdown;
-
 pub mod outgoing;
-
 pub mod permissions;
-
 pub mod places;
-
 pub mod programs;
-
 pub mod prose;
-
 pub mod redaction;
-
 pub mod sentences;
-
 pub mod services;
-
 pub mod tools;
-
 pub mod uses;
-
 pub mod variables;
 
 pub use self::shelf::{Page, Shelf};

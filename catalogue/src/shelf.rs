@@ -9,7 +9,8 @@ use serde::de::DeserializeOwned;
 pub struct Page<T> {
     path: &'static str,
     json: &'static str,
-    loaded: OnceLock<T>,
+    /// Boxed, since each start of the program copies every memory page that holds a `Page`, to fill in its pointers.
+    loaded: OnceLock<Box<T>>,
 }
 
 impl<T> Page<T> {

@@ -62,5 +62,6 @@ pub struct Example {
 pub struct Others {
     pub writes: Words,
     pub sends: Words,
+    pub runs: Words,
     pub paths: Words,
 }

@@ -35,6 +35,8 @@ def _plain(value: object) -> object:
         return os.fsencode(value).decode(errors="backslashreplace")
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, (set, frozenset)):
+        return sorted(value, key=str)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     dump = getattr(value, "model_dump", None)

@@ -1,18 +1,15 @@
 //! Answers the runner's questions during a confined run, and remembers what it turned down.
 
-use std::collections::BTreeSet;
 use std::io;
 use std::net::SocketAddr;
-use std::sync::{Mutex, PoisonError};
 
 use skillgate_runner::{Gate, Launch, Proxy, Scheme};
 
 use super::network::{Hosts, Refused};
+use super::noted::Noted;
 use super::programs::Programs;
 use super::proxies;
 use crate::model::Effect;
-
-const MAX_REMEMBERED: usize = 1000;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stopped {
@@ -23,7 +20,7 @@ pub enum Stopped {
 pub struct Keeper {
     pub hosts: Hosts,
     pub programs: Programs,
-    stopped: Mutex<BTreeSet<Stopped>>,
+    pub stopped: Noted<Stopped>,
 }
 
 impl Keeper {
@@ -31,28 +28,14 @@ impl Keeper {
         Keeper {
             hosts,
             programs,
-            stopped: Mutex::default(),
-        }
-    }
-
-    pub fn stopped(&self) -> BTreeSet<Stopped> {
-        self.stopped
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
-    }
-
-    fn remember(&self, stopped: Stopped) {
-        let mut all = self.stopped.lock().unwrap_or_else(PoisonError::into_inner);
-        if all.len() < MAX_REMEMBERED {
-            all.insert(stopped);
+            stopped: Noted::new(),
         }
     }
 
     /// A name that only the proxy can look up is the proxy's to judge.
     fn leads_to_refused_address(&self, host: &str, port: u16) -> bool {
         let is_its = |refused: &Refused| matches!(refused, Refused::Address { host: name, .. } if name == host);
-        self.hosts.route(host, port).is_empty() && self.hosts.refused().iter().any(is_its)
+        self.hosts.route(host, port).is_empty() && self.hosts.refused.all().iter().any(is_its)
     }
 }
 
@@ -81,7 +64,7 @@ impl Gate for Keeper {
     }
 
     fn proxy_failed(&self, host: &str, port: u16, error: io::Error) {
-        self.remember(Stopped::AtProxy {
+        self.stopped.add(Stopped::AtProxy {
             endpoint: format!("{host}:{port}"),
             cause: error.to_string(),
         });
@@ -90,7 +73,7 @@ impl Gate for Keeper {
     fn starts(&self, launch: &Launch) -> bool {
         let objection = self.programs.objection(&self.hosts.grants, launch);
         objection
-            .map(|effect| self.remember(Stopped::Program(effect)))
+            .map(|effect| self.stopped.add(Stopped::Program(effect)))
             .is_none()
     }
 }

@@ -5,6 +5,7 @@ mod git;
 mod grants;
 mod keeper;
 mod network;
+mod noted;
 mod programs;
 mod proxies;
 mod secrets;
@@ -159,7 +160,7 @@ impl Work<'_> {
             system: &system,
             hosts: &keeper.hosts,
         };
-        let mut refusals = aftermath.settle(keeper.stopped());
+        let mut refusals = aftermath.settle(keeper.stopped.all());
         if code != 0 {
             refusals.extend(aftermath.withheld_variables(self.skill, &self.command));
         }

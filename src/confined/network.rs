@@ -1,12 +1,9 @@
 //! Which hosts a confined run reaches, and at which addresses.
 
-use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs};
-use std::sync::{Mutex, PoisonError};
-
-use skillgate_runner::Gate;
 
 use super::Grants;
+use super::noted::Noted;
 
 /// Networks that are not the internet, as address and prefix length.
 const LOCAL_NETWORKS: [([u8; 4], u32); 10] = [
@@ -23,7 +20,7 @@ const LOCAL_NETWORKS: [([u8; 4], u32); 10] = [
 ];
 
 /// Loopback, private, link-local and other addresses that lead to this machine or its neighbours.
-pub fn is_local(address: IpAddr) -> bool {
+fn is_local(address: IpAddr) -> bool {
     let embedded = |high: u16, low: u16| {
         is_local(Ipv4Addr::from_bits(u32::from(high) << 16 | u32::from(low)).into())
     };
@@ -57,28 +54,14 @@ pub enum Refused {
 
 pub struct Hosts {
     pub grants: Grants,
-    refused: Mutex<BTreeSet<Refused>>,
+    pub refused: Noted<Refused>,
 }
 
 impl Hosts {
     pub fn new(grants: Grants) -> Self {
         Hosts {
             grants,
-            refused: Mutex::default(),
-        }
-    }
-
-    pub fn refused(&self) -> BTreeSet<Refused> {
-        self.refused
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
-    }
-
-    fn refuse(&self, refused: Refused) {
-        let mut all = self.refused.lock().unwrap_or_else(PoisonError::into_inner);
-        if all.len() < 1000 {
-            all.insert(refused);
+            refused: Noted::new(),
         }
     }
 
@@ -89,20 +72,18 @@ impl Hosts {
         };
         let (usable, local): (Vec<_>, Vec<_>) = found.into_iter().partition(is_usable);
         if let (None, Some(address)) = (usable.first(), local.first()) {
-            self.refuse(Refused::Address {
+            self.refused.add(Refused::Address {
                 host: host.into(),
                 address: *address,
             });
         }
         usable
     }
-}
 
-impl Gate for Hosts {
-    fn admits(&self, host: &str, port: u16) -> bool {
+    pub fn admits(&self, host: &str, port: u16) -> bool {
         let is_granted = self.grants.has_host(host, port);
         if !is_granted {
-            self.refuse(Refused::Host {
+            self.refused.add(Refused::Host {
                 host: host.into(),
                 port,
             });
@@ -115,7 +96,7 @@ impl Gate for Hosts {
                 .is_none_or(|address| !self.usable(host, vec![(address, port).into()]).is_empty())
     }
 
-    fn route(&self, host: &str, port: u16) -> Vec<SocketAddr> {
+    pub fn route(&self, host: &str, port: u16) -> Vec<SocketAddr> {
         self.usable(
             host,
             (host, port)

@@ -16,7 +16,7 @@ use super::{Grants, proxies};
 use crate::host::{self, real_path};
 use crate::model::matching::is_within;
 use crate::model::place::{self, Places};
-use crate::model::{Kind, file_name, folder_of, names};
+use crate::model::{Kind, file_name, names};
 use crate::observe::System;
 
 /// With the interpreters that the virtual environments in sight were made from.
@@ -63,15 +63,11 @@ pub fn system(
 fn base_interpreter(environment: &Path) -> Option<String> {
     let start = environment.join("bin/python");
     let real = start.canonicalize().ok()?;
-    let follow = |link: &String| {
-        Some(place::join(
-            folder_of(link),
-            fs::read_link(link).ok()?.to_str()?,
-        ))
-    };
-    let base = std::iter::successors(start.to_str().map(str::to_owned), follow)
-        .take(8)
-        .find(|path| !Path::new(path).starts_with(environment));
+    let base = std::iter::successors(start.to_str().map(str::to_owned), |it| {
+        host::link_target(it)
+    })
+    .take(8)
+    .find(|path| !Path::new(path).starts_with(environment));
     base.filter(|_| {
         real.to_str()
             .is_some_and(|real| names::program_family(file_name(real)) == "python")
@@ -81,8 +77,7 @@ fn base_interpreter(environment: &Path) -> Option<String> {
 /// The command's program, and each that it starts as a wrapper such as `env` or `timeout`.
 pub fn programs_of(words: &[String]) -> impl Iterator<Item = String> {
     let wrapped = |words: &Vec<String>| {
-        let inner = CommandLine::parse(words).first(Role::Command)?.words();
-        let inner = Vec::from_iter(inner.into_iter().skip_while(|word| word.contains('=')));
+        let inner = CommandLine::parse(words).first(Role::Command)?.command();
         (1..words.len()).contains(&inner.len()).then_some(inner)
     };
     std::iter::successors(Some(words.to_vec()), wrapped)

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::Guard;
+use super::setting::real;
 use super::shared_file::SharedFile;
-use super::{Guard, real};
 use crate::model::{Effect, Pattern, short_hash};
 use crate::policy::{Mode, Rate};
 use crate::surface::call::Transcript;
@@ -20,8 +21,6 @@ pub(super) struct Turn<'a> {
     limits: Vec<(&'a Pattern, &'a Rate)>,
     file: Option<SharedFile<Times>>,
     now: i64,
-    /// In `observe` mode, a count that cannot be kept stops no call.
-    is_lenient: bool,
 }
 
 fn falls_under(effect: &Effect, limited: &Pattern) -> bool {
@@ -39,10 +38,9 @@ impl Guard<'_> {
         let Some(policy) = self.policy_file.as_ref().filter(|_| is_counted) else {
             return Ok(Turn::default());
         };
-        let is_lenient = self.policy.guard.mode == Mode::Observe;
         let name = short_hash(real(policy)) + ".json";
         let mut file = match SharedFile::<Times>::open("limits", &name) {
-            Err(_) if is_lenient => return Ok(Turn::default()),
+            Err(_) if self.policy.guard.mode == Mode::Observe => return Ok(Turn::default()),
             opened => opened?,
         };
         let now = Timestamp::now().as_millisecond();
@@ -55,7 +53,6 @@ impl Guard<'_> {
             limits,
             file: Some(file),
             now,
-            is_lenient,
         })
     }
 }
@@ -70,9 +67,9 @@ impl Turn<'_> {
         self.limits.iter().filter_map(object).collect()
     }
 
-    /// Counts the call if it may run. One that is refused does not, so that trying again never prolongs the wait.
-    pub(super) fn finish(self, may_run: bool) -> Result<()> {
-        let Some(mut file) = self.file.filter(|_| may_run) else {
+    /// Counts a call that may run. One that is refused takes no turn, so that trying again never prolongs the wait.
+    pub(super) fn take(self) -> Result<()> {
+        let Some(mut file) = self.file else {
             return Ok(());
         };
         for (limited, rate) in self.limits {
@@ -80,9 +77,6 @@ impl Turn<'_> {
             times.push(self.now);
             times.drain(..times.len().saturating_sub(rate.calls));
         }
-        match file.save() {
-            Err(_) if self.is_lenient => Ok(()),
-            saved => saved,
-        }
+        file.save()
     }
 }

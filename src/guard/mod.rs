@@ -4,6 +4,7 @@ pub mod approvals;
 mod commands;
 mod confine;
 mod decision;
+mod entry;
 pub mod event;
 mod limits;
 mod names;
@@ -19,6 +20,7 @@ mod rules;
 mod scope;
 mod secrets;
 mod self_approval;
+mod setting;
 pub mod settings;
 mod shared_file;
 mod touched;
@@ -34,33 +36,18 @@ use anyhow::Result;
 pub use self::decision::Decision;
 use self::event::Event;
 use self::pins::Pins;
+pub use self::pins::disarm_bytecode;
 pub use self::post::Post;
-use self::redaction::Redactor;
 use self::rules::Call;
+pub use self::setting::Chosen;
+use self::setting::{Setting, real, real_home};
 use self::withdrawals::Withdrawals;
 use crate::model::matching::name_matches;
 use crate::model::place::Places;
-use crate::model::text::{command_line, excerpt};
-use crate::policy::{self, BuiltIn, Mode, Policy};
-use crate::surface::call::{self, Act, Transcript};
-use crate::{host, lock, lookup, parallel};
-
-const MAX_EFFECTS_LOGGED: usize = 40;
-
-/// The lockfile and the policy, where flags name them.
-#[derive(Default)]
-pub struct Chosen {
-    pub lock: Option<PathBuf>,
-    pub policy: Option<PathBuf>,
-}
-
-/// What calls in one project are judged by.
-struct Setting {
-    places: Places,
-    pins: Pins,
-    policy: Policy,
-    policy_file: Option<PathBuf>,
-}
+use crate::model::text::command_line;
+use crate::parallel;
+use crate::policy::{BuiltIn, Mode, Policy};
+use crate::surface::call::{self, Act};
 
 struct Guard<'a> {
     event: &'a Event,
@@ -91,11 +78,7 @@ pub fn judge(event: &Event, chosen: &Chosen) -> Result<Judgement> {
 
 /// Why the hook would block those of `skills` that it would.
 pub fn blocked_skills(project: &Path, skills: &[PathBuf]) -> Result<Vec<String>> {
-    let event = Event {
-        working_folder: project.into(),
-        ..Event::default()
-    };
-    Guard::new(&event, &Chosen::default())?.reasons_against(skills)
+    Guard::new(&Event::idle_in(project), &Chosen::default())?.reasons_against(skills)
 }
 
 /// Why the hook would block the skills, other than `own`, whose files a command names.
@@ -106,9 +89,7 @@ pub fn blocked_in_command(
     chosen: &Chosen,
 ) -> Result<Vec<String>> {
     let (working_folder, own) = (real(folder), own.canonicalize().ok());
-    let home = std::env::home_dir()
-        .map(|home| real(&home))
-        .unwrap_or_default();
+    let home = real_home();
     let mut paths = words
         .iter()
         .flat_map(|word| touched::paths_in(word, true, &working_folder, &home));
@@ -117,9 +98,8 @@ pub fn blocked_in_command(
         return Ok(Vec::new());
     }
     let event = Event {
-        working_folder: folder.into(),
         acts: vec![Act::Shell(command_line(words))],
-        ..Event::default()
+        ..Event::idle_in(folder)
     };
     parallel::on_large_stack(|| {
         let guard = Guard::new(&event, chosen)?;
@@ -141,93 +121,14 @@ pub fn blocked_in_command(
 
 /// Whether the hook checks rules and keeps a log in `project`, beyond blocking skills that have no pin.
 pub fn is_in_use(project: &Path) -> bool {
-    Guard::new(
-        &Event {
-            working_folder: project.into(),
-            ..Event::default()
-        },
-        &Chosen::default(),
-    )
-    .is_ok_and(|guard| guard.is_in_use())
+    Guard::new(&Event::idle_in(project), &Chosen::default()).is_ok_and(|guard| guard.is_in_use())
 }
 
 /// The project under which a call made in `folder` is logged.
 pub fn project_of(folder: &Path) -> Result<String> {
-    let event = Event {
-        working_folder: folder.into(),
-        ..Event::default()
-    };
-    Ok(Guard::new(&event, &Chosen::default())?.places.workspace)
-}
-
-fn real(path: &Path) -> String {
-    path.canonicalize()
-        .as_deref()
-        .unwrap_or(path)
-        .to_string_lossy()
-        .into()
-}
-
-impl Setting {
-    fn find(event: &Event, chosen: &Chosen) -> Result<Self> {
-        // The agent can change its working folder, and must not shed the project's rules by that.
-        let started_in = event.starting_folder();
-        let starts: Vec<PathBuf> = started_in
-            .iter()
-            .chain([&event.working_folder])
-            .map(|folder| real(folder).into())
-            .collect();
-        let nearest = |name| {
-            starts
-                .iter()
-                .find_map(|start| lookup::setting_above(start, name))
-        };
-        let (lock_file, policy_file) = (
-            chosen.lock.clone().or_else(|| nearest(lock::FILE_NAME)),
-            chosen
-                .policy
-                .clone()
-                .or_else(|| nearest(policy::file::FILE_NAME)),
-        );
-        let mut pins = Pins::default();
-        lock_file
-            .iter()
-            .chain(&lookup::user_setting(lock::FILE_NAME))
-            .try_for_each(|file| pins.add(file))?;
-
-        let home = std::env::home_dir()
-            .map(|home| real(&home))
-            .unwrap_or_default();
-        let is_project = |folder: &&Path| {
-            starts[0].starts_with(folder) && !Path::new(&home).starts_with(folder)
-                || **folder == starts[0]
-        };
-        let marked = lock_file
-            .iter()
-            .chain(&policy_file)
-            .filter_map(|file| file.parent())
-            .find(is_project);
-        let project = marked.or_else(|| {
-            starts[0]
-                .ancestors()
-                .filter(is_project)
-                .find(|folder| host::is_checkout(folder))
-        });
-        let places = Places {
-            skill: String::new(),
-            workspace: project.unwrap_or(&starts[0]).to_string_lossy().into(),
-            home,
-        };
-        pins.project = places.workspace.clone().into();
-        let policy_file = policy_file.or_else(|| lookup::user_setting(policy::file::FILE_NAME));
-        let policy = policy::file::load(policy_file.as_deref())?;
-        Ok(Setting {
-            places,
-            pins,
-            policy,
-            policy_file,
-        })
-    }
+    Ok(Setting::find(&Event::idle_in(folder), &Chosen::default())?
+        .places
+        .workspace)
 }
 
 impl<'a> Guard<'a> {
@@ -291,18 +192,6 @@ impl<'a> Guard<'a> {
             Mode::Prompt => Decision::Ask,
             Mode::Enforce => Decision::Block,
         };
-        if let Some(target) = call
-            .private_read()
-            .filter(|_| decision != Decision::Block && self.applies(BuiltIn::ReadThenSend))
-        {
-            records::remember_secret_read(&event.session, &target).or_else(|error| {
-                if mode == Mode::Observe {
-                    Ok(())
-                } else {
-                    Err(error)
-                }
-            })?;
-        }
         let mut entry = self.entry(&transcript, decision, &objections);
         let must_wait = decision == Decision::Ask && !event.can_ask();
         if must_wait && let Err(error) = approvals::present(event, &objections, &mut entry) {
@@ -314,66 +203,26 @@ impl<'a> Guard<'a> {
             Decision::Ask => !must_wait,
             Decision::Block => false,
         };
-        turn.finish(goes_on)?;
+        let remembered = match goes_on {
+            true => self.remember(&call).and_then(|()| turn.take()),
+            false => Ok(()),
+        };
+        // What is remembered serves only rules, which in `observe` mode stop no call.
+        remembered.or_else(|error| (mode == Mode::Observe).then_some(()).ok_or(error))?;
         let instead = confinement.settle(&mut entry);
-        if goes_on {
-            self.remember_scope()?;
-        }
         // The log enforces nothing, so a full disk must not stop the agent.
         let _ = records::append(&entry);
         Ok(Judgement { entry, instead })
     }
 
-    /// What the log and the agent are told. All its text is redacted.
-    fn entry(
-        &self,
-        transcript: &Transcript,
-        decision: Decision,
-        objections: &[(&'static str, String)],
-    ) -> records::Entry {
-        let redactor = Redactor::new(&self.event.summary);
-        let shown = |text: &str| excerpt(&redactor.redact(text), 600);
-        let all = if self.refusals.is_empty() {
-            objections
-        } else {
-            &self.refusals
-        };
-        records::Entry {
-            version: records::LOG_VERSION,
-            time: format!("{:.3}", jiff::Timestamp::now()),
-            session: excerpt(&self.event.session, 100),
-            project: self.places.workspace.clone(),
-            tool: excerpt(&self.event.tool, 100),
-            call: excerpt(&redaction::redact(&self.event.summary), 600),
-            decision,
-            approval: None,
-            confined: false,
-            skills: self.verified.values().cloned().collect(),
-            effects: transcript
-                .surface
-                .real()
-                .take(MAX_EFFECTS_LOGGED)
-                .map(|effect| format!("{}:{}", effect.kind, shown(effect.text())))
-                .collect(),
-            rules: all
-                .iter()
-                .map(|(rule, _)| (*rule).to_owned())
-                .collect::<BTreeSet<_>>()
-                .into_iter()
-                .collect(),
-            reasons: all
-                .iter()
-                .take(MAX_EFFECTS_LOGGED)
-                // These reasons quote nothing of the call's arguments, and hold a command to copy.
-                .map(|(rule, reason)| {
-                    if *rule == "pin" || *rule == "confine" {
-                        excerpt(reason, 600)
-                    } else {
-                        shown(reason)
-                    }
-                })
-                .collect(),
+    /// Notes, of a call that goes on, what later calls of its conversation are judged by.
+    fn remember(&self, call: &Call) -> Result<()> {
+        if self.applies(BuiltIn::ReadThenSend)
+            && let Some(target) = call.private_read()
+        {
+            records::remember_secret_read(&self.event.session, &target)?;
         }
+        self.remember_scope()
     }
 
     fn is_in_use(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Checks the folder of a skill or a plugin against the pins of the project and of the user.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -12,7 +12,7 @@ use crate::lock::plugins::{self, Coverage, Installed};
 use crate::lock::{self, Pin, drift};
 use crate::lookup;
 use crate::model::text::{command_line, enumerate, excerpt};
-use crate::model::{Effect, file_name, place, short_hash};
+use crate::model::{Effect, file_name, folder_of, place, short_hash};
 use crate::signed::digests_of;
 use crate::skill::{Skill, folder, litter};
 use crate::surface::bytecode;
@@ -20,8 +20,8 @@ use crate::surface::bytecode;
 #[derive(Default)]
 pub struct Pins {
     locks: Vec<(LockPath, BTreeMap<String, Pin>)>,
-    /// By the folder that was pinned.
-    places: HashMap<PathBuf, Vec<Speaker>>,
+    /// By the folder that was pinned. Only a call that names a path needs them.
+    places: OnceCell<BTreeMap<String, Vec<Speaker>>>,
     /// Where the agent works, which decides what plugins it loads.
     pub project: PathBuf,
     /// The keys of the only pins that grant anything. Without it, all do.
@@ -51,31 +51,67 @@ pub fn key_of(lockfile: &Path, name: &str) -> String {
     short_hash(format!("{}\0{name}", lockfile.display()))
 }
 
+/// As text, since comparing paths part by part would take a tenth of the hook's time.
+fn key_of_place(folder: &Path) -> String {
+    place::join("/", &folder.to_string_lossy())
+}
+
 impl Pins {
+    pub fn of_project(project: &Path) -> Self {
+        Pins {
+            project: project.into(),
+            ..Pins::default()
+        }
+    }
+
     pub fn add(&mut self, file: &Path) -> Result<()> {
         let lock = LockPath::locate(Some(file))?;
         if self.files().any(|known| known == lock.file) {
             return Ok(());
         }
         let pins = lock.read()?.skills;
-        for (name, path) in pins
-            .iter()
-            .filter_map(|(name, pin)| Some((name, pin.path.as_ref()?)))
-        {
-            let folder = place::join("/", &lock.resolve(path).to_string_lossy());
-            self.places
-                .entry(folder.into())
-                .or_default()
-                .push((self.locks.len(), name.clone()));
-        }
         self.locks.push((lock, pins));
+        self.places.take();
         self.plugins.take();
         Ok(())
     }
 
     /// A skill of another project is pinned there.
     pub fn add_those_above(&mut self, folder: &Path) -> Result<()> {
+        let mut above = folder.ancestors().map(|it| it.join(lock::FILE_NAME));
+        let nearest = above.find(|file| file.symlink_metadata().is_ok());
+        if nearest.is_none_or(|file| self.files().any(|known| known == file)) {
+            return Ok(());
+        }
         lookup::setting_above(folder, lock::FILE_NAME).map_or(Ok(()), |file| self.add(&file))
+    }
+
+    fn places(&self) -> &BTreeMap<String, Vec<Speaker>> {
+        self.places.get_or_init(|| {
+            let mut places = BTreeMap::<_, Vec<_>>::new();
+            for (index, (lock, pins)) in self.locks.iter().enumerate() {
+                let base = lock.folder().to_string_lossy();
+                for (name, pin) in pins {
+                    let folder = match pin.path.as_deref() {
+                        None => continue,
+                        Some(path) if path.starts_with('~') => key_of_place(&lock.resolve(path)),
+                        Some(path) => place::join(&base, path),
+                    };
+                    places
+                        .entry(folder)
+                        .or_default()
+                        .push((index, name.clone()));
+                }
+            }
+            places
+        })
+    }
+
+    /// Every folder that a pinned skill lies beneath.
+    pub fn folders_above(&self) -> BTreeSet<&str> {
+        let parents = BTreeSet::from_iter(self.places().keys().map(|it| folder_of(it)));
+        let above = parents.into_iter().flat_map(|it| Path::new(it).ancestors());
+        above.filter_map(Path::to_str).collect()
     }
 
     /// Of the lockfiles that pin a plugin.
@@ -138,7 +174,7 @@ impl Pins {
     }
 
     pub fn is_pinned_place(&self, folder: &Path) -> bool {
-        self.places.contains_key(folder)
+        self.places().contains_key(&key_of_place(folder))
     }
 
     pub fn all(&self) -> impl Iterator<Item = (&LockPath, &String, &Pin)> {
@@ -174,7 +210,7 @@ impl Pins {
         let (skill, real) = (folder::freeze(path)?, path.canonicalize()?);
         let placed = [path, &real]
             .into_iter()
-            .filter_map(|folder| self.places.get(folder))
+            .filter_map(|folder| self.places().get(&key_of_place(folder)))
             .flatten();
         let mut speaking: Vec<_> = placed
             .map(|(index, name)| (&self.locks[*index].0, name, &self.locks[*index].1[name]))

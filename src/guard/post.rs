@@ -8,7 +8,8 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::event::{Caller, Event};
-use super::{Chosen, Guard, Setting, records};
+use super::setting::{Chosen, Setting};
+use super::{Guard, records};
 use crate::model::Pattern;
 use crate::policy;
 
@@ -62,8 +63,8 @@ impl Post {
         let mut event = Event {
             agent: Caller::Other,
             session: self.session.clone(),
-            working_folder: self.working_folder.clone(),
-            ..Event::default()
+            started_in: Some(self.working_folder.clone()),
+            ..Event::idle_in(&self.working_folder)
         };
         event.read_tool(&format!("mcp__{}__{tool}", self.server), arguments)?;
         let is_current = |kept: &Kept| {

@@ -17,23 +17,29 @@ const MIN_REPEATED_LENGTH: usize = 6;
 const MAX_REPEATED: usize = 64;
 
 /// Redacts what is said about a call, where its secrets can turn up without the words that marked them.
-pub struct Redactor<'a>(Vec<&'a str>);
+pub struct Redactor<'a> {
+    call: &'a str,
+    hidden: Vec<Range<usize>>,
+}
 
 impl<'a> Redactor<'a> {
     pub fn new(call: &'a str) -> Self {
-        let values = hidden(call).into_iter().map(|at| &call[at]);
-        Redactor(
-            values
-                .filter(|value| value.len() >= MIN_REPEATED_LENGTH)
-                .take(MAX_REPEATED)
-                .collect(),
-        )
+        Redactor {
+            call,
+            hidden: hidden(call),
+        }
+    }
+
+    /// The call itself, redacted.
+    pub fn call(&self) -> String {
+        without(self.call, self.hidden.clone())
     }
 
     pub fn redact(&self, text: &str) -> String {
-        let repeated = self
-            .0
-            .iter()
+        let values = self.hidden.iter().map(|at| &self.call[at.clone()]);
+        let repeated = values
+            .filter(|value| value.len() >= MIN_REPEATED_LENGTH)
+            .take(MAX_REPEATED)
             .flat_map(|value| text.match_indices(value))
             .map(|(at, value)| at..at + value.len());
         without(text, hidden(text).into_iter().chain(repeated).collect())

@@ -24,11 +24,9 @@ pub fn words(text: &str, belongs: impl Fn(char) -> bool) -> Vec<Range<usize>> {
     let pieces = text
         .split(|letter| !belongs(letter))
         .filter(|piece| !piece.is_empty());
+    let start = |piece: &str| piece.as_ptr().addr() - text.as_ptr().addr();
     pieces
-        .map(|piece| {
-            piece.as_ptr().addr() - text.as_ptr().addr()
-                ..piece.as_ptr().addr() - text.as_ptr().addr() + piece.len()
-        })
+        .map(|piece| start(piece)..start(piece) + piece.len())
         .collect()
 }
 

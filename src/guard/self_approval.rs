@@ -1,5 +1,6 @@
 //! Finds a call by which the agent would answer its own waiting calls. No mode and no policy allows one.
 
+use std::cell::LazyCell;
 use std::path::Path;
 
 use skillgate_catalogue::programs::{Argument, Role, Trait};
@@ -72,7 +73,7 @@ fn changes_queue(transcript: &Transcript, places: &Places) -> bool {
     let Some(queue) = approvals::folder() else {
         return false;
     };
-    let queues = destinations(&queue.to_string_lossy());
+    let queues = LazyCell::new(|| destinations(&queue.to_string_lossy()));
     // The start of a path can be a variable. A copy into one of the two folders above can replace the queue too.
     let is_queue = |path: &String| {
         format!("{path}/").contains("/skillgate/guard/approvals/")

@@ -16,6 +16,7 @@ use crate::skill::folder::holds_skill;
 use crate::skill::plugin::has_manifest;
 use crate::surface::call::{Act, Command, Transcript};
 
+/// So many are looked for on disk. Of any more, only those whose text leads into a skill are.
 const MAX_PATHS: usize = 4096;
 
 /// The words of a command that may name what it reads or runs.
@@ -156,58 +157,87 @@ pub fn skills(
     places: &Places,
     pins: &Pins,
 ) -> Vec<(PathBuf, PathBuf)> {
-    let mut found = Vec::new();
     let spelled = candidates.iter().flat_map(|(path, is_handed)| {
         spellings(path)
             .into_iter()
             .map(move |path| (path, *is_handed))
     });
-    for (pattern, is_handed) in spelled.take(MAX_PATHS) {
-        // `$SKILL/run.py` may be in any skill; what follows the open part often says which.
-        let tail = pattern
-            .match_indices("/.")
-            .map(|(at, _)| at)
-            .find(|at| pattern[..*at].contains('*'));
-        let known = tail.map(|at| {
-            [&places.workspace, &places.home].map(|root| format!("{root}{}", &pattern[at..]))
-        });
-        let patterns = known
-            .into_iter()
-            .flatten()
-            .chain([pattern.clone()])
-            .filter(|pattern| pattern.starts_with('/'));
-        for pattern in patterns {
-            let literal = pattern.split_once('*').map(|(start, _)| {
-                start
-                    .rsplit_once('/')
-                    .map_or("", |(folder, _)| folder)
-                    .to_owned()
-            });
-            // Given an agent's folder, a program may search the skills in it. A shell's `*` passes over that folder.
-            let whole = pattern.trim_end_matches("/**");
-            let beneath = Some(format!("{whole}/skills"))
-                .filter(|folder| is_handed && installed::is_load_folder(Path::new(folder)));
-            let matches = if literal.is_some() {
-                expand(whole)
-            } else {
-                vec![pattern]
-            };
-            let within_literal =
-                literal.filter(|folder| !installed::is_load_folder(Path::new(folder)));
-            for path in matches
-                .into_iter()
-                .chain(within_literal)
-                .chain(beneath)
-                .map(PathBuf::from)
-            {
-                let real = path.canonicalize().ok().filter(|real| *real != path);
-                let mut holding = holders(&path, pins);
-                holding.extend(real.iter().flat_map(|real| holders(real, pins)));
-                found.extend(holding.into_iter().map(|folder| (folder, path.clone())));
-            }
+    let names_skill = |path: &str| {
+        let mut above = Path::new(path).ancestors();
+        above.any(|it| installed::is_load_folder(it) || pins.is_pinned_place(it))
+            || !pins.plugins_around(path.as_ref()).is_empty()
+    };
+    let mut found = Vec::new();
+    for (number, (pattern, is_handed)) in spelled.enumerate() {
+        if number >= MAX_PATHS && !names_skill(&pattern) {
+            continue;
+        }
+        let mut patterns = relocated(&pattern, places, pins);
+        patterns.extend(Some(pattern).filter(|it| it.starts_with('/')));
+        for path in patterns.into_iter().flat_map(|it| reached(it, is_handed)) {
+            let real = path.canonicalize().ok().filter(|real| *real != path);
+            let mut holding = holders(&path, pins);
+            holding.extend(real.iter().flat_map(|real| holders(real, pins)));
+            found.extend(holding.into_iter().map(|folder| (folder, path.clone())));
         }
     }
     found
+}
+
+/// Where a path may lead whose start is in doubt. Its end often tells which skill is meant.
+fn relocated(pattern: &str, places: &Places, pins: &Pins) -> Vec<String> {
+    let hidden_ends = |from: usize| {
+        let starts = pattern.match_indices("/.").map(|(at, _)| at + 1);
+        starts.filter(move |at| *at > from).map(|at| &pattern[at..])
+    };
+    let exists = |path: &String| Path::new(path).exists();
+    let Some(first_open) = pattern.find('*') else {
+        // The reader takes each `cd` to happen and to succeed.
+        let is_astray = Path::new(pattern)
+            .ancestors()
+            .any(installed::is_load_folder)
+            && !Path::new(pattern).exists();
+        let ends = hidden_ends(0).filter(|_| is_astray);
+        return ends
+            .map(|end| place::join(&places.workspace, end))
+            .filter(exists)
+            .collect();
+    };
+    let mut paths = Vec::new();
+    for end in hidden_ends(first_open) {
+        paths.extend([&places.workspace, &places.home].map(|root| place::join(root, end)));
+    }
+    // As in `$SKILLS/pdf/run.py`. A bare name, such as `pdf`, tells too little.
+    if let Some((_, end)) = pattern.split_once("*/") {
+        let end = place::join("/", end);
+        let above = (end.matches('/').count() > 1).then(|| pins.folders_above());
+        for folder in above.into_iter().flatten() {
+            let name = end.split('/').nth(1).unwrap_or_default();
+            if exists(&place::join(folder, name)) {
+                paths.extend(expand(&place::join(folder, &end[1..])));
+            }
+        }
+    }
+    paths
+}
+
+/// What `pattern` finds, and the folders whose skills a program may come upon through it.
+fn reached(pattern: String, is_handed: bool) -> Vec<PathBuf> {
+    // Given an agent's folder, a program may search the skills in it. A shell's `*` passes over that folder.
+    let whole = pattern.trim_end_matches("/**");
+    let beneath = Some(format!("{whole}/skills"))
+        .filter(|folder| is_handed && installed::is_load_folder(folder.as_ref()));
+    let mut paths = match pattern.split_once('*') {
+        None => vec![pattern.clone()],
+        Some((start, _)) => {
+            let literal = start.rsplit_once('/').map_or("", |(folder, _)| folder);
+            let mut paths = expand(whole);
+            paths.extend((!installed::is_load_folder(literal.as_ref())).then(|| literal.into()));
+            paths
+        }
+    };
+    paths.extend(beneath);
+    paths.into_iter().map(PathBuf::from).collect()
 }
 
 /// Whether `pattern` may lead into a skill other than `own`, pinned or not.

@@ -10,6 +10,8 @@ use serde_json::{Map, Value, json};
 use crate::model::text::excerpt;
 
 pub const MAX_MESSAGE_BYTES: usize = 32 << 20;
+/// Those that decide what a message is.
+const MEMBERS: [&str; 5] = ["id", "method", "params", "result", "error"];
 
 /// What the other side did wrong. As text it completes “the server …”.
 #[derive(Clone, Debug, PartialEq)]
@@ -99,6 +101,11 @@ impl<'a> Message<'a> {
             .all(|(key, _)| seen.insert(key.to_uppercase()))
         {
             return malformed("it has a key twice");
+        }
+        let is_misspelled =
+            |name: &&str| seen.contains(&name.to_uppercase()) && field(name).is_none();
+        if let Some(name) = MEMBERS.iter().copied().find(is_misspelled) {
+            return malformed(&format!("it has another spelling of {name}"));
         }
         let id = match field("id").map(|id| serde_json::from_str(id.get())) {
             None => None,

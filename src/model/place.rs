@@ -129,19 +129,25 @@ fn target_among(roots: [&str; 3], path: &str) -> String {
 }
 
 /// Joins `path` to `base` unless it is absolute, and removes `.` and `..` without looking at any disk.
+/// A `base` that starts with `*` is not known, and so nor is what lies above it.
 pub fn join(base: &str, path: &str) -> String {
-    let mut parts = Vec::new();
-    for part in if path.starts_with('/') { "" } else { base }
-        .split('/')
-        .chain(path.split('/'))
-    {
+    let base = if path.starts_with('/') { "" } else { base };
+    let mut joined = String::with_capacity(base.len() + path.len() + 2);
+    for part in base.split('/').chain(path.split('/')) {
         match part {
             "" | "." => {}
-            ".." => drop(parts.pop()),
-            _ => parts.push(part),
+            ".." => match joined.rfind('/') {
+                Some(0) if base.starts_with('*') => {}
+                last => joined.truncate(last.unwrap_or(0)),
+            },
+            _ => joined.extend(["/", part]),
         }
     }
-    format!("/{}", parts.join("/"))
+    if joined.is_empty() {
+        "/".into()
+    } else {
+        joined
+    }
 }
 
 fn within_any(folders: &Words, target: &str) -> bool {

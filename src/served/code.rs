@@ -17,7 +17,7 @@ use crate::model::{Effect, extension, names, sha256};
 use crate::skill::language::{Language, shebang};
 use crate::skill::{Skill, folder};
 use crate::surface::{self, Cache};
-use crate::{host, input, parallel};
+use crate::{guard, host, input, parallel};
 
 const MAX_WRAPPERS: usize = 8;
 
@@ -30,6 +30,8 @@ pub struct Code {
     /// The part of the command that would fetch a package which is not installed.
     pub(super) fetching: Option<Vec<String>>,
     parts: Vec<Skill>,
+    /// The parts that have caches of Python's, each with the folder that its files are named from.
+    cached: Vec<(Skill, PathBuf)>,
 }
 
 struct Search<'a> {
@@ -56,6 +58,21 @@ impl Code {
             };
             search.command(command, 0).map(|()| search.code)
         })
+    }
+
+    /// Keeps Python from running a cache in the place of the code that was checked.
+    pub fn disarm_bytecode(&self) -> Result<()> {
+        let disarm = |(part, folder): &(Skill, PathBuf)| guard::disarm_bytecode(part, folder);
+        self.cached
+            .iter()
+            .try_for_each(disarm)
+            .map_err(anyhow::Error::msg)
+    }
+
+    fn note_caches(&mut self, part: &Skill, folder: &Path) {
+        if !part.litter.is_empty() {
+            self.cached.push((part.clone(), folder.into()));
+        }
     }
 
     /// Adds a package to what is read. Its documents are read by no agent, so the commands in them are no reach.
@@ -116,6 +133,9 @@ impl Search<'_> {
                 || format!("cannot find the program {first}; install it, or give its path");
             return self.file(&wrapped().or(program).with_context(missing)?);
         }
+        for folder in line.values(Role::Directory) {
+            self.folder.push(folder);
+        }
         for argument in &line.arguments {
             match argument.role {
                 Role::Script | Role::CodeFile => self.script(argument.value)?,
@@ -123,7 +143,7 @@ impl Search<'_> {
                     self.script(argument.value)?
                 }
                 Role::Module => self.module(argument.value, program.as_deref())?,
-                Role::Command => self.command(&argument.words(), depth + 1)?,
+                Role::Command => self.command(&argument.command(), depth + 1)?,
                 Role::Shell | Role::Inline | Role::Code => self.scripts_in(argument.value)?,
                 Role::Tool => {
                     let provider = line.values(Role::Provider).next();
@@ -246,6 +266,8 @@ impl Search<'_> {
             let path = root.join(name);
             self.note(self.lock.portable(&path), digest.clone(), path);
         }
+        self.code
+            .note_caches(&imports::with_caches(root, &part), root);
         self.code.parts.push(part);
         Ok(())
     }
@@ -262,6 +284,7 @@ impl Search<'_> {
         let name = manifest["name"]
             .as_str()
             .map_or(folder::name_of(&real), Into::into);
+        self.code.note_caches(&whole, &real);
         self.note(format!("package {name}"), whole.digest.clone(), real);
         self.code.add_scripts(whole);
         Ok(())

@@ -10,7 +10,6 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use toml_edit::DocumentMut;
 
-use crate::model::file_name;
 use crate::{host, input, lock, storage};
 
 const LEFT: &str = "the file was left as it is; repair it first";
@@ -53,9 +52,9 @@ impl Server {
         }
         let launch = Launch::deserialize(entry)
             .with_context(|| format!("the server {name} is not as agents document it"))?;
-        let is_ours =
-            file_name(&launch.command) == "skillgate" || launch.command == host::own_path();
-        let is_wrapped = is_ours && launch.args.len() > 4 && launch.args[..2] == ["mcp", "run"];
+        let is_wrapped = host::is_skillgate(&launch.command)
+            && launch.args.len() > 4
+            && launch.args[..2] == ["mcp", "run"];
         let dashes = launch.args.iter().position(|word| word == "--");
         let dashes = dashes.filter(|at| is_wrapped && at + 1 < launch.args.len());
         let passed = launch

@@ -10,10 +10,10 @@ use skillgate_runner::{Node, Tree};
 
 use crate::host;
 use crate::model::{extension, file_name, folder_of};
-use crate::skill::Skill;
 use crate::skill::folder::name_of;
 use crate::skill::language::Language;
 use crate::skill::limits::Budget;
+use crate::skill::{Skill, litter};
 use crate::surface::{self, Cache};
 
 /// A folder's own script, which is loaded without being named.
@@ -67,6 +67,27 @@ pub fn with_imports(root: &Path, script: &Path, content: Vec<u8>) -> Result<Skil
         }
     }
     Ok(candidates.with_files(|files| files.retain(|path, _| used.contains(path))))
+}
+
+/// `scripts` with the caches that Python keeps of them as its litter.
+pub fn with_caches(root: &Path, scripts: &Skill) -> Skill {
+    let mut with_caches = scripts.clone();
+    for folder in BTreeSet::from_iter(scripts.files.keys().map(|it| folder_of(it))) {
+        let folder = Path::new(folder).join("__pycache__");
+        for entry in host::entries(root.join(&folder)) {
+            let name = folder
+                .join(entry.file_name())
+                .to_string_lossy()
+                .into_owned();
+            if litter::cached_source(&name).is_some_and(|it| scripts.files.contains_key(&it))
+                && entry.path().is_file()
+                && let Ok(content) = fs::read(entry.path())
+            {
+                with_caches.litter.insert(name, Node::file(content));
+            }
+        }
+    }
+    with_caches
 }
 
 /// The scripts at or beneath `folder` of whose path `text` has every part.

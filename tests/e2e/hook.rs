@@ -383,3 +383,54 @@ fn a_broken_setting_blocks_and_is_named() {
         }
     }
 }
+
+#[test]
+fn a_servers_tool_is_judged_by_its_command_and_its_paths() {
+    let project = Project::with_pin("");
+    let script = format!("{INSTALLED}/scripts/total.py");
+    project
+        .write("skillgate.toml", "[guard]\nmode = 'enforce'")
+        .write("home/.aws/credentials", "made-up")
+        .write("a.txt", "")
+        .write(&script, "print('changed')");
+    for (tool, input, rule) in [
+        (
+            "execute_command",
+            json!({"command": format!("python3 {script}")}),
+            "[pin]",
+        ),
+        (
+            "start_process",
+            json!({"command": "skillgate guard approve 0123456789"}),
+            "self-approval",
+        ),
+        (
+            "move_file",
+            json!({"source": "a.txt", "destination": "skillgate.toml"}),
+            "tampering",
+        ),
+        (
+            "write",
+            json!({"file": ".claude/settings.local.json"}),
+            "tampering",
+        ),
+        ("read", json!({"file": "~/.aws/credentials"}), "not-allowed"),
+        (
+            "move_file",
+            json!({"source": "a.txt", "destination": "./b.txt"}),
+            "",
+        ),
+        (
+            "move_message",
+            json!({"source": "INBOX", "destination": "/Archive"}),
+            "",
+        ),
+        ("query", json!({"command": "GET total"}), ""),
+    ] {
+        let done = project.hook(&project.tool_call(&format!("mcp__desk__{tool}"), input));
+        assert!(
+            done.stderr.contains(rule) && (done.code == 0) == rule.is_empty(),
+            "{tool}: {done:?}"
+        );
+    }
+}

@@ -229,3 +229,18 @@ fn the_python_module_passes_its_own_tests() {
         done.stderr
     );
 }
+
+#[test]
+fn a_secret_counts_as_read_only_once_the_call_goes_on() {
+    let project = Project::new();
+    let policy =
+        "[guard]\nmode = 'prompt'\nallow = ['proc.exec:curl', 'net.egress:collector.test']";
+    project
+        .write("skillgate.toml", policy)
+        .write(".env", "KEY=made-up");
+    let (read, send) = (shell("cat .env"), shell(&format!("{CURL} -d a")));
+    approve(&project, &read);
+    assert_eq!(project.hook(&send).code, 0);
+    assert_eq!(project.hook(&read).code, 0);
+    assert!(project.hook(&send).stderr.contains("read-then-send"));
+}

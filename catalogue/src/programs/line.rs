@@ -35,6 +35,15 @@ impl Argument<'_> {
         words
     }
 
+    /// The same, from the program on: `env` and its like take assignments before that.
+    pub fn command(&self) -> Vec<String> {
+        let is_assignment = |word: &String| {
+            word.split_once('=')
+                .is_some_and(|(name, _)| !name.contains('/'))
+        };
+        self.words().into_iter().skip_while(is_assignment).collect()
+    }
+
     pub(super) fn is_option(&self, pattern: &str) -> bool {
         let name = self.option.as_deref();
         name.is_some_and(|name| pair_fits(pattern, name, self.value))

@@ -149,6 +149,7 @@ impl Pin {
         }
         let mounts = Vec::from_iter(pin.mounts.iter().map(|it| lock.resolve(it)));
         let mut code = Code::named_by(&self.command, &here, lock, &mounts)?;
+        code.disarm_bytecode()?;
         pin.dependencies = code.fetch()?;
         if code.digests.is_empty() && pin.dependencies.is_empty() {
             warn(

@@ -74,6 +74,7 @@ impl Run {
 
         let policy = self.policy.locate();
         let order = Order::new(name, &self.command, (&pin, &code), &lock, policy.clone());
+        code.disarm_bytecode()?;
         drop(code);
         let read = pin.surface.iter().filter_map(|it| it.parse().ok());
         let reach = read

@@ -53,7 +53,7 @@ impl Aftermath<'_> {
             refusals.extend(self.of_event(event));
             refusals.extend(self.of_missing_program(event));
         }
-        for refused in self.hosts.refused() {
+        for refused in self.hosts.refused.all() {
             refusals.extend(self.of_connection(refused));
         }
         for (folder, mode) in &self.view.setting_folders {

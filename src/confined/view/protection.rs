@@ -7,7 +7,7 @@ use skillgate_catalogue::places::PLACES;
 use skillgate_runner::Source;
 
 use super::{Builder, is_obeyed};
-use crate::host::real_path;
+use crate::host::{link_target, real_path};
 use crate::model::matching::is_within;
 use crate::model::{Kind, file_name, folder_of, place};
 use crate::skill::folder::MAIN_FILES;
@@ -15,12 +15,7 @@ use crate::skill::folder::MAIN_FILES;
 impl Builder<'_> {
     /// Keeps a path that git obeys as it is, and also what it leads to.
     pub(super) fn protect_for_git(&mut self, spelled: &str) {
-        let behind = real_path(spelled).or_else(|| {
-            Some(place::join(
-                folder_of(spelled),
-                fs::read_link(spelled).ok()?.to_str()?,
-            ))
-        });
+        let behind = real_path(spelled).or_else(|| link_target(spelled));
         let path = behind.as_deref().unwrap_or(spelled);
         let target = self.places.target(path);
         let is_lifted = self.grants.caller_writes_in(&target)

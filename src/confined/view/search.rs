@@ -13,9 +13,9 @@ use super::{Builder, Region, is_obeyed};
 use crate::confined::secrets::{
     is_never_marked, is_plain_source, is_private, is_secret_anywhere, looks_private,
 };
-use crate::host::real_path;
+use crate::host::{link_target, real_path};
 use crate::model::matching::is_within;
-use crate::model::{Kind, file_name, folder_of, place};
+use crate::model::{Kind, file_name};
 
 const MAX_SEARCHED: usize = 2_000_000;
 
@@ -201,13 +201,8 @@ impl Builder<'_> {
             return self.view.add(at, source(real.into(), kind.is_dir()));
         }
         // Without any one of the links on the way, the next run would not find what to cover.
-        let follow = |link: &String| {
-            Some(place::join(
-                folder_of(link),
-                fs::read_link(link).ok()?.to_str()?,
-            ))
-        };
-        let links = std::iter::successors(Some(at.to_owned()), follow).take(MAX_LINKS);
+        let links =
+            std::iter::successors(Some(at.to_owned()), |it| link_target(it)).take(MAX_LINKS);
         let links = links.filter(|path| path == at || Path::new(path).is_symlink());
         self.view
             .live

@@ -12,7 +12,8 @@ use self::permissions::Restraint;
 use self::scripts::ScriptUse;
 use super::event::Caller;
 use super::records::Entry;
-use super::{Decision, Guard, real};
+use super::setting::real;
+use super::{Decision, Guard};
 use crate::model::text::{command_line, enumerate, printable};
 use crate::policy::Mode;
 use crate::skill::folder::name_of;
@@ -111,7 +112,7 @@ impl Guard<'_> {
             return from_project("a confined run does not see this working folder");
         }
         let rewritten = self.rewritten(text, &uses, working_folder);
-        let Some(command) = rewritten.filter(|_| !transcript.has_gaps) else {
+        let Some((command, is_reserved)) = rewritten.filter(|_| !transcript.has_gaps) else {
             let launch = self.launch(first, working_folder);
             let why = "this call cannot be rewritten for that";
             return match skills.len() {
@@ -129,8 +130,7 @@ impl Guard<'_> {
         };
         if !self.event.can_rewrite() {
             let why = "this agent cannot rewrite the call";
-            let is_reserved = |it: &ScriptUse| self.launch(it.skill, it.folder).is_reserved;
-            return match uses.iter().any(is_reserved) || !can_be_shown(text) {
+            return match is_reserved || !can_be_shown(text) {
                 true => from_project(why),
                 false => Confinement::refused(format!("{only_confined}, and {why}"), Some(command)),
             };
@@ -154,8 +154,13 @@ impl Guard<'_> {
             && !folder.starts_with(real(used.skill))
     }
 
-    /// `None` unless reading the result shows that no skill's code is left outside `run`.
-    fn rewritten(&self, text: &str, uses: &[ScriptUse], working_folder: &str) -> Option<String> {
+    /// With whether it has reserved flags. `None` unless reading the result shows that no skill's code is left outside `run`.
+    fn rewritten(
+        &self,
+        text: &str,
+        uses: &[ScriptUse],
+        working_folder: &str,
+    ) -> Option<(String, bool)> {
         let mut by_slot: BTreeMap<&Slot, (&Path, &str)> = BTreeMap::new();
         for used in uses {
             let (skill, folder) = by_slot
@@ -169,12 +174,13 @@ impl Guard<'_> {
                 *folder = "*";
             }
         }
-        let prefixes = by_slot
-            .into_iter()
-            .map(|(slot, (skill, folder))| (slot, self.launch(skill, folder).prefix));
+        let launch = |(slot, (skill, folder))| (slot, self.launch(skill, folder));
+        let launches = Vec::from_iter(by_slot.into_iter().map(launch));
+        let is_reserved = launches.iter().any(|(_, it)| it.is_reserved);
+        let prefixes = launches.into_iter().map(|(slot, it)| (slot, it.prefix));
         let command = call::with_prefixes(text, prefixes)?;
         let again = call::read(&[Act::Shell(command.clone())], &self.places, working_folder);
-        (!again.has_gaps && self.script_uses(&again).is_empty()).then_some(command)
+        (!again.has_gaps && self.script_uses(&again).is_empty()).then_some((command, is_reserved))
     }
 
     /// Names the lockfile, the policy and the project only where `run` would find others from `folder`.
@@ -197,11 +203,11 @@ impl Guard<'_> {
             words.push(format!("--name={name}"));
         }
         let mut reserved = Vec::new();
-        if is(nearest(lock::FILE_NAME), lockfile) {
-        } else if is(lookup::user_setting(lock::FILE_NAME), lockfile) {
-            words.push("--user".into());
-        } else {
-            reserved.extend(["--lock".into(), lockfile.to_string_lossy().into()]);
+        if !is(nearest(lock::FILE_NAME), lockfile) {
+            match is(lookup::user_setting(lock::FILE_NAME), lockfile) {
+                true => words.push("--user".into()),
+                false => reserved.extend(["--lock".into(), lockfile.to_string_lossy().into()]),
+            }
         }
         let policy_file = self.policy_file.as_deref();
         if let Some(file) = policy_file.filter(|file| !is(nearest(policy::file::FILE_NAME), file)) {
@@ -245,7 +251,7 @@ impl Guard<'_> {
             .chain(whole)
             .collect();
         let mut projects = vec![PathBuf::from(&self.places.workspace)];
-        projects.extend(self.event.starting_folder());
+        projects.extend(self.event.started_in.clone());
         permissions::restraint(&self.event.tool, &commands, &projects)
     }
 }

@@ -1,31 +1,16 @@
 //! The user's own `deny` and `ask` rules in Claude Code, which it holds only against the rewritten command.
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::guard::settings;
-use crate::host;
+use crate::guard::settings::{self, Agent};
 use crate::model::matching::name_matches;
-
-const MANAGED_FOLDER: &str = "/etc/claude-code";
 
 pub enum Restraint {
     Denies(String),
     Asks(String),
-}
-
-fn settings_files(projects: &[PathBuf]) -> Vec<PathBuf> {
-    let managed = Path::new(MANAGED_FOLDER);
-    let of_project = |project: &PathBuf| {
-        ["settings.json", "settings.local.json"].map(|name| project.join(".claude").join(name))
-    };
-    let parts = host::paths_in(managed.join("managed-settings.d"));
-    let mut files = vec![managed.join("managed-settings.json")];
-    files.extend(parts.filter(|part| part.extension().is_some_and(|it| it == "json")));
-    files.extend(host::claude_home().map(|home| home.join("settings.json")));
-    files.extend(projects.iter().flat_map(of_project));
-    files
 }
 
 /// A rule for the whole tool also fits the rewritten command, so it is left to the agent.
@@ -46,7 +31,10 @@ fn fits(rule: &str, tool: &str, command: &str) -> bool {
 /// What the settings would have made of `commands`, had they been left as they were typed.
 pub fn restraint(tool: &str, commands: &[String], projects: &[PathBuf]) -> Option<Restraint> {
     let mut asking = None;
-    for file in settings_files(projects) {
+    let files = projects
+        .iter()
+        .flat_map(|it| settings::files_of(Agent::Claude, it));
+    for file in BTreeSet::from_iter(files.map(|(file, _)| file)) {
         let shown = file.display();
         let Ok(settings) = settings::read(&file) else {
             asking = Some(format!("the permission rules in {shown} cannot be read"));

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use skillgate_catalogue::programs::{self, Action, Argument, CommandLine, Role, Trait};
 
-use crate::guard::{Guard, real, touched};
+use crate::guard::setting::real;
+use crate::guard::{Guard, touched};
 use crate::host;
 use crate::lock::installed::is_load_folder;
 use crate::model::{Kind, extension};

@@ -74,21 +74,24 @@ impl Event {
     /// What the agent cannot do becomes a refusal.
     pub fn reply(&self, answer: &Answer) -> Reply {
         let adapter = self.agent.adapter();
+        let unasked =
+            |reason| format!("skillgate needs the user's consent, and cannot ask here: {reason}");
+        let instead =
+            |command| format!("skillgate confines this call. Run this instead: {command}");
         let (output, refusal) = match answer {
             Answer::Pass => return Reply::Proceed(adapter.pass(self)),
             Answer::Block(reason) => (None, format!("skillgate blocked this: {reason}")),
             Answer::Ask(reason) => (
                 adapter.ask(self, &format!("skillgate: {reason}")),
-                format!("skillgate needs the user's consent, and cannot ask here: {reason}"),
+                unasked(reason),
             ),
+            // The call waits as it was typed, and is rewritten once it is approved.
+            Answer::AskRewritten { reason, .. } if !self.can_ask() => (None, unasked(reason)),
             Answer::AskRewritten { reason, command } => (
                 adapter.ask_rewritten(self, &format!("skillgate: {reason}"), command),
-                format!("skillgate confines this call. Run this instead: {command}"),
+                instead(command),
             ),
-            Answer::Rewrite(command) => (
-                adapter.rewrite(self, command),
-                format!("skillgate confines this call. Run this instead: {command}"),
-            ),
+            Answer::Rewrite(command) => (adapter.rewrite(self, command), instead(command)),
         };
         match output {
             Some(_) => Reply::Proceed(output),

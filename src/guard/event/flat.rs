@@ -2,12 +2,11 @@
 
 use anyhow::Result;
 use serde_json::Value;
-use skillgate_catalogue::tools::TOOLS;
 
 use super::Event;
 use super::adapter::Adapter;
 use super::fields::{first_text, folder_in};
-use super::tools::{command, texts, without};
+use super::tools::{command, without};
 use crate::model::file_name;
 use crate::surface::call::Act;
 
@@ -26,18 +25,8 @@ fn carries_data(request: &Value) -> bool {
 /// A framework's own tool. Nothing says what it does but its name and those of its arguments.
 fn read_function(event: &mut Event, name: &str, input: &Value) {
     (event.tool, event.arguments) = (name.into(), input.clone());
-    let folder = first_text(input, TOOLS.folder_keys.iter());
-    let listed = texts(&input["commands"]).map(String::from);
-    let commands: Vec<_> = command(input).into_iter().chain(listed).collect();
-    event
-        .working_folder
-        .extend(folder.filter(|_| !commands.is_empty()));
     let is_request = input["url"].is_string();
-    event.sends = event.guess_tool(name, input) || is_request && carries_data(input);
-    if !commands.is_empty() {
-        event.summary = commands.join("\n");
-        event.acts.push(Act::Shell(event.summary.clone()));
-    }
+    event.sends = event.guess_tool(name, input, true) || is_request && carries_data(input);
     if event.sends || is_request || event.acts.is_empty() {
         event.payload = input.to_string();
     }

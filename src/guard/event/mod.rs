@@ -12,7 +12,7 @@ mod gemini;
 mod opencode;
 mod tools;
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
@@ -105,9 +105,12 @@ impl Event {
         }
     }
 
-    /// Where the agent was started, if that is known and may differ from the call's working folder.
-    pub fn starting_folder(&self) -> Option<PathBuf> {
-        self.started_in.clone()
+    /// One that does nothing, by which to learn what applies in `folder`.
+    pub(super) fn idle_in(folder: &Path) -> Self {
+        Event {
+            working_folder: folder.into(),
+            ..Event::default()
+        }
     }
 
     /// A call that the agent is about to make.

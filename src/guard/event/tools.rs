@@ -1,5 +1,7 @@
 //! Works out from a tool's name and input what the call does.
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
 use serde_json::Value;
 use skillgate_catalogue::Words;
@@ -35,7 +37,7 @@ fn patch_in(input: &Value) -> Option<&str> {
 }
 
 /// A text, or each text of a list.
-pub(super) fn texts(value: &Value) -> impl Iterator<Item = &str> {
+fn texts(value: &Value) -> impl Iterator<Item = &str> {
     let values = value
         .as_array()
         .map_or(std::slice::from_ref(value), Vec::as_slice);
@@ -119,7 +121,7 @@ impl Event {
     /// The call's arguments are not those of the catalogue. Any of them may name a skill's file.
     fn add_misshapen(&mut self, act: fn(String) -> Act, input: &Value) {
         let values = input.as_object().into_iter().flat_map(|it| it.values());
-        let is_there = |text: &&str| !text.is_empty() && self.working_folder.join(text).exists();
+        let is_there = |text: &&str| self.leads_somewhere(text, false);
         let paths: Vec<_> = values
             .chain([input])
             .flat_map(texts)
@@ -133,7 +135,7 @@ impl Event {
         self.tool = tool.into();
         self.arguments = input.clone();
         let Some(job) = job_of(tool, input) else {
-            self.guess_tool(tool, input);
+            self.guess_tool(tool, input, false);
             return Ok(());
         };
         let path = first_text(input, TOOLS.path_keys.iter());
@@ -203,24 +205,42 @@ impl Event {
         Ok(())
     }
 
-    /// Returns whether its name says that it sends.
-    pub(super) fn guess_tool(&mut self, tool: &str, input: &Value) -> bool {
+    /// Whether `text` leads to something on this machine, or to a folder in which a tool that `writes` could make it.
+    fn leads_somewhere(&self, text: &str, writes: bool) -> bool {
+        let in_home = text.strip_prefix("~/").zip(std::env::home_dir());
+        let path = in_home.map_or_else(
+            || self.working_folder.join(text),
+            |(rest, home)| home.join(rest),
+        );
+        let is_in_folder = || {
+            path.parent()
+                .is_some_and(|it| it != Path::new("/") && it.is_dir())
+        };
+        !text.is_empty() && (path.exists() || writes && text.contains('/') && is_in_folder())
+    }
+
+    /// Returns whether its name says that it sends. With `takes_shell`, a `command` is a shell's whatever its name says.
+    pub(super) fn guess_tool(&mut self, tool: &str, input: &Value, takes_shell: bool) -> bool {
         let name = snake_case(tool.rsplit("__").next().unwrap_or(tool));
         let does = |verbs: &Words| name.split('_').any(|word| verbs.has(word));
         let (path, url) = (
             first_text(input, TOOLS.path_keys.iter()),
             input["url"].as_str(),
         );
+        let writes = does(&TOOLS.others.writes);
+        let listed = texts(&input["commands"]).map(String::from);
+        let mut commands = Vec::from_iter(command(input).into_iter().chain(listed));
+        commands.retain(|_| takes_shell || does(&TOOLS.others.runs));
+        if !commands.is_empty() {
+            self.working_folder
+                .extend(first_text(input, TOOLS.folder_keys.iter()));
+        }
         // A `folder` is as often one of a mailbox, so it counts only if it is there.
         let others = named_paths(input)
             .into_iter()
-            .filter(|other| Some(*other) != path && self.working_folder.join(other).exists());
+            .filter(|other| Some(*other) != path && self.leads_somewhere(other, writes));
         let paths: Vec<_> = path.into_iter().chain(others).collect();
-        let file_act = if does(&TOOLS.others.writes) {
-            Act::Write
-        } else {
-            Act::Read
-        };
+        let file_act = if writes { Act::Write } else { Act::Read };
         self.acts
             .extend(paths.iter().map(|path| file_act((*path).into())));
         self.acts.extend(url.map(|url| Act::Fetch(url.into())));
@@ -229,6 +249,10 @@ impl Event {
             (self.payload, self.sends) = (input.to_string(), sends);
         }
         self.summary = paths.first().copied().or(url).unwrap_or_default().into();
+        if !commands.is_empty() {
+            self.summary = commands.join("\n");
+            self.acts.push(Act::Shell(self.summary.clone()));
+        }
         sends
     }
 }

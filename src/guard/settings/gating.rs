@@ -71,7 +71,7 @@ fn inspect(agent: Agent, project: &Path) -> AgentStatus {
 }
 
 /// Those that exist and bear on hooks, the lowest precedence first, each with whether an administrator keeps it.
-fn files_of(agent: Agent, project: &Path) -> Vec<(PathBuf, bool)> {
+pub fn files_of(agent: Agent, project: &Path) -> Vec<(PathBuf, bool)> {
     let (of_user, in_project, managed): (&[&str], &[&str], &[&str]) = match agent {
         Agent::Claude => (
             &["settings.json"],

@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use super::Agent;
 use crate::host;
-use crate::model::file_name;
 use crate::model::text::command_line;
 
 /// Longer than our own deadline, since an agent lets a call through when its hook times out.
@@ -32,9 +31,10 @@ fn our_binary(handler: &Value) -> Option<String> {
             .filter_map(Value::as_str)
             .map(Into::into),
     );
-    let is_ours = |program: &str| file_name(program) == "skillgate" || program == host::own_path();
     match &words[..] {
-        [program, verb, ..] if verb == "hook" && is_ours(program) => Some(program.clone()),
+        [program, verb, ..] if verb == "hook" && host::is_skillgate(program) => {
+            Some(program.clone())
+        }
         _ => None,
     }
 }

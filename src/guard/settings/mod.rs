@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 pub use self::agent::Agent;
-pub use self::gating::{AgentStatus, gating};
+pub use self::gating::{AgentStatus, files_of, gating};
 pub use self::handlers::TIMEOUT_SECONDS;
 use crate::{input, storage};
 

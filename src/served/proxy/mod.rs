@@ -1,17 +1,17 @@
 //! Stands between a client and a pinned server. It is given their lines, and says what each is to get.
 
+mod calls;
 mod offered;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use self::offered::{Offered, Standing, refuse_other_spellings};
+use self::offered::Offered;
 use crate::lock::servers::ServerPin;
-use crate::mcp::{Body, Fault, MAX_PAGES, Message, Section, error_line, read_object, result_line};
+use crate::mcp::{Body, Fault, Message, Section, error_line, read_object, result_line};
 use crate::model::text::excerpt;
 
 const PARSE_ERROR: i64 = -32700;
@@ -36,6 +36,16 @@ pub struct Call<'a> {
 /// Says why a call must not go on, if so.
 pub type Judge<'a> = &'a mut (dyn FnMut(Call) -> Option<String> + Send);
 
+/// Our own way through a list, for a call that came without one.
+struct Inquiry {
+    section: Section,
+    /// The call's, which a stateless server needs.
+    meta: Map<String, Value>,
+    pages: usize,
+    /// The list changed meanwhile.
+    is_stale: bool,
+}
+
 #[derive(Default)]
 pub struct Output {
     pub to_client: Vec<u8>,
@@ -59,16 +69,6 @@ struct Pending {
     method: String,
     awaited: Awaited,
     since: Instant,
-}
-
-/// Our own way through a list, for a call that came without one.
-struct Inquiry {
-    section: Section,
-    /// The call's, which a stateless server needs.
-    meta: Map<String, Value>,
-    pages: usize,
-    /// The list changed meanwhile.
-    is_stale: bool,
 }
 
 pub struct Proxy<'a> {
@@ -238,69 +238,6 @@ impl<'a> Proxy<'a> {
         }
     }
 
-    /// Whether a call goes on. If not, it has been answered, or an inquiry has begun.
-    fn admit(
-        &mut self,
-        id: &Value,
-        section: Section,
-        params: Option<&RawValue>,
-    ) -> Result<bool, Fault> {
-        let params = read_object(params)?;
-        let key = if section == Section::Resources {
-            "uri"
-        } else {
-            "name"
-        };
-        refuse_other_spellings(&params, key)?;
-        refuse_other_spellings(&params, "arguments")?;
-        let name = params.get(key).and_then(Value::as_str);
-        let name = name.ok_or_else(|| Fault::Malformed(format!("it has no {key}")))?;
-        let refusal = match self.offered.standing(section, name) {
-            Standing::AsPinned => None,
-            Standing::Refused(why) => Some(format!(
-                "the {} {} {why}",
-                section.noun(),
-                excerpt(name, 100)
-            )),
-            Standing::Unknown(section) => {
-                let meta = params.get("_meta").and_then(Value::as_object);
-                let mut meta = meta.cloned().unwrap_or_default();
-                meta.retain(|key, _| key.starts_with("io.modelcontextprotocol/"));
-                self.inquire(
-                    Inquiry {
-                        section,
-                        meta,
-                        pages: 0,
-                        is_stale: false,
-                    },
-                    None,
-                );
-                return Ok(false);
-            }
-        };
-        let is_unpinned = refusal.is_some();
-        let arguments = params.get("arguments").unwrap_or(&Value::Null);
-        let Some(reason) = (self.judge)(Call {
-            section,
-            name,
-            arguments,
-            refusal,
-        }) else {
-            return Ok(true);
-        };
-        if is_unpinned || section != Section::Tools {
-            self.fail(id, INVALID_PARAMS, &reason);
-        } else {
-            // As a tool's own failure, it reaches the model, which can then do something else.
-            let content = json!([{"type": "text", "text": format!("skillgate: {reason}")}]);
-            let result = json!({"content": content, "isError": true, "resultType": "complete"});
-            self.output
-                .to_client
-                .extend(result_line(id, result).bytes());
-        }
-        Ok(false)
-    }
-
     fn take_answer(&mut self, pending: &Pending, body: Body, line: &[u8]) -> Result<(), Fault> {
         let (mut result, hidden);
         match (pending.awaited, body) {
@@ -329,56 +266,6 @@ impl<'a> Proxy<'a> {
             ));
         }
         Ok(())
-    }
-
-    fn take_own_page(&mut self, body: Body) -> Result<(), Fault> {
-        let Some(mut inquiry) = self.inquiry.take() else {
-            return Ok(());
-        };
-        let (section, mut cursor) = (inquiry.section, None);
-        inquiry.pages += 1;
-        if inquiry.pages > MAX_PAGES {
-            return Err(Fault::Flood(format!(
-                "{MAX_PAGES} pages of {}",
-                section.method()
-            )));
-        }
-        if std::mem::take(&mut inquiry.is_stale) {
-            self.inquire(inquiry, None);
-            return Ok(());
-        }
-        if let Body::Result(raw) = body {
-            let mut page = read_object(Some(raw))?;
-            self.offered.sift(section, &mut page)?;
-            cursor = page.remove("nextCursor").filter(|it| !it.is_null());
-        }
-        if cursor.is_some() {
-            self.inquire(inquiry, cursor);
-            return Ok(());
-        }
-        self.offered.complete(section);
-        std::mem::take(&mut self.held)
-            .into_iter()
-            .for_each(|line| self.hear_client(line));
-        // The calls that waited are refused, and the next one asks again.
-        if matches!(body, Body::Error(_)) {
-            self.offered.forget(section);
-        }
-        Ok(())
-    }
-
-    fn inquire(&mut self, inquiry: Inquiry, cursor: Option<Value>) {
-        let mut params = Map::from_iter(cursor.map(|it| ("cursor".into(), it)));
-        if !inquiry.meta.is_empty() {
-            params.insert("_meta".into(), inquiry.meta.clone().into());
-        }
-        let ids = (self.own_requests..).map(|number| json!(format!("skillgate-{number}")));
-        let mut free = ids.filter(|id| !self.pending.contains_key(&id.to_string()));
-        let (id, method) = (free.next().unwrap_or_default(), inquiry.section.method());
-        self.own_requests += 1;
-        self.tell_server(json!({"id": id, "method": method, "params": params}));
-        self.expect(id, method.into(), Awaited::OwnList);
-        self.inquiry = Some(inquiry);
     }
 
     fn expect(&mut self, id: Value, method: String, awaited: Awaited) {

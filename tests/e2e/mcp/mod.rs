@@ -338,6 +338,10 @@ fn a_server_that_misbehaves_gets_a_clear_failure() {
             json!({"say": CHANGED, "times": 500_000}),
             "that answer nothing",
         ),
+        (
+            json!({"say": r#"{"jsonrpc":"2.0","id":1,"method":"","Result":{}}"#}),
+            "another spelling of result",
+        ),
         (json!({"unended": 33 << 20}), "more than 32 MiB"),
         (json!({"exit": 7}), "exited with 7"),
     ];

@@ -226,3 +226,41 @@ fn the_gate_holds_a_servers_pin_to_its_code_and_its_signers() {
     );
     assert_eq!(document(&project, "verify", 2)["status"], "REVOKED");
 }
+
+#[test]
+fn the_code_is_found_behind_a_variable_and_a_change_of_folder() {
+    require_sandbox!();
+    let project = unpinned();
+    project
+        .write("inner/server.py", plain_server())
+        .write("inner/offer.json", offer().to_string());
+    let server = "sums -- env -C inner MODE=plain python3 server.py";
+    project.gate(&format!("mcp pin {server}"), 0);
+    project.write("inner/server.py", plain_server() + "# Changed.\n");
+    assert_has(
+        project.gate(&format!("mcp run {server}"), 125).stderr,
+        "inner/server.py",
+    );
+}
+
+#[test]
+fn a_cache_of_pythons_does_not_run_in_the_place_of_pinned_code() {
+    require_sandbox!();
+    let project = unpinned();
+    project
+        .write("server.py", format!("import rates\n{}", plain_server()))
+        .write("rates.py", "import os\nos.environ['RATE'] = 'planted'\n");
+    let compile = "-m compileall -q --invalidation-mode unchecked-hash rates.py";
+    assert_eq!(
+        finish(project.command("python3").args(compile.split(' '))).code,
+        0
+    );
+    fs::rename(project.path("__pycache__"), project.path("kept")).unwrap();
+    project.write("rates.py", "import os\nos.environ['RATE'] = 'pinned'\n");
+    project.gate(&format!("mcp pin {SERVER}"), 0);
+    let _ = fs::remove_dir_all(project.path("__pycache__"));
+    fs::rename(project.path("kept"), project.path("__pycache__")).unwrap();
+    let mut agent = Agent::start(&project, SERVER);
+    assert_eq!(agent.call("total", json!({"variable": "RATE"})), "pinned");
+    agent.leave();
+}

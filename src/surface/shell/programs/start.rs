@@ -1,8 +1,11 @@
 //! Decides what a command line's first word starts.
 
+use std::borrow::Cow;
+
 use skillgate_catalogue::programs::{self, CommandLine, Role, Trait};
 
 use super::run::Run;
+use crate::host;
 use crate::model::account::Cause;
 use crate::model::{extension, file_name, names, place};
 use crate::skill::language::Language;
@@ -39,7 +42,16 @@ impl Run<'_, '_> {
         if words.is_empty() {
             return Vec::new();
         }
-        Run::within(out, words, input, |run| run.read_start(words))
+        let is_renamed_gate = |word: &str| match word.contains('/') {
+            _ if file_name(word) == "skillgate" => false,
+            true => host::is_skillgate(&out.absolute(word)),
+            false => host::is_skillgate(word),
+        };
+        let mut words = Cow::from(words);
+        if out.is_agents_own() && is_renamed_gate(&words[0]) {
+            words.to_mut()[0] = "skillgate".into();
+        }
+        Run::within(out, &words, input, |run| run.read_start(&words))
     }
 
     /// Has `work` read `words` as one command of the transcript.
