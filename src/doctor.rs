@@ -78,6 +78,17 @@ pub struct Check {
     pub fix: Option<String>,
 }
 
+impl Check {
+    fn ok(name: &str, detail: &str) -> Self {
+        Check {
+            name: name.into(),
+            status: Health::Ok,
+            detail: detail.into(),
+            fix: None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Health {
@@ -184,58 +195,7 @@ pub fn apparmor_profile(binary: &str) -> String {
 
 pub fn diagnose() -> anyhow::Result<Diagnosis> {
     let (host, system) = (Host::inspect(), System::discover(&[], &[])?);
-    let check = |name: &str, status, detail: String, fix| Check {
-        name: name.into(),
-        status,
-        detail,
-        fix,
-    };
-    let failed = |error: &Error| {
-        check(
-            error.step.describe(),
-            Health::Failed,
-            error.cause.clone(),
-            Some(host.fix(error.step)),
-        )
-    };
-    let mut checks = Vec::new();
-    match Runner::new(own_binary(), CgroupUse::IfAvailable)
-        .and_then(|runner| Ok((probe(&runner, &system)?, runner)))
-    {
-        Err(error) => {
-            // Landlock is asked for first of all, so its absence says nothing of the other steps.
-            let passed = STEPS
-                .iter()
-                .filter(|step| **step < error.step && error.step != Step::Landlock);
-            checks
-                .extend(passed.map(|step| check(step.describe(), Health::Ok, String::new(), None)));
-            checks.push(failed(&error));
-        }
-        Ok((outcome, runner)) => {
-            let detail = |step| {
-                if step == Step::Landlock {
-                    format!("ABI {}", outcome.isolation.landlock_abi)
-                } else {
-                    String::new()
-                }
-            };
-            checks.extend(STEPS.map(|step| check(step.describe(), Health::Ok, detail(step), None)));
-            checks.push(match runner.cgroup() {
-                Ok(_) => check(
-                    "limit resources",
-                    Health::Ok,
-                    outcome.isolation.limits.name().into(),
-                    None,
-                ),
-                Err(error) => check(
-                    "limit resources",
-                    Health::Warning,
-                    format!("by rlimits; no cgroup: {}", error.cause),
-                    Some(host.fix(Step::Cgroup)),
-                ),
-            });
-        }
-    }
+    let mut checks = check_sandbox(&host, &system);
     let runtimes: Vec<_> = MACHINE
         .interpreters
         .iter()
@@ -247,6 +207,44 @@ pub fn diagnose() -> anyhow::Result<Diagnosis> {
         ok: checks.iter().all(|check| check.status != Health::Failed),
         checks,
     })
+}
+
+/// Each step that worked, and then the one that failed or how resources are limited.
+fn check_sandbox(host: &Host, system: &System) -> Vec<Check> {
+    let runner = Runner::new(own_binary(), CgroupUse::IfAvailable);
+    let (outcome, runner) = match runner.and_then(|runner| Ok((probe(&runner, system)?, runner))) {
+        Ok(probed) => probed,
+        Err(Error { step, cause }) => {
+            // Landlock is asked for first of all, so its absence says nothing of the other steps.
+            let passed = STEPS
+                .iter()
+                .filter(|it| **it < step && step != Step::Landlock);
+            let failed = Check {
+                name: step.describe().into(),
+                status: Health::Failed,
+                detail: cause,
+                fix: Some(host.fix(step)),
+            };
+            return passed
+                .map(|it| Check::ok(it.describe(), ""))
+                .chain([failed])
+                .collect();
+        }
+    };
+    let abi = format!("ABI {}", outcome.isolation.landlock_abi);
+    let passed = STEPS.map(|step| {
+        Check::ok(
+            step.describe(),
+            if step == Step::Landlock { &abi } else { "" },
+        )
+    });
+    let mut limits = Check::ok("limit resources", outcome.isolation.limits.name());
+    if let Err(error) = runner.cgroup() {
+        limits.status = Health::Warning;
+        limits.detail = format!("by rlimits; no cgroup: {}", error.cause);
+        limits.fix = Some(host.fix(Step::Cgroup));
+    }
+    passed.into_iter().chain([limits]).collect()
 }
 
 /// Runs a shell that opens a file, and expects to have seen that.

@@ -39,7 +39,7 @@ pub enum Answer {
 fn item(finding: &Finding, decision: Option<&str>) -> Approval {
     Approval {
         id: finding.id.clone(),
-        what: format!("{}:{}", finding.effect, finding.target),
+        what: finding.reach(),
         decision: decision.map(Into::into),
     }
 }

@@ -6,16 +6,22 @@ use clap::Args;
 use super::approval::{ApprovalFlags, typed_without_approvals};
 use super::arguments::ReviewFlags;
 use super::console_io::answer;
-use super::pin_content::pinned_content;
-use super::pin_move::Move;
-use super::pins::{LockFlag, existing_pin, refuse_drift};
+use super::lock_flag::LockFlag;
+use super::pins::content::pinned_content;
+use super::pins::drift::refuse_drift;
+use super::pins::moving::Move;
+use super::pins::names::existing_pin;
+use super::pins::plugins::open_for_pin;
 use super::signing::warn_of_problems;
 use crate::signed::Ledger;
 use crate::source;
 
-/// Compare a new version with its pin, and move the pin if it passes or you approve
 #[derive(Args)]
-#[command(after_help = "Example:\n  skillgate accept --new .claude/skills/invoices")]
+#[command(after_help = "\
+It compares the new version with the pinned one. The pin moves if that passes, or if you answer all that holds it.
+
+Example:
+  skillgate accept --new .claude/skills/invoices")]
 pub struct Accept {
     /// The pinned version [default: the copy that was kept of it]
     #[arg(long, value_name = "SRC")]
@@ -23,13 +29,13 @@ pub struct Accept {
     /// The version to accept
     #[arg(long, value_name = "SRC")]
     new: String,
-    /// The pin [default: the new version's folder]
+    /// The pin's name [default: that of the new version's folder]
     #[arg(long)]
     name: Option<String>,
     #[command(flatten)]
-    approvals: ApprovalFlags,
-    #[command(flatten)]
     lock: LockFlag,
+    #[command(flatten)]
+    approvals: ApprovalFlags,
     #[command(flatten)]
     review: ReviewFlags,
 }
@@ -39,7 +45,7 @@ impl Accept {
         let (lock, flags) = (self.lock.open()?, &self.review.source);
         let sources = self.review.policy.sources()?;
         source::ensure_allowed_in_place(&self.new, &sources)?;
-        let (chosen, new) = flags.open_for_pin(&lock, self.name.as_deref(), &self.new)?;
+        let (chosen, new) = open_for_pin(flags, &lock, self.name.as_deref(), &self.new)?;
         let (name, pin) = existing_pin(&lock, chosen.as_deref(), &new)?;
         ensure!(
             pin.plugin.is_some() == new.provenance.plugin.is_some(),
@@ -70,7 +76,7 @@ impl Accept {
             is_alone: true,
             again: typed.iter().map(String::as_str).collect(),
         };
-        let (code, document) = attempt.attempt(&self.review, Some(&self.approvals), json)?;
-        answer(json, &document, "").map(|()| code)
+        let (fate, document) = attempt.attempt(&self.review, Some(&self.approvals), json)?;
+        answer(json, &document, "").map(|()| fate.exit_code())
     }
 }

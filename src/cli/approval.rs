@@ -15,14 +15,15 @@ use crate::model::text::{command_line, printable};
 use crate::skill::without_credentials;
 
 #[derive(Args)]
+#[command(next_help_heading = "Answers")]
 pub struct ApprovalFlags {
-    /// Say yes to a decision or a finding, and grant it; or to all in the content with this digest, secret files apart
+    /// Grant the decision or finding with this ID from the report. The version's digest grants all but secret files
     #[arg(long, value_name = "ID|DIGEST", requires = "reason")]
     approve: Vec<String>,
     /// Take the version, and refuse the reach of this decision or finding until it is approved
     #[arg(long, value_name = "ID")]
     withhold: Vec<String>,
-    /// Why, for the lockfile
+    /// Why you answer so; it goes into the lockfile
     #[arg(long, value_name = "TEXT")]
     pub reason: Option<String>,
     /// Write the answers into skills.reviews, signed with this SSH key; for one in ssh-agent, give its .pub file

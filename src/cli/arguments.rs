@@ -1,4 +1,6 @@
-//! Groups of flags that several commands share.
+//! The flags of a review, of the policy and of sources, which several commands share.
+//!
+//! A group's heading in `--help` holds for all flags after it, so a command lists the groups that have one last.
 
 use std::path::PathBuf;
 
@@ -6,11 +8,9 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::model_flags::ModelFlags;
-use super::plugin_pins;
 use super::runner_flags::RunnerFlags;
 use crate::advisories::Feed;
 use crate::exercise::scenario;
-use crate::lock::file::LockPath;
 use crate::policy::{self, Policy};
 use crate::review::Options;
 use crate::skill::collection::Collection;
@@ -22,7 +22,7 @@ use crate::storage::cache::Cache;
 
 #[derive(Args, Clone)]
 pub struct PolicyFlag {
-    /// What is always allowed or denied [default: the nearest skillgate.toml]
+    /// The policy, which says what is always allowed or denied [default: the nearest skillgate.toml]
     #[arg(long, value_name = "FILE")]
     pub policy: Option<PathBuf>,
 }
@@ -59,7 +59,7 @@ impl PolicyFlag {
 
 #[derive(Args, Clone)]
 pub struct AdvisoriesFlag {
-    /// Look the packages up in OSV's records: a folder, a zip, or the address of an API
+    /// Look the skill's packages up in OSV's advisories: a folder, a zip, or the address of an API
     #[arg(long, value_name = "DIR|ZIP|URL")]
     advisories: Option<String>,
 }
@@ -71,14 +71,15 @@ impl AdvisoriesFlag {
 }
 
 #[derive(Args, Clone)]
+#[command(next_help_heading = "Review")]
 pub struct ReviewFlags {
     /// Run this scenario or suite instead of commands worked out from the skill
     #[arg(long, value_name = "FILE")]
     pub scenario: Option<PathBuf>,
-    /// Only read the skill; needs no sandbox
+    /// Read the skill without running it; needs no sandbox
     #[arg(long = "static", conflicts_with_all = ["scenario", "require_run"])]
     pub static_only: bool,
-    /// Write hidden text, decoded, to this file; reports never show it
+    /// Write any text that the skill hides to this file, decoded; reports never show it
     #[arg(long, value_name = "FILE")]
     pub reveal: Option<PathBuf>,
     /// Be INCONCLUSIVE if any changed script did not run
@@ -129,8 +130,9 @@ impl ReviewFlags {
 }
 
 #[derive(Args, Clone)]
+#[command(next_help_heading = "Seals and specs")]
 pub struct SourceFlags {
-    /// The keys whose seals you trust [default: ~/.skillerr/trust-store.json]
+    /// The keys that you trust to seal .skill packages [default: ~/.skillerr/trust-store.json]
     #[arg(long, value_name = "FILE")]
     trust_store: Option<PathBuf>,
     /// Refuse a skill that no trusted key has sealed
@@ -186,21 +188,6 @@ impl SourceFlags {
             Spec::load(file)?.check(&mut whole)?;
         }
         Ok(whole)
-    }
-
-    /// Opens `source` as its pin wants it, as a whole plugin or as one skill, and names that pin.
-    pub fn open_for_pin(
-        &self,
-        lock: &LockPath,
-        chosen: Option<&str>,
-        source: &str,
-    ) -> Result<(Option<String>, Skill)> {
-        Ok(
-            match plugin_pins::open_whole(lock, &lock.read()?, chosen, source.as_ref())? {
-                Some((name, whole)) => (Some(name), self.admit(whole)?),
-                None => (chosen.map(Into::into), self.open_one(source)?),
-            },
-        )
     }
 
     pub fn open_one(&self, source: &str) -> Result<Skill> {

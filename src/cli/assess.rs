@@ -9,11 +9,10 @@ use crate::lock::plugins::Installed;
 use crate::review::Reviewer;
 use crate::review::outline::ReportKind;
 
-/// Show the structure and the reach of skills that you have not used before
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate assess examples/v2")]
 pub struct Assess {
-    /// A skill, or a folder of skills
+    /// A skill or a folder of skills, or any other source that `add` takes
     #[arg(value_name = "SRC")]
     source: String,
     /// Take SRC, the folder of a plugin, as one unit with its marketplace entry

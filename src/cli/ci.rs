@@ -4,31 +4,30 @@ use std::fs::OpenOptions;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::arguments::ReviewFlags;
 use super::console_io::{answer, warn};
-use super::pin_content::{ensure_source_allowed, pinned_content, request_for};
+use super::pins::content::{ensure_source_allowed, offered_content, pinned_content, request_for};
 use super::session;
 use crate::dependencies;
 use crate::gate::{Change, Judged, Rules, Sources};
 use crate::lock::Pin;
 use crate::lock::file::LockPath;
-use crate::model::short_hash;
 use crate::report;
 use crate::review::collections::Shard;
-use crate::review::outline::{ReportKind, ShardReport};
+use crate::review::outline::ReportKind;
 use crate::skill::collection::{Collection, Folder};
 use crate::skill::{Skill, folder};
 use crate::source::base::Base;
-use crate::source::upstream::{self, Answer, Wanted};
+use crate::source::upstream::{self, Wanted};
 use crate::source::{self, Trust};
 use crate::storage::cache::may_be_planted;
 
-/// Gate a change: verify the pins, compare with the base, and check each approval and each claim of the lockfile
 #[derive(Args)]
 #[command(after_help = "\
+It verifies the pins, compares each skill with the base, and checks each approval and each claim of the lockfile. \
 The policy and the signers are the base's, so a change cannot allow itself.
 
 Example:
@@ -43,7 +42,7 @@ pub struct Ci {
     /// A lockfile to check besides each skills.lock.json
     #[arg(long, value_name = "FILE")]
     lock: Option<PathBuf>,
-    /// Review only share K of N of the skills; join the shares with `merge`
+    /// Split the skills into N shards and review only shard K; join the reports with `merge`
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
     #[command(flatten)]
@@ -85,11 +84,8 @@ impl Ci {
                 Ok(reviews)
             })?;
         let (gate, names) = verdict.context("nothing was judged")?;
-        if let Some(Shard { index, count }) = self.shard {
-            let set = short_hash(String::from_iter(
-                names.iter().flat_map(|name| [name, "\0"]),
-            ));
-            outcome.report.shard = Some(ShardReport { index, count, set });
+        if let Some(shard) = self.shard {
+            outcome.mark_as_shard(shard, names.iter().map(String::as_str));
         }
         report::gate::conclude(&gate, &mut outcome.report);
         outcome.write()?;
@@ -152,12 +148,6 @@ impl Sources for Upstream {
 
     fn published(&self, lock: &LockPath, name: &str, pin: &Pin, wanted: Wanted) -> Result<Skill> {
         let request = request_for(lock, name, pin, wanted)?;
-        match upstream::fetch(&[request], &self.0, &|_| {})
-            .pop()
-            .transpose()?
-        {
-            Some(Answer::Found(found)) => found.freeze(),
-            _ => bail!("its source does not have it"),
-        }
+        offered_content(upstream::fetch(&[request], &self.0, &|_| {}).remove(0))
     }
 }

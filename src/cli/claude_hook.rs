@@ -13,7 +13,6 @@ use crate::guard::original;
 use crate::model::text::{printable, printable_path};
 use crate::{host, storage};
 
-/// The Node implementation's hook, which gates the Skill tool alone; prefer `guard install`
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate claude-hook --config hook.json < event.json")]
 pub struct ClaudeHook {
@@ -23,7 +22,7 @@ pub struct ClaudeHook {
 }
 
 impl ClaudeHook {
-    pub fn run(self, _json: bool) -> Result<u8> {
+    pub fn run(self) -> Result<u8> {
         let reply = match with_event(move |event| Ok(original::check(&self.config, &event)))? {
             Ok(()) => json!({}),
             Err(reason) => permission("deny", &printable(&format!("skillgate: {reason:#}"))),
@@ -32,7 +31,6 @@ impl ClaudeHook {
     }
 }
 
-/// Write a new Claude Code settings file that runs `claude-hook`
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  skillgate claude-settings --config hook.json --out hook-settings.json"

@@ -7,17 +7,16 @@ use clap::Args;
 
 use super::arguments::ReviewFlags;
 use super::session;
+use crate::model::Status;
 use crate::model::text::command_line;
-use crate::model::{Status, short_hash};
 use crate::review::collections::{self, Shard};
-use crate::review::outline::{ReportKind, ShardReport};
+use crate::review::outline::ReportKind;
 use crate::{skill, source};
 
-/// Report what the new version of a skill does that the old one did not
 #[derive(Args)]
 #[command(after_help = "\
 SRC is a folder (a skill, or many), an archive (.zip, .tar.gz, .skill), GIT-URL[#REF[:PATH]], OWNER/REPO, \
-a forge's folder URL, or a clictl spec.
+a forge's folder URL, npm:NAME@VERSION, pypi:NAME@VERSION, or a clictl spec.
 
 Examples:
   skillgate compare --old examples/v1 --new examples/v2
@@ -32,7 +31,7 @@ pub struct Compare {
     /// Take the old version from this revision of the checkout that --new is in
     #[arg(long, value_name = "REF", conflicts_with = "old")]
     against: Option<String>,
-    /// Review only share K of N of the skills; join the shares with `merge`
+    /// Split the skills into N shards and review only shard K; join the reports with `merge`
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
     #[command(flatten)]
@@ -64,14 +63,8 @@ impl Compare {
             session::review(&self.review, ReportKind::Comparison, inputs, |reviewer| {
                 reviewer.compare_all(&old, &new, &pairs, self.shard)
             })?;
-        if let Some(Shard { index, count }) = self.shard {
-            let set = short_hash(
-                pairs
-                    .iter()
-                    .flat_map(|pair| [pair.name(), "\0"])
-                    .collect::<String>(),
-            );
-            outcome.report.shard = Some(ShardReport { index, count, set });
+        if let Some(shard) = self.shard {
+            outcome.mark_as_shard(shard, pairs.iter().map(|pair| pair.name()));
             outcome.report.conclude();
         }
         let shown = skill::without_credentials(&self.new);

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use console::{StyledObject, style};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::model::text::{excerpt, printable};
@@ -32,8 +33,18 @@ pub fn answer(json: bool, document: &impl serde::Serialize, text: &str) -> Resul
     }
 }
 
+/// The word that starts a pin's line.
+pub fn status_label(status: &str, width: usize, is_good: bool) -> StyledObject<String> {
+    let label = style(format!("{status:width$}"));
+    if is_good {
+        label.green()
+    } else {
+        label.red().bold()
+    }
+}
+
 pub fn complain(error: &anyhow::Error) {
-    let label = console::style("error").for_stderr().red().bold();
+    let label = style("error").for_stderr().red().bold();
     let _ = writeln!(
         io::stderr(),
         "{label}: {}",

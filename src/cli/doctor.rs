@@ -4,13 +4,12 @@ use anyhow::Result;
 use clap::Args;
 use console::style;
 
-use super::console_io::print;
+use super::console_io::{answer, print};
 use super::exit_codes::ERROR;
 use crate::doctor::{self, Health};
+use crate::host;
 use crate::model::text::printable;
-use crate::{host, report};
 
-/// Check that skills can be run here, and name the fix if not
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate doctor")]
 pub struct Doctor {
@@ -54,11 +53,7 @@ impl Doctor {
         } else {
             "\nSkills cannot be run here. `--static` works without the sandbox.\n"
         };
-        print(&if json {
-            report::json(&diagnosis)?
-        } else {
-            text
-        })?;
+        answer(json, &diagnosis, &text)?;
         Ok(if diagnosis.ok { 0 } else { ERROR })
     }
 }

@@ -4,9 +4,9 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::arguments::{PolicyFlag, SourceFlags};
-use super::console_io::{Progress, print, warn};
-use super::pin_packages::{part, pinned_part};
-use super::pins::LockFlag;
+use super::console_io::{Progress, answer, print, warn};
+use super::lock_flag::LockFlag;
+use super::pins::packages::{part, pinned_part};
 use super::runner_flags::RunnerFlags;
 use crate::emit::bill::{Part, bill};
 use crate::emit::{Format, emit};
@@ -19,27 +19,26 @@ use crate::review::{Options, Reviewer};
 use crate::skill::Skill;
 use crate::storage::temporary::TemporaryFolder;
 
-/// Print a least-privilege policy for a skill, or a bill of materials
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate emit examples/v2 --format egress-allowlist")]
 pub struct Emit {
     /// The skill [default for cyclonedx: every pin]
     #[arg(value_name = "SRC")]
     source: Option<String>,
-    /// The tool that the policy is for
+    /// What to print
     #[arg(long, value_enum, default_value = "policy")]
     format: Format,
-    /// Only read the skill; needs no sandbox
+    /// Read the skill without running it; needs no sandbox
     #[arg(long = "static")]
     static_only: bool,
-    #[command(flatten)]
-    source_flags: SourceFlags,
-    #[command(flatten)]
-    runner: RunnerFlags,
     #[command(flatten)]
     lock: LockFlag,
     #[command(flatten)]
     policy: PolicyFlag,
+    #[command(flatten)]
+    source_flags: SourceFlags,
+    #[command(flatten)]
+    runner: RunnerFlags,
 }
 
 impl Emit {
@@ -131,11 +130,6 @@ impl Emit {
         for doubt in &review.report.uncertainties {
             emitted.document += &format!("# May be incomplete. {}\n", printable(doubt));
         }
-        print(&if json {
-            report::json(&emitted)?
-        } else {
-            emitted.document
-        })
-        .map(|()| 0)
+        answer(json, &emitted, &emitted.document).map(|()| 0)
     }
 }

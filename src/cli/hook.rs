@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::arguments::PolicyFlag;
 use super::console_io::{answer, inform, print};
-use super::pins::LockFlag;
+use super::lock_flag::LockFlag;
 use crate::guard::event::{Answer, Event, Reply};
 use crate::guard::{self, Chosen, Decision, Judgement};
 use crate::parallel;
@@ -50,10 +50,10 @@ pub fn with_event<T: Send + 'static>(
     }
 }
 
-/// Judge one event of an agent on stdin: exit 0 in silence, or 2 with a reason
 #[derive(Args)]
 #[command(after_help = "\
-`skillgate guard install` has your agents call this.
+It reads the agent's event on stdin, and exits 0 in silence, or 2 with a reason. `skillgate guard install` has your \
+agents call this.
 
 Example:
   echo '{\"tool\": \"shell\", \"command\": \"git status\"}' | skillgate hook")]

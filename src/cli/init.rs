@@ -11,7 +11,6 @@ use crate::model::text::printable_path;
 use crate::policy::file::{DEFAULT_TEMPLATE, FILE_NAME, STRICT_TEMPLATE};
 use crate::storage;
 
-/// Write a skillgate.toml to edit
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate init --strict")]
 pub struct Init {

@@ -8,13 +8,14 @@ use serde_json::json;
 
 use super::arguments::{PolicyFlag, SourceFlags};
 use super::console_io::answer;
-use super::pins::{LockFlag, existing_pin, refuse_drift};
+use super::lock_flag::LockFlag;
+use super::pins::drift::refuse_drift;
+use super::pins::names::existing_pin;
 use super::withdrawn::{heed, ledger_as_kept};
 use crate::lock::placement;
 use crate::model::text::{printable, printable_path};
 use crate::storage;
 
-/// Copy a pinned skill to a folder that is named by its digest
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  skillgate install --skill examples/v1 --name invoices --store store"
@@ -23,7 +24,7 @@ pub struct Install {
     /// The skill, which must match its pin
     #[arg(long, value_name = "SRC")]
     skill: String,
-    /// The pin [default: the skill's folder]
+    /// The pin's name [default: that of the skill's folder]
     #[arg(long)]
     name: Option<String>,
     /// The folder that receives the copy

@@ -4,24 +4,24 @@ use anyhow::Result;
 use clap::Args;
 use console::{Alignment, measure_text_width, pad_str, style};
 use serde::Serialize;
-use serde_json::{Value, json};
-use skillgate_catalogue::layout::LAYOUT;
+use serde_json::json;
 
 use super::arguments::PolicyFlag;
-use super::console_io::{Progress, answer, warn};
+use super::console_io::{Progress, answer, status_label, warn};
+use super::lock_flag::LockFlag;
 use super::mcp::status::of_servers;
-use super::pins::{LockFlag, accepted_surface, warn_of};
+use super::pins::advice::warn_of;
+use super::pins::summary::{Summary, describe_source};
 use super::withdrawn::{heed, ledger_as_kept};
 use crate::lock::condition::Condition;
 use crate::lock::file::LockPath;
-use crate::lock::{Lockfile, Pin, cache, notices};
-use crate::model::text::{excerpt, printable, printable_path};
-use crate::overview::describe_reach;
+use crate::lock::{Lockfile, Pin, notices};
+use crate::model::text::{printable, printable_path};
+use crate::overview::{Standing, describe_reach};
 use crate::parallel;
 use crate::signed::Ledger;
-use crate::skill::{Origin, Skill};
+use crate::skill::Origin;
 
-/// Show the name, status, version, source and reach of each pin
 #[derive(Args)]
 #[command(
     after_help = "It fetches nothing, and exits 0 whatever the status.\n\nExample:\n  skillgate list"
@@ -36,13 +36,12 @@ pub struct List {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Row<'a> {
-    pub name: &'a str,
-    pub status: &'static str,
-    /// What the pinned content calls itself, or else its commit or its digest.
+    name: &'a str,
+    pub status: Standing,
     pub version: String,
     source: Option<Origin>,
     pub reach: Vec<String>,
-    pub withheld: Vec<&'a str>,
+    withheld: Vec<&'a str>,
     sha256: &'a str,
     accepted_at: &'a str,
     path: Option<&'a str>,
@@ -85,7 +84,7 @@ impl List {
 }
 
 /// One for each pin, in the lockfile's order.
-pub fn rows<'a>(lock: &LockPath, lockfile: &'a Lockfile, ledger: &Ledger) -> Vec<Row<'a>> {
+fn rows<'a>(lock: &LockPath, lockfile: &'a Lockfile, ledger: &Ledger) -> Vec<Row<'a>> {
     let (pins, progress) = (Vec::from_iter(&lockfile.skills), Progress::new());
     parallel::map(
         &pins,
@@ -98,36 +97,32 @@ pub fn rows<'a>(lock: &LockPath, lockfile: &'a Lockfile, ledger: &Ledger) -> Vec
 }
 
 impl<'a> Row<'a> {
-    fn new(lock: &LockPath, ledger: &Ledger, name: &'a str, pin: &'a Pin) -> Self {
+    pub fn new(lock: &LockPath, ledger: &Ledger, name: &'a str, pin: &'a Pin) -> Self {
         let found = pin
             .path
             .as_ref()
             .map(|path| Condition::of(pin, &lock.resolve(path)));
-        let stored = || cache::load(name, &pin.sha256);
-        let (status, content) = match found {
-            Some(Ok(Condition::Pinned(content))) => ("MATCH", Some(content)),
-            None | Some(Ok(Condition::Missing)) => ("MISSING", stored()),
-            Some(Ok(_)) => ("DRIFT", stored()),
+        let (status, summary) = match found {
+            Some(Ok(Condition::Pinned(content))) => {
+                (Standing::Match, Some(Summary::of(pin, &content)))
+            }
+            None | Some(Ok(Condition::Missing)) => (Standing::Missing, None),
+            Some(Ok(_)) => (Standing::Drift, None),
             Some(Err(error)) => {
                 warn(&format!("{name}: {error:#}"));
-                ("DRIFT", stored())
+                (Standing::Drift, None)
             }
         };
-        let id = pin.upstream_version().commit.unwrap_or(pin.sha256.clone());
-        let reach = content
-            .as_ref()
-            .map(|content| accepted_surface(pin, content));
+        let Summary { version, reach } =
+            summary.unwrap_or_else(|| Summary::from_kept_copy(name, pin));
         let barred = heed(ledger.admit_pin(name, pin)).err();
         Row {
             name,
-            status: barred.as_ref().map_or(status, |it| it.bar.status()),
+            status: barred.as_ref().map_or(status, |_| Standing::Revoked),
             reason: barred.map(|it| it.explanation),
-            version: content
-                .as_ref()
-                .and_then(stated_version)
-                .unwrap_or(format!("{id:.12}")),
+            version,
             source: pin.source.as_ref().map(Origin::without_credentials),
-            reach: reach.or_else(|| pin.recorded_surface()).unwrap_or_default(),
+            reach,
             withheld: pin.withheld.iter().map(|it| it.what.as_str()).collect(),
             sha256: &pin.sha256,
             accepted_at: &pin.accepted_at,
@@ -138,42 +133,10 @@ impl<'a> Row<'a> {
         }
     }
 
-    /// As it is typed after `add`.
-    pub fn source_text(&self) -> String {
-        let Some(source) = &self.source else {
-            return "no source".into();
-        };
-        let mut text = source.location.clone();
-        if source.reference.is_some() || source.path.is_some() {
-            text += &format!("#{}", source.reference.as_deref().unwrap_or_default());
-        }
-        text.extend(source.path.iter().map(|path| format!(":{path}")));
-        text.extend(
-            source
-                .plugin
-                .iter()
-                .map(|it| format!(" --plugin {}", it.name)),
-        );
-        text
-    }
-
     fn remarks(&self) -> String {
         let reach = || describe_reach(&self.reach, self.withheld.len());
         self.reason.clone().unwrap_or_else(reach)
     }
-}
-
-/// From a plugin's manifest or a skill's header.
-fn stated_version(skill: &Skill) -> Option<String> {
-    let mut manifests = LAYOUT.plugins.manifests.iter();
-    let manifest = manifests.find_map(|file| skill.json(file));
-    let fields = manifest.unwrap_or_else(|| skill.header().fields.into());
-    let text = |value: &Value| match value {
-        Value::String(text) => Some(excerpt(text, 30)),
-        Value::Number(number) => Some(number.to_string()),
-        _ => None,
-    };
-    text(&fields["version"]).or_else(|| text(&fields["metadata"]["version"]))
 }
 
 fn table(rows: &[Row]) -> String {
@@ -190,17 +153,16 @@ fn table(rows: &[Row]) -> String {
     let (name_width, version_width) = (widest(&name), widest(&version));
     let mut text = String::new();
     for row in rows {
-        let status = style(format!("{:7}", row.status));
+        let source = row
+            .source
+            .as_ref()
+            .map_or("no source".into(), describe_source);
         text += &format!(
             "{}  {}  {}  {}{}{}\n{:9}{}\n",
-            if row.status == "MATCH" {
-                status.green()
-            } else {
-                status.red().bold()
-            },
+            status_label(row.status.name(), 7, row.status == Standing::Match),
             pad_str(&name(row), name_width, Alignment::Left, None),
             pad_str(&version(row), version_width, Alignment::Left, None),
-            printable(&row.source_text()),
+            printable(&source),
             if row.local_changes {
                 ", with your changes"
             } else {

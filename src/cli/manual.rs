@@ -7,7 +7,6 @@ use clap::Args;
 
 use super::console_io::print;
 
-/// Print completions for a shell
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  skillgate completions bash > ~/.local/share/bash-completion/completions/skillgate"
@@ -25,7 +24,6 @@ impl Completions {
     }
 }
 
-/// Write the man pages, one for each command
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate man --out ~/.local/share/man/man1")]
 pub struct Man {

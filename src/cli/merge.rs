@@ -15,7 +15,6 @@ use crate::review::{self, Report};
 use crate::skill::folder;
 use crate::{host, input, lock};
 
-/// Join the reports of all the shards of a comparison
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate merge shard-1 shard-2 --out report")]
 pub struct Merge {

@@ -9,8 +9,10 @@ use serde_json::json;
 use super::arguments::PolicyFlag;
 use super::console_io::{Progress, answer, complain};
 use super::exit_codes::{DRIFT, ERROR};
-use super::pin_content::request_for;
-use super::pins::{LockFlag, named_pins, remember_checks};
+use super::lock_flag::LockFlag;
+use super::pins::content::request_for;
+use super::pins::names::named_pins;
+use super::pins::news::remember_checks;
 use super::withdrawn::{heed, ledger_as_kept};
 use crate::lock::Pin;
 use crate::lock::news::{Check, News};
@@ -20,7 +22,6 @@ use crate::signed::Ledger;
 use crate::source::Trust;
 use crate::source::upstream::{self, Answer, Change, Found, Request, Wanted, abbreviated};
 
-/// Say which pins have a newer version at their source; nothing is reviewed or changed
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate outdated")]
 pub struct Outdated {

@@ -5,10 +5,10 @@ use clap::Args;
 use serde_json::json;
 
 use super::console_io::answer;
-use super::pins::{LockFlag, ensure_pinned};
+use super::lock_flag::LockFlag;
+use super::pins::names::ensure_pinned;
 use crate::model::text::printable;
 
-/// Have `update` leave skills where they are
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate pause invoices")]
 pub struct Pause {
@@ -16,7 +16,6 @@ pub struct Pause {
     pins: NamedPins,
 }
 
-/// Have `update` move paused skills again
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate resume invoices")]
 pub struct Resume {
@@ -26,7 +25,7 @@ pub struct Resume {
 
 #[derive(Args)]
 struct NamedPins {
-    /// The pins
+    /// The names of the pins
     #[arg(value_name = "NAME", required = true)]
     names: Vec<String>,
     #[command(flatten)]

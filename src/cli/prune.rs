@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::arguments::PolicyFlag;
 use super::console_io::{answer, warn};
-use super::pins::LockFlag;
+use super::lock_flag::LockFlag;
 use crate::lock::file::LockPath;
 use crate::lock::{self, cache};
 use crate::lookup;
@@ -19,7 +19,6 @@ use crate::report::out_folder;
 use crate::signed::kept_reviews;
 use crate::storage::{self, temporary};
 
-/// Remove old reports, and kept copies of skills and reviews that are not used here
 #[derive(Args)]
 #[command(after_help = "\
 No pin is touched. Where another project loses the copy of a pinned skill, `accept` takes it from the skill's folder \

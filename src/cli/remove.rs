@@ -4,15 +4,19 @@ use anyhow::{Context, Result};
 use clap::Args;
 
 use super::console_io::Progress;
-use super::pin_results::{PinResult, Status, report};
-use super::pins::{LockFlag, named_pins};
+use super::lock_flag::LockFlag;
+use super::pins::names::named_pins;
+use super::pins::results::{PinResult, Status, report};
 use crate::lock::condition::{Condition, is_kept_by_agent};
 use crate::lock::file::{LockPath, Locked};
 use crate::lock::{Pin, links, placement};
 
-/// Delete skills: the folder, the links to it and the pin of each. Of an MCP server, only the pin
 #[derive(Args)]
-#[command(after_help = "Example:\n  skillgate remove invoices")]
+#[command(after_help = "\
+Of an MCP server, only the pin is removed.
+
+Example:
+  skillgate remove invoices")]
 pub struct Remove {
     /// The pins to remove
     #[arg(value_name = "NAME", required = true)]

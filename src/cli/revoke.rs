@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::arguments::PolicyFlag;
 use super::console_io::answer;
-use super::pins::LockFlag;
+use super::lock_flag::LockFlag;
 use super::withdrawn::ledger_of;
 use crate::lock::Lockfile;
 use crate::model::text::{printable, printable_path};
@@ -19,11 +19,12 @@ const DIGEST_DIGITS: usize = 64;
 /// As many as commands show.
 const MIN_DIGITS: usize = 12;
 
-/// Publish a signed withdrawal of one version; it is then neither placed nor run
 #[derive(Args)]
-#[command(
-    after_help = "Example:\n  skillgate revoke invoices --sign ~/.ssh/id_ed25519 --reason 'Sends the ledger elsewhere'"
-)]
+#[command(after_help = "\
+Commit the files that it writes. Every project that has or imports them then refuses to install or run that version.
+
+Example:
+  skillgate revoke invoices --sign ~/.ssh/id_ed25519 --reason 'Sends the ledger elsewhere'")]
 pub struct Revoke {
     /// A pin, for its present version, or the digest of any version
     #[arg(value_name = "NAME|DIGEST")]

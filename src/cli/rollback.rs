@@ -8,9 +8,11 @@ use super::approval::describe_limits;
 use super::arguments::PolicyFlag;
 use super::console_io::{Progress, answer};
 use super::exit_codes::DRIFT;
-use super::pin_change::{PinChange, Place};
-use super::pin_content::{ensure_source_allowed, pinned_content};
-use super::pins::{LockFlag, describe_drift, ensure_pinned};
+use super::lock_flag::LockFlag;
+use super::pins::change::{PinChange, Place};
+use super::pins::content::{ensure_source_allowed, pinned_content};
+use super::pins::drift::describe_drift;
+use super::pins::names::ensure_pinned;
 use super::withdrawn::{heed, ledger_as_kept};
 use crate::exercise::subject::Subject;
 use crate::lock::{Pin, undone};
@@ -18,11 +20,14 @@ use crate::model::text::{printable, printable_path};
 use crate::signed::digests_of;
 use crate::skill::Skill;
 
-/// Go back to the version before, with its reach and approvals; `update` then passes over the undone one
 #[derive(Args)]
-#[command(after_help = "Example:\n  skillgate rollback invoices")]
+#[command(after_help = "\
+The earlier version gets its reach and approvals back, and `update` passes over the one that was undone.
+
+Example:
+  skillgate rollback invoices")]
 pub struct Rollback {
-    /// The pin
+    /// The name of the pin
     name: String,
     /// Also if the skill has edits that were never accepted; a copy of them is kept
     #[arg(long)]

@@ -6,14 +6,13 @@ use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 
 use super::arguments::SourceFlags;
-use super::console_io::print;
+use super::console_io::answer;
 use crate::exercise::subject::Subject;
 use crate::exercise::{commands, suite};
 use crate::lock;
 use crate::model::text::{command_line, printable};
-use crate::report::{self, out_folder};
+use crate::report::out_folder;
 
-/// Work with scenarios
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate scenario init examples/v1 --out invoices-suite")]
 pub struct Scenario {
@@ -29,11 +28,11 @@ enum Action {
         /// The skill
         #[arg(value_name = "SRC")]
         source: String,
-        #[command(flatten)]
-        source_flags: SourceFlags,
         /// A new or empty folder [default: NAME-scenarios]
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
+        #[command(flatten)]
+        source_flags: SourceFlags,
     },
 }
 
@@ -75,11 +74,6 @@ impl Scenario {
             suite.display(),
             printable(&next)
         );
-        print(&if json {
-            report::json(&serde_json::json!({"suite": suite}))?
-        } else {
-            text
-        })
-        .map(|()| 0)
+        answer(json, &serde_json::json!({"suite": suite}), &text).map(|()| 0)
     }
 }

@@ -10,9 +10,10 @@ use super::arguments::ReviewFlags;
 use super::console_io::{Progress, print};
 use super::policy_warnings;
 use crate::lock::{self, Lockfile, Pin};
-use crate::model::{Status, sha256};
+use crate::model::{Status, sha256, short_hash};
 use crate::report::{self, out_folder, terminal};
-use crate::review::outline::{NextStep, ReportKind};
+use crate::review::collections::Shard;
+use crate::review::outline::{NextStep, ReportKind, ShardReport};
 use crate::review::{self, Report, Review, Reviewer};
 use crate::storage::temporary;
 
@@ -64,9 +65,9 @@ pub fn review(
         fs::write(path, revealed)
             .with_context(|| format!("cannot write {}; choose another --reveal", path.display()))?;
     }
-    let names_skills = parts.len() != 1 || parts.iter().any(|part| part.shard.is_some());
     // A shard sees only its share of the skills.
     let is_shard = parts.iter().any(|part| part.shard.is_some());
+    let names_skills = parts.len() != 1 || is_shard;
     let mut report = review::combine(kind, parts, names_skills);
     report.warnings.extend(match is_shard {
         true => policy.idle_rules(),
@@ -90,6 +91,16 @@ impl Outcome {
             purpose: purpose.into(),
             command,
         });
+    }
+
+    /// `names` are those of all the skills, by which `merge` knows the shards of one comparison.
+    pub fn mark_as_shard<'a>(
+        &mut self,
+        Shard { index, count }: Shard,
+        names: impl Iterator<Item = &'a str>,
+    ) {
+        let set = short_hash(String::from_iter(names.flat_map(|name| [name, "\0"])));
+        self.report.shard = Some(ShardReport { index, count, set });
     }
 
     /// Writes the reports, and on a PASS the lockfile that pins what passed.

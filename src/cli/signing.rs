@@ -69,19 +69,20 @@ pub fn describe_reviews(reviews: &[UsedReview]) -> String {
 /// The user's own review, signed and not yet written.
 pub struct OwnReview {
     review: Review,
-    pub file: SignedFile,
+    file: SignedFile,
 }
 
 impl OwnReview {
-    /// `None` with no key. It warns of an approval that the project's signers would not count.
+    /// `None` with no key. `used` are the reviews of others that the pin rests on. It warns of an approval that
+    /// the project's signers would not count.
     pub fn sign(
         ledger: &Ledger,
         key: Option<&Path>,
         review: Review,
-        pin: &Pin,
+        used: &[UsedReview],
     ) -> Result<Option<Self>> {
         let Some(key) = key else {
-            if ledger.has_signers() && !review.approved.is_empty() && pin.reviews.is_empty() {
+            if ledger.has_signers() && !review.approved.is_empty() && used.is_empty() {
                 warn(
                     "the policy names signers, so `skillgate ci` will not count this approval until one of them signs it with --sign",
                 );

@@ -7,20 +7,22 @@ use clap::Args;
 
 use super::arguments::{PolicyFlag, SourceFlags};
 use super::console_io::Progress;
-use super::pin_content::{ensure_source_allowed, request_for};
-use super::pin_results::{PinResult, Status, report};
-use super::pins::{LockFlag, keep_content, named_pins};
+use super::lock_flag::LockFlag;
+use super::pins::content::keep_content;
+use super::pins::content::{ensure_source_allowed, offered_content, request_for};
+use super::pins::names::named_pins;
+use super::pins::results::{PinResult, Status, report};
 use super::signing;
-use super::withdrawn::{heed, ledger_of};
+use super::withdrawn::heed;
 use crate::lock::condition::{Condition, is_kept_by_agent};
 use crate::lock::file::LockPath;
 use crate::lock::links::{Link, LinkState};
 use crate::lock::{Pin, cache, placement};
 use crate::parallel;
+use crate::signed::Ledger;
 use crate::skill::Skill;
 use crate::source::upstream::{self, Answer, Request, Wanted};
 
-/// Put exactly the pinned content of each skill in its folder
 #[derive(Args)]
 #[command(after_help = "The lockfile is never written.\n\nExample:\n  skillgate sync")]
 pub struct Sync {
@@ -59,10 +61,11 @@ impl Sync {
             "there is no {}; `skillgate add` makes one, and --lock names another",
             lock.file.display()
         );
-        signing::refresh_imports(&self.policy.load(&[])?.review);
+        let policy = self.policy.load(&[])?;
+        signing::refresh_imports(&policy.review);
         let pins = Vec::from_iter(named_pins(&lock, &self.names)?);
-        let sources = self.policy.sources()?;
-        let ledger = ledger_of(&lock, &self.policy)?;
+        let ledger = Ledger::open(lock.folder(), &policy.review);
+        let sources = policy.sources;
         let (progress, threads) = (Progress::new(), skillgate_runner::usable_cpus().len());
         let plans = parallel::map(&Vec::from_iter(&pins), threads, |&(name, pin)| {
             progress.show(&format!("checking {name}"));
@@ -203,11 +206,7 @@ impl Job<'_> {
     }
 
     fn pinned_content_in(&self, answer: Result<Answer>) -> Result<Skill> {
-        let fetched = answer.and_then(|answer| match answer {
-            Answer::Found(found) => found.freeze(),
-            Answer::Gone | Answer::TooYoung => bail!("its source does not have it any more"),
-        });
-        match fetched {
+        match offered_content(answer) {
             Ok(content) if content.digest == self.pin.sha256 => {
                 keep_content(&content);
                 Ok(content)

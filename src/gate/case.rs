@@ -39,10 +39,20 @@ impl Case<'_> {
         earlier.chain(&self.once)
     }
 
+    pub fn withheld_before(&self) -> impl Iterator<Item = &Approval> {
+        let earlier = self.before.iter().chain(&self.parts);
+        earlier.flat_map(|it| &it.withheld)
+    }
+
+    fn counted(&self) -> &Record<'_> {
+        self.signed.as_ref().unwrap_or(&self.claimed)
+    }
+
     /// Every command that records an answer also moves the pin.
     pub fn word_on(&self, matter: Matter) -> Option<Word> {
-        let record = self.signed.as_ref().unwrap_or(&self.claimed);
-        record.word_on(matter).filter(|_| self.step != Step::Stayed)
+        self.counted()
+            .word_on(matter)
+            .filter(|_| self.step != Step::Stayed)
     }
 
     fn word_or_precedent(&self, matter: Matter) -> Option<Word> {
@@ -62,7 +72,7 @@ impl Case<'_> {
             // A first version's lesser reach needs a yes as well, which `add` does not record one by one.
             let is_lesser =
                 is_first_version && !finding.blocking && finding.severity >= Severity::Medium;
-            let reach = format!("{}:{}", finding.effect, finding.target);
+            let reach = finding.reach();
             let word = match (finding.blocking, is_lesser) {
                 (true, _) => self.word_or_precedent(Matter::Finding(finding)),
                 (_, true) => self
@@ -125,9 +135,9 @@ impl Case<'_> {
 
     /// A yes to the pinned content as a whole. It is none to a pin that grants what the signer withheld.
     fn word_on_version(&self) -> Option<Word> {
-        let record = self.signed.as_ref().unwrap_or(&self.claimed);
         let is_kept = |entry: &Approval| self.pin().withheld.iter().any(|it| it.what == entry.what);
-        let all = record
+        let all = self
+            .counted()
             .testimonies
             .iter()
             .filter(|it| it.is_of_all_reach && it.withheld.iter().all(is_kept));

@@ -4,6 +4,8 @@ mod books;
 mod case;
 mod claims;
 mod contents;
+mod lineage;
+mod loaded;
 mod origins;
 pub mod outline;
 mod packages;
@@ -22,17 +24,17 @@ use anyhow::{Context, Result, ensure};
 
 use self::books::{Book, Entry};
 pub use self::contents::Sources;
-use self::outline::{Gate, Notice, Objection};
-use self::pinned::{Judge, Lineage};
+use self::lineage::{Lineage, lineage_of};
+use self::loaded::Loaded;
+use self::outline::{Gate, Notice};
+use self::pinned::Judge;
 pub use self::rules::Rules;
 use self::signatures::Signatures;
-use crate::lock::{installed, plugins};
 use crate::parallel;
 use crate::review::collections::{self, Pair, Shard};
 use crate::review::{Review, Reviewer};
 use crate::signed::Ledger;
 use crate::skill::collection::{Collection, Member};
-use crate::skill::folder::{holds_skill, name_of};
 use crate::source::base::Base;
 
 /// The working tree, and what it is judged by.
@@ -77,10 +79,17 @@ impl Change<'_> {
         for old in gone {
             gate.note(&old.subject(), Notice::Removed);
         }
+        let loaded = Loaded {
+            base,
+            rules: self.rules,
+            changed: &changed,
+            now: &now,
+            before: &before,
+        };
         for book in &books {
             book.check_format(&mut gate);
             servers::check(book, &mut gate);
-            self.check_unpinned(book, &now, &before, &mut gate)?;
+            loaded.check(book, &mut gate)?;
         }
 
         let outside = || {
@@ -200,86 +209,5 @@ impl Change<'_> {
         let folder = self.folder.join(&member.path);
         (entry.pin.plugin.is_some() || !member.is_plugin())
             && entry.holds(&folder.canonicalize().unwrap_or(folder))
-    }
-
-    /// What the base had without a pin is compared as in a project with no lockfile. Nothing else may lack one.
-    fn check_unpinned(
-        &self,
-        book: &Book,
-        now: &[Entry],
-        before: &[Entry],
-        gate: &mut Gate,
-    ) -> Result<()> {
-        let (root, top) = (book.lock.folder(), &self.base.start.top);
-        let shown = |path: &Path| path.strip_prefix(top).unwrap_or(path).display().to_string();
-        let had_pins = !book.before.skills.is_empty() || !book.before.servers.is_empty();
-        if had_pins && !book.exists {
-            gate.object(&shown(&book.lock.file), Objection::LockfileDeleted);
-        }
-        let mut loaded = BTreeSet::from_iter(installed::in_project(root));
-        for plugin in plugins::in_project(root) {
-            // A plugin whose skills are pinned one by one is verified by those.
-            if !now
-                .iter()
-                .flat_map(|it| &it.folder)
-                .any(|it| it.starts_with(&plugin.folder))
-            {
-                loaded.retain(|skill| !skill.starts_with(&plugin.folder));
-                loaded.insert(plugin.folder);
-            }
-        }
-        let own = before.iter().filter(|it| std::ptr::eq(it.book, book));
-        let left = own.filter_map(|it| it.folder.clone());
-        loaded.extend(left.filter(|it| it.starts_with(top) && holds_skill(it)));
-        let is_unpinned = |it: &&PathBuf| {
-            !now.iter().any(|entry| entry.holds(it)) && !self.rules.exempts(&name_of(it))
-        };
-        for folder in loaded.iter().filter(is_unpinned) {
-            // A bare `skills` is as often a folder of the project's own sources.
-            let is_new = || {
-                anyhow::Ok(
-                    folder.ancestors().any(installed::is_load_folder)
-                        && self.base.start.content(folder)?.is_none(),
-                )
-            };
-            if before.iter().any(|it| it.holds(folder)) || is_new()? {
-                gate.object(&shown(folder), Objection::Unpinned);
-            } else {
-                gate.note(&shown(folder), Notice::StillUnpinned);
-            }
-        }
-        Ok(())
-    }
-}
-
-/// A pin sheds nothing by taking another name, or by moving into another lockfile.
-fn lineage_of<'a>(entry: &'a Entry<'a>, now: &[Entry], before: &'a [Entry<'a>]) -> Lineage<'a> {
-    let is_namesake =
-        |old: &Entry, new: &Entry| std::ptr::eq(old.book, new.book) && old.name == new.name;
-    let is_dropped = |old: &&Entry| !now.iter().any(|new| is_namesake(old, new));
-    let in_place = || {
-        before
-            .iter()
-            .find(|old| old.folder.is_some() && old.folder == entry.folder)
-    };
-    let same_content = || {
-        before
-            .iter()
-            .filter(is_dropped)
-            .find(|old| old.pin.sha256 == entry.pin.sha256)
-    };
-    let own = before.iter().find(|old| is_namesake(old, entry));
-    let own = own.or_else(in_place).or_else(same_content);
-    let is_within = |old: &&Entry| old.folder.iter().any(|it| entry.holds(it));
-    let is_other = |old: &&Entry| own.is_none_or(|own| !std::ptr::eq(own, *old));
-    Lineage {
-        entry,
-        before: own,
-        parts: before
-            .iter()
-            .filter(is_dropped)
-            .filter(is_within)
-            .filter(is_other)
-            .collect(),
     }
 }

@@ -94,6 +94,10 @@ pub enum Objection {
     /// An MCP server's pin does not have the digest that it states.
     ServerEdited,
     Unpinned,
+    /// A link has agents load the skill under another name, so that it could pass for another.
+    Alias {
+        link: String,
+    },
     LockfileDeleted,
     /// The pin moved over findings that nothing answers.
     Unanswered {
@@ -101,6 +105,11 @@ pub enum Objection {
     },
     /// The lockfile answers these, and no signer of the base does.
     Unsigned {
+        reach: Vec<String>,
+    },
+    /// These signers have withheld reach that the change lets in.
+    Contested {
+        signers: Vec<String>,
         reach: Vec<String>,
     },
     /// A key of the pin says what the review does not bear out.

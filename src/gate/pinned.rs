@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::books::Entry;
 use super::case::Case;
 use super::contents::{self, Sources, as_pinned};
+use super::lineage::Lineage;
 use super::outline::{Gate, Notice, Objection};
 use super::record::Record;
 use super::rules::Rules;
@@ -26,20 +27,6 @@ pub struct Judge<'a> {
     pub folder: &'a Path,
     pub sources: &'a dyn Sources,
     pub reviewer: &'a Reviewer<'a>,
-}
-
-/// A pin, and those of the base that it takes the place of.
-pub struct Lineage<'a> {
-    pub entry: &'a Entry<'a>,
-    pub before: Option<&'a Entry<'a>>,
-    pub parts: Vec<&'a Entry<'a>>,
-}
-
-impl Lineage<'_> {
-    pub fn follows(&self, old: &Entry) -> bool {
-        let mut earlier = self.before.iter().chain(&self.parts);
-        earlier.any(|it| std::ptr::eq(*it, old))
-    }
 }
 
 impl Judge<'_> {
@@ -111,16 +98,11 @@ impl Judge<'_> {
         let (entry, before) = (lineage.entry, lineage.before.map(|it| it.pin));
         let Succession { step, between } = Succession::of(before, entry.pin);
         let digest = &entry.pin.sha256;
-        let signed = match entry.book.signatures.are_required() {
-            true if is_changed => Some(entry.book.signatures.testimonies(
-                &entry.subject(),
-                entry.pin,
-                before,
-                gate,
-            )),
-            true => Some(Vec::new()),
-            false => None,
-        };
+        let signatures = &entry.book.signatures;
+        let signed = signatures.are_required().then(|| match is_changed {
+            true => signatures.record_of(&entry.subject(), entry.pin, before, gate),
+            false => Record::empty(entry.pin),
+        });
         // Anyone can write a history, so where answers must be signed only the base's commits show a precedent.
         let precedent = |before| {
             let told = || succession::in_history(before, digest).filter(|_| signed.is_none());
@@ -132,10 +114,7 @@ impl Judge<'_> {
             parts: lineage.parts.iter().map(|it| it.pin).collect(),
             once: left.filter(|_| step != Step::Stayed).and_then(precedent),
             claimed: Record::in_lockfile(entry.pin, between),
-            signed: signed.map(|testimonies| Record {
-                pin: entry.pin,
-                testimonies,
-            }),
+            signed,
             entry,
             before,
             step,

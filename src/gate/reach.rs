@@ -1,13 +1,13 @@
 //! Recomputes what a pin grants: its surface, and what it keeps out of that.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::case::Case;
-use super::outline::{Gate, Key, Notice, Question, Reply, Word};
-use super::record::{Matter, is_about};
+use super::outline::{Gate, Key, Notice, Objection, Question, Reply, Word};
+use super::record::Matter;
 use super::succession::Step;
 use crate::lock::{Approval, Pin};
-use crate::model::{Effect, Finding, Pattern, Rule};
+use crate::model::{Effect, Finding, Rule};
 use crate::policy::Policy;
 
 /// What this review found.
@@ -50,36 +50,56 @@ pub fn check(case: &Case, found: &Found, gate: &mut Gate) {
     if !slight.is_empty() {
         gate.note(&case.subject, Notice::Unseen { reach: slight });
     }
-    let withheld_before = case
-        .before
-        .iter()
-        .chain(&case.parts)
-        .flat_map(|it| &it.withheld);
-    for lifted in withheld_before.filter(|it| !pin.withheld.iter().any(|now| now.what == it.what)) {
+    for lifted in case
+        .withheld_before()
+        .filter(|it| !pin.withheld.iter().any(|now| now.what == it.what))
+    {
         if !to_name.iter().any(|(_, entry)| *entry == lifted.what) {
             to_name.push((Key::Withheld, &lifted.what));
         }
     }
     check_named(case, found, &to_name, gate);
     check_ungranted(case, found, gate);
+
+    let gained = pin.surface.iter().filter(|entry| !granted.contains(entry));
+    let named = to_name.iter().map(|(_, entry)| *entry);
+    let mut new = BTreeSet::from_iter(gained.chain(named).map(String::from));
+    new.extend(
+        found
+            .findings
+            .iter()
+            .filter(|it| it.blocking)
+            .map(Finding::reach),
+    );
+    check_contested(case, new, gate);
+}
+
+/// `new` is the reach that the base's pin did not grant. The pin must withhold each part of it that a signer has.
+fn check_contested(case: &Case, new: BTreeSet<String>, gate: &mut Gate) {
+    let Some(record) = &case.signed else {
+        return;
+    };
+    let mut contested = BTreeMap::<_, Vec<_>>::new();
+    for entry in new {
+        let is_granted =
+            |effect: &Effect| !case.pin().withheld.iter().any(|it| it.is_about(effect));
+        let effect = entry.parse().ok().filter(is_granted);
+        let signers = effect.map(|it| record.withholders_of(&it));
+        if let Some(signers) = signers.filter(|it| !it.is_empty()) {
+            contested.entry(signers).or_default().push(entry);
+        }
+    }
+    for (signers, reach) in contested {
+        gate.object(&case.subject, Objection::Contested { signers, reach });
+    }
 }
 
 fn footing_of(case: &Case, found: &Found, entry: &str, effect: &Effect) -> Footing {
     let pin = case.pin();
-    if case.step == Step::Stayed || pin.withheld.iter().any(|it| is_about(it, effect)) {
+    if case.step == Step::Stayed || pin.withheld.iter().any(|it| it.is_about(effect)) {
         return Footing::None;
     }
-    let bans = |it: &Approval| {
-        let includes =
-            |own: Effect| own.is_definite() && Pattern(own).includes(effect.kind, effect.text());
-        is_about(it, effect) || it.effect().is_some_and(includes)
-    };
-    let mut withheld = case
-        .before
-        .iter()
-        .chain(&case.parts)
-        .flat_map(|it| &it.withheld);
-    if withheld.any(bans) {
+    if case.withheld_before().any(|it| it.bans(effect)) {
         return Footing::NeedsName;
     }
     if case
@@ -136,7 +156,7 @@ fn check_named(case: &Case, found: &Found, entries: &[(Key, &str)], gate: &mut G
 /// Whether the gate asks about it as a finding anyway.
 fn is_listed_already(findings: &[Finding], entry: &str) -> bool {
     let mut blocking = findings.iter().filter(|it| it.blocking);
-    blocking.any(|it| format!("{}:{}", it.effect, it.target) == entry)
+    blocking.any(|it| it.reach() == entry)
 }
 
 /// A later `--approve` grants what such an entry names, so each must be a secret file under that file's own id.

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::outline::{Gate, Notice, Objection};
-use super::record::Testimony;
+use super::record::{Record, Testimony};
 use super::rules::Rules;
 use crate::lock::{Approval, Pin};
 use crate::signed::{FOLDER_NAME, Ledger, Problem, Review, Standing, Trusted, digests_of};
@@ -91,13 +91,13 @@ impl Signatures {
     /// The reviews of the pinned content, and of each version by which they lead back to the base's.
     ///
     /// Only a signed `from` links two versions: by a pin's history, any approval could be borrowed for any content.
-    pub fn testimonies(
+    pub fn record_of<'a>(
         &self,
         subject: &str,
-        pin: &Pin,
+        pin: &'a Pin,
         before: Option<&Pin>,
         gate: &mut Gate,
-    ) -> Vec<Testimony> {
+    ) -> Record<'a> {
         let start = before.map(|it| it.sha256.as_str());
         let (mut digests, mut reviews) = (vec![pin.sha256.clone()], Vec::new());
         let mut next = 0;
@@ -130,16 +130,16 @@ impl Signatures {
                 (is_linked || review.approves(it, start)) && !self.is_overtaken(review, it, before)
             };
             (is_linked || review.digest == pin.sha256).then(|| Testimony {
-                digest: review.digest.clone(),
                 approved: review.approved.iter().filter(counts).cloned().collect(),
-                withheld: review.withheld.clone(),
-                ungranted: review.ungranted.clone(),
-                is_of_all_reach: review.from.is_none(),
-                signer: Some(found.signer.name.clone()),
-                reason: review.reason.clone(),
+                ..Testimony::signed(found)
             })
         };
-        reviews.iter().rev().filter_map(testimony).collect()
+        let in_target = self.before.reviews_of(&pin.sha256).trusted;
+        Record {
+            pin,
+            testimonies: reviews.iter().rev().filter_map(testimony).collect(),
+            in_target: in_target.iter().map(Testimony::signed).collect(),
+        }
     }
 
     /// The base withholds `item` although it has this review, so the review cannot lift that.

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use skillgate_catalogue::layout::{Agent, LAYOUT};
 
+use super::installed::is_agents_own;
 use crate::model::text::enumerate;
 
 /// Whose skills they are.
@@ -42,13 +43,12 @@ impl Owner {
     /// Where a skill goes when no agent is named: the first agent's folder that exists.
     pub fn default_folder(&self) -> PathBuf {
         let folders: Vec<_> = match self {
-            // A bare `skills` is as often a folder of sources.
             Owner::Project(root) => {
                 let hidden = LAYOUT
                     .skills
                     .project
                     .iter()
-                    .filter(|folder| folder.starts_with('.'));
+                    .filter(|folder| is_agents_own(folder));
                 hidden.map(|folder| root.join(folder)).collect()
             }
             Owner::User { .. } => LAYOUT

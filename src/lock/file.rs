@@ -55,6 +55,11 @@ impl LockPath {
         Ok(LockPath { file, scope })
     }
 
+    /// Whether a command finds it without `--lock`.
+    pub fn is_nearest(&self) -> bool {
+        LockPath::locate(None).is_ok_and(|nearest| nearest.file == self.file)
+    }
+
     pub fn folder(&self) -> &Path {
         self.file.parent().unwrap_or(Path::new("/"))
     }
@@ -194,7 +199,7 @@ impl LockPath {
             ]),
             None => command_line(&["skillgate", "update", name]),
         };
-        if LockPath::locate(None).is_ok_and(|nearest| nearest.file != self.file) {
+        if !self.is_nearest() {
             command += &format!(" --lock {}", command_line(&[shown(&self.file)]));
         }
         format!("{command} --approve {id} --reason WHY")

@@ -18,14 +18,23 @@ impl Approval {
         self.what.parse().ok()
     }
 
-    fn is(&self, effect: &Effect) -> bool {
-        self.effect()
-            .is_some_and(|own| own.canonical() == effect.canonical())
+    pub fn is_about(&self, effect: &Effect) -> bool {
+        self.what == effect.to_string()
+            || self
+                .effect()
+                .is_some_and(|own| own.canonical() == effect.canonical())
+    }
+
+    /// Whether withholding it refuses `effect`, which is that reach or a part of it.
+    pub fn bans(&self, effect: &Effect) -> bool {
+        let includes =
+            |own: Effect| own.is_definite() && Pattern(own).includes(effect.kind, effect.text());
+        self.is_about(effect) || self.effect().is_some_and(includes)
     }
 }
 
 fn names(list: &[Approval], effect: &Effect) -> bool {
-    list.iter().any(|entry| entry.is(effect))
+    list.iter().any(|entry| entry.is_about(effect))
 }
 
 impl Pin {
@@ -68,7 +77,9 @@ impl Pin {
                 continue;
             };
             let is_granted = had.contains(entry.as_str()) || names(&ruling.granted, &effect);
-            if names(&self.withheld, &effect) || !is_granted && self.withholds_more_than(&effect) {
+            if names(&self.withheld, &effect)
+                || !is_granted && self.withheld.iter().any(|it| it.bans(&effect))
+            {
                 continue;
             }
             match self.ungranted.iter().find(|secret| secret.what == *entry) {
@@ -81,10 +92,5 @@ impl Pin {
             ungranted,
             ..self
         }
-    }
-
-    fn withholds_more_than(&self, effect: &Effect) -> bool {
-        let mut withheld = self.withheld.iter().filter_map(Approval::effect);
-        withheld.any(|it| it.is_definite() && Pattern(it).includes(effect.kind, effect.text()))
     }
 }

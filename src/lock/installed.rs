@@ -13,16 +13,41 @@ use crate::skill::folder::holds_skill;
 
 const MAX_DEPTH: usize = 6;
 
+/// A link by which an agent gets to a skill, or to a folder of them.
+pub struct Shortcut {
+    /// As the agent spells it.
+    pub path: PathBuf,
+    /// The real folder.
+    pub target: PathBuf,
+}
+
+/// What lies at or beneath some folders.
+#[derive(Default)]
+pub struct Walk {
+    /// By their real paths.
+    pub skills: BTreeSet<PathBuf>,
+    pub shortcuts: Vec<Shortcut>,
+}
+
 /// Each skill once, by its real path.
 pub fn in_project(root: &Path) -> Vec<PathBuf> {
-    let mut folders: Vec<_> = LAYOUT
+    walk_project(root).skills.into_iter().collect()
+}
+
+/// `root` is a real path.
+pub fn walk_project(root: &Path) -> Walk {
+    let mut folders = project_folders(root);
+    add_nested_folders(root, MAX_DEPTH, &mut folders);
+    walk(folders.into_iter())
+}
+
+fn project_folders(root: &Path) -> Vec<PathBuf> {
+    LAYOUT
         .skills
         .project
         .iter()
-        .map(|folder| root.join(folder))
-        .collect();
-    add_nested_folders(root, MAX_DEPTH, &mut folders);
-    find(folders.into_iter())
+        .map(|it| root.join(it))
+        .collect()
 }
 
 /// An agent also loads from the parts of a project that it works in.
@@ -42,19 +67,13 @@ fn add_nested_folders(parent: &Path, depth: usize, found: &mut Vec<PathBuf>) {
 }
 
 /// A bare `skills` is as often a folder of sources.
-fn is_agents_own(folder: &str) -> bool {
+pub(super) fn is_agents_own(folder: &str) -> bool {
     folder.starts_with('.')
 }
 
 /// The folders from which agents load the skills that `lock` is about, whether they exist or not.
 pub fn skill_folders(lock: &LockPath) -> Vec<PathBuf> {
-    let root = lock.project();
-    let mut folders: Vec<_> = LAYOUT
-        .skills
-        .project
-        .iter()
-        .map(|folder| root.join(folder))
-        .collect();
+    let mut folders = project_folders(&lock.project());
     if lock.scope == Scope::User {
         folders.extend(user_folders());
     }
@@ -96,32 +115,40 @@ pub fn is_load_folder(folder: &Path) -> bool {
 
 /// The skills at or beneath `roots`, each once, by its real path.
 pub fn find(roots: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
-    let (mut found, mut seen) = (BTreeSet::new(), BTreeSet::new());
-    let mut pending: Vec<_> = roots.map(|root| (root, 0)).collect();
-    while let Some((folder, depth)) = pending.pop() {
-        let Some(real) = folder
-            .canonicalize()
-            .ok()
-            .filter(|real| real.is_dir() && seen.insert(real.clone()))
-        else {
+    walk(roots).skills.into_iter().collect()
+}
+
+fn walk(roots: impl Iterator<Item = PathBuf>) -> Walk {
+    let (mut found, mut seen) = (Walk::default(), BTreeSet::new());
+    // Each as the agent spells it, and where it lies unless it is a link.
+    let mut pending = Vec::from_iter(roots.map(|root| (root.clone(), root, 0)));
+    while let Some((path, place, depth)) = pending.pop() {
+        let Some(real) = place.canonicalize().ok().filter(|real| real.is_dir()) else {
             continue;
         };
+        if real != place {
+            let (path, target) = (path.clone(), real.clone());
+            found.shortcuts.push(Shortcut { path, target });
+        }
+        if !seen.insert(real.clone()) {
+            continue;
+        }
         if holds_skill(&real) {
-            found.insert(real);
+            found.skills.insert(real);
         } else if depth < MAX_DEPTH {
-            let is_searched = |path: &PathBuf| {
-                !LAYOUT
-                    .skipped
-                    .in_load_folders
-                    .any(|name| path.ends_with(name))
-                    && !placement::is_staging(path)
-            };
-            pending.extend(
-                host::paths_in(&real)
-                    .filter(is_searched)
-                    .map(|path| (path, depth + 1)),
-            );
+            for place in host::paths_in(&real).filter(|it| is_searched(it)) {
+                let spelled = path.join(place.file_name().unwrap_or_default());
+                pending.push((spelled, place, depth + 1));
+            }
         }
     }
-    found.into_iter().collect()
+    found
+}
+
+fn is_searched(path: &Path) -> bool {
+    !LAYOUT
+        .skipped
+        .in_load_folders
+        .any(|name| path.ends_with(name))
+        && !placement::is_staging(path)
 }

@@ -67,7 +67,7 @@ pub(super) struct Staging {
 }
 
 impl Staging {
-    pub fn path_for(folder: &Path) -> PathBuf {
+    fn path_for(folder: &Path) -> PathBuf {
         let name = folder.file_name().unwrap_or_default().to_string_lossy();
         folder.with_file_name(format!(".{name}{STAGING_SUFFIX}"))
     }

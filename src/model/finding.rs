@@ -110,6 +110,11 @@ impl Finding {
     }
 
     /// Its effect, as far as the text tells it in a report that was read back.
+    /// `effect:target`, as a pin records it.
+    pub fn reach(&self) -> String {
+        format!("{}:{}", self.effect, self.target)
+    }
+
     pub fn to_effect(&self) -> Effect {
         match &self.aim {
             Some(target) => Effect::with(self.effect, target.clone()),

@@ -60,13 +60,6 @@ impl Standing {
     pub fn name(self) -> &'static str {
         ["REVOKED", "DRIFT", "UNPINNED", "MISSING", "MATCH"][self as usize]
     }
-
-    /// From a status of `verify` or `list`. One that is not known here is no match.
-    pub fn named(status: &str) -> Self {
-        use Standing::{Drift, Match, Missing, Revoked, Unpinned};
-        let mut all = [Revoked, Unpinned, Missing, Match].into_iter();
-        all.find(|it| it.name() == status).unwrap_or(Drift)
-    }
 }
 
 impl Item {

@@ -80,7 +80,11 @@ pub fn objection(objection: &Objection) -> Vec<String> {
             "An agent loads it, and this change leaves it without a pin".into(),
             "Pin it, remove it, or list it under `[guard] exempt` in the base's policy".into(),
         ),
-        Objection::LockfileDeleted => (
+        Objection::Alias { link } => (
+format!("The link {link} has agents load it under another name"),
+"Remove the link, or give it the skill's name".into(),
+),
+Objection::LockfileDeleted => (
             "The lockfile is deleted, and its pins with it".into(),
             "Restore it, and drop single pins with `skillgate remove`".into(),
         ),
@@ -92,7 +96,11 @@ pub fn objection(objection: &Objection) -> Vec<String> {
             format!("No signer of the base has approved {}", some(reach)),
             "Have one of them review it with --sign KEY".into(),
         ),
-        Objection::Unfounded { key, entries } => (
+        Objection::Contested { signers, reach } => (
+format!("{} withheld {}, and the pin does not", some(signers), some(reach)),
+"Withhold it too with --withhold ID, or have whoever withheld it approve it with --sign KEY".into(),
+),
+Objection::Unfounded { key, entries } => (
             format!("{} {}", unfounded(*key), some(entries)),
             match key {
                 Key::Surface => format!(

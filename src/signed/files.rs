@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
@@ -72,18 +72,11 @@ impl Statement {
             signature,
         })
     }
-
-    /// Returns the statement's path.
-    pub fn sign_into(&self, folder: &Path, key: &Path) -> Result<PathBuf> {
-        let signed = self.sign(key)?;
-        signed.write_with(folder, || Ok(()))?;
-        Ok(folder.join(signed.name))
-    }
 }
 
 impl SignedFile {
     /// Each name with its content. The signature is first, so that no reader finds a statement without one.
-    pub fn files(&self) -> [(String, &str); 2] {
+    fn files(&self) -> [(String, &str); 2] {
         [
             (format!("{}{SIGNATURE_ENDING}", self.name), &self.signature),
             (self.name.clone(), &self.text),

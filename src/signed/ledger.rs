@@ -46,6 +46,16 @@ pub struct Found<T> {
     pub problems: Vec<Problem>,
 }
 
+/// The files that say whose word counts in `project`, and what they have said.
+pub fn files_of_trust(
+    project: &Path,
+    policy: &ReviewPolicy,
+) -> impl Iterator<Item = PathBuf> + use<> {
+    let mut files = Vec::from_iter(policy.key_files());
+    files.push(project.join(FOLDER_NAME));
+    files.into_iter()
+}
+
 fn unreachable(place: &str, error: &anyhow::Error) -> Problem {
     Problem {
         place: without_credentials(place),
@@ -84,15 +94,13 @@ impl Shelf {
 impl Ledger {
     /// `project` is the lockfile's folder. It lists names, and reads no file.
     pub fn open(project: &Path, policy: &ReviewPolicy) -> Self {
-        Ledger::with_keys_in(project, policy, &policy.folder)
-    }
-
-    /// The same, with the paths of the signers and the revoked keys taken from `keys` instead of the policy's folder.
-    pub fn with_keys_in(project: &Path, policy: &ReviewPolicy, keys: &Path) -> Self {
         let mut ledger = Ledger {
             keys: Keys {
-                signers: policy.signers.as_ref().map(|it| keys.join(it)),
-                revoked: policy.revoked_keys.as_ref().map(|it| keys.join(it)),
+                signers: policy.signers.as_ref().map(|it| policy.folder.join(it)),
+                revoked: policy
+                    .revoked_keys
+                    .as_ref()
+                    .map(|it| policy.folder.join(it)),
             },
             shelves: Vec::new(),
             unreachable: Vec::new(),

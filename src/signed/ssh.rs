@@ -13,7 +13,7 @@ use crate::storage::temporary::TemporaryFolder;
 use crate::{host, input};
 
 /// It is signed too, so that a signature of a commit or a file cannot serve as one of a statement.
-pub const NAMESPACE: &str = "skillgate";
+const NAMESPACE: &str = "skillgate";
 const SIGNATURE_END: &str = "-----END SSH SIGNATURE-----";
 const REVOCATION_LIST_MAGIC: &[u8] = b"SSHKRL\n\0";
 

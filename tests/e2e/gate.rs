@@ -4,6 +4,7 @@ mod signers;
 mod team;
 
 use std::fs;
+use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};
 
@@ -214,6 +215,32 @@ fn files_must_match_the_lockfile() {
     team.reset();
     team.0.skill("team/.claude/skills/stray", "");
     team.holds("unpinned");
+}
+
+#[test]
+fn a_link_that_no_pin_lists_must_have_the_name_of_its_skill() {
+    let team = Team::with("").branch();
+    let link = |target: &str, path: &str| {
+        let path = team.0.path(&format!("team/{path}"));
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        symlink(target, path).unwrap();
+    };
+    for (target, path) in [
+        ("../../.claude/skills/total", ".agents/skills/total"),
+        ("../.claude/skills", ".agents/skills"),
+    ] {
+        link(target, path);
+        assert!(has_notice(&team.passes(), "linked"), "{path}");
+        team.reset();
+    }
+    link("../.claude/skills/total", "tools/deploy");
+    link("../tools", ".agents/skills");
+    team.holds("alias");
+    team.reset();
+    link("total", ".claude/skills/deploy");
+    team.holds("alias");
+    team.0.git("team", "branch -f main");
+    assert_eq!(team.passes()["notices"], json!([]));
 }
 
 #[test]

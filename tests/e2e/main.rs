@@ -31,6 +31,7 @@ mod faults;
 mod gate;
 mod guard;
 mod guest;
+mod help;
 mod history;
 mod honesty;
 mod hook;

@@ -7,7 +7,8 @@ use clap::Args;
 
 use super::plugins;
 use crate::cli::console_io::warn;
-use crate::cli::pins::{keep_content, warn_of};
+use crate::cli::pins::advice::warn_of;
+use crate::cli::pins::content::keep_content;
 use crate::lock::agents::{IN_USE, Owner};
 use crate::lock::condition::Condition;
 use crate::lock::file::LockPath;

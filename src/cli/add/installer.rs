@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use crate::cli::console_io::warn;
-use crate::cli::pins::keep_content;
+use crate::cli::pins::content::keep_content;
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, installed, placement};
 use crate::skill::Skill;

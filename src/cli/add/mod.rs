@@ -20,7 +20,9 @@ use super::arguments::ReviewFlags;
 use super::console_io::{Progress, answer, can_ask, inform, print};
 use super::exit_codes::DRIFT;
 use super::interview::Interview;
-use super::pins::{LockFlag, PinsByPath, portable_origin};
+use super::lock_flag::LockFlag;
+use super::pins::content::portable_origin;
+use super::pins::names::PinsByPath;
 use super::session;
 use super::signing::{self, OwnReview, describe_reviews};
 use super::withdrawn::heed;
@@ -34,12 +36,16 @@ use crate::skill::collection::Collection;
 use crate::skill::{Origin, OriginKind, Skill};
 use crate::source::plugin;
 
-/// Assess a skill, then pin it and put it where your agent finds it
 #[derive(Args)]
-#[command(after_help = "Example:\n  skillgate add anthropics/skills --only pdf")]
+#[command(after_help = "\
+It shows what the skill can reach, and asks before it installs anything of medium risk or more.
+
+Examples:
+  skillgate add anthropics/skills --only pdf
+  skillgate add ./invoices --agent claude,codex")]
 #[command(mut_arg("approve", |flag| flag.requires(Resettable::Reset)))]
 pub struct Add {
-    /// A folder, an archive, GIT-URL[#REF[:PATH]] or OWNER/REPO
+    /// A folder, an archive, GIT-URL[#REF[:PATH]], OWNER/REPO, npm:NAME@VERSION or pypi:NAME@VERSION
     #[arg(value_name = "SRC")]
     source: String,
     /// Which of the source's skills; give it once for each, or '*' for all
@@ -60,9 +66,9 @@ pub struct Add {
     #[arg(long, value_name = "COMMAND", conflicts_with_all = ["into", "agent"])]
     then: Option<String>,
     #[command(flatten)]
-    approvals: ApprovalFlags,
-    #[command(flatten)]
     lock: LockFlag,
+    #[command(flatten)]
+    approvals: ApprovalFlags,
     #[command(flatten)]
     review: ReviewFlags,
 }
@@ -152,7 +158,12 @@ impl Add {
         let (mut signed, mut used) = (Vec::new(), Vec::new());
         for (_, agenda, pin) in &accepted {
             let key = self.approvals.sign.as_deref();
-            signed.push(OwnReview::sign(&ledger, key, review_of(agenda, pin), pin)?);
+            signed.push(OwnReview::sign(
+                &ledger,
+                key,
+                review_of(agenda, pin),
+                &pin.reviews,
+            )?);
             used.extend(pin.reviews.clone());
         }
         document["reviews"] = serde_json::to_value(used)?;

@@ -16,22 +16,22 @@ use crate::model::text::{count, printable};
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate guard log --since 2h --decision block")]
 pub struct Log {
-    /// Give it once for each to show
+    /// Only calls with this decision; give it once for each
     #[arg(long, value_enum)]
     decision: Vec<Decision>,
-    /// Such as pin, policy, not-allowed or destructive
+    /// Only calls that broke this rule, such as pin, policy, not-allowed or destructive
     #[arg(long)]
     rule: Option<String>,
-    /// A conversation's id, or its start
+    /// Only calls of the conversation whose id starts with this
     #[arg(long, value_name = "ID")]
     session: Option<String>,
-    /// Such as Bash or Read
+    /// Only calls of this tool, such as Bash or Read
     #[arg(long, value_name = "NAME")]
     tool: Option<String>,
     /// Only calls that used this pinned skill
     #[arg(long, value_name = "NAME")]
     skill: Option<String>,
-    /// Such as 30m, 2h or 7d
+    /// Only calls that are younger than this, such as 30m, 2h or 7d
     #[arg(long, value_name = "AGE", value_parser = age)]
     since: Option<SignedDuration>,
     /// Show only the newest N; the sums count them all

@@ -92,7 +92,7 @@ pub fn show(json: bool) -> Result<u8> {
     }
     let warnings = policy_warnings::of(&policy, Default::default());
     for warning in &warnings {
-        text += &format!("Warning: {}\n", crate::model::text::printable(warning));
+        text += &format!("Warning: {}\n", printable(warning));
     }
     text += "Never gated:\n";
     text.extend(NOT_GATED.map(detail));

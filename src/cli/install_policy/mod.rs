@@ -12,10 +12,10 @@ use skillgate_runner::{Node, Tree};
 
 use self::protocol::{Decision, Reply, Request, Stage};
 use super::arguments::ReviewFlags;
-use super::baseline::Baseline;
 use super::console_io::answer;
-use super::pin_content::pinned_content;
-use super::pins::LockFlag;
+use super::lock_flag::LockFlag;
+use super::pins::baseline::Baseline;
+use super::pins::content::pinned_content;
 use super::session;
 use super::withdrawn::{heed, ledger_as_kept};
 use crate::host;
@@ -32,10 +32,10 @@ const TIMEOUT_MILLISECONDS: u32 = 300_000;
 /// It describes a package that is not fetched yet. OpenClaw asks again once it is.
 const PACKAGE_DESCRIPTION: &str = "npm-package-metadata.json";
 
-/// Answer OpenClaw's security.installPolicy with a review of the request on stdin
 #[derive(Args)]
 #[command(after_help = "\
-A PASS is allowed, a HOLD or an INCONCLUSIVE is put to the operator, and a denial or an error blocks.
+It answers the request on stdin, as OpenClaw's security.installPolicy. A PASS is allowed, a HOLD or an INCONCLUSIVE is put \
+to the operator, and a denial or an error blocks.
 
 Example:
   skillgate install-policy --setting")]

@@ -20,7 +20,7 @@ use crate::model::place::SKILL_LINK;
 use crate::model::{Pattern, file_name};
 use crate::observe::{RunnerOptions, packages};
 use crate::served::Code;
-use crate::signed::FOLDER_NAME;
+use crate::signed::files_of_trust;
 use crate::skill::Skill;
 use crate::{dependencies, policy};
 
@@ -92,11 +92,7 @@ impl Confine {
             LockPath::locate(Some(&order.lock))?,
             policy::file::load(order.policy.as_deref())?,
         );
-        let of_trust = policy
-            .review
-            .key_files()
-            .chain([lock.folder().join(FOLDER_NAME)]);
-        let settings = of_trust
+        let settings = files_of_trust(lock.folder(), &policy.review)
             .chain(order.policy)
             .chain([order.lock])
             .chain(order.code);

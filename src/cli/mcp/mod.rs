@@ -8,7 +8,6 @@ pub mod status;
 use anyhow::Result;
 use clap::{Args, Subcommand};
 
-/// Pin an MCP server, and stand between it and the agent
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgate mcp pin sums -- python3 server.py")]
 pub struct Mcp {

@@ -10,10 +10,11 @@ use serde_json::{Value, json};
 
 use super::confine::Order;
 use super::status::pin_command;
+use crate::answers::MIN_DIGEST_DIGITS;
 use crate::cli::arguments::PolicyFlag;
 use crate::cli::console_io::{answer, ask, can_ask, print, warn};
 use crate::cli::exit_codes::DRIFT;
-use crate::cli::pins::LockFlag;
+use crate::cli::lock_flag::LockFlag;
 use crate::cli::signing::{OwnReview, along_with};
 use crate::cli::withdrawn::{heed, ledger_as_kept};
 use crate::lock::file::LockPath;
@@ -25,7 +26,6 @@ use crate::model::{Pattern, short_hash};
 use crate::served::{self, Code, Link};
 use crate::signed::{Ledger, Review};
 
-const MIN_DIGEST_DIGITS: usize = 16;
 const MAX_SHOWN_CHARACTERS: usize = 4000;
 
 /// Start a server confined, and record its code, its reach and what it offers
@@ -44,13 +44,13 @@ pub struct Pin {
     /// Grant this too, from now on, such as net.egress:api.example.com, env.read:NAME or fs.read:~/data
     #[arg(long, value_name = "EFFECT")]
     allow: Vec<Pattern>,
-    /// Show it this folder read-only, from now on, such as a virtual environment outside the project
+    /// Show the server this folder read-only, from now on, such as a virtual environment outside the project
     #[arg(long, value_name = "PATH")]
     mount: Vec<PathBuf>,
-    /// Say yes to all that is new in exactly the pin with this digest
+    /// Say yes to all that has changed; give the digest that the HOLD showed
     #[arg(long, value_name = "DIGEST")]
     approve: Option<String>,
-    /// Why it is accepted
+    /// Why you accept it; it goes into the lockfile
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
     /// Write a review that is signed with this SSH key into skills.reviews
@@ -221,19 +221,17 @@ impl Pin {
                 what: it.what,
                 decision: None,
             });
-        let as_pin = lock::Pin {
-            sha256: new.sha256.clone(),
-            approvals: approved.collect(),
-            reason: self.reason.clone(),
-            ..lock::Pin::default()
-        };
         let review = Review {
+            name: self.name.clone(),
+            digest: new.sha256.clone(),
             from: old
                 .map(|it| it.sha256.clone())
                 .filter(|it| !it.is_empty() && *it != new.sha256),
-            ..Review::of(&self.name, &as_pin)
+            approved: approved.collect(),
+            reason: self.reason.clone(),
+            ..Review::default()
         };
-        OwnReview::sign(ledger, self.sign.as_deref(), review, &as_pin)
+        OwnReview::sign(ledger, self.sign.as_deref(), review, &[])
     }
 
     fn save(&self, lock: &LockPath, old: Option<&ServerPin>, new: ServerPin) -> Result<()> {

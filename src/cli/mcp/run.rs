@@ -10,7 +10,7 @@ use super::confine::Order;
 use super::status::pin_command;
 use crate::cli::arguments::PolicyFlag;
 use crate::cli::console_io::inform;
-use crate::cli::pins::LockFlag;
+use crate::cli::lock_flag::LockFlag;
 use crate::cli::withdrawn::{heed, ledger_as_kept};
 use crate::guard::{Chosen, Decision, Post};
 use crate::mcp::Section;

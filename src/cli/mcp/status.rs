@@ -1,13 +1,14 @@
 //! Pinned servers as `verify` and `list` show them. None is started, so only its code is checked.
 
-use console::style;
 use serde::Serialize;
 
+use crate::cli::console_io::status_label;
 use crate::cli::withdrawn::heed;
 use crate::lock::Lockfile;
 use crate::lock::file::LockPath;
 use crate::lock::servers::ServerPin;
 use crate::model::text::{command_line, count, enumerate, printable};
+use crate::overview::Standing;
 use crate::served;
 use crate::signed::Ledger;
 
@@ -17,7 +18,7 @@ pub struct ServerStatus<'a> {
     #[serde(skip)]
     lock: &'a LockPath,
     name: &'a str,
-    pub status: &'static str,
+    pub status: Standing,
     sha256: &'a str,
     accepted_at: &'a str,
     command: &'a [String],
@@ -66,12 +67,12 @@ impl<'a> ServerStatus<'a> {
         let differences = differences.unwrap_or_default();
         let barred = heed(ledger.admit_offer(name, std::slice::from_ref(&pin.sha256))).err();
         let (status, reason) = match (barred, code) {
-            (Some(barred), _) => (barred.bar.status(), Some(barred.explanation)),
-            _ if pin.sha256 != pin.digest() => ("DRIFT", Some("its pin was edited".into())),
-            (_, Err(error)) => ("MISSING", Some(format!("{error:#}"))),
-            _ if differences.is_empty() => ("MATCH", None),
+            (Some(barred), _) => (Standing::Revoked, Some(barred.explanation)),
+            _ if pin.sha256 != pin.digest() => (Standing::Drift, Some("its pin was edited".into())),
+            (_, Err(error)) => (Standing::Missing, Some(format!("{error:#}"))),
+            _ if differences.is_empty() => (Standing::Match, None),
             _ => (
-                "DRIFT",
+                Standing::Drift,
                 Some(format!("changed: {}", enumerate(&differences, 5))),
             ),
         };
@@ -91,15 +92,10 @@ impl<'a> ServerStatus<'a> {
 
     /// `flags` name the lockfile.
     pub fn text(&self, width: usize, flags: &[String]) -> String {
-        let status = style(format!("{:width$}", self.status));
-        let status = if self.reason.is_none() {
-            status.green()
-        } else {
-            status.red().bold()
-        };
+        let status = status_label(self.status.name(), width, self.status == Standing::Match);
         let mut lines = Vec::from_iter(self.reason.clone());
         lines.extend(
-            (self.status == "DRIFT")
+            (self.status == Standing::Drift)
                 .then(|| pin_command(self.lock, self.name, flags, self.command)),
         );
         let details = String::from_iter(lines.iter().map(|it| format!("  {}\n", printable(it))));

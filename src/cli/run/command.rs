@@ -6,8 +6,10 @@ use serde_json::json;
 use super::Run;
 use crate::cli::console_io::{complain, inform, warn};
 use crate::cli::exit_codes::NOT_RUN;
-use crate::cli::pins::{PinsByPath, accepted_surface, describe_drift, existing_pin};
-use crate::cli::plugin_pins::freeze_for_pin;
+use crate::cli::pins::content::accepted_surface;
+use crate::cli::pins::drift::describe_drift;
+use crate::cli::pins::names::{PinsByPath, existing_pin};
+use crate::cli::pins::plugins::freeze_for_pin;
 use crate::confined::{self, Done, Grants, Work};
 use crate::guard::{self, Chosen};
 use crate::lock::file::LockPath;
@@ -15,7 +17,7 @@ use crate::lock::withheld::Withheld;
 use crate::lock::{Pin, recovery};
 use crate::model::Kind;
 use crate::model::text::command_line;
-use crate::signed::{FOLDER_NAME, Ledger};
+use crate::signed::{Ledger, files_of_trust};
 use crate::skill::{Skill, declared};
 
 const MAX_REFUSALS_SHOWN: usize = 20;
@@ -61,14 +63,8 @@ impl Run {
         let mut policy = self.policy.load(&[own])?;
         let ledger = Ledger::open(lock.folder(), &policy.review);
         let ignored = ledger.admit_pin(&name, &pin).context("REVOKED")?;
-        let reviews = lock.folder().join(FOLDER_NAME);
-        let of_trust = Vec::from_iter(
-            policy
-                .review
-                .key_files()
-                .chain([reviews])
-                .filter(|it| it.exists()),
-        );
+        let of_trust =
+            Vec::from_iter(files_of_trust(lock.folder(), &policy.review).filter(|it| it.exists()));
         if !json {
             ledger
                 .unreachable

@@ -10,7 +10,7 @@ use clap::Args;
 
 pub(super) use self::command::report_refusals;
 use super::arguments::PolicyFlag;
-use super::pins::LockFlag;
+use super::lock_flag::LockFlag;
 use super::runner_flags::RunnerFlags;
 use crate::lock::Pin;
 use crate::model::Pattern;
@@ -18,7 +18,6 @@ use crate::model::text::command_line;
 use crate::skill::Skill;
 use crate::{dependencies, parallel, surface};
 
-/// Run a command with a pinned skill, confined to the project and to what was accepted
 #[derive(Args)]
 #[command(
     override_usage = "skillgate run [OPTIONS] --skill <DIR> -- <COMMAND>...\n       skillgate run [OPTIONS] --skill \
@@ -34,7 +33,7 @@ pub struct Run {
     /// The folder of a pinned skill; the run sees it at /skill
     #[arg(long, value_name = "DIR")]
     skill: PathBuf,
-    /// The pin [default: the skill's folder]
+    /// The pin's name [default: that of the skill's folder]
     #[arg(long)]
     name: Option<String>,
     /// Grant this too, such as net.egress:api.example.com, env.read:NAME or fs.read:~/data

@@ -1,14 +1,17 @@
-//! Joins what `list` says of each pin with what `verify` finds installed.
+//! Turns what `verify` finds installed into the overview's items.
 
 use super::problems::Problems;
+use crate::cli::list::Row;
+use crate::cli::lock_flag::LockFlag;
 use crate::cli::mcp::status::of_servers;
-use crate::cli::pins::LockFlag;
-use crate::cli::{list, verify};
-use crate::lock::Lockfile;
+use crate::cli::pins::summary::{Summary, describe_source};
+use crate::cli::verify::{Entry, Inspection};
 use crate::lock::file::LockPath;
+use crate::lock::{Lockfile, Pin};
 use crate::model::Kind;
 use crate::model::text::command_line;
 use crate::overview::{Form, Item, Standing};
+use crate::parallel;
 use crate::signed::Ledger;
 
 pub fn of(
@@ -18,36 +21,27 @@ pub fn of(
     ledger: &Ledger,
     problems: &mut Problems,
 ) -> Vec<Item> {
-    let found = verify::everything(lockfile, lock, flag.user, ledger);
-    let found = problems.unless_read("which skills are installed", found);
-    let (verified, unpinned): (Vec<_>, Vec<_>) = found.into_iter().partition(|it| {
-        Standing::named(it.status) != Standing::Unpinned && lockfile.skills.contains_key(&it.name)
-    });
-    let mut items = Vec::new();
-    for (row, pin) in list::rows(lock, lockfile, ledger)
-        .iter()
-        .zip(lockfile.skills.values())
-    {
-        // An agent may keep several copies of a plugin, and the worst one counts.
-        let copies = verified.iter().filter(|it| it.name == row.name);
-        let worst = copies.min_by_key(|it| Standing::named(it.status));
-        let (status, reason) =
-            worst.map_or((row.status, &row.reason), |it| (it.status, &it.reason));
-        items.push(Item {
-            name: row.name.into(),
-            form: pin.plugin.as_ref().map_or(Form::Skill, |_| Form::Plugin),
-            status: Standing::named(status),
-            reason: reason.clone(),
-            version: Some(row.version.clone()),
-            source: pin.source.as_ref().map(|_| row.source_text()),
-            path: pin.path.clone(),
-            accepted_at: Some(pin.accepted_at.clone()),
-            paused: pin.paused,
-            reach: row.reach.clone(),
-            withheld: row.withheld.iter().map(ToString::to_string).collect(),
-            ..Item::default()
-        });
+    let inspection = Inspection {
+        lock,
+        lockfile,
+        summarises: true,
+    };
+    let mut found =
+        problems.unless_read("which skills are installed", inspection.of_all(flag.user));
+    for entry in &mut found {
+        entry.hold_to(ledger, lockfile.skills.get(&entry.name));
     }
+    let (verified, unpinned): (Vec<_>, Vec<_>) = found.into_iter().partition(|it| {
+        it.status.standing() != Standing::Unpinned && lockfile.skills.contains_key(&it.name)
+    });
+
+    let (pins, threads) = (
+        Vec::from_iter(&lockfile.skills),
+        skillgate_runner::usable_cpus().len(),
+    );
+    let mut items = parallel::map(&pins, threads, |&(name, pin)| {
+        of_pin(lock, ledger, name, pin, &verified)
+    });
     items.extend(unpinned.into_iter().map(|it| Item {
         name: it.name,
         form: if it.is_plugin {
@@ -55,7 +49,7 @@ pub fn of(
         } else {
             Form::Skill
         },
-        status: Standing::named(it.status),
+        status: it.status.standing(),
         reason: it.reason,
         path: it.path,
         ..Item::default()
@@ -67,7 +61,7 @@ pub fn of(
         items.push(Item {
             name: name.clone(),
             form: Form::Server,
-            status: Standing::named(server.status),
+            status: server.status,
             reason: server.reason,
             source: Some(command_line(&pin.command)),
             accepted_at: Some(pin.accepted_at.clone()),
@@ -80,4 +74,42 @@ pub fn of(
         item.command = command_line(&[verify.to_vec(), flag.words()].concat());
     }
     items
+}
+
+fn of_pin(lock: &LockPath, ledger: &Ledger, name: &str, pin: &Pin, verified: &[Entry]) -> Item {
+    // An agent may keep several copies of a plugin, and the worst one counts.
+    let copies = || verified.iter().filter(|it| it.name == name);
+    let (status, reason, Summary { version, reach }) =
+        match copies().min_by_key(|it| it.status.standing()) {
+            Some(worst) => {
+                let summary = copies().find_map(|it| it.summary.clone());
+                let summary = summary.unwrap_or_else(|| Summary::from_kept_copy(name, pin));
+                (worst.status.standing(), worst.reason.clone(), summary)
+            }
+            // One folder that cannot be read stops the inspection, and must not hide the other pins.
+            None => {
+                let Row {
+                    status,
+                    reason,
+                    version,
+                    reach,
+                    ..
+                } = Row::new(lock, ledger, name, pin);
+                (status, reason, Summary { version, reach })
+            }
+        };
+    Item {
+        name: name.into(),
+        form: pin.plugin.as_ref().map_or(Form::Skill, |_| Form::Plugin),
+        status,
+        reason,
+        version: Some(version),
+        source: pin.source.as_ref().map(describe_source),
+        path: pin.path.clone(),
+        accepted_at: Some(pin.accepted_at.clone()),
+        paused: pin.paused,
+        reach,
+        withheld: pin.withheld.iter().map(|it| it.what.clone()).collect(),
+        ..Item::default()
+    }
 }

@@ -13,7 +13,8 @@ use clap::Args;
 use self::problems::Problems;
 use super::arguments::PolicyFlag;
 use super::console_io::{answer, inform};
-use super::pins::{LockFlag, describe_notice};
+use super::lock_flag::LockFlag;
+use super::pins::advice::describe_notice;
 use super::withdrawn::ledger_of;
 use crate::guard::records::{self, Entry};
 use crate::guard::{self, approvals, settings};
@@ -22,11 +23,13 @@ use crate::model::text::count;
 use crate::overview::{Activity, AgentState, Facts, Overview, WaitingCall};
 use crate::report;
 
-/// Show pins, reach, waiting updates and calls, gated agents and stopped calls on one screen
 #[derive(Args)]
-#[command(
-    after_help = "It fetches nothing, and exits 0 whatever it finds.\n\nExample:\n  skillgate status --html status.html"
-)]
+#[command(after_help = "\
+It shows pins and their reach, waiting updates and calls, gated agents and stopped calls. It fetches nothing, and \
+exits 0 whatever it finds.
+
+Example:
+  skillgate status --html status.html")]
 pub struct Status {
     /// Also write it as one page, with the log
     #[arg(long, value_name = "FILE")]

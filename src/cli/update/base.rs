@@ -7,7 +7,7 @@ use serde_json::Value;
 use skillgate_runner::{Node, Tree};
 
 use crate::cli::console_io::Progress;
-use crate::cli::pin_content::{fetch_versions, request_for};
+use crate::cli::pins::content::{fetch_versions, request_for};
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, cache, installers};
 use crate::model::sha256;

@@ -10,7 +10,7 @@ use serde_json::json;
 use skillgate_runner::{Node, Tree};
 
 use super::report::Entry;
-use crate::cli::exit_codes::DRIFT;
+use super::status::Status;
 use crate::host;
 use crate::model::short_hash;
 use crate::model::text::{command_line, printable, printable_path};
@@ -19,6 +19,7 @@ use crate::skill::Skill;
 use crate::skill::merge::{Clash, Conflict, Resolution, Versions, has_markers};
 
 #[derive(Args)]
+#[command(next_help_heading = "Conflicts with your changes")]
 pub struct ConflictFlags {
     /// In a conflict, keep your version of this file
     #[arg(long, value_name = "FILE")]
@@ -152,7 +153,7 @@ impl Dispute {
             text += &format!("  Next, {purpose}:\n    {}\n", printable(&command));
             steps.push(json!({"purpose": purpose, "command": command}));
         }
-        let mut entry = Entry::new(name, "CONFLICT", DRIFT, text);
+        let mut entry = Entry::new(name, Status::Conflict, text);
         entry.document["conflicts"] = json!(self.conflicts);
         entry.document["mergeFolder"] = json!(folder.map(|it| it.to_string_lossy().into_owned()));
         entry.document["next"] = steps.into();

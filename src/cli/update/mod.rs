@@ -6,6 +6,7 @@ mod conflicts;
 mod on_branch;
 mod prospect;
 mod report;
+mod status;
 
 use std::collections::BTreeMap;
 
@@ -21,10 +22,12 @@ use self::report::Entry;
 use super::approval::{ApprovalFlags, typed_without_approvals};
 use super::arguments::ReviewFlags;
 use super::console_io::{Progress, answer, print};
-use super::pin_change::{PinChange, Place};
-use super::pin_content::request_for;
-use super::pin_move::Move;
-use super::pins::{LockFlag, ensure_pinned, remember_checks};
+use super::lock_flag::LockFlag;
+use super::pins::change::{PinChange, Place};
+use super::pins::content::request_for;
+use super::pins::moving::Move;
+use super::pins::names::named_pins;
+use super::pins::news::remember_checks;
 use super::signing;
 use super::withdrawn::{heed, ledger_of};
 use crate::lock::file::LockPath;
@@ -34,9 +37,13 @@ use crate::signed::Ledger;
 use crate::skill::Skill;
 use crate::source::upstream::{self, Answer, Wanted};
 
-/// Fetch each pin's source, merge your changes in, compare, and on PASS replace the files and move the pin
 #[derive(Args)]
-#[command(after_help = "Example:\n  skillgate update invoices")]
+#[command(after_help = "\
+Changes of your own are merged in. A version that is held stays out, and the report gives the command that approves it.
+
+Examples:
+  skillgate update
+  skillgate update invoices --to v2.0.0")]
 pub struct Update {
     /// The pins to update [default: every pin that has a source]
     #[arg(value_name = "NAME")]
@@ -50,15 +57,15 @@ pub struct Update {
     /// Commit each update on a branch skillgate/NAME, and leave the working tree alone
     #[arg(long, conflicts_with_all = ["check", "user"])]
     branches: bool,
-    /// Only report
+    /// Review and report, and change nothing
     #[arg(long, conflicts_with_all = ["approve", "withhold", "sign"])]
     check: bool,
+    #[command(flatten)]
+    lock: LockFlag,
     #[command(flatten)]
     conflicts: ConflictFlags,
     #[command(flatten)]
     approvals: ApprovalFlags,
-    #[command(flatten)]
-    lock: LockFlag,
     #[command(flatten)]
     review: ReviewFlags,
 }
@@ -102,26 +109,7 @@ impl Update {
                 is_alone: pins.len() == 1,
                 json,
             };
-            let entry = match answers.remove(name.as_str()) {
-                Some(answer) => self.update(&turn, answer),
-                None => Ok(Entry::paused(name)),
-            };
-            let entry = entry.and_then(|entry| {
-                if entry.stays {
-                    heed(ledger.admit_pin(name, pin))?;
-                }
-                Ok(entry)
-            });
-            let entry = entry.or_else(|error| match Barred::behind(&error) {
-                Some(barred) => Ok(Entry::barred(name, barred)),
-                None => Err(error),
-            });
-            let entry = entry.and_then(|entry| match &branches {
-                Some(branches) if entry.has_no_update() && !self.names_version() => {
-                    Ok(entry.with_branch(branches.withdraw(name, pin)?))
-                }
-                _ => Ok(entry),
-            });
+            let entry = self.take_turn(&turn, answers.remove(name.as_str()));
             let entry = entry.unwrap_or_else(|error| Entry::failed(name, error));
             if !json {
                 print(&entry.text)?;
@@ -150,13 +138,8 @@ impl Update {
     }
 
     fn chosen_pins(&self, lock: &LockPath) -> Result<BTreeMap<String, Pin>> {
-        let lockfile = lock.read()?;
-        ensure_pinned(lock, &lockfile, &self.names)?;
-        let mut pins = lockfile.skills;
-        pins.retain(|name, pin| match self.names.is_empty() {
-            true => pin.source.is_some(),
-            false => self.names.contains(name),
-        });
+        let mut pins = named_pins(lock, &self.names)?;
+        pins.retain(|_, pin| pin.source.is_some() || !self.names.is_empty());
         ensure!(
             !pins.is_empty(),
             "no pin in {} has a source to update from; install skills with `skillgate add`",
@@ -209,6 +192,31 @@ impl Update {
         let fetched = upstream::fetch(&requests, &trust, &|activity| progress.show(activity));
         answers.extend(asked.into_iter().zip(fetched));
         Ok(answers)
+    }
+
+    /// `answer` is what the source said. That of a paused pin was not asked.
+    fn take_turn(&self, turn: &Turn, answer: Option<Result<Answer>>) -> Result<Entry> {
+        let Turn { name, pin, .. } = *turn;
+        let attempt = || -> Result<Entry> {
+            let entry = match answer {
+                Some(answer) => self.update(turn, answer)?,
+                None => Entry::paused(name),
+            };
+            if entry.status.stays() {
+                heed(turn.ledger.admit_pin(name, pin))?;
+            }
+            Ok(entry)
+        };
+        let entry = attempt().or_else(|error| match Barred::behind(&error) {
+            Some(barred) => Ok(Entry::barred(name, barred)),
+            None => Err(error),
+        })?;
+        match turn.branches {
+            Some(branches) if entry.has_no_update() && !self.names_version() => {
+                Ok(entry.with_branch(branches.withdraw(name, pin)?))
+            }
+            _ => Ok(entry),
+        }
     }
 
     fn update(&self, turn: &Turn, answer: Result<Answer>) -> Result<Entry> {
@@ -314,11 +322,11 @@ impl Update {
             is_alone: turn.is_alone,
         };
         if let Some(branches) = turn.branches {
-            return branches.review(attempt, (&turn.review, &self.approvals), &offer.kept);
+            return branches.review(attempt, &turn.review, &self.approvals, &offer.kept);
         }
         let approvals = (!self.check).then_some(&self.approvals);
-        let (code, document) = attempt.attempt(&turn.review, approvals, turn.json)?;
-        Ok(Entry::reviewed(code, document, &offer.kept))
+        let (fate, document) = attempt.attempt(&turn.review, approvals, turn.json)?;
+        Ok(Entry::reviewed(fate, document, &offer.kept))
     }
 
     /// What the command needs besides, when someone runs it later on a held update's branch.

@@ -6,7 +6,7 @@ use super::branches::{Branches, Proposal};
 use super::report::Entry;
 use crate::cli::approval::ApprovalFlags;
 use crate::cli::arguments::ReviewFlags;
-use crate::cli::pin_move::Move;
+use crate::cli::pins::moving::Move;
 use crate::model::text::printable;
 
 impl Branches<'_> {
@@ -14,10 +14,10 @@ impl Branches<'_> {
     pub fn review(
         &self,
         mut attempt: Move,
-        flags: (&ReviewFlags, &ApprovalFlags),
+        review: &ReviewFlags,
+        approvals: &ApprovalFlags,
         kept: &[String],
     ) -> Result<Entry> {
-        let (review, approvals) = flags;
         let reviewed = attempt.review(review, Some(approvals), true)?;
         let countersigned = reviewed.signed.as_ref().map(|_| attempt.pin.clone());
         let proposal = Proposal {
@@ -31,8 +31,8 @@ impl Branches<'_> {
             is_answered: approvals.is_given(),
         };
         let outcome = self.propose(&proposal, attempt.place)?;
-        let mut entry = Entry::reviewed(reviewed.code, reviewed.document, kept);
-        let status = entry.document["status"].as_str().unwrap_or_default();
+        let mut entry = Entry::reviewed(reviewed.fate, reviewed.document, kept);
+        let status = entry.status;
         let line = format!("{status}  {}  {}", attempt.name, reviewed.report.summary);
         entry.text.insert_str(0, &(printable(&line) + "\n"));
         Ok(entry.with_branch(Some(outcome)))

@@ -5,54 +5,62 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::branches::Outcome;
+use super::status::Status;
 use crate::cli::console_io::complain;
 use crate::cli::exit_codes::{DRIFT, ERROR};
-use crate::cli::pins::describe_drift;
+use crate::cli::pins::drift::describe_drift;
+use crate::cli::pins::moving::Fate;
 use crate::lock::Pin;
 use crate::lock::news::{Check, News};
 use crate::model::text::{command_line, enumerate, printable};
-use crate::model::{Barred, Status};
+use crate::model::{Barred, Status as Verdict};
 use crate::skill::Skill;
 use crate::source::upstream::{Found, abbreviated};
 
 const MAX_LISTED_FILES: usize = 10;
 
 pub struct Entry {
-    pub code: u8,
+    pub status: Status,
     pub document: Value,
     /// What has not been printed yet.
     pub text: String,
-    /// Nothing was offered, so the pin is at the version that it had.
-    pub stays: bool,
+    newer_tag: Option<String>,
+    has_branch: bool,
 }
 
 impl Entry {
-    pub fn new(name: &str, status: &str, code: u8, text: String) -> Self {
-        Entry {
-            code,
-            document: json!({"name": name, "status": status}),
+    pub fn new(name: &str, status: Status, text: String) -> Self {
+        Entry::with_document(
+            status,
+            json!({"name": name, "status": status.to_string()}),
             text,
-            stays: false,
+        )
+    }
+
+    fn with_document(status: Status, document: Value, text: String) -> Self {
+        Entry {
+            status,
+            document,
+            text,
+            newer_tag: None,
+            has_branch: false,
         }
     }
 
-    /// For a pin that stays where it is, with nothing wrong.
-    fn staying(name: &str, status: &str, remark: &str) -> Self {
-        let line = format!("{}  {name} {remark}", status.replace('_', " "));
-        Entry {
-            stays: true,
-            ..Entry::new(name, status, 0, printable(&line) + "\n")
-        }
+    /// For a pin that stays where it is.
+    fn staying(name: &str, status: Status, remark: &str) -> Self {
+        let line = format!("{}  {name} {remark}", status.words());
+        Entry::new(name, status, printable(&line) + "\n")
     }
 
     pub fn current(name: &str) -> Self {
-        Entry::staying(name, "MATCH", "is up to date")
+        Entry::staying(name, Status::Current, "is up to date")
     }
 
     pub fn paused(name: &str) -> Self {
         Entry::staying(
             name,
-            "PAUSED",
+            Status::Paused,
             "stays at its version until `skillgate resume`",
         )
     }
@@ -60,20 +68,20 @@ impl Entry {
     pub fn gone(name: &str) -> Self {
         let remark =
             "is no longer in its source, and stays installed; `skillgate remove` removes it";
-        Entry::staying(name, "GONE", remark)
+        Entry::staying(name, Status::Gone, remark)
     }
 
     pub fn too_young(name: &str) -> Self {
         Entry::staying(
             name,
-            "TOO_YOUNG",
+            Status::TooYoung,
             "stays: no version is as old as min_age_days asks",
         )
     }
 
     pub fn rolled_back(name: &str) -> Self {
         let remark = "stays: the newest version was rolled back, and only --to takes it";
-        Entry::staying(name, "ROLLED_BACK", remark)
+        Entry::staying(name, Status::RolledBack, remark)
     }
 
     pub fn drifted(name: &str, pin: &Pin, edited: &Skill) -> Self {
@@ -82,7 +90,7 @@ impl Entry {
                 "DRIFT  {} holds an earlier version than its pin, and was left as it is; run `skillgate sync` first\n",
                 printable(name)
             );
-            return Entry::new(name, "DRIFT", DRIFT, text);
+            return Entry::new(name, Status::Drift, text);
         }
         let text = format!(
             "DRIFT  {} has local edits, and was left as it is\n{}  \
@@ -90,13 +98,11 @@ impl Entry {
             printable(name),
             describe_drift(pin, edited).1
         );
-        Entry::new(name, "DRIFT", DRIFT, text)
+        Entry::new(name, Status::Drift, text)
     }
 
     pub fn barred(name: &str, barred: &Barred) -> Self {
-        let status = barred.bar.status();
-        let mut entry = Entry::staying(name, status, "was left as it is");
-        entry.code = DRIFT;
+        let mut entry = Entry::staying(name, Status::Barred(barred.bar), "was left as it is");
         entry.add("reason", &barred.explanation, &barred.explanation);
         entry
     }
@@ -104,25 +110,20 @@ impl Entry {
     pub fn failed(name: &str, error: anyhow::Error) -> Self {
         let error = error.context(format!("cannot update {name}"));
         complain(&error);
-        let mut entry = Entry::new(name, "ERROR", ERROR, String::new());
+        let mut entry = Entry::new(name, Status::Error, String::new());
         entry.document["error"] = format!("{error:#}").into();
         entry
     }
 
     /// `kept` are the files that have the user's changes.
-    pub fn reviewed(code: u8, mut document: Value, kept: &[String]) -> Self {
+    pub fn reviewed(fate: Fate, mut document: Value, kept: &[String]) -> Self {
         let mut text = String::new();
         if !kept.is_empty() {
             let files = printable(&enumerate(kept, MAX_LISTED_FILES));
             text = format!("  This version has your changes to {files}\n");
             document["kept"] = kept.into();
         }
-        Entry {
-            code,
-            document,
-            text,
-            stays: false,
-        }
+        Entry::with_document(Status::Reviewed(fate), document, text)
     }
 
     /// Adds what else the source told.
@@ -141,6 +142,7 @@ impl Entry {
             let mut words = vec!["skillgate", "update", name, "--to", tag];
             words.extend(lock_flags.iter().map(String::as_str));
             let command = command_line(&words);
+            self.newer_tag = Some(tag.clone());
             self.add("latest", tag, &format!("There is a newer tag: {command}"));
         }
         if let Some(version) = &found.too_young {
@@ -155,29 +157,27 @@ impl Entry {
         if let Some(outcome) = outcome {
             self.text += &format!("  {}\n", printable(&outcome.describe()));
             self.document["branch"] = json!(outcome);
+            self.has_branch = true;
         }
         self
     }
 
     /// Whether the pin has nothing to move to, as opposed to something that could not be looked at or merged.
     pub fn has_no_update(&self) -> bool {
-        (self.code == 0 || self.stays) && self.document.get("branch").is_none()
+        (self.status.exit_code() == 0 || self.status.stays()) && !self.has_branch
     }
 
     /// What still waits for `pin`, as it is after the update. `None` if the update did not find that out.
     pub fn check(&self, pin: &Pin, on_branch: bool) -> Option<Check> {
-        let newer_tag = self.document["latest"].as_str().map(String::from);
-        let (news, latest) = match self.document["status"].as_str()? {
-            "HOLD" => (News::Hold, None),
-            "INCONCLUSIVE" => (News::Inconclusive, None),
-            "CONFLICT" => (News::Conflict, None),
-            "PASS" => (News::Behind, None),
-            "ACCEPTED" if on_branch => (News::Behind, None),
-            "ACCEPTED" | "MATCH" | "GONE" | "TOO_YOUNG" | "ROLLED_BACK" => match newer_tag {
-                Some(tag) => (News::Behind, Some(tag)),
-                None => (News::Current, None),
-            },
-            _ => return None,
+        let (news, latest) = match self.status {
+            Status::Reviewed(Fate::Left(Verdict::Hold)) => (News::Hold, None),
+            Status::Reviewed(Fate::Left(Verdict::Inconclusive)) => (News::Inconclusive, None),
+            Status::Conflict => (News::Conflict, None),
+            Status::Reviewed(Fate::Left(Verdict::Pass)) => (News::Behind, None),
+            Status::Reviewed(Fate::Accepted) if on_branch => (News::Behind, None),
+            Status::Paused | Status::Barred(_) | Status::Drift | Status::Error => return None,
+            _ if self.newer_tag.is_some() => (News::Behind, self.newer_tag.clone()),
+            _ => (News::Current, None),
         };
         Some(Check::new(pin, news, latest))
     }
@@ -193,10 +193,14 @@ pub fn overall(entries: &[Entry]) -> (u8, &'static str) {
     let ranked = [
         (ERROR, "ERROR"),
         (DRIFT, "HOLD"),
-        (Status::Inconclusive.exit_code(), "INCONCLUSIVE"),
+        (Verdict::Inconclusive.exit_code(), "INCONCLUSIVE"),
     ];
     let mut present = ranked.into_iter();
-    let worst = present.find(|(code, _)| entries.iter().any(|entry| entry.code == *code));
+    let worst = present.find(|(code, _)| {
+        entries
+            .iter()
+            .any(|entry| entry.status.exit_code() == *code)
+    });
     worst.unwrap_or((0, "PASS"))
 }
 
@@ -207,8 +211,7 @@ pub fn tally(entries: &[Entry]) -> String {
     }
     let mut counts = BTreeMap::<_, usize>::new();
     for entry in entries {
-        let status = entry.document["status"].as_str().unwrap_or_default();
-        *counts.entry(status.replace('_', " ")).or_default() += 1;
+        *counts.entry(entry.status.words()).or_default() += 1;
     }
     let counts = counts
         .iter()

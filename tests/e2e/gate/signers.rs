@@ -206,3 +206,32 @@ fn an_import_answers_and_withdraws_and_one_out_of_reach_approves_nothing() {
     }
     assert_eq!(team.call("team", "verify", &[]).0, 2);
 }
+
+#[test]
+fn no_signer_approves_what_another_has_withheld() {
+    require!(is_installed("ssh-keygen"), "ssh-keygen");
+    for is_merged in [false, true] {
+        let team = Team::with_signer("");
+        let both = team.0.read("team/signers") + &team.make_key("ben");
+        team.0.write("team/signers", both);
+        let team = team.branch();
+        team.answer(CALLS, "--withhold", "--sign ../ada");
+        team.passes();
+        if is_merged {
+            team.0.git("team", "branch -f main");
+        }
+        let id = team.pin()["withheld"][0]["id"].clone();
+        let approve = format!("update total --static --approve {id} --reason needed --sign");
+        team.run(&format!("{approve} ../ben"));
+        assert!(team.pin()["surface"].to_string().contains(HOST));
+        team.holds("contested");
+        if is_merged {
+            team.0.git("team", "checkout -q main -- skills.lock.json");
+            fs::remove_dir_all(team.0.path("team/skills.reviews")).unwrap();
+            team.run(&format!("{approve} ../ben"));
+            team.holds("contested");
+        }
+        team.run("update total --static --sign ../ada");
+        team.passes();
+    }
+}

@@ -10,7 +10,7 @@ use serde::Serialize;
 use skillgate_runner::Tree;
 
 pub use self::proposal::Proposal;
-use crate::cli::pin_change::{PinChange, Place};
+use crate::cli::pins::change::{PinChange, Place};
 use crate::cli::signing;
 use crate::lock::file::LockPath;
 use crate::lock::{self, Pin};

@@ -3,9 +3,9 @@
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
-use super::approval::describe_limits;
-use super::pins::PinsByPath;
-use super::plugin_pins;
+use crate::cli::approval::describe_limits;
+use crate::cli::pins::advice;
+use crate::cli::pins::names::PinsByPath;
 use crate::lock::file::LockPath;
 use crate::lock::plugins::{Coverage, Installed, Part};
 use crate::lock::{self, Lockfile, Pin};
@@ -119,7 +119,7 @@ impl<'a> Pinning<'a> {
                 return Err(Kept(format!(
                     "its skill {} is not the pinned version; review that first with: {}",
                     printable(name),
-                    plugin_pins::command(lock, &accept)
+                    advice::command(lock, &accept)
                 )));
             }
         }

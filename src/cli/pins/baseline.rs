@@ -2,8 +2,8 @@
 
 use anyhow::{Result, ensure};
 
-use super::console_io::inform;
-use super::pin_content::pinned_content;
+use super::content::pinned_content;
+use crate::cli::console_io::inform;
 use crate::lock::Pin;
 use crate::lock::file::LockPath;
 use crate::review::outline::ReportKind;

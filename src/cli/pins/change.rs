@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::pins::keep_content;
+use super::content::keep_content;
 use crate::lock::condition::content_of;
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, placement};

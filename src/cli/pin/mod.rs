@@ -1,17 +1,22 @@
 //! `skillgate pin`.
 
+mod pinning;
+
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args};
 use serde_json::json;
 
+use self::pinning::{Candidate, Pinning};
 use super::arguments::{PolicyFlag, SourceFlags};
 use super::console_io::{self, answer};
-use super::pin_content::ensure_source_allowed;
-use super::pinning::{Candidate, Pinning};
-use super::pins::{LockFlag, keep_content, pin_name, portable_origin, warn_of};
-use super::plugin_pins;
+use super::lock_flag::LockFlag;
+use super::pins::advice::warn_of;
+use super::pins::content::ensure_source_allowed;
+use super::pins::content::{keep_content, portable_origin};
+use super::pins::names::pin_name;
+use super::pins::plugins;
 use super::withdrawn::{heed, ledger_as_kept};
 use crate::exercise::subject::Subject;
 use crate::lock::file::LockPath;
@@ -22,15 +27,19 @@ use crate::signed::digests_of;
 use crate::skill::{Skill, folder};
 use crate::{parallel, source};
 
-/// Trust skills and plugins as they are now
 #[derive(Args)]
 #[command(group(ArgGroup::new("what").arg("user").required(true).multiple(true)))]
-#[command(after_help = "Example:\n  skillgate pin --all")]
+#[command(after_help = "\
+Nothing is reviewed: what a skill can reach today is what later versions are compared with.
+
+Examples:
+  skillgate pin --all
+  skillgate pin --user")]
 pub struct PinCommand {
     /// One skill, or a plugin's folder
     #[arg(long, value_name = "SRC", group = "what", conflicts_with = "all")]
     skill: Option<String>,
-    /// The pin [default: the skill's folder, or the plugin's name]
+    /// The pin's name [default: that of the skill's folder, or of the plugin]
     #[arg(long, requires = "skill", conflicts_with = "all")]
     name: Option<String>,
     /// Every skill and plugin of the project that has no pin yet
@@ -101,16 +110,16 @@ impl PinCommand {
         survey
             .unpinnable
             .iter()
-            .for_each(plugin_pins::warn_of_unpinnable);
+            .for_each(plugins::warn_of_unpinnable);
         survey.unpinned.append(&mut survey.partly_pinned);
         let skills = survey.outside(match self.lock.user {
             true => installed::of_user(),
             false => installed::in_project(&lock.project()),
         });
         let pinned = survey.pinned.into_iter().map(|(found, _)| found);
-        let plugins: Vec<_> = pinned.chain(survey.unpinned).collect();
+        let whole: Vec<_> = pinned.chain(survey.unpinned).collect();
         ensure!(
-            !skills.is_empty() || !plugins.is_empty(),
+            !skills.is_empty() || !whole.is_empty(),
             "no skill was found where agents load them from; name one with --skill"
         );
         for error in installers::unreadable_records((!self.lock.user).then_some(&lock.project())) {
@@ -118,10 +127,11 @@ impl PinCommand {
                 "no source is taken from an installer's records: {error:#}"
             ));
         }
+        let threads = skillgate_runner::usable_cpus().len();
         let prepare = |path: &PathBuf| self.prepare(lock, folder::freeze(path)?);
-        let mut candidates = parallel::try_map(&skills, 4, prepare)?;
+        let mut candidates = parallel::try_map(&skills, threads, prepare)?;
         let prepare = |found: &Installed| self.prepare_plugin(lock, found);
-        candidates.extend(parallel::try_map(&plugins, 4, prepare)?);
+        candidates.extend(parallel::try_map(&whole, threads, prepare)?);
         Ok(candidates)
     }
 

@@ -1,9 +1,13 @@
-//! Gets the content that a pin names, from this machine or from its source.
+//! Keeps the content that a pin names, and gets it back from this machine or from its source.
+
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::cli::console_io::warn;
+use crate::exercise::subject::Subject;
 use crate::lock::file::LockPath;
-use crate::lock::{Pin, cache};
+use crate::lock::{self, Pin, cache};
 use crate::skill::{AllowedSources, Origin, OriginKind, Skill};
 use crate::source::upstream::{self, Answer, Request, Wanted};
 use crate::source::{self, OwnRepository, Trust};
@@ -49,14 +53,17 @@ pub fn request_for(lock: &LockPath, name: &str, pin: &Pin, wanted: Wanted) -> Re
     })
 }
 
-/// For versions that were accepted before, and so need no seal.
-pub fn fetch_versions(requests: &[Request], sources: &AllowedSources) -> Vec<Result<Skill>> {
-    let freeze = |answer: Result<Answer>| match answer? {
+pub fn offered_content(answer: Result<Answer>) -> Result<Skill> {
+    match answer? {
         Answer::Found(found) => found.freeze(),
         Answer::Gone | Answer::TooYoung => bail!("its source no longer has it"),
-    };
+    }
+}
+
+/// For versions that were accepted before, and so need no seal.
+pub fn fetch_versions(requests: &[Request], sources: &AllowedSources) -> Vec<Result<Skill>> {
     let answers = upstream::fetch(requests, &Trust::default().limited_to(sources), &|_| {});
-    answers.into_iter().map(freeze).collect()
+    answers.into_iter().map(offered_content).collect()
 }
 
 /// A version with local changes is in no source, but the project's own history may have it.
@@ -89,4 +96,31 @@ pub fn pinned_content(
     let fetched = fetch_versions(&[request], sources).pop().transpose();
     let fetched = fetched.with_context(missing)?.filter(is_pinned);
     fetched.with_context(|| format!("{}, and its source has other content", missing()))
+}
+
+/// What `pin` grants to `skill`, its content. A pin of the Node implementation grants what reading finds.
+pub fn accepted_surface(pin: &Pin, skill: &Skill) -> Vec<String> {
+    let read = || lock::surface_entries(&Subject::read(None, skill).new_reading.surface);
+    pin.recorded_surface().unwrap_or_else(read)
+}
+
+/// `origin` as a lockfile holds it.
+pub fn portable_origin(lock: &LockPath, origin: &Origin) -> Origin {
+    let location = origin
+        .typed_path()
+        .map(|path| lock.portable(Path::new(&path)));
+    Origin {
+        location: location.unwrap_or(origin.without_credentials().location),
+        ..origin.clone()
+    }
+}
+
+/// A pin is worth having without the copy, so failing to keep one is only a warning.
+pub fn keep_content(skill: &Skill) {
+    if let Err(error) = cache::store(skill) {
+        warn(&format!(
+            "cannot keep a copy of {}: {error}; `accept` will need --old",
+            skill.name
+        ));
+    }
 }

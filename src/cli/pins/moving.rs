@@ -3,20 +3,20 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use super::approval::{
+use super::baseline::Baseline;
+use super::change::{PinChange, Place};
+use super::content::{accepted_surface, keep_content, portable_origin};
+use crate::answers::{Agenda, Answers};
+use crate::cli::approval::{
     ApprovalFlags, approving_command, describe_limits, ensure_withholdings_fit, warn_of_strays,
     warn_of_veto,
 };
-use super::arguments::ReviewFlags;
-use super::baseline::Baseline;
-use super::console_io::{ask, can_ask, print};
-use super::interview::Interview;
-use super::pin_change::{PinChange, Place};
-use super::pins::{accepted_surface, keep_content, portable_origin};
-use super::session;
-use super::signing::{self, OwnReview, describe_reviews};
-use super::withdrawn::{heed, ledger_of};
-use crate::answers::{Agenda, Answers};
+use crate::cli::arguments::ReviewFlags;
+use crate::cli::console_io::{ask, can_ask, print};
+use crate::cli::interview::Interview;
+use crate::cli::session;
+use crate::cli::signing::{self, OwnReview, describe_reviews};
+use crate::cli::withdrawn::{heed, ledger_of};
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, UpstreamVersion, plugins};
 use crate::model::Status;
@@ -42,9 +42,26 @@ pub struct Move<'a> {
     pub is_alone: bool,
 }
 
+/// Whether a version was taken.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fate {
+    Accepted,
+    /// With the verdict that kept it out. That is a PASS if the command only reports.
+    Left(Status),
+}
+
+impl Fate {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Fate::Accepted => 0,
+            Fate::Left(verdict) => verdict.exit_code(),
+        }
+    }
+}
+
 /// What a review came to.
 pub struct Reviewed {
-    pub code: u8,
+    pub fate: Fate,
     pub document: Value,
     /// The pin as it is to be stored, if the version is taken.
     pub moved: Option<Pin>,
@@ -56,13 +73,13 @@ pub struct Reviewed {
 }
 
 impl Move<'_> {
-    /// Reviews, and moves the pin if that allows it. Returns the exit code and the JSON.
+    /// Reviews, and moves the pin if that allows it. Also returns the JSON.
     pub fn attempt(
         mut self,
         review: &ReviewFlags,
         approvals: Option<&ApprovalFlags>,
         json: bool,
-    ) -> Result<(u8, Value)> {
+    ) -> Result<(Fate, Value)> {
         let reviewed = self.review(review, approvals, json)?;
         let signed = reviewed.signed.as_ref();
         if let Some(after) = reviewed.moved {
@@ -92,7 +109,7 @@ impl Move<'_> {
         if let Some(signed) = signed.filter(|_| !json) {
             print(&format!("\n{}", signed.describe()))?;
         }
-        Ok((reviewed.code, reviewed.document))
+        Ok((reviewed.fate, reviewed.document))
     }
 
     /// Writes nothing but the reports. Text is printed as it goes, since questions may follow it.
@@ -159,7 +176,7 @@ impl Move<'_> {
             }
         }
         let unmoved = |document| Reviewed {
-            code: status.exit_code(),
+            fate: Fate::Left(status),
             document,
             moved: None,
             signed: None,
@@ -199,7 +216,7 @@ impl Move<'_> {
             &ledger,
             flags.sign.as_deref(),
             Review::of(self.name, &pinned),
-            &pinned,
+            &pinned.reviews,
         )?;
         if let Some(signed) = &signed {
             document["signed"] = signed.path().into();
@@ -207,7 +224,7 @@ impl Move<'_> {
         // A countersignature leaves the lockfile alone, so that those of several people merge.
         let is_countersigned = signed.is_some() && self.changes_nothing(&pinned);
         Ok(Reviewed {
-            code: 0,
+            fate: Fate::Accepted,
             moved: (!is_countersigned).then_some(pinned),
             signed,
             ..unmoved(document)

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::pin_content::pinned_content;
+use super::content::pinned_content;
 use crate::advisories::{Feed, Outcome};
 use crate::emit::bill::Part;
 use crate::lock::Pin;
@@ -73,7 +73,7 @@ pub fn advisories(feed: &Feed, policy: &Policy, lock: &LockPath, name: &str, pin
     inventory.requirements.extend(package);
     let mut outcome = feed.judge(name, &pin.sha256, &Inventory::default(), &inventory);
     for finding in &mut outcome.findings {
-        let what = format!("{}:{}", finding.effect, finding.target);
+        let what = finding.reach();
         if pin.approvals.iter().any(|it| it.what == what) {
             finding.make_note(Reason::Answered);
         }

@@ -1,20 +1,22 @@
-//! What the commands that work on pins share for plugins, each of which is one unit.
+//! Reads a plugin as one unit where its pin wants that, and warns of the parts that no pin covers.
 
 use std::path::Path;
 
 use anyhow::Result;
 
-use super::console_io::warn;
+use super::advice::command;
+use crate::cli::arguments::SourceFlags;
+use crate::cli::console_io::warn;
 use crate::lock::file::LockPath;
 use crate::lock::plugins::{Coverage, Installed, Survey};
 use crate::lock::{self, Lockfile, Pin};
-use crate::model::text::{command_line, printable};
+use crate::model::text::printable;
 use crate::skill::Skill;
 use crate::skill::folder::{self, name_of};
 
 /// The plugin that `source` is or lies in, read whole, with the name of its pin. `None` if `source` is to be taken as
 /// a skill.
-pub fn open_whole(
+fn open_whole(
     lock: &LockPath,
     lockfile: &Lockfile,
     chosen: Option<&str>,
@@ -53,6 +55,21 @@ pub fn open_whole(
         _ => return Ok(None),
     };
     Ok(Some((name, whole)))
+}
+
+/// Opens `source` as its pin wants it, as a whole plugin or as one skill, and names that pin if it is known.
+pub fn open_for_pin(
+    flags: &SourceFlags,
+    lock: &LockPath,
+    chosen: Option<&str>,
+    source: &str,
+) -> Result<(Option<String>, Skill)> {
+    Ok(
+        match open_whole(lock, &lock.read()?, chosen, source.as_ref())? {
+            Some((name, whole)) => (Some(name), flags.admit(whole)?),
+            None => (chosen.map(Into::into), flags.open_one(source)?),
+        },
+    )
 }
 
 /// The folder as its pin wants it read, and the name of that pin if it is known.
@@ -140,12 +157,4 @@ pub fn describe_update(lock: &LockPath, pin: &Pin, whole: &Skill) -> Option<Stri
         printable(&before),
         printable(&now)
     ))
-}
-
-/// A command of ours on this lockfile, to be typed in the working folder.
-pub fn command(lock: &LockPath, words: &[&str]) -> String {
-    let file = lock.file.to_string_lossy();
-    let is_nearest = LockPath::locate(None).is_ok_and(|nearest| nearest.file == lock.file);
-    let flag: &[&str] = if is_nearest { &[] } else { &["--lock", &file] };
-    printable(&command_line(&[&["skillgate"], words, flag].concat())).to_string()
 }

@@ -3,14 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
-use console::style;
 use serde::Serialize;
 use serde_json::json;
 
-use super::console_io::{answer, complain};
-use super::exit_codes::{DRIFT, ERROR};
-use super::pins::describe_drift;
-use super::plugin_pins::command;
+use super::advice::command;
+use super::drift::describe_drift;
+use crate::cli::console_io::{answer, complain, status_label};
+use crate::cli::exit_codes::{DRIFT, ERROR};
 use crate::lock::condition::Condition;
 use crate::lock::drift::{Difference, gitattributes_line};
 use crate::lock::file::LockPath;
@@ -148,12 +147,7 @@ impl PinResult {
     }
 
     fn text(&self) -> String {
-        let status = style(format!("{:8}", <&str>::from(self.status)));
-        let status = if self.status < Status::Drift {
-            status.green()
-        } else {
-            status.red().bold()
-        };
+        let status = status_label(self.status.into(), 8, self.status < Status::Drift);
         let mut text = format!("{status}  {}\n{}", printable(&self.name), self.drift);
         for note in &self.notes {
             text += &format!("  {}\n", printable(note));
