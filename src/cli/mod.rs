@@ -92,7 +92,11 @@ fn parse_hurried() -> Option<Cli> {
         "run" => Command::Run(alone()?),
         _ => return None,
     };
-    Some(Cli { command, json: false, verbose: false })
+    Some(Cli {
+        command,
+        json: false,
+        verbose: false,
+    })
 }
 
 pub fn main() -> ExitCode {

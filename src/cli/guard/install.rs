@@ -28,7 +28,9 @@ impl Scope {
     pub fn install(&self, wraps_servers: bool, json: bool) -> Result<u8> {
         // A project's settings are shared with people whose binary lies elsewhere.
         let own = host::own_path();
-        let on_path = all_on_host("skillgate").next().and_then(|found| found.canonicalize().ok());
+        let on_path = all_on_host("skillgate")
+            .next()
+            .and_then(|found| found.canonicalize().ok());
         let shared = if on_path == Some(own.clone().into()) {
             "skillgate"
         } else {
