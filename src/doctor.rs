@@ -140,8 +140,9 @@ impl Host {
     fn fix(&self, step: Step) -> String {
         let lines: &[&str] = match (step, self.namespaces_off) {
             (Step::Landlock, _) => &[
-                "Landlock needs Linux 5.13 or later, with `landlock` in /sys/kernel/security/lsm.",
+                "The sandbox needs Linux 5.19 or later, with `landlock` in /sys/kernel/security/lsm.",
                 "If it is missing there, add it to the `lsm=` boot parameter.",
+                "Ubuntu 22.04 has a new enough kernel in the package linux-generic-hwe-22.04.",
             ],
             (Step::Cgroup, _) => &[
                 "Run skillgate in a delegated cgroup of its own:",
@@ -172,7 +173,7 @@ impl Host {
                 &apparmor_profile(&self.binary),
             ],
             _ => &[
-                "The sandbox needs Linux 5.13 or later with user namespaces, seccomp and ptrace.",
+                "The sandbox needs Linux 5.19 or later with user namespaces, seccomp and ptrace.",
                 "WSL1 and gVisor lack them.",
             ],
         };

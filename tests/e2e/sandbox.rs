@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use skillgate_runner::{CgroupUse, Ending, Limit, Limits, Plan, Runner};
 
-use crate::support::{BINARY, Project, eventually, finish, probe, python_plan, run_plan};
+use crate::support::{
+    BINARY, Project, eventually, finish, is_installed, probe, python_plan, run_plan,
+};
 
 #[test]
 fn the_command_has_no_privileges_terminal_or_inherited_state() {
@@ -38,6 +40,28 @@ fn the_system_is_read_only_and_landlock_guards_what_mounts_do_not() {
             "Permission denied",
             "Success"
         ]
+    );
+}
+
+#[test]
+fn files_move_between_folders_and_a_kernel_that_forbids_it_is_refused() {
+    require_sandbox!();
+    let (_, printed) =
+        probe("os.mkdir('in'); os.rename('public', 'in/it'); print(open('in/it').read())");
+    assert_eq!(printed, "hello");
+
+    require!(is_installed("strace"), "strace");
+    let as_on_linux_5_15 = "-f -o /dev/null -e inject=landlock_create_ruleset:retval=1";
+    let project = Project::new();
+    let mut strace = project.command("strace");
+    let done = finish(
+        strace
+            .args(as_on_linux_5_15.split(' '))
+            .args([BINARY, "doctor"]),
+    );
+    assert!(
+        done.code == 1 && done.stdout.contains("apply Landlock: before Linux 5.19"),
+        "{done:?}"
     );
 }
 

@@ -16,7 +16,7 @@ use nix::sched::{CloneFlags, unshare};
 use rlimit::Resource;
 
 use crate::error::{During, Error, Result, Step};
-use crate::{Plan, Source};
+use crate::{Plan, Source, sys};
 
 pub fn join_cgroup(entrances: &[File]) -> Result<()> {
     for mut entrance in entrances {
@@ -70,6 +70,17 @@ pub fn drop_capabilities() -> Result<()> {
         caps::clear(None, set).during(Step::Privileges, format_args!("{set:?} capabilities"))?;
     }
     nix::sys::prctl::set_no_new_privs().during(Step::Privileges, "no_new_privs")
+}
+
+/// Under ABI 1 every rename or link into another folder fails, so a skill would not do what it does elsewhere.
+pub fn landlock_abi() -> Result<u32> {
+    match sys::landlock_abi().during(Step::Landlock, "asking for its version")? {
+        ..2 => Err(Error::new(
+            Step::Landlock,
+            "before Linux 5.19 it keeps a skill from moving files between folders",
+        )),
+        abi => Ok(abi),
+    }
 }
 
 /// Allows writes in the areas, the writable mounts and the devices only. Rights that the kernel does not know

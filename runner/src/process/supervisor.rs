@@ -13,7 +13,7 @@ use super::command::Handles;
 use super::init;
 use crate::channel::{Channel, Job, Progress};
 use crate::error::{During, Error, Result, Step};
-use crate::{Isolation, LimitKind, Outcome, cgroup, snapshot, sys, trace};
+use crate::{Isolation, LimitKind, Outcome, cgroup, confine, snapshot, sys, trace};
 
 /// Mapped to real root, the sandbox would read root's files, ignore RLIMIT_NPROC and write to /proc/sys.
 const NOBODY: u32 = 65534;
@@ -44,7 +44,7 @@ fn supervise(controller: &Channel) -> Result<Outcome> {
             .and_then(|()| sched_setaffinity(Pid::from_raw(0), &only));
     }
     let isolation = Isolation {
-        landlock_abi: sys::landlock_abi().during(Step::Landlock, "asking for its version")?,
+        landlock_abi: confine::landlock_abi()?,
         seccomp: true,
         limits: job
             .cgroup
