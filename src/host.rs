@@ -9,17 +9,20 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
+use anyhow::{Result, bail};
 use skillgate_catalogue::Words;
+use skillgate_catalogue::machine::{MACHINE, PackageCache};
 use skillgate_catalogue::places::PLACES;
 
 use crate::model::matching::name_matches;
+use crate::model::text::printable;
 use crate::model::{file_name, folder_of, place};
 use crate::skill::{folder::holds_skill, plugin::has_manifest};
 
 /// Each names the environment that the user has activated.
 const ENVIRONMENTS: [&str; 2] = ["VIRTUAL_ENV", "CONDA_PREFIX"];
 
-/// The path of this program, for settings and messages.
+/// The path of this program. Settings take [`lasting_path`].
 pub fn own_path() -> String {
     env::current_exe().map_or("/usr/local/bin/skillgate".into(), |path| {
         path.to_string_lossy().into()
@@ -35,6 +38,29 @@ pub fn is_skillgate(word: &str) -> bool {
     };
     file_name(word) == "skillgate"
         || file_name(word) == file_name(&OWN) && found().as_ref() == Some(&*OWN)
+}
+
+/// The path of this program, for an agent's settings, which would block every call once it is gone.
+pub fn lasting_path() -> Result<String> {
+    let own = own_path();
+    let holds_it =
+        |cache: &&PackageCache| own.split('/').any(|name| name_matches(&cache.folder, name));
+    if let Some(PackageCache { of, install, .. }) = MACHINE.package_caches.iter().find(holds_it) {
+        bail!(
+            "{} is in the cache of {of}, which can be emptied at any time, so no agent can rely on it. \
+             Install the same package with `{install}`, and run this again without {of}",
+            printable(&own)
+        );
+    }
+    Ok(own)
+}
+
+/// Whether an agent would find this program by its name. The `PATH` of `npx`, `uv run` or an activated
+/// environment has a folder that the agent's may lack.
+pub fn is_on_agents_path() -> bool {
+    let is_passing = |folder: &Path| folder.ends_with("node_modules/.bin") || is_activated(folder);
+    let lasting = all_on_host("skillgate").find(|path| !path.parent().is_some_and(is_passing));
+    lasting.and_then(real_path) == Some(own_path())
 }
 
 /// This names the running program even after its file was replaced.
@@ -90,19 +116,21 @@ fn is_trusted_folder(folder: &Path) -> bool {
     let is_users = |top: &Path| {
         top.parent().is_none() || home.as_ref().is_some_and(|home| home.starts_with(top))
     };
-    let is_activated = || {
-        let mut chosen = ENVIRONMENTS.into_iter().filter_map(env::var_os);
-        chosen.any(|prefix| Path::new(&prefix).join("bin") == folder)
-    };
     let here = env::current_dir().unwrap_or_default();
     let projects = Vec::from_iter(projects_around(&here));
     let is_judged = |top: &Path| {
-        holds_skill(top) || has_manifest(top) || projects.contains(&top) && !is_activated()
+        holds_skill(top) || has_manifest(top) || projects.contains(&top) && !is_activated(folder)
     };
     // A link can lead into such a place, or out of it to wherever its maker chose.
     let steps = Vec::from_iter(folder.ancestors().filter_map(real));
     let tops = BTreeSet::from_iter(steps.iter().flat_map(|it| it.ancestors()));
     folder.is_absolute() && !tops.into_iter().any(|top| !is_users(top) && is_judged(top))
+}
+
+/// Whether `folder` holds the programs of an environment that the user has activated.
+fn is_activated(folder: &Path) -> bool {
+    let mut chosen = ENVIRONMENTS.into_iter().filter_map(env::var_os);
+    chosen.any(|prefix| Path::new(&prefix).join("bin") == folder)
 }
 
 /// The checkout that `path` lies in, and the nearest folder with a lockfile or a policy.

@@ -21,7 +21,17 @@ pub struct Machine {
     pub launchers: BTreeMap<String, Words>,
     #[serde(rename = "interpreter")]
     pub interpreters: Vec<Interpreter>,
+    #[serde(rename = "package_cache")]
+    pub package_caches: Vec<PackageCache>,
     pub confined: Confined,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PackageCache {
+    pub of: String,
+    pub folder: String,
+    pub install: String,
 }
 
 #[derive(Deserialize)]

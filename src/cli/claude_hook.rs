@@ -53,7 +53,10 @@ impl ClaudeSettings {
         );
         storage::create(
             &out,
-            &format!("{:#}\n", original::settings(&host::own_path(), &config)),
+            &format!(
+                "{:#}\n",
+                original::settings(&host::lasting_path()?, &config)
+            ),
         )?;
         let text = format!(
             "CONFIGURED  start the agent with: claude --settings {}\n",

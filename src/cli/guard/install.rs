@@ -11,7 +11,7 @@ use super::servers::{self, Rewritten};
 use crate::cli::console_io::{answer, complain};
 use crate::cli::exit_codes::ERROR;
 use crate::guard::settings::{self, Agent};
-use crate::host::{self, all_on_host};
+use crate::host;
 use crate::model::text::printable_path;
 
 #[derive(Args)]
@@ -27,11 +27,8 @@ pub struct Scope {
 impl Scope {
     pub fn install(&self, wraps_servers: bool, json: bool) -> Result<u8> {
         // A project's settings are shared with people whose binary lies elsewhere.
-        let own = host::own_path();
-        let on_path = all_on_host("skillgate")
-            .next()
-            .and_then(|found| found.canonicalize().ok());
-        let shared = if on_path == Some(own.clone().into()) {
+        let own = host::lasting_path()?;
+        let shared = if host::is_on_agents_path() {
             "skillgate"
         } else {
             &own

@@ -77,7 +77,7 @@ impl InstallPolicy {
         }
         Ok(json!({"enabled": true, "exec": {
             "source": "exec",
-            "command": host::own_path(),
+            "command": host::lasting_path()?,
             "args": arguments,
             "timeoutMs": TIMEOUT_MILLISECONDS,
             "passEnv": ["HOME", "PATH", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"],
