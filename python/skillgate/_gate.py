@@ -13,6 +13,8 @@ import subprocess
 from collections.abc import Collection, Mapping
 from typing import Any, Callable, TypeVar, overload
 
+from ._binary import default_binary
+
 Describe = Callable[[Mapping[str, Any]], Mapping[str, Any]]
 """Turns a tool's arguments into a flat call, such as `{"tool": "database", "query": ...}`."""
 
@@ -69,9 +71,7 @@ class Gate:
     """The pinned skill that is acting. No other pin's reach then counts."""
     describe: Mapping[str, Describe] = dataclasses.field(default_factory=dict)
     """By tool name, for tools whose names and arguments do not say what they do."""
-    binary: str | os.PathLike[str] = dataclasses.field(
-        default_factory=lambda: os.environ.get("SKILLGATE_BIN", "skillgate")
-    )
+    binary: str | os.PathLike[str] = dataclasses.field(default_factory=default_binary)
     timeout: float = 15
 
     def __post_init__(self) -> None:

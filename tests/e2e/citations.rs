@@ -9,12 +9,13 @@ use regex::Regex;
 use crate::support::{checkout, files_in};
 
 /// A path in backticks that starts with one of these is ours. Any other is a user's or a skill's.
-const OWN_FOLDERS: [&str; 11] = [
+const OWN_FOLDERS: [&str; 12] = [
     ".ci",
     "catalogue",
     "docs",
     "examples",
     "fuzz",
+    "packaging",
     "reports",
     "runner",
     "scenarios",
