@@ -124,10 +124,13 @@ class Packages(unittest.TestCase):
         self.assertEqual(self.installed_hook("npx", "--offline", "skillgate"), in_project)
 
     def test_the_deb_installs_and_its_profile_waits_for_apparmor_4(self) -> None:
-        self.call("apt-get", "--simulate", "--no-install-recommends", "install", package("*.deb"))
         system = self.top / "system"
-        build.write(system / "var/lib/dpkg/status", "")
-        alone = ["--force-depends", "--force-not-root", "--force-script-chrootless"]
+        # A scratch root that claims this machine's libraries, so that dpkg checks Depends.
+        fields = ["Package", "Version", "Architecture", "Status", "Maintainer", "Description"]
+        entry = "".join(f"{name}: ${{{name}}}\n" for name in fields)
+        libraries = self.call("dpkg-query", f"--showformat={entry}\n", "--show", "libc6", "libgcc-s1", "libseccomp2")
+        build.write(system / "var/lib/dpkg/status", libraries)
+        alone = ["--force-not-root", "--force-script-chrootless"]
         dpkg = ["dpkg", f"--root={system}", f"--log={self.top}/log", *alone]
         self.call(*dpkg, "--install", package("*.deb"))
         self.assert_holds(system / "usr/bin/skillgate")
@@ -138,8 +141,8 @@ class Packages(unittest.TestCase):
 
         stand_in = self.top / "apparmor"
         build.write(stand_in / "etc/apparmor.d/abi/4.0", "")
-        fields = "Package: apparmor\nVersion: 4\nArchitecture: all\nMaintainer: none\nDescription: none\n"
-        build.write(stand_in / "DEBIAN/control", fields)
+        control = "Package: apparmor\nVersion: 4\nArchitecture: all\nMaintainer: none\nDescription: none\n"
+        build.write(stand_in / "DEBIAN/control", control)
         self.call("dpkg-deb", "--build", stand_in)
         self.call(*dpkg, "--install", f"{stand_in}.deb")
         self.assertIn('profile skillgate-deb "/usr/bin/skillgate"', profile.read_text())
