@@ -303,7 +303,7 @@ fn collections_are_compared_skill_by_skill_whole_or_in_shards() {
         "new/p/.claude-plugin/plugin.json",
         r#"{"mcpServers": {"s": {"command": "sort"}}}"#,
     );
-    let whole = project.compare("--static");
+    let whole = project.compare("--static --no-cache");
     let changes: Vec<_> = whole.0["skills"]
         .as_array()
         .unwrap()
