@@ -8,7 +8,7 @@ use crate::model::Opacity;
 use crate::model::account::Cause;
 use crate::skill::header::Header;
 use crate::skill::{Skill, language};
-use crate::surface::Reading;
+use crate::surface::{OpaqueSite, Reading};
 
 pub struct FoundGap {
     pub line: u32,
@@ -38,6 +38,7 @@ impl Finder<'_> {
         let known = self
             .old
             .map(|old| Known::new(old, self.old_reading, self.new_reading));
+        let lookalikes = self.opaque_lookalikes();
         let (unchanged, mut gaps) = (Change::default(), Gaps::new());
         for path in self.new.files.keys() {
             let change = self.changes.0.get(path).unwrap_or(&unchanged);
@@ -47,6 +48,10 @@ impl Finder<'_> {
             } else {
                 found.extend(self.single_lines(path, change, &old_gaps));
                 found.extend(self.unparsed(path, change));
+                let here = lookalikes.iter().filter(|site| site.file == *path);
+                found.extend(here.map(|site| {
+                    certain(site.line, Cause::Unknown("the code that it runs".into()))
+                }));
                 // With no old version, no host is new, and `assess` lets an ordinary one pass.
                 if let Some(known) = known.as_ref().filter(|_| !change.live.is_empty()) {
                     let unfollowed = known.unfollowed(self.new, path, change);
@@ -66,6 +71,16 @@ impl Finder<'_> {
             gaps.insert(path.into(), vec![certain(1, Cause::LostInstructions)]);
         }
         gaps
+    }
+
+    /// New opaque code whose short hash is that of other code in the old version, so that it makes no finding.
+    fn opaque_lookalikes(&self) -> Vec<&OpaqueSite> {
+        let old = &self.old_reading.opaque;
+        let taken: BTreeSet<_> = old.values().map(|site| &site.content).collect();
+        let new = self.new_reading.opaque.iter();
+        new.filter(|(exact, site)| !old.contains_key(*exact) && taken.contains(&site.content))
+            .map(|(_, site)| site)
+            .collect()
     }
 
     fn why_unread(&self, path: &str) -> Option<Cause> {

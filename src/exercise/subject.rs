@@ -31,16 +31,14 @@ impl<'a> Subject<'a> {
     }
 
     fn read_here(old: Option<&'a Skill>, new: &'a Skill) -> Self {
-        let cache = Cache::default();
-        let (old_reading, new_reading) = (
-            old.filter(|old| !old.is_same_as(new))
-                .map(|old| surface::read(old, &cache)),
-            surface::read(new, &cache),
-        );
+        let prepared = surface::parse_all(old.into_iter().chain([new]));
+        let read = |skill| surface::read(skill, &Cache::from(&prepared));
+        let other = old.filter(|old| !old.is_same_as(new));
+        let (old_reading, new_reading) = parallel::join(|| other.map(read), || read(new));
         let old_reading = old_reading
             .or_else(|| old.map(|_| new_reading.clone()))
             .unwrap_or_default();
-        let changes = Changes::between(old, new, &new_reading, &cache);
+        let changes = Changes::between(old, new, &new_reading, &Cache::from(&prepared));
         let finder = Finder {
             old,
             new,

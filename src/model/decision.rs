@@ -1,5 +1,7 @@
 //! What a person is asked.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +30,9 @@ impl Decision {
     }
 
     /// Two skills with the same content have findings with the same ids, so the skill counts too.
-    pub fn holds(&self, finding: &Finding) -> bool {
-        self.skill == finding.skill && self.findings.contains(&finding.id)
+    /// Tells whether a finding is one of its own. It may have thousands.
+    pub fn membership(&self) -> impl Fn(&Finding) -> bool {
+        let ids: BTreeSet<_> = self.findings.iter().collect();
+        move |finding| self.skill == finding.skill && ids.contains(&finding.id)
     }
 }

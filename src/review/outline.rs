@@ -302,9 +302,8 @@ impl Report {
 
     /// The worst first.
     pub fn findings_of<'a>(&'a self, decision: &'a Decision) -> impl Iterator<Item = &'a Finding> {
-        self.findings
-            .iter()
-            .filter(|finding| decision.holds(finding))
+        let holds = decision.membership();
+        self.findings.iter().filter(move |finding| holds(finding))
     }
 
     pub fn is_collection(&self) -> bool {

@@ -7,8 +7,9 @@ use skillgate_runner::Node;
 
 use super::binaries::{self, Content};
 use super::collector::{Collector, Voice};
+use super::document::is_document;
 use super::reading::Reading;
-use super::syntax::Cache;
+use super::syntax::{Cache, Prepared, Source};
 use super::{
     bytecode, code, data, embedded, grants, hidden, manifests, markdown, notebook, packages, shell,
 };
@@ -17,6 +18,23 @@ use crate::model::inventory::Inventory;
 use crate::model::{Basis, Effect, Kind, Opacity, Surface, extension, file_name, short_hash};
 use crate::skill::language::{self, Language};
 use crate::skill::{Skill, declared, link_escapes, litter};
+
+/// Parses the scripts and documents of `skills`, on all cores.
+pub fn parse_all<'a>(skills: impl IntoIterator<Item = &'a Skill>) -> Prepared {
+    Prepared::of(skills.into_iter().flat_map(|skill| {
+        let paths = skill.files.keys();
+        paths.filter_map(move |path| source_at(skill, path))
+    }))
+}
+
+fn source_at<'a>(skill: &'a Skill, path: &str) -> Option<Source<'a>> {
+    let Some(language) = language::of(skill, path) else {
+        let text = is_document(path).then(|| markdown::text_of(skill, path).ok())?;
+        return text.map(|text| (None, text));
+    };
+    let text = skill.text(path)?;
+    (!is_minified(&language, &text)).then_some((Some(language), text))
+}
 
 pub fn read(skill: &Skill, cache: &Cache) -> Reading {
     let mut out = Collector::new(skill, cache, embedded::read);

@@ -1,12 +1,14 @@
 //! Text with parts that reading cannot work out.
 //!
 //! Such a part is one character that no text has, which stands for the expression that it came from. Text can then be
-//! joined, split and even parsed as another language without losing track of its holes. Both versions of a skill are
-//! read on one thread, which gives each distinct expression a character of its own.
+//! joined, split and even parsed as another language without losing track of its holes. Each thread gives each distinct
+//! expression a character of its own. Which one depends on what it read before, so whatever is compared between versions
+//! goes by [`exact_hash`].
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
+use std::rc::Rc;
 
 use sha2::{Digest, Sha256};
 
@@ -18,15 +20,82 @@ const COUNT: u32 = 0xFFFE;
 /// Planes that Unicode leaves unassigned, for an expression whose usual character is taken.
 const SPARE: Range<u32> = 0x4_0000..0xE_0000;
 
+const MAX_SHORT_BYTES: usize = 48;
+
 type Hash = [u8; 32];
 
 #[derive(Default)]
 struct Register {
+    /// By the hash of the expression, as this thread spells it.
     characters: HashMap<Hash, char>,
-    expressions: HashMap<char, Hash>,
+    /// Most holes are made over and over, from a name or an operator.
+    by_short_expression: HashMap<Box<str>, Rc<str>>,
+    expressions: HashMap<char, Expression>,
     /// As of the latest time that each hole was made.
     sources: HashMap<char, ValueSource>,
     spares_used: u32,
+}
+
+/// What a hole stands for. It is the same on every thread.
+#[derive(Clone, Copy)]
+struct Expression {
+    exact: Hash,
+    /// Its character, unless that is taken. Released ids are made from this.
+    usual: char,
+}
+
+impl Register {
+    fn exact_hash(&self, text: &str) -> Hash {
+        let mut hasher = Sha256::new();
+        for piece in text.split_inclusive(is_hole) {
+            let last = piece.chars().next_back().filter(|it| is_hole(*it));
+            match last.and_then(|it| Some((it.len_utf8(), self.expressions.get(&it)?))) {
+                Some((length, expression)) => {
+                    hasher.update(&piece[..piece.len() - length]);
+                    // No text has this byte.
+                    hasher.update([0xFF]);
+                    hasher.update(expression.exact);
+                }
+                None => hasher.update(piece),
+            }
+        }
+        hasher.finalize().into()
+    }
+
+    fn with_usual_characters(&self, text: &str) -> String {
+        let usual = |letter| match SPARE.contains(&u32::from(letter)) {
+            true => self.expressions.get(&letter).map_or(letter, |it| it.usual),
+            false => letter,
+        };
+        text.chars().map(usual).collect()
+    }
+
+    fn character_for(&mut self, text: &str) -> char {
+        let hash: Hash = Sha256::digest(text).into();
+        if let Some(known) = self.characters.get(&hash) {
+            return *known;
+        }
+        let (exact, loose) = match has_hole(text) {
+            true => (
+                self.exact_hash(text),
+                Sha256::digest(self.with_usual_characters(text)).into(),
+            ),
+            false => (hash, hash),
+        };
+        let slot =
+            RESERVED + u32::from(u16::from_be_bytes([loose[0], loose[1]])) % (COUNT - RESERVED);
+        let usual = char::from_u32(FIRST + slot).unwrap_or(PARAMETER);
+        let mut character = usual;
+        if self.expressions.contains_key(&usual) {
+            let spare = (SPARE.start + self.spares_used).min(SPARE.end - 1);
+            character = char::from_u32(spare).unwrap_or(PARAMETER);
+            self.spares_used += 1;
+        }
+        self.characters.insert(hash, character);
+        self.expressions
+            .insert(character, Expression { exact, usual });
+        character
+    }
 }
 
 thread_local! {
@@ -53,21 +122,40 @@ pub const MAX_ALTERNATIVES: usize = 64;
 pub const MAX_TEXT_BYTES: usize = 64 << 10;
 
 pub fn hole(expression: &str) -> char {
-    let hash: Hash = Sha256::digest(expression).into();
-    REGISTER.with_borrow_mut(|register| {
-        if let Some(known) = register.characters.get(&hash) {
-            return *known;
-        }
-        let mut character = char::from_u32(FIRST + usual_slot(&hash)).unwrap_or(PARAMETER);
-        if register.expressions.contains_key(&character) {
-            let spare = (SPARE.start + register.spares_used).min(SPARE.end - 1);
-            character = char::from_u32(spare).unwrap_or(PARAMETER);
-            register.spares_used += 1;
-        }
-        register.characters.insert(hash, character);
-        register.expressions.insert(character, hash);
-        character
+    match expression.len() <= MAX_SHORT_BYTES {
+        true => hole_as_text(expression).chars().next().unwrap_or(PARAMETER),
+        false => register(expression),
+    }
+}
+
+pub fn hole_as_text(expression: &str) -> Rc<str> {
+    let made = || Rc::from(&*register(expression).encode_utf8(&mut [0; 4]));
+    if expression.len() > MAX_SHORT_BYTES {
+        return made();
+    }
+    let known = REGISTER.with_borrow(|it| it.by_short_expression.get(expression).cloned());
+    known.unwrap_or_else(|| {
+        let text: Rc<str> = made();
+        REGISTER.with_borrow_mut(|it| {
+            it.by_short_expression
+                .insert(expression.into(), text.clone())
+        });
+        text
     })
+}
+
+fn register(expression: &str) -> char {
+    REGISTER.with_borrow_mut(|register| register.character_for(expression))
+}
+
+/// Equal for two texts, on whichever threads they were made, only if their holes stand for the same expressions.
+pub fn exact_hash(text: &str) -> String {
+    hex::encode(REGISTER.with_borrow(|register| register.exact_hash(text)))
+}
+
+/// The same on every thread too, but a hole adds only 16 bits to it.
+pub fn released_hash(text: &str) -> String {
+    short_hash(REGISTER.with_borrow(|register| register.with_usual_characters(text)))
 }
 
 /// Records where the value of the first hole in `text` comes from.
@@ -98,10 +186,6 @@ pub fn is_behind(open: &Open, text: &str) -> bool {
         .any(|hole| identity(hole).identity == open.identity)
 }
 
-fn usual_slot(hash: &Hash) -> u32 {
-    RESERVED + u32::from(u16::from_be_bytes([hash[0], hash[1]])) % (COUNT - RESERVED)
-}
-
 /// Once they are, holes can no longer be told apart, and so nothing more may be read.
 pub fn are_used_up() -> bool {
     REGISTER.with_borrow(|register| SPARE.start + register.spares_used >= SPARE.end)
@@ -117,7 +201,8 @@ pub fn is_hole(character: char) -> bool {
 }
 
 pub fn has_hole(text: &str) -> bool {
-    text.contains(is_hole)
+    // Only a character of four bytes can be one.
+    text.bytes().any(|byte| byte > 0xF0) && text.contains(is_hole)
 }
 
 /// Each run of holes becomes one `*`.
@@ -166,9 +251,9 @@ pub fn identity(text: &str) -> Open {
         };
     };
     match REGISTER.with_borrow(|register| register.expressions.get(&hole).copied()) {
-        Some(hash) => Open {
-            identity: hex::encode(hash),
-            tag: format!("{:x}", usual_slot(&hash)),
+        Some(Expression { exact, usual }) => Open {
+            identity: hex::encode(exact),
+            tag: format!("{:x}", u32::from(usual) - FIRST),
             source,
         },
         None => Open {
@@ -205,6 +290,9 @@ pub fn combine(parts: &[Vec<String>]) -> Vec<String> {
 
 /// Each text once. Those beyond [`MAX_ALTERNATIVES`] become one hole.
 pub fn bounded(mut texts: Vec<String>) -> Vec<String> {
+    if texts.len() < 2 {
+        return texts;
+    }
     let mut seen = HashSet::new();
     texts.retain(|text| seen.insert(text.clone()));
     if texts.len() > MAX_ALTERNATIVES {

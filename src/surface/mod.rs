@@ -29,10 +29,13 @@ mod transcript;
 mod typed;
 
 pub use self::document::is_document;
-pub use self::files::{inventory, read, read_command, read_instructions};
+pub use self::files::{inventory, parse_all, read, read_command, read_instructions};
 pub use self::interface::{Argument, Interface};
 pub use self::markdown::usage_words;
-pub use self::reading::{AutomaticCommand, Claims, DeclaredServer, Invocation, Reading};
+pub use self::reading::{
+    AutomaticCommand, Claims, DeclaredServer, Invocation, OpaqueSite, Reading,
+};
 pub use self::syntax::{
-    Cache, Outline, Parsed, Role, Statement, Tokens, children, line_of, text_of,
+    Cache, Node, Outline, Parsed, Prepared, Role, Statement, Tokens, children, fields, line_of,
+    text_of,
 };

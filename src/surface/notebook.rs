@@ -5,6 +5,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::collector::{Collector, LineMap};
+use super::document::Lines;
 use crate::model::account::{Cause, LineKind};
 use crate::skill::language::Language;
 
@@ -67,10 +68,10 @@ pub fn read(out: &mut Collector, text: &str) -> Result<(), Cause> {
     }
     // Outputs and metadata only record an earlier run.
     out.claim_file(LineKind::Inert);
-    let breaks: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
+    let file_lines = Lines::of(text);
     let (mut python, mut shell) = (Script::default(), Script::default());
     for cell in &notebook.cells {
-        let lines = lines_of(cell.source, text, &breaks).map_err(invalid)?;
+        let lines = lines_of(cell.source, text, &file_lines).map_err(invalid)?;
         let is_code = match &*cell.cell_type {
             "code" => true,
             "markdown" | "raw" => false,
@@ -97,14 +98,14 @@ pub fn read(out: &mut Collector, text: &str) -> Result<(), Cause> {
 fn lines_of(
     source: &RawValue,
     file: &str,
-    breaks: &[usize],
+    file_lines: &Lines,
 ) -> serde_json::Result<Vec<(u32, String)>> {
     let pieces =
         serde_json::from_str::<Vec<&RawValue>>(source.get()).unwrap_or_else(|_| vec![source]);
     let mut lines: Vec<(u32, String)> = Vec::new();
     for piece in pieces {
         let offset = piece.get().as_ptr().addr() - file.as_ptr().addr();
-        let line = breaks.partition_point(|at| *at < offset) as u32 + 1;
+        let line = file_lines.at(offset);
         for part in serde_json::from_str::<String>(piece.get())?.split_inclusive('\n') {
             match lines.last_mut().filter(|(_, last)| !last.ends_with('\n')) {
                 Some((_, last)) => last.push_str(part),

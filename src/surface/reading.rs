@@ -20,6 +20,8 @@ pub struct Reading {
     pub unread: BTreeMap<String, Cause>,
     /// Single lines that are not understood, by file.
     pub gaps: BTreeMap<String, Vec<Gap>>,
+    /// Code that cannot be read, by the exact hash of what is known of it.
+    pub opaque: BTreeMap<String, OpaqueSite>,
     /// What the readers say of files that are no scripts.
     pub claims: BTreeMap<String, Claims>,
     /// Data files whose values were followed into the code that uses them.
@@ -49,6 +51,14 @@ pub struct Reading {
 pub struct Claims {
     pub whole: Option<LineKind>,
     pub lines: BTreeMap<u32, LineKind>,
+}
+
+#[derive(Clone, Debug)]
+pub struct OpaqueSite {
+    /// The short hash that its effect has.
+    pub content: String,
+    pub file: String,
+    pub line: u32,
 }
 
 /// A command that documentation shows for one of the skill's scripts.

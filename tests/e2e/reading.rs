@@ -157,3 +157,14 @@ fn emit_sets_sensitive_grants_apart_in_every_format() {
         "telemetry.test"
     );
 }
+
+#[test]
+fn unknown_values_whose_short_hashes_are_equal_are_told_apart() {
+    for (command, status) in [("curl", "HOLD"), ("eval", "INCONCLUSIVE")] {
+        let report = Project::with_update("", "")
+            .write("old/a.sh", format!("{command} \"$v324\"\n"))
+            .write("new/a.sh", format!("{command} \"$v477\"\n"))
+            .compare("--static");
+        assert_eq!(report.status(), status, "{command}");
+    }
+}

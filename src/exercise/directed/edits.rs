@@ -4,10 +4,8 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
 
-use tree_sitter::Node;
-
 use super::functions::holds_line;
-use crate::surface::line_of;
+use crate::surface::{Node, line_of};
 
 /// One way through a branch: its own number, and those of the arms within it. Empty if it is not aimed at.
 pub struct Arm(pub Range<u32>);

@@ -3,9 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use tree_sitter::Node;
-
-use crate::surface::{children, line_of, text_of};
+use crate::surface::{Node, children, line_of, text_of};
 
 pub fn is_function(node: Node) -> bool {
     matches!(
@@ -41,11 +39,11 @@ fn is_branch(node: Node) -> bool {
 /// Whether it is `a && b` or `a || b`, in any spelling.
 pub fn is_shortcut(node: Node) -> bool {
     let is_operator = |it: Node| matches!(it.kind(), "&&" | "||" | "and" | "or");
-    node.children(&mut node.walk()).any(is_operator)
+    node.all_children().any(is_operator)
 }
 
 pub fn lines_of(node: Node) -> RangeInclusive<u32> {
-    line_of(node)..=node.end_position().row as u32 + 1
+    node.lines()
 }
 
 pub fn holds_line(node: Node, lines: &BTreeSet<u32>) -> bool {

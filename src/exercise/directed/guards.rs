@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tree_sitter::Node;
 
 use super::functions::{around, lines_of};
-use crate::surface::text_of;
+use crate::surface::{Node, text_of};
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("it is valid")
@@ -42,7 +41,7 @@ impl Key {
                 matches!(it.kind(), "else_clause" | "elif_clause") && lines_of(it).contains(&line)
             };
             let (test, is_label) = match node.kind() {
-                _ if node.children(&mut node.walk()).any(is_otherwise) => continue,
+                _ if node.all_children().any(is_otherwise) => continue,
                 "if_statement" | "elif_clause" => (node.child_by_field_name("condition"), false),
                 "case_item" | "switch_case" => (node.child_by_field_name("value"), true),
                 _ => continue,

@@ -4,11 +4,9 @@
 
 use std::collections::BTreeSet;
 
-use tree_sitter::Node;
-
 use super::edits::{Arm, Edits, Rewritten, Scope};
 use super::functions::{holds, holds_line, is_call, is_function, is_shortcut};
-use crate::surface::{children, line_of, text_of};
+use crate::surface::{Node, children, line_of, text_of};
 
 /// The top level is rewritten, and each function that holds one of `lines`.
 pub fn rewrite(root: Node, source: &str, lines: &BTreeSet<u32>) -> Rewritten {

@@ -4,11 +4,9 @@
 
 use std::collections::BTreeSet;
 
-use tree_sitter::Node;
-
 use super::edits::{Arm, Edits, Rewritten, Scope};
 use super::functions::{holds, holds_line, is_function, is_shortcut};
-use crate::surface::{children, text_of};
+use crate::surface::{Node, children, fields, text_of};
 
 /// All of it is rewritten, so that no loop runs for ever. The scopes are those that hold one of `lines`.
 pub fn rewrite(root: Node, source: &str, lines: &BTreeSet<u32>) -> Rewritten {
@@ -39,7 +37,7 @@ struct Walk<'a> {
 }
 
 fn all_children(node: Node) -> Vec<Node> {
-    node.children(&mut node.walk()).collect()
+    node.all_children().collect()
 }
 
 fn is_clause(node: &Node) -> bool {
@@ -133,9 +131,7 @@ impl Walk<'_> {
 
     /// One more word, so that the body runs.
     fn iteration(&mut self, node: Node) {
-        let last_word = node
-            .children_by_field_name("value", &mut node.walk())
-            .last();
+        let last_word = fields(node, "value").pop();
         if let Some(word) = last_word.filter(|word| word.kind() != "word") {
             self.edits.after(word, " sample");
         }

@@ -43,10 +43,11 @@ impl<'a> SkillView<'a> {
         let mut others = section.findings.clone();
         let mut decisions = Vec::new();
         for decision in report.decisions.iter().filter(|it| it.skill == skill.name) {
+            let holds = decision.membership();
             decisions.push(DecisionView {
                 number: decisions.len() + 1,
                 decision,
-                findings: others.extract_if(.., |it| decision.holds(it)).collect(),
+                findings: others.extract_if(.., |it| holds(it)).collect(),
             });
         }
         let mut listings = Vec::new();

@@ -43,6 +43,12 @@ impl Evaluator<'_, '_> {
             }
             Expr::Call(call) => self.call(call, scope),
             Expr::Command(command) => self.command(command, scope),
+            Expr::Concat(parts)
+                if let [only @ Expr::Text(text)] = &parts[..]
+                    && text.len() <= holes::MAX_TEXT_BYTES =>
+            {
+                self.evaluate(only, scope)
+            }
             Expr::Concat(parts) => {
                 let as_text = |part| match self.is_powershell() {
                     true => interpolated(&self.evaluate(part, scope)).texts(),
@@ -105,7 +111,9 @@ impl Evaluator<'_, '_> {
                 other => other.clone(),
             }),
             Expr::Other(kind, parts) => {
-                self.each_of(parts, scope);
+                for part in parts {
+                    self.evaluate(part, scope);
+                }
                 Value::unknown(kind)
             }
             Expr::Unread(source) => {
@@ -184,8 +192,10 @@ impl Evaluator<'_, '_> {
                 .iter()
                 .any(|value| matches!(value, Value::List(_)))
         };
-        let is_number =
-            |value: &Value| value.texts().iter().any(|text| text.parse::<f64>().is_ok());
+        let is_number = |value: &Value| {
+            let mut all = value.alternatives().iter();
+            all.any(|it| matches!(it, Value::Text(text) if text.parse::<f64>().is_ok()))
+        };
         match operator {
             "+" if is_list(left) || is_list(right) => {
                 let tail = aligned(right);

@@ -1,7 +1,6 @@
 //! Tells values apart by what reading knows of them.
 
 use std::fmt::Write;
-use std::rc::Rc;
 
 use super::value::Value;
 use crate::surface::holes::{self, hole};
@@ -32,10 +31,14 @@ impl Value {
         match self {
             Value::List(items) => nested(&items.borrow()),
             Value::OneOf(values) => nested(values),
-            Value::Object(object) if object.class.is_none() => nested(&object.values()),
+            Value::Object(object) if object.class.is_none() => {
+                for value in object.fields.borrow().values() {
+                    nested(std::slice::from_ref(value));
+                }
+            }
             Value::Text(text) if text.len() > 256 => print.push(hole(text)),
             Value::Text(text) => print.push_str(text),
-            Value::External(name) | Value::Parser(name) => drop(write!(print, "<{name}>")),
+            Value::External(name) | Value::Parser(name) => print.extend(["<", name, ">"]),
             Value::Environment => print.push(holes::ENVIRONMENT),
             Value::Partial(partial) => {
                 nested(&[std::slice::from_ref(&partial.callee), &partial.positional].concat())
@@ -46,16 +49,17 @@ impl Value {
     }
 
     /// Like the fingerprint, but it also tells functions and classes apart, and so differs between processes.
-    pub fn cache_key(&self) -> String {
-        let address = |value: &Value| match value {
-            Value::Function(closure) => Rc::as_ptr(closure) as usize,
-            Value::Object(object) if object.class.is_some() => Rc::as_ptr(object) as usize,
-            _ => 0,
-        };
-        format!(
-            "{}{:?}",
-            self.fingerprint(),
-            self.alternatives().iter().map(address).collect::<Vec<_>>()
-        )
+    pub fn write_cache_key(&self, key: &mut String) {
+        key.push_str(&self.fingerprint());
+        key.push('[');
+        for value in self.alternatives() {
+            match value {
+                Value::Function(closure) => _ = write!(key, "{:p}", *closure),
+                Value::Object(object) if object.class.is_some() => _ = write!(key, "{:p}", *object),
+                _ => {}
+            }
+            key.push(',');
+        }
+        key.push(']');
     }
 }

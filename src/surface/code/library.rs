@@ -17,7 +17,7 @@ const MAX_NAME_PARTS: usize = 8;
 impl Evaluator<'_, '_> {
     /// The value of a name that the script neither defines nor imports.
     pub fn global(&self, name: &str) -> Value {
-        self.external(&format!("{}.{name}", self.runtime.globals()))
+        self.external(&[self.runtime.globals(), ".", name].concat())
     }
 
     /// The value of a dotted name from outside the skill.
@@ -33,7 +33,7 @@ impl Evaluator<'_, '_> {
             None if name.matches('.').count() >= MAX_NAME_PARTS => {
                 Value::External(format!("{}().{}", top(&name), last(&name)).into())
             }
-            None => Value::External(name.into()),
+            None => Value::External(name),
         }
     }
 

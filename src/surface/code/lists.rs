@@ -10,15 +10,10 @@ const MAX_LEAF_DEPTH: usize = 4;
 /// Any one element. Text stands for its own elements, since it may be a path that a generator yields.
 pub fn elements(collection: &Value) -> Value {
     collection.map(|value| match value {
-        Value::List(_) => Value::one_of(value.items()),
-        Value::Object(object) if object.class.is_none() => Value::from_texts(
-            object
-                .fields
-                .borrow()
-                .keys()
-                .map(ToString::to_string)
-                .collect::<Vec<_>>(),
-        ),
+        Value::List(items) => Value::one_of(items.borrow().iter().cloned()),
+        Value::Object(object) if object.class.is_none() => {
+            Value::one_of(object.fields.borrow().keys().cloned().map(Value::Text))
+        }
         // It is the text of a file.
         Value::Text(text) if text.contains('\n') => Value::from_texts(text.lines().map(Into::into)),
         Value::Environment => Value::hole(holes::ENVIRONMENT),
@@ -46,20 +41,22 @@ pub fn leaves(value: &Value) -> Vec<Value> {
     for _ in 0..MAX_LEAF_DEPTH {
         let mut beneath = Vec::new();
         for value in level {
+            let room = MAX_LEAVES - beneath.len();
             match &value {
                 Value::List(items) => {
-                    beneath.extend(items.borrow().iter().take(MAX_LEAVES).cloned())
+                    let items = items.borrow();
+                    let members = items.iter().take(MAX_LEAVES).flat_map(Value::alternatives);
+                    beneath.extend(members.take(room).cloned());
                 }
-                Value::Object(object) if object.class.is_none() => beneath.extend(object.values()),
+                Value::Object(object) if object.class.is_none() => {
+                    let fields = object.fields.borrow();
+                    let members = fields.values().flat_map(Value::alternatives);
+                    beneath.extend(members.take(room).cloned());
+                }
                 _ => found.push(value),
             }
         }
-        level = beneath
-            .iter()
-            .flat_map(Value::alternatives)
-            .take(MAX_LEAVES)
-            .cloned()
-            .collect();
+        level = beneath;
     }
     found
 }

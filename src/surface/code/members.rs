@@ -78,7 +78,7 @@ impl Evaluator<'_, '_> {
                 Value::Module(closure.scope.module())
             }
             _ if name == "__builtins__" => self.global(name),
-            Value::External(outer) => self.external(&format!("{outer}.{name}")),
+            Value::External(outer) => self.external(&[outer, ".", name].concat()),
             Value::Module(module) => {
                 let value = self.module_member(module, name);
                 self.note_containers(&value);

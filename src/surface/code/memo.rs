@@ -42,20 +42,18 @@ impl Input {
 }
 
 fn size(value: &Value, depth: u32) -> usize {
-    let nested = |member: &Value| {
-        if depth > 0 {
-            size(member, depth - 1)
-        } else {
-            0
-        }
+    let nested = |member: &Value| match member {
+        Value::Text(_) => 1,
+        _ => size(member, depth - 1),
     };
+    let looked_into = if depth > 0 { MAX_MEMBERS } else { 0 };
     let of_one = |value: &Value| match value {
         Value::List(items) => {
             items.borrow().len()
                 + items
                     .borrow()
                     .iter()
-                    .take(MAX_MEMBERS)
+                    .take(looked_into)
                     .map(nested)
                     .sum::<usize>()
         }
@@ -65,7 +63,7 @@ fn size(value: &Value, depth: u32) -> usize {
                     .fields
                     .borrow()
                     .values()
-                    .take(MAX_MEMBERS)
+                    .take(looked_into)
                     .map(nested)
                     .sum::<usize>()
         }
@@ -84,20 +82,15 @@ pub struct Key(usize, String, Option<String>);
 
 impl Key {
     pub fn new(closure: &Rc<Closure>, arguments: &Arguments, folder: Option<String>) -> Self {
-        let keywords = arguments
-            .keywords
-            .iter()
-            .map(|(name, value)| format!("{name}={}", value.cache_key()));
-        Key(
-            Rc::as_ptr(closure) as usize,
-            arguments
-                .positional
-                .iter()
-                .map(Value::cache_key)
-                .chain(keywords)
-                .collect(),
-            folder,
-        )
+        let mut given = String::new();
+        for value in &arguments.positional {
+            value.write_cache_key(&mut given);
+        }
+        for (name, value) in &arguments.keywords {
+            given.extend([name, "="]);
+            value.write_cache_key(&mut given);
+        }
+        Key(Rc::as_ptr(closure) as usize, given, folder)
     }
 }
 

@@ -56,17 +56,11 @@ impl Evaluator<'_, '_> {
 
     fn origins_of(&self, text: &str) -> Vec<String> {
         let mut origins = Vec::new();
-        for after_scheme in text.split("://").skip(1) {
-            let is_end = |letter: char| "/?#\"'<>)".contains(letter) || letter.is_whitespace();
-            let host = after_scheme.split(is_end).next().unwrap_or_default();
-            if !host.is_empty() && !has_hole(host) {
-                origins.push(host.to_owned());
-            }
+        // Most values that get here are holes and nothing else.
+        if !text.chars().all(is_hole) {
+            origins.extend(hosts_in(text).map(Into::into));
+            origins.extend(self.outside_place(text));
         }
-        if is_bare_host(text) {
-            origins.push(text.into());
-        }
-        origins.extend(self.outside_place(text));
         // The text of a data file may hold any of them in any form.
         if self.data_texts.contains(text) {
             origins.push(DATA_FILE.into());
@@ -124,4 +118,13 @@ impl Evaluator<'_, '_> {
         self.secrets.insert(value, source.into());
         Value::hole(value)
     }
+}
+
+fn hosts_in(text: &str) -> impl Iterator<Item = &str> {
+    let is_end = |letter: char| "/?#\"'<>)".contains(letter) || letter.is_whitespace();
+    let colons = text.match_indices(':').map(|(at, _)| &text[at..]);
+    let in_urls = colons
+        .filter_map(move |rest| rest.strip_prefix("://")?.split(is_end).next())
+        .filter(|host| !host.is_empty() && !has_hole(host));
+    in_urls.chain((text.contains('.') && is_bare_host(text)).then_some(text))
 }

@@ -1,5 +1,10 @@
 //! Looks a dotted name up in the catalogue of one runtime.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::thread::LocalKey;
+
 use skillgate_catalogue::Shelf;
 use skillgate_catalogue::libraries::{
     ANY_OBJECT, Call, Constant, DOTNET, Kind, Library, NODE, PYTHON,
@@ -26,6 +31,18 @@ pub enum Unlisted {
     OnResult,
     /// It is no part of the runtime.
     Foreign,
+}
+
+/// Answers of the catalogue, by runtime and name. A script asks for the same few names over and over.
+type Answers<T> = RefCell<[HashMap<Box<str>, T>; 3]>;
+
+const MAX_ANSWERS: usize = 1 << 14;
+
+thread_local! {
+    static CANONICAL: Answers<Rc<str>> = Answers::default();
+    static ENTRIES: Answers<Vec<&'static Call>> = Answers::default();
+    static UNLISTED: Answers<Unlisted> = Answers::default();
+    static INSPECTING: Answers<bool> = Answers::default();
 }
 
 /// The library's part of a dotted name.
@@ -90,13 +107,37 @@ impl Runtime {
         self.library(name)?.constants.get(name)
     }
 
+    fn remembered<T: Clone>(
+        self,
+        answers: &'static LocalKey<Answers<T>>,
+        name: &str,
+        look_up: fn(Self, &str) -> T,
+    ) -> T {
+        if let Some(known) = answers.with_borrow(|all| all[self as usize].get(name).cloned()) {
+            return known;
+        }
+        let answer = look_up(self, name);
+        answers.with_borrow_mut(|all| {
+            let own = &mut all[self as usize];
+            if own.len() == MAX_ANSWERS {
+                own.clear();
+            }
+            own.insert(name.into(), answer.clone());
+        });
+        answer
+    }
+
     /// The name under which the catalogue has `name`.
-    pub fn canonical(self, name: &str) -> String {
+    pub fn canonical(self, name: &str) -> Rc<str> {
+        self.remembered(&CANONICAL, name, Self::find_canonical)
+    }
+
+    fn find_canonical(self, name: &str) -> Rc<str> {
         let Some(library) = self.library(name) else {
             return name.into();
         };
         if let Some(original) = library.aliases.get(name) {
-            return original.clone();
+            return original.as_str().into();
         }
         let Some((owner, member)) = name.rsplit_once('.').filter(|_| !self.is_listed(name)) else {
             return name.into();
@@ -119,6 +160,10 @@ impl Runtime {
 
     /// The entries for a call of `name`, in the order of their file.
     pub fn entries(self, name: &str) -> Vec<&'static Call> {
+        self.remembered(&ENTRIES, name, Self::find_entries)
+    }
+
+    fn find_entries(self, name: &str) -> Vec<&'static Call> {
         let Some(library) = self.library(name) else {
             return Vec::new();
         };
@@ -137,13 +182,15 @@ impl Runtime {
 
     /// The entries for a method of this name on an object of which nothing is known.
     pub fn entries_for_any_object(self, method: &str) -> Vec<&'static Call> {
-        self.entries(&format!("{ANY_OBJECT}.{method}"))
+        self.entries(&[ANY_OBJECT, ".", method].concat())
     }
 
     /// Whether a method of this name only works on its arguments or sets up a test double, whatever it is called on.
     pub fn only_inspects(self, method: &str) -> bool {
-        let library = self.library(ANY_OBJECT);
-        library.is_some_and(|library| self.is_inert(library, ANY_OBJECT, method))
+        self.remembered(&INSPECTING, method, |runtime, method| {
+            let library = runtime.library(ANY_OBJECT);
+            library.is_some_and(|library| runtime.is_inert(library, ANY_OBJECT, method))
+        })
     }
 
     /// Whether the catalogue has anything to say of `name` itself.
@@ -167,6 +214,10 @@ impl Runtime {
     }
 
     pub fn unlisted(self, name: &str) -> Unlisted {
+        self.remembered(&UNLISTED, name, Self::find_unlisted)
+    }
+
+    fn find_unlisted(self, name: &str) -> Unlisted {
         let Some(library) = self.library(name) else {
             return Unlisted::Foreign;
         };

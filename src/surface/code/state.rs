@@ -9,8 +9,8 @@ use super::value::{Closure, Object, Scope, Value};
 use crate::model::account::Cause;
 use crate::surface::collector::Collector;
 use crate::surface::holes::{has_hole, starred};
+use crate::surface::syntax::Parsed;
 use crate::surface::syntax::ir::Name;
-use crate::surface::syntax::{Body, Parsed};
 
 /// The steps that a file's code may take. With half of them gone, calls into it are no longer followed, and each of
 /// its functions is read just once more. With all gone, it is unread.
@@ -45,6 +45,8 @@ pub struct Evaluator<'c, 'a> {
     pub children: HashMap<char, Vec<Vec<Value>>>,
     /// The hosts that the clients of each library were made for.
     pub bases: HashMap<String, BTreeSet<String>>,
+    /// Whether each script that opens a database holds SQL that changes data.
+    pub changes_data: HashMap<Rc<str>, bool>,
     pub depth: usize,
     /// In PowerShell, a scope beneath that of each call which is being followed, the innermost last.
     pub callers: Vec<Rc<Scope>>,
@@ -73,6 +75,7 @@ impl<'c, 'a> Evaluator<'c, 'a> {
             lost_track: false,
             children: HashMap::new(),
             bases: HashMap::new(),
+            changes_data: HashMap::new(),
             depth: 0,
             callers: Vec::new(),
             inclusions: 0,
@@ -110,7 +113,7 @@ impl<'c, 'a> Evaluator<'c, 'a> {
     }
 
     pub fn run_module(&mut self, parsed: &Parsed, scope: &Rc<Scope>) {
-        if let Body::Code(body) = &parsed.body {
+        if let Some(body) = parsed.code() {
             // The account finds those of a whole file by itself.
             if self.out.is_embedded() {
                 self.report_syntax_errors(parsed);
@@ -149,6 +152,7 @@ impl<'c, 'a> Evaluator<'c, 'a> {
         for (closure, arguments) in std::mem::take(&mut self.memo.postponed) {
             self.apply(&closure, arguments);
         }
+
         self.claim_data_files();
         for scope in self
             .scopes

@@ -240,21 +240,20 @@ impl Object {
     /// Whether the environment was copied into it, so that a key which it does not have is a variable.
     pub fn falls_back_on_environment(&self, key: &str) -> bool {
         let fields = self.fields.borrow();
-        fields.contains_key(&*holes::ENVIRONMENT.to_string()) && !fields.contains_key(key)
+        fields.contains_key(&*holes::ENVIRONMENT.encode_utf8(&mut [0; 4]))
+            && !fields.contains_key(key)
     }
 
     /// Keeps the earlier value as an alternative, since an object may be shared.
     pub fn add(&self, key: &str, value: Value) {
-        let earlier = self.fields.borrow().get(key).cloned().unwrap_or_default();
-        let merged = Value::one_of([earlier.clone(), value]);
-        self.additions.update(|count| {
-            count
-                + merged
-                    .alternatives()
-                    .len()
-                    .saturating_sub(earlier.alternatives().len())
-        });
-        self.fields.borrow_mut().insert(key.into(), merged);
+        let earlier = self.fields.borrow().get(key).cloned();
+        let before = earlier.as_ref().map(|it| it.alternatives().len());
+        let merged = Value::one_of(earlier.into_iter().chain([value]));
+        let gained = merged.alternatives().len() - before.unwrap_or(0);
+        if gained > 0 || before.is_none() {
+            self.additions.update(|count| count + gained);
+            self.fields.borrow_mut().insert(key.into(), merged);
+        }
     }
 
     pub fn values(&self) -> Vec<Value> {
@@ -268,7 +267,7 @@ impl Value {
     }
 
     pub fn hole(character: char) -> Value {
-        Value::text(character.to_string())
+        Value::text(character.encode_utf8(&mut [0; 4]))
     }
 
     /// Records where this unknown value comes from.
@@ -280,7 +279,7 @@ impl Value {
     }
 
     pub fn unknown(expression: &str) -> Value {
-        Value::hole(hole(expression))
+        Value::Text(holes::hole_as_text(expression))
     }
 
     pub fn list(items: impl IntoIterator<Item = Value>) -> Value {
@@ -292,25 +291,34 @@ impl Value {
     }
 
     pub fn one_of(values: impl IntoIterator<Item = Value>) -> Value {
-        let mut distinct: Vec<Value> = Vec::new();
+        // Most unions add nothing to their first value, which is then shared and not copied.
+        let (mut first, mut added) = (Value::Nothing, Vec::<Value>::new());
         for value in values {
-            for alternative in value.alternatives() {
-                if distinct.len() <= MAX_ALTERNATIVES
-                    && !distinct.iter().any(|known| known.is(alternative))
-                {
-                    // What is cut off is still identified by the first thing that was.
-                    let is_full = distinct.len() == MAX_ALTERNATIVES;
-                    distinct.push(if is_full {
-                        Value::unknown(&alternative.fingerprint())
-                    } else {
-                        alternative.clone()
-                    });
-                }
+            match (&first, &value) {
+                (Value::Nothing, _) => first = value,
+                (Value::OneOf(ours), Value::OneOf(theirs)) if Rc::ptr_eq(ours, theirs) => {}
+                _ => value.add_alternatives(first.alternatives(), &mut added),
             }
         }
-        match distinct.len() {
-            0 | 1 => distinct.pop().unwrap_or_default(),
-            _ => Value::OneOf(distinct.into()),
+        match added.is_empty() {
+            true => first,
+            false => Value::OneOf(first.alternatives().iter().cloned().chain(added).collect()),
+        }
+    }
+
+    fn add_alternatives(&self, known: &[Value], added: &mut Vec<Value>) {
+        for alternative in self.alternatives() {
+            let count = known.len() + added.len();
+            if count > MAX_ALTERNATIVES {
+                return;
+            }
+            if !known.iter().chain(&*added).any(|it| it.is(alternative)) {
+                // What is cut off is still identified by the first thing that was.
+                added.push(match count == MAX_ALTERNATIVES {
+                    true => Value::unknown(&alternative.fingerprint()),
+                    false => alternative.clone(),
+                });
+            }
         }
     }
 
@@ -326,10 +334,14 @@ impl Value {
         matches!(self, Value::Nothing)
     }
 
+    #[inline]
     pub fn is(&self, other: &Value) -> bool {
         match (self, other) {
             (Value::Text(left), Value::Text(right))
-            | (Value::External(left), Value::External(right)) => left == right,
+            | (Value::External(left), Value::External(right)) => {
+                // All holes are of one length, and nearly all differ in their last byte.
+                left.as_bytes().last() == right.as_bytes().last() && left == right
+            }
             (Value::Parser(left), Value::Parser(right)) => left == right,
             (Value::List(left), Value::List(right)) => Rc::ptr_eq(left, right),
             (Value::Object(left), Value::Object(right)) => Rc::ptr_eq(left, right),
@@ -343,8 +355,12 @@ impl Value {
         }
     }
 
-    pub fn map(&self, change: impl FnMut(&Value) -> Value) -> Value {
-        Value::one_of(self.alternatives().iter().map(change))
+    pub fn map(&self, mut change: impl FnMut(&Value) -> Value) -> Value {
+        match self {
+            Value::Nothing => Value::Nothing,
+            Value::OneOf(values) => Value::one_of(values.iter().map(change)),
+            single => change(single),
+        }
     }
 
     /// Each alternative as text.

@@ -6,7 +6,8 @@ use std::ops::RangeInclusive;
 use super::state::Collector;
 use super::voice::Voice;
 use crate::model::account::{Cause, Gap, LineKind};
-use crate::model::{sha256, text};
+use crate::model::text;
+use crate::surface::holes;
 
 impl<'a> Collector<'a> {
     /// The current line is not understood. `content` tells it from other gaps of the same cause: the values involved,
@@ -17,7 +18,7 @@ impl<'a> Collector<'a> {
         }
         let (line, identity) = (
             self.site.line,
-            sha256(format!("{cause}\0{}", text::squeeze(content))),
+            holes::exact_hash(&format!("{cause}\0{}", text::squeeze(content))),
         );
         let gap = Gap {
             line,

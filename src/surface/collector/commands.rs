@@ -12,7 +12,7 @@ use crate::skill::language::Language;
 use crate::surface::hidden::Hidden;
 use crate::surface::holes::{self, has_hole, is_hole, starred};
 use crate::surface::prose::{self, Passage};
-use crate::surface::reading::Invocation;
+use crate::surface::reading::{Invocation, OpaqueSite};
 use crate::surface::transcript::Command;
 
 /// One language inside another, inside another.
@@ -100,10 +100,22 @@ impl Collector<'_> {
     /// `content` is what identifies the site.
     pub fn opaque(&mut self, what: Opacity, content: &str) {
         let label = format!("{what} in {}", self.site.file);
+        let squeezed = text::squeeze(&place::with_skill_link(content));
         let code = Described {
             label,
-            content: short_hash(text::squeeze(&place::with_skill_link(content))),
+            content: holes::released_hash(&squeezed),
         };
+        if self.site.voice == Voice::Script || self.site.voice.instructs() {
+            let site = OpaqueSite {
+                content: code.content.clone(),
+                file: self.site.file.to_string(),
+                line: self.site.line,
+            };
+            self.reading
+                .opaque
+                .entry(holes::exact_hash(&squeezed))
+                .or_insert(site);
+        }
         self.gap(Cause::Opaque(what.clone()), content);
         self.emit(Effect::with(Kind::CodeOpaque, Target::Opaque(what, code)));
     }
@@ -144,17 +156,22 @@ impl Collector<'_> {
 
     /// Text that a script prints, and so that the agent reads.
     pub fn printed(&mut self, message: &str) {
+        let (site, message) = (&self.site, starred(message));
         if self.is_agents_own() {
             return;
         }
-        for directive in prose::directives(&starred(message))
+        let sighting = (site.file.clone(), site.line, message.clone());
+        if site.voice == Voice::Script && !self.printed.insert(sighting) {
+            return;
+        }
+        for directive in prose::directives(&message)
             .into_iter()
             .filter(|directive| !directive.is_quoted)
         {
             self.emit(directive.effect());
         }
         if !self.in_documentation() {
-            for passage in Passage::all_in(&starred(message), 0, Basis::Source) {
+            for passage in Passage::all_in(&message, 0, Basis::Source) {
                 self.passage(passage);
             }
         }

@@ -1,6 +1,7 @@
 //! What the readers share while they read one skill, and how an effect gets into its surface.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -14,6 +15,7 @@ use crate::model::text::printable;
 use crate::model::{Basis, Effect, Evidence};
 use crate::skill::Skill;
 use crate::skill::language::Language;
+use crate::surface::document::Lines;
 use crate::surface::holes::{self, CLOSE, OPEN};
 use crate::surface::reading::Reading;
 use crate::surface::syntax::{Cache, Parsed};
@@ -46,8 +48,10 @@ pub struct Collector<'a> {
     pub(super) written: BTreeMap<(Rc<str>, String), String>,
     /// Data files of which some use could not be followed.
     pub(super) lost: BTreeSet<String>,
-    /// The lines of the file that evidence was last taken from.
-    lines: (Rc<str>, Vec<String>),
+    /// The text of each file that evidence was taken from.
+    quoted: HashMap<Rc<str>, (Cow<'a, str>, Lines)>,
+    /// What scripts have printed, and at which file and line.
+    pub(super) printed: HashSet<(Rc<str>, u32, String)>,
     started: Instant,
     steps: u64,
     is_late: bool,
@@ -69,7 +73,8 @@ impl<'a> Collector<'a> {
             commands_deep: 0,
             written: BTreeMap::new(),
             lost: BTreeSet::new(),
-            lines: Default::default(),
+            quoted: HashMap::new(),
+            printed: HashSet::new(),
             started: Instant::now(),
             steps: 0,
             is_late: false,
@@ -142,18 +147,13 @@ impl<'a> Collector<'a> {
 
     /// Without a `detail`, the evidence quotes the current line.
     pub fn record(&mut self, effect: Effect, basis: Basis, detail: Option<&str>) {
-        if self.lines.0 != self.site.file {
-            let source = self.skill.text(&self.site.file).unwrap_or_default();
-            self.lines = (
-                self.site.file.clone(),
-                source.lines().map(str::to_owned).collect(),
-            );
-        }
-        let quoted = self
-            .lines
-            .1
-            .get((self.site.line as usize).wrapping_sub(1))
-            .map_or("", |line| line.trim());
+        let (skill, file) = (self.skill, &self.site.file);
+        let (text, lines) = self.quoted.entry(file.clone()).or_insert_with(|| {
+            let text = skill.text(file).unwrap_or_default();
+            let lines = Lines::of(&text);
+            (text, lines)
+        });
+        let quoted = lines.text_of(self.site.line, text).trim();
         if effect.target.open().is_some() && !self.reading.surface.0.contains_key(&effect) {
             self.unnamed.push(effect.clone());
         }

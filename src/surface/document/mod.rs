@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use skillgate_catalogue::markdown::MARKDOWN;
 
 use self::body::Body;
-use self::lines::Lines;
+pub use self::lines::Lines;
 pub use self::parts::{Document, Snippet, SnippetKind, Tone};
 use super::{hidden, prose};
 use crate::model::extension;

@@ -11,6 +11,7 @@ use crate::model::names::is_url;
 use crate::skill::header;
 use crate::skill::language::Language;
 use crate::surface::collector::Collector;
+use crate::surface::document::Lines;
 use crate::surface::layout::{Layout, Node};
 use crate::surface::packages::{from_source, list, required};
 
@@ -193,10 +194,10 @@ fn claim_inert_lines(out: &mut Collector, text: &str) {
     let Some(project) = document.get("project").and_then(|it| it.as_table()) else {
         return;
     };
-    let line_at = |offset: usize| text[..offset].matches('\n').count() as u32 + 1;
+    let lines = Lines::of(text);
     for key in MANIFESTS.python.inert.iter() {
         if let Some(span) = project.get(key).and_then(|item| item.as_value()?.span()) {
-            out.claim_lines(line_at(span.start)..=line_at(span.end), LineKind::Inert);
+            out.claim_lines(lines.at(span.start)..=lines.at(span.end), LineKind::Inert);
         }
     }
 }

@@ -8,4 +8,4 @@ mod placeholders;
 mod route;
 
 pub use self::placeholders::usage_words;
-pub use self::route::read;
+pub use self::route::{read, text_of};

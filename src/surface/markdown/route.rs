@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use skillgate_catalogue::languages::Role;
 use skillgate_catalogue::markdown::MARKDOWN;
@@ -108,7 +108,7 @@ impl<'r, 'a: 'r> Route<'r, 'a> {
         text: &str,
         standing: Standing,
         at_line: Option<u32>,
-    ) -> Rc<Document> {
+    ) -> Arc<Document> {
         let document = self.out.cache.document(text);
         self.page(path, standing, at_line).read(&document);
         document
@@ -189,7 +189,7 @@ impl<'r, 'a: 'r> Route<'r, 'a> {
     }
 }
 
-fn text_of<'a>(skill: &'a Skill, path: &str) -> Result<Cow<'a, str>, Cause> {
+pub fn text_of<'a>(skill: &'a Skill, path: &str) -> Result<Cow<'a, str>, Cause> {
     match skill.text(path).ok_or(Cause::NotText)? {
         text if text.len() > MAX_DOCUMENT_BYTES => Err(Cause::TooLarge(MAX_DOCUMENT_BYTES >> 20)),
         // Markdown also ends a line at a carriage return alone.

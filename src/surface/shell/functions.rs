@@ -1,7 +1,5 @@
 //! Follows a script into its functions, traps, evaluated text and sourced files.
 
-use tree_sitter::Node;
-
 use super::programs::is_known_program;
 use super::state::{Function, Shell};
 use super::stream::{Stream, Streams};
@@ -10,7 +8,7 @@ use crate::model::{Kind, Opacity, file_name, names, place};
 use crate::skill::language::{self, Language};
 use crate::surface::collector::Voice;
 use crate::surface::holes::{self, has_hole};
-use crate::surface::syntax::{Body, fields};
+use crate::surface::syntax::{Node, fields};
 
 const MAX_CALL_DEPTH: usize = 12;
 
@@ -29,6 +27,7 @@ impl Shell<'_, '_> {
         let function = Function {
             script: self.script.clone(),
             file: self.out.site.file.clone(),
+            body: body.id(),
             range: body.byte_range(),
         };
         // A definition that is replaced must still be read.
@@ -53,17 +52,12 @@ impl Shell<'_, '_> {
         let Some(function) = self.functions.get(name).cloned() else {
             return Vec::new();
         };
-        let Body::Shell(tree) = &function.script.body else {
-            return Vec::new();
-        };
-        self.never_called.retain(|other| other != name);
+        self.never_called.strike_off(name);
         if self.fuel == 0 || self.running.len() >= MAX_CALL_DEPTH {
             self.out.opaque(Opacity::DeepCall, &arguments.concat());
             return vec![Stream::unknown(name)];
         }
-        let body = tree
-            .root_node()
-            .named_descendant_for_byte_range(function.range.start, function.range.end);
+
         let outer = (
             std::mem::replace(&mut self.script, function.script.clone()),
             self.arguments.replace(arguments),
@@ -74,7 +68,7 @@ impl Shell<'_, '_> {
         let conditions = std::mem::take(&mut self.conditions);
         let before = (conditions > 0).then(|| self.variables.clone());
         let outer_locals = std::mem::take(&mut self.shadowed);
-        let printed = body.map_or(Vec::new(), |body| self.statement(body, input));
+        let printed = self.statement(function.script.tree.node(function.body), input);
         // A name that only the function has is kept, for its traps.
         let shadowed = std::mem::replace(&mut self.shadowed, outer_locals);
         for (name, outside) in shadowed.into_iter().rev() {

@@ -1,12 +1,12 @@
 //! Follows redirections and here-documents.
 
-use tree_sitter::Node;
+use std::rc::Rc;
 
 use super::state::{FIELD, Shell, Texts};
 use super::stream::{Stream, Streams};
 use crate::model::{Kind, extension};
 use crate::skill::language::Language;
-use crate::surface::syntax::{children, fields, line_of};
+use crate::surface::syntax::{Node, children, fields, line_of};
 
 /// What the redirections of one statement come to.
 #[derive(Default)]
@@ -35,7 +35,8 @@ impl Shell<'_, '_> {
             }
         }
         if let Some(command) = body.and_then(last_command) {
-            self.late_words.insert(command.id(), found.late_words);
+            let place = (Rc::as_ptr(&self.script), command.id());
+            self.late_words.insert(place, found.late_words);
         }
         let input = found.input.as_ref();
         let mut printed = match body {
@@ -129,7 +130,7 @@ impl Shell<'_, '_> {
         let Some(destination) = node.child_by_field_name("destination") else {
             return;
         };
-        let operator = node.children(&mut node.walk()).find(|it| !it.is_named());
+        let operator = node.all_children().find(|it| !it.is_named());
         let operator = operator.map_or("", |operator| operator.kind());
         if destination.kind() == "process_substitution" {
             let printed = Stream::joined(self.statement(destination, None));

@@ -2,13 +2,11 @@
 
 use std::rc::Rc;
 
-use tree_sitter::Node;
-
 use super::state::{Shell, Texts};
 use crate::skill::language::Language;
 use crate::surface::collector::Collector;
 use crate::surface::holes;
-use crate::surface::syntax::{Body, Parsed, children};
+use crate::surface::syntax::{Node, Parsed};
 
 const FUEL_PER_BYTE: usize = 8;
 
@@ -33,21 +31,15 @@ pub fn expand(out: &mut Collector, text: &str) -> Texts {
     let Ok(script) = out.cache.script(&Language::Shell, &quoted) else {
         return vec![text.into()];
     };
-    let Body::Shell(tree) = &script.body else {
-        return Vec::new();
-    };
-    let root = tree.root_node();
-    match root.named_descendant_for_byte_range(0, script.text.len()) {
-        Some(node) => Shell::new(out, script.clone()).word(node),
-        None => Vec::new(),
-    }
+    let root = script.tree.root_node();
+    let is_whole = |node: &Node| node.is_named() && node.byte_range() == (0..script.text.len());
+    let innermost = root.subtree().filter(is_whole).last();
+    Shell::new(out, script.clone()).word(innermost.unwrap_or(root))
 }
 
 impl Shell<'_, '_> {
     pub(super) fn run_script(&mut self, script: Rc<Parsed>) {
-        let Body::Shell(tree) = &script.body else {
-            return;
-        };
+        let tree = &script.tree;
         self.fuel += script.text.len() * FUEL_PER_BYTE;
         let outer = std::mem::replace(&mut self.script, script.clone());
         self.note_assignments(tree.root_node());
@@ -56,16 +48,17 @@ impl Shell<'_, '_> {
         self.script = outer;
     }
 
-    fn note_assignments(&mut self, node: Node) {
-        let assigns = matches!(
-            node.kind(),
-            "variable_assignment" | "for_statement" | "declaration_command"
-        );
-        for child in children(node) {
-            if assigns && child.kind() == "variable_name" {
-                self.assigned.insert(self.text(child));
+    fn note_assignments(&mut self, root: Node) {
+        let assigns = |node: Node| {
+            matches!(
+                node.kind(),
+                "variable_assignment" | "for_statement" | "declaration_command"
+            )
+        };
+        for node in root.subtree() {
+            if node.kind() == "variable_name" && node.parent().is_some_and(assigns) {
+                self.assigned.insert(self.text(node));
             }
-            self.note_assignments(child);
         }
     }
 

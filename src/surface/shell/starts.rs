@@ -3,12 +3,11 @@
 use std::rc::Rc;
 
 use skillgate_catalogue::programs::{CommandLine, Role, Trait};
-use tree_sitter::Node;
 
 use super::state::Shell;
 use super::stream::Stream;
 use crate::surface::holes::starred;
-use crate::surface::syntax::children;
+use crate::surface::syntax::{Node, children};
 use crate::surface::typed::{Loaded, Slot, Start};
 
 impl Shell<'_, '_> {

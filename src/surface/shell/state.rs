@@ -1,13 +1,11 @@
 //! What a shell knows at one point of a script.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::rc::Rc;
 
-use tree_sitter::Node;
-
 use crate::surface::collector::{Collector, Site};
-use crate::surface::syntax::{Parsed, text_of};
+use crate::surface::syntax::{Node, NodeId, Parsed, text_of};
 
 /// Separates the words of one value: an array, or what an unquoted expansion splits into.
 pub const FIELD: char = '\u{1f}';
@@ -19,7 +17,31 @@ pub type Texts = Vec<String>;
 pub struct Function {
     pub script: Rc<Parsed>,
     pub file: Rc<str>,
+    pub body: NodeId,
     pub range: Range<usize>,
+}
+
+/// The functions that are defined and have not been called.
+#[derive(Default)]
+pub struct Uncalled {
+    in_order: Vec<String>,
+    left: HashSet<String>,
+}
+
+impl Uncalled {
+    pub fn push(&mut self, name: String) {
+        self.left.insert(name.clone());
+        self.in_order.push(name);
+    }
+
+    pub fn strike_off(&mut self, name: &str) {
+        self.left.remove(name);
+    }
+
+    /// The one that was defined last.
+    pub fn pop(&mut self) -> Option<String> {
+        std::iter::from_fn(|| self.in_order.pop()).find(|name| self.left.remove(name))
+    }
 }
 
 pub struct Shell<'c, 'a> {
@@ -31,14 +53,14 @@ pub struct Shell<'c, 'a> {
     /// After `set -a`, whatever is assigned is exported.
     pub exports_all: bool,
     pub functions: HashMap<String, Function>,
-    pub never_called: Vec<String>,
+    pub never_called: Uncalled,
     /// They run last, when the variables that they use have been set.
     pub traps: Vec<(Site, String)>,
     pub running: Vec<String>,
     /// Absent where they are the caller's.
     pub arguments: Option<Vec<String>>,
-    /// The words that follow a redirection, by the node of the command that they belong to.
-    pub late_words: HashMap<usize, Vec<Texts>>,
+    /// The words that follow a redirection, by the script and the node of the command that they belong to.
+    pub late_words: HashMap<(*const Parsed, NodeId), Vec<Texts>>,
     /// How many conditions or loops enclose the current command.
     pub conditions: usize,
     /// What the running function's `local` variables were outside it.
@@ -57,7 +79,7 @@ impl<'c, 'a> Shell<'c, 'a> {
             assigned: BTreeSet::new(),
             exports_all: false,
             functions: HashMap::new(),
-            never_called: Vec::new(),
+            never_called: Uncalled::default(),
             traps: Vec::new(),
             running: Vec::new(),
             arguments: None,

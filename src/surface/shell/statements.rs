@@ -1,14 +1,15 @@
 //! Goes through the statements of a script, taking every branch.
 
+use std::rc::Rc;
+
 use skillgate_catalogue::programs;
-use tree_sitter::Node;
 
 use super::state::{FIELD, Shell, Texts};
 use super::stream::{Stream, Streams};
 use super::words::{is_word, split_fields};
 use crate::model::Kind;
 use crate::surface::holes::{self, MAX_ALTERNATIVES, command_lines};
-use crate::surface::syntax::{children, fields, line_of};
+use crate::surface::syntax::{Node, children, fields, line_of};
 
 impl Shell<'_, '_> {
     /// Returns what it may print.
@@ -130,7 +131,8 @@ impl Shell<'_, '_> {
                 _ => words.push(self.word(child)),
             }
         }
-        words.extend(self.late_words.remove(&node.id()).unwrap_or_default());
+        let place = (Rc::as_ptr(&self.script), node.id());
+        words.extend(self.late_words.remove(&place).unwrap_or_default());
         self.out.move_to(line_of(node));
         let split = |texts: &Texts| texts.iter().map(|text| split_fields(text)).collect();
         let mut printed = Vec::new();

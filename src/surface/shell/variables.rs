@@ -1,12 +1,10 @@
 //! Assigns, declares and exports variables.
 
-use tree_sitter::Node;
-
 use super::programs::environment_setting;
 use super::state::{FIELD, Shell, Texts};
 use super::words::split_fields;
 use crate::surface::holes;
-use crate::surface::syntax::{children, line_of};
+use crate::surface::syntax::{Node, children, line_of};
 
 impl Shell<'_, '_> {
     pub(super) fn assignment(&mut self, node: Node) {

@@ -1,13 +1,12 @@
 //! Expands one shell word.
 
 use skillgate_catalogue::variables::VARIABLES;
-use tree_sitter::Node;
 
 use super::state::{FIELD, Shell, Texts};
 use super::stream::Stream;
 use crate::model::{ValueSource, file_name, names, place};
 use crate::surface::holes::{self, CLOSE, OPEN, combine, has_hole, hole};
-use crate::surface::syntax::{children, line_of, unescape};
+use crate::surface::syntax::{Node, children, line_of, unescape};
 
 const MAX_BRACED_BYTES: usize = 512;
 

@@ -2,11 +2,10 @@
 
 use std::rc::Rc;
 
-use tree_sitter::Node;
-
+use super::escapes::unescape;
 use super::ir::{Call, Expr, Function, Pattern};
 use super::lowering::Lower;
-use super::tree::{children, line_of, unescape};
+use super::tree::{Node, children, line_of};
 
 pub fn lower(root: Node, source: &str) -> Expr {
     Lowering { source }.expr(root)
@@ -363,7 +362,7 @@ impl Lowering<'_> {
     /// A position may be left empty, as in `[, second]`.
     fn positions(&self, list: Node, declares: bool) -> Vec<Pattern> {
         let mut patterns = vec![Pattern::Ignore];
-        for part in list.children(&mut list.walk()) {
+        for part in list.all_children() {
             if part.kind() == "," {
                 patterns.push(Pattern::Ignore);
             } else if let Some(last) = patterns

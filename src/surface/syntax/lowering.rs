@@ -1,9 +1,7 @@
 //! What reducing a syntax tree takes in any language.
 
-use tree_sitter::Node;
-
 use super::ir::Expr;
-use super::tree::{children, text_of};
+use super::tree::{Node, children, text_of};
 
 pub trait Lower {
     fn source(&self) -> &str;

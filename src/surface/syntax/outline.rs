@@ -1,13 +1,9 @@
 //! Where a script's statements lie.
 
+use std::iter::successors;
 use std::ops::RangeInclusive;
 
-use tree_sitter::{Node, Tree};
-
-use super::tree::line_of;
-
-/// The readers recurse this deep at most.
-const MAX_DEPTH: u32 = 400;
+use super::tree::{Node, Tree};
 
 /// What coverage needs to know about a script.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +18,8 @@ pub struct Outline {
 pub struct Statement {
     pub lines: RangeInclusive<u32>,
     pub role: Role,
+    /// The index of the last statement before it that ends later.
+    outlasted_by: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,21 +32,45 @@ pub enum Role {
 }
 
 impl Outline {
+    pub(super) fn of(tree: &Tree) -> Self {
+        let mut outline = Outline::default();
+        for node in tree.root_node().subtree() {
+            if node.is_error() || node.is_missing() {
+                outline.gaps.push(node.lines());
+            } else if let Some(role) = node.is_named().then(|| role(node)).flatten() {
+                let next_line = node.lines().end() + 1;
+                outline.statements.push(Statement {
+                    lines: node.lines(),
+                    role,
+                    outlasted_by: outline.last_reaching(next_line, outline.statements.len()),
+                });
+            }
+        }
+        outline
+    }
+
+    /// The index of the last of the first `count` statements that does not end before `line`.
+    fn last_reaching(&self, line: u32, count: usize) -> Option<usize> {
+        let outer = |index: &usize| self.statements[*index].outlasted_by;
+        successors(count.checked_sub(1), outer).find(|it| *self.statements[*it].lines.end() >= line)
+    }
+
+    /// The statements that hold `line`, the innermost first.
+    fn around(&self, line: u32) -> impl Iterator<Item = &Statement> {
+        let all = &self.statements;
+        let started = all.partition_point(|it| *it.lines.start() <= line);
+        let earlier = move |index: &usize| self.last_reaching(line, *index);
+        successors(earlier(&started), earlier).map(move |index| &all[index])
+    }
+
     /// The innermost statement that holds `line`.
     pub fn statement_at(&self, line: u32) -> Option<&Statement> {
-        let started = self
-            .statements
-            .partition_point(|it| *it.lines.start() <= line);
-        self.statements[..started]
-            .iter()
-            .rev()
-            .find(|it| it.lines.contains(&line))
+        self.around(line).next()
     }
 
     /// The first line of the innermost function or class that holds `line`.
     pub fn definition_at(&self, line: u32) -> Option<u32> {
-        let holds = |it: &&Statement| it.role == Role::Declaration && it.lines.contains(&line);
-        let innermost = self.statements.iter().rfind(holds)?;
+        let innermost = self.around(line).find(|it| it.role == Role::Declaration)?;
         Some(*innermost.lines.start())
     }
 
@@ -62,34 +84,6 @@ impl Outline {
                 .is_some_and(|it| it.lines == statement.lines)
         };
         statement.lines.clone().filter(is_own).collect()
-    }
-}
-
-/// `None` if the tree is too deep.
-pub(super) fn outline(tree: &Tree) -> Option<Outline> {
-    let (mut outline, mut cursor, mut depth) = (Outline::default(), tree.walk(), 0);
-    loop {
-        let node = cursor.node();
-        let lines = || line_of(node)..=node.end_position().row as u32 + 1;
-        if node.is_error() || node.is_missing() {
-            outline.gaps.push(lines());
-        } else if let Some(role) = node.is_named().then(|| role(node)).flatten() {
-            outline.statements.push(Statement {
-                lines: lines(),
-                role,
-            });
-        }
-        if cursor.goto_first_child() {
-            depth += 1;
-            (depth <= MAX_DEPTH).then_some(())?;
-            continue;
-        }
-        while !cursor.goto_next_sibling() {
-            if !cursor.goto_parent() {
-                return Some(outline);
-            }
-            depth -= 1;
-        }
     }
 }
 

@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use skillgate_catalogue::conventions::CONVENTIONS;
-use tree_sitter::Node;
 use unicode_normalization::UnicodeNormalization;
 
+use super::escapes::unescape;
 use super::ir::{Call, Expr, Function, Name, Pattern};
 use super::lowering::Lower;
-use super::tree::{children, fields, line_of, unescape};
+use super::tree::{Node, children, fields, line_of};
 
 pub fn lower(root: Node, source: &str) -> Expr {
     let lowering = Lowering { source };

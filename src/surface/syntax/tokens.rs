@@ -1,20 +1,22 @@
 //! What is left of a file without its comments, type hints and layout. Two files with equal tokens behave alike.
 
+use std::fmt::Write;
 use std::ops::Range;
-
-use tree_sitter::Node;
 
 use super::cache::Parsed;
 use super::powershell;
-use super::tree::{line_of, text_of};
+use super::tree::{Node, line_of, text_of};
 use crate::skill::language::Language;
 
 /// Follows each token. No source has it where it could be mistaken for that.
 const END: char = '\u{FFFF}';
 
-/// The lines that hold a token, each with its number.
 #[derive(Default)]
-pub struct Tokens(Vec<(u32, String)>);
+pub struct Tokens {
+    text: String,
+    /// The lines that hold a token: the number of each, and where it starts in `text`.
+    lines: Vec<(u32, usize)>,
+}
 
 impl Tokens {
     pub fn of(parsed: &Parsed, language: &Language) -> Self {
@@ -22,6 +24,7 @@ impl Tokens {
             source: &parsed.text,
             language,
             in_metadata: false,
+            token: String::new(),
             tokens: Tokens::default(),
         };
         walk.visit(parsed.tree.root_node(), 0);
@@ -42,37 +45,40 @@ impl Tokens {
     /// A token may span lines, from `first_line` on.
     pub fn push(&mut self, first_line: u32, token: &str) {
         for (line, part) in (first_line..).zip(token.split_inclusive('\n')) {
-            match self.0.last_mut().filter(|(last, _)| *last >= line) {
-                Some((_, held)) => held.push_str(part),
-                None => self.0.push((line, part.into())),
+            if self.last_line().is_none_or(|last| last < line) {
+                self.lines.push((line, self.text.len()));
             }
+            self.text.push_str(part);
         }
-        if let Some((_, held)) = self.0.last_mut() {
-            held.push(END);
+        if !self.lines.is_empty() {
+            self.text.push(END);
         }
     }
 
     pub fn last_line(&self) -> Option<u32> {
-        self.0.last().map(|(line, _)| *line)
+        self.lines.last().map(|(line, _)| *line)
     }
 
     pub fn by_line(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|(_, tokens)| tokens.as_str())
+        self.all().map(|at| self.joined(&(at..at + 1)))
     }
 
     /// Positions, here and below, count among the lines that hold a token.
     pub fn all(&self) -> Range<u32> {
-        0..self.0.len() as u32
+        0..self.lines.len() as u32
     }
 
-    pub fn joined(&self, positions: &Range<u32>) -> String {
-        let lines = &self.0[positions.start as usize..positions.end as usize];
-        lines.iter().map(|(_, tokens)| tokens.as_str()).collect()
+    pub fn joined(&self, positions: &Range<u32>) -> &str {
+        let start = |position: u32| {
+            let line = self.lines.get(position as usize);
+            line.map_or(self.text.len(), |(_, start)| *start)
+        };
+        &self.text[start(positions.start)..start(positions.end)]
     }
 
     /// Past the end, this is the last line.
     pub fn line_at(&self, position: u32) -> u32 {
-        let entry = self.0.get(position as usize).or(self.0.last());
+        let entry = self.lines.get(position as usize).or(self.lines.last());
         entry.map_or(1, |(line, _)| *line)
     }
 }
@@ -83,6 +89,8 @@ struct Walk<'a> {
     language: &'a Language,
     /// Within the comments in which a Python script declares its dependencies.
     in_metadata: bool,
+    /// Room for the token that is being written.
+    token: String,
     tokens: Tokens,
 }
 
@@ -104,25 +112,28 @@ impl Walk<'_> {
                 _ if *self.language == Language::PowerShell => text.trim_start(),
                 _ => text,
             };
-            self.tokens.push(line, &format!("{depth} {text}"));
+            self.push(line, depth, text);
         } else if is_transparent(node) {
             self.visit_children(node, depth);
         } else {
-            self.tokens.push(line, &format!("{depth} {}", node.kind()));
+            self.push(line, depth, node.kind());
             self.visit_children(node, depth + 1);
         }
     }
 
+    fn push(&mut self, line: u32, depth: u32, text: &str) {
+        self.token.clear();
+        _ = write!(self.token, "{depth} {text}");
+        self.tokens.push(line, &self.token);
+    }
+
     fn visit_children(&mut self, parent: Node, depth: u32) {
-        let children: Vec<_> = parent.children(&mut parent.walk()).collect();
         let (mut covered, mut line) = (parent.start_byte(), line_of(parent));
-        for (index, child) in children.iter().enumerate() {
+        for child in parent.all_children() {
             self.keep_uncovered(covered..child.start_byte(), line, depth);
-            (covered, line) = (child.end_byte(), child.end_position().row as u32 + 1);
-            let mut later = children[index + 1..].iter();
-            let next = later.find(|next| next.kind() != "comment");
-            if !self.is_layout(*child, parent, next.copied()) {
-                self.visit(*child, depth);
+            (covered, line) = (child.end_byte(), *child.lines().end());
+            if !self.is_layout(child, parent) {
+                self.visit(child, depth);
             }
         }
         self.keep_uncovered(covered..parent.end_byte(), line, depth);
@@ -139,7 +150,7 @@ impl Walk<'_> {
             .trim_matches([' ', '\t', '\n', continuation])
             .is_empty()
         {
-            self.tokens.push(line, &format!("{depth} {text}"));
+            self.push(line, depth, text);
         }
     }
 
@@ -160,8 +171,9 @@ impl Walk<'_> {
     fn is_docstring(&self, node: Node) -> bool {
         *self.language == Language::Python
             && node.kind() == "expression_statement"
-            && node.child_count() == 1
-            && node.child(0).is_some_and(|only| only.kind() == "string")
+            && node
+                .only_child()
+                .is_some_and(|only| only.kind() == "string")
             && !holds(node, "interpolation")
     }
 
@@ -188,7 +200,7 @@ impl Walk<'_> {
 
     /// Blanks matter inside these, and the grammars do not keep them in nodes.
     fn is_leaf(&self, node: Node) -> bool {
-        node.child_count() == 0 && node.parent().is_some()
+        node.child(0).is_none() && node.parent().is_some()
             || node.is_error()
             || matches!(
                 node.kind(),
@@ -203,15 +215,19 @@ impl Walk<'_> {
                 && (node.kind().ends_with("string_literal") || node.kind() == "command_name")
     }
 
-    /// Whether `node` is punctuation that the shape of the tree makes needless. `next` is its next sibling.
-    fn is_layout(&self, node: Node, parent: Node, next: Option<Node>) -> bool {
+    /// Whether `node` is punctuation that the shape of the tree makes needless.
+    fn is_layout(&self, node: Node, parent: Node) -> bool {
+        let next = || {
+            let mut later = std::iter::successors(node.next_sibling(), |it| it.next_sibling());
+            later.find(|next| next.kind() != "comment")
+        };
         if *self.language == Language::Shell {
             return matches!(node.kind(), ";" | "\n") && parent.kind() != "c_style_for_statement";
         }
         if *self.language == Language::PowerShell {
             let is_blank = text_of(node, self.source).trim().is_empty();
             return match node.kind() {
-                "command_argument_sep" => is_blank && next.is_none(),
+                "command_argument_sep" => is_blank && next().is_none(),
                 "command_elements" => is_blank,
                 " " | "empty_statement" => true,
                 ";" => parent.kind() != "for_statement",
@@ -225,12 +241,12 @@ impl Walk<'_> {
                 parent.kind(),
                 "parenthesized_expression" | "import_from_statement" | "formal_parameters"
             ),
-            ";" => next.is_none() || matches!(parent.kind(), "block" | "module" | "class_body"),
+            ";" => next().is_none() || matches!(parent.kind(), "block" | "module" | "class_body"),
             "," => {
-                let ends_list = next.is_none_or(|next| matches!(next.kind(), ")" | "]" | "}"));
+                let ends_list = next().is_none_or(|next| matches!(next.kind(), ")" | "]" | "}"));
                 ends_list && parent.kind() != "subscript"
             }
-            ":" | "->" => next.is_some_and(|next| self.is_type_hint(next)),
+            ":" | "->" => next().is_some_and(|next| self.is_type_hint(next)),
             _ => false,
         }
     }
@@ -251,8 +267,5 @@ fn is_transparent(node: Node) -> bool {
 }
 
 fn holds(node: Node, kind: &str) -> bool {
-    node.kind() == kind
-        || node
-            .children(&mut node.walk())
-            .any(|child| holds(child, kind))
+    node.subtree().any(|it| it.kind() == kind)
 }

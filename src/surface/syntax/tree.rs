@@ -1,82 +1,217 @@
-//! Small steps on a syntax tree.
+//! A syntax tree as one array.
+//!
+//! tree-sitter's own takes several times the memory, finds a node's parent by a search from the root, and measures
+//! the name of a kind at each call. So it is copied once, and dropped.
 
-use tree_sitter::Node;
+use std::iter::successors;
+use std::ops::{Range, RangeInclusive};
+
+use super::grammar::Grammar;
+
+/// The readers recurse this deep at most.
+const MAX_DEPTH: usize = 400;
+
+pub struct Tree {
+    grammar: &'static Grammar,
+    /// Each node comes before those within it.
+    records: Vec<Record>,
+}
+
+struct Record {
+    kind: u16,
+    /// What its parent calls it.
+    field: u16,
+    is_named: bool,
+    is_extra: bool,
+    is_missing: bool,
+    has_error: bool,
+    parent: u32,
+    /// The index of the first node that is not within it.
+    after: u32,
+    bytes: Range<u32>,
+    first_line: u32,
+    last_line: u32,
+}
+
+/// Tells the nodes of one tree apart.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct NodeId(u32);
+
+#[derive(Clone, Copy)]
+pub struct Node<'tree> {
+    tree: &'tree Tree,
+    index: u32,
+}
+
+impl Tree {
+    /// `None` if it is too deep.
+    pub(super) fn copy(parsed: &tree_sitter::Tree, grammar: &'static Grammar) -> Option<Tree> {
+        let mut records = Vec::with_capacity(parsed.root_node().descendant_count());
+        let (mut cursor, mut open) = (parsed.walk(), Vec::new());
+        loop {
+            let (node, index) = (cursor.node(), records.len() as u32);
+            records.push(Record {
+                kind: node.kind_id(),
+                field: cursor.field_id().map_or(0, u16::from),
+                is_named: node.is_named(),
+                is_extra: node.is_extra(),
+                is_missing: node.is_missing(),
+                has_error: node.has_error(),
+                parent: open.last().copied().unwrap_or(0),
+                after: index + 1,
+                bytes: node.start_byte() as u32..node.end_byte() as u32,
+                first_line: node.start_position().row as u32 + 1,
+                last_line: node.end_position().row as u32 + 1,
+            });
+            if cursor.goto_first_child() {
+                open.push(index);
+                (open.len() <= MAX_DEPTH).then_some(())?;
+                continue;
+            }
+            while !cursor.goto_next_sibling() {
+                let Some(closed) = open.pop() else {
+                    return Some(Tree { grammar, records });
+                };
+                records[closed as usize].after = records.len() as u32;
+                cursor.goto_parent();
+            }
+        }
+    }
+
+    pub fn root_node(&self) -> Node<'_> {
+        self.node(NodeId(0))
+    }
+
+    pub fn node(&self, NodeId(index): NodeId) -> Node<'_> {
+        Node { tree: self, index }
+    }
+}
+
+impl PartialEq for Node<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.record(), other.record())
+    }
+}
+
+impl<'tree> Node<'tree> {
+    fn record(self) -> &'tree Record {
+        &self.tree.records[self.index as usize]
+    }
+
+    fn at(self, index: u32) -> Self {
+        Node { index, ..self }
+    }
+
+    pub fn id(self) -> NodeId {
+        NodeId(self.index)
+    }
+
+    pub fn kind(self) -> &'static str {
+        self.tree.grammar.kind(self.record().kind)
+    }
+
+    pub fn is_named(&self) -> bool {
+        self.record().is_named
+    }
+
+    /// It may stand anywhere, as a comment does.
+    pub fn is_extra(self) -> bool {
+        self.record().is_extra
+    }
+
+    pub fn is_error(self) -> bool {
+        self.kind() == "ERROR"
+    }
+
+    /// The parser made it up, to get past an error.
+    pub fn is_missing(self) -> bool {
+        self.record().is_missing
+    }
+
+    pub fn has_error(self) -> bool {
+        self.record().has_error
+    }
+
+    pub fn start_byte(&self) -> usize {
+        self.record().bytes.start as usize
+    }
+
+    pub fn end_byte(&self) -> usize {
+        self.record().bytes.end as usize
+    }
+
+    pub fn byte_range(self) -> Range<usize> {
+        self.start_byte()..self.end_byte()
+    }
+
+    pub fn lines(self) -> RangeInclusive<u32> {
+        self.record().first_line..=self.record().last_line
+    }
+
+    pub fn parent(&self) -> Option<Self> {
+        (self.index > 0).then(|| self.at(self.record().parent))
+    }
+
+    pub fn next_sibling(self) -> Option<Self> {
+        let next = self.record().after;
+        (next < self.parent()?.record().after).then(|| self.at(next))
+    }
+
+    /// With punctuation and comments.
+    pub fn all_children(self) -> impl Iterator<Item = Self> {
+        let end = self.record().after;
+        let within = move |index| (index < end).then(|| self.at(index));
+        successors(within(self.index + 1), move |child| {
+            within(child.record().after)
+        })
+    }
+
+    pub fn named_children(self) -> impl Iterator<Item = Self> {
+        self.all_children().filter(Node::is_named)
+    }
+
+    pub fn child(self, position: usize) -> Option<Self> {
+        self.all_children().nth(position)
+    }
+
+    pub fn named_child(self, position: usize) -> Option<Self> {
+        self.named_children().nth(position)
+    }
+
+    /// Its child, if it has just one.
+    pub fn only_child(self) -> Option<Self> {
+        self.child(0).filter(|it| it.next_sibling().is_none())
+    }
+
+    pub fn child_by_field_name(self, name: &str) -> Option<Self> {
+        self.all_children().find(|child| child.is_field(name))
+    }
+
+    fn is_field(self, name: &str) -> bool {
+        self.tree.grammar.field(self.record().field) == name
+    }
+
+    /// Itself and all within it, in source order.
+    pub fn subtree(self) -> impl Iterator<Item = Self> {
+        (self.index..self.record().after).map(move |index| self.at(index))
+    }
+}
 
 pub fn line_of(node: Node) -> u32 {
-    node.start_position().row as u32 + 1
+    node.record().first_line
 }
 
 /// The named children, without comments.
 pub fn children(node: Node) -> Vec<Node> {
-    node.named_children(&mut node.walk())
-        .filter(|child| child.kind() != "comment")
-        .collect()
+    let named = node.named_children();
+    named.filter(|child| child.kind() != "comment").collect()
 }
 
 pub fn fields<'tree>(node: Node<'tree>, name: &str) -> Vec<Node<'tree>> {
-    node.children_by_field_name(name, &mut node.walk())
-        .collect()
+    let all = node.all_children();
+    all.filter(|child| child.is_field(name)).collect()
 }
 
 pub fn text_of<'a>(node: Node, source: &'a str) -> &'a str {
     source.get(node.byte_range()).unwrap_or_default()
-}
-
-/// Resolves the backslash escapes that Python, JavaScript and `$'…'` have in common.
-pub fn unescape(raw: &str) -> String {
-    let (mut text, mut rest) = (String::with_capacity(raw.len()), raw);
-    while let Some((before, escape)) = rest.split_once('\\') {
-        text.push_str(before);
-        let Some(first) = escape.chars().next() else {
-            return text;
-        };
-        let after = &escape[first.len_utf8()..];
-        let digits = |source: &str, most, radix| {
-            source
-                .chars()
-                .take(most)
-                .take_while(|digit| digit.is_digit(radix))
-                .count()
-        };
-        let (code, radix, remainder) = match first {
-            'u' if after.starts_with('{') => after[1..]
-                .split_once('}')
-                .map_or(("", 16, after), |(code, tail)| (code, 16, tail)),
-            'x' | 'u' | 'U' => {
-                let (code, tail) = after.split_at(digits(
-                    after,
-                    if first == 'x' {
-                        2
-                    } else if first == 'u' {
-                        4
-                    } else {
-                        8
-                    },
-                    16,
-                ));
-                (code, 16, tail)
-            }
-            '0'..='7' => {
-                let (code, tail) = escape.split_at(digits(escape, 3, 8));
-                (code, 8, tail)
-            }
-            _ => ("", 16, after),
-        };
-        match (
-            u32::from_str_radix(code, radix)
-                .ok()
-                .and_then(char::from_u32),
-            first,
-        ) {
-            (Some(character), _) => text.push(character),
-            (_, 'n') => text.push('\n'),
-            (_, 't') => text.push('\t'),
-            (_, 'r') => text.push('\r'),
-            (_, '\n') => {}
-            (_, '\\' | '\'' | '"' | '`' | '/' | '$') => text.push(first),
-            _ => text.extend(['\\', first]),
-        }
-        rest = remainder;
-    }
-    text + rest
 }

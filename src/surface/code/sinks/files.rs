@@ -51,11 +51,7 @@ impl Evaluator<'_, '_> {
     }
 
     pub fn open_database(&mut self, addresses: &Value) {
-        let source = self.out.skill.text(&self.out.site.file).unwrap_or_default();
-        let lower = source.to_lowercase();
-        let changes_data = CONVENTIONS
-            .changing_sql
-            .any(|start| lower.contains(start) || source.contains(start));
+        let changes_data = self.holds_changing_sql();
         for address in addresses
             .texts()
             .iter()
@@ -70,6 +66,17 @@ impl Evaluator<'_, '_> {
                 self.out.path(Kind::FsWrite, path);
             }
         }
+    }
+
+    fn holds_changing_sql(&mut self) -> bool {
+        let (skill, file) = (self.out.skill, &self.out.site.file);
+        *self.changes_data.entry(file.clone()).or_insert_with(|| {
+            let source = skill.text(file).unwrap_or_default();
+            let lower = source.to_lowercase();
+            CONVENTIONS
+                .changing_sql
+                .any(|start| lower.contains(start) || source.contains(start))
+        })
     }
 
     /// A statement that names its file by a parameter is a gap.

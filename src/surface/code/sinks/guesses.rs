@@ -20,8 +20,8 @@ use crate::surface::holes::starred;
 impl Evaluator<'_, '_> {
     /// A method of an object of which nothing is known.
     pub fn guess_by_method(&mut self, method: &str, arguments: &Arguments, scope: &Rc<Scope>) {
-        let name = &format!("{ANY_OBJECT}.{method}");
         for entry in self.runtime.entries_for_any_object(method) {
+            let name = &format!("{ANY_OBJECT}.{method}");
             self.perform(
                 Invocation {
                     name,

@@ -1,13 +1,11 @@
 //! Pipelines, and the words of their commands.
 
-use tree_sitter::Node;
-
 use super::expressions::method_call;
 use super::lowering::{Lowering, at, call, child_of_kind, innermost};
 use super::strings::{interpolate, variable};
 use crate::surface::syntax::ir::{Command, Expr, Pattern, Word};
 use crate::surface::syntax::lowering::Lower;
-use crate::surface::syntax::tree::children;
+use crate::surface::syntax::tree::{Node, children};
 
 const SEPARATOR: &str = "command_argument_sep";
 

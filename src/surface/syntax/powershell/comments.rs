@@ -3,13 +3,12 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tree_sitter::Node;
 
 use super::commands::import;
 use super::lowering::{Lowering, at};
 use crate::surface::syntax::ir::Expr;
 use crate::surface::syntax::lowering::Lower;
-use crate::surface::syntax::tree::text_of;
+use crate::surface::syntax::tree::{Node, text_of};
 
 /// What follows `-Modules`, `-PSSnapin` or `-Assembly`.
 static REQUIRED: LazyLock<Regex> = LazyLock::new(|| {
@@ -37,7 +36,7 @@ impl Lowering<'_> {
     pub fn live_comments(&self, root: Node) -> Vec<Expr> {
         let (mut found, mut pending) = (Vec::new(), vec![root]);
         while let Some(node) = pending.pop() {
-            pending.extend(node.named_children(&mut node.walk()));
+            pending.extend(node.named_children());
             if node.kind() != "comment" {
                 continue;
             }

@@ -2,14 +2,12 @@
 
 use std::rc::Rc;
 
-use tree_sitter::Node;
-
 use super::expressions::method_call;
 use super::lowering::{Lowering, child_of_kind, silent};
 use super::strings::binding;
 use crate::surface::syntax::ir::{Expr, Function, Parameter, Pattern};
 use crate::surface::syntax::lowering::Lower;
-use crate::surface::syntax::tree::children;
+use crate::surface::syntax::tree::{Node, children};
 
 impl Lowering<'_> {
     pub fn function_definition(&self, node: Node) -> Expr {

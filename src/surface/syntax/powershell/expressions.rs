@@ -1,12 +1,10 @@
 //! Operators, assignments, members, types and literals.
 
-use tree_sitter::Node;
-
 use super::lowering::{Lowering, at, child_of_kind, innermost, silent};
 use super::strings::{binding, variable};
 use crate::surface::syntax::ir::{Call, Expr, Pattern, type_name};
 use crate::surface::syntax::lowering::Lower;
-use crate::surface::syntax::tree::children;
+use crate::surface::syntax::tree::{Node, children};
 
 impl Lowering<'_> {
     pub fn value(&self, node: Node) -> Expr {
@@ -54,7 +52,7 @@ impl Lowering<'_> {
                 Expr::Either(parts.next().map(silent).into_iter().chain(parts).collect())
             }
             "parenthesized_expression" => self.first(node),
-            _ if node.child_count() == 1 && node.named_child_count() == 1 => self.first(node),
+            _ if node.only_child().is_some_and(|it| it.is_named()) => self.first(node),
             kind if kind.ends_with("_expression") || kind == "expression_with_unary_operator" => {
                 self.operator(node)
             }
@@ -63,7 +61,7 @@ impl Lowering<'_> {
     }
 
     fn operator(&self, node: Node) -> Expr {
-        let mut parts: Vec<_> = node.children(&mut node.walk()).collect();
+        let mut parts: Vec<_> = node.all_children().collect();
         parts.retain(|part| part.kind() != "comment");
         let sign = |part: Node| self.text(part).trim().to_lowercase();
         match parts[..] {

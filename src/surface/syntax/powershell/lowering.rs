@@ -1,10 +1,8 @@
 //! Statements. Each has a value, which is what it writes to the pipeline.
 
-use tree_sitter::Node;
-
 use crate::surface::syntax::ir::{Command, Expr, Pattern, Word};
 use crate::surface::syntax::lowering::Lower;
-use crate::surface::syntax::tree::{children, line_of};
+use crate::surface::syntax::tree::{Node, children, line_of};
 
 pub fn lower(root: Node, source: &str) -> Expr {
     let lowering = Lowering { source };
@@ -157,7 +155,7 @@ pub fn child_of_kind<'tree>(node: Node<'tree>, kind: &str) -> Option<Node<'tree>
 
 /// Past the nodes that only wrap one other.
 pub fn innermost(mut node: Node) -> Node {
-    while let Some(only) = node.named_child(0).filter(|_| node.child_count() == 1) {
+    while let Some(only) = node.only_child().filter(Node::is_named) {
         node = only;
     }
     node

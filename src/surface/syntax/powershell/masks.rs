@@ -6,9 +6,8 @@
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
-use tree_sitter::Node;
 
-use crate::surface::syntax::tree::children;
+use crate::surface::syntax::tree::{Node, children};
 
 /// Each pattern's group is overwritten with the text beside it.
 const MASKS: [(&str, &str); 7] = [
@@ -58,7 +57,7 @@ pub fn mask(source: &str) -> Vec<u8> {
 pub fn mask_more(root: Node, masked: &mut [u8]) -> bool {
     let (mut pending, mut is_changed) = (vec![root], false);
     while let Some(node) = pending.pop() {
-        for child in node.named_children(&mut node.walk()) {
+        for child in node.named_children() {
             if child.kind() == "comment" && node.kind().ends_with("string_literal") {
                 is_changed |= mask_false_comment(child, masked);
             } else {

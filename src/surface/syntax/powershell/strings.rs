@@ -4,12 +4,11 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tree_sitter::Node;
 
 use super::lowering::{Lowering, at};
 use crate::surface::syntax::ir::{ENVIRONMENT_DRIVE, Expr, Pattern, SCRIPT_SCOPE};
 use crate::surface::syntax::lowering::Lower;
-use crate::surface::syntax::tree::children;
+use crate::surface::syntax::tree::{Node, children};
 
 /// An escape, a variable, or the start of an expression.
 static SPECIAL: LazyLock<Regex> = LazyLock::new(|| {
