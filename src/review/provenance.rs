@@ -16,9 +16,10 @@ pub fn attribute(report: &mut Report, old: Option<&Skill>, new: &Skill) {
     let provenance = &new.provenance;
     let commit = provenance.origin.iter().filter_map(|it| it.commit.as_ref());
     let grounds = commit.map(|commit| format!("It was read from commit {commit}."));
-    report
-        .rests_on
-        .splice(1..1, grounds.chain(provenance.trust.clone()));
+    // A brief report shows the first two, which say what was read and what was run.
+    let at = report.rests_on.len().min(2);
+    let grounds = grounds.chain(provenance.trust.clone());
+    report.rests_on.splice(at..at, grounds);
 }
 
 /// A working tree that is compared with one of its own revisions shares that revision's history.

@@ -129,7 +129,7 @@ fn all_that_the_manual_cites_exists() {
     let repository = Repository::new();
     let mut files = files_in(&checkout("docs"));
     files.retain(|file| file.extension().is_some_and(|ending| ending == "md"));
-    files.extend(["README.md", "SECURITY.md"].map(checkout));
+    files.extend(["README.md", "CONTRIBUTING.md", "SECURITY.md"].map(checkout));
     let mut missing = Vec::new();
     for file in files {
         let page = read(&file);

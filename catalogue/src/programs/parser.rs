@@ -117,7 +117,7 @@ impl<'a> Parser<'a> {
         self.operands.push(value);
         let mut rest = &[][..];
         if self.operands.len() <= LEADING_OPERANDS {
-            let roles = self.operand_roles();
+            let roles = self.operand_roles(&self.fitting());
             rest = self.take_rest(roles[roles.len() - 1]);
         }
         self.arguments.push(Argument {
@@ -170,8 +170,7 @@ impl<'a> Parser<'a> {
         self.candidates().filter(|(form, _)| fits(form)).collect()
     }
 
-    fn operand_roles(&self) -> Vec<Role> {
-        let fitting = self.fitting();
+    fn operand_roles(&self, fitting: &[(&Entry, usize)]) -> Vec<Role> {
         let mut forms = fitting.iter().rev();
         let (slots, verbs) = forms
             .find_map(|(form, verbs)| Some((form.operands.as_deref()?, *verbs)))
@@ -183,7 +182,8 @@ impl<'a> Parser<'a> {
     }
 
     fn finish(mut self, name: &'a str) -> CommandLine<'a> {
-        let (fitting, mut roles) = (self.fitting(), self.operand_roles().into_iter());
+        let fitting = self.fitting();
+        let mut roles = self.operand_roles(&fitting).into_iter();
         for argument in &mut self.arguments {
             let role = match &argument.option {
                 None => roles.next(),
