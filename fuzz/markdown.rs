@@ -3,7 +3,7 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use skillgate::exercise::commands;
+use skillgate::exercise::{commands, subject::Subject};
 use skillgate::review::{Options, Reviewer};
 use skillgate::skill::Skill;
 use skillgate_runner::{Node, Tree};
@@ -25,6 +25,6 @@ fuzz_target!(|text: &str| {
         ..Options::default()
     };
     let reviewer = Reviewer::new(options, Default::default(), &|_| {});
-    commands::work_out(&reviewer.read(None, &new));
+    commands::work_out(&Subject::read(None, &new));
     reviewer.compare(&old, &new).unwrap();
 });

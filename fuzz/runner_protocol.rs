@@ -22,7 +22,7 @@ fuzz_target!(|body: &[u8]| {
     if outcome.is_plausible(&setting.limits) {
         let mut surface = observe::effects(&outcome, &STAGE, &setting, 0);
         flows::find(&outcome, &STAGE, &setting, 0, &mut surface);
-        observe::add_content_effects(&outcome, &Default::default(), 0, &mut surface);
+        observe::add_content_effects(&outcome, &Default::default(), &[], 0, &mut surface);
         observe::output::compare(&[&Output::default()], &[&Output::of(&outcome)]);
     }
 });

@@ -222,8 +222,10 @@ def boot(architecture: str, kernel: Path, image: Path) -> dict[str, str]:
     return results
 
 
-def facts(report: str) -> list[tuple[str, str, bool, bool]]:
-    return [(item["id"], item["target"], item["blocking"], item["observed"]) for item in json.loads(report)["findings"]]
+def facts(report: str) -> list[tuple[str, str, bool]]:
+    """The blocking findings. A slow guest adds a note that both versions reached the time limit."""
+    findings = json.loads(report)["findings"]
+    return [(item["id"], item["target"], item["observed"]) for item in findings if item["blocking"]]
 
 
 def main() -> None:
