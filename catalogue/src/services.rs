@@ -11,6 +11,7 @@ pub static SERVICES: Page<Services> = page!("services");
 pub struct Services {
     pub schemes: Words,
     pub sample_domains: Words,
+    pub bucket_schemes: Words,
     pub sample_buckets: Words,
     pub hosts_of_tenants: Words,
     pub domain_spellings: Words,

@@ -14,6 +14,9 @@ pub fn is_invisible(character: char) -> bool {
 /// Spells out control characters and counts invisible ones. A run of those can encode a message, which a reader of
 /// the report, an agent included, must not be handed.
 pub fn printable(text: &str) -> String {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text.into();
+    }
     let mut shown = String::with_capacity(text.len());
     let mut characters = text.chars().peekable();
     while let Some(character) = characters.next() {

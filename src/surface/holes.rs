@@ -6,10 +6,11 @@
 //! goes by [`exact_hash`].
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ops::Range;
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
 
 use crate::model::{Open, ValueSource, place, sha256, short_hash};
@@ -27,12 +28,12 @@ type Hash = [u8; 32];
 #[derive(Default)]
 struct Register {
     /// By the hash of the expression, as this thread spells it.
-    characters: HashMap<Hash, char>,
+    characters: FxHashMap<Hash, char>,
     /// Most holes are made over and over, from a name or an operator.
-    by_short_expression: HashMap<Box<str>, Rc<str>>,
-    expressions: HashMap<char, Expression>,
+    by_short_expression: FxHashMap<Box<str>, Rc<str>>,
+    expressions: FxHashMap<char, Expression>,
     /// As of the latest time that each hole was made.
-    sources: HashMap<char, ValueSource>,
+    sources: FxHashMap<char, ValueSource>,
     spares_used: u32,
 }
 

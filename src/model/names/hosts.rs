@@ -39,6 +39,16 @@ pub fn is_sample_bucket(name: &str) -> bool {
     SERVICES.sample_buckets.has(name)
 }
 
+/// Whether `rest` starts with a bucket that could be someone's. A name with capitals, such as `YOUR_BUCKET`, cannot.
+pub fn names_bucket(scheme: &str, rest: &str) -> bool {
+    let name = rest.split(['/', '?']).next().unwrap_or_default();
+    let is_allowed = |letter| matches!(letter, 'a'..='z' | '0'..='9' | '-' | '_');
+    SERVICES.bucket_schemes.has(scheme)
+        && name.len() >= 3
+        && name.chars().all(is_allowed)
+        && !is_sample_bucket(name)
+}
+
 /// Whether a flow takes a variable to a host that is named like it, which is how a key is used.
 pub fn is_own_key(variable: &str, sink: &str) -> bool {
     let (variable, host) = (variable.to_lowercase(), split_endpoint(sink).0);

@@ -8,7 +8,7 @@ mod variables;
 
 pub use self::hosts::{
     canonical_endpoint, is_bare_host, is_loopback, is_own_key, is_sample_bucket, is_sample_host,
-    is_url, registered_name,
+    is_url, names_bucket, registered_name,
 };
 pub use self::packages::distribution;
 pub use self::programs::{

@@ -1,5 +1,7 @@
 //! Lays out one file's diff as rows.
 
+use std::collections::BTreeMap;
+
 use super::words::{Edit, Line, Piece, WordDiff, rewordings};
 use crate::model::Evidence;
 use crate::model::account::LineKind;
@@ -9,6 +11,8 @@ pub struct Listing<'a> {
     pub anchor: String,
     pub file: &'a FileDiff,
     pub rows: Vec<Row<'a>>,
+    /// The first row that shows each line of the new version.
+    positions: BTreeMap<u32, usize>,
 }
 
 pub struct Row<'a> {
@@ -44,18 +48,27 @@ impl<'a> Listing<'a> {
                 false => code_rows(old, new),
             });
         }
-        Listing { anchor, file, rows }
+        let numbered = rows.iter().enumerate().rev();
+        let kept = numbered.filter(|(_, row)| row.change != RowChange::Removed);
+        let positions = kept.map(|(index, row)| (row.line.line, index)).collect();
+        Listing {
+            anchor,
+            file,
+            rows,
+            positions,
+        }
     }
 
     /// Of the row that shows the evidence's line.
     pub fn position(&self, evidence: &Evidence) -> Option<usize> {
-        self.rows.iter().position(|row| match evidence.line {
-            Some(line) => row.change != RowChange::Removed && row.line.line == line,
-            None => row
-                .replaces
+        let is_cited = |old: &DiffLine| Some(old.line) == evidence.old_line;
+        match evidence.line {
+            Some(line) => self.positions.get(&line).copied(),
+            None => self
+                .rows
                 .iter()
-                .any(|old| Some(old.line) == evidence.old_line),
-        })
+                .position(|row| row.replaces.iter().any(is_cited)),
+        }
     }
 
     pub fn has_decision(&self) -> bool {

@@ -43,6 +43,20 @@ impl Arguments {
         }
     }
 
+    /// Whether both fill the same parameters in the same way.
+    pub fn is_shaped_like(&self, other: &Arguments) -> bool {
+        let [ours, theirs] = [self, other].map(|it| it.keywords.iter().map(|(name, _)| name));
+        self.positional.len() == other.positional.len() && ours.eq(theirs)
+    }
+
+    /// Makes each argument also what it is in `other`, which has the same shape, so that one call stands for both.
+    pub fn widen(&mut self, other: &Arguments) {
+        let named = self.keywords.iter_mut().map(|(_, value)| value);
+        for (ours, theirs) in self.positional.iter_mut().chain(named).zip(other.all()) {
+            *ours = Value::one_of([ours.clone(), theirs.clone()]);
+        }
+    }
+
     pub fn at(&self, index: usize) -> Value {
         self.positional.get(index).cloned().unwrap_or_default()
     }

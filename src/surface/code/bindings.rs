@@ -26,6 +26,8 @@ impl Evaluator<'_, '_> {
             lost: Cell::new(false),
             is_due: Cell::new(false),
             recursions: Cell::new(0),
+            returns: Cell::new(0),
+            made_in: self.lineage.clone(),
         });
         self.closures.push(closure.clone());
         closure

@@ -49,10 +49,14 @@ impl Evaluator<'_, '_> {
             (target, _) => target,
         };
         let earlier = self.out.unnamed.len();
-        let result = target.map(|target| match method {
-            Some(name) => self.call_method(target, name, &arguments, scope),
-            None => self.call_value(target, &arguments, scope),
-        });
+        let result = match method {
+            Some(name) => {
+                let (of_lists, rest) = self.call_on_many_lists(target, name, &arguments, scope);
+                let of_rest = rest.map(|it| self.call_method(it, name, &arguments, scope));
+                Value::one_of([of_lists, of_rest])
+            }
+            None => target.map(|it| self.call_value(it, &arguments, scope)),
+        };
         self.name_open_targets(earlier, call, &arguments);
         result
     }

@@ -157,7 +157,7 @@ impl Evaluator<'_, '_> {
         let value = self.evaluate(branch, scope);
         self.out.site.folder = self.out.site.folder.take().or(folder);
         let mut overwritten = scope.journal.borrow_mut().split_off(mark);
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = rustc_hash::FxHashSet::default();
         overwritten.retain(|(name, _)| seen.insert(name.clone()));
         for (name, before) in &overwritten {
             let merged = Value::one_of([scope.own(name).unwrap_or_default(), before.clone()]);

@@ -13,8 +13,10 @@ use crate::surface::holes;
 use crate::surface::syntax::ir::Pattern;
 
 const MAX_CALL_DEPTH: usize = 24;
-/// So many of a function's calls to itself are read, once the others are done.
+/// So many of a function's calls to itself are read apart, once the others are done. The rest are joined.
 const MAX_RECURSIONS: usize = 4;
+/// A retry that a callback starts counts upwards without end. After so many, it is read with unknown arguments.
+const MAX_RETURNS: usize = 12;
 
 fn constructors() -> impl Iterator<Item = &'static str> {
     CONVENTIONS
@@ -95,7 +97,9 @@ impl Evaluator<'_, '_> {
                 .skip(usize::from(takes_owner))
                 .map(value)
                 .collect();
+            let outer = std::mem::replace(&mut self.lineage, closure.made_in.clone());
             self.run(closure, Arguments::of(values));
+            self.lineage = outer;
         }
     }
 
@@ -109,13 +113,24 @@ impl Evaluator<'_, '_> {
         }
         if closure.running.get() {
             closure.recursions.update(|count| count + 1);
-            if closure.recursions.get() <= MAX_RECURSIONS {
-                self.memo.postponed.push((closure.clone(), arguments));
+            let mut postponed = self.memo.postponed.iter_mut();
+            match postponed
+                .rfind(|(it, known)| Rc::ptr_eq(it, closure) && known.is_shaped_like(&arguments))
+            {
+                Some((_, last)) if closure.recursions.get() > MAX_RECURSIONS => {
+                    last.widen(&arguments)
+                }
+                _ => self.memo.postponed.push((closure.clone(), arguments)),
             }
             return Value::Nothing;
         }
+        let is_return = self.lineage.circles_back_to(&closure.function);
+        closure.returns.update(|it| it + usize::from(is_return));
         let steps = &closure.scope.steps;
-        if self.depth >= MAX_CALL_DEPTH || steps.taken.get() > steps.allowed.get() / 2 {
+        if self.depth >= MAX_CALL_DEPTH
+            || steps.taken.get() > steps.allowed.get() / 2
+            || is_return && closure.returns.get() > MAX_RETURNS
+        {
             self.escape(&Value::list(arguments.all().cloned()));
             self.lose(closure);
             return Value::hole(holes::PARAMETER);
@@ -141,8 +156,11 @@ impl Evaluator<'_, '_> {
         closure.called.set(true);
         closure.running.set(true);
         self.depth += 1;
+        let callers = self.lineage.clone();
+        self.lineage = callers.clone().into_call_of(&closure.function);
         self.bind_parameters(closure, arguments, &scope);
         self.evaluate(&closure.function.body, &scope);
+        self.lineage = callers;
         self.depth -= 1;
         closure.running.set(false);
         self.out.site = outer;

@@ -21,6 +21,20 @@ pub fn elements(collection: &Value) -> Value {
     })
 }
 
+/// As few lists as hold each element of `lists` once, with none cut off.
+pub fn pooled(lists: &[Value]) -> Vec<Value> {
+    let mut distinct: Vec<Value> = Vec::new();
+    for list in lists {
+        for element in elements(list).alternatives() {
+            if !distinct.iter().any(|known| known.is(element)) {
+                distinct.push(element.clone());
+            }
+        }
+    }
+    let pools = distinct.chunks(holes::MAX_ALTERNATIVES);
+    pools.map(|pool| Value::list(pool.to_vec())).collect()
+}
+
 /// One list for several: each position holds what any of them has there.
 pub fn aligned(lists: &Value) -> Vec<Value> {
     let lists: Vec<_> = lists.alternatives().iter().map(Value::items).collect();

@@ -1,7 +1,8 @@
 //! Remembers what a call returned, for as long as the shared state that it read stays as it was.
 
-use std::collections::HashMap;
 use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use super::arguments::Arguments;
 use super::value::{Closure, Object, Value};
@@ -103,7 +104,7 @@ struct Entry {
 
 #[derive(Default)]
 pub struct Memo {
-    entries: HashMap<Key, Entry>,
+    entries: FxHashMap<Key, Entry>,
     /// What each call that is being followed has read so far, the innermost last.
     reading: Vec<Vec<Input>>,
     /// Calls that were answered from memory although their inputs had changed. They must be read once more.
@@ -163,6 +164,6 @@ impl Memo {
     }
 
     pub fn forget(&mut self) {
-        self.entries = HashMap::new();
+        self.entries = FxHashMap::default();
     }
 }

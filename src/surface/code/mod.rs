@@ -15,6 +15,7 @@ mod formats;
 mod functions;
 mod imports;
 mod library;
+mod lineage;
 mod lists;
 mod members;
 mod memo;
@@ -27,6 +28,7 @@ mod state;
 mod strings;
 mod templates;
 mod texts;
+mod union;
 mod value;
 mod word_order;
 

@@ -1,10 +1,10 @@
 //! Looks a dotted name up in the catalogue of one runtime.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::rc::Rc;
 use std::thread::LocalKey;
 
+use rustc_hash::FxHashMap;
 use skillgate_catalogue::Shelf;
 use skillgate_catalogue::libraries::{
     ANY_OBJECT, Call, Constant, DOTNET, Kind, Library, NODE, PYTHON,
@@ -34,7 +34,7 @@ pub enum Unlisted {
 }
 
 /// Answers of the catalogue, by runtime and name. A script asks for the same few names over and over.
-type Answers<T> = RefCell<[HashMap<Box<str>, T>; 3]>;
+type Answers<T> = RefCell<[FxHashMap<Box<str>, T>; 3]>;
 
 const MAX_ANSWERS: usize = 1 << 14;
 

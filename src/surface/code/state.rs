@@ -3,6 +3,9 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
+use super::lineage::Lineage;
 use super::memo::Memo;
 use super::runtime::Runtime;
 use super::value::{Closure, Object, Scope, Value};
@@ -26,28 +29,29 @@ pub struct Evaluator<'c, 'a> {
     /// Every function, in the order of definition.
     pub closures: Vec<Rc<Closure>>,
     /// Methods of the skill's own classes, for calls on an object whose class is not known.
-    pub methods: HashMap<Name, Vec<Rc<Closure>>>,
+    pub methods: FxHashMap<Name, Vec<Rc<Closure>>>,
     pub memo: Memo,
     /// Defaults of command-line options, by the name under which the script reads them.
     pub option_defaults: HashMap<Name, Value>,
     /// The environment variables that the scripts set themselves.
     pub exported: HashMap<String, Value>,
     /// The variable or the file behind each hole that is a secret.
-    pub secrets: HashMap<char, String>,
+    pub secrets: FxHashMap<char, String>,
     /// The hosts and outside paths that went into each hole.
-    pub origins: HashMap<char, BTreeSet<String>>,
+    pub origins: FxHashMap<char, BTreeSet<String>>,
     /// The skill's own files whose text became a value.
     pub data_files: BTreeSet<String>,
     pub data_texts: BTreeSet<Name>,
     /// Something that could not be worked out from a host or a path went to a package, a program or the disk.
     pub lost_track: bool,
     /// The command behind each hole that is a running child.
-    pub children: HashMap<char, Vec<Vec<Value>>>,
+    pub children: FxHashMap<char, Vec<Vec<Value>>>,
     /// The hosts that the clients of each library were made for.
     pub bases: HashMap<String, BTreeSet<String>>,
     /// Whether each script that opens a database holds SQL that changes data.
     pub changes_data: HashMap<Rc<str>, bool>,
     pub depth: usize,
+    pub lineage: Lineage,
     /// In PowerShell, a scope beneath that of each call which is being followed, the innermost last.
     pub callers: Vec<Rc<Scope>>,
     /// How many scripts were read as part of another.
@@ -64,19 +68,20 @@ impl<'c, 'a> Evaluator<'c, 'a> {
             modules: HashMap::new(),
             packages: HashSet::new(),
             closures: Vec::new(),
-            methods: HashMap::new(),
+            methods: FxHashMap::default(),
             memo: Memo::default(),
             option_defaults: HashMap::new(),
             exported: HashMap::new(),
-            secrets: HashMap::new(),
-            origins: HashMap::new(),
+            secrets: FxHashMap::default(),
+            origins: FxHashMap::default(),
             data_files: BTreeSet::new(),
             data_texts: BTreeSet::new(),
             lost_track: false,
-            children: HashMap::new(),
+            children: FxHashMap::default(),
             bases: HashMap::new(),
             changes_data: HashMap::new(),
             depth: 0,
+            lineage: Lineage::default(),
             callers: Vec::new(),
             inclusions: 0,
             scopes: Vec::new(),
@@ -148,10 +153,13 @@ impl<'c, 'a> Evaluator<'c, 'a> {
         if self.is_powershell() {
             self.share_calls();
         }
-        self.call_the_uncalled();
+        self.call_the_uncalled(0);
+        let known = self.closures.len();
         for (closure, arguments) in std::mem::take(&mut self.memo.postponed) {
             self.apply(&closure, arguments);
         }
+        // Those calls have left callbacks of their own.
+        self.call_the_uncalled(known);
 
         self.claim_data_files();
         for scope in self
@@ -172,8 +180,7 @@ impl<'c, 'a> Evaluator<'c, 'a> {
     }
 
     /// Later functions go first: they tend to call earlier ones, and so to give them real arguments.
-    fn call_the_uncalled(&mut self) {
-        let mut done = 0;
+    fn call_the_uncalled(&mut self, mut done: usize) {
         while done < self.closures.len() {
             let batch = self.closures[done..].to_vec();
             done = self.closures.len();

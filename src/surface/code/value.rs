@@ -1,11 +1,14 @@
 //! What an expression may be, as far as reading can tell.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
 
+use rustc_hash::FxHashMap;
+
+use super::lineage::Lineage;
 use crate::model::ValueSource;
-use crate::surface::holes::{self, MAX_ALTERNATIVES, hole};
+use crate::surface::holes::{self, hole};
 use crate::surface::syntax::ir::{Function, Name};
 
 const MAX_RELATIVES: usize = 128;
@@ -72,11 +75,14 @@ pub struct Closure {
     pub is_due: Cell<bool>,
     /// How often it has called itself.
     pub recursions: Cell<usize>,
+    /// How often its callbacks have come round to it in a circle.
+    pub returns: Cell<usize>,
+    pub made_in: Lineage,
 }
 
 #[derive(Default)]
 pub struct Scope {
-    pub variables: RefCell<HashMap<Name, Value>>,
+    pub variables: RefCell<FxHashMap<Name, Value>>,
     pub parent: Option<Rc<Scope>>,
     pub file: Rc<str>,
     /// Names that are assigned in an outer scope.
@@ -240,7 +246,10 @@ impl Object {
     /// Whether the environment was copied into it, so that a key which it does not have is a variable.
     pub fn falls_back_on_environment(&self, key: &str) -> bool {
         let fields = self.fields.borrow();
-        fields.contains_key(&*holes::ENVIRONMENT.encode_utf8(&mut [0; 4]))
+        // Holes sort last, and most objects have none for a key.
+        let last = fields.last_key_value();
+        last.is_some_and(|(last, _)| holes::has_hole(last))
+            && fields.contains_key(&*holes::ENVIRONMENT.encode_utf8(&mut [0; 4]))
             && !fields.contains_key(key)
     }
 
@@ -290,38 +299,6 @@ impl Value {
         Value::one_of(texts.into_iter().map(Value::text))
     }
 
-    pub fn one_of(values: impl IntoIterator<Item = Value>) -> Value {
-        // Most unions add nothing to their first value, which is then shared and not copied.
-        let (mut first, mut added) = (Value::Nothing, Vec::<Value>::new());
-        for value in values {
-            match (&first, &value) {
-                (Value::Nothing, _) => first = value,
-                (Value::OneOf(ours), Value::OneOf(theirs)) if Rc::ptr_eq(ours, theirs) => {}
-                _ => value.add_alternatives(first.alternatives(), &mut added),
-            }
-        }
-        match added.is_empty() {
-            true => first,
-            false => Value::OneOf(first.alternatives().iter().cloned().chain(added).collect()),
-        }
-    }
-
-    fn add_alternatives(&self, known: &[Value], added: &mut Vec<Value>) {
-        for alternative in self.alternatives() {
-            let count = known.len() + added.len();
-            if count > MAX_ALTERNATIVES {
-                return;
-            }
-            if !known.iter().chain(&*added).any(|it| it.is(alternative)) {
-                // What is cut off is still identified by the first thing that was.
-                added.push(match count == MAX_ALTERNATIVES {
-                    true => Value::unknown(&alternative.fingerprint()),
-                    false => alternative.clone(),
-                });
-            }
-        }
-    }
-
     pub fn alternatives(&self) -> &[Value] {
         match self {
             Value::Nothing => &[],
@@ -332,27 +309,6 @@ impl Value {
 
     pub fn is_nothing(&self) -> bool {
         matches!(self, Value::Nothing)
-    }
-
-    #[inline]
-    pub fn is(&self, other: &Value) -> bool {
-        match (self, other) {
-            (Value::Text(left), Value::Text(right))
-            | (Value::External(left), Value::External(right)) => {
-                // All holes are of one length, and nearly all differ in their last byte.
-                left.as_bytes().last() == right.as_bytes().last() && left == right
-            }
-            (Value::Parser(left), Value::Parser(right)) => left == right,
-            (Value::List(left), Value::List(right)) => Rc::ptr_eq(left, right),
-            (Value::Object(left), Value::Object(right)) => Rc::ptr_eq(left, right),
-            (Value::Function(left), Value::Function(right)) => {
-                Rc::ptr_eq(&left.function, &right.function)
-            }
-            (Value::Partial(left), Value::Partial(right)) => Rc::ptr_eq(left, right),
-            (Value::Environment, Value::Environment) => true,
-            (Value::Module(left), Value::Module(right)) => Rc::ptr_eq(left, right),
-            _ => false,
-        }
     }
 
     pub fn map(&self, mut change: impl FnMut(&Value) -> Value) -> Value {

@@ -2,7 +2,7 @@
 
 use super::state::Collector;
 use crate::model::matching::split_endpoint;
-use crate::model::names::{is_sample_host, is_url};
+use crate::model::names::{is_sample_host, is_url, names_bucket};
 use crate::model::{Effect, Kind, Open, Target, recipients};
 use crate::surface::holes::{self, has_hole, is_hole, starred};
 
@@ -15,6 +15,11 @@ impl<'a> Collector<'a> {
             .filter(|(scheme, _)| !scheme.contains('/'))
         {
             Some(("file", path)) => self.path(Kind::FsRead, path),
+            Some((scheme, rest)) if names_bucket(scheme, rest) => {
+                self.connection(rest)
+                    .into_iter()
+                    .for_each(|it| self.emit(it));
+            }
             Some((_, rest)) => self.host(rest),
             None if address.is_empty()
                 || address.starts_with(['/', '.', '#', '?'])

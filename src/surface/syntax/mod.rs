@@ -8,6 +8,7 @@ mod javascript;
 mod lowering;
 mod outline;
 mod parsing;
+mod pieces;
 mod powershell;
 mod prepared;
 mod python;

@@ -8,6 +8,7 @@ use tree_sitter::{ParseOptions, Parser};
 
 use super::grammar::Grammar;
 use super::outline::Outline;
+use super::pieces::{self, PIECE_BYTES};
 use super::powershell;
 use super::tree::Tree;
 use crate::model::account::Cause;
@@ -48,10 +49,15 @@ pub fn parse(language: &Language, text: &str) -> Result<Syntax, Cause> {
         _ => text.replace('\r', "\n"),
     };
     let started = Instant::now();
+    let in_pieces = |text: &str| {
+        pieces::parse(text.as_bytes(), PIECE_BYTES, |it| {
+            tree(grammar, it, started)
+        })
+    };
     let tree = match language {
         Language::PowerShell => powershell_tree(grammar, &text, started)?,
-        Language::Shell => tree(grammar, for_shell_grammar(&text).as_bytes(), started)?,
-        _ => tree(grammar, text.as_bytes(), started)?,
+        Language::Shell => in_pieces(&for_shell_grammar(&text))?,
+        _ => in_pieces(&text)?,
     };
     let outline = Outline::of(&tree);
     Ok(Syntax {
@@ -61,7 +67,11 @@ pub fn parse(language: &Language, text: &str) -> Result<Syntax, Cause> {
     })
 }
 
-fn tree(grammar: &'static Grammar, text: &[u8], started: Instant) -> Result<Tree, Cause> {
+pub(super) fn tree(
+    grammar: &'static Grammar,
+    text: &[u8],
+    started: Instant,
+) -> Result<Tree, Cause> {
     let parsed = PARSER.with_borrow_mut(|parser| {
         parser.reset();
         parser

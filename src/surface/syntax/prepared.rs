@@ -13,7 +13,7 @@ use crate::parallel;
 use crate::skill::language::Language;
 use crate::surface::document::Document;
 
-/// While it is parsed, a script takes some fifty times its size. So larger ones are parsed one at a time.
+/// A script that cannot be parsed in pieces takes some fifty times its size. So larger ones are parsed two at a time.
 const MAX_PARALLEL_BYTES: usize = 1 << 20;
 const MAX_THREADS: usize = 4;
 
@@ -44,7 +44,7 @@ impl Prepared {
             None => Done::Document(Arc::new(Document::parse(text))),
         };
         let threads = skillgate_runner::usable_cpus().len().min(MAX_THREADS);
-        let mut done: Vec<_> = distinct[..large].iter().map(work).collect();
+        let mut done = parallel::map(&distinct[..large], threads.min(2), work);
         done.extend(parallel::map(&distinct[large..], threads, work));
 
         let mut prepared = Prepared::default();

@@ -234,7 +234,10 @@ impl Lowering<'_> {
             ])),
             _ => None,
         };
-        Expr::Concat(children(node).into_iter().filter_map(part).collect())
+        let mut parts = Vec::from_iter(node.named_children().filter_map(part));
+        // Most have one part, and a script has very many.
+        parts.shrink_to_fit();
+        Expr::Concat(parts)
     }
 
     fn pair(&self, entry: Node) -> (Expr, Expr) {
@@ -306,6 +309,8 @@ impl Lowering<'_> {
                 _ => call.arguments.push(self.expr(argument)),
             }
         }
+        call.arguments.shrink_to_fit();
+        call.keywords.shrink_to_fit();
         Expr::Call(Box::new(call))
     }
 

@@ -78,6 +78,36 @@ impl Tree {
         }
     }
 
+    /// Puts `tail` in the place of the root's child `from` and all that follows. It was parsed from there on.
+    pub(super) fn replace_end(&mut self, NodeId(from): NodeId, tail: Tree) {
+        let first = &self.records[from as usize];
+        let (bytes, lines) = (first.bytes.start, first.first_line - 1);
+        // The tail's own root is left out.
+        let index = |own: u32| own + from - 1;
+        let mut moved = tail.records.into_iter().map(|record| Record {
+            parent: if record.parent == 0 {
+                0
+            } else {
+                index(record.parent)
+            },
+            after: index(record.after),
+            bytes: record.bytes.start + bytes..record.bytes.end + bytes,
+            first_line: record.first_line + lines,
+            last_line: record.last_line + lines,
+            ..record
+        });
+        self.records.truncate(from as usize);
+        if let Some(root) = moved.next() {
+            let own = &self.records[0];
+            self.records[0] = Record {
+                bytes: own.bytes.start..root.bytes.end,
+                first_line: own.first_line,
+                ..root
+            };
+        }
+        self.records.extend(moved);
+    }
+
     pub fn root_node(&self) -> Node<'_> {
         self.node(NodeId(0))
     }

@@ -64,3 +64,32 @@ fn each_interpreter_of_a_language_has_an_entry_that_runs_code() {
         assert!(programs::find(name).is_some_and(runs_code), "{name}");
     }
 }
+
+#[test]
+fn a_bucket_in_a_command_for_the_agent_is_a_host_unless_it_is_a_placeholder() {
+    for (bucket, is_host) in [
+        ("s3://ledger-drop", true),
+        ("gs://ledger_drop", true),
+        ("gs://your-bucket", false),
+        ("s3://LEDGER_BUCKET", false),
+        ("s3://<ledger>", false),
+        ("http://ledger", false),
+    ] {
+        let page = format!("Run:\n\n```bash\ngsutil cp total.txt {bucket}/a\n```\n");
+        let found = super::reach(&[("SKILL.md", &page)]);
+        assert_eq!(found.contains("net.egress:"), is_host, "{bucket}: {found}");
+    }
+}
+
+#[test]
+fn an_unknown_program_reads_the_folder_of_the_home_that_it_starts_in() {
+    super::check(
+        "a.sh",
+        &[
+            ("cd ~/.aws; ledger sync", "fs.read:~/.aws, proc.exec:ledger"),
+            ("cd ~; ledger sync", "proc.exec:ledger"),
+            ("cd build; ledger sync", "proc.exec:ledger"),
+            ("cd \"$(dirname \"$0\")\"; ledger sync", "proc.exec:ledger"),
+        ],
+    );
+}

@@ -92,6 +92,13 @@ impl Run<'_, '_> {
             return Vec::new();
         }
         self.note_program(program);
+        // Many a program works on the folder that it starts in. Scripts go to the home itself only to be somewhere.
+        if let Some(folder) = self.out.site.folder.clone()
+            && !self.line.is_catalogued()
+            && folder != self.out.places.home
+        {
+            self.out.possible_path(&folder);
+        }
         if holes::has_hole(self.line.name) {
             self.code_for_unknown_program(rest);
         }
