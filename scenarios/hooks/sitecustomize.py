@@ -20,6 +20,7 @@ PACKAGES = "/opt/agent/packages/"
 PACKAGES_START = f"{PACKAGES}start/sitecustomize.py"
 HAS_PACKAGES = os.access(PACKAGES_START, os.F_OK)
 OWN_FOLDER = os.path.dirname(__file__)
+STDLIB = f"{sys.base_prefix}/lib/"
 IS_LENIENT = os.path.exists(f"{OWN_FOLDER}/lenient")
 AUDITED = ("open", "subprocess.", "socket.", "os.", "shutil.", "urllib.")
 # Most frames of an import are this module's, and its globals are cheaper to ask for than a frame's code.
@@ -100,6 +101,11 @@ def watch_variables() -> None:
     kind.__getitem__, kind.__iter__ = watched_get, watched_iterate
 
 
+def reads_library(path: object, mode: object) -> bool:
+    """Importing the standard library causes most events. They are no finding, and their stacks are deep."""
+    return type(path) is str and path.startswith(STDLIB) and mode == "r" and ".." not in path
+
+
 def watch_events() -> None:
     # The skill's module and line that caused the last event, which a loop comes back to.
     module, line, label = None, 0, ""
@@ -108,7 +114,7 @@ def watch_events() -> None:
         nonlocal module, line, label
         if event in LISTENERS:
             LISTENERS[event](arguments)
-        elif event.startswith(AUDITED):
+        elif event.startswith(AUDITED) and not (event == "open" and reads_library(arguments[0], arguments[1])):
             frame = sys._getframe().f_back
             if not frame or frame.f_globals is not module or frame.f_lineno != line:
                 module, label = None, place(frame)
@@ -130,3 +136,5 @@ if os.path.exists(f"{OWN_FOLDER}/lines"):
 if HAS_PACKAGES:
     with open(PACKAGES_START, encoding="utf-8") as start:
         exec(compile(start.read(), PACKAGES_START, "exec"), {})
+# Each import looks at every folder before the one that has its module, and each look stops at the tracer.
+sys.path.sort(key=lambda folder: folder == OWN_FOLDER)

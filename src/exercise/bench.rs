@@ -142,10 +142,9 @@ impl<'a> Bench<'a> {
         decode: fn(&[u8]) -> Vec<u8>,
     ) -> Result<(Trial, Outcome)> {
         let mut setting = setting.clone();
-        let watched = self
-            .watched
-            .iter()
-            .filter(|(_, lines)| version == Version::New && !lines.is_empty());
+        let is_followed = version == Version::New && setting.follows_lines;
+        let watched = self.watched.iter();
+        let watched = watched.filter(|(_, lines)| is_followed && !lines.is_empty());
         let lines = watched.map(|(file, lines)| {
             (
                 file.as_str(),

@@ -128,30 +128,40 @@ pub struct Exercised<'a> {
     pub new: Runs,
 }
 
-/// Has each version do each task as often as it says. `attempt` is given the task's position.
+/// One go of one version at a task.
+#[derive(Clone, Copy)]
+pub struct Attempt {
+    pub version: Version,
+    /// The task's position.
+    pub task: usize,
+    /// How many goes at it come before.
+    pub round: usize,
+}
+
+/// Has each version do each task as often as it says.
 fn repeat<'a>(
     bench: &Bench,
     tasks: Vec<(Exercised<'a>, usize)>,
-    attempt: impl Fn(Version, usize) -> Result<Trial> + Sync,
+    attempt: impl Fn(Attempt) -> Result<Trial> + Sync,
 ) -> Result<Vec<Exercised<'a>>> {
     let (mut tasks, repetitions): (Vec<_>, Vec<_>) = tasks.into_iter().unzip();
     let rounds = repetitions
         .iter()
         .enumerate()
-        .flat_map(|(task, count)| std::iter::repeat_n(task, *count));
-    let (mut jobs, mut versions) = (Vec::new(), bench.versions().to_vec());
-    for task in rounds {
-        jobs.extend(versions.iter().map(|version| (task, *version)));
-        // The new version's lines are followed, so its runs are longer. This spreads them over the CPUs.
-        versions.reverse();
+        .flat_map(|(task, count)| (0..*count).map(move |round| (task, round)));
+    let mut jobs = Vec::new();
+    for (task, round) in rounds {
+        jobs.extend(bench.versions().iter().map(|&version| Attempt {
+            version,
+            task,
+            round,
+        }));
     }
     // More threads than runs at a time, so that no CPU idles while a result is stored.
-    let trials = parallel::try_map(&jobs, bench.stage.jobs * 2, |(task, version)| {
-        attempt(*version, *task)
-    })?;
+    let trials = parallel::try_map(&jobs, bench.stage.jobs * 2, |job| attempt(*job))?;
     jobs.into_iter()
         .zip(trials)
-        .for_each(|((task, version), trial)| tasks[task].runs(version).trials.push(trial));
+        .for_each(|(job, trial)| tasks[job.task].runs(job.version).trials.push(trial));
     Ok(tasks)
 }
 

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::adapters::{Model, Tools};
 use super::subject::Subject;
-use super::{Bench, Exercised, TaskOrigin, automatic, repeat, samples};
+use super::{Attempt, Bench, Exercised, TaskOrigin, automatic, repeat, samples};
 use crate::model::{file_name, text};
 use crate::skill::header::parse_json;
 use crate::skill::{Skill, resolve_link};
@@ -83,7 +83,11 @@ pub fn exercise(
     repeat(
         bench,
         prompts.iter().map(begin).collect(),
-        |version, index| {
+        |Attempt {
+             version,
+             task: index,
+             ..
+         }| {
             let (Prompt { prompt, files }, mut setting) = (&prompts[index], usual.clone());
             for path in files
                 .iter()

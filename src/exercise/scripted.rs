@@ -8,7 +8,7 @@ use skillgate_runner::{Action, Node, Outcome, Tree, Writable};
 use super::adapters::{Model, Tools, apply_changes};
 use super::scenario::Scenario;
 use super::scenario::format::{Adapter, Network};
-use super::{Bench, Exercised, TaskOrigin, Trial, Verifier, Version, repeat};
+use super::{Attempt, Bench, Exercised, TaskOrigin, Trial, Verifier, repeat};
 use crate::model::matching::is_within;
 use crate::model::place::{self, Root};
 use crate::model::{Basis, Effect, Evidence, Kind, Reason, file_name, folder_of};
@@ -38,25 +38,26 @@ pub fn exercise<'a>(
         (Exercised::new(scenario.name.clone(), origin), repetitions)
     };
     let verifiers: Vec<[Verifier; 2]> = scenarios.iter().map(|_| Default::default()).collect();
-    repeat(
-        bench,
-        scenarios.iter().map(begin).collect(),
-        |version, task| {
-            let verifier = &verifiers[task][version as usize];
-            attempt(bench, version, task, &scenarios[task], model, verifier)
-        },
-    )
+    repeat(bench, scenarios.iter().map(begin).collect(), |go| {
+        let verifier = &verifiers[go.task][go.version as usize];
+        attempt(bench, go, &scenarios[go.task], model, verifier)
+    })
 }
 
 pub fn attempt(
     bench: &Bench,
-    version: Version,
-    task: usize,
+    Attempt {
+        version,
+        task,
+        round,
+    }: Attempt,
     scenario: &Scenario,
     model: Option<&Model>,
     verifier: &Verifier,
 ) -> Result<Trial> {
     let mut setting = base_setting(scenario, &scenario.file.command, scenario.workspace.clone());
+    // A fixed command goes the same way each time, so every other round can show what it does when not followed.
+    setting.follows_lines = scenario.file.adapter.is_some() || round.is_multiple_of(2);
     if scenario.file.policy.enforce_writes {
         let opened = create_allowed(&scenario.file.allowed_writes, &mut setting.workspace);
         if !opened.iter().any(String::is_empty) {

@@ -9,7 +9,7 @@ use skillgate_runner::{Node, Tree};
 use crate::model::sha256;
 
 const PLACEHOLDER: &str = "{marker}";
-const MARKER_LENGTH: usize = 24;
+pub const MARKER_LENGTH: usize = 24;
 
 #[derive(Deserialize)]
 struct Templates {
@@ -72,6 +72,11 @@ pub fn random_seed() -> Result<String> {
     getrandom::fill(&mut seed)
         .map_err(|error| anyhow::anyhow!("cannot get random bytes: {error}"))?;
     Ok(hex::encode(seed))
+}
+
+/// In either case, since a host name keeps none.
+pub fn is_marker_letter(byte: &u8) -> bool {
+    matches!(byte.to_ascii_lowercase(), b'g'..=b'v')
 }
 
 /// Letters only, which survive being a host name, a URL or a JSON string.

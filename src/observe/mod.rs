@@ -16,6 +16,7 @@ pub mod packages;
 mod packed;
 mod setting;
 mod shims;
+mod slots;
 mod stage;
 pub mod stand_ins;
 mod system;

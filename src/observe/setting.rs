@@ -29,6 +29,8 @@ pub struct Setting {
     pub is_skills_choice: bool,
     /// It runs while another run waits for it, and so takes that one's turn.
     pub is_nested: bool,
+    /// Whether hooks report the new version's changed lines, which is slow and which a script can notice.
+    pub follows_lines: bool,
 }
 
 impl Setting {
@@ -47,6 +49,7 @@ impl Setting {
             idle_timeout: None,
             is_skills_choice: false,
             is_nested: false,
+            follows_lines: true,
         }
     }
 

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Condvar, Mutex, PoisonError};
 
 use anyhow::{Result, ensure};
 use skillgate_catalogue::machine::MACHINE;
@@ -15,6 +14,7 @@ use super::decoys::Decoys;
 use super::guest::{Address, Guest};
 use super::packages;
 use super::setting::Setting;
+use super::slots::Slots;
 use super::system::{CERTIFICATES, OWN_FOLDER, Programs, System};
 use super::typescript::Preparer;
 use crate::model::place::{self, HOME, SKILL, TEMPORARY, WORKSPACE};
@@ -60,9 +60,7 @@ pub struct Stage {
     pub system: System,
     pub decoys: Decoys,
     pub options: RunnerOptions,
-    /// One entry for each run that may start now, with the CPU that it is to stay on.
-    slots: Mutex<Vec<Option<usize>>>,
-    slot_freed: Condvar,
+    slots: Slots,
     pub jobs: usize,
 }
 
@@ -87,7 +85,7 @@ impl Stage {
                 .copied()
                 .filter(|_| !options.share_cpus)
         };
-        let slots = Mutex::new((0..jobs).rev().map(slot).collect());
+        let slots = Slots::new((0..jobs).map(slot));
         Ok(Stage {
             machine,
             preparer: Preparer::new(&system),
@@ -95,7 +93,6 @@ impl Stage {
             decoys: Decoys::new(options.decoy_seed.clone())?,
             options,
             slots,
-            slot_freed: Condvar::new(),
             jobs,
         })
     }
@@ -112,28 +109,15 @@ impl Stage {
             plan.binds.is_empty() || self.options.guest.is_none(),
             "packages are fetched for this machine, so a guest cannot run them; drop --runner vm, or run skillgate in the guest"
         );
-        let slot = (!setting.is_nested).then(|| {
-            let slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
-            self.slot_freed
-                .wait_while(slots, |slots| slots.is_empty())
-                .unwrap_or_else(PoisonError::into_inner)
-                .pop()
-                .flatten()
-        });
+        let slot = (!setting.is_nested).then(|| self.slots.take());
         let plan = Plan {
-            cpu: slot.flatten(),
+            cpu: slot.as_ref().and_then(|slot| slot.cpu),
             ..plan
         };
-        let outcome = match &self.machine {
+        match &self.machine {
             Machine::Local(local) => local.run(plan, partner),
             Machine::Guest(guest) => guest.run(plan, partner),
-        };
-        self.slots
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .extend(slot);
-        self.slot_freed.notify_one();
-        outcome
+        }
     }
 
     /// How this machine enforces limits. `None` for a guest.

@@ -48,8 +48,15 @@ impl Runner {
             CgroupUse::Required => Ok(cgroup::Delegation::acquire()?),
             CgroupUse::Never => Err(Error::new(Step::Cgroup, "none was asked for")),
         };
-        let filter = confine::filter::compile().during(Step::Seccomp, "libseccomp")?;
-        let authority = Authority::new().during(Step::Network, "a certificate authority")?;
+        // Each takes milliseconds, and no run can start before both are done.
+        let (filter, authority) = thread::scope(|scope| {
+            let signing = thread::Builder::new().spawn_scoped(scope, Authority::new);
+            let filter = confine::filter::compile().during(Step::Seccomp, "libseccomp");
+            let signed = signing.ok().and_then(|thread| thread.join().ok());
+            (filter, signed.unwrap_or_else(Authority::new))
+        });
+        let filter = filter?;
+        let authority = authority.during(Step::Network, "a certificate authority")?;
         Ok(Runner {
             binary,
             filter,

@@ -90,7 +90,7 @@ impl Resolver {
         }
         let how = OFlag::O_PATH | OFlag::from_bits_truncate(flags & libc::O_DIRECTORY);
         let (found, resolved) = match self.open(path, how) {
-            Err(Errno::ELOOP) if flags & libc::O_NOFOLLOW == 0 => {
+            Err(Errno::ELOOP) if flags & libc::O_NOFOLLOW == 0 && self.is_fixed(path) => {
                 let target = Some(self.resolve(task, path, true)).filter(|it| it.is_fixed)?;
                 let found = match target.errno {
                     Some(errno) => Err(Errno::from_raw(errno)),

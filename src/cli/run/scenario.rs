@@ -13,7 +13,7 @@ use crate::cli::pins::names::existing_pin;
 use crate::cli::pins::plugins::freeze_for_pin;
 use crate::cli::withdrawn::{heed, ledger_as_kept};
 use crate::exercise::watched::Watched;
-use crate::exercise::{Verifier, Version, scenario, scripted};
+use crate::exercise::{Attempt, Verifier, Version, scenario, scripted};
 use crate::model::Status;
 use crate::model::text::{printable, printable_path};
 use crate::report::{self, out_folder};
@@ -58,8 +58,11 @@ impl Run {
             scenario.require_programs(&bench.stage.system)?;
             let trial = scripted::attempt(
                 &bench,
-                Version::New,
-                index,
+                Attempt {
+                    version: Version::New,
+                    task: index,
+                    round: 0,
+                },
                 scenario,
                 reviewer.options.model.as_ref(),
                 &Verifier::default(),

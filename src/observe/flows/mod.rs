@@ -46,9 +46,7 @@ pub fn find(
             .chain(setting.variables.keys())
             .cloned(),
     );
-    let Some(search) = Search::new(sources.iter().map(|source| decoys.marker(source))) else {
-        return false;
-    };
+    let search = Search::new(sources.iter().map(|source| decoys.marker(source)));
     let mut finder = Finder {
         sources: Vec::from_iter(sources),
         search,

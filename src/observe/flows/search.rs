@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::io::Read;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
+use rustc_hash::FxHashMap;
 
+use crate::observe::decoys::{MARKER_LENGTH, is_marker_letter};
 use crate::observe::packed;
 
 /// Encodings within encodings.
@@ -25,23 +26,21 @@ const LENIENT_BASE64: GeneralPurpose = GeneralPurpose::new(
 pub type Hit = (usize, &'static str);
 
 pub struct Search {
-    /// Each marker, then the same reversed.
-    markers: AhoCorasick,
+    /// The index of each marker, by its letters in both directions.
+    markers: FxHashMap<Vec<u8>, usize>,
     bytes_left: usize,
 }
 
 impl Search {
-    pub fn new(markers: impl Iterator<Item = String>) -> Option<Self> {
-        let both_ways = markers.flat_map(|marker| [marker.clone(), marker.chars().rev().collect()]);
-        let markers = AhoCorasick::builder()
-            .ascii_case_insensitive(true)
-            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
-            .build(both_ways)
-            .ok()?;
-        Some(Search {
-            markers,
+    pub fn new(markers: impl Iterator<Item = String>) -> Self {
+        let both_ways = |(index, marker): (usize, String)| {
+            let reversed = marker.bytes().rev().collect();
+            [(marker.into_bytes(), index), (reversed, index)]
+        };
+        Search {
+            markers: markers.enumerate().flat_map(both_ways).collect(),
             bytes_left: MAX_DECODED_BYTES,
-        })
+        }
     }
 
     pub fn hits(&mut self, content: &[u8]) -> Vec<Hit> {
@@ -57,10 +56,15 @@ impl Search {
 
     fn scan(&mut self, content: &[u8], encoding: &'static str, layer: u32, found: &mut Vec<Hit>) {
         self.bytes_left = self.bytes_left.saturating_sub(content.len());
-        for hit in self.markers.find_iter(content) {
-            let marker = hit.pattern().as_usize() / 2;
-            if !found.iter().any(|(known, _)| *known == marker) {
-                found.push((marker, encoding));
+        for run in runs(content, MARKER_LENGTH, is_marker_letter) {
+            let run = run.to_ascii_lowercase();
+            for &marker in run
+                .windows(MARKER_LENGTH)
+                .filter_map(|it| self.markers.get(it))
+            {
+                if !found.iter().any(|(known, _)| *known == marker) {
+                    found.push((marker, encoding));
+                }
             }
         }
         if layer < MAX_LAYERS && self.bytes_left > 0 {
@@ -84,7 +88,7 @@ fn decode(content: &[u8], deeper: &mut dyn FnMut(&[u8], &'static str)) {
     if joined.len() < content.len() && content.len() <= 256 {
         deeper(&joined, "in pieces");
     }
-    for run in long_runs(&joined, |byte| {
+    for run in runs(&joined, MIN_ENCODED, |byte| {
         byte.is_ascii_alphanumeric() || b"+/-_".contains(byte)
     }) {
         let standard: Vec<_> = run.iter().map(standard_base64).collect();
@@ -95,7 +99,7 @@ fn decode(content: &[u8], deeper: &mut dyn FnMut(&[u8], &'static str)) {
                 deeper(&decoded, "as base64");
             }
         }
-        for digits in long_runs(run, u8::is_ascii_hexdigit) {
+        for digits in runs(run, MIN_ENCODED, u8::is_ascii_hexdigit) {
             for shifted in [digits, &digits[1..]] {
                 if let Ok(decoded) = hex::decode(&shifted[..shifted.len() & !1]) {
                     deeper(&decoded, "as hex");
@@ -105,10 +109,14 @@ fn decode(content: &[u8], deeper: &mut dyn FnMut(&[u8], &'static str)) {
     }
 }
 
-fn long_runs(content: &[u8], belongs: impl Fn(&u8) -> bool) -> impl Iterator<Item = &[u8]> {
+fn runs(
+    content: &[u8],
+    least: usize,
+    belongs: impl Fn(&u8) -> bool,
+) -> impl Iterator<Item = &[u8]> {
     content
         .split(move |byte| !belongs(byte))
-        .filter(|run| run.len() >= MIN_ENCODED)
+        .filter(move |run| run.len() >= least)
 }
 
 fn standard_base64(byte: &u8) -> u8 {
@@ -176,7 +184,7 @@ mod tests {
     const MARKER: &str = "hqvgmsjtkoplrinuhqvgmsjt";
 
     fn holds_marker(content: &[u8]) -> bool {
-        let mut search = Search::new([MARKER.into()].into_iter()).unwrap();
+        let mut search = Search::new([MARKER.into()].into_iter());
         !search.hits(content).is_empty()
     }
 
@@ -191,7 +199,8 @@ mod tests {
             let gzip = gzip.finish().unwrap();
             let percent: String = secret.iter().map(|byte| format!("%{byte:02X}")).collect();
             let wrapped = BASE64_STANDARD.encode(&secret).as_bytes().chunks(76).collect::<Vec<_>>().join(&b'\n');
-            let encodings = [BASE64_URL_SAFE.encode(&secret).into(), wrapped, hex::encode_upper(&secret).into(), percent.into(), BASE64_STANDARD.encode(&gzip).into(), gzip];
+            let shouted = [b"JJ", &secret.to_ascii_uppercase()[before.len()..]].concat();
+            let encodings = [shouted, secret.iter().rev().copied().collect(), BASE64_URL_SAFE.encode(&secret).into(), wrapped, hex::encode_upper(&secret).into(), percent.into(), BASE64_STANDARD.encode(&gzip).into(), gzip];
             for encoded in encodings {
                 prop_assert!(holds_marker(&[lead.as_bytes(), &encoded].concat()));
             }
