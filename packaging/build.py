@@ -7,6 +7,7 @@ Needs Debian or Ubuntu with cargo, npm, binutils, python3-pip and libseccomp-dev
 from __future__ import annotations
 
 import argparse
+import functools
 import hashlib
 import json
 import os
@@ -36,6 +37,7 @@ GLIBC_PARTS = re.compile(r"lib(c|m|dl|rt|pthread|util)\.so\.\d|ld-linux-.*")
 LIBSECCOMP = "libseccomp.so.2"
 # The other libraries that a binary may load, with their Debian packages.
 LIBRARIES = {"libgcc_s.so.1": "libgcc-s1", LIBSECCOMP: "libseccomp2 (>= 2.5)"}
+LICENCE = re.compile(r"(un)?licen[cs]e|copying|copyright|notice", re.IGNORECASE)
 COMPLETIONS = {
     "bash": "bash-completion/completions/skillgate",
     "fish": "fish/vendor_completions.d/skillgate.fish",
@@ -65,6 +67,24 @@ def numbers(version: str) -> tuple[int, ...]:
 
 def workspace() -> Any:
     return json.loads(output("cargo", "metadata", "--no-deps", "--offline", "--format-version=1"))
+
+
+@functools.cache
+def crate_licences() -> str:
+    """The licence files of the crates in the binary. Each text stands once, under the crates that share it."""
+    target = f"{MACHINE}-unknown-linux-gnu"
+    tree = ["--edges=normal,no-proc-macro", "--prefix=none", "--format={p}", "--package=skillgate"]
+    linked = {" ".join(line.split()[:2]) for line in output("cargo", "tree", "--locked", *tree).splitlines()}
+    metadata = json.loads(output("cargo", "metadata", "--locked", "--format-version=1", "--filter-platform", target))
+    crates: dict[str, list[str]] = {}
+    for crate in metadata["packages"]:
+        name = f"{crate['name']} v{crate['version']}"
+        if crate["source"] and name in linked:
+            files = sorted(Path(crate["manifest_path"]).parent.iterdir())
+            texts = [file.read_text(errors="replace") for file in files if file.is_file() and LICENCE.match(file.name)]
+            for text in texts or [f"Licensed as {crate['license']}. The terms are at {crate['repository']}."]:
+                crates.setdefault(text.strip(), []).append(name)
+    return "".join(f"=== {', '.join(names)} ===\n\n{text}\n\n" for text, names in crates.items())
 
 
 @dataclass(frozen=True)
@@ -115,6 +135,7 @@ class Release:
     def add_licences(self, folder: Path) -> None:
         for file in ROOT.glob("LICENSE-*"):
             copy(file, folder / file.name)
+        write(folder / "LICENSE-CRATES", crate_licences())
         if LIBSECCOMP not in self.needs.libraries:
             copy(HERE / "NOTICE", folder / "NOTICE")
             copy(Path("/usr/share/common-licenses/LGPL-2.1"), folder / "LICENSE-LGPL-2.1")

@@ -163,6 +163,7 @@ class Packages(unittest.TestCase):
         has_libseccomp = "libseccomp" not in linking
         self.assertIn(f"-manylinux_2_{minor}_" if has_libseccomp else "-linux_", package("*.whl").name)
         self.assertEqual("LICENSE-LGPL-2.1" in names, has_libseccomp)
+        self.assertIn("LICENSE-CRATES", names)
         depends = self.call("dpkg-deb", "--field", package("*.deb"), "Depends")
         self.assertIn(f"libc6 (>= 2.{minor})", depends)
         self.assertEqual("libseccomp2" not in depends, has_libseccomp)
