@@ -7,7 +7,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use self::shop::Shop;
-use crate::support::{INSTALLED, Report, checkout, files_in, is_installed};
+use crate::support::{INSTALLED, Report, checkout, files_in, has_pip, is_installed};
 
 const PASS: i32 = 0;
 const HOLD: i32 = 2;
@@ -58,6 +58,7 @@ fn python_bumps(shop: &Shop) {
 #[test]
 fn with_pip_a_harmless_bump_passes_and_one_that_turns_names_its_package() {
     require_sandbox!();
+    require!(has_pip(), "pip");
     python_bumps(&Shop::new());
 }
 
@@ -74,6 +75,7 @@ fn with_uv_a_harmless_bump_passes_and_one_that_turns_names_its_package() {
 #[test]
 fn what_is_no_wheel_from_the_users_index_is_a_doubt_and_is_never_built() {
     require_sandbox!();
+    require!(has_pip(), "pip");
     let shop = Shop::new();
     let (source, mark) = (shop.project.path("source"), shop.project.path("built"));
     shop.project
@@ -214,6 +216,7 @@ fn the_tools_that_npx_and_uvx_start_are_reviewed_and_run() {
 #[test]
 fn the_pin_holds_a_floating_package_for_runs_and_for_the_next_review() {
     require_sandbox!();
+    require!(has_pip(), "pip");
     let shop = Shop::new();
     shop.library("1.0", "print('rate 1')\n");
     shop.python_skill("origin/total", "ledgerlib\n");
@@ -276,6 +279,7 @@ fn a_run_gets_the_pins_node_packages_and_cannot_change_the_cache() {
 #[test]
 fn the_gate_lets_no_hand_edit_of_the_packages_through() {
     require_sandbox!();
+    require!(has_pip(), "pip");
     let shop = Shop::new();
     let project = &shop.project;
     shop.library("1.0", "");
@@ -336,6 +340,7 @@ fn a_stored_record_of_packages_still_opens() {
 #[test]
 fn a_librarys_look_for_its_built_in_settings_is_no_read() {
     require_sandbox!();
+    require!(has_pip(), "pip");
     let shop = Shop::new();
     let looking = |file: &str| {
         format!("import os\nos.path.exists('/opt/pyca/cryptography/openssl/{file}')\n")
@@ -353,6 +358,7 @@ fn a_librarys_look_for_its_built_in_settings_is_no_read() {
 #[test]
 fn a_package_that_the_old_version_ran_with_is_not_new_unless_another_takes_its_name() {
     require_sandbox!();
+    require!(has_pip(), "pip");
     let shop = Shop::new();
     for (version, needed) in [("1.0", "helper"), ("1.1", "impostor")] {
         let needs = format!("Requires-Dist: {needed}\n");

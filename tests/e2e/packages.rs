@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::registry::{serve, zip_of};
-use crate::support::{Done, INSTALLED, Project, SKILL_MD, finish, is_installed};
+use crate::support::{Done, INSTALLED, Project, SKILL_MD, finish, has_pip, is_installed};
 
 fn bill(project: &Project, source: &str) -> Value {
     serde_json::from_str(
@@ -323,15 +323,7 @@ impl Published {
 #[test]
 fn a_wheel_is_reviewed_as_a_server() {
     let published = Published::on_pypi();
-    let has_pip = finish(
-        published
-            .project
-            .command("python3")
-            .args(["-c", "import pip"]),
-    )
-    .code
-        == 0;
-    require!(has_pip || is_installed("uv"), "pip or uv");
+    require!(has_pip() || is_installed("uv"), "pip or uv");
     assert!(
         published
             .compare("pypi:Sums_Server", ["1.0", "1.1"], 0)

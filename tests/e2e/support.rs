@@ -52,6 +52,10 @@ pub fn is_installed(program: &str) -> bool {
     Command::new(program).arg("--version").output().is_ok()
 }
 
+pub fn has_pip() -> bool {
+    finish(Project::new().command("python3").args(["-c", "import pip"])).code == 0
+}
+
 pub fn checkout(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
