@@ -83,6 +83,17 @@ impl Revoke {
                 );
             }
         }
+        for (name, _) in lockfile
+            .servers
+            .iter()
+            .filter(|(_, pin)| pin.sha256 == digest)
+        {
+            stopped.push(name);
+            text += &format!(
+                "  The server {} is refused from now on; pin another version with `skillgate mcp pin`, or `remove` it.\n",
+                printable(name)
+            );
+        }
         let document = json!({
             "status": "REVOKED",
             "sha256": digest,
@@ -96,8 +107,9 @@ impl Revoke {
     /// The start of a digest will do for a version that the lockfile knows.
     fn digest_in(&self, lockfile: &Lockfile) -> Result<String> {
         let given = &self.version;
-        if let Some(pin) = lockfile.skills.get(given) {
-            return Ok(pin.sha256.to_ascii_lowercase());
+        let of_skill = lockfile.skills.get(given).map(|pin| &pin.sha256);
+        if let Some(digest) = of_skill.or(lockfile.servers.get(given).map(|pin| &pin.sha256)) {
+            return Ok(digest.to_ascii_lowercase());
         }
         let start = given.trim_start_matches("sha256:").to_ascii_lowercase();
         ensure!(
@@ -110,7 +122,7 @@ impl Revoke {
         }
         let pins = lockfile.skills.values();
         let versions = pins.flat_map(|pin| pin.history.iter().chain([pin]));
-        let mut known = BTreeSet::new();
+        let mut known = BTreeSet::from_iter(lockfile.servers.values().map(|pin| &pin.sha256));
         for pin in versions {
             known.insert(&pin.sha256);
             known.extend(pin.upstream.iter().map(|it| &it.sha256));

@@ -17,7 +17,7 @@ use super::withdrawn::{heed, ledger_as_kept};
 use crate::exercise::subject::Subject;
 use crate::lock::{Pin, undone};
 use crate::model::text::{printable, printable_path};
-use crate::signed::digests_of;
+use crate::signed::{digests_of, last_standing};
 use crate::skill::Skill;
 
 #[derive(Args)]
@@ -44,13 +44,17 @@ impl Rollback {
         let lockfile = lock.read()?;
         ensure_pinned(&lock, &lockfile, std::slice::from_ref(name))?;
         let pin = &lockfile.skills[name];
-        let earlier = pin.earlier().with_context(|| {
+        let ledger = ledger_as_kept(&lock, &self.policy)?;
+        let stands = |pin: &Pin| ledger.admit_pin(name, pin).is_ok();
+        // The way out of a withdrawn version may lead past others, such as the one beneath the user's changes.
+        let way_out = (!stands(pin)).then(|| last_standing(pin, stands)).flatten();
+        let way_out = way_out.and_then(|found| pin.earlier_that(|it| it.sha256 == found.sha256));
+        let earlier = way_out.or_else(|| pin.earlier()).with_context(|| {
             format!("{name} has no earlier version; `skillgate update --to REF` takes any that its source has")
         })?;
         let sources = self.policy.sources()?;
         let cannot = || format!("cannot roll {name} back to {:.12}", earlier.pin.sha256);
         ensure_source_allowed(&lock, &earlier.pin, &sources).with_context(cannot)?;
-        let ledger = ledger_as_kept(&lock, &self.policy)?;
         heed(ledger.admit_offer(name, &digests_of(&earlier.pin))).with_context(cannot)?;
         let place = Place::of(&lock, pin)?;
         let installed = place.as_ref().and_then(|it| it.content.as_ref());

@@ -18,8 +18,8 @@ use crate::skill::folder::{holds_skill, name_of};
 use crate::surface::call::{self, Transcript};
 use crate::{host, lock};
 
-const NOT_FOUND: &str = "so it cannot be checked. The user can pin its folder under that name, or list it in `exempt` \
-    under [guard] in skillgate.toml";
+const NOT_FOUND: &str = "so it cannot be checked. If it is pinned, the user can restore it with `skillgate sync`. \
+    If not, they can pin its folder under that name, or list it in `exempt` under [guard] in skillgate.toml";
 
 impl Guard<'_> {
     pub(super) fn reasons_against(mut self, skills: &[PathBuf]) -> Result<Vec<String>> {

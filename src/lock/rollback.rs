@@ -18,6 +18,11 @@ pub struct Earlier {
 impl Pin {
     /// The last pin of other content that was not itself undone.
     pub fn earlier(&self) -> Option<Earlier> {
+        self.earlier_that(|_| true)
+    }
+
+    /// The last such pin that also `fits`.
+    pub fn earlier_that(&self, fits: impl Fn(&Pin) -> bool) -> Option<Earlier> {
         let mut surface = self.recorded_surface().map(BTreeSet::from_iter);
         for (index, pin) in self.history.iter().enumerate().rev() {
             surface = surface
@@ -27,7 +32,7 @@ impl Pin {
                     it.extend(change.lost.iter().cloned());
                     it
                 });
-            if pin.sha256 != self.sha256 && !self.rolled_back.contains(&pin.sha256) {
+            if pin.sha256 != self.sha256 && !self.rolled_back.contains(&pin.sha256) && fits(pin) {
                 let pin = Pin {
                     history: self.history[..index].to_vec(),
                     next_reach: None,

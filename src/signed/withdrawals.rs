@@ -76,6 +76,15 @@ impl Ledger {
         self.admit(name, digests, remedy)
     }
 
+    /// For an MCP server, pinned or not.
+    pub fn admit_server(&self, name: &str, digest: &str) -> Admitted {
+        let remove = command_line(&["skillgate", "remove", name]);
+        let remedy = format!(
+            "Pin another version with `skillgate mcp pin`, or drop its pin with `{remove}`"
+        );
+        self.admit(name, &[digest.into()], &remedy)
+    }
+
     fn admit(&self, name: &str, digests: &[String], remedy: &str) -> Admitted {
         let mut ignored = Vec::new();
         for (index, digest) in digests.iter().enumerate() {

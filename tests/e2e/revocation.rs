@@ -122,6 +122,32 @@ fn a_rollback_leaves_a_withdrawn_version_and_never_returns_to_one() {
 }
 
 #[test]
+fn a_rollback_out_of_a_withdrawn_version_passes_over_the_one_beneath_local_changes() {
+    let project = team();
+    let first = pinned_digest(&project);
+    project.release("second = 1").gate("update --static", 0);
+    let second = pinned_digest(&project);
+    project
+        .write(&format!("{INSTALLED}/ours.md"), "April\n")
+        .gate(&format!("accept --static --new {INSTALLED}"), 0);
+    project.gate(&format!("revoke {second} {REVOKE}"), 0);
+    project.gate("rollback total", 0);
+    assert_eq!(pinned_digest(&project), first);
+    project.gate("verify", 0);
+}
+
+#[test]
+fn the_update_of_a_withdrawn_tag_names_a_newer_one() {
+    let project = team();
+    project.git("source", "tag v1.0.0");
+    project.gate("update total --static --to v1.0.0", 0);
+    project.release("second = 1").git("source", "tag v2.0.0");
+    project.gate(&format!("revoke total {REVOKE}"), 0);
+    let entry = said(&project, "update --static", 2);
+    assert_eq!([&entry["status"], &entry["latest"]], ["REVOKED", "v2.0.0"]);
+}
+
+#[test]
 fn local_changes_do_not_hide_a_withdrawn_version() {
     let project = team();
     let first = pinned_digest(&project);

@@ -86,7 +86,7 @@ impl Pin {
         let new = self
             .examine(&lock, old.as_ref())
             .with_context(|| format!("cannot pin {name}"))?;
-        heed(ledger.admit_offer(name, std::slice::from_ref(&new.sha256)))?;
+        heed(ledger.admit_server(name, &new.sha256))?;
         let changes = new.changes_from(old.as_ref().unwrap_or(&ServerPin::default()));
         let mut text = String::from_iter(changes.iter().map(describe));
         let is_unchanged = old

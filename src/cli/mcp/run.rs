@@ -70,7 +70,7 @@ impl Run {
             enumerate(differing, 5)
         );
         let ledger = ledger_as_kept(&lock, &self.policy)?;
-        heed(ledger.admit_offer(name, std::slice::from_ref(&pin.sha256))).context("REVOKED")?;
+        heed(ledger.admit_server(name, &pin.sha256)).context("REVOKED")?;
 
         let policy = self.policy.locate();
         let order = Order::new(name, &self.command, (&pin, &code), &lock, policy.clone());

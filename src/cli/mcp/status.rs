@@ -65,7 +65,7 @@ impl<'a> ServerStatus<'a> {
             .as_ref()
             .map(|code| served::code_differences(pin, code));
         let differences = differences.unwrap_or_default();
-        let barred = heed(ledger.admit_offer(name, std::slice::from_ref(&pin.sha256))).err();
+        let barred = heed(ledger.admit_server(name, &pin.sha256)).err();
         let (status, reason) = match (barred, code) {
             (Some(barred), _) => (Standing::Revoked, Some(barred.explanation)),
             _ if pin.sha256 != pin.digest() => (Standing::Drift, Some("its pin was edited".into())),

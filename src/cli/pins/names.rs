@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::lock::file::LockPath;
 use crate::lock::{self, Lockfile, Pin};
@@ -64,14 +64,16 @@ impl PinsByPath {
 }
 
 pub fn ensure_pinned(lock: &LockPath, lockfile: &Lockfile, names: &[String]) -> Result<()> {
-    for name in names {
-        ensure!(
-            lockfile.skills.contains_key(name),
+    match names.iter().find(|it| !lockfile.skills.contains_key(*it)) {
+        Some(name) if lockfile.servers.contains_key(name) => bail!(
+            "{name} is an MCP server, and this command is for skills; `skillgate mcp pin` takes another version of it"
+        ),
+        Some(name) => bail!(
             "{} has no pin named {name}; `skillgate list` shows them",
             lock.file.display()
-        );
+        ),
+        None => Ok(()),
     }
-    Ok(())
 }
 
 pub fn existing_pin(lock: &LockPath, chosen: Option<&str>, skill: &Skill) -> Result<(String, Pin)> {

@@ -19,6 +19,7 @@ use self::branches::{Branches, Proposal};
 use self::conflicts::ConflictFlags;
 use self::prospect::{Enquiry, Offer, Prospect};
 use self::report::Entry;
+use self::status::Status;
 use super::approval::{ApprovalFlags, typed_without_approvals};
 use super::arguments::ReviewFlags;
 use super::console_io::{Progress, answer, print};
@@ -32,7 +33,6 @@ use super::signing;
 use super::withdrawn::{heed, ledger_of};
 use crate::lock::file::LockPath;
 use crate::lock::{Pin, name_for};
-use crate::model::Barred;
 use crate::signed::Ledger;
 use crate::skill::Skill;
 use crate::source::upstream::{self, Answer, Wanted};
@@ -202,15 +202,12 @@ impl Update {
                 Some(answer) => self.update(turn, answer)?,
                 None => Entry::paused(name),
             };
-            if entry.status.stays() {
+            if entry.status.stays() && !matches!(entry.status, Status::Barred(_)) {
                 heed(turn.ledger.admit_pin(name, pin))?;
             }
             Ok(entry)
         };
-        let entry = attempt().or_else(|error| match Barred::behind(&error) {
-            Some(barred) => Ok(Entry::barred(name, barred)),
-            None => Err(error),
-        })?;
+        let entry = attempt().or_else(|error| Entry::barred_by(name, error))?;
         match turn.branches {
             Some(branches) if entry.has_no_update() && !self.names_version() => {
                 Ok(entry.with_branch(branches.withdraw(name, pin)?))
@@ -259,7 +256,18 @@ impl Update {
         if let Some(edited) = edited.filter(|it| self.branches || !is_offered(it)) {
             return Ok(Entry::drifted(name, pin, edited));
         }
-        let entry = match prospect? {
+        let prospect = match prospect {
+            Ok(prospect) => prospect,
+            // A newer tag is the way out.
+            Err(error) => {
+                return Ok(Entry::barred_by(name, error)?.with_news(
+                    name,
+                    &found,
+                    &self.lock.words(),
+                ));
+            }
+        };
+        let entry = match prospect {
             Prospect::Current => Entry::current(name),
             Prospect::RolledBack => Entry::rolled_back(name),
             Prospect::Follows(after, content) => self.follow(turn, *after, &content)?,

@@ -101,10 +101,14 @@ impl Entry {
         Entry::new(name, Status::Drift, text)
     }
 
-    pub fn barred(name: &str, barred: &Barred) -> Self {
+    /// Any other error is passed on.
+    pub fn barred_by(name: &str, error: anyhow::Error) -> anyhow::Result<Self> {
+        let Some(barred) = Barred::behind(&error) else {
+            return Err(error);
+        };
         let mut entry = Entry::staying(name, Status::Barred(barred.bar), "was left as it is");
         entry.add("reason", &barred.explanation, &barred.explanation);
-        entry
+        Ok(entry)
     }
 
     pub fn failed(name: &str, error: anyhow::Error) -> Self {

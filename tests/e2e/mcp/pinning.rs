@@ -1,6 +1,7 @@
 //! What a server's pin holds, and what it takes to move it.
 
 use super::*;
+use crate::support::has_pip;
 
 #[test]
 fn changed_code_and_new_offers_need_an_approval() {
@@ -123,7 +124,7 @@ with zipfile.ZipFile(f"sums-{sys.argv[1]}-py3-none-any.whl", "w") as wheel:
 #[test]
 fn a_package_that_would_be_fetched_stays_at_its_pinned_version() {
     require_sandbox!();
-    require!(is_installed("pip") || is_installed("uv"), "pip or uv");
+    require!(has_pip() || is_installed("uv"), "pip or uv");
     let project = unpinned();
     let publish = |version| {
         assert_eq!(
@@ -215,15 +216,12 @@ fn the_gate_holds_a_servers_pin_to_its_code_and_its_signers() {
     project.gate(&format!("mcp pin {SERVER}"), 2);
 
     project.write("skills.lock.json", signed);
-    let digest = &document(&project, "list", 0)["servers"][0]["sha256"];
-    project.gate(
-        &format!("revoke {digest} --sign home/key --reason Leaks"),
-        0,
-    );
-    assert_has(
-        project.gate(&format!("mcp run {SERVER}"), 125).stderr,
-        "REVOKED",
-    );
+    assert_has(project.gate("rollback sums", 1).stderr, "is an MCP server");
+    let revoked = document(&project, "revoke sums --sign home/key --reason Leaks", 0);
+    assert_eq!(revoked["pins"][0], "sums");
+    let refusal = project.gate(&format!("mcp run {SERVER}"), 125).stderr;
+    assert_has(refusal.clone(), "REVOKED");
+    assert_has(refusal, "`skillgate mcp pin`");
     assert_eq!(document(&project, "verify", 2)["status"], "REVOKED");
 }
 
