@@ -11,6 +11,8 @@ use super::system::{CERTIFICATES, OWN_FOLDER};
 use crate::model::text::excerpt;
 use crate::model::{extension, file_name, names, place};
 
+const FSTAT_LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/fstat.so"));
+
 macro_rules! hook_file {
     ($name:literal) => {
         (
@@ -68,15 +70,20 @@ pub fn install(setting: &mut Setting, lines: &BTreeMap<&str, BTreeSet<u32>>) {
         .variables
         .get("PYTHONPATH")
         .map_or(library.clone(), |own| format!("{library}:{own}"));
+    let first = setting.command.first();
+    let family = first.map(|program| names::program_family(file_name(program)));
+    let (is_node, is_python) = (family == Some("node"), family == Some("python"));
     // This variable costs Node most of its start-up time again, so where Node comes first its hook sets it for the rest.
-    if setting
-        .command
-        .first()
-        .is_none_or(|program| names::program_family(file_name(program)) != "node")
-    {
+    if !is_node {
         setting
             .variables
             .insert("NODE_EXTRA_CA_CERTS".into(), CERTIFICATES.into());
+    }
+    // It spares Python a stop or two for each file that it opens. Most other programs would only pay for loading it.
+    if is_python {
+        add(setting, "fstat.so", Node::file(FSTAT_LIBRARY));
+        let preload = setting.variables.entry("LD_PRELOAD".into());
+        preload.or_insert(format!("{library}/fstat.so"));
     }
     let variables = [
         ("PYTHONPATH", python_path),

@@ -302,6 +302,18 @@ fn a_free_port_and_a_program_of_another_system_keep_their_names() {
 }
 
 #[test]
+fn python_gets_true_answers_from_the_fstat_that_needs_no_stop() {
+    require_sandbox!();
+    let script = "import os\nprint('fstat.so' in open('/proc/self/maps').read())\n\
+        print(os.fstat(os.open(__file__, 0))[:7] == os.stat(__file__)[:7])\n\
+        try: os.fstat(99)\nexcept OSError as error: print(error.errno)\n";
+    let project = update("python3 s.py", "s.py", "", script);
+    project.compare("");
+    let printed = project.read("out/runs/new/task1-new-run1.stdout");
+    assert_eq!(printed, "True\nTrue\n9\n");
+}
+
+#[test]
 fn hooks_and_load_time_commands_run_too() {
     require_sandbox!();
     let project = update("", "s.py", "", &call());
