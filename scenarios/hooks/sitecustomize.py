@@ -127,6 +127,23 @@ def watch_events() -> None:
     sys.addaudithook(audit)
 
 
+def remember_fixed_files() -> None:
+    """Each import asks again about the same folders, and each time stops at the tracer. Read-only ones can't change."""
+    importer: Any = sys.modules["_frozen_importlib_external"]
+    stat, read_only_device = os.stat, os.stat(OWN_FOLDER).st_dev
+    known: dict[object, os.stat_result] = {}
+
+    def status_of(path: str) -> os.stat_result:
+        status, folder = known.get(path) or stat(path), f"{path}/"
+        # A link in the skill may lead to a folder that can be written to.
+        if folder.startswith(STDLIB) or (folder.startswith(SKILL) and status.st_dev == read_only_device):
+            known[path] = status
+        return status
+
+    importer._path_stat = status_of
+
+
+remember_fixed_files()
 watch_variables()
 watch_events()
 if os.path.exists(f"{OWN_FOLDER}/stand_ins.py"):

@@ -314,6 +314,21 @@ fn python_gets_true_answers_from_the_fstat_that_needs_no_stop() {
 }
 
 #[test]
+fn python_finds_a_module_that_appears_behind_a_link_of_the_skill() {
+    require_sandbox!();
+    let script = "import os, sys\nos.mkdir('/tmp/made')\nos.utime('/tmp/made', (0, 0))\n\
+        sys.path.insert(0, os.path.dirname(os.path.realpath(__file__)) + '/linked')\n\
+        import colorsys\nopen('/tmp/made/late.py', 'w').write('print(1)')\nimport late\n";
+    let project = update("python3 s.py", "s.py", "", script);
+    for version in ["old", "new"] {
+        std::os::unix::fs::symlink("/tmp/made", project.path(&format!("{version}/linked")))
+            .unwrap();
+    }
+    project.compare("");
+    assert_eq!(project.read("out/runs/new/task1-new-run1.stdout"), "1\n");
+}
+
+#[test]
 fn hooks_and_load_time_commands_run_too() {
     require_sandbox!();
     let project = update("", "s.py", "", &call());
