@@ -1,17 +1,16 @@
 # Reports what bash does without a system call: the variables that a skill reads and the lines that it runs.
 # It reports by looking up paths that the tracer treats as messages, and uses only builtins.
 
-declare -A __hook_seen=()
+# For each command that has run, the path to look up as its label. It is empty for one that is not the skill's.
+declare -A __hook_labels=()
 
 # Takes the command's file, its line, and the last argument of the command before, which must stay in $_.
-__hook() {
+__hook_first_sight() {
   local __text=$BASH_COMMAND __name __key="$1:$2:${#BASH_COMMAND}"
-  [[ $1 == /skill/* && $__key != "${__hook_last-}" ]] || return 0
-  [[ ${__hook_last-} == "$1:$2:"* || -e /.label/${1#/skill/}:$2 ]] || :
-  __hook_last=$__key
-  [[ -n ${__hook_seen[$__key]-} ]] && return 0
-  __hook_seen[$__key]=1
-  [[ -e "/.note/line $2 ${1#/skill/}" ]] || :
+  __hook_labels[$__key]=
+  [[ $1 == /skill/* ]] || return 0
+  __hook_labels[$__key]=/.label/${1#/skill/}:$2
+  [[ -e ${__hook_labels[$__key]} || -e "/.note/line $2 ${1#/skill/}" ]] || :
   # Quoted text is not expanded. Matching is by pattern, since a regular expression would clobber BASH_REMATCH.
   while [[ $__text == *\'*\'* ]]; do __text=${__text%%\'*}${__text#*\'*\'}; done
   __text=${__text//\\\$/}
@@ -32,4 +31,6 @@ __hook() {
 __hook_inherited=" ${!A*} ${!B*} ${!C*} ${!D*} ${!E*} ${!F*} ${!G*} ${!H*} ${!I*} ${!J*} ${!K*} ${!L*} ${!M*}"
 __hook_inherited+=" ${!N*} ${!O*} ${!P*} ${!Q*} ${!R*} ${!S*} ${!T*} ${!U*} ${!V*} ${!W*} ${!X*} ${!Y*} ${!Z*} "
 set -o functrace
-trap '__hook "${BASH_SOURCE[0]-}" "$LINENO" "$_"' DEBUG
+# bash copies a function at each call, which a loop would pay for. No label exists, so only a new command calls it.
+trap '[[ ! -e ${__hook_labels[${BASH_SOURCE-}:$LINENO:${#BASH_COMMAND}]-/dev/null} ]]'\
+' || __hook_first_sight "${BASH_SOURCE-}" "$LINENO" "$_"' DEBUG

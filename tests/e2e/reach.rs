@@ -329,6 +329,23 @@ fn python_finds_a_module_that_appears_behind_a_link_of_the_skill() {
 }
 
 #[test]
+fn a_loop_in_bash_keeps_its_state_and_each_round_names_its_line() {
+    require_sandbox!();
+    let script = "set -eu\nfor file in /dev/null ~/.ssh/id_rsa; do\n\
+        cat \"$file\" >/dev/null\n\
+        : last; echo \"$_\"\n\
+        false | true; echo \"${PIPESTATUS[*]}\"\n\
+        [[ abc =~ b(c) ]]; echo \"${BASH_REMATCH[1]}\"\ndone\n";
+    let project = update("bash s.sh", "s.sh", "", script);
+    project.compare("");
+    let evidence = |ending| project.read(&format!("out/runs/new/task1-new-run1.{ending}"));
+    assert_eq!(evidence("stdout"), "last\n1 0\nc\n".repeat(2));
+    let events = evidence("events.jsonl");
+    let read = events.lines().rfind(|it| it.contains("id_rsa")).unwrap();
+    assert!(read.ends_with(r#""label":"s.sh:3"}"#), "{read}");
+}
+
+#[test]
 fn hooks_and_load_time_commands_run_too() {
     require_sandbox!();
     let project = update("", "s.py", "", &call());
