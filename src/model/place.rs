@@ -99,10 +99,18 @@ pub fn without_skill_link(text: &str, skill: &str) -> String {
 
 /// `text` as it is shown and stored, which does not depend on where a review puts the skill.
 pub fn with_skill_link(text: &str) -> Cow<'_, str> {
-    match text.contains(SKILL) {
-        true => text.replace(SKILL, SKILL_LINK).into(),
-        false => text.into(),
+    if !text.contains(SKILL) {
+        return text.into();
     }
+    // The link is also the end of `SKILL`, so shortening can form it anew. A stored target must read back unchanged.
+    let mut shown = String::with_capacity(text.len());
+    for piece in text.split_inclusive(SKILL_LINK) {
+        shown.push_str(piece);
+        while let Some(before) = shown.strip_suffix(SKILL) {
+            shown.replace_range(before.len().., SKILL_LINK);
+        }
+    }
+    shown.into()
 }
 
 /// The deepest root wins, and the home folder wins over a workspace that is the same folder.
@@ -390,6 +398,20 @@ mod tests {
             without_skill_link("cd /skill; ls '/skill/a' /skills a/skill $b/skill", "/x"),
             "cd /x; ls '/x/a' /skills a/skill $b/skill"
         );
+    }
+
+    #[test]
+    fn text_is_shortened_once_and_for_all() {
+        let skills = folder_of(SKILL);
+        let agent = folder_of(skills);
+        for (text, shown) in [
+            (format!("cp {SKILL}/a {SKILL}/b"), "cp /skill/a /skill/b"),
+            (format!("~/.cache{SKILL}/a"), "~/.cache/skill/a"),
+            (format!("{skills}{skills}{SKILL}/a"), "/skill/a"),
+            (format!("{agent}{SKILL}s/skill/a"), "/skill/a"),
+        ] {
+            assert_eq!(with_skill_link(&text), shown);
+        }
     }
 
     #[test]
